@@ -67,7 +67,7 @@ def task(study: "Study", seconds: Sequence[float]) -> list[str]:
     return [sentence for sentence in sentences if sentence]
 
 
-def losses(study: "Study", listeners: Sequence["Standing"]) -> list[str]:
+def losses(erased: int, listeners: Sequence["Standing"]) -> list[str]:
     """The people and the answers that no figure shows, whatever the filters."""
     screened = sum(one.status == "screened_out" for one in listeners)
     left = sum(one.status == "idle" and not one.judged for one in listeners)
@@ -77,9 +77,7 @@ def losses(study: "Study", listeners: Sequence["Standing"]) -> list[str]:
         f"{counted(left, 'listener')} consented but left before judging a clip.": left,
         f"In the whole study, listeners skipped {unheard:,} of {unheard + judged:,} test clips as "
         "inaudible, and those are not counted.": unheard,
-        f"{counted(study.withdrawals, 'listener')} withdrew, and their data were erased.": (
-            study.withdrawals
-        ),
+        f"{counted(erased, 'listener')} withdrew, and their data were erased.": (erased),
     }
     return [sentence for sentence, count in counts.items() if count]
 

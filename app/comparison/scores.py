@@ -4,6 +4,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.comparison.tables import ClipScore, Scoring
+from app.listening.departures import count_departures
 from app.listening.tables import Answer, Listener, Trial, idle_since, real_listeners
 from app.studies.tables import Study
 
@@ -31,4 +32,9 @@ def version(db: Session, study: Study) -> str:
     answers = select(func.count()).select_from(Answer).join(Trial).join(Listener).where(real)
     flagged = select(func.sum(Listener.id)).where(real, idle | (Listener.excluded_because != ""))
     scored = select(func.count(Scoring.about)).filter_by(study_id=study.id)
-    return "-".join(map(str, [*map(db.scalar, (answers, flagged, scored)), study.withdrawals]))
+    return "-".join(
+        map(
+            str,
+            [*map(db.scalar, (answers, flagged, scored)), count_departures(db, study.id).total()],
+        )
+    )

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from app.comparison import methods
 from app.comparison.source import Source
 from app.comparison.tables import ClipScore, Scoring
+from app.listening.departures import count_departures
 from app.studies import judgements as study_judgements
 from app.studies.clips import clips_of
 from app.studies.design import Design
@@ -47,7 +48,10 @@ def of_study(db: Session, study: Study, scoring: Scoring | None) -> Source:
     return Source(
         title=study.title,
         evidence=evidence,
-        task=[*methods.task(study, [c.seconds for c in clips]), *methods.losses(study, everyone)],
+        task=[
+            *methods.task(study, [c.seconds for c in clips]),
+            *methods.losses(count_departures(db, study.id).total(), everyone),
+        ],
         training=training,
         flags=methods.flags(reason for row in listeners.values() for reason in row.exclusions),
         sounds={c.recording.name: f"/studies/{study.id}/comparison/sounds/{c.id}" for c in clips},

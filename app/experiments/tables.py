@@ -10,6 +10,7 @@ from app.corpora.tables import StoredCorpus
 from app.database import Numbered, now
 from app.jobs.tables import Job
 from app.models.tables import StoredModel
+from app.pages import counted
 
 OWN_RECIPE = "own recipe"
 """What a recipe that a researcher typed is called."""
@@ -31,6 +32,8 @@ class Experiment(Numbered):
     """The best system's name and figures, for lists."""
     erased_speakers: Mapped[int] = mapped_column(default=0)
     """How many of those whom its models were trained on have since been erased."""
+    erased_test_speakers: Mapped[int] = mapped_column(server_default="0", default=0)
+    """How many of those whom it only tested have since been erased."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     corpus: Mapped[StoredCorpus] = relationship(lazy="joined")
@@ -44,3 +47,24 @@ class Experiment(Numbered):
     @property
     def synthetic(self) -> bool:
         return self.corpus.synthetic
+
+    @property
+    def erasure_mark(self) -> str:
+        """What must be said beside its figures. Empty unless one of its speakers was erased."""
+        marks = []
+        if self.erased_speakers:
+            speakers = counted(self.erased_speakers, "speaker")
+            marks.append(f"These figures and models come partly from {speakers} since erased.")
+        if self.erased_test_speakers:
+            speakers = counted(self.erased_test_speakers, "test speaker")
+            marks.append(
+                f"These figures include {speakers} since erased, on whom no model was trained."
+            )
+        return " ".join(marks)
+
+    @property
+    def model_erasure_mark(self) -> str:
+        """What must be said beside its model. Empty unless a training speaker was erased."""
+        if not self.erased_speakers:
+            return ""
+        return f"The model was trained on {counted(self.erased_speakers, 'speaker')} since erased."

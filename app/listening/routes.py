@@ -128,6 +128,6 @@ def withdraw(visit: Visitor, listener: Annotated[str, Form()] = "") -> Response:
     if visit.listener is None or visit.listener.pseudonym != listener:
         return visit.turn_away("nobody")
     outcome = visit.listener.status
-    erase_listener(visit.db, visit.listener)
+    erase_listener(visit.db, visit.listener, by="listener")
     outcome_code = "withdrawn" if outcome == "active" else outcome
     return visit.forget(visit.page("withdrawn", listener=None, outcome=outcome_code))

@@ -11,6 +11,8 @@ from app.database import Base, Numbered, now
 from app.studies.design import Design
 
 Outcome: TypeAlias = Literal["active", "complete", "screened_out"]
+ErasedBy: TypeAlias = Literal["listener", "researcher", "unrecorded"]
+"""Release 0.1.0 did not record which of the two it was."""
 Block: TypeAlias = Literal["volume", "headphones", "retest", "practice", "test"]
 Kind: TypeAlias = Literal["volume", "example", "headphones", "attention", "clip"]
 
@@ -32,6 +34,8 @@ class Listener(Numbered):
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"))
     key_digest: Mapped[str]
     """SHA-256 of the key in the listener's cookie."""
+    resume_digest: Mapped[str | None]
+    """SHA-256 of the key that their invitation gives another browser, to carry on with."""
     pseudonym: Mapped[str] = mapped_column(unique=True, default=_pseudonym)
     preview: Mapped[bool] = mapped_column(default=False)
     status: Mapped[Outcome] = mapped_column(Text, default="active")
@@ -106,6 +110,19 @@ class Answer(Base):
     answered_at: Mapped[datetime] = mapped_column(default=now)
 
 
+class Departure(Numbered):
+    """An erased listener. It holds nothing that they gave, and lets their link show their code."""
+
+    __tablename__ = "departures"
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"), index=True)
+    erased_by: Mapped[ErasedBy] = mapped_column(Text)
+    status: Mapped[Outcome | None] = mapped_column(Text)
+    """How far they had got."""
+    key_digest: Mapped[str | None]
+    resume_digest: Mapped[str | None]
+
+
 class Invitation(Numbered):
     __tablename__ = "invitations"
 
@@ -113,6 +130,7 @@ class Invitation(Numbered):
     number: Mapped[int]
     code: Mapped[str] = mapped_column(unique=True, default=_token)
     used: Mapped[bool] = mapped_column(default=False)
+    cancelled: Mapped[bool] = mapped_column(server_default=false(), default=False)
     listener_id: Mapped[int | None] = mapped_column(
         ForeignKey("listeners.id", ondelete="SET NULL"), index=True
     )

@@ -1,27 +1,30 @@
 """Erasing a listener, the Prolific ids or a whole study."""
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from app import folders
 from app.database import commit_erasure, lock
 from app.errors import ConflictError
 from app.jobs.service import cancel
-from app.listening.tables import Answer, Invitation, Listener, Submission, Trial, real_listeners
+from app.listening.departures import record_departure
+from app.listening.tables import (
+    Answer,
+    ErasedBy,
+    Invitation,
+    Listener,
+    Submission,
+    Trial,
+    real_listeners,
+)
 from app.pages import counted
 from app.settings import Settings
 from app.studies.tables import Clip, Study, new_secret
 
 
-def erase_listener(db: Session, listener: Listener) -> None:
+def erase_listener(db: Session, listener: Listener, *, by: ErasedBy) -> None:
     """Their answers and replies go. Their invitation or submission keeps its outcome, for pay."""
-    if not listener.preview:
-        count = update(Study).filter_by(id=listener.study_id)
-        db.execute(count.values(withdrawals=Study.withdrawals + 1))
-    theirs, outcome = {"listener_id": listener.id}, {"erased_when": listener.status}
-    db.execute(update(Invitation).filter_by(**theirs).values(outcome))
-    no_ids = {"prolific_pid": "", "prolific_study_id": ""}
-    db.execute(update(Submission).filter_by(**theirs).values(outcome | no_ids))
+    record_departure(db, listener, by)
     if db.scalar(delete(Listener).filter_by(id=listener.id).returning(Listener.id)):
         commit_erasure(db)
     else:

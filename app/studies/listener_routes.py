@@ -46,7 +46,9 @@ def confirm_erasure(request: Request, db: Db, study_id: int, pseudonym: str) -> 
 
 @router.post("/listeners/{pseudonym}/erase")
 def erase_listener(db: Db, study_id: int, pseudonym: str) -> Response:
-    erasure.erase_listener(db, find_listener(db, find(db, Study, study_id), pseudonym))
+    erasure.erase_listener(
+        db, find_listener(db, find(db, Study, study_id), pseudonym), by="researcher"
+    )
     return see(f"/studies/{study_id}/listeners")
 
 

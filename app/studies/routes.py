@@ -12,7 +12,15 @@ from app.listening.entry import PREVIEW
 from app.listening.tables import Listener
 from app.listening.visit import remember
 from app.settings import Settings
-from app.studies import api, design_routes, erasure, export_api, listener_routes, service
+from app.studies import (
+    api,
+    design_routes,
+    erasure,
+    export_api,
+    listener_api,
+    listener_routes,
+    service,
+)
 from app.studies.clips import plan_for
 from app.studies.jobs import begin_opening
 from app.studies.previews import begin_preview
@@ -95,5 +103,12 @@ def delete_study(db: Db, settings: AppSettings, study_id: int) -> Response:
 
 
 router = APIRouter()
-for part in (design_routes.router, pages, listener_routes.router, api.router, export_api.router):
+for part in (
+    design_routes.router,
+    pages,
+    listener_routes.router,
+    api.router,
+    listener_api.router,
+    export_api.router,
+):
     router.include_router(part)

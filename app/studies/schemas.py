@@ -1,24 +1,21 @@
 """What the API takes and gives for studies."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.jobs.routes import JobReply
 from app.studies.design import Design
-from app.studies.listeners import MAX_REASON
-from app.studies.questions import Reply as Replied
-from app.studies.recruitment import MAX_INVITATIONS
 from app.studies.tables import Status
 from app.web.api import Reply
 
 
-class _Wanted(BaseModel):
+class Wanted(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class NewDesign(_Wanted):
+class NewDesign(Wanted):
     design: dict[str, Any] = Field(
         description="The settings of a study file, as JSON. "
         "With `template`, whatever is left out is the template's.",
@@ -33,16 +30,6 @@ class NewStudy(NewDesign):
         description="A finished experiment. Only speakers whom it held out are played.",
         examples=[1],
     )
-
-
-class Exclusion(_Wanted):
-    reason: str = Field(
-        max_length=MAX_REASON, description="Empty takes the flag away.", examples=["Pilot"]
-    )
-
-
-class NewInvitations(_Wanted):
-    count: int = Field(ge=1, le=MAX_INVITATIONS, examples=[20])
 
 
 class StudyReply(Reply):
@@ -62,28 +49,3 @@ class StudyReply(Reply):
     created_at: datetime
     opened_at: datetime | None
     closed_at: datetime | None
-
-
-class ListenerReply(Reply):
-    pseudonym: str = Field(examples=["L-7KQ2M9XWD4"])
-    status: Literal["active", "idle", "complete", "screened_out"]
-    condition: str = Field(examples=["practice"])
-    about: dict[str, Replied] | None = Field(examples=[{"age": 34}])
-    headphones: Literal["passed", "failed"] | None
-    judged: int = Field(examples=[20])
-    unheard: int
-    checks: int
-    checks_missed: int
-    median_seconds: float | None = Field(examples=[21.4])
-    exclusions: list[str] = Field(examples=[["missed 2 of 2 attention checks"]])
-    consented_at: datetime
-    ended_at: datetime | None
-
-
-class InvitationReply(Reply):
-    number: int = Field(examples=[1])
-    link: str
-    status: Literal["unused", "active", "complete", "screened_out", "withdrawn"]
-    erased: bool
-    """Whether they have withdrawn. One who had finished first is still `complete`."""
-    listener: str | None

@@ -47,7 +47,8 @@ class Study(Numbered):
     folder: Mapped[str | None]
     job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
     """The making of the clips, which ends with the study open."""
-    withdrawals: Mapped[int] = mapped_column(default=0)
+    erased_speakers: Mapped[int] = mapped_column(server_default="0", default=0)
+    """How many speakers have been erased, with their test clips and the judgements of them."""
     created_at: Mapped[datetime] = mapped_column(default=now)
     opened_at: Mapped[datetime | None]
     closed_at: Mapped[datetime | None]

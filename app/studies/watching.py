@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.listening.balance import counts_for_balance
+from app.listening.departures import count_departures
 from app.listening.tables import Listener
 from app.studies.clips import clips_of
 from app.studies.quality import is_test_clip, standings
@@ -60,7 +61,7 @@ def progress_of(db: Session, study: Study) -> StudyProgress:
         active=statuses["active"],
         idle=statuses["idle"],
         screened_out=statuses["screened_out"],
-        withdrawn=study.withdrawals,
+        withdrawn=count_departures(db, study.id).total(),
         flagged=sum(bool(one.exclusions) for one in listeners),
         judgements=judged.total(),
         conditions={name: count for name, count in sorted(conditions.items()) if name},

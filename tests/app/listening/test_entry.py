@@ -4,6 +4,7 @@ import pytest
 from sqlalchemy import select
 
 from app.database import now
+from app.listening.departures import count_departures
 from app.listening.tables import Listener
 from app.schema import metadata
 from app.studies import recruitment, service
@@ -122,7 +123,7 @@ def test_withdrawing_erases_the_listener_and_leaves_them_payable(
     assert [row.about for row in judgements(db, study)] == [{"town": "Leeds"}] * 3
     assert outcomes(db, study) == [("", outcome), ("other", "complete")]
     assert arrive(study, PROLIFIC).heading == "You have already taken part"
-    assert study.withdrawals == 1
+    assert count_departures(db, study.id) == {"listener": 1}
 
 
 def test_closing_keeps_newcomers_out_and_gives_others_time_to_finish(db, open_with, arrive):

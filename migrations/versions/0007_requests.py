@@ -1,0 +1,8 @@
+"""Requests that happen once, and the default model."""
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    pass
