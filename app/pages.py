@@ -8,6 +8,7 @@ from functools import cache
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from app.form_keys import FormKeys
 from app.resources import STATIC, TEMPLATES
 
 
@@ -55,6 +56,7 @@ environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
+    extensions=[FormKeys],
 )
 environment.filters.update(
     percent=percent, counted=counted, day=day, duration=duration, paragraphs=paragraphs

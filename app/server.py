@@ -3,12 +3,13 @@
 import asyncio
 import gc
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.routing import iter_route_contexts
 from fastapi.staticfiles import StaticFiles
+from sqlalchemy.exc import OperationalError
 
 from app import parts
 from app.aside import Aside
@@ -22,16 +23,18 @@ from app.reports import reporter
 from app.resources import STATIC
 from app.schema import open_database
 from app.settings import Settings
-from app.web import errors
+from app.web import errors, receipts
 from app.web.dependencies import MAX_SESSIONS
 from app.web.guard import Guard
 from app.web.headers import ReplyHeaders
+from app.web.once import claim_request
 
 _UPKEEP_SECONDS = 5
 _ABOUT = """Corpora, experiments, listening studies and the models that classify speech.
 
 Send a token as `Authorization: Bearer TOKEN`. Every error is `{"error": …, "code": …}`, and every
-list is paged with `limit` and `offset`."""
+list is paged with `limit` and `offset`. A request that changes something may carry an
+`Idempotency-Key` header: if it is sent again, it is done once and gets the same reply."""
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -50,7 +53,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     parts.load("jobs")
     # Routes are tried in order, and listeners make by far the most requests.
     for part in sorted(parts.load("routes"), key=lambda part: part.__package__ != "app.listening"):
-        app.include_router(part.router)
+        once = [] if part.__package__ == "app.listening" else [Depends(claim_request)]
+        app.include_router(part.router, dependencies=once)
     app.add_middleware(Guard, routes=list(iter_route_contexts(app.routes)), database=database)
     app.add_middleware(ReplyHeaders)
     app.mount("/static", StaticFiles(directory=STATIC))
@@ -63,7 +67,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.aside = aside = Aside()
     app.state.reporting = reporting = Aside(reporter.PROCESSES)
     with database.session() as db:
-        for model in models.published(db)[:1]:
+        if model := models.default(db):
             aside.submit(warm_up, database.settings, model.file)
         if comparisons.any_exist(db):
             reporting.submit(views.warm_up)
@@ -80,3 +84,9 @@ async def _keep_up(database: Database) -> None:
     while True:
         await asyncio.sleep(_UPKEEP_SECONDS)
         await asyncio.to_thread(keep_up, database)
+        await asyncio.to_thread(_forget_receipts, database)
+
+
+def _forget_receipts(database: Database) -> None:
+    with suppress(OperationalError), database.session() as db:  # `keep_up` has logged it.
+        receipts.forget_old(db)

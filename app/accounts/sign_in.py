@@ -8,13 +8,14 @@ from sqlalchemy.orm import Session
 
 from app.accounts import keys, service
 from app.accounts.tables import Researcher
-from app.web.access import public, rate_limited
+from app.web.access import Rate, public, rate_limited
 from app.web.dependencies import Db
 from app.web.replies import page, see, set_cookie
 
 ATTEMPTS_A_MINUTE = 10
 
 router = APIRouter(include_in_schema=False)
+limited = rate_limited(Rate("sign-in", lambda settings: ATTEMPTS_A_MINUTE, failures_only=True))
 
 
 def signed_in(request: Request, db: Session, researcher: Researcher, then: str) -> Response:
@@ -33,7 +34,7 @@ def ask_for_password(request: Request, then: str = "/") -> Response:
 
 @router.post("/sign-in")
 @public
-@rate_limited(lambda settings: ATTEMPTS_A_MINUTE)
+@limited
 def sign_in_with_password(
     request: Request,
     db: Db,
@@ -57,7 +58,7 @@ def show_link(request: Request, db: Db, secret: str) -> Response:
 
 @router.post("/sign-in/{secret}")
 @public
-@rate_limited(lambda settings: ATTEMPTS_A_MINUTE)
+@limited
 def sign_in_with_link(request: Request, db: Db, secret: str) -> Response:
     if researcher := keys.spend(db, secret, "link"):
         return signed_in(request, db, researcher, "/")

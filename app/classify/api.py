@@ -10,14 +10,14 @@ from app.classify.schemas import Classification, ClassificationJob, Submission
 from app.database import find
 from app.errors import NotFoundError
 from app.jobs.tables import Job
-from app.web.access import rate_limited, uploads
+from app.web.access import Rate, rate_limited, uploads
 from app.web.api import api_router
 from app.web.dependencies import AppSettings, Db
 
 router = api_router("Classification")
 
 Submitted = Annotated[Submission, Form(media_type="multipart/form-data")]
-limited = rate_limited(lambda settings: settings.classify_per_minute)
+limited = rate_limited(Rate("classify", lambda settings: settings.classify_per_minute))
 
 
 @router.post("/classify")

@@ -56,8 +56,10 @@ def ensure_experiment(
 def publish(db: Session, experiment: Experiment) -> None:
     """It becomes the default, unless that would displace a model that a researcher chose."""
     model = experiment.model
-    defaults = [db.get_one(Experiment, m.experiment_id) for m in models.published(db)[:1]]
-    if model and all(default.name == _name_on(default.corpus) for default in defaults):
+    default = models.default(db)
+    rivals = [default] if default else models.published(db)
+    sources = [db.get_one(Experiment, rival.experiment_id) for rival in rivals]
+    if model and all(source.name == _name_on(source.corpus) for source in sources):
         models.set_published(db, model, True)
 
 

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
+from pydantic import ConfigDict
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -17,6 +18,10 @@ from app.web.replies import page, see
 from engine.errors import IsoglossError
 
 pages = APIRouter(prefix="/experiments", include_in_schema=False)
+
+
+class ExperimentForm(api.NewExperiment):
+    model_config = ConfigDict(extra="ignore")  # A form also carries its key.
 
 
 @pages.get("")
@@ -48,7 +53,7 @@ def show_form(request: Request, db: Db, corpus: int = 0) -> Response:
 
 @pages.post("/new")
 def start_experiment(
-    request: Request, db: Db, typed: Annotated[api.NewExperiment, Form()]
+    request: Request, db: Db, typed: Annotated[ExperimentForm, Form()]
 ) -> Response:
     try:
         experiment = api.start_experiment(db, typed)

@@ -16,7 +16,7 @@ pages = APIRouter(prefix="/models", include_in_schema=False)
 @pages.get("")
 def list_models(request: Request, db: Db) -> Response:
     query = select(StoredModel, Experiment).join(Experiment).order_by(StoredModel.id.desc())
-    default = next(iter(service.published(db)), None)
+    default = service.default(db)
     return page(request, "models/list.html", models=db.execute(query).all(), default=default)
 
 

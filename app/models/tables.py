@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.database import Numbered, now
@@ -20,5 +20,6 @@ class StoredModel(Numbered):
     best: Mapped[str]
     synthetic: Mapped[bool]
     published_at: Mapped[datetime | None]
-    """The model that was published last is the API's default."""
+    is_default: Mapped[bool] = mapped_column(server_default=false(), default=False)
+    """Whether it answers when no model is named. At most one does, and it is published."""
     created_at: Mapped[datetime] = mapped_column(default=now)

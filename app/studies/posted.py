@@ -4,10 +4,12 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from app.web.bodies import form_of
+
 
 async def _posted(request: Request) -> dict[str, list[str]]:
-    async with request.form(max_files=0, max_fields=10_000) as form:
-        return {name: [str(value) for value in form.getlist(name)] for name in form}
+    form = await form_of(request)
+    return {name: [str(value) for value in form.getlist(name)] for name in form}
 
 
 Posted = Annotated[dict[str, list[str]], Depends(_posted)]

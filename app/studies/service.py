@@ -105,6 +105,8 @@ def _adopt(db: Session, settings: Settings, study: Study, design: Design) -> Non
     design = _with_codes(design)
     _check_names(design, study.labels)
     study.set_size = plan_for(db, settings, study, design).set_size
+    if study.name == study.title:
+        study.name = design.title
     study.title, study.design_json = design.title, design.model_dump_json()
 
 

@@ -3,7 +3,7 @@
 import secrets
 from datetime import datetime
 from functools import lru_cache
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from sqlalchemy import ForeignKey, Text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -26,6 +26,10 @@ def new_secret() -> str:
     return secrets.token_hex(32)
 
 
+def _title(insertion: Any) -> Any:
+    return insertion.get_current_parameters()["title"]
+
+
 class Study(Numbered):
     __tablename__ = "studies"
 
@@ -34,6 +38,9 @@ class Study(Numbered):
         ForeignKey("experiments.id", ondelete="SET NULL")
     )
     title: Mapped[str]
+    """What listeners see."""
+    name: Mapped[str] = mapped_column(server_default="", default=_title)
+    """What researchers see. It follows the title until the study is renamed."""
     design_json: Mapped[str]
     labels: Mapped[list[str]]
     status: Mapped[Status] = mapped_column(Text, default="draft")

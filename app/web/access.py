@@ -14,10 +14,19 @@ Limit: TypeAlias = Callable[[Settings], int]
 
 
 @dataclass(frozen=True)
+class Rate:
+    """Routes that share a name share one count."""
+
+    name: str
+    per_minute: Limit
+    failures_only: bool = False
+
+
+@dataclass(frozen=True)
 class Access:
     public: bool = False
     megabytes: Limit = lambda settings: 1
-    per_minute: Limit | None = None
+    per_minute: Rate | None = None
 
 
 def access_to(endpoint: object) -> Access:
@@ -41,6 +50,6 @@ def uploads(
     return lambda endpoint: _changed(endpoint, megabytes=megabytes)
 
 
-def rate_limited(per_minute: Limit) -> Callable[[Endpoint], Endpoint]:
+def rate_limited(rate: Rate) -> Callable[[Endpoint], Endpoint]:
     """Count requests for each researcher or, on a public route, for each address."""
-    return lambda endpoint: _changed(endpoint, per_minute=per_minute)
+    return lambda endpoint: _changed(endpoint, per_minute=rate)

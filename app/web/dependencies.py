@@ -19,6 +19,8 @@ async def _session(request: Request) -> AsyncIterator[Session]:
     database: Database = request.app.state.database
     async with request.app.state.session_slots:
         db = database.session()
+        if claim := getattr(request.state, "claim", None):
+            claim.join(db)
         try:
             yield db
         finally:

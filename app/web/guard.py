@@ -1,16 +1,11 @@
 """Decides whether a request may reach its route, before any of its body is read."""
 
 from collections.abc import Sequence
-from math import ceil
-from time import time
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.routing import RouteContext
-from limits import RateLimitItemPerMinute
-from limits.storage import MemoryStorage
-from limits.strategies import MovingWindowRateLimiter
 from sqlalchemy.exc import OperationalError
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -19,17 +14,24 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from app.accounts import keys
 from app.accounts.tables import Researcher
 from app.database import Database
-from app.web import errors
+from app.web import errors, receipts
 from app.web.access import Access, access_to
+from app.web.bodies import READING
+from app.web.once import Once, earlier_redirect
+from app.web.rates import Limiter
+from app.web.replies import see
 
-_READING = {"GET", "HEAD", "OPTIONS"}
+_SIGNED_OUT = "You are not signed in. Sign in and try again."
 
 
 class Guard:
     def __init__(self, app: ASGIApp, routes: Sequence[RouteContext], database: Database) -> None:
         self.app, self.database, self.settings = app, database, database.settings
         self.routes = [(r.path_regex, r.methods, r.path, access_to(r.endpoint)) for r in routes]
-        self.limiter = MovingWindowRateLimiter(MemoryStorage())
+        self.limiter = Limiter(self.settings)
+        self.pages = [route for route in routes if "GET" in (route.methods or ())]
+        skipped = {page.path for page in self.pages}
+        self.forms = [r.path_regex for r in routes if r.methods and r.path not in skipped]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -48,23 +50,37 @@ class Guard:
         path = request.scope["path"]
         if path.startswith("/static/"):
             return self.app
+        if request.method == "GET" and self._only_for_a_form(path):
+            return see(quote(self._page_above(path)))
         route, access = self._route(request)
-        request.state.route = route
-        if request.method not in _READING and self._cross_site(request):
+        request.state.route, request.state.credential = route, ""
+        if request.method not in READING and self._cross_site(request):
             raise HTTPException(403, "This request came from another site, so it was refused.")
         caller = request.client.host if request.client else ""
         if not access.public:
             researcher = await run_in_threadpool(self._researcher, request)
             if researcher is None:
-                return _ask_to_sign_in(request)
+                return await self._turn_away(request)
             request.state.researcher, caller = researcher, str(researcher.id)
-        if access.per_minute:
-            self._count(access.per_minute(self.settings), route, caller)
         megabytes = access.megabytes(self.settings)
         length = request.headers.get("content-length", "")
         if length.isdecimal() and int(length) > megabytes * 2**20:
             raise HTTPException(413, f"This is larger than the limit of {megabytes:,} MB.")
-        return RequestBodyLimitMiddleware(self.app, megabytes * 2**20)
+        app: ASGIApp = RequestBodyLimitMiddleware(Once(self.app), megabytes * 2**20)
+        if access.per_minute:
+            app = await self.limiter.admit(app, access.per_minute, caller)
+        return app
+
+    def _only_for_a_form(self, path: str) -> bool:
+        researchers = not path.startswith(("/api/", "/listen/"))
+        return researchers and any(pattern.match(path) for pattern in self.forms)
+
+    def _page_above(self, path: str) -> str:
+        """The nearest page whose address begins this one's."""
+        while path := path.rpartition("/")[0]:
+            if any(page.path_regex.match(path) for page in self.pages):
+                break
+        return path or "/"
 
     def _route(self, request: Request) -> tuple[str, Access]:
         """The first that matches, as the router will choose."""
@@ -93,23 +109,27 @@ class Guard:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         with self.database.session() as db:
             if scheme.lower() == "bearer" and errors.is_api(request):
+                request.state.credential = token.strip()
                 return keys.token_holder(db, token.strip())
-            cookie = request.cookies.get(keys.COOKIE)
+            request.state.credential = cookie = request.cookies.get(keys.COOKIE, "")
             return keys.holder(db, cookie, "cookie") if cookie else None
 
-    def _count(self, per_minute: int, *key: str) -> None:
-        rate = RateLimitItemPerMinute(per_minute)
-        if not self.limiter.hit(rate, *key):
-            wait = max(ceil(self.limiter.get_window_stats(rate, *key).reset_time - time()), 1)
-            message = f"The limit is {per_minute} a minute. Try again in {wait} s."
-            raise HTTPException(429, message, {"Retry-After": str(wait)})
+    async def _turn_away(self, request: Request) -> ASGIApp:
+        if errors.is_api(request):
+            message = "Send a valid API token, as the header 'Authorization: Bearer TOKEN'."
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+        if request.method == "GET" and errors.wants_page(request):
+            here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
+            return RedirectResponse("/sign-in?" + urlencode({"then": here}), 303)
+        cookie = request.state.credential
+        posted = request.method == "POST" and cookie
+        if posted and await run_in_threadpool(receipts.any_from, self.database, cookie):
+            return RequestBodyLimitMiddleware(Once(_repeat_or_refuse), 2**20)
+        raise HTTPException(401, _SIGNED_OUT)
 
 
-def _ask_to_sign_in(request: Request) -> Response:
-    if errors.is_api(request):
-        message = "Send a valid API token, as the header 'Authorization: Bearer TOKEN'."
-        raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
-    if request.method != "GET" or not errors.wants_page(request):
-        raise HTTPException(401, "You are not signed in. Sign in and try again.")
-    here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-    return RedirectResponse("/sign-in?" + urlencode({"then": here}), 303)
+async def _repeat_or_refuse(scope: Scope, receive: Receive, send: Send) -> None:
+    """For a form whose cookie has ended, perhaps because this very form was sent before."""
+    request = Request(scope, receive)
+    reply: Response = await earlier_redirect(request) or errors.reply(request, 401, _SIGNED_OUT)
+    await reply(scope, receive, send)

@@ -2,7 +2,7 @@
 
 import logging
 
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 PAGE_POLICY = (
@@ -32,6 +32,9 @@ class ReplyHeaders:
                 # The route's pattern, since a path or query can hold a secret or a person's id.
                 route = scope.get("state", {}).get("route", "-")
                 log.info("%s %s %s", scope["method"], route, message["status"])
+                # static/forms.js goes to the next page itself, and a script cannot see a redirect.
+                if message["status"] == 303 and "x-redirect-by-script" in Headers(scope=scope):
+                    message["status"] = 200
             await send(message)
 
         await self.app(scope, receive, send_with_headers)

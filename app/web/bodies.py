@@ -1,0 +1,19 @@
+"""Reading a request's body beside its route. What FastAPI has parsed is not parsed again."""
+
+from fastapi import Request
+from python_multipart.multipart import parse_options_header
+from starlette.datastructures import FormData
+
+READING = {"GET", "HEAD", "OPTIONS"}
+"""The methods that change nothing."""
+
+_FORMS = (b"multipart/form-data", b"application/x-www-form-urlencoded")
+
+
+def is_form(request: Request) -> bool:
+    return parse_options_header(request.headers.get("content-type"))[0] in _FORMS
+
+
+async def form_of(request: Request) -> FormData:
+    """Empty if the body is not a form. It has files only for a route that takes some."""
+    return await request.form(max_files=0, max_fields=10_000)

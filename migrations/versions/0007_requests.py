@@ -1,8 +1,0 @@
-"""Requests that happen once, and the default model."""
-
-revision = "0007"
-down_revision = "0006"
-
-
-def upgrade() -> None:
-    pass
