@@ -29,7 +29,7 @@ _FILES["responses"][200]["content"] |= {"application/zip": {}, "text/plain": {},
 async def _statistics(
     reporter: Reporting, compare: views.Compare, number: int, filters: Filters
 ) -> ComparisonReply:
-    found = await reporter.run(views.file, compare, number, filters, "comparison.json")
+    found, _ = await reporter.run(views.file, compare, number, filters, "comparison.json")
     return ComparisonReply.model_validate_json(found)
 
 
@@ -45,7 +45,7 @@ async def get_study_comparison(
 async def get_study_comparison_file(
     reporter: Reporting, study_id: int, name: FileName, filters: Chosen
 ) -> Response:
-    return await reporter.file(name, views.file, service.compare_study, study_id, filters)
+    return await reporter.named_file(views.file, service.compare_study, study_id, filters, name)
 
 
 @router.get("/comparisons")
@@ -80,7 +80,9 @@ async def get_comparison(
 async def get_comparison_file(
     reporter: Reporting, comparison_id: int, name: FileName, filters: Chosen
 ) -> Response:
-    return await reporter.file(name, views.file, service.compare_upload, comparison_id, filters)
+    return await reporter.named_file(
+        views.file, service.compare_upload, comparison_id, filters, name
+    )
 
 
 @router.delete("/comparisons/{comparison_id}", status_code=204)

@@ -7,7 +7,9 @@ import numpy as np
 
 from app.comparison.comparison import Comparison
 from app.comparison.filters import Selection
+from app.comparison.matrices import BY_JUDGEMENT
 from app.errors import NotFoundError
+from app.pages import counted
 from engine.comparison.evidence import Clip
 
 
@@ -37,10 +39,31 @@ def select_clips(comparison: Comparison, selection: Selection) -> tuple[str, lis
         chosen[machine.clip[machine.answer == column]] = True
     clips = np.flatnonzero(chosen & (panel.truth == row))
     clips = clips[np.argsort(-panel.votes[clips, column] / panel.heard[clips], kind="stable")]
-    label, answer = panel.labels[row], panel.labels[column]
+    label, answer = comparison.labels[row], comparison.labels[column]
     who = {"listeners": "a listener", "machine": comparison.machine, "difference": "either side"}
     heading = f"Clips of “{label}” that {who[selection.side]} called “{answer}”"
     return heading, [_heard(comparison, clip) for clip in clips.tolist()]
+
+
+def cell_figures(comparison: Comparison, selection: Selection) -> str:
+    """The counts behind the chosen cell, as the main figure has them."""
+    matrices, row, column = comparison.matrices, selection.row, selection.column
+    machine_counts = "clip" if matrices.weights is None else "judgement"
+    sentences = []
+    for matrix in matrices.panels:
+        if selection.side not in (matrix.name, "difference") or not matrix.totals[row]:
+            continue
+        written = matrix.written(row, column) or "0"
+        if matrix.difference:
+            figure = f"{written} points" if matrix.percentages else written
+        else:
+            noun = "judgement" if matrix.name == "listeners" else machine_counts
+            figure = f"{matrix.values[row][column]:,} of {counted(int(matrix.totals[row]), noun)}"
+            figure += f" ({written}%)" if matrix.percentages else ""
+        sentences.append(f"{matrix.name.capitalize()}: {figure}.")
+    if sentences and selection.side != "listeners" and matrices.weights is not None:
+        sentences.append(f"{BY_JUDGEMENT}.")
+    return " ".join(sentences)
 
 
 def _heard(comparison: Comparison, clip: int) -> Heard:

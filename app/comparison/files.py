@@ -8,10 +8,13 @@ from pathlib import Path
 from markupsafe import Markup
 
 from app.comparison.comparison import Comparison
+from app.comparison.filters import Filters
+from app.comparison.matrices import BY_JUDGEMENT
+from app.comparison.subset import Subset
 from app.downloads import csv_file
 from app.pages import render
 from app.reports.exhibits import Plot, exhibits
-from app.reports.files import Files, exhibit_files
+from app.reports.files import Files, exhibit_files, file_named
 from app.reports.heatmap import heatmaps
 from app.reports.pages import report_html, sections_html
 from engine.files import replacing
@@ -20,9 +23,15 @@ from engine.progress import Progress
 ARCHIVE = "comparison.zip"
 
 _LISTING = ".written"
+_TOGETHER = "side-by-side"
 
 
 def files_of(comparison: Comparison) -> Files:
+    """As a folder or the zip holds them.
+
+    The figures and tables, which go on to other places, have the subset in their names. Programs
+    look for the other files, so those have it there only when they are downloaded alone.
+    """
     files: Files = {
         "comparison.json": partial(_statistics, comparison),
         "report.html": partial(_report, comparison),
@@ -31,13 +40,28 @@ def files_of(comparison: Comparison) -> Files:
     if comparison.source.sounds and comparison.source.evidence.systems:  # Not in the user's hands.
         files["scores.csv"] = partial(_scores, comparison)
     if comparison.panel.judgements:
-        together = Plot("side-by-side", "Side by side", "", heatmaps(comparison.matrices))
-        synthetic = comparison.source.evidence.synthetic
-        shown = together, *comparison.matrices, *exhibits(comparison.sections)
-        files |= exhibit_files(shown, synthetic=synthetic)
-        others = exhibit_files(comparison.other_matrices(), synthetic=synthetic)
-        files |= {path: make for path, make in others.items() if path.startswith("tables/")}
+        files |= _matrix_files(comparison)
+        files |= exhibit_files(
+            exhibits(comparison.sections),
+            synthetic=comparison.source.evidence.synthetic,
+            marks=comparison.marks,
+            suffix=comparison.subset.suffix,
+        )
     return files
+
+
+def one_file(comparison: Comparison, name: str) -> tuple[bytes, str]:
+    """The content of the file that an address names, and the name to save it under."""
+    files, suffix = files_of(comparison), comparison.subset.suffix
+    stem, _, form = name.rpartition(".")
+    if name in (ARCHIVE, "report.html") or stem in _matrix_names(comparison):
+        suffix = _matrix_suffix(comparison)
+    elif name == "scores.csv":
+        whole = Filters(experiment=comparison.filters.experiment)
+        suffix = Subset(comparison.source, whole).suffix
+    saved = f"{stem}{suffix}.{form}"
+    held = name if name == ARCHIVE or name in files else saved
+    return file_named(files, held, archive=ARCHIVE), saved
 
 
 def write_files(comparison: Comparison, out: Path, progress: Progress) -> None:
@@ -55,9 +79,42 @@ def write_files(comparison: Comparison, out: Path, progress: Progress) -> None:
     listing.write_text("\n".join(files), encoding="utf-8")
 
 
+def _matrix_files(comparison: Comparison) -> Files:
+    matrices, marks = comparison.matrices, comparison.marks
+    files = partial(
+        exhibit_files,
+        synthetic=comparison.source.evidence.synthetic,
+        suffix=_matrix_suffix(comparison),
+    )
+    people, *compared = matrices.panels
+    together = Plot(_TOGETHER, "Side by side", "", heatmaps(matrices.panels))
+    weighted = marks if matrices.weights is None else [*marks, BY_JUDGEMENT]
+    others = files(matrices.others, marks=marks)
+    return (
+        files([people], marks=marks)
+        | files([together, *compared], marks=weighted)
+        | {path: make for path, make in others.items() if path.startswith("tables/")}
+    )
+
+
+def _matrix_names(comparison: Comparison) -> set[str]:
+    matrices = comparison.matrices
+    return {_TOGETHER, *(matrix.name for matrix in (*matrices.panels, *matrices.others))}
+
+
+def _matrix_suffix(comparison: Comparison) -> str:
+    return comparison.subset.suffix + ("" if comparison.matrices.percentages else "-counts")
+
+
 def _statistics(comparison: Comparison) -> bytes:
-    about = {"filters": comparison.filters.described(), "methods": comparison.methods}
-    found = comparison.summary | about | {"notes": comparison.notes}
+    found = comparison.summary | {
+        "names": dict(zip(comparison.panel.labels, comparison.labels, strict=True)),
+        "filters": comparison.subset.restrictions,
+        "subset": comparison.subset.described,
+        "erasure_mark": comparison.source.erasure_mark,
+        "methods": comparison.methods,
+        "notes": comparison.notes,
+    }
     return json.dumps(found, indent=1, ensure_ascii=False, allow_nan=False).encode() + b"\n"
 
 
@@ -67,6 +124,8 @@ def _report(comparison: Comparison) -> bytes:
         "comparison/report.html", comparison=alone, sections=sections_html(alone.sections)
     )
     title = f"Listeners and machines: {alone.source.title}"
+    if subset := alone.subset.described:
+        title += f" ({'. '.join(subset)})"
     synthetic = alone.source.evidence.synthetic
     return report_html(title, Markup(body), synthetic=synthetic, sheets=["comparison.css"]).encode()
 
@@ -75,13 +134,16 @@ def _scores(comparison: Comparison) -> bytes:
     """Of every clip, whatever the filters, in the form that `isogloss compare` reads."""
     evidence = comparison.source.evidence
     header = ["recording", "speaker", "label", "system", "answer"]
+    header += [*(f"p_{label}" for label in evidence.labels), "pretrained", "text", "synthetic"]
+    chosen = {"experiment": comparison.source.experiment} if comparison.filters.experiment else {}
     return csv_file(
-        [*header, *(f"p_{label}" for label in evidence.labels), "pretrained", "text", "synthetic"],
+        [*header, *chosen],
         (
             [
                 *(recording, clip.speaker, clip.label, name, score.answer),
                 *(score.probabilities or ()),
                 *map(int, (system.pretrained, system.text, evidence.synthetic)),
+                *chosen.values(),
             ]
             for name, system in evidence.systems.items()
             for recording, clip in evidence.clips.items()

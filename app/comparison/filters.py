@@ -1,15 +1,19 @@
 """The choices that a comparison's address holds."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field
 
 from app.database import MAX_ID
-from engine.comparison.evidence import Evidence, Judgement
+from engine.comparison.evidence import Clip, Evidence, Judgement
 from engine.errors import IsoglossError
+
+if TYPE_CHECKING:
+    from app.comparison.source import Source
 
 _MOST_GROUPS = 40
 """A question with more replies than this, such as an id, offers no filter."""
@@ -46,24 +50,22 @@ class Filters(BaseModel):
         return replace(evidence, judgements=kept, lead=self.system or evidence.lead)
 
     def admits(self, judgement: Judgement, evidence: Evidence) -> bool:
-        question, _, reply = self.group.partition(":")
         return (
-            self.listeners in ("all", "flagged" if judgement.excluded else "usable")
-            and self.condition in ("", judgement.condition)
-            and self.sex in ("", evidence.clips[judgement.recording].sex)
-            and (not self.group or reply in judgement.groups.get(question, ()))
+            self.admits_flag(judgement.excluded)
+            and self.admits_listener(judgement.condition, judgement.groups)
+            and self.admits_clip(evidence.clips[judgement.recording])
         )
 
-    def described(self) -> list[str]:
-        """The choices that narrow the judgements, in words."""
+    def admits_flag(self, flagged: bool) -> bool:
+        return self.listeners in ("all", "flagged" if flagged else "usable")
+
+    def admits_listener(self, condition: str, groups: Mapping[str, Sequence[str]]) -> bool:
         question, _, reply = self.group.partition(":")
-        chosen = {
-            f"listeners with the reply “{reply}” to “{question.replace('_', ' ')}”": self.group,
-            f"the condition “{self.condition}”": self.condition,
-            f"{self.sex} speakers": self.sex,
-            "flagged listeners": self.listeners == "flagged",
-        }
-        return [words for words, applies in chosen.items() if applies]
+        in_group = not self.group or reply in groups.get(question, ())
+        return in_group and self.condition in ("", condition)
+
+    def admits_clip(self, clip: Clip) -> bool:
+        return self.sex in ("", clip.sex)
 
     def query(self, **more: object) -> str:
         """For an address that keeps these choices, with its `?` if there is anything to say."""
@@ -80,8 +82,9 @@ class Selection(Filters):
     column: int = 0
 
 
-def choices(evidence: Evidence) -> dict[str, list[tuple[str, str]]]:
+def choices(source: "Source") -> dict[str, list[tuple[str, str]]]:
     """The values that the `group`, `condition` and `sex` filters could take, with their names."""
+    evidence = source.evidence
     replies: dict[str, set[str]] = defaultdict(set)
     for groups in {each.listener: each.groups for each in evidence.judgements}.values():
         for question, given in groups.items():
@@ -90,10 +93,12 @@ def choices(evidence: Evidence) -> dict[str, list[tuple[str, str]]]:
     sexes = sorted({clip.sex for clip in evidence.clips.values() if clip.sex})
     return {
         "group": [
-            (f"{question}:{reply}", f"{question.replace('_', ' ').capitalize()}: {reply}")
+            (f"{question}:{reply}", f"{question.replace('_', ' ').capitalize()}: {name}")
             for question, given in replies.items()
             if len(given) <= max(_MOST_GROUPS, len(evidence.labels))
-            for reply in sorted(given)
+            for name, reply in sorted(
+                (source.name_of_reply(question, each), each) for each in given
+            )
         ],
         "condition": [(condition, condition) for condition in conditions[:_MOST_GROUPS]],
         "sex": [(sex, sex.capitalize()) for sex in sexes],

@@ -12,6 +12,7 @@ from app.settings import Settings
 from app.studies.clips import clip_audio
 from app.studies.tables import Clip
 from engine.compute.device import one_blas_thread
+from engine.errors import IsoglossError
 from engine.model import LEAST_SECONDS, Model
 from engine.phones.alignment import excerpt_transcript
 from engine.speech import Speech
@@ -40,7 +41,12 @@ def judge_clips(
     for fold in results["models"]:
         if not (own := [clip for clip in clips if clip.recording.speaker in fold["speakers"]]):
             continue
-        model = Model.load(folder_of(experiment, settings) / fold["file"])
+        if not (path := folder_of(experiment, settings) / fold["file"]).is_file():
+            raise IsoglossError(
+                f"The experiment's model {path.name} is missing. Restore it from a backup, or "
+                "run the experiment again."
+            )
+        model = Model.load(path)
         offered = [label for label in labels if label in model.labels]
         for start in range(0, len(own), _TOGETHER):
             work.progress("Scoring the clips as they are played", done / len(clips))

@@ -113,7 +113,7 @@ def _add_parts(prefix: str, compare: views.Compare) -> None:
 
     @pages.get(prefix + "/{name}")
     async def file(reporter: Reporting, number: int, name: str, filters: Chosen) -> Response:
-        return await reporter.file(name, views.file, compare, number, filters)
+        return await reporter.named_file(views.file, compare, number, filters, name)
 
 
 def _list(request: Request, db: Session, problem: str = "", name: str = "") -> Response:

@@ -42,6 +42,12 @@ class ComparisonReply(Reply):
     model_config = ConfigDict(extra="allow")
 
     labels: list[str] = Field(examples=[["Irish", "Scottish"]])
+    names: dict[str, str] = Field(examples=[{"Irish": "Irish", "Scottish": "Scots English"}])
+    """What the study calls each label."""
+    subset: list[str] = Field(examples=[["Only female speakers"]])
+    """The filters that change these figures, in words."""
+    erasure_mark: str = Field(examples=[""])
+    """Empty unless a speaker of the scoring experiment has since been erased."""
     machine: str | None = Field(examples=["fused"])
     """Only the clips that this system scored are counted."""
     synthetic: bool

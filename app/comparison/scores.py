@@ -4,8 +4,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.comparison.tables import ClipScore, Scoring
+from app.experiments.tables import Experiment
 from app.listening.departures import count_departures
-from app.listening.tables import Answer, Listener, Trial, idle_since, real_listeners
+from app.listening.tables import Answer, Listener, Trial, real_listeners
 from app.studies.tables import Study
 
 
@@ -26,15 +27,16 @@ def machine_answers(db: Session, study: Study) -> dict[int, str]:
 
 
 def version(db: Session, study: Study) -> str:
-    """Cheap to find. It changes with new answers or scores, and as listeners go or are flagged."""
+    """Cheap to find. It changes with the data of the study's comparison, and never with time."""
     real = real_listeners(study.id)
-    idle = (Listener.status == "active") & (Listener.seen_at < idle_since(study.design))
-    answers = select(func.count()).select_from(Answer).join(Trial).join(Listener).where(real)
-    flagged = select(func.sum(Listener.id)).where(real, idle | (Listener.excluded_because != ""))
-    scored = select(func.count(Scoring.about)).filter_by(study_id=study.id)
-    return "-".join(
-        map(
-            str,
-            [*map(db.scalar, (answers, flagged, scored)), count_departures(db, study.id).total()],
-        )
+    erased = Experiment.erased_speakers + Experiment.erased_test_speakers
+    queries = (
+        select(func.count()).select_from(Answer).join(Trial).join(Listener).where(real),
+        select(func.count(Listener.id)).where(real),
+        select(func.count(Listener.id)).where(real, Listener.status != "active"),
+        select(func.sum(Listener.id)).where(real, Listener.excluded_because != ""),
+        select(func.count(Scoring.about)).filter_by(study_id=study.id),
+        select(func.sum(erased)).where(Experiment.corpus_id == study.corpus_id),
     )
+    gone = count_departures(db, study.id).total(), study.erased_speakers
+    return "-".join(map(str, [*map(db.scalar, queries), *gone]))

@@ -1,37 +1,97 @@
 """Where a comparison's evidence came from: a study, or two tables."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pydantic import BaseModel, ValidationError
+
+from app.pages import counted
 from engine.comparison.evidence import Evidence
 from engine.comparison.reading.judgements import add_judgements
 from engine.comparison.reading.scores import read_scores
+
+ERASED = "erased.json"
+"""Beside an upload's tables, it counts the speakers and listeners whose rows were erased."""
+
+_SAME_AUDIO = (
+    "Two tables cannot show that both sides were given the same audio. Check that they were."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Participant:
+    """Someone who consented to a study, whether or not they went on to judge a clip."""
+
+    condition: str
+    groups: Mapping[str, Sequence[str]]
+    flags: Sequence[str]
+    """The reasons for which they are flagged."""
+    screened_out: bool
+    judged: bool
+    skipped: Sequence[str]
+    """The recordings that they could not hear."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
     title: str
     evidence: Evidence
-    task: Sequence[str]
-    """Sentences for the methods paragraph, on what listeners did."""
+    task: Callable[[Sequence[str]], Sequence[str]]
+    """From the recordings that are counted, the methods' sentences on what listeners did."""
     training: Sequence[str] = ()
-    """And on how the systems were trained and given the clips."""
-    flags: Sequence[str] = ()
-    """The reasons for which listeners are flagged, where they are known."""
+    """Its sentences on how the systems were trained and given the clips."""
+    participants: Mapping[str, Participant] = field(default_factory=dict)
+    """By listener, where they are known."""
+    erasures: Sequence[str] = ()
+    """Sentences on who was erased. Nothing is left to filter them by."""
+    experiment: str = ""
+    """The one whose systems scored the clips, by number and name."""
+    erasure_mark: str = ""
+    """What that experiment must say of its erased speakers."""
+    cautions: Sequence[str] = ()
+    names: Mapping[str, str] = field(default_factory=dict)
+    """The researcher's names for labels."""
+    label_questions: Collection[str] = ()
+    """The questions whose replies are labels."""
     sounds: Mapping[str, str] = field(default_factory=dict)
     """The address of each recording's clip, where there is audio."""
 
+    def name_of(self, label: str) -> str:
+        return self.names.get(label, label)
+
+    def name_of_reply(self, question: str, reply: str) -> str:
+        return self.name_of(reply) if question in self.label_questions else reply
+
+
+class _Erased(BaseModel):
+    speakers: int = 0
+    listeners: int = 0
+
 
 def of_tables(title: str, judgements: Path, scores: Path) -> Source:
-    evidence = _with_marks(add_judgements(read_scores(scores), judgements), scores)
-    note = "Two tables cannot show that both sides were given the same audio. Check that they were."
     return Source(
         title=title,
-        evidence=replace(evidence, notes=[*evidence.notes, note]),
-        task=["Judgements and systems' scores were read from tables."],
+        evidence=_with_marks(add_judgements(read_scores(scores), judgements), scores),
+        task=lambda recordings: ["Judgements and systems' scores were read from tables."],
+        erasures=_erasures(judgements.with_name(ERASED)),
+        cautions=[_SAME_AUDIO],
     )
+
+
+def _erasures(path: Path) -> list[str]:
+    if not path.is_file():
+        return []
+    try:
+        erased = _Erased.model_validate_json(path.read_bytes())
+    except ValidationError:
+        return [f"Some rows may have been erased from the tables, but {ERASED} cannot be read."]
+    return [
+        f"The rows of {counted(count, noun)} were erased from the whole tables after their upload."
+        for noun, count in (("speaker", erased.speakers), ("listener", erased.listeners))
+        if count
+    ]
 
 
 def _with_marks(evidence: Evidence, scores: Path) -> Evidence:

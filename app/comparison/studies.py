@@ -8,13 +8,15 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.comparison import methods
-from app.comparison.source import Source
+from app.comparison.source import Participant, Source
 from app.comparison.tables import ClipScore, Scoring
+from app.database import find
+from app.experiments.tables import Experiment
 from app.listening.departures import count_departures
 from app.studies import judgements as study_judgements
 from app.studies.clips import clips_of
 from app.studies.design import Design
-from app.studies.quality import standings
+from app.studies.quality import Standing, is_test_clip, standings
 from app.studies.tables import Study
 from engine.comparison.evidence import Clip, Evidence, Judgement, Score, System, decade, guessed_sex
 
@@ -23,38 +25,62 @@ def of_study(db: Session, study: Study, scoring: Scoring | None) -> Source:
     """With no finished scoring, it has the listeners alone."""
     design = study.design
     clips = [clip for clip in clips_of(db, study) if clip.role != "practice"]
+    recordings = {clip.id: clip.recording.name for clip in clips}
+    seconds = {clip.recording.name: clip.seconds for clip in clips}
     everyone = standings(db, study)
+    people = {one.listener.pseudonym: _participant(one, design, recordings) for one in everyone}
     rows = study_judgements.judgements_of(everyone, clips)
-    listeners = {row.listener: row for row in rows}
-    groups = {name: _groups(row.about, design) for name, row in listeners.items()}
     evidence = Evidence(
         labels=study.labels,
         clips={
             r.name: Clip(r.speaker, r.label, r.sex, r.age) for r in (c.recording for c in clips)
         },
-        judgements=[_judgement(row, groups[row.listener]) for row in rows],
+        judgements=[_judgement(row, people[row.listener].groups) for row in rows],
         systems={},
         lead=None,
         synthetic=study.corpus.synthetic,
     )
-    training: Sequence[str] = ()
-    if scoring and scoring.about:
-        scores = db.scalars(select(ClipScore).filter_by(scoring_id=scoring.id)).all()
-        named = {clip.id: clip.recording.name for clip in clips}
-        systems = _systems(scoring.about["systems"], scores, named, study.labels)
-        lead = scoring.about["best"] if scoring.about["best"] in systems else None
-        evidence = replace(evidence, systems=systems, lead=lead)
-        training = methods.training(scoring.about, systems)
-    return Source(
+    source = Source(
         title=study.title,
         evidence=evidence,
-        task=[
-            *methods.task(study, [c.seconds for c in clips]),
-            *methods.losses(count_departures(db, study.id).total(), everyone),
-        ],
-        training=training,
-        flags=methods.flags(reason for row in listeners.values() for reason in row.exclusions),
+        task=lambda counted: methods.task(study, [seconds[name] for name in counted]),
+        participants=people,
+        erasures=methods.erasures(count_departures(db, study.id), study.erased_speakers),
+        names={label: design.name_of(label) for label in study.labels},
+        label_questions={question.key for question in design.questionnaire if question.from_labels},
         sounds={c.recording.name: f"/studies/{study.id}/comparison/sounds/{c.id}" for c in clips},
+    )
+    return _with_scores(db, source, scoring, recordings) if scoring else source
+
+
+def _with_scores(
+    db: Session, source: Source, scoring: Scoring, recordings: Mapping[int, str]
+) -> Source:
+    experiment = find(db, Experiment, scoring.experiment_id)
+    source = replace(source, experiment=f"experiment {experiment.id}, “{experiment.name}”")
+    if not (about := scoring.about):
+        return source
+    scores = db.scalars(select(ClipScore).filter_by(scoring_id=scoring.id)).all()
+    systems = _systems(about["systems"], scores, recordings, source.evidence.labels)
+    lead = about["best"] if about["best"] in systems else None
+    return replace(
+        source,
+        evidence=replace(source.evidence, systems=systems, lead=lead),
+        training=methods.training(about, systems),
+        erasure_mark=experiment.erasure_mark,
+    )
+
+
+def _participant(standing: Standing, design: Design, recordings: Mapping[int, str]) -> Participant:
+    listener = standing.listener
+    unheard = (row.clip_id for row in standing.answers if row.answer is None and is_test_clip(row))
+    return Participant(
+        condition=listener.condition,
+        groups=_groups(listener.about or {}, design),
+        flags=standing.exclusions,
+        screened_out=listener.status == "screened_out",
+        judged=bool(standing.judged),
+        skipped=[recordings[clip] for clip in unheard if clip in recordings],
     )
 
 

@@ -52,20 +52,20 @@ def figures(
 def clips(
     db: Session, settings: Settings, compare: Compare, number: int, selection: Selection
 ) -> Context:
-    from app.comparison.clips import select_clips
+    from app.comparison.clips import cell_figures, select_clips
 
     comparison = compare(db, settings, number, selection)
     heading, heard = select_clips(comparison, selection)
-    return {**_dashboard(comparison), "heading": heading, "clips": heard}
+    figures = "" if selection.recording else cell_figures(comparison, selection)
+    return {**_dashboard(comparison), "heading": heading, "figures": figures, "clips": heard}
 
 
 def file(
     db: Session, settings: Settings, compare: Compare, number: int, filters: Filters, name: str
-) -> bytes:
-    from app.comparison.files import ARCHIVE, files_of
-    from app.reports.files import file_named
+) -> tuple[bytes, str]:
+    from app.comparison.files import one_file
 
-    return file_named(files_of(compare(db, settings, number, filters)), name, archive=ARCHIVE)
+    return one_file(compare(db, settings, number, filters), name)
 
 
 def warm_up() -> None:
@@ -81,5 +81,6 @@ def warm_up() -> None:
 
 
 def _dashboard(comparison: "Comparison") -> Context:
-    evidence = comparison.source.evidence
-    return {"comparison": comparison, "choices": choices(evidence), "synthetic": evidence.synthetic}
+    source = comparison.source
+    synthetic = source.evidence.synthetic
+    return {"comparison": comparison, "choices": choices(source), "synthetic": synthetic}

@@ -1,16 +1,22 @@
 """A drawing as a PDF, as an SVG file, or as SVG that can stand in a page."""
 
 import io
+import math
 import re
+import textwrap
 import threading
+import unicodedata
 import warnings
+from collections.abc import Iterable, Sequence
 from typing import Any
 from xml.etree import ElementTree
 
 import matplotlib
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
 
 from app.reports.exhibits import Drawing
 from app.reports.fonts import FAMILY, families_for
@@ -21,7 +27,9 @@ MACHINE, PEOPLE = "#1b5a8f", "#b4500f"
 SERIES = (MACHINE, PEOPLE, "#0b6b43", "#7d4a9e", "#8a7400", "#b0356b")
 
 _PIXELS_A_POINT = 1.6
-_LONGEST_LABEL = 32
+_LONGEST_LINE = 36
+_FOOTNOTE_SIZE = 7
+_COLUMN_INCHES = 3.3
 _NO_FONT = "No installed font has some of these letters. Use the SVG."
 _STYLE: Any = {
     "font.family": FAMILY,
@@ -57,24 +65,64 @@ _STYLE: Any = {
 _ONE_AT_A_TIME = threading.Lock()  # matplotlib's settings and fonts are shared by all threads.
 
 
+def one_line(text: str) -> str:
+    """A user's text in characters that XML allows."""
+    return " ".join(re.sub("[\x00-\x1f\ufffe\uffff]", " ", text).split())
+
+
 def short(label: str) -> str:
-    """A user's text at a length that leaves room for the plot, and in characters XML allows."""
-    text = " ".join(re.sub("[\x00-\x1f\ufffe\uffff]", " ", label).split())
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 9]}…{text[-8:]}"
+    """The whole of a user's text, in lines that are short enough to leave room for the plot."""
+    return textwrap.fill(one_line(label), _LONGEST_LINE)
 
 
-def figure_file(draw: Drawing, form: str, *, name: str, mark: str = "") -> bytes:
-    """`form` is svg or pdf. The same drawing gives the same bytes."""
+def line_count(labels: Iterable[str]) -> int:
+    """How many lines the longest of these takes."""
+    return 1 + max(short(label).count("\n") for label in labels)
+
+
+def inches_wide(text: str, size: float, weight: str = "normal") -> float:
+    """Of its longest line. A letter of an East Asian script is taken to be square."""
+    font = FontProperties(family=FAMILY, size=size, weight=weight)
+    widths = [0.0]
+    for line in text.splitlines():
+        narrow = "".join(c for c in line if unicodedata.east_asian_width(c) not in "WF")
+        points, _, _ = text_to_path.get_text_width_height_descent(narrow, font, ismath=False)
+        widths.append(points + size * (len(line) - len(narrow)))
+    return max(widths) / 72
+
+
+def fitted(text: str, inches: float, size: float, weight: str = "normal") -> str:
+    """The whole text, in lines no wider than `inches`."""
+    lines = text = one_line(text)
+    letters, longest_word = len(text), max(map(len, text.split()), default=0)
+    while letters > 1 and (width := inches_wide(lines, size, weight)) > inches:
+        letters = max(1, min(letters - 1, math.ceil(letters * inches / width)))
+        lines = textwrap.fill(text, letters, break_on_hyphens=longest_word > letters)
+    return lines
+
+
+def figure_file(draw: Drawing, form: str, *, name: str, marks: Sequence[str] = ()) -> bytes:
+    """`form` is svg or pdf, and `marks` go below. The same drawing gives the same bytes."""
     file = io.BytesIO()
     with _ONE_AT_A_TIME, matplotlib.rc_context(_STYLE | {"svg.hashsalt": name}):
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = Figure(figsize=(3.3, 2.7))
+        figure = Figure(figsize=(_COLUMN_INCHES, 2.7))
         draw(figure)
-        lacking = _choose_fonts(figure) and form == "pdf"
-        if footnote := "\n".join(filter(None, [mark, _NO_FONT * lacking])):
+        footnote = figure.text(0, 0, " ".join(marks), in_layout=False, visible=False)
+        if _choose_fonts(figure) and form == "pdf":
+            marks = [*marks, _NO_FONT]
+        if marks:
             box = figure.get_tightbbox()
-            x, y = (box.x1, box.y0 - 0.05) / figure.get_size_inches()
-            figure.text(x, y, footnote, ha="right", va="top", color=QUIET)
+            width = max(box.width, _COLUMN_INCHES)
+            footnote.set(
+                text="\n".join(fitted(mark, width, _FOOTNOTE_SIZE) for mark in marks),
+                position=(box.x0, box.y0 - 0.08) / figure.get_size_inches(),
+                va="top",
+                color=QUIET,
+                size=_FOOTNOTE_SIZE,
+                in_layout=True,
+                visible=True,
+            )
         undated = {"Date": None} if form == "svg" else {"CreationDate": None}
         figure.savefig(file, format=form, metadata=undated)
     return file.getvalue()

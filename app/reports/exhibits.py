@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ Unit: TypeAlias = Literal["text", "count", "percent", "points", "number", "years
 Drawing: TypeAlias = Callable[["Figure"], None]
 
 _FORMATS = {"count": ",.0f", "percent": ".1f", "points": "+z.1f", "number": "z.2f", "years": "z.1f"}
+_LONGEST_HEADING = 24
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Table:
     def empty(self) -> bool:
         return not self.rows
 
-    @property
+    @cached_property
     def ranged(self) -> list[bool]:
         """For each column, whether it holds estimates, which may have intervals."""
         columns = zip(*(row.cells for row in self.rows), strict=True)
@@ -105,12 +107,56 @@ class Matrix:
     labels: Sequence[str]
     values: Sequence[Sequence[float]]
     totals: Sequence[float]
-    difference: bool = False
-    """Of two matrices, so that values may be negative."""
     percentages: bool = False
+    terms: "tuple[Matrix, Matrix] | None" = None
+    """The two matrices of which this is the difference."""
+
+    def minus(self, other: "Matrix", name: str, title: str, note: str) -> "Matrix":
+        """Cell by cell, in the unit that both show. Counts must have the same totals."""
+        places = range(len(self.labels))
+        values = [
+            [(self.shown(i, j) or 0) - (other.shown(i, j) or 0) for j in places] for i in places
+        ]
+        totals = [min(pair) for pair in zip(self.totals, other.totals, strict=True)]
+        return Matrix(
+            name, title, note, self.labels, values, totals, self.percentages, terms=(self, other)
+        )
+
+    @property
+    def difference(self) -> bool:
+        return self.terms is not None
+
+    @property
+    def column_headings(self) -> Sequence[str]:
+        """Labels that are too long to stand above a column are numbered, and named by the rows."""
+        if max(map(len, self.labels)) <= _LONGEST_HEADING:
+            return self.labels
+        return [str(number) for number in range(1, len(self.labels) + 1)]
+
+    @property
+    def row_headings(self) -> Sequence[str]:
+        pairs = zip(self.labels, self.column_headings, strict=True)
+        return [label if label == above else f"{above}. {label}" for label, above in pairs]
+
+    @property
+    def axis(self) -> str:
+        """What the columns hold."""
+        if not self.percentages:
+            return "Answer"
+        return "Answer, points" if self.terms else "Answer, % of row"
 
     def share(self, row: int, column: int) -> float:
-        return self.values[row][column] / self.totals[row] if self.totals[row] else 0.0
+        if not self.totals[row]:
+            return 0.0
+        if self.terms:
+            return self.terms[0].share(row, column) - self.terms[1].share(row, column)
+        return self.values[row][column] / self.totals[row]
+
+    def shown(self, row: int, column: int) -> float | None:
+        """The cell in the matrix's unit, unrounded. An empty row has no percentages."""
+        if not self.percentages:
+            return self.values[row][column]
+        return 100 * self.share(row, column) if self.totals[row] else None
 
     def shade(self, row: int, column: int) -> float:
         """From −1 to 1. It rises fastest at first, since most confusions are small shares."""
@@ -118,16 +164,18 @@ class Matrix:
         return math.copysign(abs(share) ** 0.75, share)
 
     def written(self, row: int, column: int) -> str:
-        """Nothing for a zero, so that the eye finds the confusions."""
-        value = self.values[row][column]
-        if abs(value) < 1e-9:
-            return ""
-        shown = 100 * self.share(row, column) if self.percentages else value
-        if not self.difference:
-            return "<1" if shown < 0.5 else f"{shown:.0f}"
-        digits = 0 if self.percentages or abs(shown) >= 9.95 else 1
-        text = f"{shown:+.{digits}f}".removesuffix(".0").replace("-", "−")
-        return "0" if text[1:] == "0" else text
+        """Nothing for a zero, so that the eye finds the confusions.
+
+        A difference is that of the rounded figures, so that it agrees with what is read beside it.
+        """
+        if (value := self.shown(row, column)) is None:
+            return "–"
+        if self.terms is None:
+            return "" if value == 0 else "<1" if round(value) == 0 else f"{value:.0f}"
+        first, second = (term.shown(row, column) or 0 for term in self.terms)
+        if gap := round(first) - round(second):
+            return f"{gap:+}".replace("-", "−")
+        return "0" if first or second else ""
 
 
 Exhibit: TypeAlias = Table | Plot | Matrix

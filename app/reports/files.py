@@ -1,6 +1,7 @@
 """An exhibit as a file for a paper: SVG or PDF for a figure, CSV or LaTeX for a table."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
@@ -18,11 +19,17 @@ _FORMS = {"plot": ("svg", "pdf"), "table": ("csv", "tex"), "matrix": ("svg", "pd
 _FOLDERS = {"svg": "figures", "pdf": "figures", "csv": "tables", "tex": "tables"}
 
 
-def exhibit_files(exhibits: Iterable[Exhibit], *, synthetic: bool) -> Files:
-    mark = "Synthetic speech" * synthetic
+def exhibit_files(
+    exhibits: Iterable[Exhibit], *, synthetic: bool, marks: Sequence[str] = (), suffix: str = ""
+) -> Files:
+    """`marks` say what the exhibits were made from, and `suffix` says it in their files' names."""
+    marks = [*marks, "Synthetic speech"] if synthetic else marks
+    renamed = (replace(exhibit, name=exhibit.name + suffix) for exhibit in exhibits)
     return {
-        f"{_FOLDERS[form]}/{exhibit.name}.{form}": partial(exhibit_file, exhibit, form, mark=mark)
-        for exhibit in exhibits
+        f"{_FOLDERS[form]}/{exhibit.name}.{form}": partial(
+            exhibit_file, exhibit, form, mark="\n".join(marks)
+        )
+        for exhibit in renamed
         for form in _FORMS[exhibit.kind]
     }
 
@@ -38,47 +45,45 @@ def file_named(files: Files, name: str, *, archive: str) -> bytes:
 
 
 def exhibit_file(exhibit: Exhibit, form: str, *, mark: str = "") -> bytes:
-    """A `mark`, such as "Synthetic speech", goes on the file."""
+    """Each line of `mark`, such as "Synthetic speech", goes on the file."""
+    marks = mark.splitlines()
     if form in ("svg", "pdf"):
         assert not isinstance(exhibit, Table)
         draw = exhibit.draw if isinstance(exhibit, Plot) else heatmaps([exhibit])
         assert draw is not None
-        return figure_file(draw, form, name=exhibit.name, mark=mark)
+        return figure_file(draw, form, name=exhibit.name, marks=marks)
     assert not isinstance(exhibit, Plot)
+    table = exhibit if isinstance(exhibit, Table) else _as_table(exhibit, written=form == "tex")
     if form == "tex":
-        table = exhibit if isinstance(exhibit, Table) else _as_table(exhibit, written=True)
-        return latex_table(table, mark).encode()
-    return _csv(exhibit if isinstance(exhibit, Table) else _as_table(exhibit, written=False), mark)
+        return latex_table(table, marks, upright=isinstance(exhibit, Matrix)).encode()
+    return _csv(table, marks)
 
 
 def _as_table(matrix: Matrix, *, written: bool) -> Table:
-    def cell(row: int, column: int) -> Cell:
-        if written:
-            return matrix.written(row, column) or "0"
-        return 100 * matrix.share(row, column) if matrix.percentages else matrix.values[row][column]
+    """`written` is for a reader, and the other form for a program."""
 
-    unit = ", in per cent of the row" * matrix.percentages
-    places = range(len(matrix.labels))
+    def cell(row: int, column: int) -> Cell:
+        return (matrix.written(row, column) or "0") if written else matrix.shown(row, column)
+
+    unit = ""
+    if matrix.percentages:
+        unit = ", in percentage points" if matrix.difference else ", in per cent of the row"
+    names = matrix.row_headings if written else matrix.labels
+    headings = matrix.column_headings if written else matrix.labels
     totals = [] if matrix.difference else [Column("n", "count")]
     return Table(
         matrix.name,
         matrix.title,
         f"Rows are true labels and columns answers{unit}. {matrix.note}",
-        [Column("True label"), *(Column(label, "count") for label in matrix.labels), *totals],
+        [Column("True label"), *(Column(heading, "count") for heading in headings), *totals],
         [
-            Row(
-                [
-                    matrix.labels[i],
-                    *(cell(i, j) for j in places),
-                    *(matrix.totals[i] for _ in totals),
-                ]
-            )
-            for i in places
+            Row([name, *(cell(i, j) for j in range(len(names))), *(total for _ in totals)])
+            for i, (name, total) in enumerate(zip(names, matrix.totals, strict=True))
         ],
     )
 
 
-def _csv(table: Table, mark: str) -> bytes:
+def _csv(table: Table, marks: Sequence[str]) -> bytes:
     """Plain numbers in the units of their headings, with an interval's ends in two more columns."""
     wide = table.ranged
     header = [
@@ -86,19 +91,15 @@ def _csv(table: Table, mark: str) -> bytes:
         for column, has_ends in zip(table.columns, wide, strict=True)
         for end in (("", " (low)", " (high)") if has_ends else ("",))
     ]
-    noted = bool(mark) or any(row.tags for row in table.rows)
     rows = [
-        [
-            *(
-                v
-                for parts in zip(table.columns, row.cells, wide, strict=True)
-                for v in _values(*parts)
-            ),
-            *["; ".join(filter(None, [*row.tags, mark]))] * noted,
-        ]
+        [v for parts in zip(table.columns, row.cells, wide, strict=True) for v in _values(*parts)]
         for row in table.rows
     ]
-    return csv_file([*header, *["Notes"] * noted], rows)
+    notes = ["; ".join([*row.tags, *marks]) for row in table.rows]
+    if not any(notes):
+        return csv_file(header, rows)
+    noted = ([*row, note] for row, note in zip(rows, notes, strict=True))
+    return csv_file([*header, "Notes"], noted)
 
 
 def _values(column: Column, cell: Cell, has_ends: bool) -> Sequence[object]:

@@ -9,31 +9,37 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from app.reports.drawing import INK, PAPER, QUIET, short
+from app.reports.drawing import INK, PAPER, QUIET, fitted, inches_wide, line_count, short
 from app.reports.exhibits import Drawing, Matrix
 
 _WASH, _SLATE, _MORE, _LESS = "#f4f5f6", "#2f4a5e", "#4a9bd6", "#e88f3f"
-_GAP = 0.25  # Inches.
+_GAP, _LINE = 0.2, 0.135  # Inches.
+_TITLE_SIZE, _TOTAL_SIZE = 8.5, 7
 
 
 def heatmaps(matrices: Sequence[Matrix]) -> Drawing:
     """Side by side, sharing the labels of their rows."""
 
     def draw(figure: Figure) -> None:
-        count = len(matrices[0].labels)
-        side = max(1.5, count * (0.3 if count <= 8 else 0.23))
-        width = len(matrices) * (side + _GAP) - _GAP
-        figure.set_size_inches(width, side)
+        labels = matrices[0].labels
+        count = len(labels)
+        width = max(1.65, count * (0.3 if count <= 8 else 0.23))
+        height = max(width, count * (_LINE * line_count(matrices[0].row_headings) + 0.03))
+        totals = "\n".join(f"{total:,.0f}" for matrix in matrices for total in matrix.totals)
+        step = width + inches_wide(totals, _TOTAL_SIZE) + _GAP
+        whole = step * (len(matrices) - 1) + width
+        figure.set_size_inches(whole, height)
         for place, matrix in enumerate(matrices):
-            axes = figure.add_axes((place * (side + _GAP) / width, 0, side / width, 1))
-            _matrix(axes, matrix, first=place == 0)
+            axes = figure.add_axes((place * step / whole, 0, width / whole, 1))
+            axes.set_title(fitted(matrix.title, width, _TITLE_SIZE, "bold"), size=_TITLE_SIZE)
+            _cells(axes, matrix)
+            _headings(axes, matrix, width / count, first=place == 0)
 
     return draw
 
 
-def _matrix(axes: Axes, matrix: Matrix, *, first: bool) -> None:
-
-    count, names = len(matrix.labels), [short(label) for label in matrix.labels]
+def _cells(axes: Axes, matrix: Matrix) -> None:
+    count = len(matrix.labels)
     shades = np.array([[matrix.shade(i, j) for j in range(count)] for i in range(count)])
     ends = [_LESS, _WASH, _MORE] if matrix.difference else [_WASH, _SLATE]
     edges = np.arange(count + 1) - 0.5
@@ -58,14 +64,25 @@ def _matrix(axes: Axes, matrix: Matrix, *, first: bool) -> None:
             axes.text(
                 j, i, text, ha="center", va="center", size=size, color=colour, in_layout=False
             )
+
+
+def _headings(axes: Axes, matrix: Matrix, cell_inches: float, *, first: bool) -> None:
+    """The labels and, on the right, each row's n."""
+    count, columns = len(matrix.labels), [short(each) for each in matrix.column_headings]
     slanted: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    crowded = max(map(len, names)) > (8 if count == 2 else 2)
-    axes.set_xticks(range(count), names, **(slanted if crowded else {}))
-    axes.set_yticks(range(count) if first else [], names if first else [])
+    crowded = inches_wide("\n".join(columns), 8) > 0.9 * cell_inches
+    axes.set_xticks(range(count), columns, **(slanted if crowded else {}))
+    axes.set_yticks([])
+    if first:
+        axes.set_yticks(range(count), map(short, matrix.row_headings))
+        axes.set_ylabel("True label")
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    unit = "points" if matrix.difference else "% of row"
-    axes.set(
-        ylim=(count - 0.5, -0.5), xlabel=f"Answer ({unit})" if matrix.percentages else "Answer"
-    )
-    axes.set(title=short(matrix.title), ylabel="True label" if first else "")
+    axes.set(ylim=(count - 0.5, -0.5), xlabel=matrix.axis)
+    if matrix.difference:
+        return
+    beside: Any = {"textcoords": "offset points", "color": QUIET, "size": _TOTAL_SIZE}
+    axes.annotate("n", (1, 1), (3, 1), xycoords="axes fraction", style="italic", **beside)
+    rows = axes.get_yaxis_transform()
+    for row, total in enumerate(matrix.totals):
+        axes.annotate(f"{total:,.0f}", (1, row), (3, 0), xycoords=rows, va="center", **beside)

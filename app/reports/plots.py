@@ -1,6 +1,6 @@
 """The kinds of plot that experiments and comparisons share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from app.reports.drawing import INK, MACHINE, QUIET, RULE, short
+from app.reports.drawing import INK, MACHINE, QUIET, RULE, line_count, short
 from app.reports.exhibits import Drawing, Estimate
 
 _DET_TICKS = (1, 2, 5, 10, 20, 40, 60, 80)
@@ -20,6 +20,8 @@ class Dot:
     name: str
     estimate: Estimate
     colour: str = MACHINE
+    count: int | None = None
+    """Its n, which is written beside it."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Curve:
     dashed: bool = False
     marked: bool = False
     """Whether its points are few, and so are drawn."""
+    count: int | None = None
+    """Its n, which is written in the key."""
 
 
 def dots(
@@ -48,7 +52,9 @@ def dots(
     scale = 100 if percent else 1
 
     def draw(figure: Figure) -> None:
-        figure.set_size_inches(2.25, 0.2 * len(rows) + 0.15)
+        figure.set_size_inches(
+            2.25, (0.07 + 0.13 * line_count(r.name for r in rows)) * len(rows) + 0.15
+        )
         axes = figure.add_axes((0, 0, 1, 1))
         values = scale * np.array([row.estimate.value for row in rows], float)
         ends = scale * np.array([row.estimate.interval or [np.nan] * 2 for row in rows], float)
@@ -61,6 +67,9 @@ def dots(
         beside = axes.get_yaxis_transform()
         for place, row in enumerate(rows):
             axes.text(-0.03, place, short(row.name), ha="right", va="center", transform=beside)
+            if row.count is not None:
+                count = f"n = {row.count:,}"
+                axes.text(1.04, place, count, va="center", color=QUIET, size=7, transform=beside)
         if line:
             marker(axes, line[0], scale * line[1])
         axes.set(ylim=(len(rows) - 0.4, -0.6), yticks=[], xlabel=axis)
@@ -70,6 +79,16 @@ def dots(
         axes.grid(axis="x")
 
     return draw if rows else None
+
+
+def lines_note(estimates: Iterable[Estimate], lines: str = "Lines") -> str:
+    """A caption's sentence on the intervals that are drawn, if any are."""
+    drawn = [bool(each.interval) for each in estimates if each.value is not None]
+    if not any(drawn):
+        return ""
+    if all(drawn):
+        return f"{lines} are 95% intervals."
+    return f"{lines} are 95% intervals, where there are enough data for one."
 
 
 def marker(axes: Axes, name: str, x: float, colour: str = QUIET, side: str = "center") -> None:
@@ -166,7 +185,8 @@ def _lines(axes: Axes, curves: Sequence[Curve], scale: Any, *, points: bool = Fa
             marker="o" if curve.marked or points else "",
             clip_on=not points,
         )
-        key[curve.colour] = line, short(curve.name)
+        count = "" if curve.count is None else f" (n = {curve.count:,})"
+        key[curve.colour] = line, short(curve.name) + count
         if curve.intervals:
             ends = scale([interval or [np.nan] * 2 for interval in curve.intervals])
             axes.vlines(x, ends[:, 0], ends[:, 1], color=curve.colour, linewidth=0.7)

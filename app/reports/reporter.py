@@ -54,11 +54,20 @@ class Reporter:
 
     async def file(self, name: str, task: Callable[..., bytes], *arguments: object) -> Response:
         """The task's last argument is the name, which it refuses if it has no such file."""
-        content = await self.run(task, *arguments, name)
-        return download(content, name, MEDIA_TYPES[name.rpartition(".")[2]])
+        return _download(await self.run(task, *arguments, name), name)
+
+    async def named_file(
+        self, task: Callable[..., tuple[bytes, str]], *arguments: object
+    ) -> Response:
+        """The task gives the content, and the name to save it under."""
+        return _download(*await self.run(task, *arguments))
 
 
 Reporting = Annotated[Reporter, Depends()]
+
+
+def _download(content: bytes, name: str) -> Response:
+    return download(content, name, MEDIA_TYPES[name.rpartition(".")[2]])
 
 
 def _in_session(settings: Settings, task: Callable[..., Made], *arguments: object) -> Made:

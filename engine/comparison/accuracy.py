@@ -15,7 +15,7 @@ MIN_JUDGEMENTS_EACH = 5
 
 def performance(side: Answers) -> dict[str, Any]:
     accuracy = mean(side.right, side.units).share()
-    uar = balanced_mean(side.right, side.truth, side.units).share()
+    uar = _uar(side.right, side.truth, side.units)
     return {
         "answers": len(side),
         "correct": int(side.right.sum()),
@@ -37,7 +37,14 @@ def chance(truth: Array) -> dict[str, float | None]:
     counts = np.bincount(truth)
     if not counts.any():
         return {"accuracy": None, "uar": None}
-    return {"accuracy": float(counts.max() / counts.sum()), "uar": 1 / int((counts > 0).sum())}
+    labels = int((counts > 0).sum())
+    uar = 1 / labels if labels > 1 else None
+    return {"accuracy": float(counts.max() / counts.sum()), "uar": uar}
+
+
+def _uar(right: Array, truth: Array, units: Units) -> Estimate:
+    """Undefined for the clips of one label, where a judge who always gives it would be perfect."""
+    return balanced_mean(right, truth, units).share() if len(np.unique(truth)) > 1 else unknown()
 
 
 def accuracy_by_clip(panel: Panel) -> Estimate:
@@ -71,7 +78,7 @@ def majority_vote(panel: Panel) -> dict[str, Any]:
     right, units = majority(panel), Units(panel.speaker)
     return {
         "accuracy": mean(right, units).share(),
-        "uar": balanced_mean(right, panel.truth, units).share(),
+        "uar": _uar(right, panel.truth, units),
     }
 
 
@@ -101,8 +108,9 @@ def standing(panel: Panel, machine: Answers) -> dict[str, int]:
 def sensitivity(side: Answers, label: int) -> dict[str, Any]:
     """A label's recall, and d′ = z(hits) − z(false alarms) with ½ added to all four counts."""
     own, said = side.truth == label, side.answer == label
+    recall = mean(side.right[own], side.units.where(own)).share()
     if own.all() or not own.any():
-        return {"answers": int(own.sum()), "recall": unknown(), "d_prime": unknown()}
+        return {"answers": int(own.sum()), "recall": recall, "d_prime": unknown()}
 
     def d_prime(hits: Array, targets: Array, alarms: Array, others: Array) -> Array:
         return np.asarray(
@@ -110,7 +118,6 @@ def sensitivity(side: Answers, label: int) -> dict[str, Any]:
         )
 
     found = of_sums(d_prime, [own & said, own, ~own & said, ~own], side.units).estimate()
-    recall = mean(side.right[own], side.units.where(own)).share()
     # With no miss or no false alarm, the added halves decide d′ and resampling cannot move it.
     rates = said[own].mean(), said[~own].mean()
     if recall["interval"] is None or min(rates) == 0 or max(rates) == 1:

@@ -1,4 +1,4 @@
-"""What being sure is worth: accuracy by confidence, and detection with a moving threshold."""
+"""Accuracy at each level of confidence, and detection with a moving threshold."""
 
 from typing import Any
 
@@ -54,13 +54,13 @@ def machine_detection(machine: Answers, probabilities: Array | None) -> dict[str
 
 
 def no_detection() -> dict[str, Any]:
-    return {"eer": None, "eer_interval": None, "det": None}
+    return {"eer": None, "eer_interval": None, "eer_answers": 0, "det": None}
 
 
 def _detection(side: Answers, scores: Array) -> dict[str, Any]:
     """The interval is that of the mean of the two error rates, at the EER's own threshold."""
     target = side.truth[:, None] == np.arange(scores.shape[1])
-    if (roc := Trials(scores, target).roc()) is None:
+    if len(np.unique(side.truth)) < 2 or (roc := Trials(scores, target).roc()) is None:
         return no_detection()
     eer = roc.eer()
     missed = _share_below(scores, target, eer) * target
@@ -69,7 +69,12 @@ def _detection(side: Answers, scores: Array) -> dict[str, Any]:
     found = of_sums(lambda m, t, a, o: (m / t + a / o) / 2, parts, side.units).share(
         scores.shape[1]
     )
-    return {"eer": eer, "eer_interval": found["interval"], "det": roc.det()}
+    return {
+        "eer": eer,
+        "eer_interval": found["interval"],
+        "eer_answers": len(side),
+        "det": roc.det(),
+    }
 
 
 def _share_below(scores: Array, chosen: Array, rate: float) -> Array:

@@ -62,7 +62,9 @@ class Evidence:
     """The system that is called the machine. None if there is no system."""
     synthetic: bool = False
     notes: Sequence[str] = ()
-    """What was left out, and why."""
+    """What was assumed in reading it, and what was left out."""
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """For each reason, how many rows of a table of judgements are not among `judgements`."""
 
 
 def decade(age: float) -> str:

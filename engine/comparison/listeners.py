@@ -60,7 +60,8 @@ def cues(panel: Panel) -> dict[str, Any] | None:
     people, found = panel.people.where(asked), {}
     for cue in sorted(counts, key=lambda cue: (-counts[cue], cue))[:_MOST_CUES]:
         used = np.array([cue in report for report in reports])
-        found[cue] = _group(people, used) | {"share": mean(used, people.units).share()}
+        share = mean(used, people.units).share()
+        found[cue] = _group(people, used) | {"share": share, "of": len(reports)}
     return found or None
 
 

@@ -1,6 +1,6 @@
 """Evidence as arrays, cut down to the clips that both the listeners and the machine judged."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,9 +42,11 @@ class Panel:
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.labels = evidence, evidence.labels
-        scored = evidence.systems[evidence.lead].scores if evidence.lead else evidence.clips
+        self.scored: Container[str] = (
+            evidence.systems[evidence.lead].scores if evidence.lead else evidence.clips
+        )
         self.judgements = sorted(
-            (each for each in evidence.judgements if each.recording in scored),
+            (each for each in evidence.judgements if each.recording in self.scored),
             key=lambda each: (each.listener, each.recording),
         )
         self.recordings, clip = _numbered([each.recording for each in self.judgements])
@@ -73,6 +75,15 @@ class Panel:
     def heard(self) -> Array:
         """How many listeners judged each clip."""
         return np.asarray(self.votes.sum(axis=1))
+
+    @cached_property
+    def judged(self) -> set[str]:
+        """Every recording that a listener judged, whether or not the machine answered."""
+        return {each.recording for each in self.evidence.judgements}
+
+    def answered(self, system: str) -> int:
+        """How many of the `judged` recordings a system gave an answer for."""
+        return len(self.judged & self.evidence.systems[system].scores.keys())
 
     def column(self, read: Callable[[Judgement], float | None]) -> Array:
         """A number for each judgement, with NaN where there is none."""

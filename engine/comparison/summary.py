@@ -46,6 +46,7 @@ def counts(panel: Panel) -> dict[str, int]:
         "listeners": len(panel.listeners),
         "judgements": len(panel.judgements),
         "clips": len(panel.clips),
+        "judged_clips": len(panel.judged),
         "speakers": len(panel.speakers),
         "least_a_clip": int(min(panel.heard, default=0)),
         "most_a_clip": int(max(panel.heard, default=0)),
@@ -53,11 +54,15 @@ def counts(panel: Panel) -> dict[str, int]:
 
 
 def notes(panel: Panel) -> list[str]:
+    return [*panel.evidence.notes, *unpaired(panel)]
+
+
+def unpaired(panel: Panel) -> list[str]:
+    """A sentence on the judgements of clips that the machine passed over, if there are any."""
     evidence = panel.evidence
-    if not (unpaired := len(evidence.judgements) - len(panel.judgements)):
-        return list(evidence.notes)
-    note = f"Judgements left out because {evidence.lead} has no score for the clip: {unpaired:,}."
-    return [*evidence.notes, note]
+    if not (count := len(evidence.judgements) - len(panel.judgements)):
+        return []
+    return [f"Judgements left out because {evidence.lead} has no score for the clip: {count:,}."]
 
 
 def _listeners(panel: Panel) -> dict[str, Any]:
@@ -88,6 +93,7 @@ def _system(panel: Panel, name: str) -> dict[str, Any]:
     found = {
         "pretrained": system.pretrained,
         "text": system.text,
+        "answered": panel.answered(name),
         **accuracy.performance(machine),
         **confidence.machine_detection(machine, probabilities),
         "advantage": accuracy.advantage(panel, machine),
@@ -101,7 +107,8 @@ def _system(panel: Panel, name: str) -> dict[str, Any]:
     if probabilities is not None:
         sureness = probabilities[np.arange(len(machine)), machine.answer]
     bands = confidence.by_confidence(machine, sureness, rated=False)
-    return found | _labels(panel, machine) | {"by_confidence": bands}
+    paired = accuracy.confusion_difference(panel, machine).tolist()
+    return found | _labels(panel, machine) | {"by_confidence": bands, "paired_confusion": paired}
 
 
 def _labels(panel: Panel, side: Answers) -> dict[str, Any]:

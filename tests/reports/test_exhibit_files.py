@@ -3,14 +3,19 @@
 import csv
 import io
 import re
+from dataclasses import replace
+from itertools import combinations
 from xml.etree import ElementTree
 
+import matplotlib
 import pytest
 from matplotlib import font_manager
+from matplotlib.text import Text
 
 from app.reports import drawing, fonts, plots
 from app.reports.exhibits import Column, Estimate, Matrix, Plot, Row, Table
 from app.reports.files import exhibit_file
+from app.reports.heatmap import heatmaps
 
 NASTY = ["=1+1", r"\input{x} 5% & $y_$", "<script>a</script>", "[2cm] Île--東京"]
 MATRIX = Matrix("m", "A & B", "", NASTY, [[3, 1, 0, 0]] * 4, [4] * 4, percentages=True)
@@ -85,3 +90,55 @@ def test_a_pdf_takes_letters_from_installed_fonts_or_says_that_it_cannot(
     pdf = exhibit_file(Plot("p", "Plot", "", draw), "pdf")
     assert (b"STIXGeneral" in pdf) == installed
     assert any("Use the SVG" in text.get_text() for text in figures[0].texts) != installed
+
+
+def texts_drawn(exhibit, **options):
+    """Each text of a figure, with the box that it takes."""
+    figures = []
+    draw = exhibit.draw
+
+    def watched(figure):
+        figures.append(figure)
+        draw(figure)
+
+    exhibit_file(replace(exhibit, draw=watched), "svg", **options)
+    with matplotlib.rc_context({"text.parse_math": False}):
+        figures[0].draw_without_rendering()
+        texts = [t for t in figures[0].findobj(Text) if t.get_text() and t.get_visible()]
+        return [(text, text.get_window_extent()) for text in texts]
+
+
+@pytest.mark.parametrize("count", [2, 3, 6])
+def test_long_labels_and_titles_are_whole_and_nothing_overprints(count):
+    labels = [f"{n} Older working-class speakers of the north east of England" for n in "ABCDEF"]
+    people = Matrix("a", "Listeners", "", labels[:count], [[1000] * count] * count, [9000] * count)
+    machine = replace(people, title="Machine: fused-without-encoder, and more besides")
+    panels = [people, machine, machine.minus(people, "c", "Machine minus listeners", "")]
+    mark = "Only " + "listeners with a long reply " * 12
+    drawn = texts_drawn(Plot("p", "", "", heatmaps(panels)), mark=mark)
+    written = "".join("".join(text.get_text().split()) for text, _ in drawn)
+    for whole in (*labels[:count], machine.title, mark, "9,000"):
+        assert "".join(whole.split()) in written
+    for (first, box), (second, other) in combinations(drawn, 2):
+        assert not box.overlaps(other), (first, second)
+
+
+def test_a_dot_plot_gives_whole_names_and_each_n():
+    names = [f"{n} a system whose name is much too long to stand on one line" for n in "AB"]
+    dots = [plots.Dot(name, Estimate(0.5, None), count=1200) for name in names]
+    drawn = texts_drawn(Plot("p", "", "", plots.dots(dots, "Accuracy")))
+    written = [" ".join(text.get_text().split()) for text, _ in drawn]
+    assert {*names, "n = 1,200"} <= set(written)
+    first, second = (box for text, box in drawn if "\n" in text.get_text())
+    assert not first.overlaps(second)
+
+
+def test_a_difference_is_that_of_the_figures_as_they_are_written():
+    people = Matrix("a", "", "", ["x", "y"], [[137, 87], [0, 0]], [224, 0], percentages=True)
+    machine = replace(people, values=[[29, 3], [0, 0]], totals=[32, 0])
+    difference = machine.minus(people, "c", "", "")
+    assert [each.written(0, 0) for each in (people, machine, difference)] == ["61", "91", "+30"]
+    assert float(rows_of(difference)[1][1]) == pytest.approx(2900 / 32 - 13700 / 224, abs=1e-4)
+    assert rows_of(people)[2] == ["y", "", "", "0"], "a row of no clips has no percentages"
+    assert rows_of(difference)[2] == ["y", "", ""]
+    assert difference.written(1, 1) == "–"

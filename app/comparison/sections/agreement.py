@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from app.comparison.sections.reading import Summary, enough, machine_of, measured
+from app.comparison.sections.reading import Summary, caption, enough, machine_of, measured
+from app.pages import counted
 from app.reports import plots
 from app.reports.drawing import MACHINE, PEOPLE
 from app.reports.exhibits import Column, Estimate, Plot, Row, Section, Table
@@ -16,12 +17,17 @@ def consistency(found: Summary) -> Section:
         Dot(name, measured(system, "error_consistency"))
         for name, system in found["systems"].items()
     ]
-    dots = [dot for dot in dots if dot.estimate.value is not None and enough(found)]
+    dots = dots if enough(found) else []
+    band = "The band is the yardstick: the interval of how alike two listeners are."
     plot = Plot(
         "consistency-plot",
         "Error consistency with a listener",
-        "At 0, two judges fail on the same clips no more often than their accuracies imply; at 1, "
-        "always. The band is the yardstick: how alike two listeners are.",
+        caption(
+            "At 0, two judges fail on the same clips no more often than their accuracies imply; "
+            "at 1, always.",
+            plots.lines_note(dot.estimate for dot in dots),
+            band if dots and yardstick.estimate.interval else "",
+        ),
         plots.dots(
             dots, "Error consistency, κ", line=("independent", 0), band=yardstick, percent=False
         ),
@@ -29,10 +35,14 @@ def consistency(found: Summary) -> Section:
     table = Table(
         "consistency",
         "Error consistency",
-        "Cohen's κ of right and wrong answers (Geirhos et al., 2020), pooled over judgements. A "
-        "large gap in accuracy limits how high it can be, and with no errors it is undefined.",
+        "Cohen's κ of right and wrong answers (Geirhos et al., 2020), pooled over "
+        f"{counted(people['answers'], 'judgement')}. A large gap in accuracy limits how high it "
+        "can be, and with no errors it is undefined.",
         [Column("A listener and"), Column("κ", "number")],
-        [Row([d.name, d.estimate], style="strong" * (d.name == found["machine"])) for d in dots],
+        [
+            Row([dot.name, dot.estimate], style="strong" if dot.name == found["machine"] else "")
+            for dot in dots
+        ],
     )
     alpha = Estimate(**people["alpha"])
     agreement = Table(
@@ -40,7 +50,7 @@ def consistency(found: Summary) -> Section:
         "Agreement between listeners",
         "Of the labels that they give, right or wrong: 0 is what chance gives and 1 is unanimity.",
         [Column("Measure"), Column("Value", "number")],
-        [Row(["Krippendorff's α", alpha])] * (enough(found) and alpha.value is not None),
+        [Row(["Krippendorff's α", alpha])] if enough(found) else [],
     )
     return Section("alike", "Do they fail on the same clips?", [plot, table, agreement])
 
@@ -51,25 +61,31 @@ def confidence(found: Summary) -> Section | None:
     sides += [(found["machine"], machine["by_confidence"], MACHINE)] if machine else []
     if not (sides := [side for side in sides if side[1]]):
         return None
-    curves, rows = [], []
+    curves, rows, drawn = [], [], []
     for name, bands, colour in sides if enough(found) else []:
-        shares = np.array([band["answers"] for band in bands]) / sum(b["answers"] for b in bands)
+        count = sum(band["answers"] for band in bands)
+        shares = np.array([band["answers"] for band in bands]) / count
         middles = (shares.cumsum() - shares / 2).tolist()
         estimates = [Estimate(**band["accuracy"]) for band in bands]
         values = [band["accuracy"]["value"] for band in bands]
-        curves.append(Curve(name, middles, values, colour, [e.interval for e in estimates]))
+        intervals = [estimate.interval for estimate in estimates]
+        curves.append(Curve(name, middles, values, colour, intervals, count=count))
+        drawn += estimates
         rows += [
             Row(
                 [name, _range(band, colour == MACHINE), band["answers"], estimate],
-                style="ruled" * (band is bands[0]),
+                style="ruled" if band is bands[0] else "",
             )
             for band, estimate in zip(bands, estimates, strict=True)
         ]
     plot = Plot(
         "confidence-plot",
         "Accuracy by confidence",
-        "Each side's answers are ranked from its least sure to its surest. The steeper the line, "
-        "the better that side knows when it is right.",
+        caption(
+            "Each side's answers are ranked from its least sure to its surest. The steeper the "
+            "curve, the better that side knows when it is right.",
+            plots.lines_note(drawn, "Upright lines"),
+        ),
         plots.reliability(curves, "Rank of confidence, %", diagonal=False),
     )
     table = Table(
@@ -92,4 +108,4 @@ def _range(band: Summary, probability: bool) -> str:
     ends = [
         f"{100 * end:.0f}" if probability else f"{end:g}" for end in (band["low"], band["high"])
     ]
-    return "–".join(dict.fromkeys(ends)) + "%" * probability
+    return "–".join(dict.fromkeys(ends)) + ("%" if probability else "")

@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from app.comparison.sections.reading import Summary
-from app.reports.drawing import INK, PEOPLE, short
+from app.reports.drawing import INK, PEOPLE, fitted, line_count, short
 from app.reports.exhibits import Drawing
 from app.reports.plots import marker
 
@@ -17,7 +17,9 @@ def individuals(shares: Sequence[float], lines: Sequence[tuple[str, float, str]]
 
     def draw(figure: Figure) -> None:
         figure.set_size_inches(3.1, 1.7)
-        axes = figure.add_axes((0, 0, 1, 1), xlabel="Accuracy, %", ylabel="Listeners")
+        axes = figure.add_axes(
+            (0, 0, 1, 1), xlabel="Accuracy, %", ylabel=f"Listeners (n = {len(shares):,})"
+        )
         counts = np.bincount(np.floor(20 * np.array(shares) + 0.5).astype(int))
         places = np.flatnonzero(counts)
         axes.bar(5 * places, counts[places], 4.3, color=PEOPLE, alpha=0.55)
@@ -30,17 +32,17 @@ def individuals(shares: Sequence[float], lines: Sequence[tuple[str, float, str]]
     return draw
 
 
-def dendrogram(tree: Summary, most: float, colour: str) -> Drawing:
+def dendrogram(tree: Summary, names: Sequence[str], most: float, colour: str, who: str) -> Drawing:
     """`most` is the highest rate that the axis must hold, so that two trees share a scale."""
 
     def draw(figure: Figure) -> None:
-
-        count, start = len(tree["labels"]), 112 * most
-        figure.set_size_inches(2.5, max(1.3, 0.17 * count))
-        axes = figure.add_axes((0, 0, 1, 1), xlabel="Taken for each other, %")
+        count, start = len(names), 112 * most
+        figure.set_size_inches(2.5, max(1.3, (0.04 + 0.13 * line_count(names)) * count))
+        axis = f"Taken for each other, %\n{fitted(who, 2.5, 8)}"
+        axes = figure.add_axes((0, 0, 1, 1), xlabel=axis)
         ends = [(start, float(tree["order"].index(leaf))) for leaf in range(count)]
         beside = axes.get_yaxis_transform()
-        for label, (_, place) in zip(tree["labels"], ends, strict=True):
+        for label, (_, place) in zip(names, ends, strict=True):
             axes.text(-0.03, place, short(label), ha="right", va="center", transform=beside)
         branches = []
         for first, second, rate in tree["merges"]:

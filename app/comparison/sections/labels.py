@@ -3,24 +3,29 @@
 from collections.abc import Callable
 
 from app.comparison.sections import drawings
-from app.comparison.sections.reading import Summary, enough, machine_of
+from app.comparison.sections.reading import Namer, Summary, enough, machine_of
 from app.reports.drawing import MACHINE, PEOPLE
-from app.reports.exhibits import Column, Estimate, Exhibit, Plot, Row, Section, Table
+from app.reports.exhibits import Column, Drawing, Estimate, Exhibit, Plot, Row, Section, Table
 
 
-def confusions(found: Summary) -> Section:
+def confusions(found: Summary, name_of: Namer) -> Section:
     sides = [("listeners", "Listeners", found["listeners"], PEOPLE)]
     if machine := machine_of(found):
         sides.append(("machine", found["machine"], machine, MACHINE))
     trees = [side["dendrogram"] for _, _, side, _ in sides if side["dendrogram"]]
     most = max((merge[2] for tree in trees for merge in tree["merges"]), default=0)
+
+    def tree_of(name: str, side: Summary, colour: str) -> Drawing:
+        tree, who = side["dendrogram"], f"{name} (n = {side['answers']:,})"
+        return drawings.dendrogram(tree, list(map(name_of, tree["labels"])), most, colour, who)
+
     exhibits: list[Exhibit] = [
         Plot(
             f"dendrogram-{key}",
-            f"Labels confused by {name.replace('Listeners', 'listeners')}",
+            f"Labels confused by {name if key == 'machine' else key}",
             "Labels that join near their names are often taken for each other. The rate is the "
             "mean of the two directions, with average linkage.",
-            drawings.dendrogram(side["dendrogram"], most, colour) if enough(found) else None,
+            tree_of(name, side, colour) if enough(found) else None,
         )
         for key, name, side, colour in sides
         if len(found["labels"]) > 2 and (side["dendrogram"] or not enough(found))
@@ -36,17 +41,19 @@ def confusions(found: Summary) -> Section:
             Column("Judgements", "count"),
             *(Column(f"{who} recall", "percent") for who in whose),
             *(Column(f"{who} d′", "number") for who in whose),
+            *(Column("Machine's clips", "count") for _ in sides[1:]),
         ],
         [
             Row(
                 [
-                    label,
+                    name_of(label),
                     own["answers"],
                     *(
                         Estimate(**side["by_label"][label][measure])
                         for measure in ("recall", "d_prime")
                         for _, _, side, _ in sides
                     ),
+                    *(side["by_label"][label]["answers"] for _, _, side, _ in sides[1:]),
                 ]
             )
             for label, own in found["listeners"]["by_label"].items()
@@ -56,7 +63,7 @@ def confusions(found: Summary) -> Section:
     return Section("labels", "Which labels are confused?", [*exhibits, table])
 
 
-def disagreements(found: Summary, link: Callable[[str], str]) -> Section | None:
+def disagreements(found: Summary, name_of: Namer, link: Callable[[str], str]) -> Section | None:
     if not found["disagreements"]:
         return None
     titles = {
@@ -78,9 +85,13 @@ def disagreements(found: Summary, link: Callable[[str], str]) -> Section | None:
             [
                 Row(
                     [
-                        *(clip[key] for key in ("recording", "label", "correct", "judgements")),
-                        ", ".join(clip["commonest_answers"]),
-                        *(clip[key] for key in ("machine_answer", "machine_probability")),
+                        clip["recording"],
+                        name_of(clip["label"]),
+                        clip["correct"],
+                        clip["judgements"],
+                        ", ".join(map(name_of, clip["commonest_answers"])),
+                        name_of(clip["machine_answer"]),
+                        clip["machine_probability"],
                     ],
                     link=link(clip["recording"]),
                 )
@@ -91,5 +102,5 @@ def disagreements(found: Summary, link: Callable[[str], str]) -> Section | None:
         for side, clips in found["disagreements"].items()
         if clips or not enough(found)
     ]
-    text = ["There is no clip that one side gets right and the other mostly wrong."] * (not tables)
+    text = [] if tables else ["No clip is right on one side and mostly wrong on the other."]
     return Section("disagreements", "Where they disagree most", tables, text)

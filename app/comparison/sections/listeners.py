@@ -1,7 +1,8 @@
 """The thesis's questions about listeners: who does well, and what they go by."""
 
 from app.comparison.sections import drawings
-from app.comparison.sections.reading import Summary, enough
+from app.comparison.sections.reading import Summary, caption, enough
+from app.pages import counted
 from app.reports import plots
 from app.reports.drawing import PEOPLE
 from app.reports.exhibits import Column, Estimate, Exhibit, Plot, Row, Section, Table
@@ -13,6 +14,10 @@ _CONTRASTS = {
     "by_condition": {"practice": "With practice", "no-practice": "Without practice"},
     "by_position": {"later": "Second half of the test", "earlier": "First half of the test"},
 }
+_ACQUAINTANCE = (
+    "Where listeners have lived and what they know is their own report about the clip's true "
+    "label; a label that is both well known and easy widens those gaps."
+)
 
 
 def experience(found: Summary) -> Section | None:
@@ -25,16 +30,16 @@ def experience(found: Summary) -> Section | None:
             name, accuracy = _CONTRASTS[key].get(group, group), Estimate(**own["accuracy"])
             difference = Estimate(**contrast["difference"]) if number == 0 else ""
             cells = [name, own["listeners"], own["judgements"], accuracy, difference]
-            rows.append(Row(cells, style="ruled" * (number == 0)))
-            dots.append(Dot(name, accuracy, PEOPLE))
+            rows.append(Row(cells, style="ruled" if number == 0 else ""))
+            dots.append(Dot(name, accuracy, PEOPLE, own["judgements"]))
     table = Table(
         "experience",
         "Accuracy by experience",
-        "The difference is a row minus the one below it. "
-        + "Where listeners have lived and what they know is their own report about the clip's true "
-        "label; a label that is both well known and easy widens those gaps. "
-        * bool(asked.keys() & {"by_lived_in", "by_familiar"})
-        + "The halves show learning or tiring during the test." * ("by_position" in asked),
+        caption(
+            "The difference is a row minus the one below it.",
+            _ACQUAINTANCE if asked.keys() & {"by_lived_in", "by_familiar"} else "",
+            "The halves show learning or tiring during the test." if "by_position" in asked else "",
+        ),
         [
             Column("Listener"),
             *(Column(name, "count") for name in ("Listeners", "Judgements")),
@@ -47,7 +52,7 @@ def experience(found: Summary) -> Section | None:
     plot = Plot(
         "experience-plot",
         "Experience at a glance",
-        "Lines are 95% intervals.",
+        caption("Beside each row are its judgements.", plots.lines_note(d.estimate for d in dots)),
         plots.dots(dots, "Listeners' accuracy, %", line=chance),
     )
     return Section("experience", "Does experience help?", [table, plot])
@@ -62,9 +67,10 @@ def impressions(found: Summary) -> Section | None:
             for cue, own in people["cues"].items()
             if enough(found)
         ]
+        asked = next(iter(people["cues"].values()))["of"]
         note = (
-            "A judgement can name several cues, so the shares need not add up to 100. Accuracy is "
-            "that of the judgements that named the cue."
+            f"Shares are of {counted(asked, 'judgement')}. One can name several cues, so they need "
+            "not add up to 100. Accuracy is that of the judgements that named the cue."
         )
         shares = [Column(name, "percent") for name in ("Share", "Accuracy")]
         columns = [Column("Cue"), Column("Judgements", "count"), *shares]
@@ -74,7 +80,7 @@ def impressions(found: Summary) -> Section | None:
         note = "How often a guess of female or male matches the speaker's sex in the corpus."
         columns = [Column("Guess"), Column("Judgements", "count"), Column("Right", "percent")]
         exhibits.append(
-            Table("gender", "The speaker's gender", note, columns, [row] * enough(found))
+            Table("gender", "The speaker's gender", note, columns, [row] if enough(found) else [])
         )
     if ages := people["age_estimates"]:
         exhibits += _ages(ages, enough(found))
@@ -92,7 +98,7 @@ def _ages(ages: Summary, shown: bool) -> list[Exhibit]:
             Column("Judgements", "count"),
             *(Column(name, "years") for name in ("Mean absolute error", "Bias")),
         ],
-        [Row(["Age", ages["judgements"], *errors])] * shown,
+        [Row(["Age", ages["judgements"], *errors])] if shown else [],
     )
     plot = Plot(
         "age-plot",

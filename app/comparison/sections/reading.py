@@ -1,5 +1,6 @@
 """Reading figures out of comparison.json's form."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -8,6 +9,8 @@ from engine.comparison.jackknife import MIN_LISTENERS
 from engine.evaluation.intervals import MIN_SPEAKERS
 
 Summary: TypeAlias = dict[str, Any]
+Namer: TypeAlias = Callable[[str], str]
+"""From a label to what the researcher calls it."""
 
 MIN_JUDGEMENTS = 20
 """With fewer, only accuracies and their counts are shown."""
@@ -24,6 +27,11 @@ def machine_of(found: Summary) -> Summary | None:
 def measured(side: Summary, name: str) -> Estimate:
     """A measure that has its interval beside it."""
     return Estimate(side[name], side["interval" if name == "accuracy" else f"{name}_interval"])
+
+
+def caption(*sentences: str) -> str:
+    """Those that are empty do not apply."""
+    return " ".join(filter(None, sentences))
 
 
 def with_gaps_explained(exhibit: Exhibit) -> Exhibit:

@@ -35,7 +35,7 @@ def add_judgements(scores: Evidence, path: Path) -> Evidence:
         with sheet.checking(row):
             if not (given(row.cells["answer"]) or reader.labels.find(row.cells["answer"])):
                 blank += 1
-            elif (recording := sheet.read(row, "recording", recordings)) is None:
+            elif (recording := sheet.read(row, "recording", recordings.claim)) is None:
                 unscored.append(row.cells["recording"])
             else:
                 clips[recording] = reader.clip(row, clips[recording])
@@ -57,13 +57,15 @@ def add_judgements(scores: Evidence, path: Path) -> Evidence:
         "they have no answer": blank,
         "the listener had already judged that clip": repeated,
     }
-    notes = [f"Judgements left out because {why}: {n:,}." for why, n in left_out.items() if n]
+    left_out = {why: count for why, count in left_out.items() if count}
+    notes = [f"Judgements left out because {why}: {count:,}." for why, count in left_out.items()]
     return replace(
         scores,
         clips=clips,
         judgements=list(kept.values()),
         synthetic=synthetic,
         notes=[*scores.notes, *sheet.table.notes, *notes],
+        left_out=left_out,
     )
 
 
@@ -96,7 +98,7 @@ class _Reader:
         return Judgement(
             listener=sheet.identifier(row, "listener"),
             recording=recording,
-            answer=sheet.read(row, "answer", self._answer),
+            answer=sheet.read(row, "answer", self.labels.answer),
             confidence=sheet.read(row, "confidence", self._rating),
             excluded=sheet.read(row, "excluded", ticked),
             condition=self._spelt("condition", condition) if plain(condition) != "na" else "",
@@ -106,12 +108,6 @@ class _Reader:
             guessed_sex=guessed_sex(row.cells.get("guessed_gender", "")),
             guessed_age=self._age(row, "guessed_age"),
         )
-
-    def _answer(self, text: str) -> str:
-        try:
-            return self.labels(text)
-        except ValueError as error:
-            raise ValueError(f"{error}; correct it, or empty the cell to leave it out") from None
 
     def _rating(self, text: str) -> float | None:
         return self.sheet.table.number(text.removesuffix("%").strip()) if given(text) else None

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from engine.comparison.reading.sheet import plain
 
 _AUDIO = re.compile(r"\.(wav|flac|mp3|ogg|opus|m4a|aac|webm|sph|aiff?|amr)$")
+_MOST_COMPARED = 20
 
 
 class Recordings:
@@ -14,6 +15,7 @@ class Recordings:
         self._found: dict[str, list[str]] = {}
         self._whole: dict[tuple[str, ...], list[str]] = defaultdict(list)
         self._ending: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        self._claimed: dict[str, list[str]] = defaultdict(list)
         for name in names:
             self._found[name] = [name]
             self._whole[parts := _parts(name)].append(name)
@@ -31,6 +33,27 @@ class Recordings:
         if len(found := self._found[text]) > 1:
             raise ValueError(f"{text!r} could be {found[0]!r} or {found[1]!r}; give its whole name")
         return found[0] if found else None
+
+    def claim(self, text: str) -> str | None:
+        """As calling it does, but two different files may not both take one recording's score."""
+        recording = self(text)
+        if recording is None or text in self._claimed[recording]:
+            return recording
+        for other in self._claimed[recording][:_MOST_COMPARED]:
+            if _are_two_files(text, other, recording):
+                raise ValueError(
+                    f"{other!r} and {text!r} would share the score of {recording!r}; give each "
+                    "its own score under its whole name, or write one name if they are one file"
+                )
+        self._claimed[recording].append(text)
+        return recording
+
+
+def _are_two_files(first: str, second: str, recording: str) -> bool:
+    """Whether two names that match a recording differ in their file type or in a folder."""
+    types = {match[1] for name in (first, second) if (match := _AUDIO.search(plain(name)))}
+    folders = {_parts(name)[: -len(_parts(recording))] for name in (first, second)}
+    return len(types) > 1 or len(folders) > 1
 
 
 def _parts(name: str) -> tuple[str, ...]:

@@ -32,11 +32,14 @@ def read_scores(path: Path) -> Evidence:
             if clips.setdefault(recording, clip) != clip:
                 raise ValueError(f"{recording!r} has another speaker or label in an earlier row")
             score = _score(sheet, row, columns, labels)
-            if score and scores.setdefault(system, {}).setdefault(recording, score) != score:
+            own = scores.setdefault(system, {})
+            if score and own.setdefault(recording, score) != score:
                 raise ValueError(f"{system} has another score for {recording!r} in an earlier row")
             marks = (*_TRAITS, "synthetic")
             marked.update((system, mark) for mark in marks if sheet.read(row, mark, ticked))
     sheet.finish()
+    silent = [f"{name} gave no answer, and is left out." for name, own in scores.items() if not own]
+    scores = {name: own for name, own in scores.items() if own}
     if not 0 < len(scores) <= MAX_SYSTEMS:
         raise IsoglossError(
             f"{path.name}: {len(scores):,} systems gave answers; there must be 1 to {MAX_SYSTEMS}"
@@ -46,17 +49,20 @@ def read_scores(path: Path) -> Evidence:
         for name, own in scores.items()
     }
     synthetic = any(mark == "synthetic" for _, mark in marked)
-    return Evidence(labels.names, clips, [], systems, _lead(systems), synthetic, sheet.table.notes)
+    notes = [*sheet.table.notes, *silent]
+    return Evidence(labels.names, clips, [], systems, _lead(systems), synthetic, notes)
 
 
 def _labels(sheet: Sheet, columns: Sequence[str]) -> tuple[Labels, list[str]]:
-    """Sorted, and spelt as the rows mostly spell them. Any p_ columns come back in that order."""
+    """Sorted, and spelt as the rows mostly spell them. Any p_ columns come back in that order.
+
+    They are those of the p_ columns or else of the recordings. An answer never makes a label.
+    """
     if not columns and "answer" not in sheet.table.columns:
         raise IsoglossError(f"{sheet.name}: there is no 'answer' column, and no p_LABEL columns")
     written = Counter(row.cells["label"] for row in sheet.table.rows)
-    answers = (row.cells.get("answer", "") for row in sheet.table.rows)
     spelt: dict[str, str] = {}
-    for name in [*sorted(written, key=lambda n: (-written[n], n)), *filter(given, answers)]:
+    for name in sorted(written, key=lambda name: (-written[name], name)):
         spelt.setdefault(plain(name), name)
     spelt.pop("", None)
     headings = [sheet.table.columns[key][2:].strip() for key in columns]
@@ -87,7 +93,7 @@ def _score(sheet: Sheet, row: Row, columns: Sequence[str], labels: Labels) -> Sc
         shares = [share / total for share in shares]
     answer = row.cells.get("answer", "")
     if given(answer) or labels.find(answer):
-        return Score(sheet.read(row, "answer", labels), shares)
+        return Score(sheet.read(row, "answer", labels.answer), shares)
     return Score(labels.names[shares.index(max(shares))], shares) if shares else None
 
 

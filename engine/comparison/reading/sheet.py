@@ -94,6 +94,13 @@ class Labels:
         if not text:
             raise ValueError("is blank")
         if (label := self.find(text)) is None:
-            shown = ", ".join(self.names[:30]) + ", …" * (len(self.names) > 30)
+            shown = ", ".join(self.names if len(self.names) <= 30 else [*self.names[:30], "…"])
             raise ValueError(f"{text[:60]!r} is not one of the scores' labels ({shown})")
         return label
+
+    def answer(self, text: str) -> str:
+        """A listener's or a system's."""
+        try:
+            return self(text)
+        except ValueError as error:
+            raise ValueError(f"{error}; correct it, or empty the cell to leave it out") from None

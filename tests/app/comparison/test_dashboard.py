@@ -142,6 +142,9 @@ def test_the_page_in_a_browser(researcher_page, db, evidence):
         "Clips of “label-0” that a listener", timeout=30_000
     )
     page.keyboard.press("Escape")
+    with page.expect_download() as download:
+        page.get_by_label("Listeners as CSV", exact=True).click()
+    assert download.value.suggested_filename == "listeners-gender-Female.csv"
 
     expect(page.locator(".stale")).to_have_count(0, timeout=30_000)
     page.set_viewport_size({"width": 360, "height": 640})

@@ -124,6 +124,13 @@ def test_a_damaged_model_fails_the_job_which_can_be_run_again(
     assert db.scalars(select(ClipScore)).all() == []
     assert model.name in client.get(address).text
 
+    model.unlink()
+    client.post(f"{address}/score", data={"experiment": experiment.id})
+    run_jobs()
+    page = client.get(address).text
+    assert f"{model.name} is missing" in page
+    assert str(settings.data_dir) not in page
+
     model.write_bytes(whole)
     for _ in range(2):
         client.post(f"{address}/score", data={"experiment": experiment.id})

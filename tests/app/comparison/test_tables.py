@@ -6,6 +6,10 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli import main
+from app.comparison.comparison import Comparison
+from app.comparison.files import one_file
+from app.comparison.filters import Filters
+from app.comparison.source import ERASED, of_tables
 
 SCORES = b"""recording,speaker,label,system,answer
 a.wav,s1,<b>north</b>,mine,<b>north</b>
@@ -94,3 +98,74 @@ def test_uploading_looking_and_deleting(client, settings):
     assert "Pilot" in client.get("/comparisons").text
     assert "Pilot" not in client.post(f"{page.url}/delete").text
     assert list((settings.data_dir / "comparisons").iterdir()) == []
+
+
+def write_tables(folder, *, passed_over=(), flagged=()):
+    """Six listeners judge eight clips and are right on six. The system is always right."""
+    labels = ["north", "south"] * 4
+    scores = ["recording,speaker,label,system,answer"]
+    scores += [f"{i},s{i},{x},mine,{'' if i in passed_over else x}" for i, x in enumerate(labels)]
+    judgements = ["listener,recording,answer,excluded,condition"] + [
+        f"L{who},{i},{labels[i + (i < 2)]},{int((who, i) in flagged)},{'ab'[who % 2]}"
+        for who in range(6)
+        for i in range(8)
+    ]
+    for name, rows in (("scores.csv", scores), ("judgements.csv", judgements)):
+        (folder / name).write_text("\n".join(rows))
+
+
+def of_folder(folder, **filters):
+    source = of_tables("Pilot", folder / "judgements.csv", folder / "scores.csv")
+    return Comparison(source, Filters(**filters))
+
+
+def test_a_system_that_passes_over_clips_is_said_to_everywhere(folder):
+    write_tables(folder, passed_over={6, 7})
+    comparison = of_folder(folder)
+    report, table, matrix = (
+        one_file(comparison, name)[0].decode()
+        for name in ("report.html", "accuracy.csv", "listeners.tex")
+    )
+    headline = report.partition('class="headline"')[2].partition("</dl>")[0]
+    assert "It answered 6 of 8 clips" in headline
+    assert "on the clips that the machine answered" in headline
+    assert "mine answered 6 of 8. Judgements left out because mine has no" in comparison.methods
+    assert '<span class="tag">answered 6 of 8</span>' in report
+    assert "answered 6 of 8" in table
+    assert "Only the clips that mine answered: 6 of 8" in matrix
+
+
+def test_flagged_rows_are_counted_as_judgements_and_not_as_listeners(folder):
+    first_of_each = {(who, 0) for who in range(6)}
+    write_tables(folder, flagged=first_of_each)
+    comparison = of_folder(folder)
+    assert comparison.notes[0] == "Flagged and left out: 6 judgements, and no listener."
+    assert comparison.methods.startswith("6 listeners gave 42 judgements")
+    assert "6 flagged judgements were left out" in comparison.methods
+    assert "3 flagged judgements were left out" in of_folder(folder, condition="a").methods
+
+    write_tables(folder, flagged=first_of_each | {(0, i) for i in range(8)})
+    both = "1 listener (8 judgements) and 5 judgements of other listeners."
+    assert of_folder(folder).notes[0] == f"Flagged and left out: {both}"
+
+
+def test_what_no_filter_can_reach_is_said_to_be_of_the_whole_table(folder):
+    write_tables(folder)
+    with (folder / "judgements.csv").open("a") as table:
+        table.write("\nL9,1,,0,b")
+    (folder / ERASED).write_text('{"speakers": 1, "listeners": 2}')
+    comparison = of_folder(folder, condition="a")
+    assert "Judgements left out because they have no answer: 1 (in the whole table)." in (
+        comparison.notes
+    )
+    assert "Of the whole table's judgements, 1 was left out because they" in comparison.methods
+    for erased in ("1 speaker", "2 listeners"):
+        sentence = f"The rows of {erased} were erased from the whole tables after their upload."
+        assert sentence in comparison.notes
+        assert sentence in comparison.methods
+
+
+def test_the_commands_options_name_the_figures_and_tables(folder):
+    assert "Flagged judgements included." in compare(folder, "--include-flagged").output
+    assert "included" in (folder / "out/tables/accuracy-with-flagged.csv").read_text()
+    assert json.loads((folder / "out/comparison.json").read_text())["subset"]

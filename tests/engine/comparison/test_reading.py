@@ -169,3 +169,39 @@ def test_a_fault_is_named_with_its_row(read, judgements, scores, message):
 def test_tables_that_do_not_belong_together_are_refused(read, judgements, message):
     with pytest.raises(IsoglossError, match=message):
         read(judgements)
+
+
+ANSWERS_ONLY = "recording,speaker,label,system,answer\n0.wav,s0,a,m,a\n1.wav,s1,b,m,a\n"
+
+
+def test_a_systems_answer_that_is_no_label_is_an_error_with_its_rows(read):
+    scores = ANSWERS_ONLY + "2.wav,s2,b,m,unknown\n3.wav,s3,b,m,bb\n4.wav,s4,b,m,unknown\n"
+    with pytest.raises(IsoglossError) as caught:
+        read("listener,recording,answer\nL,0,a\n", scores)
+    assert "rows 4, 6: answer 'unknown' is not one of the scores' labels (a, b)" in str(
+        caught.value
+    )
+    assert "row 5: answer 'bb' is not one of" in str(caught.value)
+
+
+def test_a_system_that_never_answers_is_named(read):
+    found = read("listener,recording,answer\nL,0,a\n", ANSWERS_ONLY + "0.wav,s0,a,mute,\n")
+    assert (list(found.systems), found.notes) == (["m"], ["mute gave no answer, and is left out."])
+
+
+@pytest.mark.parametrize(
+    "names", [("clean/0.wav", "noisy/0.wav"), ("0.wav", "noisy/0.wav"), ("0.flac", "0.mp3")]
+)
+@pytest.mark.parametrize("second_listener", ["L", "M"])
+def test_two_files_may_not_share_one_score(read, names, second_listener):
+    judgements = f"listener,recording,answer\nL,{names[0]},a\n{second_listener},{names[1]},b\n"
+    with pytest.raises(IsoglossError) as caught:
+        read(judgements, ANSWERS_ONLY)
+    assert f"{names[0]!r} and {names[1]!r} would share the score of '0.wav'" in str(caught.value)
+
+
+def test_one_file_may_be_spelt_in_several_ways(read):
+    names = ["wales/b.wav", r"WALES\B.WAV", "b", "./wales/b"]
+    rows = "".join(f"L{number},{name},NA\n" for number, name in enumerate(names))
+    found = read("listener,recording,answer\n" + rows)
+    assert [each.recording for each in found.judgements] == ["wales/b.wav"] * 4

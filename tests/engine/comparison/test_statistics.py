@@ -249,3 +249,14 @@ def test_any_scrap_of_data_gives_numbers_or_none(answers, shares):
                 low, high = side[interval]
                 assert 0 <= low <= side[value] + 1e-9 <= high + 2e-9 <= 1 + 2e-9
                 assert low < high
+
+
+def test_the_clips_of_one_label_have_a_recall_and_no_uar_or_eer():
+    made = simulate(Setting(3, 30, 6, 30), np.random.default_rng(0))
+    label = made.labels[0]
+    own = [each for each in made.judgements if made.clips[each.recording].label == label]
+    found = summary(replace(made, judgements=own))
+    for side in (found["listeners"], found["systems"]["machine"]):
+        assert (side["uar"], side["eer"], side["chance"]["uar"]) == (None, None, None)
+        assert side["by_label"][label]["recall"]["value"] == side["accuracy"] > 0
+        assert side["by_label"][label]["d_prime"]["value"] is None
