@@ -132,6 +132,40 @@ def invite(
 
 
 @group.command()
+def uninvite(
+    number: Number,
+    invitations: Annotated[
+        list[int] | None, typer.Argument(help="The invitations' numbers.", show_default=False)
+    ] = None,
+    unused: Annotated[bool, typer.Option("--unused", help="All that nobody has used.")] = False,
+) -> None:
+    """Cancel invitations, so that their links stop working."""
+    from app.studies.recruitment import cancel_invitations
+
+    if bool(invitations) == unused:
+        raise IsoglossError("Give either the invitations' numbers or --unused.")
+    with _study(number) as (db, _, study):
+        typer.echo(f"Invitations cancelled: {cancel_invitations(db, study, invitations or None):,}")
+
+
+@group.command()
+def approvals(
+    number: Number,
+    submissions: Annotated[
+        bool, typer.Option("--submissions", help="Submissions' ids, not participants'.")
+    ] = False,
+) -> None:
+    """Print the Prolific ids of everyone who finished, for its bulk approval."""
+    from app.studies.recruitment import approvals_of, submissions_of
+
+    with _study(number) as (db, _, study):
+        ids = approvals_of(submissions_of(db, study))
+    typer.echo(",".join(ids.submission_ids if submissions else ids.participant_ids))
+    if not submissions and (erased := len(ids.submission_ids) - len(ids.participant_ids)) > 0:
+        typer.echo(f"Finished, then erased: {erased:,}. Only --submissions lists them.", err=True)
+
+
+@group.command()
 def close(number: Number) -> None:
     """Let nobody new start."""
     from app.studies import service

@@ -12,8 +12,10 @@ from sqlalchemy.orm import Session
 from app.corpora.tables import StoredRecording
 from app.database import now
 from app.listening import checks
-from app.listening.entry import PREVIEW, digest, takes_answers
+from app.listening.entry import PREVIEW, takes_answers
+from app.listening.places import keep_place
 from app.listening.tables import Answer, Listener, Trial
+from app.listening.tickets import digest
 from app.studies.design import Design
 from app.studies.quality import finish
 from app.studies.questions import RepliesError, read_replies
@@ -30,11 +32,11 @@ RELOAD = {"reload": True}
 _TRIAL = (
     select(Trial.id, Trial.listener_id, Trial.block, Trial.kind, Trial.clip_id, Trial.target)
     .add_columns(Study.design_json, Study.labels, Study.closed_at, Study.rate, Listener.preview)
-    .add_columns(Clip.file)
+    .add_columns(Clip.file, Listener.study_id)
     .join_from(Trial, Listener)
     .join(Study)
     .outerjoin(Clip, Clip.id == Trial.clip_id)
-    .where(Trial.token == bindparam("token"), Listener.key_digest == bindparam("key"))
+    .where(Trial.token == bindparam("token"), Listener.opened_by(bindparam("key")))
     .where(Study.link == bindparam("link"))
 )
 _SEEN = (
@@ -80,9 +82,7 @@ def store(
     design = stored_design(trial.design_json)
     listener = {"listener": trial.listener_id, "now": now()}
     # This also locks the listener, so that two tabs take turns.
-    active = (trial.preview or takes_answers(design, trial.closed_at)) and connection.execute(
-        _SEEN, listener
-    ).rowcount
+    active = _may_answer(connection, trial, design) and connection.execute(_SEEN, listener).rowcount
     waiting = list(connection.execute(_WAITING, listener)) if active else []
     if waiting and waiting[0].id == trial.id:
         try:
@@ -92,7 +92,7 @@ def store(
         connection.execute(_STORE, values)
         answer, repeated, waiting = values["answer"], False, waiting[1:]
         if not _following(trial, waiting) and trial.block != "practice":
-            _end_block(connection, trial, design)
+            _end_block(connection, trial, design, key)
     elif stored := connection.execute(_STORED, {"trial": trial.id}).first():
         answer, repeated = stored.answer, True
     else:
@@ -105,13 +105,22 @@ def store(
     }
 
 
-def _end_block(connection: Connection, trial: Row[Any], design: Design) -> None:
+def _may_answer(connection: Connection, trial: Row[Any], design: Design) -> bool:
+    return bool(trial.preview) or (
+        takes_answers(design, trial.closed_at)
+        and keep_place(connection, trial.study_id, trial.listener_id, design)
+    )
+
+
+def _end_block(connection: Connection, trial: Row[Any], design: Design, key: str) -> None:
     with Session(connection) as db:
         listener = db.get_one(Listener, trial.listener_id)
         if trial.block == "test":
             finish(db, listener, design)
         else:
             checks.score(db, listener, design, trial.block)
+        if listener.status != "active" and listener.resume_digest != digest(key):
+            listener.resume_digest = None  # Whoever else opened the invitation is not the listener.
         db.commit()  # Only flushes: the transaction is the connection's.
 
 

@@ -6,6 +6,7 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from app.listening.tables import Departure, ErasedBy, Invitation, Listener, Submission
+from app.listening.tickets import digest
 
 
 def record_departure(db: Session, listener: Listener, by: ErasedBy) -> None:
@@ -25,6 +26,11 @@ def record_departure(db: Session, listener: Listener, by: ErasedBy) -> None:
     db.execute(update(Invitation).filter_by(**theirs).values(outcome))
     no_ids = {"prolific_pid": "", "prolific_study_id": ""}
     db.execute(update(Submission).filter_by(**theirs).values(outcome | no_ids))
+
+
+def departure_with(db: Session, study_id: int, key: str) -> Departure | None:
+    theirs = (Departure.key_digest == digest(key)) | (Departure.resume_digest == digest(key))
+    return db.scalar(select(Departure).filter_by(study_id=study_id).where(theirs).limit(1))
 
 
 def count_departures(db: Session, study_id: int) -> Counter[ErasedBy]:

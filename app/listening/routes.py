@@ -1,18 +1,26 @@
-"""The listener's pages. They share one address, which shows whatever comes next."""
+"""The listener's pages. They share one address, which shows whatever comes next.
+
+A form leads back to that address, so that Back and reload never send it again.
+"""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
+from fastapi.responses import JSONResponse
 
 from app.database import lock, now
-from app.listening import entry, stages, trial_routes
+from app.listening import arrival, entry, stages, trial_routes
+from app.listening.answers import RELOAD
 from app.listening.dealing import deal_clips
-from app.listening.debrief import count_test_clips, results_of
-from app.listening.visit import Visit, Visitor, remember
+from app.listening.tables import Departure, Listener
+from app.listening.tickets import TurnedAwayError
+from app.listening.visit import Visit, Visitor
 from app.studies.erasure import erase_listener
 from app.studies.posted import Posted
 from app.studies.questions import RepliesError, read_replies
 from app.web.access import public
+from app.web.dependencies import AppSettings
+from app.web.replies import see
 
 router = APIRouter(include_in_schema=False)
 router.include_router(trial_routes.router)
@@ -20,114 +28,151 @@ router.include_router(trial_routes.router)
 
 @router.get("/listen/{link}")
 @public
-def home(visit: Visitor) -> Response:
-    db, study, listener = visit.db, visit.study, visit.listener
-    try:
-        ticket = visit.ticket()
-        if ticket and entry.listener_with(db, study, ticket.key, visit.preview):
-            return visit.go_home(ticket.key)
-        if listener and not ticket:
-            return _next_page(visit)
-        if visit.preview:
-            return visit.turn_away("preview_over")
-        entry.check_admission(db, study, ticket)
-    except entry.TurnedAwayError as refusal:
-        return visit.turn_away(refusal.reason)
-    response = visit.page("consent", listener=None, query=visit.request.url.query)
-    if visit.key or (ticket and ticket.key):
-        return response
-    return remember(visit.request, response, visit.home, entry.new_key())
+def home(visit: Visitor, settings: AppSettings) -> Response:
+    return arrival.first_page(visit, settings)
 
 
-def _next_page(visit: Visit) -> Response:
-    db, study, listener, design = visit.db, visit.study, visit.listener, visit.study.design
-    assert listener is not None
-    stage = stages.stage_of(db, listener, design)
-    if stage == "end":
-        shown = design.show_results and listener.status == "complete"
-        return visit.page("end", results=results_of(db, study, listener) if shown else None)
-    if not (visit.preview or entry.takes_answers(design, study.closed_at)):
-        return visit.turn_away("closed")
-    if stage == "trials":
-        return visit.page("trials", **stages.block_page(db, listener, design))
-    if stage == "instructions":
-        return visit.page("instructions", all_clips=count_test_clips(db, study))
-    return visit.page(stage, query="", given={})
-
-
-def _is_at(visit: Visit, stage: stages.Stage) -> bool:
-    listener, design = visit.listener, visit.study.design
-    return listener is not None and stages.stage_of(visit.db, listener, design) == stage
+@router.get("/listen/{link}/consent")
+@router.get("/listen/{link}/about")
+@router.get("/listen/{link}/start")
+@public
+def reopen_a_form(visit: Visitor) -> Response:
+    return see(visit.address())
 
 
 @router.post("/listen/{link}/consent")
 @public
 def consent(visit: Visitor, agree: Annotated[str, Form()] = "") -> Response:
+    if arrival.is_prolific_preview(visit):
+        return see(visit.address())
     try:
         ticket = visit.ticket()
         key = ticket.key if ticket else visit.key
+        known = visit.listener_with(key)
+        if (known and known.consented_at) or visit.departure_with(key):  # In another tab.
+            return visit.go_home(key)
         if agree != "yes":
-            known = entry.listener_with(visit.db, visit.study, key, visit.preview)
-            if known and known.consented_at:  # In another tab. Their page offers withdrawal.
-                return visit.go_home(key)
-            return visit.page("declined", listener=None)
+            return visit.decline()
         if not key:
             entry.check_admission(visit.db, visit.study, ticket)
-            return visit.turn_away("no_cookie")
+            return see(visit.address("/cookies"))
         entry.consent(visit.db, visit.study, key, ticket, visit.preview)
-    except entry.TurnedAwayError as refusal:
-        return visit.turn_away(refusal.reason)
+    except TurnedAwayError:
+        return see(visit.address())  # Which says why.
     return visit.go_home(key)
+
+
+@router.get("/listen/{link}/cookies")
+@public
+def ask_for_cookies(visit: Visitor) -> Response:
+    return see(visit.address()) if visit.key else visit.turn_away("no_cookie")
+
+
+@router.get("/listen/{link}/declined")
+@public
+def declined(visit: Visitor) -> Response:
+    """Back must not tell someone who has since consented that nothing is stored."""
+    try:
+        ticket = visit.ticket()
+    except TurnedAwayError:
+        return see(visit.address())
+    known = visit.listener_with(ticket.key if ticket else visit.key)
+    if known and known.consented_at:
+        return see(visit.address())
+    return visit.page("declined", listener=None)
+
+
+def _listener_at(visit: Visit, stage: stages.Stage) -> Listener | None:
+    """The visit's listener, if they have got to this stage and may go on."""
+    listener = visit.listener
+    if listener is None or stages.stage_of(visit.db, listener, visit.study.design) != stage:
+        return None
+    try:
+        arrival.check_may_go_on(visit, listener)
+    except TurnedAwayError:
+        return None
+    return listener
 
 
 @router.post("/listen/{link}/about")
 @public
 def about(visit: Visitor, form: Posted) -> Response:
-    if (listener := visit.listener) and _is_at(visit, "questionnaire"):
-        try:
-            replies = read_replies(visit.study.design.questionnaire, form, visit.study.labels)
-        except RepliesError as error:
-            return visit.page("questionnaire", 422, given=form, problems=error.problems)
-        lock(visit.db, listener)
-        if listener.about is None:
-            listener.about, listener.seen_at = replies, now()
-        visit.db.commit()
-    return visit.go_home()
+    """The page's script asks for JSON, and gets the replies that a trial's answer gets."""
+    by_script = visit.request.headers.get("accept") == "application/json"
+    if (listener := _listener_at(visit, "questionnaire")) is None:
+        return JSONResponse(RELOAD) if by_script else visit.go_home()
+    try:
+        replies = read_replies(visit.study.design.questionnaire, form, visit.study.labels)
+    except RepliesError as error:
+        if by_script:
+            return JSONResponse({"problems": error.problems}, 422)
+        return visit.page("questionnaire", 422, given=form, problems=error.problems)
+    lock(visit.db, listener)
+    if listener.about is None:
+        listener.about, listener.seen_at = replies, now()
+    visit.db.commit()
+    return JSONResponse({"saved": True}) if by_script else visit.go_home()
 
 
 @router.post("/listen/{link}/start")
 @public
 def start(visit: Visitor, take: Annotated[str, Form()] = "") -> Response:
-    if visit.listener and _is_at(visit, "instructions"):
-        deal_clips(visit.db, visit.study, visit.listener, wants_all=take == "all")
+    if listener := _listener_at(visit, "instructions"):
+        deal_clips(visit.db, visit.study, listener, wants_all=take == "all")
     return visit.go_home()
+
+
+def _page_before_going(visit: Visit, name: str) -> Response:
+    """`current` names the one answer that could still be waiting in the browser."""
+    listener = visit.listener
+    if listener is None or listener.status != "active":
+        return visit.go_home()
+    if stages.stage_of(visit.db, listener, visit.study.design) == "questionnaire":
+        return visit.page(name, current="questionnaire")
+    waiting = stages.waiting_trials(visit.db, listener)
+    return visit.page(name, current=waiting[0].token if waiting else "")
 
 
 @router.get("/listen/{link}/break")
 @public
 def take_a_break(visit: Visitor) -> Response:
-    return visit.page("break") if visit.listener else visit.go_home()
+    return _page_before_going(visit, "break")
+
+
+@router.get("/listen/{link}/leave")
+@public
+def ask_to_hand_over(visit: Visitor) -> Response:
+    return _page_before_going(visit, "leave")
 
 
 @router.post("/listen/{link}/leave")
 @public
 def hand_over(visit: Visitor) -> Response:
     """Make this browser forget its listener, for the next person at a shared computer."""
-    return visit.forget(visit.go_home())
+    return visit.forget(see(visit.address()))
 
 
 @router.get("/listen/{link}/withdraw")
 @public
 def ask_to_withdraw(visit: Visitor) -> Response:
-    return visit.page("withdraw") if visit.listener else visit.turn_away("nobody")
+    return visit.page("withdraw") if visit.may_withdraw else _cannot_withdraw(visit)
 
 
 @router.post("/listen/{link}/withdraw")
 @public
 def withdraw(visit: Visitor, listener: Annotated[str, Form()] = "") -> Response:
-    if visit.listener is None or visit.listener.pseudonym != listener:
-        return visit.turn_away("nobody")
-    outcome = visit.listener.status
+    if not (visit.listener and visit.may_withdraw and visit.listener.pseudonym == listener):
+        return _cannot_withdraw(visit)
+    status = visit.listener.status
     erase_listener(visit.db, visit.listener, by="listener")
-    outcome_code = "withdrawn" if outcome == "active" else outcome
-    return visit.forget(visit.page("withdrawn", listener=None, outcome=outcome_code))
+    if visit.preview:  # It leaves no departure to come back to.
+        return arrival.withdrawn_page(visit, Departure(erased_by="listener", status=status))
+    return visit.go_home()
+
+
+def _cannot_withdraw(visit: Visit) -> Response:
+    if visit.departure_with(visit.key):
+        return visit.go_home()
+    if visit.listener and not visit.may_withdraw:
+        return visit.turn_away("resumed")
+    return visit.turn_away("preview_over" if visit.preview else "nobody")

@@ -73,6 +73,8 @@ def _described(trial: Trial, total: int, design: Design) -> dict[str, Any]:
         "token": trial.token,
         "form": _form(trial),
         "heading": f"Practice {heading.lower()}" if trial.block == "practice" else heading,
+        "plays": trial.plays,
+        "position": trial.played_to,
         "max_plays": design.clips.max_plays if is_clip else None,
         "hear_to_end": is_clip and design.clips.hear_to_end,
     }

@@ -54,6 +54,10 @@ class Listener(Numbered):
     seen_at: Mapped[datetime] = mapped_column(default=now)
     ended_at: Mapped[datetime | None]
 
+    @classmethod
+    def opened_by(cls, digest: object) -> ColumnElement[bool]:
+        return (cls.key_digest == digest) | (cls.resume_digest == digest)
+
 
 def idle_since(design: Design) -> datetime:
     """An unfinished listener who was last seen before this has lost their reservation."""
@@ -90,6 +94,10 @@ class Trial(Numbered):
     )
     target: Mapped[int | None]
     """A check's right answer."""
+    plays: Mapped[int] = mapped_column(server_default="0", default=0)
+    """How many have been started, where plays are limited, so that no other browser starts anew."""
+    played_to: Mapped[float | None]
+    """Where the last play has got to, in seconds. None once it has ended."""
 
 
 class Answer(Base):

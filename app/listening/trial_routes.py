@@ -1,4 +1,4 @@
-"""What the page of trials calls: a trial's sound, and the saving of its answer.
+"""What the page of trials calls: a trial's sound, and the saving of its plays and answer.
 
 These take most of a busy server's time. So each reads its own parameters, and passes to another
 thread only once.
@@ -6,22 +6,24 @@ thread only once.
 
 import asyncio
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from sqlalchemy import Row
 from starlette.requests import ClientDisconnect
 
 from app.database import Database, find
 from app.errors import NotFoundError
-from app.listening import answers, entry, signals
+from app.listening import answers, entry, plays, signals
 from app.listening.writer import Writer
 from app.studies.clips import make_wav
 from app.studies.sound import wav
 from app.studies.tables import Clip, stored_design
 from app.web.access import public
+
+Body = TypeVar("Body", bound=BaseModel)
 
 router = APIRouter(prefix="/listen/{link}", include_in_schema=False)
 
@@ -42,15 +44,27 @@ def _names(request: Request) -> dict[str, Any]:
     return {"key": request.cookies.get(entry.COOKIE, ""), **request.path_params}
 
 
-@router.post("/answers/{token}")
-@public
-async def answer(request: Request) -> Response:
+async def _body(request: Request, form: type[Body]) -> Body:
     try:
-        submitted = answers.Submitted.model_validate_json(await request.body())
+        return form.model_validate_json(await request.body())
     except ValidationError:
         raise HTTPException(422, "This is not an answer as the study's page sends it.") from None
     except ClientDisconnect:
-        return Response(status_code=400)
+        raise HTTPException(400, "The request was cut short.") from None
+
+
+@router.post("/plays/{token}")
+@public
+async def count_play(request: Request) -> Response:
+    work = partial(plays.store, playback=await _body(request, plays.Playback), **_names(request))
+    await _writer(request.app.state.database).commit(work)
+    return Response(status_code=204)
+
+
+@router.post("/answers/{token}")
+@public
+async def answer(request: Request) -> Response:
+    submitted = await _body(request, answers.Submitted)
     work = partial(answers.store, submitted=submitted, **_names(request))
     reply = await _writer(request.app.state.database).commit(work)
     return JSONResponse(reply, 200 if "saved" in reply else 422 if "problems" in reply else 404)

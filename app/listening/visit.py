@@ -7,11 +7,16 @@ from typing import Annotated
 from fastapi import Depends, Request, Response
 from sqlalchemy.orm import Session
 
-from app.listening import entry
-from app.listening.tables import Listener
+from app.listening import entry, prolific
+from app.listening.departures import departure_with
+from app.listening.tables import Departure, Listener
+from app.listening.tickets import Ticket, digest, read_ticket
 from app.studies.tables import Study
 from app.web.dependencies import Db
 from app.web.replies import page, see, set_cookie, site
+
+DECLINED_COOKIE = "isogloss_declined"
+"""Only the browser knows that someone declined. It lets their link show their code again."""
 
 _COOKIE_LIFETIME = timedelta(days=400)  # The most that browsers allow.
 
@@ -27,25 +32,54 @@ class Visit:
 
     @property
     def home(self) -> str:
-        return self.study.path + entry.PREVIEW * self.preview
+        return self.study.path + entry.PREVIEW if self.preview else self.study.path
 
-    def ticket(self) -> entry.Ticket | None:
-        """What the address says. A listener who comes again from Prolific keeps their key."""
-        ticket = entry.read_ticket(self.study, self.request.query_params, self.key)
-        if ticket and self.listener and entry.came_with(self.db, self.listener, ticket):
+    @property
+    def query(self) -> dict[str, str]:
+        return {name.upper(): value.strip() for name, value in self.request.query_params.items()}
+
+    @property
+    def may_withdraw(self) -> bool:
+        """An invitation can be forwarded, so a browser that only resumed by one may not."""
+        listener = self.listener
+        return listener is not None and (
+            listener.status != "active" or listener.key_digest == digest(self.key)
+        )
+
+    def address(self, step: str = "") -> str:
+        """Under the study's address, and keeping the entry link's ids."""
+        query = self.request.url.query
+        return self.home + step + (f"?{query}" if query else "")
+
+    def ticket(self) -> Ticket | None:
+        """What the address says. A listener who comes again by their link keeps their key."""
+        db, study, listener = self.db, self.study, self.listener
+        ticket = read_ticket(study, self.query, self.key)
+        if ticket and listener and entry.came_with(db, study, listener, ticket):
             return replace(ticket, key=self.key)
         return ticket
 
+    def listener_with(self, key: str) -> Listener | None:
+        return entry.listener_with(self.db, self.study, key, self.preview)
+
+    def departure_with(self, key: str) -> Departure | None:
+        return departure_with(self.db, self.study.id, key)
+
     def page(self, name: str, status: int = 200, **context: object) -> Response:
+        listener = self.listener
         shared = {
             "study": self.study,
             "design": self.study.design,
-            "listener": self.listener,
+            "listener": listener,
+            "storage_name": digest(listener.key_digest)[:32] if listener else "",
             "home": self.home,
+            "address": self.address,
             "preview": self.preview,
             "synthetic": self.study.synthetic,
             "own_link": f"{site(self.request)}{self.home}?return={self.key}",
-            "prolific_return": entry.PROLIFIC_RETURN,
+            "prolific": prolific,
+            "declined": DECLINED_COOKIE in self.request.cookies,
+            "returning": False,
             "problems": {},
         }
         return page(self.request, f"listening/{name}.html", status, **shared | context)
@@ -55,10 +89,19 @@ class Visit:
 
     def go_home(self, key: str | None = None) -> Response:
         response = see(self.home)
-        return response if key is None else remember(self.request, response, self.home, key)
+        if key is not None:
+            remember(self.request, response, self.home, key)
+            response.delete_cookie(DECLINED_COOKIE, path=self.home)
+        return response
+
+    def decline(self) -> Response:
+        response = see(self.address("/declined"))
+        set_cookie(self.request, response, DECLINED_COOKIE, "1", timedelta(days=1), self.home)
+        return response
 
     def forget(self, response: Response) -> Response:
-        response.delete_cookie(entry.COOKIE, path=self.home)
+        for cookie in (entry.COOKIE, DECLINED_COOKIE):
+            response.delete_cookie(cookie, path=self.home)
         return response
 
 

@@ -1,5 +1,10 @@
 """The columns that every export has, with what each means. COLUMNS are those of judgements."""
 
+_LESS_BREAKS = (
+    "by the browser, less breaks: time with the page closed, or hidden and silent, and any stretch "
+    "of over two minutes with no sound, key or click."
+)
+
 COLUMNS = {
     "listener": "The listener's pseudonym. It is random, and belongs to this study alone.",
     "recording": "The recording that the clip was cut from, named as in scores.csv.",
@@ -15,7 +20,7 @@ COLUMNS = {
     "common": "1 if the clip is in the core that every listener hears, else 0.",
     "plays": "How many times the listener started the clip.",
     "heard_seconds": "How far into the clip the listener had heard.",
-    "response_seconds": "From first playing the clip to sending the answer, by the browser.",
+    "response_seconds": f"From first playing the clip to sending the answer, {_LESS_BREAKS}",
     "answered_at": "When the answer was stored, in UTC (ISO 8601).",
     "clip_start": "Where the clip starts in its recording, in seconds.",
     "clip_seconds": "The clip's length.",
@@ -52,6 +57,6 @@ OTHER_COLUMNS = {
     "answer": "What the listener chose. Empty if they could not hear the sound.",
     "confidence": "For a practice clip, from 1 (guessing) to 5 (certain).",
     "plays": "How many times the listener started the sound.",
-    "response_seconds": "From first playing the sound to sending the answer, by the browser.",
+    "response_seconds": f"From first playing the sound to sending the answer, {_LESS_BREAKS}",
     "answered_at": COLUMNS["answered_at"],
 }

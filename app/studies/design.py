@@ -152,14 +152,15 @@ class Recruitment(Section):
         le=1_000_000,
         title="Places",
         description="The study is full when this many have finished or are under way. "
-        "Left empty: no limit.",
+        "Left empty: no limit. With Prolific, set the places there: it keeps the count.",
     )
     reservation_minutes: Whole = Field(
         default=60,
         ge=1,
         le=100_000,
         title="Minutes for which an idle listener's clips are kept for them",
-        description="After that the clips are also given to others. The listener can still return.",
+        description="After that their clips and their place can go to others. "
+        "The listener can still return, unless the study is full.",
     )
     complete_code: Code = Field(
         default="",
@@ -176,6 +177,11 @@ class Recruitment(Section):
         if len(set(codes)) < len(codes):
             raise ValueError("Each outcome needs a completion code of its own")
         return self
+
+    @property
+    def cap(self) -> int | None:
+        """Prolific reopens a returned place at once, so it alone can count its places."""
+        return None if self.by == "prolific" else self.places
 
     @property
     def codes(self) -> dict[str, str]:

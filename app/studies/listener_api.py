@@ -51,3 +51,15 @@ def invite(
     numbers = {invitation.number for invitation in recruitment.invite(db, study, wanted.count)}
     found = recruitment.invitations_of(db, study, site(request))
     return [InvitationReply(**one) for one in found if one["number"] in numbers]
+
+
+@router.delete("/studies/{study_id}/invitations/{number}", status_code=204)
+def cancel_invitation(db: Db, study_id: int, number: int) -> None:
+    """Its link stops working. A listener who has used it keeps their answers and own link."""
+    recruitment.cancel_invitations(db, find(db, Study, study_id), [number])
+
+
+@router.get("/studies/{study_id}/approvals")
+def list_approvals(db: Db, study_id: int) -> recruitment.Approvals:
+    """The Prolific ids of everyone who finished, for its bulk approval."""
+    return recruitment.approvals_of(recruitment.submissions_of(db, find(db, Study, study_id)))

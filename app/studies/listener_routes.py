@@ -1,10 +1,11 @@
 """The researcher's pages about a study's listeners and their recruitment."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 
 from app.database import find
+from app.listening.prolific import CODE_SETTINGS
 from app.studies import erasure, recruitment
 from app.studies.listeners import exclude, find_listener
 from app.studies.quality import standings
@@ -38,7 +39,7 @@ def confirm_erasure(request: Request, db: Db, study_id: int, pseudonym: str) -> 
         "confirm.html",
         question=f"Erase the listener {listener.pseudonym}?",
         goes=["All their answers, their replies to the questionnaire, and any Prolific ID."],
-        stays=["The count of withdrawals, and the outcome of any invitation or submission."],
+        stays=["The count of erased listeners, and the outcome of any invitation or submission."],
         button="Erase the listener",
         back=f"/studies/{study_id}/listeners",
     )
@@ -55,6 +56,7 @@ def erase_listener(db: Db, study_id: int, pseudonym: str) -> Response:
 @router.get("/recruitment")
 def show_recruitment(request: Request, db: Db, study_id: int) -> Response:
     study = find(db, Study, study_id)
+    submissions = recruitment.submissions_of(db, study)
     return page(
         request,
         "studies/recruitment.html",
@@ -62,7 +64,9 @@ def show_recruitment(request: Request, db: Db, study_id: int) -> Response:
         synthetic=study.synthetic,
         link=recruitment.entry_link(study, site(request)),
         invitations=recruitment.invitations_of(db, study, site(request)),
-        submissions=recruitment.submissions_of(db, study),
+        submissions=submissions,
+        approvals=recruitment.approvals_of(submissions),
+        code_settings=CODE_SETTINGS,
     )
 
 
@@ -70,6 +74,15 @@ def show_recruitment(request: Request, db: Db, study_id: int) -> Response:
 def invite(db: Db, study_id: int, count: Annotated[int, Form()]) -> Response:
     recruitment.invite(db, find(db, Study, study_id), count)
     return see(f"/studies/{study_id}/recruitment")
+
+
+@router.post("/invitations/cancel")
+def cancel_invitations(
+    db: Db, study_id: int, number: Annotated[int | Literal["unused"], Form()]
+) -> Response:
+    numbers = None if number == "unused" else [number]
+    recruitment.cancel_invitations(db, find(db, Study, study_id), numbers)
+    return see(f"/studies/{study_id}/recruitment#invitation-{number}")
 
 
 @router.get("/prolific/erase")

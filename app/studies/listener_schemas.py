@@ -41,7 +41,9 @@ class ListenerReply(Reply):
 class InvitationReply(Reply):
     number: int = Field(examples=[1])
     link: str
-    status: Literal["unused", "active", "complete", "screened_out", "withdrawn"]
+    status: Literal["unused", "cancelled", "active", "complete", "screened_out", "withdrawn"]
     erased: bool
-    """Whether they have withdrawn. One who had finished first is still `complete`."""
+    """Whether they withdrew or were erased. One who had finished first is still `complete`."""
     listener: str | None
+    cancelled: bool
+    """Whether its link has been stopped, used or not."""

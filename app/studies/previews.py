@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session
 
 from app.database import lock, now
 from app.errors import ConflictError
-from app.listening.entry import digest, new_key
 from app.listening.tables import Listener
+from app.listening.tickets import digest, new_key
 from app.settings import Settings
 from app.studies.clips import common_rate, new_clips, plan_for
 from app.studies.tables import Study

@@ -14,6 +14,8 @@ from app.listening.tables import Answer, Listener, Trial, idle_since, real_liste
 from app.studies.design import Design
 from app.studies.tables import Study
 
+UNFINISHED = "did not finish"
+
 _ENOUGH_TO_VARY = 10
 _ANSWERS = (
     select(Trial.listener_id, Trial.block, Trial.kind, Trial.number, Trial.clip_id, Trial.target)
@@ -36,6 +38,14 @@ class Standing:
     checks_missed: int
     median_seconds: float | None
     exclusions: tuple[str, ...]
+    """From the listener's data alone, never the clock, so that results change only with data."""
+
+    @property
+    def concerns(self) -> tuple[str, ...]:
+        """For watching a study: the exclusions, less that of a listener who is still at work."""
+        if self.status != "active":
+            return self.exclusions
+        return tuple(reason for reason in self.exclusions if reason != UNFINISHED)
 
 
 def standings(db: Session, study: Study) -> list[Standing]:
@@ -82,8 +92,8 @@ def _standing(listener: Listener, answers: Sequence[Row[Any]], design: Design) -
     one_answer = len(judged) >= _ENOUGH_TO_VARY and len({clip.answer for clip in judged}) == 1
     if rules.flag_one_answer and one_answer:
         reasons.append("gave one answer to every clip")
-    if rules.flag_unfinished and idle and not listener.takes_all:
-        reasons.append("did not finish")
+    if rules.flag_unfinished and listener.status == "active" and not listener.takes_all:
+        reasons.append(UNFINISHED)
     if listener.excluded_because:
         reasons.append(f"researcher: {listener.excluded_because}")
     return Standing(

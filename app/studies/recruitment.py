@@ -1,13 +1,15 @@
-"""The links that bring listeners, and the list to reconcile with Prolific."""
+"""The links that bring listeners, and the lists by which to pay them."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from app.database import lock
-from app.errors import ConflictError
-from app.listening.entry import PROLIFIC_PARAMETERS
+from app.errors import ConflictError, NotFoundError
+from app.listening import prolific
 from app.listening.tables import Invitation, Listener, Submission
 from app.studies.export import csv_bytes
 from app.studies.tables import Study
@@ -16,11 +18,20 @@ from engine.errors import IsoglossError
 MAX_INVITATIONS = 5_000
 
 
+@dataclass(frozen=True)
+class Approvals:
+    """Everyone who finished, in the two forms that Prolific's bulk approval takes."""
+
+    participant_ids: list[str]
+    """Without those who have been erased since."""
+    submission_ids: list[str]
+
+
 def entry_link(study: Study, site: str) -> str | None:
     """What to hand out or give to Prolific. A study by invitations has no one link."""
     by = study.design.recruitment.by
     if by == "prolific":
-        query = "&".join(name + "={{%" + name + "%}}" for name in PROLIFIC_PARAMETERS)
+        query = "&".join(name + "={{%" + name + "%}}" for name in prolific.PARAMETERS)
         return f"{site}{study.path}?{query}"
     return site + study.path if by == "link" else None
 
@@ -45,13 +56,36 @@ def invite(db: Session, study: Study, count: int) -> list[Invitation]:
     return invitations
 
 
+def cancel_invitations(db: Session, study: Study, numbers: Collection[int] | None) -> int:
+    """Cancel these, or with None all that are unused. Returns how many that is.
+
+    A listener who has started keeps their answers, their first browser and their own link.
+    """
+    lock(db, study)
+    query = select(Invitation).filter_by(study_id=study.id)
+    invitations = {invitation.number: invitation for invitation in db.scalars(query)}
+    if numbers is None:
+        numbers = [n for n, invitation in invitations.items() if not invitation.used]
+    if unknown := [number for number in numbers if number not in invitations]:
+        raise NotFoundError(f"The study has no invitation {unknown[0]}. None was cancelled.")
+    chosen = [invitations[number] for number in set(numbers)]
+    for invitation in chosen:
+        invitation.cancelled = True
+        if invitation.listener_id:
+            under_way = update(Listener).filter_by(id=invitation.listener_id, status="active")
+            db.execute(under_way.values(resume_digest=None))
+    db.commit()
+    return len(chosen)
+
+
 def invitations_of(db: Session, study: Study, site: str) -> list[dict[str, Any]]:
     query = select(Invitation, Listener).outerjoin(Listener).order_by(Invitation.number)
     return [
         {
             "number": invitation.number,
             "link": invitation_link(study, invitation, site),
-            "status": _outcome(invitation, listener) if invitation.used else "unused",
+            "status": _invitation_status(invitation, listener),
+            "cancelled": invitation.cancelled,
             "erased": invitation.used and listener is None,
             "listener": listener and listener.pseudonym,
         }
@@ -82,6 +116,20 @@ def submissions_of(db: Session, study: Study) -> list[dict[str, Any]]:
     return rows
 
 
+def approvals_of(submissions: list[dict[str, Any]]) -> Approvals:
+    finished = [row for row in submissions if row["outcome"] == "complete"]
+    return Approvals(
+        participant_ids=[row["PROLIFIC_PID"] for row in finished if row["PROLIFIC_PID"]],
+        submission_ids=[row["SESSION_ID"] for row in finished if row["SESSION_ID"]],
+    )
+
+
+def _invitation_status(invitation: Invitation, listener: Listener | None) -> str:
+    if invitation.used:
+        return _outcome(invitation, listener)
+    return "cancelled" if invitation.cancelled else "unused"
+
+
 def _outcome(ticket: Invitation | Submission, listener: Listener | None) -> str:
     """One who withdraws after the end is still owed what the end earned."""
     if listener:
@@ -90,10 +138,10 @@ def _outcome(ticket: Invitation | Submission, listener: Listener | None) -> str:
 
 
 def invitations_csv(db: Session, study: Study, site: str) -> bytes:
-    columns = ("number", "link", "status", "erased", "listener")
+    columns = ("number", "link", "status", "erased", "listener", "cancelled")
     return csv_bytes(columns, invitations_of(db, study, site))
 
 
 def submissions_csv(db: Session, study: Study) -> bytes:
     columns = ("outcome", "completion_code", "erased", "listener", "started_at", "ended_at")
-    return csv_bytes((*PROLIFIC_PARAMETERS, *columns), submissions_of(db, study))
+    return csv_bytes((*prolific.PARAMETERS, *columns), submissions_of(db, study))

@@ -31,7 +31,11 @@ class StudyProgress:
     idle: int
     screened_out: int
     withdrawn: int
+    """Everyone whose data were erased."""
+    erased_by_researcher: int
+    """How many of those a researcher erased."""
     flagged: int
+    """Not counting those under way whose only flag is that they have not finished yet."""
     judgements: int
     conditions: dict[str, int]
     """Of the listeners who have finished."""
@@ -56,13 +60,15 @@ def progress_of(db: Session, study: Study) -> StudyProgress:
         spread = min(pool, default=None), max(pool, default=None)
         labels.append(LabelProgress(label, len(clips), total, *spread))
     conditions = Counter(one.listener.condition for one in listeners if one.status == "complete")
+    departures = count_departures(db, study.id)
     return StudyProgress(
         complete=statuses["complete"],
         active=statuses["active"],
         idle=statuses["idle"],
         screened_out=statuses["screened_out"],
-        withdrawn=count_departures(db, study.id).total(),
-        flagged=sum(bool(one.exclusions) for one in listeners),
+        withdrawn=departures.total(),
+        erased_by_researcher=departures["researcher"],
+        flagged=sum(bool(one.concerns) for one in listeners),
         judgements=judged.total(),
         conditions={name: count for name, count in sorted(conditions.items()) if name},
         labels=labels,

@@ -1,4 +1,4 @@
-"""Why each erased listener left, cancelled invitations, and counts of erased speakers."""
+"""Erased listeners and speakers, cancelled and resumed invitations, and plays of a clip."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -27,6 +27,8 @@ def upgrade() -> None:
     op.drop_column("studies", "withdrawals")
 
     op.add_column("listeners", sa.Column("resume_digest", sa.Text(), nullable=True))
+    op.add_column("trials", sa.Column("plays", sa.Integer(), nullable=False, server_default="0"))
+    op.add_column("trials", sa.Column("played_to", sa.Double(), nullable=True))
     op.add_column(
         "invitations",
         sa.Column("cancelled", sa.Boolean(), nullable=False, server_default=sa.false()),

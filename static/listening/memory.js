@@ -1,37 +1,49 @@
-// What the browser keeps about a trial until the server has its answer, so a reload loses nothing.
+// What the browser keeps of a trial or the questionnaire until the server has it, so that a reload
+// loses nothing. Each listener at a shared computer has entries of their own.
 
-const prefix = `isogloss:${location.pathname.split("/")[2]}:`;
+const studyPrefix = `isogloss:${location.pathname.split("/")[2]}:`;
+const prefix = `${studyPrefix}${document.querySelector("meta[name=listener]").content}:`;
 const withoutStorage = new Map();
 
-export function recall(token) {
+export const QUESTIONNAIRE = "questionnaire";
+
+export function recall(name) {
   try {
-    return withoutStorage.get(token) ?? JSON.parse(localStorage.getItem(prefix + token)) ?? {};
+    return withoutStorage.get(name) ?? JSON.parse(localStorage.getItem(prefix + name)) ?? {};
   } catch {
     return {};
   }
 }
 
-export function remember(token, changes) {
-  const state = { ...recall(token), ...changes };
+export function remember(name, changes) {
+  const state = { ...recall(name), ...changes };
   try {
-    localStorage.setItem(prefix + token, JSON.stringify(state));
-    withoutStorage.delete(token);
+    localStorage.setItem(prefix + name, JSON.stringify(state));
+    withoutStorage.delete(name);
   } catch {
-    withoutStorage.set(token, state);
+    withoutStorage.set(name, state);
   }
 }
 
-export function forget(token) {
-  withoutStorage.delete(token);
+function storedKeys(start) {
   try {
-    localStorage.removeItem(prefix + token);
+    return Object.keys(localStorage).filter((key) => key.startsWith(start));
   } catch {
-    // Storage is switched off, so nothing was kept there.
+    return []; // Storage is switched off, so nothing was kept there.
   }
 }
 
+export function rememberedNames() {
+  return storedKeys(prefix).map((key) => key.slice(prefix.length));
+}
+
+export function forget(name) {
+  withoutStorage.delete(name);
+  for (const key of storedKeys(prefix + name)) localStorage.removeItem(key);
+}
+
+// For a page that no listener is under way on, this is everyone's of the study.
 export function forgetAll() {
-  for (const key of Object.keys(localStorage)) {
-    if (key.startsWith(prefix)) localStorage.removeItem(key);
-  }
+  const known = prefix !== `${studyPrefix}:`;
+  for (const key of storedKeys(known ? prefix : studyPrefix)) localStorage.removeItem(key);
 }

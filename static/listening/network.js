@@ -33,12 +33,12 @@ async function persist(attempt, patienceMs, onFailure) {
 
 // Resolves only to the server's own verdict, or to `refused` for an answer that no retry could
 // deliver. Any other page, such as a proxy's or a hotel network's, is a failure.
-export function deliver(url, answer, onFailure) {
+export function deliver(url, body, onFailure) {
   const attempt = async (signal) => {
     const response = await fetch(url, {
       method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify(answer),
+      headers: { Accept: "application/json" },
+      body,
       signal,
     });
     const reply = await response.json().catch(() => ({}));

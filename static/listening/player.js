@@ -1,5 +1,8 @@
 // Plays one trial's sound. A media element is used, and only inside a click: every browser allows
 // that, resamples it for any device, and plays it with an iPhone's ring switch off.
+//
+// A play runs to the end before another can start. One that a reload cuts short is carried on from
+// its `position`, which is null between plays, so a limit on plays is a limit on what is heard.
 
 import { recall, remember } from "./memory.js";
 
@@ -10,17 +13,24 @@ export class Player {
     this.note = box.querySelector(".note");
     this.audio = box.querySelector("audio");
     this.button.addEventListener("click", () => this.press());
-    for (const name of ["play", "pause"]) this.audio.addEventListener(name, () => this.draw());
+    this.audio.addEventListener("play", () => this.draw());
     this.audio.addEventListener("playing", () => this.started());
     this.audio.addEventListener("timeupdate", () => this.moved());
-    this.audio.addEventListener("ended", () => this.ended());
+    this.audio.addEventListener("pause", () => this.paused());
     this.audio.addEventListener("error", () => this.failed());
+    addEventListener("pagehide", () => this.stop());
+    addEventListener("storage", () => this.trial && this.draw());
   }
 
   expect(trial) {
     this.stop();
     if (this.address) URL.revokeObjectURL(this.address);
-    Object.assign(this, { trial, address: null, midway: false, trouble: "" });
+    Object.assign(this, { trial, address: null, trouble: "" });
+    const here = this.state;
+    const further = (trial.position ?? Infinity) > (here.position ?? Infinity);
+    if (trial.plays > here.plays || (trial.plays === here.plays && further)) {
+      remember(trial.token, { plays: trial.plays, position: trial.position }); // From elsewhere.
+    }
     this.bar.value = 0;
     this.draw();
   }
@@ -32,6 +42,7 @@ export class Player {
 
   stop() {
     this.audio.pause();
+    this.paused();
   }
 
   report(trouble) {
@@ -39,66 +50,94 @@ export class Player {
     this.draw();
   }
 
-  // A play that a reload cut short does not use up the last chance to hear the clip through.
+  get state() {
+    const { plays = 0, position = null, heard = 0 } = recall(this.trial.token);
+    return { plays, position, heard };
+  }
+
   get playsLeft() {
-    const { plays = 0, ended = false } = recall(this.trial.token);
-    return Math.max((this.trial.max_plays ?? Infinity) - plays, ended ? 0 : 1);
+    return Math.max((this.trial.max_plays ?? Infinity) - this.state.plays, 0);
+  }
+
+  get canPlay() {
+    return Boolean(this.address) && (this.state.position !== null || this.playsLeft > 0);
+  }
+
+  get heardThrough() {
+    const { plays, position } = this.state;
+    return plays > (position === null ? 0 : 1);
+  }
+
+  get heardSeconds() {
+    const whole = this.heardThrough && this.address && this.audio.duration;
+    return Number.isFinite(whole) ? whole : this.state.heard;
   }
 
   press() {
-    if (!this.address || (!this.midway && !this.playsLeft)) return;
     if (!this.audio.paused) return this.stop();
+    if (!this.canPlay) return;
     if (this.audio.error) this.audio.load();
+    this.audio.currentTime = this.state.position ?? 0;
     this.audio.play().catch((error) => error.name === "AbortError" || this.failed());
   }
 
   started() {
-    if (!this.midway) {
-      const { plays = 0, began = Date.now() } = recall(this.trial.token);
-      remember(this.trial.token, { plays: plays + 1, began });
-    }
-    this.midway = true;
+    if (this.audio.paused) return;
+    if (!this.canPlay) return this.audio.pause(); // A keyboard's media key goes round the button.
+    const { plays, position } = this.state;
+    if (position === null) remember(this.trial.token, { plays: plays + 1, position: 0 });
+    this.sounding = true;
+    this.tellServer();
     this.report("");
   }
 
   moved() {
-    if (!this.midway) return;
-    const { currentTime, duration } = this.audio;
+    if (!this.sounding) return;
+    const { currentTime, duration, ended } = this.audio;
+    const heard = Math.max(currentTime, this.state.heard);
+    remember(this.trial.token, { heard, position: ended ? null : currentTime });
     this.bar.value = currentTime / duration || 0;
-    const { heard = 0 } = recall(this.trial.token);
-    if (currentTime > heard) remember(this.trial.token, { heard: currentTime });
     this.draw();
   }
 
-  ended() {
-    if (!this.midway) return;
-    remember(this.trial.token, { ended: true, heard: this.audio.currentTime });
-    this.midway = false;
-    this.draw();
+  paused() {
+    if (this.sounding && this.audio.paused) {
+      this.moved();
+      this.sounding = false;
+      this.tellServer();
+    }
+    if (this.trial) this.draw();
   }
 
   failed() {
     this.stop();
-    this.midway = false;
     this.report("The sound could not be played. Check your speakers or headphones and try again.");
   }
 
+  // So that the limit also holds in another browser, or in one with its storage switched off.
+  tellServer() {
+    if (!this.trial.max_plays) return;
+    const { plays, position } = this.state;
+    const url = `${location.pathname}/plays/${this.trial.token}`;
+    const body = JSON.stringify({ plays, position });
+    fetch(url, { method: "POST", body, keepalive: true }).catch(() => {});
+  }
+
   draw() {
-    const { plays = 0 } = recall(this.trial.token);
+    const { plays, position } = this.state;
     let action = plays ? "Play again" : "Play";
-    if (this.midway) action = this.audio.paused ? "Carry on playing" : "Pause";
-    const usable = Boolean(this.address && (this.midway || this.playsLeft));
+    if (position !== null) action = this.audio.paused ? "Carry on playing" : "Pause";
     this.button.textContent = this.address ? action : "Loading…";
-    this.button.setAttribute("aria-disabled", !usable);
-    const note = this.trouble || this.remark();
+    this.button.setAttribute("aria-disabled", !this.canPlay);
+    const note = this.trouble || this.remark(position);
     if (this.note.textContent !== note) this.note.textContent = note;
   }
 
-  remark() {
-    if (this.midway && this.trial.form === "headphones") {
-      return `Noise ${Math.min(Math.floor(this.audio.currentTime / 1.5) + 1, 3)} of 3`;
+  remark(position) {
+    if (position !== null && this.trial.form === "headphones") {
+      return `Noise ${Math.min(Math.floor(position / 1.5) + 1, 3)} of 3`;
     }
-    if (this.midway || this.playsLeft === Infinity) return "";
+    if (position !== null || this.playsLeft === Infinity) return "";
     return `${this.playsLeft || "No"} ${this.playsLeft === 1 ? "play" : "plays"} left`;
   }
 }

@@ -15,7 +15,8 @@ export function clearProblems() {
 // `problems` maps a question's key, "_play" (the player) or "_answer" (the whole) to a message.
 export function showProblems(form, problems) {
   clearProblems();
-  for (const field of [document.querySelector(".player"), ...form.querySelectorAll("[data-key]")]) {
+  const players = document.querySelectorAll(".player");
+  for (const field of [...players, ...form.querySelectorAll("[data-key]")]) {
     const message = problems[field.dataset.key];
     if (typeof message !== "string") continue;
     field.classList.add("wrong");

@@ -1,24 +1,26 @@
 // Runs one block of trials. The next starts only when the server has committed the last answer.
 
-import { forget, recall, remember } from "./memory.js";
-import { deliver, download } from "./network.js";
+import { Clock } from "./clock.js";
+import { isSaving, keepDraft, repliesIn, restoreDraft, sendForm, showSaving } from "./drafts.js";
+import { forget, recall } from "./memory.js";
+import { download } from "./network.js";
 import { Player } from "./player.js";
 import { clearProblems, showProblems } from "./problems.js";
+import { markNewScreen } from "./taps.js";
 
 const AHEAD = 2;
 const NO_DOWNLOAD = "The sound has not arrived yet. We are trying again.";
-const REFUSED = "Your answer was not saved. Shorten anything long that you typed, and try again.";
 
 const $ = (id) => document.getElementById(id);
 const root = $("trials");
 const trials = JSON.parse(root.dataset.trials);
 const player = new Player(root.querySelector(".player"));
+const clock = new Clock(player.audio);
 const forms = [...root.querySelectorAll("form")];
 const sounds = new Map();
 const studyTitle = root.dataset.title;
 
 let current;
-let waiting = false;
 let following;
 
 // A question named "dataset", "hidden" or "reset" would take the place of that member of its form.
@@ -52,12 +54,14 @@ function show(trial) {
   for (const part of root.querySelectorAll("[data-form]")) {
     part.toggleAttribute("hidden", !isFor(part, trial));
   }
-  for (const form of forms) HTMLFormElement.prototype.reset.call(form);
+  restoreDraft(trial.token, formOf(trial));
   $("feedback").hidden = true;
   $("unheard").hidden = $("unheard").open = false;
   clearProblems();
-  setWaiting(false);
+  showSaving(formOf(trial), false);
   player.expect(trial);
+  clock.follow(trial.token);
+  markNewScreen();
   fetchSounds(trial);
   const { answer } = recall(trial.token);
   if (answer) send(answer);
@@ -66,60 +70,36 @@ function show(trial) {
 function advance(token) {
   const next = trials.find((trial) => trial.token === token);
   if (!next) return location.reload();
-  $("at-first")?.remove();
+  for (const notice of document.querySelectorAll("[data-at-first]")) notice.remove();
   show(next);
   scrollTo(0, 0);
   $("heading").focus({ preventScroll: true });
 }
 
-function setWaiting(now) {
-  waiting = now;
-  const form = formOf(current);
-  form.querySelector(".questions").disabled = now;
-  const button = form.querySelector("button");
-  button.textContent = now ? "Saving…" : button.dataset.text;
-  button.setAttribute("aria-disabled", now);
-}
-
 function answerOf(unheard) {
-  const { plays = 0, heard = 0, began = Date.now() } = recall(current.token);
-  const data = unheard ? new FormData() : new FormData(formOf(current));
   return {
     unheard,
-    plays,
-    heard_seconds: heard,
-    response_seconds: (Date.now() - began) / 1000,
-    replies: Object.fromEntries([...data.keys()].map((key) => [key, data.getAll(key)])),
+    plays: player.state.plays,
+    heard_seconds: player.heardSeconds,
+    response_seconds: clock.tick(),
+    replies: unheard ? {} : repliesIn(formOf(current)),
   };
 }
 
 async function send(answer) {
-  const { token } = current;
-  remember(token, { answer });
   player.stop();
-  clearProblems();
-  setWaiting(true);
+  clock.follow(null);
   $("elsewhere").hidden = true;
-  let retried = false;
-  const reply = await deliver(`${location.pathname}/answers/${token}`, answer, () => {
-    retried = true;
-    $("unsaved").hidden = false;
-  });
-  $("unsaved").hidden = true;
-  if (reply.reload) return location.reload();
-  if (reply.problems || reply.refused) {
-    remember(token, { answer: null });
-    setWaiting(false);
-    return showProblems(formOf(current), reply.problems ?? { _answer: REFUSED });
-  }
-  forget(token);
-  $("elsewhere").hidden = !reply.repeated || retried;
+  const reply = await sendForm(current.token, formOf(current), answer);
+  if (!reply) return clock.follow(current.token);
+  $("elsewhere").hidden = !reply.repeated || reply.retried;
   if (reply.feedback) giveFeedback(reply);
   else advance(reply.next);
 }
 
 function giveFeedback({ feedback, next }) {
   following = next;
+  markNewScreen();
   formOf(current).toggleAttribute("hidden", true);
   $("unheard").hidden = true;
   $("verdict").textContent = feedback.text;
@@ -130,20 +110,20 @@ function giveFeedback({ feedback, next }) {
 
 function submit(event) {
   event.preventDefault();
-  if (waiting) return;
-  const { plays, ended } = recall(current.token);
-  if (current.hear_to_end ? ended : plays) return send(answerOf(false));
+  if (isSaving(formOf(current))) return;
+  if (current.hear_to_end ? player.heardThrough : player.state.plays) return send(answerOf(false));
   const message = current.hear_to_end ? "Listen to the end first" : "Play the sound first";
   showProblems(formOf(current), { _play: message });
 }
 
-for (const form of forms) form.addEventListener("submit", submit);
-$("skip").addEventListener("click", () => waiting || send(answerOf(true)));
+for (const form of forms) {
+  form.addEventListener("submit", submit);
+  form.addEventListener("input", () => keepDraft(current.token, form));
+}
+$("skip").addEventListener("click", () => isSaving(formOf(current)) || send(answerOf(true)));
 $("onward").addEventListener("click", () => {
   forget(current.token);
   advance(following);
 });
-addEventListener("pageshow", (event) => event.persisted && location.reload());
-addEventListener("beforeunload", (event) => $("unsaved").hidden || event.preventDefault());
 if (trials.length) show(trials[0]);
 else location.reload();

@@ -46,7 +46,8 @@ def test_failing_twice_flags_or_screens_out(db, open_with, arrive, truth, settin
     study = open_with(quality={"headphones": setting}, recruitment={"screened_out_code": "NOPE"})
     listener = arrive(study).consent().answer_block().finish(all_but_one(truth))
     assert (listener.heading, "NOPE" in listener.page.text) == (page, setting == "require")
-    assert standings(db, study)[0].exclusions == ("failed the headphone test",)
+    unfinished = ("did not finish",) if setting == "flag" else ()
+    assert standings(db, study)[0].exclusions == ("failed the headphone test", *unfinished)
 
 
 def test_no_sound_at_the_volume_check_ends_the_study(open_with, arrive):

@@ -91,9 +91,9 @@ def test_an_invitation_admits_one_listener(db, open_with, arrive):
     assert arrive(study, first[:-1]).consent().heading == "This link does not work"
     arrive(study, first)  # A mail scanner opens it first.
     listener = arrive(study, first).begin().finish()
-    assert arrive(study, first).consent().text_of("pseudonym") == listener.text_of("pseudonym")
+    assert listener.text_of("pseudonym") in listener.client.get(study.path + first).text
     listener.post("withdraw", listener=listener.text_of("pseudonym"))
-    assert arrive(study, first).consent().heading == "This link does not work"
+    assert arrive(study, first).consent().heading == "This invitation has been used"
     quitter = arrive(study, second).begin()
     quitter.post("withdraw", listener=db.scalars(select(Listener.pseudonym)).one())
     db.expire_all()
@@ -122,7 +122,7 @@ def test_withdrawing_erases_the_listener_and_leaves_them_payable(
     assert b"testclient" not in stored  # The test client's address.
     assert [row.about for row in judgements(db, study)] == [{"town": "Leeds"}] * 3
     assert outcomes(db, study) == [("", outcome), ("other", "complete")]
-    assert arrive(study, PROLIFIC).heading == "You have already taken part"
+    assert arrive(study, PROLIFIC).consent().heading == "You have withdrawn"
     assert count_departures(db, study.id) == {"listener": 1}
 
 

@@ -51,8 +51,8 @@ class ScriptedListener:
     def text_of(self, element):
         return html.unescape(re.search(rf'id="{element}"[^>]*>(.*?)<', self.page.text)[1])
 
-    def load(self):
-        self.page = self.client.get(self.home)
+    def load(self, step=""):
+        self.page = self.client.get(self.home + step)
         return self
 
     def post(self, action, **form):

@@ -1,0 +1,66 @@
+"""What an entry link says, and the key that it gives. A listener's cookie holds their key."""
+
+import hashlib
+import hmac
+import re
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from app.listening import prolific
+from app.studies.tables import Study
+
+ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+class TurnedAwayError(Exception):
+    """Someone cannot take part. `reason` names what the page tells them."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """An invitation, Prolific's ids or, with neither, a listener's own link."""
+
+    key: str
+    """Empty if it depends on a cookie that the browser does not have yet."""
+    invitation: str | None = None
+    prolific: tuple[str, ...] | None = None
+    needs_cookie: bool = False
+    """Others may see an invitation or know a participant's id, so neither alone is a key."""
+
+
+def new_key() -> str:
+    return secrets.token_hex(16)
+
+
+def digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+def resume_key(study: Study, invitation: str) -> str:
+    """What an invitation gives a browser other than the one in which its listener consented."""
+    return _derived_key(study, f"resume/{invitation}")
+
+
+def read_ticket(study: Study, query: Mapping[str, str], cookie: str) -> Ticket | None:
+    """`query` has its names in capitals. The same link and cookie always give the same key."""
+    if "RETURN" in query:
+        return Ticket(query["RETURN"])
+    if "INVITATION" in query:
+        code = query["INVITATION"]
+        key = cookie and _derived_key(study, f"invitation/{code} {cookie}")
+        return Ticket(key, invitation=code, needs_cookie=True)
+    if "PROLIFIC_PID" not in query or study.design.recruitment.by == "invitations":
+        return None
+    ids = person, _, session = tuple(query.get(name, "") for name in prolific.PARAMETERS)
+    if not person or not all(ID.fullmatch(value) for value in ids if value):
+        raise TurnedAwayError("no_ticket")
+    key = (session or cookie) and _derived_key(study, f"{person} {session or cookie}")
+    return Ticket(key, prolific=ids, needs_cookie=not session)
+
+
+def _derived_key(study: Study, text: str) -> str:
+    return hmac.new(study.secret.encode(), text.encode(), "sha256").hexdigest()[:32]
