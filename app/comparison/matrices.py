@@ -71,7 +71,8 @@ class Matrices:
         if (answered := self.panel.answered(system)) < judged:
             note += f" It answered {answered:,} of {counted(judged, 'clip')}."
         if weights is not None:
-            note += f" {BY_JUDGEMENT}, so that both sides have the same n."
+            note += f" {BY_JUDGEMENT}, so that both sides have the same n: "
+            note += f"{side.right @ weights:,.0f} right of {weights.sum():,.0f}."
         return self._matrix(name, title, side, note, weights)
 
     def _matrix(

@@ -29,7 +29,7 @@ def paragraph(comparison: "Comparison") -> str:
         f"choosing among {len(labels)} labels ({_labels(labels)})."
     ]
     if restrictions := comparison.subset.restrictions:
-        sentences.append(f"The analysis is restricted to {_listed(restrictions)}.")
+        sentences.append(f"The analysis is restricted to {listed(restrictions)}.")
     if panel.evidence.synthetic:
         sentences.append("The speech was synthetic.")
     sentences += [*source.task(panel.recordings), *comparison.omissions.sentences()]
@@ -103,7 +103,7 @@ def training(about: Mapping[str, Any], systems: Mapping[str, System]) -> list[st
     return [
         f"{recipe}, with seed {about['seed']}, gave {counted(len(systems), 'automatic system')} "
         f"({', '.join(systems)}).",
-        f"Speech was encoded with {_listed(encoders)}." if encoders else "",
+        f"Speech was encoded with {listed(encoders)}." if encoders else "",
         about["protocol"],
         "Each clip was scored as it was played, by the model that had not been trained on its "
         "speaker.",
@@ -124,8 +124,8 @@ def _machine(source: "Source", panel: Panel) -> list[str]:
     chosen = ", which was chosen without the test speakers" if blind else ""
     sentences = {
         f"A pretrained encoder, whose training data may include these speakers, was used by "
-        f"{_listed(pretrained)}.": pretrained,
-        f"A transcript was given to {_listed(text)}.": text,
+        f"{listed(pretrained)}.": pretrained,
+        f"A transcript was given to {listed(text)}.": text,
         f"Listeners are compared with {lead}{chosen}, on the clips that both judged.": lead,
     }
     return _that_apply(sentences)
@@ -159,5 +159,5 @@ def _span(values: Sequence[float]) -> str:
     return f"{low:g}" if low == high else f"{low:g} to {high:g}"
 
 
-def _listed(items: Sequence[str]) -> str:
+def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -1,11 +1,13 @@
 """The listeners, judgements and clips that a comparison leaves out, counted under its filters."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from app.comparison.filters import Filters
+from app.comparison.methods import listed
 from app.comparison.source import Source
 from app.pages import counted
 from engine.comparison.panel import Panel
@@ -43,13 +45,16 @@ class Omissions:
     def unanswered(self) -> list[str]:
         """Sentences on the systems that passed over some of the clips that listeners judged."""
         panel, judged = self.panel, len(self.panel.judged)
-        shares = [
-            f"{name} answered {answered:,} of {judged:,}"
-            for name in sorted(panel.machines, key=lambda name: name != panel.evidence.lead)
-            if (answered := panel.answered(name)) < judged
-        ]
-        if not shares:
+        systems = defaultdict(list)
+        for name in sorted(panel.machines, key=lambda name: name != panel.evidence.lead):
+            if (answered := panel.answered(name)) < judged:
+                systems[answered].append(name)
+        if not systems:
             return []
+        shares = (
+            f"{listed(names)} answered {answered:,} of {judged:,}"
+            for answered, names in systems.items()
+        )
         return [f"Of the clips that listeners judged, {'; '.join(shares)}.", *unpaired(panel)]
 
     def notes(self) -> list[str]:

@@ -52,7 +52,7 @@ def experience(found: Summary) -> Section | None:
     plot = Plot(
         "experience-plot",
         "Experience at a glance",
-        caption("Beside each row are its judgements.", plots.lines_note(d.estimate for d in dots)),
+        caption("Each n counts judgements.", plots.lines_note(d.estimate for d in dots)),
         plots.dots(dots, "Listeners' accuracy, %", line=chance),
     )
     return Section("experience", "Does experience help?", [table, plot])

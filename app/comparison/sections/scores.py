@@ -37,7 +37,7 @@ def accuracy(found: Summary, name_of: Namer) -> Section:
         "accuracy-plot",
         "Accuracy",
         caption(
-            "Beside each row are its clips.",
+            "Each n counts clips.",
             plots.lines_note(dot.estimate for dot in dots),
             _BAND if dots and by_clip.estimate.interval else "",
         ),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from engine.comparison.evidence import Clip, Evidence, Judgement, decade, guessed_sex
 from engine.comparison.reading.recordings import Recordings
+from engine.comparison.reading.scores import refuse_misspelt_labels
 from engine.comparison.reading.sheet import Labels, Sheet, given, plain, ticked
 from engine.corpus import cells
 from engine.corpus.tables import Row
@@ -34,7 +35,8 @@ def add_judgements(scores: Evidence, path: Path) -> Evidence:
     for row in sheet.table.rows:
         with sheet.checking(row):
             if not (given(row.cells["answer"]) or reader.labels.find(row.cells["answer"])):
-                blank += 1
+                # A row of totals or of units names no listener or no recording.
+                blank += bool(row.cells["listener"] and row.cells["recording"])
             elif (recording := sheet.read(row, "recording", recordings.claim)) is None:
                 unscored.append(row.cells["recording"])
             else:
@@ -51,6 +53,7 @@ def add_judgements(scores: Evidence, path: Path) -> Evidence:
             f"{path.name}: none of its recordings has a score. It names them as in "
             f"{unscored[0]!r}, and the scores as in {next(iter(clips))!r}."
         )
+    refuse_misspelt_labels(scores, {each.answer for each in kept.values()})
     examples = ", ".join(sorted(set(unscored))[:3])
     left_out = {
         f"their recordings have no score (such as {examples})": len(unscored),

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 
 from engine.comparison.evidence import Clip, Evidence, Score, System
 from engine.comparison.reading.sheet import Labels, Sheet, given, plain, ticked
+from engine.corpus import cells
 from engine.corpus.tables import Row
 from engine.errors import IsoglossError
 
@@ -14,6 +16,7 @@ MAX_SYSTEMS = 100
 
 SCORE_COLUMNS = ("recording", "speaker", "label", "system")
 _TRAITS = ("pretrained", "text")
+_ALIKE = 0.8
 
 
 def read_scores(path: Path) -> Evidence:
@@ -28,6 +31,7 @@ def read_scores(path: Path) -> Evidence:
         with sheet.checking(row):
             recording = sheet.read(row, "recording", _filled)
             system = sheet.identifier(row, "system")
+            sheet.read(row, "label", cells.name)
             clip = Clip(sheet.identifier(row, "speaker"), sheet.read(row, "label", labels))
             if clips.setdefault(recording, clip) != clip:
                 raise ValueError(f"{recording!r} has another speaker or label in an earlier row")
@@ -51,6 +55,28 @@ def read_scores(path: Path) -> Evidence:
     synthetic = any(mark == "synthetic" for _, mark in marked)
     notes = [*sheet.table.notes, *silent]
     return Evidence(labels.names, clips, [], systems, _lead(systems), synthetic, notes)
+
+
+def refuse_misspelt_labels(scores: Evidence, answers: set[str]) -> None:
+    """Without p_ columns, a slip in a recording's label would add a label to the task.
+
+    It is taken for one if nobody gives it, among the listeners' `answers` or the systems', and it
+    is of one recording and is spelt almost as a commoner label is.
+    """
+    given_scores = [score for system in scores.systems.values() for score in system.scores.values()]
+    if any(score.probabilities for score in given_scores):
+        return
+    used = answers | {score.answer for score in given_scores}
+    sizes = Counter(clip.label for clip in scores.clips.values())
+    commoner = [label for label, size in sizes.items() if size > 1]
+    for recording, clip in scores.clips.items():
+        stray = sizes[clip.label] == 1 and clip.label not in used
+        if stray and (alike := get_close_matches(clip.label, commoner, 1, _ALIKE)):
+            raise IsoglossError(
+                f"In the scores, only {recording!r} has the label {clip.label!r}, and nobody gives "
+                f"it as an answer. If it is {alike[0]!r}, correct it. If it is a label of its own, "
+                "give a p_LABEL column for every label."
+            )
 
 
 def _labels(sheet: Sheet, columns: Sequence[str]) -> tuple[Labels, list[str]]:

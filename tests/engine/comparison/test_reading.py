@@ -205,3 +205,20 @@ def test_one_file_may_be_spelt_in_several_ways(read):
     rows = "".join(f"L{number},{name},NA\n" for number, name in enumerate(names))
     found = read("listener,recording,answer\n" + rows)
     assert [each.recording for each in found.judgements] == ["wales/b.wav"] * 4
+
+
+def test_a_slip_in_a_recordings_label_makes_no_new_label(read):
+    rows = "".join(f"{n}.wav,s{n},Glasgow,m,Glasgow\n" for n in (2, 3)) + "4.wav,s4,{},m,a\n"
+    judgements = "listener,recording,answer\nL,0,a\n"
+    with pytest.raises(IsoglossError, match=r"only '4.wav' has the label 'Glasgw'.*is 'Glasgow'"):
+        read(judgements, ANSWERS_ONLY + rows.format("Glasgw"))
+    with pytest.raises(IsoglossError, match=r"row 6: label .* control character"):
+        read(judgements, ANSWERS_ONLY + rows.format("a\x1b[0m"))
+    assert "Leeds" in read(judgements, ANSWERS_ONLY + rows.format("Leeds")).labels
+    assert (
+        "Glasgw" in read(judgements + "L,4,Glasgw\n", ANSWERS_ONLY + rows.format("Glasgw")).labels
+    )
+
+
+def test_a_row_of_totals_is_not_counted_as_a_blank_judgement(read):
+    assert read(JUDGEMENTS + "Total,,,2.5\n") == read()
