@@ -30,7 +30,8 @@ def select_clips(comparison: Comparison, selection: Selection) -> tuple[str, lis
     panel, row, column = comparison.panel, selection.row, selection.column
     if selection.recording:
         found = [i for i, name in enumerate(panel.recordings) if name == selection.recording]
-        return selection.recording, [_heard(comparison, clip) for clip in found]
+        heading = comparison.source.name_of_recording(selection.recording)
+        return heading, [_heard(comparison, clip) for clip in found]
     if not (0 <= row < len(panel.labels) and 0 <= column < len(panel.labels)):
         raise NotFoundError("The matrix has no such cell.")
     chosen = (panel.votes[:, column] > 0) & (selection.side != "machine")
@@ -76,7 +77,7 @@ def _heard(comparison: Comparison, clip: int) -> Heard:
             share = shares[panel.labels.index(score.answer)] if shares else None
             systems[score.answer].append((system, share))
     return Heard(
-        name,
+        comparison.source.name_of_recording(name),
         panel.clips[clip],
         comparison.source.sounds.get(name),
         int(votes.sum()),

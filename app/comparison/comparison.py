@@ -83,7 +83,9 @@ class Comparison:
             agreement.confidence(found),
             listeners.experience(found),
             listeners.impressions(found),
-            labels.disagreements(found, name_of, lambda name: self.link("/clips", recording=name)),
+            labels.disagreements(
+                found, self.source, lambda name: self.link("/clips", recording=name)
+            ),
         )
         return [
             replace(section, exhibits=list(map(with_gaps_explained, section.exhibits)))

@@ -1,8 +1,10 @@
 """Where a comparison's evidence came from: a study, or two tables."""
 
 import json
+import posixpath
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -63,6 +65,15 @@ class Source:
 
     def name_of_reply(self, question: str, reply: str) -> str:
         return self.name_of(reply) if question in self.label_questions else reply
+
+    def name_of_recording(self, recording: str) -> str:
+        """A manifest may give absolute paths. A reader is not shown the folder that they share."""
+        return recording.removeprefix(self._shared_folder)
+
+    @cached_property
+    def _shared_folder(self) -> str:
+        folders = [posixpath.dirname(name) for name in self.evidence.clips if name.startswith("/")]
+        return posixpath.join(posixpath.commonpath(folders), "") if folders else ""
 
 
 class _Erased(BaseModel):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from app.comparison.sections import drawings
 from app.comparison.sections.reading import Namer, Summary, enough, machine_of
+from app.comparison.source import Source
 from app.reports.drawing import MACHINE, PEOPLE
 from app.reports.exhibits import Column, Drawing, Estimate, Exhibit, Plot, Row, Section, Table
 
@@ -63,9 +64,10 @@ def confusions(found: Summary, name_of: Namer) -> Section:
     return Section("labels", "Which labels are confused?", [*exhibits, table])
 
 
-def disagreements(found: Summary, name_of: Namer, link: Callable[[str], str]) -> Section | None:
+def disagreements(found: Summary, source: Source, link: Callable[[str], str]) -> Section | None:
     if not found["disagreements"]:
         return None
+    name_of = source.name_of
     titles = {
         "machine_right": "The machine is right and most listeners are wrong",
         "listeners_right": "Most listeners are right and the machine is wrong",
@@ -85,7 +87,7 @@ def disagreements(found: Summary, name_of: Namer, link: Callable[[str], str]) ->
             [
                 Row(
                     [
-                        clip["recording"],
+                        source.name_of_recording(clip["recording"]),
                         name_of(clip["label"]),
                         clip["correct"],
                         clip["judgements"],

@@ -222,7 +222,7 @@ def test_the_methods_say_who_erased_whom(api, client, db, answered, compare):
     assert api.get(f"/api/v1{comparison.address}").json()["erasure_mark"] == f"{mark}."
 
 
-@pytest.mark.parametrize("flag_unfinished", [False])
+@pytest.mark.parametrize("flag_unfinished", [True, False])
 def test_time_alone_changes_nothing(db, answered, compare, flag_unfinished):
     design = answered.design
     quality = design.quality.model_copy(update={"flag_unfinished": flag_unfinished})
@@ -243,6 +243,14 @@ def test_the_methods_name_an_encoder_without_its_folder(db, compare):
     scoring = db.scalar(select(Scoring))
     scoring.about = scoring.about | {"encoders": ["/srv/ann/wavlm-tuned", "openai/whisper-small"]}
     assert "encoded with wavlm-tuned and openai/whisper-small." in compare().methods
+
+
+def test_a_report_names_recordings_without_their_folder_on_the_server(db, compare):
+    for clip in db.scalars(select(Clip)):
+        clip.recording.name = f"/srv/ann/{clip.recording.label}/{clip.recording.name}.wav"
+    table = text_of(compare(), "listeners-right.csv")
+    assert re.search(r"^label-\d/r\d+\.wav,", table, re.M)
+    assert "/srv" not in text_of(compare(), "report.html")
 
 
 def test_captions_speak_only_of_intervals_that_are_there(db, settings, evidence):
