@@ -123,8 +123,13 @@ def fetch(
         )
     for problem in checked.problems:
         typer.echo(f"Left out: {problem}")
+    for note in (*checked.notes, *openslr.speaker_counts(checked.usable)):
+        typer.echo(note)
     typer.echo(f"The manifest is {folder / 'manifest.csv'}")
-    _store(Corpus(checked.usable), "UK and Ireland accents (OpenSLR 83, CC BY-SA 4.0)")
+    _store(
+        Corpus(checked.usable, notes=checked.notes),
+        "UK and Ireland accents (OpenSLR 83, CC BY-SA 4.0)",
+    )
 
 
 def _list_findings(checked: "CorpusCheck") -> None:

@@ -28,6 +28,11 @@ def download(url: str, path: Path, progress: Progress) -> None:
             reason = f"the server answered {error.code} ({error.reason})"
             if error.code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
                 part.unlink(missing_ok=True)
+            elif error.code in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
+                raise IsoglossError(
+                    f"{url}: {reason}, so it has no such file. Give --mirror the address of a web "
+                    "folder that has it."
+                ) from None
             elif error.code < HTTPStatus.INTERNAL_SERVER_ERROR:
                 break
         except URLError as error:

@@ -2,6 +2,7 @@
 
 The host has one index, with `PROMPT, FILE, TEXT` on each line, and a zip for each accent and sex.
 A file's name, such as wef_12484_01482829612.wav, begins with its accent, sex and speaker.
+A prompt, such as WL0110, begins with the set of sentences that it is from.
 """
 
 import re
@@ -10,11 +11,13 @@ import zipfile
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from engine.corpus.check import CorpusCheck, CorpusError, check_manifest
 from engine.corpus.download import download
 from engine.corpus.export import write_manifest
+from engine.corpus.recording import Recording
 from engine.corpus.sources.source import read_text
 from engine.corpus.writing import write_csv
 from engine.errors import IsoglossError
@@ -31,6 +34,9 @@ CREDIT = (
 )
 
 _INDEX = "line_index_all.csv"
+_REGIONAL = ("WL", "SC", "IR", "NE", "LN")
+"""Prompts that were written for one region, often with its place names."""
+_FEW_SPEAKERS = 10
 _RECORDING = re.compile(r"([a-z]{3}_\d+)_\d+\.wav")
 
 
@@ -55,7 +61,8 @@ def fetch(
     (folder / "CREDIT.txt").write_text(CREDIT + "\n", encoding="utf-8")
     download(f"{home.rstrip('/')}/{_INDEX}", folder / _INDEX, no_progress)
     lines = _read_index(folder / _INDEX)
-    rows = []
+    regional = {name for name, (prompt, _) in lines.items() if prompt.startswith(_REGIONAL)}
+    rows, left_out = [], 0
     for step, (group, (label, sex)) in enumerate(groups.items()):
         if not (folder / group).exists():
             archive = folder / f"{group}.zip"
@@ -63,7 +70,9 @@ def fetch(
             download(url, archive, part_of(progress, step, len(groups) + 1))
             _unpack(archive, folder / group)
         for speaker, files in _by_speaker(folder / group, lines).items():
-            for file in files[:per_speaker]:
+            common = [file for file in files if file.stem not in regional]
+            left_out += len(files) - len(common)
+            for file in common[:per_speaker]:
                 prompt, text = lines.get(file.stem, ("", ""))
                 rows.append([f"{group}/{file.name}", speaker, label, sex, text, prompt])
     unchecked = folder / "unchecked.csv"
@@ -74,7 +83,29 @@ def fetch(
     if not check.usable:
         raise CorpusError(NAME, check.problems)
     write_manifest(folder / "manifest.csv", check.usable)
-    return check
+    if not left_out:
+        return check
+    note = (
+        f"Prompts written for one region ({', '.join(_REGIONAL)}) give the label away by their "
+        f"words, so their recordings were left out: {left_out:,} in all."
+    )
+    return replace(check, notes=(note, *check.notes))
+
+
+def speaker_counts(recordings: Sequence[Recording]) -> list[str]:
+    """In sentences, which name the labels that have few."""
+    speakers = Counter(label for label, _ in {(r.label, r.speaker) for r in recordings})
+    has = {
+        label: f"{label.title()} has {count} {'speaker' if count == 1 else 'speakers'}"
+        for label, count in sorted(speakers.items())
+    }
+    notes = [f"{', '.join(has.values())}."]
+    if few := [label.title() for label in has if speakers[label] < _FEW_SPEAKERS]:
+        notes.append(
+            f"With so few speakers, a figure for {' or '.join(few)} describes those people more "
+            "than their accent."
+        )
+    return notes
 
 
 def _read_index(path: Path) -> dict[str, tuple[str, str]]:

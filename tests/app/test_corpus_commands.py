@@ -4,6 +4,7 @@ import io
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import cycle
 
 import pytest
 import soundfile
@@ -23,12 +24,13 @@ FIRST_ZIP = "irish_english_male.zip"
 
 def hosted_files():
     files, index, seeds = {}, [], iter(range(99))
+    regional = cycle(["WL0110", "SC0001", "IR0002", "NE0003", "LN0004"])
     for group, prefix in GROUPS.items():
         with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
             archive.writestr("LICENSE", "CC BY-SA 4.0")
             archive.writestr("../outside.wav", "")
             for speaker in range(3):
-                for take, prompt in enumerate([f"BI{prefix}{speaker}", "EN0001"]):
+                for take, prompt in enumerate([f"BI{prefix}{speaker}", "EN0001", next(regional)]):
                     name = f"{prefix}_0{speaker}484_0000{take}"
                     samples = babble(next(seeds), 1) * (name != "wem_02484_00000")
                     soundfile.write(wave := io.BytesIO(), samples, 8000, format="WAV")
@@ -89,6 +91,10 @@ def test_one_command_downloads_credits_and_imports(fetch, host, db, settings, tm
     assert corpus.digest == load_corpus(tmp_path / "slr/manifest.csv").digest
     assert (len(corpus.recordings), corpus.labels) == (17, ("irish", "welsh"))
     assert {(r.speaker, r.sex) for r in corpus.recordings} >= {("wef_01484", "female")}
+    assert {r.metadata["prompt"][:2] for r in corpus.recordings} == {"BI", "EN"}
+    assert "their recordings were left out: 9 in all." in corpus.notes[0]
+    assert corpus.notes[0] in result.stdout
+    assert "Irish has 3 speakers, Welsh has 6 speakers." in result.stdout
     kept = {path.name for path in (tmp_path / "slr").iterdir()}
     assert kept == {*GROUPS, "CREDIT.txt", "line_index_all.csv", "manifest.csv"}
 
@@ -124,7 +130,7 @@ def test_a_download_stopped_at_its_last_byte(fetch, host, tmp_path):
     ("name", "spoil", "message"),
     [
         (FIRST_ZIP, lambda data: data[:9000] + b"spoilt" + data[9006:], "arrived damaged"),
-        (FIRST_ZIP, None, "the server answered 404"),
+        (FIRST_ZIP, None, "404 (Not Found), so it has no such file. Give --mirror"),
         ("line_index_all.csv", lambda _: b"<p>Sign in, to the Wi-Fi, first", "is not the corpus's"),
     ],
 )
