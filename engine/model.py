@@ -124,11 +124,9 @@ class Model:
             self._analyse(speech, work.device)
             (systems,) = self.probabilities([speech], labels or self.labels, work)
             if self.best not in systems:
-                reads = any(traits["text"] for traits in self.about["traits"].values())
-                need = "a transcript that matches it" if reads else "more, or clearer, speech"
                 raise IsoglossError(
                     f"None of the model's systems ({', '.join(self.scorers)}) could score this "
-                    f"speech. They need {need}."
+                    f"speech. They need {self._need()}."
                 )
             probabilities = systems[self.best]
             label = max(probabilities, key=probabilities.__getitem__)
@@ -156,6 +154,16 @@ class Model:
             for name, scorer in self.scorers.items()
             if isinstance(scorer, Explains)
         }
+
+    def _need(self) -> str:
+        """What speech that no system could score lacks."""
+        settings = self.about["recipe"]["systems"]
+        usable = [name for name in self.scorers if settings[name].get("tokeniser") != "files"]
+        if not usable:
+            return "phone strings from files, which only `isogloss evaluate --recipe` reads"
+        if all(self.about["traits"][name]["text"] for name in usable):
+            return "a transcript that matches it, and enough of the words that they learned from"
+        return "more, or clearer, speech"
 
     def _analyse(self, speech: Speech, device: Device) -> None:
         """Align and encode side by side, since one speech alone would leave other cores idle.

@@ -7,8 +7,10 @@ from itertools import chain
 import numpy as np
 
 from engine.compute.device import Device
-from engine.corpus.recording import Recording
+from engine.corpus.recording import Corpus, Recording
 from engine.errors import IsoglossError
+from engine.evaluation.protocol import Partition, for_deployment, partitions
+from engine.feasibility import Feasibility, require_a_system
 from engine.frontend.settings import FrontEnd
 from engine.progress import Progress, part_of
 from engine.recipe import Recipe
@@ -17,8 +19,10 @@ from engine.speech import Speech, drop_decoded
 from engine.systems.acoustic import AcousticSystem
 from engine.systems.protocol import System, Workspace
 from engine.systems.silence import Silence
+from engine.systems.text_control import TextControl
 
-CONTROL = "silence"
+SILENCE, TEXT = "silence", "text control"
+"""The controls, under names that no recipe may give a system."""
 _SHORTEST_CUT = 1.5
 _LONG_SECONDS = 600
 _LEAST_SPOKEN = 0.5
@@ -32,60 +36,109 @@ class Prepared:
     cuts: Mapping[float, Mapping[Recording, Sequence[Speech]]]
     """The fixed-length cuts to test, by their length."""
     systems: dict[str, System]
-    """Those that can run, and the control if there is one."""
+    """Those that can run, and the controls."""
     left_out: dict[str, str]
     notes: list[str]
 
-    def without(self, reasons: Mapping[str, str]) -> "Prepared":
-        """Leave out the systems that have a reason not to run."""
-        systems = {name: system for name, system in self.systems.items() if name not in reasons}
-        left_out = {**self.left_out, **reasons}
-        if systems.keys() <= {CONTROL}:
-            why = " ".join(f"{name}: {reason}" for name, reason in left_out.items())
-            raise IsoglossError(f"None of the recipe's systems can run. {why}")
-        return replace(self, systems=systems, left_out=left_out)
-
 
 def prepare(
-    recordings: Sequence[Recording],
+    corpus: Corpus,
     recipe: Recipe,
+    seed: int,
     runtime: Runtime,
     progress: Progress,
     *,
-    tested: Sequence[Recording] = (),
+    testing: bool,
+) -> list[tuple[Prepared, list[Partition]]]:
+    """For each run that is to be tested, or else for the one model to deploy.
+
+    Each step costs more than the one before, and every run takes a step before any takes the next,
+    so a setting that cannot work is refused as early as it can be known.
+    """
+    feasibility = Feasibility(corpus, seed, runtime, testing=testing, deploying=not testing)
+    feasibility.check(recipe)
+    runs = feasibility.runs(recipe)
+    steps = [part_of(progress, step, 2 * len(runs)) for step in range(2 * len(runs))]
+    folds = [
+        partitions(corpus, run.protocol, seed)
+        if testing
+        else [for_deployment(corpus, run.protocol)]
+        for run in runs
+    ]
+    extracted = [
+        _extract(feasibility.speech, run, folds[k], runtime, steps[k]) for k, run in enumerate(runs)
+    ]
+    left_out = feasibility.check(recipe, measured=True)
+    return [
+        (_fill(extracted[k], run, left_out[k], runtime, steps[len(runs) + k]), folds[k])
+        for k, run in enumerate(runs)
+    ]
+
+
+def _extract(
+    speech: Mapping[Recording, Speech],
+    recipe: Recipe,
+    folds: Sequence[Partition],
+    runtime: Runtime,
+    progress: Progress,
 ) -> Prepared:
-    whole = {r: Speech.of_recording(r, runtime.cache) for r in recordings}
-    short = {r: short_cut(one) for r, one in whole.items()}
-    cuts = {n: {r: fixed_cuts(whole[r], n) for r in tested} for n in recipe.protocol.cuts}
+    """Cut the recordings, and run the front ends."""
+    whole = {r: speech[r] for partition in folds for r in partition.recordings}
+    tested = [r for partition in folds for r in partition.test]
     systems = dict(recipe.systems)
     if tested and recipe.protocol.control:
-        systems[CONTROL] = Silence(recipe.front_end)
-    # Stretches of one file come together, so that it is decoded once.
-    families = [
-        [whole[r], *short[r], *chain.from_iterable(own.get(r, ()) for own in cuts.values())]
-        for r in sorted(recordings, key=lambda r: (r.path, r.start or 0))
-    ]
-    _analyse(families, list(systems.values()), runtime, part_of(progress, 0, 2))
+        systems[SILENCE] = Silence(recipe.front_end)
+        if text_control := TextControl.of(list(whole)):
+            systems[TEXT] = text_control
+    prepared = Prepared(
+        whole=whole,
+        short={r: short_cut(one) for r, one in whole.items()},
+        cuts={n: {r: fixed_cuts(whole[r], n) for r in tested} for n in recipe.protocol.cuts},
+        systems=systems,
+        left_out={},
+        notes=[],
+    )
+    _analyse(_families(prepared), list(systems.values()), runtime, progress)
+    return prepared
 
-    speech, work = list(chain.from_iterable(families)), Workspace(runtime.device)
-    left_out: dict[str, str] = {}
+
+def _fill(
+    prepared: Prepared,
+    recipe: Recipe,
+    unfit: Mapping[str, str],
+    runtime: Runtime,
+    progress: Progress,
+) -> Prepared:
+    """Recognise, align and encode for the systems that fit. This is the slow part."""
+    speech, work = list(chain.from_iterable(_families(prepared))), Workspace(runtime.device)
+    systems = {name: system for name, system in prepared.systems.items() if name not in unfit}
+    left_out = dict(unfit)
     notes: list[str] = []
     for index, (name, system) in enumerate(systems.items()):
-        own_progress = part_of(part_of(progress, 1, 2), index, len(systems))
         try:
-            notes += system.prepare(speech, work, own_progress)
+            notes += system.prepare(speech, work, part_of(progress, index, len(systems)))
         except IsoglossError as error:
             if name not in recipe.optional:
                 raise IsoglossError(f"{name}: {error}") from error
             left_out[name] = str(error)
-    return Prepared(
-        whole=whole,
-        short={r: spoken(own) for r, own in short.items()},
-        cuts={n: {r: spoken(own) for r, own in each.items()} for n, each in cuts.items()},
-        systems=systems,
-        left_out={},
+    require_a_system(recipe, left_out)
+    return replace(
+        prepared,
+        short={r: spoken(own) for r, own in prepared.short.items()},
+        cuts={n: {r: spoken(own) for r, own in each.items()} for n, each in prepared.cuts.items()},
+        systems={name: system for name, system in systems.items() if name not in left_out},
+        left_out=left_out,
         notes=list(dict.fromkeys(notes)),
-    ).without(left_out)
+    )
+
+
+def _families(prepared: Prepared) -> list[list[Speech]]:
+    """Each recording with its cuts. Stretches of one file come together, to share its decoding."""
+    whole, short, cuts = prepared.whole, prepared.short, prepared.cuts.values()
+    return [
+        [whole[r], *short[r], *chain.from_iterable(own.get(r, ()) for own in cuts)]
+        for r in sorted(whole, key=lambda r: (r.path, r.start or 0))
+    ]
 
 
 def fixed_cuts(speech: Speech, seconds: float) -> list[Speech]:

@@ -48,6 +48,8 @@ class Recipe:
     """Every run of a sweep. The recipe itself is then the first."""
     swept: dict[str, Any] = field(default_factory=dict)
     """The values that set this run apart from the others."""
+    source: Table = field(default_factory=dict, compare=False)
+    """The tables as their user wrote them. For a built-in recipe, its name as the base."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -61,7 +63,7 @@ class Recipe:
 def load_recipe(source: str | Path) -> Recipe:
     """By a built-in name, or from a file."""
     if source in BUILT_IN + EXAMPLES:
-        return parse_recipe((_FOLDER / f"{source}.toml").read_text("utf-8"), str(source))
+        return parse_recipe(f'base = "{source}"', str(source))
     path = Path(source)
     if not path.is_file():
         check_name(str(source), BUILT_IN + EXAMPLES, "recipe file, nor built-in recipe,")
@@ -72,21 +74,25 @@ def load_recipe(source: str | Path) -> Recipe:
 
 def parse_recipe(text: str, name: str) -> Recipe:
     try:
-        runs = [replace(_recipe(table, name), swept=swept) for swept, table in _runs(_read(text))]
+        source = parse_toml(text)
+        runs = [
+            replace(_recipe(table, name), swept=swept, source=source)
+            for swept, table in _runs(with_base(source))
+        ]
     except (IsoglossError, RecursionError) as error:
         raise IsoglossError(f"Recipe {name}: {error}") from None
     return replace(runs[0], sweep=tuple(runs)) if runs[0].swept else runs[0]
 
 
-def _read(text: str) -> Table:
-    """The file's tables over those of its base."""
-    table = parse_toml(text)
+def with_base(source: Table) -> Table:
+    """A file's tables over those of its base."""
+    table = dict(source)
     if not table:
         raise IsoglossError('It is empty. The least that it needs is systems = ["gmm-ubm"].')
     if "base" not in table:
         return table
-    check_name(base := table.pop("base"), BUILT_IN, "built-in recipe")
-    inherited = _read((_FOLDER / f"{base}.toml").read_text("utf-8"))
+    check_name(base := table.pop("base"), BUILT_IN + EXAMPLES, "built-in recipe")
+    inherited = with_base(parse_toml((_FOLDER / f"{base}.toml").read_text("utf-8")))
     if "systems" in table:
         inherited.pop("optional", None)
     return merge(_giving_way(inherited, table), table)
@@ -99,7 +105,7 @@ def _giving_way(inherited: Table, table: Table) -> Table:
     chosen = _names(lists, "systems") + _names(lists, "optional") if relisted else None
     kept = {}
     for name, own in inherited.items():
-        if name not in SECTIONS and isinstance(own, dict):
+        if name not in (*SECTIONS, "variants") and isinstance(own, dict):
             if chosen is not None and name not in chosen:
                 continue
             own = {

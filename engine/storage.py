@@ -71,14 +71,19 @@ def read(path: Path) -> object:
                 )
             arrays = {name: file.get_tensor(name) for name in document["checksums"]}
         if {name: _checksum(array) for name, array in arrays.items()} != document["checksums"]:
-            raise ValueError("its numbers have changed since it was written")
+            raise _ChangedError("its numbers have changed since it was written")
         if document.pop("seal") != _seal(document, arrays):
-            raise ValueError("its labels or settings have changed since it was written")
+            raise _ChangedError("its labels or settings have changed since it was written")
         return _decode(document, arrays)
     except (SafetensorError, LookupError, TypeError, ValueError, RecursionError) as error:
+        reason = f": {error}" if isinstance(error, _ChangedError) else ""
         raise IsoglossError(
-            f"{path.name} is not an Isogloss model, or is damaged or incomplete ({error})."
+            f"{path.name} is not an Isogloss model, or is damaged or incomplete{reason}."
         ) from error
+
+
+class _ChangedError(ValueError):
+    """The one cause of a failure to read whose wording means something to a user."""
 
 
 def _checksum(array: Array) -> int:

@@ -3,7 +3,7 @@
 import hashlib
 import platform
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
@@ -12,19 +12,18 @@ import numpy as np
 from engine.arrays import Array
 from engine.checkpoints import Checkpoints, resumable
 from engine.compute.device import one_blas_thread
-from engine.corpus.folds import assign_folds
 from engine.corpus.recording import Corpus, Recording
 from engine.errors import IsoglossError
 from engine.evaluation.back_end import BackEnd, fusions
-from engine.evaluation.protocol import Partition, for_deployment
+from engine.evaluation.protocol import Partition, inner_folds
 from engine.evaluation.targets import Targets
 from engine.model import Model, novelties, raw_scores, spoken_seconds
 from engine.preparation import Prepared, prepare
+from engine.private_paths import without_folders
 from engine.progress import Progress, no_progress, part_of
-from engine.recipe import BUILT_IN, Recipe, load_recipe
+from engine.recipe import Recipe
 from engine.runtime import Runtime
 from engine.speech import Speech
-from engine.systems.limits import check_sizes
 from engine.systems.protocol import Scorer, Training, Workspace
 
 _NOVELTY_MARGIN = 0.5
@@ -87,28 +86,12 @@ class Trainer:
         if self.partition.has_dev:
             scorers = self.fit(self.partition.train, progress)
             return scorers, self.hold_out(scorers, self.partition.calibrate)
-        folds = self.inner_folds()
+        folds = inner_folds(self.partition, self.recipe.protocol, self.seed)
         steps = [part_of(progress, step, len(folds) + 1) for step in range(len(folds) + 1)]
         parts = [
             self.hold_out(self.fit(rest, steps[k]), own) for k, (rest, own) in enumerate(folds)
         ]
         return self.fit(self.partition.train, steps[-1]), HeldOut.join(parts)
-
-    def inner_folds(self) -> list[tuple[list[Recording], list[Recording]]]:
-        """What each fits on, and what it holds out."""
-        train, calibrate = self.partition.train, self.partition.calibrate
-        everyone = list(dict.fromkeys([*train, *calibrate]))
-        count = min(self.recipe.protocol.inner_folds, len({r.speaker for r in everyone}))
-        fold_of = assign_folds(everyone, count, self.seed)
-        folds = []
-        for fold in range(count):
-            rest = [r for r in train if fold_of[r.speaker] != fold]
-            own = [r for r in calibrate if fold_of[r.speaker] == fold]
-            if own and {r.label for r in rest} == set(self.corpus.labels):
-                folds.append((rest, own))
-        if not folds:
-            raise IsoglossError("There are too few speakers of each label to calibrate. Add more.")
-        return folds
 
     def hold_out(self, scorers: Mapping[str, Scorer], recordings: Sequence[Recording]) -> HeldOut:
         whole, short = self.prepared.whole, self.prepared.short
@@ -118,7 +101,7 @@ class Trainer:
         )
 
     def model(self, scorers: Mapping[str, Scorer], held_out: HeldOut) -> Model:
-        """The control is calibrated with the rest, but the model does not hold it."""
+        """The controls are calibrated with the rest, but the model does not hold them."""
         labels, systems = self.corpus.labels, self.prepared.systems
         recordings = [one.recording for one in held_out.speech]
         targets = Targets(
@@ -146,11 +129,11 @@ class Trainer:
             heard_audio=np.unique(fingerprints(r.digest for r in heard)),
             heard_speakers=np.unique(fingerprints(r.speaker for r in heard)),
             about={
-                "recipe": self.recipe.to_json(),
+                "recipe": without_folders(self.recipe.to_json()),
                 "seed": self.seed,
                 "versions": versions(),
-                "left_out": self.prepared.left_out,
-                "notes": self.prepared.notes,
+                "left_out": without_folders(self.prepared.left_out),
+                "notes": without_folders(self.prepared.notes),
                 "traits": {
                     name: {"pretrained": systems[name].pretrained, "text": systems[name].text}
                     for name in kept
@@ -163,39 +146,20 @@ def train(
     corpus: Corpus, recipe: Recipe, *, seed: int, runtime: Runtime, progress: Progress = no_progress
 ) -> Model:
     """One model to deploy, from all but the manifest's test split."""
-    partition = for_deployment(corpus, recipe.protocol)
-    used = list(dict.fromkeys([*partition.train, *partition.calibrate]))
     with one_blas_thread(), resumable(runtime.cache) as checkpoints:
+        ((prepared, (partition,)),) = prepare(
+            corpus, recipe, seed, runtime, part_of(progress, 0, 2), testing=False
+        )
         trainer = Trainer(
             corpus=corpus,
             recipe=recipe,
-            prepared=prepare(used, recipe, runtime, part_of(progress, 0, 2)),
+            prepared=prepared,
             partition=partition,
             seed=seed,
             work=Workspace(runtime.device),
             checkpoints=checkpoints,
         )
-        (trainer,) = sized_to_fit([trainer])
         return trainer.model(*trainer.fit_and_hold_out(part_of(progress, 1, 2)))
-
-
-def sized_to_fit(trainers: Sequence[Trainer]) -> list[Trainer]:
-    """A system too large for any fold or inner fold is left out if optional, or else refused."""
-    first = trainers[0]
-    trainings = [
-        replace(trainer.training(recordings), work=first.work)
-        for trainer in trainers
-        for recordings in (
-            [trainer.partition.train]
-            if trainer.partition.has_dev
-            else [rest for rest, _ in trainer.inner_folds()]
-        )
-    ]
-    recipe = first.recipe
-    base = recipe.name if recipe.name in BUILT_IN and recipe == load_recipe(recipe.name) else None
-    too_large = check_sizes(first.prepared.systems, recipe.optional, trainings, base)
-    prepared = first.prepared.without(too_large)
-    return [replace(trainer, prepared=prepared) for trainer in trainers]
 
 
 def fingerprints(texts: Iterable[str]) -> Array:

@@ -1,16 +1,19 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
 
+from tests.hub import TINY, download_failure
 from tests.postgres import running_postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+_NO_MODEL = pytest.StashKey[bool]()
 
 
 def pytest_addoption(parser):
@@ -30,6 +33,18 @@ def pytest_addoption(parser):
     )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """The `pretrained` marker names the models that a test needs, or else means the smallest."""
+    for marker in item.iter_markers("pretrained"):
+        for name in marker.args or [TINY]:
+            if reason := download_failure(name):
+                item.stash[_NO_MODEL] = True
+                pytest.skip(reason)
+        if not (find_spec("torch") and find_spec("transformers")):
+            pytest.skip("needs the neural extra")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     return _fail_if_skipped((yield), item)
@@ -41,8 +56,8 @@ def pytest_make_collect_report(collector):
 
 
 def _fail_if_skipped(report, node):
-    excused = hasattr(report, "wasxfail") or any(
-        marker.name in ("gpu", "pretrained") for marker in node.iter_markers()
+    excused = (
+        hasattr(report, "wasxfail") or node.get_closest_marker("gpu") or _NO_MODEL in node.stash
     )
     if report.skipped and node.config.getoption("no_skips") and not excused:
         report.outcome, report.longrepr = "failed", f"--no-skips: {report.longrepr[-1]}"

@@ -45,7 +45,9 @@ def classify(
 def _in_words(answer: dict[str, Any]) -> str:
     if "error" in answer:
         return f"{answer['file']}: {answer['error'].removeprefix(Path(answer['file']).name + ': ')}"
-    remarks = answer["flags"] + ["the model knows only synthetic speech"] * answer["synthetic"]
+    remarks = list(answer["flags"])
+    if answer["synthetic"]:
+        remarks.append("the model knows only synthetic speech")
     aside = f" ({'; '.join(remarks)})" if remarks else ""
     ranked = sorted(answer["probabilities"].items(), key=lambda item: -item[1])
     lines = [f"{answer['file']}: the speech most resembles {answer['label']}{aside}"]

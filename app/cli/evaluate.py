@@ -47,22 +47,24 @@ def evaluate(
 
 
 def _show(results: dict[str, Any]) -> None:
+    from engine.evaluation.publishing import controls
+
     if results["corpus"]["synthetic"]:
         typer.echo("The speech is synthetic.")
-    rows = dict(results["systems"])
-    if results["control"]:
-        rows["silence (control)"] = results["control"]
-    _table("System", rows)
-    chance = results["systems"][results["best"]]["chance"]
-    typer.echo(f"Always giving the commonest label: {chance['accuracy']:.1%}")
+    best, labels = results["best"], len(results["labels"])
+    _table("System", results["systems"] | controls(results), labels)
+    _chance(results["systems"][best])
     for seconds, systems in results["cuts"].items():
-        _table(f"Cuts of {seconds} s", systems)
+        _table(f"Cuts of {seconds} s", systems, labels)
+        if best in systems:
+            _chance(systems[best])
     if sweep := results["sweep"]:
         runs = {
-            ", ".join(map(str, run["values"].values())): run["systems"][run["best"]]
+            ", ".join("-" if v is None else str(v) for v in run["values"].values()): summary
             for run in sweep["runs"]
+            for summary in [run["systems"][run["best"]]]
         }
-        _table(", ".join(sweep["settings"]), runs)
+        _table(", ".join(sweep["settings"]), runs, labels)
     typer.echo(f"\n{results['protocol']['description']}")
     for name, why in results["left_out"].items():
         typer.echo(f"Left out {name}: {why}")
@@ -70,15 +72,35 @@ def _show(results: dict[str, Any]) -> None:
         typer.echo(note)
 
 
-def _table(heading: str, rows: dict[str, dict[str, Any]]) -> None:
-    def cell(value: float | None, style: str) -> str:
-        return "-" if value is None else format(value, style)
+def _chance(summary: dict[str, Any]) -> None:
+    typer.echo(f"Always giving the commonest label: {summary['chance']['accuracy']:.1%}")
 
-    width = max(map(len, [heading, *rows]))
-    typer.echo(f"\n{heading:<{width}}  Accuracy    95% interval     UAR     EER   Cllr")
-    for name, own in rows.items():
-        interval = " to ".join(f"{end:.1%}" for end in own["intervals"]["accuracy"] or ())
-        typer.echo(
-            f"{name:<{width}}  {own['accuracy']:>8.1%} {interval or '-':>15} {own['uar']:>7.1%} "
-            f"{cell(own['eer'], '.1%'):>7} {cell(own['cllr'], '.3f'):>6}"
-        )
+
+def _table(heading: str, rows: dict[str, dict[str, Any]], labels: int) -> None:
+    """A column in which nothing is defined is left out."""
+    cells = [{heading: name, **_cells(summary, labels)} for name, summary in rows.items()]
+    columns = [
+        [key, *(row[key] or "-" for row in cells)] for key in cells[0] if any(r[key] for r in cells)
+    ]
+    widths = [max(map(len, column)) for column in columns]
+    typer.echo()
+    for name, *figures in zip(*columns, strict=True):
+        typer.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]))
+    if any(summary["labels_tested"] == 1 for summary in rows.values()):
+        typer.echo("With one label tested, UAR, EER and Cllr are undefined.")
+
+
+def _cells(summary: dict[str, Any], labels: int) -> dict[str, str]:
+    def figure(name: str, style: str) -> str:
+        return "" if summary[name] is None else format(summary[name], style)
+
+    return {
+        "n": figure("recordings", ","),
+        "Speakers": figure("speakers", ","),
+        "Labels": f"{summary['labels_tested']} of {labels}",
+        "Accuracy": figure("accuracy", ".1%"),
+        "95% interval": " to ".join(f"{end:.1%}" for end in summary["intervals"]["accuracy"] or ()),
+        "UAR": figure("uar", ".1%"),
+        "EER": figure("eer", ".1%"),
+        "Cllr": figure("cllr", ".3f"),
+    }

@@ -14,8 +14,17 @@ from app.pages import counted
 from app.reports import plots
 from app.reports.drawing import SERIES
 from app.reports.exhibits import Column, Estimate, Matrix, Plot, Row, Section, Table, Unit
-from app.reports.systems import measure
+from app.reports.measures import (
+    COUNT_COLUMNS,
+    accuracy_cells,
+    accuracy_columns,
+    caption,
+    counts,
+    intervals_note,
+    measure,
+)
 from app.settings import Settings
+from engine.evaluation.publishing import published
 from engine.evaluation.summary import paired_difference
 
 _LEAST = 1e-300  # scores.csv rounds a smaller probability to zero.
@@ -29,25 +38,33 @@ _MEASURES: dict[str, tuple[str, Unit, Unit]] = {
 
 
 def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> list[Section]:
-    results = [results_of(experiment, settings) for experiment in pair]
+    results = [published(results_of(experiment, settings)) for experiment in pair]
     best = {side: r["systems"][r["best"]] for side, r in zip(_SIDES, results, strict=True)}
+    rows = [
+        Row([side, *counts(own), *(measure(own, name) for name in _MEASURES)])
+        for side, own in best.items()
+    ]
     headline = Table(
         "best",
         "The system that each answers with",
-        "With 95% intervals over speakers. For EER and Cllr, lower is better.",
-        [Column("Experiment"), *(Column(title, unit) for title, unit, _ in _MEASURES.values())],
-        [Row([side, *(measure(own, name) for name in _MEASURES)]) for side, own in best.items()],
+        caption(intervals_note(rows), "For EER and Cllr, lower is better."),
+        [
+            Column("Experiment"),
+            *COUNT_COLUMNS,
+            *(Column(title, unit) for title, unit, _ in _MEASURES.values()),
+        ],
+        rows,
     )
     difference = _difference(db, settings, *pair)
     unpaired = (
         "They were not tested on the same recordings, so neither recipe can be called better."
     )
     curves = [
-        plots.Curve(side, own["det"]["false_alarm"], own["det"]["miss"], colour)
+        plots.Curve(side, det["false_alarm"], det["miss"], colour, count=own["recordings"])
         for (side, own), colour in zip(best.items(), SERIES, strict=False)
-        if own["det"]
+        if (det := own["det"])
     ]
-    det = Plot("det", "Detection error trade-off", "Lower left is better.", plots.det(curves))
+    trade_off = Plot("det", "Detection error trade-off", "Lower left is better.", plots.det(curves))
     matrices = [
         Matrix(
             f"confusion-{side.lower()}",
@@ -68,7 +85,7 @@ def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> lis
         ),
         _settings(*results),
         Section("systems", "Every system", [_systems(results)]),
-        Section("errors", "Where each goes wrong", [*matrices, det]),
+        Section("errors", "Where each goes wrong", [*matrices, trade_off] if curves else matrices),
     ]
 
 
@@ -84,13 +101,24 @@ def _difference(
     before, after = (np.log(np.maximum([s[r.id] for r in both], _LEAST)) for s in (a, b))
     found = paired_difference(after, before, both, labels, seed=0)
     changes = [Estimate(found[name]["difference"], found[name]["interval"]) for name in _MEASURES]
+    rows = [Row(["Difference", len(both), len({r.speaker for r in both}), *changes])]
+    intervals = intervals_note(rows)
     return Table(
         "difference",
         "Second minus first",
-        f"On the {counted(len(both), 'recording')} that both tested, with the same resamples of "
-        "speakers for both. An interval that spans zero does not show a difference.",
-        [Column("Experiments"), *(Column(title, unit) for title, _, unit in _MEASURES.values())],
-        [Row(["Difference", *changes])],
+        caption(
+            f"On the {counted(len(both), 'recording')} that both tested.",
+            intervals,
+            "Both meet the same resamples. An interval that spans zero does not show a difference."
+            if intervals
+            else "",
+        ),
+        [
+            Column("Experiments"),
+            *COUNT_COLUMNS,
+            *(Column(title, unit) for title, _, unit in _MEASURES.values()),
+        ],
+        rows,
     )
 
 
@@ -110,20 +138,16 @@ def _settings(*results: dict[str, Any]) -> Section:
 
 def _systems(results: list[dict[str, Any]]) -> Table:
     first, second = (r["systems"] for r in results)
+    rows = [
+        Row([name, *accuracy_cells([first.get(name), second.get(name)])]) for name in first | second
+    ]
+    note = caption(
+        "n counts recordings.",
+        intervals_note(rows),
+        "A dash marks a system that was not run." if first.keys() != second.keys() else "",
+    )
     return Table(
-        "accuracies",
-        "Accuracy",
-        "With 95% intervals over speakers. A dash marks a system that was not run.",
-        [Column("System"), *(Column(side, "percent") for side in _SIDES)],
-        [
-            Row(
-                [
-                    name,
-                    *(measure(s[name], "accuracy") if name in s else None for s in (first, second)),
-                ]
-            )
-            for name in first | second
-        ],
+        "accuracies", "Accuracy", note, [Column("System"), *accuracy_columns(_SIDES)], rows
     )
 
 

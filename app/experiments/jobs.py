@@ -40,6 +40,7 @@ def read_recipe(name: str, text: str | None) -> "Recipe":
 def run_experiment(work: Work, experiment_id: int) -> None:
     from app.comparison.jobs import score_waiting_studies
     from engine.evaluation.experiment import evaluate
+    from engine.feasibility import check_recipe
     from engine.training import train
 
     db, settings = work.db, work.settings
@@ -47,6 +48,7 @@ def run_experiment(work: Work, experiment_id: int) -> None:
     corpus = as_corpus(db, experiment.corpus, settings)
     db.commit()
     recipe = read_recipe(experiment.recipe, experiment.recipe_text)
+    check_recipe(corpus, recipe, seed=experiment.seed)
     runtime = settings.runtime()
     with folders.new_folder(settings, "experiments") as folder:
         results = evaluate(

@@ -49,7 +49,7 @@ def report(db: Session, settings: Settings, number: int) -> tuple[str, str]:
     from app.reports.pages import report_html
 
     experiment = find(db, Experiment, number)
-    body = report_body(results_of(experiment, settings))
+    body = report_body(results_of(experiment, settings), mark=experiment.erasure_mark)
     text = report_html(experiment.name, body, synthetic=experiment.synthetic)
     return text, f"{experiment.name} report.html"
 
@@ -62,4 +62,6 @@ def file(db: Session, settings: Settings, number: int, name: str) -> bytes:
 
     experiment = find(db, Experiment, number)
     shown = exhibits(experiment_sections(results_of(experiment, settings)))
-    return file_named(exhibit_files(shown, synthetic=experiment.synthetic), name, archive=ARCHIVE)
+    marks = [experiment.erasure_mark] if experiment.erasure_mark else []
+    files = exhibit_files(shown, synthetic=experiment.synthetic, marks=marks)
+    return file_named(files, name, archive=ARCHIVE)

@@ -8,8 +8,10 @@ from markupsafe import Markup
 
 from app.pages import render
 from app.reports import breakdowns, explanations, systems
+from app.reports.controls import controls
 from app.reports.exhibits import Section
 from app.reports.pages import report_html, sections_html
+from engine.evaluation.publishing import published
 from engine.files import replacing
 
 
@@ -23,16 +25,21 @@ def write_report(folder: Path) -> Path:
     return folder / "report.html"
 
 
-def report_body(results: dict[str, Any], *, downloads: str = "") -> Markup:
-    """The report from its first h2 down, for a page that links reports.css."""
+def report_body(results: dict[str, Any], *, downloads: str = "", mark: str = "") -> Markup:
+    """The report from its first h2 down, for a page that links reports.css.
+
+    A `mark`, such as that a speaker has since been erased, comes before every figure.
+    """
+    results = published(results)
     sections = sections_html(experiment_sections(results), downloads=downloads)
-    return Markup(render("reports/experiment.html", results=results, sections=sections))
+    return Markup(render("reports/experiment.html", results=results, sections=sections, mark=mark))
 
 
 def experiment_sections(results: dict[str, Any]) -> list[Section]:
+    results = published(results)
     sections = (
         systems.ranking(results),
-        systems.control(results),
+        *controls(results),
         systems.confusions(results),
         systems.detection(results),
         explanations.speaker_map(results),

@@ -1,5 +1,6 @@
 """The sections of an experiment's report that say what sets labels apart, and map the speakers."""
 
+from collections import Counter
 from itertools import cycle
 from typing import Any
 
@@ -7,15 +8,17 @@ from matplotlib.figure import Figure
 
 from app.reports.drawing import INK, PAPER, SERIES, short
 from app.reports.exhibits import Column, Drawing, Exhibit, Plot, Row, Section, Table
+from app.reports.measures import caption
 
 _SHAPES = "os^Dv"  # Five shapes and six colours tell 30 labels apart.
 _PAIRS, _WORDS = 3, 6
+_SIDES = ("speakers", "other_speakers")
 
 
 def speaker_map(results: dict[str, Any]) -> Section | None:
     if not (found := results.get("map")):
         return None
-    note = f"{found['description']} A numbered circle is the centre of its label."
+    note = f"{found['description']} A numbered circle is the centre of a label's n speakers."
     plot = Plot("map", f"As {found['system']} hears them", note, _scatter(found))
     return Section("speakers", "A map of the speakers", [plot])
 
@@ -25,18 +28,23 @@ def explanations(results: dict[str, Any]) -> Section | None:
     pairs = Table(
         "vowel-pairs",
         "Vowel pairs",
-        "Each compares a label's speakers with all the others. The effect is Cohen's d of the "
-        "distance between the two vowels. These are the largest of many pairs, so some of their "
-        "size is chance.",
+        caption(
+            "Each compares a label's speakers with all the others. The effect is Cohen's d of the "
+            "distance between the two vowels. These are the largest of many pairs, so some of "
+            "their size is chance.",
+            _support(found, "both vowels, among the label's speakers and among the others"),
+        ),
         [
             Column("Label"),
             Column("In these speakers"),
             Column("Effect", "number"),
+            Column("Speakers", "count"),
+            Column("Other speakers", "count"),
         ],
         [
             Row(
-                [label, pair["text"], pair["effect"]],
-                style="ruled" * (number == 0),
+                [label, pair["text"], pair["effect"], *map(pair.get, _SIDES)],
+                style="" if number else "ruled",
             )
             for label, own in found.items()
             for number, pair in enumerate(own["vowel_pairs"][:_PAIRS])
@@ -45,21 +53,30 @@ def explanations(results: dict[str, Any]) -> Section | None:
     words = Table(
         "words",
         "Telling words",
-        "Each word's share of the evidence for the label, on speakers who were held out.",
-        [Column("Label"), Column("Words")],
+        caption(
+            "Each word's share of the evidence for the label, on speakers who were held out.",
+            _support(found, "the word, and n counts them"),
+        ),
+        [Column("Label"), Column("Speakers", "count"), Column("Words")],
         [
-            Row(
-                [
-                    label,
-                    ", ".join(f"{w['word']} ({w['weight']:.0%})" for w in own["words"][:_WORDS]),
-                ]
-            )
+            Row([label, own.get("speakers"), ", ".join(map(_word, own["words"][:_WORDS]))])
             for label, own in found.items()
             if own["words"]
         ],
     )
     tables: list[Exhibit] = [table for table in (pairs, words) if not table.empty]
     return Section("explanations", "What sets each label apart", tables) if tables else None
+
+
+def _support(found: dict[str, Any], what: str) -> str:
+    if all("speakers" in own for own in found.values()):
+        return f"At least half of the speakers said {what}."
+    return "This experiment did not count the speakers behind each, who may be few. A new one does."
+
+
+def _word(word: dict[str, Any]) -> str:
+    count = f", n = {word['speakers']:,}" if "speakers" in word else ""
+    return f"{word['word']} ({word['weight']:.0%}{count})"
 
 
 def _scatter(found: dict[str, Any]) -> Drawing:
@@ -83,7 +100,11 @@ def _scatter(found: dict[str, Any]) -> Drawing:
                 size=7,
                 bbox={"boxstyle": "circle,pad=0.25", "fc": PAPER, "ec": colour, "lw": 1.2},
             )
-        names = [f"{number}  {short(label)}" for number, label in enumerate(found["centres"], 1)]
+        sizes = Counter(point["label"] for point in found["points"])
+        names = [
+            f"{number}  {short(label)} (n = {sizes[label]:,})"
+            for number, label in enumerate(found["centres"], 1)
+        ]
         columns = 3 if max(map(len, names)) <= 18 else 2
         axes.legend(
             marks, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, handletextpad=0

@@ -4,19 +4,17 @@ from typing import Any
 
 from app.pages import percent
 from app.reports import plots
-from app.reports.drawing import MACHINE, QUIET, RULE, SERIES
+from app.reports.drawing import INK, MACHINE, QUIET, RULE, SERIES
 from app.reports.exhibits import Column, Estimate, Exhibit, Matrix, Plot, Row, Section, Table
+from app.reports.measures import COUNT_COLUMNS, caption, counts, intervals_note, measure, tested
 from app.reports.plots import Curve, Dot
+from engine.evaluation.publishing import controls
 
-CONTROL = "silence control"
 MARKS = (
     "A pretrained system uses an encoder that may have heard these speakers. A system marked "
     "text was given a transcript."
 )
-
-
-def measure(entry: dict[str, Any], name: str) -> Estimate:
-    return Estimate(entry[name], entry["intervals"].get(name))
+_LEAST_IN_A_BIN = 5
 
 
 def marks(entry: dict[str, Any]) -> list[str]:
@@ -43,74 +41,70 @@ def unaided_sentence(name: str, accuracy: Estimate) -> str:
 
 def ranking(results: dict[str, Any]) -> Section:
     systems, best = results["systems"], results["best"]
-    chance = systems[best]["chance"]
+    chance, basis = systems[best]["chance"], tested(systems[best], results["labels"])
     text = [
-        f"The trained model answers with {best}, which was chosen without the test speakers. Its "
-        f"accuracy is {stated(measure(systems[best], 'accuracy'))}; always giving the commonest "
-        f"label would score {percent(chance['accuracy'])}."
+        f"The trained model answers with {best}, which was chosen without the test speakers. On "
+        f"{basis}, its accuracy is {stated(measure(systems[best], 'accuracy'))}; always giving the "
+        f"commonest label would score {percent(chance['accuracy'])}."
     ]
     if unaided := best_unaided(systems):
         text.append(unaided_sentence(unaided, measure(systems[unaided], "accuracy")))
+    dots = [
+        Dot(name, measure(entry, "accuracy"), colour, entry["recordings"])
+        for entries, colour in ((systems, MACHINE), (controls(results), QUIET))
+        for name, entry in entries.items()
+    ]
+    plot = Plot(
+        "accuracy",
+        "Accuracy",
+        caption(
+            plots.lines_note(dot.estimate for dot in dots),
+            "Chance is the share of the commonest label, and n counts recordings.",
+        ),
+        plots.dots(dots, "Accuracy, %", line=("chance", chance["accuracy"])),
+    )
+    shown = [_every_measure(results), plot, *_fusion(results), *_left_out(results)]
+    return Section("systems", "Systems", shown, text)
+
+
+def _every_measure(results: dict[str, Any]) -> Table:
+    systems, best = results["systems"], results["systems"][results["best"]]
     rows = [
-        Row([name, *_measures(entry)], marks(entry), "strong" if name == best else "")
+        Row([name, *_measures(entry)], marks(entry), "strong" if entry is best else "")
         for name, entry in systems.items()
     ]
-    dots = [Dot(name, measure(entry, "accuracy")) for name, entry in systems.items()]
-    guessing = Row(["chance", chance["accuracy"], chance["uar"], 0.5, 0.5, 0.5, 1, 1], (), "faint")
-    if silence := results["control"]:
-        rows.append(Row([CONTROL, *_measures(silence)], style="ruled"))
-        dots.append(Dot(CONTROL, measure(silence, "accuracy"), QUIET))
-    table = Table(
+    rows += [
+        Row([name, *_measures(entry)], style="" if number else "ruled")
+        for number, (name, entry) in enumerate(controls(results).items())
+    ]
+    guessing = [0.5, 0.5, 0.5, 1, 1] if best["labels_tested"] > 1 else [None] * 5
+    chance = ["chance", *counts(best), best["chance"]["accuracy"], best["chance"]["uar"], *guessing]
+    undefined = any(entry["uar"] is None for entry in (systems | controls(results)).values())
+    return Table(
         "systems",
         "Identification, detection and calibration",
-        f"On {systems[best]['recordings']:,} test recordings, with 95% intervals that resample "
-        "speakers. UAR is the mean of the labels' recalls. EER is the equal error rate under one "
-        "threshold, and average EER under one for each label. For EER, Cavg and Cllr lower is "
-        "better; a Cllr near its minimum means well-calibrated probabilities. "
-        + (MARKS if any(row.tags for row in rows) else ""),
+        caption(
+            f"Tested on {tested(best, results['labels'])}.",
+            intervals_note(rows),
+            "UAR is the mean recall of the labels that were tested. EER is the equal error rate "
+            "under one threshold, and average EER under one for each label. For EER, Cavg and Cllr "
+            "lower is better; a Cllr near its minimum means well-calibrated probabilities.",
+            "A dash marks what the recordings of one label cannot show." if undefined else "",
+            MARKS if any(row.tags for row in rows) else "",
+        ),
         [
             Column("System"),
+            *COUNT_COLUMNS,
             *(Column(name, "percent") for name in ("Accuracy", "UAR", "EER", "Average EER")),
             Column("Cavg", "percent"),
             *(Column(name, "number") for name in ("Cllr", "Minimum Cllr")),
         ],
-        [*rows, guessing],
+        [*rows, Row(chance, style="faint")],
     )
-    plot = Plot(
-        "accuracy",
-        "Accuracy",
-        "Lines are 95% intervals. Chance is the share of the commonest label.",
-        plots.dots(dots, "Accuracy, %", line=("chance", chance["accuracy"])),
-    )
-    return Section(
-        "systems", "Systems", [table, plot, *_fusion(results), *_left_out(results)], text
-    )
-
-
-def control(results: dict[str, Any]) -> Section | None:
-    if not (silence := results["control"]):
-        return None
-    recall, chance = measure(silence, "uar"), silence["chance"]["uar"]
-    if recall.interval is None:
-        verdict = "There is no interval here, so it cannot be told from chance."
-    elif recall.interval[0] > chance:
-        verdict = (
-            "That is above chance: the way these recordings were made differs between labels, and "
-            "some of every system's score may come from that and not from the speech."
-        )
-    else:
-        verdict = "That is not clearly above chance, so the silences give no sign of such a fault."
-    text = (
-        "The control tries to tell the labels apart from the parts of each recording where nobody "
-        "speaks, so it can succeed only through microphones, rooms and noise. It is never fused. "
-        f"Its unweighted average recall is {stated(recall)}, where guessing gives "
-        f"{percent(chance)}. {verdict}"
-    )
-    return Section("control", "Are the microphones doing the work?", text=[text])
 
 
 def confusions(results: dict[str, Any]) -> Section:
-    entries = results["systems"] | ({CONTROL: results["control"]} if results["control"] else {})
+    entries = results["systems"] | controls(results)
     matrices = {
         name: Matrix(
             f"confusion-{number}",
@@ -141,63 +135,81 @@ def confusions(results: dict[str, Any]) -> Section:
     return Section("confusions", "Confusions", [first, by_label], more=others)
 
 
-def detection(results: dict[str, Any]) -> Section:
+def detection(results: dict[str, Any]) -> Section | None:
+    """None where only one label was tested."""
+    drawn = [plot for plot in (_det(results), _calibration(results)) if not plot.empty]
+    return Section("detection", "Detection and calibration", drawn) if drawn else None
+
+
+def _det(results: dict[str, Any]) -> Plot:
     systems, best = results["systems"], results["best"]
     leading = [best, best_unaided(systems), *(name for name in systems if "fused" in name)]
     named = list(dict.fromkeys(filter(None, [*leading, *(systems if len(systems) <= 6 else ())])))
     colours = dict(zip(named, SERIES, strict=False))
-    drawn = [
-        (name if name in colours else "other systems", entry["det"], colours.get(name, RULE))
-        for name, entry in systems.items()
-    ]
-    if results["control"]:
-        drawn.append((CONTROL, results["control"]["det"], QUIET))
+    control_colours = dict(zip(controls(results), (QUIET, INK), strict=False))
+    colours |= control_colours
     curves = [
-        Curve(name, det["false_alarm"], det["miss"], colour, dashed=colour == QUIET)
-        for name, det, colour in drawn
-        if det
+        Curve(
+            name if name in colours else "other systems",
+            entry["det"]["false_alarm"],
+            entry["det"]["miss"],
+            colours.get(name, RULE),
+            dashed=name in control_colours,
+            count=entry["recordings"] if name in colours else None,
+        )
+        for name, entry in (systems | controls(results)).items()
+        if entry["det"]
     ]
-    bins = systems[best]["calibration"]
-    filled = [each for each in bins if each["recordings"] >= 5] or bins
-    calibration = Curve(
-        best, [b["confidence"] for b in filled], [b["accuracy"] for b in filled], MACHINE
-    )
-    det = Plot(
+    return Plot(
         "det",
         "Detection error trade-off",
-        "Each recording is tried against every label. Nearer the lower left is better, and a "
+        "Each of n recordings is tried against every label. Nearer the lower left is better, and a "
         "curve crosses the diagonal at its equal error rate. A system with almost no errors lies "
         "outside the axes.",
         plots.det(curves),
     )
-    reliability = Plot(
+
+
+def _calibration(results: dict[str, Any]) -> Plot:
+    bins = results["systems"][results["best"]]["calibration"]
+    filled = [each for each in bins if each["recordings"] >= _LEAST_IN_A_BIN] or bins
+    sizes = [each["recordings"] for each in filled]
+    x, y = ([each[key] for each in filled] for key in ("confidence", "accuracy"))
+    curves = [Curve(results["best"], x, y, MACHINE, count=sum(sizes))] if filled else []
+    return Plot(
         "calibration",
         "Calibration",
-        "Answers are grouped by their probability, in tenths. Points below the diagonal are "
-        "overconfident. "
-        + ("Groups of fewer than five are not drawn. " if len(filled) < len(bins) else "")
-        + f"Recordings, from the left: {', '.join(str(b['recordings']) for b in filled)}.",
-        plots.reliability([calibration], "Probability of the answer, %", diagonal=True),
+        caption(
+            "Answers are grouped by their probability, in tenths. Points below the diagonal are "
+            "overconfident.",
+            "Groups of fewer than five are not drawn." if len(filled) < len(bins) else "",
+            f"From left to right, n = {', '.join(map(str, sizes))}.",
+        ),
+        plots.reliability(curves, "Probability of the answer, %", diagonal=True),
     )
-    return Section("detection", "Detection and calibration", [det, reliability])
 
 
 def _measures(entry: dict[str, Any]) -> list[Any]:
     shares = [measure(entry, name) for name in ("accuracy", "uar", "eer")]
-    return [*shares, entry["average_eer"], entry["cavg"], measure(entry, "cllr"), entry["min_cllr"]]
+    costs = [entry["average_eer"], entry["cavg"], measure(entry, "cllr"), entry["min_cllr"]]
+    return [*counts(entry), *shares, *costs]
 
 
 def _fusion(results: dict[str, Any]) -> list[Exhibit]:
-    rows = [
-        Row([name, gain["member"], Estimate(change["difference"], change["interval"])])
-        for name, gain in (results.get("fusion_gain") or {}).items()
-        for change in [gain["accuracy"]]
-    ]
-    note = (
-        "Each fusion's accuracy minus that of its best member, on the same resampled speakers. An "
-        "interval that spans zero shows no clear gain or loss."
+    rows = []
+    for name, gain in (results.get("fusion_gain") or {}).items():
+        change = Estimate(gain["accuracy"]["difference"], gain["accuracy"]["interval"])
+        # A fusion scores whatever its member does, so the member's recordings are those of both.
+        rows.append(
+            Row([name, gain["member"], *counts(results["systems"][gain["member"]]), change])
+        )
+    intervals = intervals_note(rows)
+    note = caption(
+        "Each fusion's accuracy minus that of its best member, on the recordings that both scored.",
+        intervals,
+        "One that spans zero shows no clear gain or loss." if intervals else "",
     )
-    columns = [Column("Fusion"), Column("Best member"), Column("Gain", "points")]
+    columns = [Column("Fusion"), Column("Best member"), *COUNT_COLUMNS, Column("Gain", "points")]
     return [Table("fusion", "What fusion adds", note, columns, rows)] if rows else []
 
 

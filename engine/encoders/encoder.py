@@ -35,13 +35,20 @@ class Encoder:
     recogniser: Annotated[str, Field(min_length=1)] = "openai/whisper-base"
     """The Whisper model that writes a transcript where there is none."""
 
+    def require(self) -> None:
+        """What can be checked without loading the weights."""
+        self._check_layers(loading.depth(self.model))
+
+    def _check_layers(self, depth: int) -> None:
+        if self.layers and max(self.layers) > depth:
+            raise IsoglossError(
+                f"The recipe's encoder.layers asks for layer {max(self.layers)}, but {self.model} "
+                f"has {depth} layers. Choose from 1 to {depth}."
+            )
+
     def pinned(self, device: Device) -> "PinnedEncoder":
         network = loading.load("layers", self.model, device)
-        if self.layers and max(self.layers) > network.depth:
-            raise IsoglossError(
-                f"encoder.layers has {max(self.layers)}, but {self.model} has "
-                f"{network.depth} layers."
-            )
+        self._check_layers(network.depth)
         return PinnedEncoder(
             model=loading.resolved(self.model),
             fingerprint=network.fingerprint,

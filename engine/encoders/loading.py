@@ -1,6 +1,7 @@
 """Finding a pretrained model by name or folder, and loading it once."""
 
 import hashlib
+import re
 import threading
 from functools import lru_cache
 from importlib.util import find_spec
@@ -12,6 +13,8 @@ from engine.errors import IsoglossError
 
 Kind: TypeAlias = Literal["layers", "ctc", "transcriber"]
 
+_DEPTHS = {"openai/whisper-small": 12, "facebook/wav2vec2-base-960h": 12}
+"""Of the default models, so that a recipe is checked without importing torch or asking the hub."""
 _loading = threading.Lock()
 
 
@@ -34,6 +37,21 @@ def load(kind: Kind, name: str, device: Device, fingerprint: str | None = None) 
             "or train again."
         )
     return network
+
+
+def depth(name: str) -> int:
+    """A model's layers, from its configuration alone."""
+    require_extra()
+    if (name := resolved(name)) in _DEPTHS:
+        return _DEPTHS[name]
+    from transformers import AutoConfig
+
+    from engine.encoders.networks import fetch
+
+    try:
+        return int(fetch(AutoConfig, name).num_hidden_layers)
+    except Exception as error:
+        raise _unavailable(name, error) from error
 
 
 def resolved(name: str) -> str:
@@ -65,11 +83,17 @@ def _load(kind: str, name: str, identity: str, gpu: bool) -> Any:
 
 def _unavailable(name: str, error: Exception) -> IsoglossError:
     """The hub, its client and the loaders have many errors between them, with no common root."""
-    if isinstance(error, OSError) and not Path(name).is_dir():
+    # The hub's failures have no errno, unlike a full disk or a cache that cannot be read.
+    if isinstance(error, OSError) and error.errno is None and not Path(name).is_dir():
+        advice = "Check the name."
+        if re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name):
+            advice = (
+                f"Check the name and the connection. Without one, run `hf download {name}` on "
+                "another machine, and copy its ~/.cache/huggingface to this one."
+            )
         return IsoglossError(
             f"The model {name} is not a folder here, and could not be downloaded from Hugging Face "
-            "with safetensors weights. Check the name and the connection, or download it "
-            f"elsewhere (hf download {name} --local-dir FOLDER) and name that folder in the recipe."
+            f"with safetensors weights. {advice}"
         )
     reason = str(error).strip().partition("\n")[0].rstrip(".")
     return IsoglossError(f"The model {name} cannot be used: {reason}.")

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from engine.checkpoints import Checkpoints
 from engine.corpus.folds import assign_folds
 from engine.corpus.recording import Corpus, Recording
-from engine.errors import IsoglossError
 from engine.evaluation.explanations import Explainer
 from engine.evaluation.outcome import Outcome
-from engine.evaluation.protocol import Partition, partitions
+from engine.evaluation.protocol import Partition
 from engine.model import Model, raw_scores, spoken_seconds
 from engine.preparation import Prepared, prepare
 from engine.progress import Progress, part_of
 from engine.recipe import Recipe
 from engine.runtime import Runtime
 from engine.systems.protocol import Scorer, Workspace
-from engine.training import Trainer, sized_to_fit
+from engine.training import Trainer
 
 Keep = Callable[[Model, int, Sequence[str]], None]
 """Takes each model, its fold, and the speakers whom it never heard."""
@@ -38,25 +37,24 @@ def plan(
     runtime: Runtime,
     checkpoints: Checkpoints,
     progress: Progress,
-) -> list[Trainer]:
-    """A trainer for each partition, with the cache filled and the recipe's sizes checked."""
-    folds = partitions(corpus, recipe.protocol, seed)
-    tested = [r for partition in folds for r in partition.test]
-    used = {r: None for p in folds for r in (*p.train, *p.calibrate, *p.test)}
-    prepared = prepare(list(used), recipe, runtime, progress, tested=tested)
-    trainers = [
-        Trainer(
-            corpus=corpus,
-            recipe=recipe,
-            prepared=prepared,
-            partition=partition,
-            seed=seed,
-            work=Workspace(runtime.device),
-            checkpoints=checkpoints,
-        )
-        for partition in folds
+) -> list[list[Trainer]]:
+    """For each run, a trainer for each partition, with the sizes checked and the cache filled."""
+    prepared_runs = prepare(corpus, recipe, seed, runtime, progress, testing=True)
+    return [
+        [
+            Trainer(
+                corpus=corpus,
+                recipe=run,
+                prepared=prepared,
+                partition=partition,
+                seed=seed,
+                work=Workspace(runtime.device),
+                checkpoints=checkpoints,
+            )
+            for partition in folds
+        ]
+        for run, (prepared, folds) in zip(recipe.sweep or (recipe,), prepared_runs, strict=True)
     ]
-    return sized_to_fit(trainers)
 
 
 def cross_validate(trainers: list[Trainer], progress: Progress, keep: Keep) -> CrossValidation:
@@ -83,11 +81,6 @@ def _models(
         scorers, held_out = trainer.fit_and_hold_out(progress)
         yield trainer.model(scorers, held_out), scorers, partition.test, partition.unheard
         return
-    if len({r.speaker for r in partition.test}) < 4:
-        raise IsoglossError(
-            'protocol.fusion_data = "test-halves" needs 4 test speakers in each fold. '
-            'Set protocol.fusion_data to "held-out".'
-        )
     scorers = trainer.fit(partition.train, progress)
     halves = assign_folds(partition.test, 2, trainer.seed)
     for half in (0, 1):

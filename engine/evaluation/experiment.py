@@ -11,6 +11,7 @@ from engine.corpus.recording import Corpus
 from engine.evaluation import results as tables
 from engine.evaluation.crossvalidation import CrossValidation, cross_validate, plan
 from engine.model import Model
+from engine.preparation import TEXT
 from engine.progress import Progress, no_progress, part_of
 from engine.recipe import Recipe
 from engine.runtime import Runtime
@@ -40,12 +41,7 @@ def evaluate(
         resumable(runtime.cache) as checkpoints,
         TemporaryDirectory(prefix=".", dir=out) as scratch,
     ):
-        # Every run is planned first, so that a value that cannot work stops a sweep at its start.
-        planning = part_of(progress, 0, 4)
-        plans = [
-            plan(corpus, one, seed, runtime, checkpoints, part_of(planning, k, len(runs)))
-            for k, one in enumerate(runs)
-        ]
+        plans = plan(corpus, recipe, seed, runtime, checkpoints, part_of(progress, 0, 4))
 
         def training(stage: str, share: float) -> None:
             progress(stage, (1 + 3 * share) / 4)
@@ -96,7 +92,8 @@ def _run(
         latest[:] = [model]
         if folder:
             second_half = any(other["fold"] == fold for other in models)
-            model.save(folder / (name := f"{_MODELS}/fold-{fold}{'b' * second_half}.safetensors"))
+            name = f"{_MODELS}/fold-{fold}{'b' if second_half else ''}.safetensors"
+            model.save(folder / name)
             models.append({"fold": fold, "file": name, "speakers": list(unheard)})
 
     run = cross_validate(trainers, progress, keep)
@@ -105,7 +102,9 @@ def _run(
     results["explanations"] = run.explainer.to_json(Workspace(device))
     results["notes"] += run.prepared.notes
     if recipe.protocol.control and not results["control"]:
-        results["notes"].append("The recordings hold too little silence for the control.")
+        results["notes"].append("The recordings hold too little silence for the silence control.")
+    if TEXT in run.prepared.systems and not results["text_control"]:
+        results["notes"].append("Too few speakers of some label have text for the text control.")
     results["protocol"] = tables.describe_protocol(recipe, run.partitions)
     results["models"] = models
     return results, run

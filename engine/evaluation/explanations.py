@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from engine.explanation.support import supported
 from engine.explanation.vowels import vowel_pairs
 from engine.explanation.words import telling_words
 from engine.speech import Speech
@@ -14,8 +15,6 @@ from engine.systems.accdist import AccdistScorer
 from engine.systems.aligned_embedding import AlignedScorer
 from engine.systems.distance_tables import Tables, column_moments
 from engine.systems.protocol import Scorer, Workspace
-
-_LEAST_SPEAKERS = 3
 
 
 @dataclass(eq=False)
@@ -26,6 +25,8 @@ class Explainer:
     _speech: list[Speech] = field(default_factory=list)
     _tables: Tables | None = None
     _support: dict[str, dict[str, float]] = field(default_factory=dict)
+    _said_by: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
+    """For a label and a word, the speakers who said it."""
 
     def add(self, scorers: Mapping[str, Scorer], speech: Sequence[Speech], work: Workspace) -> None:
         """From a fold's scorers and the test speech that they never heard."""
@@ -39,6 +40,7 @@ class Explainer:
                 total = self._support.setdefault(label, defaultdict(float))
                 for word, part in support.items():
                     total[word] += float(part[self.labels.index(label)])
+                    self._said_by[label, word].add(one.recording.speaker)
 
     def to_json(self, work: Workspace) -> dict[str, Any]:
         if not (self._tables or self._support):
@@ -46,16 +48,28 @@ class Explainer:
         pairs = self._pairs(self._tables, work) if self._tables else {}
         return {
             label: {
+                "speakers": len(self._speakers(label)),
                 "vowel_pairs": pairs.get(label, []),
-                "words": telling_words(self._support.get(label, {})),
+                "words": self._words(label),
             }
             for label in self.labels
         }
 
+    def _speakers(self, label: str) -> set[str]:
+        return {one.recording.speaker for one in self._speech if one.recording.label == label}
+
+    def _words(self, label: str) -> list[dict[str, Any]]:
+        support, everyone = self._support.get(label, {}), len(self._speakers(label))
+        speakers = {word: len(self._said_by[label, word]) for word in support}
+        rare = {word for word, count in speakers.items() if not supported(count, everyone)}
+        return [
+            word | {"speakers": speakers[word["word"]]} for word in telling_words(support, rare)
+        ]
+
     def _pairs(self, tables: Tables, work: Workspace) -> dict[str, list[dict[str, Any]]]:
         """Cohen's d of each distance, between a label's speakers and all the others.
 
-        Pairs are ranked by how many standard errors that is, so a rare pair is not first by luck.
+        Pairs that enough speakers have on both sides are ranked by d over its standard error.
         """
         own = defaultdict(list)
         for one in self._speech:
@@ -71,6 +85,7 @@ class Explainer:
                 pooled = (n * deviation**2 + m * other_deviation**2) / (n + m - 2)
                 effects = (mean - other_mean) / np.sqrt(pooled + 1e-9)
                 merits = np.abs(effects) / np.sqrt(1 / n + 1 / m)
-            merits[np.minimum(n, m) < _LEAST_SPEAKERS] = 0
-            found[label] = vowel_pairs(tables.examples, effects, merits)
+            merits[~(supported(n, len(sides[0])) & supported(m, len(sides[1])))] = 0
+            counts = {"speakers": n, "other_speakers": m}
+            found[label] = vowel_pairs(tables.examples, effects, merits, counts)
         return found

@@ -13,14 +13,15 @@ Measures: TypeAlias = Callable[[Array], Mapping[str, float | None]]
 
 RESAMPLES = 1000
 MIN_SPEAKERS = 5
+_LEAST_DEFINED = 0.95
 _Z = 1.959963984540054
 
 
 def bootstrap(measures: Measures, speakers: Sequence[str], *, seed: int) -> dict[str, Interval]:
     """Percentile intervals. `speakers` names each recording's speaker.
 
-    An interval is None where resampling can tell nothing: there are too few speakers, or every
-    resample gives the same value.
+    An interval is None where resampling can tell nothing: there are too few speakers, every
+    resample gives the same value, or more than one in twenty gives none.
     """
     names, speaker_of = np.unique(np.asarray(speakers, object), return_inverse=True)
     count = len(names)
@@ -56,6 +57,6 @@ def wilson(share: float, count: int) -> list[float]:
 
 def _percentiles(values: Sequence[float | None]) -> Interval:
     defined = [value for value in values if value is not None]
-    if not defined or max(defined) - min(defined) < 1e-12:
+    if len(defined) < _LEAST_DEFINED * len(values) or max(defined) - min(defined) < 1e-12:
         return None
     return [float(end) for end in np.percentile(defined, [2.5, 97.5])]

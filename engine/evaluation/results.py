@@ -8,12 +8,14 @@ from typing import Any
 from engine.corpus.recording import Corpus
 from engine.corpus.writing import write_csv
 from engine.errors import IsoglossError
+from engine.evaluation.defined import COUNTS
 from engine.evaluation.outcome import Outcome
 from engine.evaluation.protocol import Partition
+from engine.evaluation.publishing import published
 from engine.explanation.speaker_map import speaker_map
 from engine.files import replacing
 from engine.model import Model
-from engine.preparation import CONTROL
+from engine.preparation import SILENCE, TEXT
 from engine.recipe import Recipe
 from engine.training import versions
 
@@ -25,7 +27,7 @@ def describe(
 ) -> dict[str, Any]:
     """All but the protocol. Of several folds' models, any one will do."""
     systems = whole.summaries(seed)
-    control = systems.pop(CONTROL, None)
+    silence, text = systems.pop(SILENCE, None), systems.pop(TEXT, None)
     if model.best not in systems:
         raise IsoglossError(f"{model.best} could score none of the test recordings.")
     traits, groups = model.about["traits"], model.back_end.groups
@@ -39,20 +41,19 @@ def describe(
         "labels": list(whole.labels),
         "best": model.best,
         "systems": systems,
-        "control": control,
+        "control": silence,
+        "text_control": text,
         "fusion_gain": {
             name: _gain(whole, systems, name, seed) for name in systems if name in groups
         },
         "cuts": {
-            f"{seconds:g}": {k: v for k, v in outcome.summaries(seed).items() if k != CONTROL}
+            f"{seconds:g}": _without_controls(outcome.summaries(seed))
             for seconds, outcome in cuts.items()
-            if outcome.recordings
+            if outcome.scores.keys() - {SILENCE, TEXT}
         },
         "sweep": None,
         "explanations": {},
-        "map": speaker_map(
-            whole.recordings, {k: v for k, v in whole.scores.items() if k != CONTROL}, model.best
-        ),
+        "map": speaker_map(whole.recordings, _without_controls(whole.scores), model.best),
         "left_out": {**model.about["left_out"], **dict(sorted(mute.items()))},
         "notes": [*corpus.notes, *_notes(systems, cuts)],
         "recipe": model.about["recipe"],
@@ -72,7 +73,7 @@ def describe_protocol(recipe: Recipe, partitions: Sequence[Partition]) -> dict[s
     first, settings = partitions[0], recipe.protocol
     split = first.test[0].split is not None
     halves = settings.on_halves(first)
-    inner = None if halves or first.has_dev else settings.inner_folds
+    inner = None if halves or first.has_dev else min(map(settings.inner_count, partitions))
     sentences = [
         "Systems were trained on the manifest's train split and tested on its test split."
         if split
@@ -105,7 +106,7 @@ def describe_protocol(recipe: Recipe, partitions: Sequence[Partition]) -> dict[s
 
 def write(results: dict[str, Any], whole: Outcome, out: Path) -> dict[str, Any]:
     """results.json comes last, so a folder that has it is complete. Returns it as it is read."""
-    text = json.dumps(results, indent=1, ensure_ascii=False, allow_nan=False)
+    text = json.dumps(published(results), indent=1, ensure_ascii=False, allow_nan=False)
     with replacing(out / SCORES) as partial:
         write_csv(partial, *whole.table(list(results["systems"])))
     with replacing(out / RESULTS) as partial:
@@ -120,7 +121,7 @@ def read(out: Path) -> dict[str, Any]:
 
 def sweep_table(swept: Sequence[dict[str, Any]], runs: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """From each run's swept values and its results."""
-    measures = ("accuracy", "uar", "eer", "cllr", "intervals")
+    measures = ("accuracy", "uar", "eer", "cllr", "intervals", *COUNTS)
     settings = list(dict.fromkeys(key for values in swept for key in values))
     return {
         "settings": settings,
@@ -138,11 +139,16 @@ def sweep_table(swept: Sequence[dict[str, Any]], runs: Sequence[dict[str, Any]])
     }
 
 
+def _without_controls(systems: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in systems.items() if name not in (SILENCE, TEXT)}
+
+
 def _gain(whole: Outcome, systems: Mapping[str, Any], name: str, seed: int) -> dict[str, Any]:
     """Over the member that did best on the test speech, which flatters the member."""
     members = [member for member in systems[name]["members"] if member in systems]
     member = max(members, key=lambda member: systems[member]["correct"])
-    return {"member": member, **whole.difference(name, member, seed)}
+    counts = {count: systems[member][count] for count in COUNTS}
+    return {"member": member, **counts, **whole.difference(name, member, seed)}
 
 
 def _notes(systems: Mapping[str, Any], cuts: Mapping[float, Outcome]) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from engine.arrays import Array
 from engine.corpus.recording import Recording
 from engine.evaluation import detection, metrics
+from engine.evaluation.defined import only_defined
 from engine.evaluation.intervals import accuracy_interval, bootstrap
 
 
@@ -23,7 +24,7 @@ def summarise(
     eers = detection.label_eers(ratios, truth)
     defined = [eer for eer in eers if eer is not None]
     roc = scored.trials.roc()
-    return {
+    summary: dict[str, Any] = {
         **scored.counts(),
         **scored.headline(),
         "intervals": intervals,
@@ -46,6 +47,16 @@ def summarise(
         "by_duration": _by_duration(scored, seed),
         "det": roc.det() if roc else None,
         "calibration": metrics.calibration(scored.scores, truth),
+    }
+    return only_defined(summary, summary["labels_tested"])
+
+
+def counts(recordings: Sequence[Recording]) -> dict[str, int]:
+    """What a figure rests on."""
+    return {
+        "recordings": len(recordings),
+        "speakers": len({recording.speaker for recording in recordings}),
+        "labels_tested": len({recording.label for recording in recordings}),
     }
 
 
@@ -97,20 +108,17 @@ class _Scored:
         self.trials = detection.pooled_trials(self.ratios, self.truth)
 
     def counts(self) -> dict[str, int]:
-        return {
-            "recordings": len(self.truth),
-            "speakers": len(set(self.speakers)),
-            "correct": int(self.right.sum()),
-        }
+        return {**counts(self.recordings), "correct": int(self.right.sum())}
 
     def headline(self, weights: Array | None = None) -> dict[str, float | None]:
         matrix = metrics.confusion(self.truth, self.answers, len(self.labels), weights)
-        return {
+        measures = {
             "accuracy": metrics.accuracy(matrix),
             "uar": metrics.unweighted_average_recall(matrix),
             "eer": self.trials.eer(weights),
             "cllr": self.trials.cllr(weights),
         }
+        return only_defined(measures, int(matrix.any(axis=1).sum()))
 
     def group(self, chosen: Array, seed: int) -> dict[str, Any]:
         """The headline measures of some of the recordings, and the interval of their accuracy."""

@@ -37,10 +37,14 @@ def evaluate_model(
 ) -> dict[str, Any]:
     """The model chooses among `labels`, or by default those that it shares with the corpus."""
     if not labels and len(labels := [x for x in corpus.labels if x in model.labels]) < 2:
+        advice = "Spell them alike"
+        if labels:
+            advice += (
+                f", or give --label for {labels[0]!r} and for each of the model's to set against it"
+            )
         raise IsoglossError(
             f"The corpus's labels ({', '.join(corpus.labels)}) and the model's "
-            f"({', '.join(model.labels)}) have fewer than two in common. Spell them alike, or "
-            "name the labels to choose among."
+            f"({', '.join(model.labels)}) have fewer than two in common. {advice}."
         )
     if fold_models(out):
         raise IsoglossError(f"{out} holds an experiment and its models. Choose another folder.")
@@ -74,7 +78,7 @@ def evaluate_model(
         "inner_folds": None,
         "fusion": model.back_end.method,
         "description": f"A trained model chose among {len(chosen)} of its {len(model.labels)} "
-        "labels. Nothing was fitted on these recordings, so there is no silence control.",
+        "labels. Nothing was fitted on these recordings, so there are no controls.",
     }
     return tables.write(results, whole, out)
 
@@ -92,10 +96,13 @@ def _fit_to_test(
     tested = [r for r in everything if r.split == "test"] or list(everything)
     known = [r for r in tested if r.label in labels]
     fresh = [r for r in known if r.speaker not in heard]
-    rule = (
-        "the model was trained on their audio, or on a speaker of the same name. "
-        "Rename any who are other people."
-    )
+    same_people = {r.speaker for r, same in zip(everything, same_audio, strict=True) if same}
+    rule = "the model was trained on their audio."
+    if {r.speaker for r in known} & heard - same_people:
+        rule = (
+            "the model was trained on their audio, or on a speaker of the same name. "
+            "Rename any who are other people."
+        )
     if not fresh:
         why = f"every speaker is known to it: {rule}" if known else "none has one of the labels."
         raise IsoglossError(f"No recording is left to test the model on, since {why}")

@@ -1,7 +1,7 @@
 """Entries of ACCDIST's table, in words that a phonetician would use."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,16 @@ _MOST_FOR_A_VOWEL = 2
 
 
 def vowel_pairs(
-    examples: Sequence[tuple[str, str]], effects: Array, merits: Array
+    examples: Sequence[tuple[str, str]],
+    effects: Array,
+    merits: Array,
+    counts: Mapping[str, Array] | None = None,
 ) -> list[dict[str, Any]]:
     """The pairs of most merit, from a table's upper triangle and each row's phone and word.
 
     An effect is in standard deviations, and negative where the vowels are unusually close. One
-    odd vowel is far from all the others, so none may fill the list.
+    odd vowel is far from all the others, so none may fill the list. Each pair is given its entry
+    of each of `counts`.
     """
     firsts, seconds = np.triu_indices(len(examples), 1)
     used: Counter[tuple[str, str]] = Counter()
@@ -31,7 +35,8 @@ def vowel_pairs(
         worn = any(used[one] >= _MOST_FOR_A_VOWEL for one in pair)
         if not worn and pair[0] != pair[1] and all(is_vowel(phone) for phone, _ in pair):
             used.update(pair)
-            pairs.append(_describe(pair, float(effects[index])))
+            sizes = {name: int(each[index]) for name, each in (counts or {}).items()}
+            pairs.append(_describe(pair, float(effects[index])) | sizes)
     return pairs
 
 

@@ -101,6 +101,15 @@ class FrontEnd:
         return statics + deltas + self.sdc * self.sdc_cepstra * self.sdc_blocks
 
     @property
+    def most_filters(self) -> int:
+        """The narrowest filter is the lowest; it must be as wide as a frame can resolve."""
+        if self.analysis == "lp":
+            return int(_RANGES["filters"][1])
+        low, high = self.band
+        narrowest = mel(low + 1000 / self.window_ms) - mel(low)
+        return int(2 * (mel(high) - mel(low)) / narrowest) - 1
+
+    @property
     def window(self) -> int:
         """The samples in a frame."""
         return round(self.rate * self.window_ms / 1000)
@@ -147,20 +156,18 @@ class FrontEnd:
         low, high = self.band
         if self.hop_ms > self.window_ms:
             self._refuse("hop_ms", f"use at most window_ms, which is {self.window_ms:g}")
+        room = self.most_filters
+        if self.filters > room:
+            self._refuse(
+                "filters",
+                f"{low:g} to {high:g} Hz has room for {room}; "
+                "use no more, or a wider band, or a longer window_ms",
+            )
         if self.analysis in ("fft", "fir", "iir"):
             for name in ["cepstra", "sdc_cepstra"] if self.sdc else ["cepstra"]:
                 if (count := getattr(self, name)) > self.filters:
-                    self._refuse(name, f"use at most {self.filters}, or set filters to {count}")
-        if self.analysis != "lp":
-            # The narrowest filter is the lowest; it must be as wide as a frame can resolve.
-            narrowest = mel(low + 1000 / self.window_ms) - mel(low)
-            most = int(2 * (mel(high) - mel(low)) / narrowest) - 1
-            if self.filters > most:
-                self._refuse(
-                    "filters",
-                    f"{low:g} to {high:g} Hz has room for {most}; "
-                    "use no more, or a wider band, or a longer window_ms",
-                )
+                    more = f", or set filters to {count}" if count <= room else ""
+                    self._refuse(name, f"use at most {self.filters}{more}")
         if self.analysis in ("lp", "plp"):
             points = int((high - low) * self.window_ms / 1000)
             most = self.filters if self.analysis == "plp" else points

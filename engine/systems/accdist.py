@@ -1,6 +1,6 @@
 """ACCDIST (§10.1.3, §10.1.4): speakers of one accent have alike tables of vowel distances."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -8,10 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from engine.arrays import Array
+from engine.corpus.recording import Recording
 from engine.errors import IsoglossError
+from engine.explanation.support import supported
 from engine.explanation.vowels import vowel_pairs
 from engine.frontend.settings import FrontEnd
-from engine.phones.alignment import Phones
+from engine.misfit import Misfit
+from engine.phones.alignment import Aligner, Phones
 from engine.phones.units import Context
 from engine.progress import Progress
 from engine.speech import Speech
@@ -86,12 +89,21 @@ class Accdist:
     pretrained: ClassVar[bool] = False
     text: ClassVar[bool] = True
 
-    def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
+    def require(self, recordings: Sequence[Recording]) -> None:
         if self.classifier != "correlation":
-            check_count(speech)
+            check_count(recordings)
+        if self.text:
+            if not any(r.transcript or r.alignment for r in recordings):
+                raise IsoglossError("It needs a transcript or alignment column in the manifest.")
+            Aligner.of(self.front_end, self.phones)
+
+    def misfits(self, training: Training, *, measured: bool) -> Iterator[Misfit]:
+        if self.cepstra > (most := self.front_end.most_filters):
+            reason = f"each cepstrum needs a filter, and the front end's band has room for {most}"
+            yield Misfit("cepstra", self.cepstra, most, reason)
+
+    def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
         whole = [one for one in speech if one.span is None]
-        if self.text and not any(one.transcript or one.recording.alignment for one in whole):
-            raise IsoglossError("It needs a transcript or alignment column in the manifest.")
         measurer = self._measurer(work)
         stage = "Aligning transcripts" if self.text else "Recognising phones"
         key = (measurer.aligner, self.front_end.band)
@@ -125,7 +137,11 @@ class Accdist:
             linear = fit_ridge(
                 vectors, truth, count, penalty=_PENALTY / self.cost, device=work.device
             )
-        means = np.where(np.isfinite(means), means, centre)
+        known = np.isfinite(means)
+        if linear:  # Its means only explain, and must not pass a few speakers off as their label.
+            speech = [training.speech[row] for row in rows.tolist()]
+            known &= _shared_pairs(tables, speech, training.labels)
+        means = np.where(known, means, centre)
         return AccdistScorer(training.labels, chosen, means, centre, spread, linear)
 
     def _measurer(self, work: Workspace) -> Measurer:
@@ -145,6 +161,15 @@ def correlations(tables: Array, mean: Array) -> Array:
         x, y = (np.where(shared, side, 0) for side in (tables, mean))
         x, y = (v - shared * (v.sum(axis=1) / shared.sum(axis=1))[:, None] for v in (x, y))
         return np.asarray((x * y).sum(axis=1) / np.sqrt((x * x).sum(axis=1) * (y * y).sum(axis=1)))
+
+
+def _shared_pairs(tables: Array, speech: Sequence[Speech], labels: Sequence[str]) -> Array:
+    """(labels, pairs): whether enough of the label's speakers have the pair."""
+    has: dict[str, dict[str, Array]] = {label: {} for label in labels}
+    for one, present in zip(speech, np.isfinite(tables), strict=True):
+        speakers, name = has[one.recording.label], one.recording.speaker
+        speakers[name] = present | speakers.get(name, False)
+    return np.array([supported(sum(own.values()), len(own)) for own in has.values()])
 
 
 def _filled(tables: Array, centre: Array, spread: Array) -> Array:

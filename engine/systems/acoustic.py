@@ -8,11 +8,11 @@ from typing import ClassVar, get_args
 import numpy as np
 
 from engine.arrays import Array
-from engine.corpus.recording import Sex
-from engine.errors import IsoglossError
+from engine.corpus.recording import Recording, Sex
 from engine.frontend.settings import FrontEnd
 from engine.gmm.adaptation import mean_shift
 from engine.gmm.mixture import Gmm, Statistics
+from engine.misfit import Misfit
 from engine.progress import Progress
 from engine.speech import Speech
 from engine.storage import stored
@@ -20,7 +20,6 @@ from engine.systems.acoustics import Acoustics, audible
 from engine.systems.background import Background, MixtureTrainer, too_many_components
 from engine.systems.compensation import Compensation
 from engine.systems.genders import by_background, by_gender, of_sex
-from engine.systems.limits import Excess
 from engine.systems.linear import check_count
 from engine.systems.protocol import Scorer, Training, Workspace
 
@@ -85,26 +84,40 @@ class AcousticSystem(ABC):
     def fit_on(self, acoustics: Acoustics, training: Training) -> Scorer:
         """Every speech that this and its scorer meet has frames."""
 
-    def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
+    def require(self, recordings: Sequence[Recording]) -> None:
         if self.pairwise:
-            check_count(speech)
-        whole = [one for one in speech if one.span is None]
-        if not audible(whole, self.front_end, work):
-            raise IsoglossError(f"front_end.vad = {self.front_end.vad!r} finds no speech at all.")
+            check_count(recordings)
+
+    def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
         return []
 
-    def excesses(self, training: Training) -> Iterator[Excess]:
-        for sex in self._sexes:
-            pool, own = of_sex(training, sex)
+    def misfits(self, training: Training, *, measured: bool) -> Iterator[Misfit]:
+        if measured:
+            heard = audible(training.speech, self.front_end, training.work)
+            if lacking := set(training.labels) - {one.recording.label for one in heard}:
+                reason = (
+                    "that way of telling speech from pauses finds none in the training recordings "
+                    f"of {min(lacking)!r}"
+                )
+                yield Misfit("front_end.vad", self.front_end.vad, "none", reason, "cannot be used")
+                return
+            training = training.only(heard)
+        parts = {sex: of_sex(training, sex) for sex in self._sexes}
+        for sex, (pool, _) in parts.items():
+            if not pool:
+                reason = f"it trains a model for each sex, and a fold has no {sex} training speaker"
+                yield Misfit("background.gender_dependent", True, False, reason, "cannot be used")
+                return
+        for pool, own in parts.values():
             groups = [pool] if self.background.model == "ubm" else own.by_label()
             size = self.background.components
             yield from too_many_components(
-                "background.components", size, groups, self.front_end, own.work
+                "background.components", size, groups, self.front_end, own.work, measured=measured
             )
-            yield from self.compensation.excesses(len(own.speech), len(own.labels))
-            yield from self.own_excesses(own)
+            yield from self.compensation.misfits(len(own.speech), len(own.labels))
+            yield from self.own_misfits(own, measured=measured)
 
-    def own_excesses(self, training: Training) -> Iterator[Excess]:
+    def own_misfits(self, training: Training, *, measured: bool) -> Iterator[Misfit]:
         yield from ()
 
     @property
@@ -114,11 +127,6 @@ class AcousticSystem(ABC):
     def fit(self, training: Training) -> AcousticScorer:
         work = training.work
         heard = training.only(audible(training.speech, self.front_end, work))
-        if lacking := set(training.labels) - {one.recording.label for one in heard.speech}:
-            raise IsoglossError(
-                f"With front_end.vad = {self.front_end.vad!r}, no training recording of "
-                f"{min(lacking)!r} holds any speech."
-            )
         backgrounds = tuple(self._background(heard, sex) for sex in self._sexes)
         parts = by_gender(heard, backgrounds) if self.background.gender_dependent else [heard]
         scorers = tuple(

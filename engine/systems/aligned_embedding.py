@@ -11,11 +11,12 @@ from pydantic import Field
 from engine.arrays import Array
 from engine.compute.device import Device
 from engine.compute.rows import Rows
+from engine.corpus.recording import Recording
 from engine.encoders.encoder import Encoder
 from engine.errors import IsoglossError
 from engine.explanation.words import telling_words
 from engine.frontend.settings import FrontEnd
-from engine.phones.alignment import Phones
+from engine.phones.alignment import Aligner, Phones
 from engine.phones.tiers import Alignment
 from engine.progress import Progress
 from engine.speech import Speech
@@ -90,8 +91,12 @@ class AlignedEmbedding:
     pretrained: ClassVar[bool] = True
     text: ClassVar[bool] = True
 
+    def require(self, recordings: Sequence[Recording]) -> None:
+        check_count(recordings)
+        self.encoder.require()
+        Aligner.of(self.front_end, self.phones)
+
     def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
-        check_count(speech)
         whole = [one for one in speech if one.span is None]
         reader = self._reader(whole, work)
         if not reader.recognises and not any(s.transcript or s.recording.alignment for s in whole):

@@ -1,6 +1,7 @@
 """Training background models and other mixtures, sized to a fold's speech."""
 
 import hashlib
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,9 +16,9 @@ from engine.frontend.settings import FrontEnd
 from engine.gmm import em
 from engine.gmm.mixture import Gmm, concatenate
 from engine.gmm.session import SessionSubspace
+from engine.misfit import Misfit
 from engine.speech import Speech
 from engine.systems.acoustics import Acoustics, frame_counts
-from engine.systems.limits import Excess
 from engine.systems.protocol import Training, Workspace
 from engine.systems.sampling import FramesOf, plain_frames, sample_frames
 
@@ -28,6 +29,8 @@ LEAST_FRAMES = 20
 MOST_COMPONENTS = 65_536
 _MOST_AUTO_COMPONENTS = 2048
 _FRAMES_ALWAYS_USED = 50_000
+_LEAST_SPEECH = 0.1
+"""The share of the frames that advice counts on being speech, before they are measured."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,15 +109,30 @@ def too_many_components(
     groups: Sequence[Sequence[Speech]],
     front_end: FrontEnd,
     work: Workspace,
-) -> Iterator[Excess]:
-    counts = [count for g in groups if (count := sum(frame_counts(g, front_end, work)))]
-    if size != "auto" and counts and size > _most(counts):
-        reason = (
-            f"a model would have {min(counts):,} frames, and each component needs {LEAST_FRAMES}"
-            if size * len(counts) <= MOST_COMPONENTS
-            else f"{len(counts)} models may have at most {MOST_COMPONENTS:,} components in all"
-        )
-        yield Excess(setting, size, 2 ** int(np.log2(_most(counts))), reason)
+    *,
+    measured: bool,
+) -> Iterator[Misfit]:
+    """Until the frames are counted, `auto` is the only size that is sure to fit."""
+    if size == "auto":
+        return
+    if measured:
+        counts = [count for g in groups if (count := sum(frame_counts(g, front_end, work)))]
+    else:
+        rate = front_end.rate / front_end.hop
+        counts = [math.ceil(rate * sum(one.seconds for one in g)) for g in groups if g]
+    if not counts:
+        return
+    remedy = 2 ** int(np.log2(_most(counts))) if measured else "auto"
+    have = f"{min(counts):,} frames of speech" if measured else f"at most {min(counts):,} frames"
+    reason = (
+        f"each of a mixture's Gaussians needs {LEAST_FRAMES} frames, and one mixture has {have}"
+    )
+    if size * len(counts) > MOST_COMPONENTS:
+        reason = f"{len(counts)} mixtures may have at most {MOST_COMPONENTS:,} Gaussians in all"
+    if size > _most(counts):
+        yield Misfit(setting, size, remedy, reason)
+    elif not measured and size * LEAST_FRAMES > _LEAST_SPEECH * min(counts):
+        yield Misfit(setting, size, remedy, f"{reason}, pauses included", "may be too high", False)
 
 
 def _most(counts: Sequence[int]) -> int:

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from engine.arrays import Array
 from engine.gmm.session import SessionSubspace
+from engine.misfit import Misfit
 from engine.systems.acoustics import Acoustics
-from engine.systems.limits import Excess
 from engine.systems.protocol import Training
 
 _MOST_RECORDINGS = 4000
@@ -44,12 +44,15 @@ class Compensation:
         key = ("session", acoustics.ubm, acoustics.session, self.eigenchannels, self.relevance)
         return training.learned.once(key, fit)
 
-    def excesses(self, recordings: int, labels: int) -> Iterator[Excess]:
+    def misfits(self, recordings: int, labels: int) -> Iterator[Misfit]:
         most = max(1, recordings - labels)
         if self.domain != "none" and self.eigenchannels != "auto" and self.eigenchannels > most:
             # At the most, nothing would be left of any training recording but its label's mean.
-            reason = f"{recordings} training recordings of {labels} labels vary in only {most} ways"
-            yield Excess(
+            reason = (
+                "it is the number of directions of session variation to remove, and "
+                f"{recordings} training recordings of {labels} labels vary in only {most}"
+            )
+            yield Misfit(
                 "compensation.eigenchannels", self.eigenchannels, max(1, most // 4), reason
             )
 

@@ -9,6 +9,7 @@ from pydantic import Field
 from scipy import linalg
 
 from engine.arrays import Array
+from engine.corpus.recording import Recording
 from engine.encoders.encoder import FRAME_SECONDS, Encoder, PinnedEncoder
 from engine.frontend.settings import FrontEnd
 from engine.progress import Progress
@@ -85,6 +86,9 @@ class Embedding:
     family: ClassVar[str] = "neural"
     pretrained: ClassVar[bool] = True
     text: ClassVar[bool] = False
+
+    def require(self, recordings: Sequence[Recording]) -> None:
+        self.encoder.require()
 
     def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
         encoder = self.encoder.pinned(work.device)

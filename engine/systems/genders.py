@@ -6,7 +6,6 @@ from typing import get_args
 import numpy as np
 
 from engine.corpus.recording import Sex
-from engine.errors import IsoglossError
 from engine.speech import Speech
 from engine.systems.acoustics import Acoustics
 from engine.systems.protocol import Training, Workspace
@@ -15,11 +14,6 @@ from engine.systems.protocol import Training, Workspace
 def of_sex(training: Training, sex: Sex | None) -> tuple[list[Speech], Training]:
     """The pool and the training speech that the manifest gives that sex. None is everyone."""
     pool = [one for one in training.pool if sex in (None, one.recording.sex)]
-    if not pool:
-        raise IsoglossError(
-            f"background.gender_dependent needs {sex} training speakers, and the manifest's sex "
-            "column gives none. Set background.gender_dependent to false."
-        )
     labelled = [one for one in training.speech if sex in (None, one.recording.sex)]
     return pool, training.only(_covering(training, labelled))
 

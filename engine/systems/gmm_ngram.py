@@ -9,16 +9,14 @@ from pydantic import Field
 
 from engine.arrays import Array
 from engine.corpus.recording import Sex
-from engine.errors import IsoglossError
 from engine.gmm.adaptation import Parameter, adapt
 from engine.gmm.mixture import Gmm, concatenate
-from engine.progress import Progress
+from engine.misfit import Misfit
 from engine.speech import Speech
 from engine.storage import stored
 from engine.systems.acoustic import AcousticSystem
 from engine.systems.acoustics import Acoustics
 from engine.systems.background import Components, MixtureTrainer, too_many_components
-from engine.systems.limits import Excess
 from engine.systems.ngrams import Ngrams, NgramSvms, count_ngrams
 from engine.systems.protocol import Training, Workspace
 
@@ -69,18 +67,19 @@ class GmmNgram(AcousticSystem):
     cost: Annotated[float, Field(gt=0, le=1e4)] = 3.0
     power: Annotated[float, Field(gt=0, le=1)] = 1.0
 
-    def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
-        if self.tokeniser == "parallel-gender" and not any(one.recording.sex for one in speech):
-            raise IsoglossError(
-                'tokeniser = "parallel-gender" needs a sex column. Set tokeniser to "parallel".'
-            )
-        return super().prepare(speech, work, progress)
-
-    def own_excesses(self, training: Training) -> Iterator[Excess]:
+    def own_misfits(self, training: Training, *, measured: bool) -> Iterator[Misfit]:
+        if self.tokeniser == "parallel-gender" and not any(s.recording.sex for s in training.pool):
+            reason = "it trains a mixture for each label and sex, and no speaker's sex is given"
+            yield Misfit("tokeniser", self.tokeniser, "parallel", reason, "cannot be used")
         if self.tokeniser not in ("ubm", "adapted-mlm"):
             size, groups = self.tokeniser_components, self._groups(training)
             yield from too_many_components(
-                "tokeniser_components", size, groups, self.front_end, training.work
+                "tokeniser_components",
+                size,
+                groups,
+                self.front_end,
+                training.work,
+                measured=measured,
             )
 
     def fit_on(self, acoustics: Acoustics, training: Training) -> TokenSvms:

@@ -8,12 +8,12 @@ from pydantic import Field
 
 from engine.arrays import Array
 from engine.gmm.variability import TotalVariability
+from engine.misfit import Misfit
 from engine.speech import Speech
 from engine.storage import stored
 from engine.systems.acoustic import AcousticSystem
 from engine.systems.acoustics import Acoustics
 from engine.systems.discriminant import Discriminant, fit_gaussians
-from engine.systems.limits import Excess
 from engine.systems.linear import Linear, unit_length
 from engine.systems.protocol import Training, Workspace
 
@@ -37,10 +37,10 @@ class Ivector(AcousticSystem):
     iterations: Annotated[int, Field(ge=0, le=100)] = 2
     back_end: Literal["gaussian", "lda"] = "gaussian"
 
-    def own_excesses(self, training: Training) -> Iterator[Excess]:
+    def own_misfits(self, training: Training, *, measured: bool) -> Iterator[Misfit]:
         if self.rank != "auto" and self.rank > (count := len(training.speech)):
-            reason = f"there would be only {count} training recordings"
-            yield Excess("rank", self.rank, max(1, count // 2), reason)
+            reason = f"an i-vector cannot have more dimensions than the {count} training recordings"
+            yield Misfit("rank", self.rank, max(1, count // 2), reason)
 
     def fit_on(self, acoustics: Acoustics, training: Training) -> IvectorScorer:
         # The subspace reads no label, but it fits its own recordings far more closely than new

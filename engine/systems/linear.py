@@ -12,8 +12,8 @@ from sklearn.utils import gen_batches
 from engine.arrays import Array
 from engine.compute.device import Device
 from engine.compute.rows import Rows
+from engine.corpus.recording import Recording
 from engine.errors import IsoglossError
-from engine.speech import Speech
 from engine.storage import stored
 
 MOST_RECORDINGS = 15_000
@@ -40,13 +40,13 @@ def unit_length(vectors: Array) -> Array:
     )
 
 
-def check_count(speech: Sequence[Speech]) -> None:
+def check_count(recordings: Sequence[Recording]) -> None:
     """For a system that holds the inner product of every pair of recordings."""
-    count = sum(one.span is None and one.recording.split in (None, "train") for one in speech)
+    count = sum(recording.split in (None, "train") for recording in recordings)
     if count > MOST_RECORDINGS:
         raise IsoglossError(
             f"It compares every pair of recordings, so it takes at most {MOST_RECORDINGS:,}, and "
-            f"this corpus has {count:,}. Use fewer, or longer ones, or a system such as gmm-ubm."
+            f"this corpus has {count:,}. Use fewer, or the recipe quick, which has no such limit."
         )
 
 

@@ -103,11 +103,15 @@ class Prlm:
     def pretrained(self) -> bool:
         return self.tokeniser == "ctc"
 
-    def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
-        check_count(speech)
-        tokeniser = self._tokeniser(work.device)
+    def require(self, recordings: Sequence[Recording]) -> None:
+        check_count(recordings)
         if self.tokeniser == "files":
-            _check_files(self.phones.files, speech)
+            _check_files(self.phones.files, recordings)
+        elif self.tokeniser == "ctc":
+            loading.depth(self.phones.ctc)
+
+    def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
+        tokeniser = self._tokeniser(work.device)
         counts = work.once(
             tokeniser,
             lambda: fill(
@@ -160,16 +164,18 @@ def _counts(strings: Sequence[list[str]], symbols: Sequence[str], order: int) ->
     ]
 
 
-def _check_files(source: str, speech: Sequence[Speech]) -> None:
+def _check_files(source: str, recordings: Sequence[Recording]) -> None:
     path = Path(source).expanduser()
     if not source or not path.exists():
+        fault = f"There is no {source}" if source else "None are named"
         raise IsoglossError(
-            f"phones.files is {source!r}: name a folder of HTK label files, or one master label "
-            f"or CTM file. A relative path starts from {Path.cwd()}."
+            f"It reads phone strings from files. {fault}. On the command line, set the recipe's "
+            "phones.files to a folder of HTK label files, or to one master label or CTM file. A "
+            "relative path starts from the folder where the command is run."
         )
     # Files are matched by name, and two speakers' folders may both hold a 001.wav.
     audio: dict[Tier, Recording] = {}
-    for recording in (one.recording for one in speech if one.span is None):
+    for recording in recordings:
         if phones := given_phones(recording, path):
             other = audio.setdefault(phones, recording)
             if other.speaker != recording.speaker and other.path != recording.path:

@@ -1,4 +1,4 @@
-"""The control: telling labels apart by the room, microphone and noise, with the speech left out."""
+"""The silence control: telling labels apart by the room, microphone and noise, without speech."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

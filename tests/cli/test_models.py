@@ -62,3 +62,26 @@ def test_a_misspelt_key_is_an_error_that_names_it(folder):
     )
     assert done.exit_code == 1
     assert "background.componnets" in done.stderr
+
+
+def test_cuts_of_one_label_give_their_n_and_no_error_rate(folder):
+    """Only one label's test recordings are long enough, and the manifest's paths are absolute."""
+    header, *rows = (folder / "corpus.csv").read_text().splitlines()
+    rows = [f"{row},{4 if row.endswith('rp,test') else ''},Some words" for row in rows]
+    (folder / "uneven.csv").write_text("\n".join([f"{header},end,transcript", *rows]))
+    (folder / "cuts.toml").write_text(
+        f"protocol.cuts = [6]\noptional = ['prlm-files-1']\nphones.files = '{folder}/absent'"
+    )
+    out = folder / "cuts"
+    done = run("evaluate", folder / "uneven.csv", "--recipe", folder / "cuts.toml", "--out", out)
+    results = json.loads((out / "results.json").read_text())
+    cut = results["cuts"]["6"]["gmm-ubm"]
+    assert (cut["speakers"], cut["labels_tested"], cut["eer"], cut["uar"]) == (2, 1, None, None)
+    heading, figures = done.stdout.split("Cuts of 6 s")[1].splitlines()[:2]
+    assert heading.split() == ["n", "Speakers", "Labels", "Accuracy"]
+    assert figures.split()[1:6] == [str(cut["recordings"]), "2", "1", "of", "2"]
+    assert "silence control" in done.stdout and "text control" in done.stdout
+
+    assert "…/absent" in results["left_out"]["prlm-files-1"]
+    for path in (out / "results.json", out / "report.html", *(out / "models").iterdir()):
+        assert not any(str(place).encode() in path.read_bytes() for place in (folder, DEMO))

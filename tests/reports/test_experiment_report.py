@@ -1,12 +1,14 @@
 import json
 import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from app.reports.exhibits import exhibits
+from app.reports.exhibits import Estimate, Plot, Table, exhibits
 from app.reports.experiment import experiment_sections, report_body, write_report
+from app.reports.files import exhibit_file
 from engine.corpus.recording import Recording
 from engine.evaluation.summary import summarise
 
@@ -40,6 +42,7 @@ def results():
         "best": "aligned-embedding",
         "systems": systems,
         "control": system(0),
+        "text_control": system(0),
         "left_out": {"accdist-svm": "No recording has a transcript."},
         "notes": ["Two clips were too short."],
         "protocol": {"name": "cross-validation", "description": "Speakers were split in five."},
@@ -112,8 +115,15 @@ def test_the_body_needs_no_inline_style(results):
 
 def test_cuts_are_in_order_of_length(results):
     table = next(x for x in exhibits(experiment_sections(results)) if x.name == "by-cut")
-    assert [column.heading for column in table.columns] == ["System", "3 s", "10 s"]
-    assert table.rows[1].cells[2].value == results["systems"]["aligned-embedding"]["accuracy"]
+    assert [column.heading for column in table.columns] == [
+        "System",
+        "3 s",
+        "3 s, n",
+        "10 s",
+        "10 s, n",
+    ]
+    assert table.rows[1].cells[3].value == results["systems"]["aligned-embedding"]["accuracy"]
+    assert table.rows[1].cells[4] == 60
 
 
 @pytest.mark.parametrize(
@@ -124,3 +134,66 @@ def test_the_control_is_read_against_chance(results, control, verdict):
     changed = results | {"control": results["systems"].get(control, results["control"])}
     (text,) = next(s for s in experiment_sections(changed) if s.name == "control").text
     assert verdict in text
+
+
+@pytest.fixture
+def released():
+    """The results.json that the first release stored."""
+    with zipfile.ZipFile(Path(__file__).parents[1] / "formats/1/backup.zip") as backup:
+        (name,) = (name for name in backup.namelist() if name.endswith("results.json"))
+        return json.loads(backup.read(name))
+
+
+def test_every_table_and_figure_gives_its_n(results):
+    for exhibit in exhibits(experiment_sections(results)):
+        if isinstance(exhibit, Plot):
+            assert "n = " in exhibit_file(exhibit, "svg").decode(), exhibit.name
+        elif isinstance(exhibit, Table) and exhibit.name != "left-out":
+            assert any(column.unit == "count" for column in exhibit.columns), exhibit.name
+
+
+def test_both_controls_are_in_the_same_tables_and_figures(results):
+    for exhibit in exhibits(experiment_sections(results)):
+        if exhibit.name in ("systems", "accuracy", "det"):
+            text = exhibit_file(exhibit, "csv" if exhibit.kind == "table" else "svg").decode()
+            assert "silence control" in text and "text control" in text
+
+
+def test_captions_speak_only_of_intervals_that_are_there(results):
+    def without_intervals(part):
+        if isinstance(part, dict):
+            return {
+                key: dict.fromkeys(value) if key == "intervals" else without_intervals(value)
+                for key, value in part.items()
+            }
+        return list(map(without_intervals, part)) if isinstance(part, list) else part
+
+    assert "interval" not in report_body(without_intervals(results))
+    for exhibit in exhibits(experiment_sections(results)):
+        if isinstance(exhibit, Table):
+            cells = [cell for row in exhibit.rows for cell in row.cells]
+            given = any(isinstance(cell, Estimate) and cell.interval for cell in cells)
+            assert ("95% intervals" in exhibit.note) == given, exhibit.name
+
+
+def test_stored_results_are_shown_without_their_paths(released):
+    released["notes"] = ["The text of /srv/corpora/a/1.wav was not used."]
+    released["left_out"] = {"prlm-files-1": "A relative path starts from /srv/isogloss."}
+    body = report_body(released)
+    assert "…/1.wav was not used" in body and "/srv" not in body
+    assert f"{released['systems'][released['best']]['accuracy']:.1%}" in body
+
+
+def test_stored_figures_that_one_label_cannot_give_are_not_shown(released):
+    best = released["systems"][released["best"]]
+    best |= {"confusion": [[4, 0], [0, 0]], "recordings": 4, "accuracy": 1, "uar": 1, "eer": 0}
+    released |= {"systems": {released["best"]: best}, "control": None}
+    shown = {exhibit.name: exhibit for exhibit in exhibits(experiment_sections(released))}
+    table = shown["systems"]
+    for row in table.rows:
+        written = [
+            column.written(cell)[0] for column, cell in zip(table.columns, row.cells, strict=True)
+        ]
+        assert written[1] == "4" and written[4:] == ["–"] * 6
+    assert "with only 1 of the 2 labels" in table.note
+    assert not {"det", "calibration"} & shown.keys()

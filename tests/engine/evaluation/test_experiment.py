@@ -192,9 +192,7 @@ def test_a_thesis_recipe_names_sizes_that_do_and_then_runs(name, accents, cached
     corpus = changed(accents, lambda n: {"split": "test" if n % 5 > 2 else "train"})
     with pytest.raises(IsoglossError, match=r"background\.components = 4096 is too high") as error:
         evaluate(corpus, published, seed=0, out=tmp_path, runtime=cached_runtime)
-    advised = parse_recipe(
-        f'base = "{name}"\n' + str(error.value).split("would do:\n")[1] + only, "advised"
-    )
+    advised = parse_recipe(str(error.value).split("would do:\n")[1], "advised")
     results = evaluate(corpus, advised, seed=0, out=tmp_path, runtime=cached_runtime)
     assert results["systems"]["fused"]["accuracy"] > 0.6
 
@@ -230,10 +228,10 @@ def test_an_optional_system_that_is_too_large_is_left_out(accents, cached_runtim
     unsexed = changed(accents, lambda n: {"sex": None})
     results = evaluate(unsexed, large, seed=0, out=tmp_path, runtime=cached_runtime)
     assert results["systems"]["fused"]["members"] == ["gmm-ubm", "gmm-svm"]
-    assert results["left_out"]["ivector"].startswith("rank = 500 is too high")
-    assert "gender_dependent needs female" in results["left_out"]["gmm-fisher"]
+    assert results["left_out"]["ivector"].startswith("ivector.rank = 500 is too high")
+    assert "no female training speaker. Set it to false." in results["left_out"]["gmm-fisher"]
     alone = parse_recipe('systems = []\noptional = ["ivector"]\nivector.rank = 500', "alone")
-    with pytest.raises(IsoglossError, match=r"None of the recipe's .* ivector: rank = 500"):
+    with pytest.raises(IsoglossError, match=r"None of the recipe's .* ivector: ivector.rank = 500"):
         train(accents, alone, seed=0, runtime=cached_runtime)
 
 

@@ -9,14 +9,15 @@ from engine.corpus.check import load_corpus
 from engine.corpus.decoding import digest, load
 from engine.evaluation.experiment import evaluate
 from engine.recipe import load_recipe, parse_recipe
+from engine.systems.registry import SYSTEMS
 
-EVERY_ACOUSTIC_SYSTEM = """
-systems = ["gmm-ubm", "gmm-svm", "gmm-svm-gmm", "gmm-unigram", "gmm-bigram",
-    "gmm-fisher", "ivector"]
-background = {components = 32, iterations = 2}
+ACOUSTIC = [name for name, system in SYSTEMS.items() if system.family == "acoustic"]
+EVERY_ACOUSTIC_SYSTEM = f"""
+systems = {ACOUSTIC}
+background = {{components = 32, iterations = 2}}
 gmm-unigram.tokeniser = "mlm"
 gmm-svm-gmm.compensation.domain = "both"
-protocol = {folds = 3, inner_folds = 2}
+protocol = {{folds = 3, inner_folds = 2}}
 """
 
 
@@ -31,9 +32,13 @@ def test_the_quick_recipe_tells_regions_apart(regions, cached_runtime, tmp_path)
     assert found["accuracy"] >= 0.56
     assert found["cllr"] - found["min_cllr"] < 0.1
     assert results["control"]["uar"] < 0.35
+    assert results["text_control"]["uar"] == pytest.approx(1 / 6, abs=0.03)
+    assert results["text_control"]["cllr"] == pytest.approx(1, abs=1e-3)
 
 
-def test_labels_shuffled_by_speaker_leave_every_system_at_chance(regions, cached_runtime, tmp_path):
+def test_labels_shuffled_by_speaker_leave_acoustic_systems_at_chance(
+    regions, cached_runtime, tmp_path
+):
     """Each speaker gives three recordings, so a speaker on both sides would be recognised."""
     speakers = regions.recordings[::2][:90]
     labels = np.random.default_rng(0).permutation(list("abc") * 30)
@@ -51,7 +56,7 @@ def test_labels_shuffled_by_speaker_leave_every_system_at_chance(regions, cached
 
     most = 0.44  # Chance is a third, give or take 0.05 with 90 speakers.
     honest = run(pieces)
-    assert len(honest) == 9
+    assert len(honest) == len(ACOUSTIC) + 2
     for name, found in honest.items():
         assert found["accuracy"] < most, name
         assert 0.97 < found["cllr"] < 1.1, name

@@ -149,6 +149,38 @@ def test_missing_labels_and_tiny_groups_give_null(truth):
     assert entry["by_sex"]["female"]["intervals"]["accuracy"] is None
 
 
+def test_one_label_defines_only_accuracy():
+    """Always answering that label would otherwise have no errors of detection."""
+    truth = np.zeros(9, int)
+    sure = np.log(np.tile([0.97, 0.01, 0.01, 0.01], (9, 1))) + np.linspace(0, 1, 36).reshape(9, 4)
+    entry = summarise(sure, recordings(truth), LABELS, seed=0)
+    assert [entry[key] for key in ("recordings", "labels_tested", "accuracy")] == [9, 1, 1]
+    assert [entry[key] for key in ("average_eer", "cavg", "min_cllr", "cross_entropy", "det")] == [
+        None
+    ] * 5
+    assert (entry["chance"], entry["calibration"]) == ({"accuracy": 1, "uar": None}, [])
+    for part in (entry, *entry["by_sex"].values(), *entry["by_duration"]):
+        for name in ("uar", "eer", "cllr"):
+            assert part[name] is part["intervals"].get(name) is None
+    gain = paired_difference(sure, sure[::-1], recordings(truth), LABELS, seed=0)
+    assert gain["eer"] == gain["cllr"] == {"difference": None, "interval": None}
+
+
+def test_a_breakdown_with_one_label_is_undefined_where_the_whole_is_not():
+    truth = np.array([0, 1, 2] * 6)  # Every woman has the first label.
+    entry = summarise(calibrated(18)[0], recordings(truth), LABELS, seed=0)
+    assert entry["labels_tested"] == 3 and entry["eer"] > 0
+    women = entry["by_sex"]["female"]
+    assert (women["recordings"], women["labels_tested"], women["eer"]) == (6, 1, None)
+
+
+def test_an_interval_needs_nearly_every_resample():
+    """A third of the resamples of these speakers have only one label."""
+    truth = np.array([0, 0, 0, 0, 0, 1])
+    entry = summarise(calibrated(6)[0], recordings(truth), LABELS, seed=0)
+    assert entry["cllr"] > 0 and entry["intervals"]["cllr"] is None
+
+
 def test_row_order_does_not_matter():
     scores, truth = calibrated(50)
     rows = recordings(truth)

@@ -77,5 +77,5 @@ def test_the_two_backgrounds_pick_the_speakers_gender(run, accents, cached_runti
 def test_gender_dependence_without_a_sex_column_names_the_setting(accents, cached_runtime):
     unsexed = replace(accents, recordings=tuple(replace(r, sex=None) for r in accents.recordings))
     recipe = parse_recipe("background.gender_dependent = true", "test")
-    with pytest.raises(IsoglossError, match=r"Set background\.gender_dependent to false"):
+    with pytest.raises(IsoglossError, match=r"would do:\nbackground\.gender_dependent = false"):
         train(unsexed, recipe, seed=0, runtime=cached_runtime)

@@ -24,9 +24,10 @@ from engine.speech import Speech
 from engine.systems.protocol import Workspace
 from engine.systems.registry import SYSTEMS, outside_sources
 from engine.training import train
+from tests.hub import TINY
 from tests.sounds import babble, encode
 
-TINY = "openai/whisper-tiny"
+WAV2VEC2 = "facebook/wav2vec2-base-960h"
 PROTOCOL = "\n[protocol]\nfolds = 3\ninner_folds = 2\ncontrol = false\n"
 CLASSIC = 'systems = ["prlm-1", "prlm-2", "accdist-corr", "accdist-svm", "accdist-free"]'
 NEURAL = (
@@ -57,16 +58,8 @@ def classic(run):
     return run(CLASSIC)
 
 
-def needs(kind, name):
-    try:
-        loading.load(kind, name, cpu())
-    except IsoglossError as error:
-        pytest.skip(str(error))
-
-
 @pytest.fixture(scope="module")
 def neural(run):
-    needs("layers", TINY)
     return run(NEURAL)
 
 
@@ -173,6 +166,7 @@ def test_the_encoder_systems_tell_accents_apart_and_name_words(neural, corpus):
         assert results["systems"][name]["accuracy"] > 0.8 and results["systems"][name]["pretrained"]
     words = results["explanations"][corpus.labels[0]]["words"]
     assert words and all(one["word"] in corpus.recordings[0].transcript.lower() for one in words)
+    assert all(5 <= one["speakers"] <= 6 for one in words)
 
 
 @pytest.mark.pretrained
@@ -224,7 +218,6 @@ def test_music_is_flagged(neural, corpus, cached_runtime):
 
 @pytest.mark.pretrained
 def test_an_encoder_takes_any_length_and_matches_its_own_forward_pass():
-    needs("layers", TINY)
     import torch
     import transformers
 
@@ -244,11 +237,11 @@ def test_an_encoder_takes_any_length_and_matches_its_own_forward_pass():
     assert np.linalg.norm(ours - expected) < 0.02 * np.linalg.norm(expected)
 
 
-@pytest.mark.pretrained
+@pytest.mark.pretrained(WAV2VEC2)
 def test_a_wav2vec2_model_tokenises_and_encodes(shared):
-    needs("ctc", name := "facebook/wav2vec2-base-960h")
     import transformers
 
+    name = WAV2VEC2
     audio = decode(shared / "corpora/speech-accent-archive/audio/english254.opus").cut(0, 3)
     tokens = ctc_tokens(name, None, Speech.of_audio(audio), FrontEnd(), cpu()).labels
     letters = transformers.AutoTokenizer.from_pretrained(name).convert_ids_to_tokens(
@@ -257,11 +250,11 @@ def test_a_wav2vec2_model_tokenises_and_encodes(shared):
     assert "|CALL|STELLA|" in "".join(letters)
     layers = Encoder(model=name).pinned(cpu()).frames(Speech.of_audio(audio), FrontEnd(), cpu())
     assert {frames.shape for frames in layers} == {(75, 768)}
+    assert loading.depth(name) == loading.load("layers", name, cpu()).depth
 
 
 @pytest.mark.pretrained
 def test_a_model_that_cannot_be_had_gets_a_clear_message(corpus, cached_runtime, tmp_path):
-    needs("layers", TINY)
     for setting, message in (
         (f"model = '{tmp_path}/absent'", "is not a folder here, and could not be downloaded"),
         (f"model = '{tmp_path}'", "cannot be used"),
@@ -269,7 +262,7 @@ def test_a_model_that_cannot_be_had_gets_a_clear_message(corpus, cached_runtime,
     ):
         recipe = parse_recipe(f"systems = ['embedding']\n[encoder]\n{setting}", "test")
         with pytest.raises(IsoglossError, match=message):
-            train(corpus, recipe, seed=0, runtime=cached_runtime)
+            train(corpus, recipe, seed=0, runtime=cached_runtime, progress=pytest.fail)
 
 
 def test_a_recogniser_with_no_vocabulary_is_refused(tmp_path):
@@ -283,7 +276,6 @@ def test_a_recogniser_with_no_vocabulary_is_refused(tmp_path):
 
 @pytest.mark.pretrained
 def test_a_folder_is_found_from_anywhere_and_other_weights_are_refused(tmp_path, monkeypatch):
-    needs("layers", TINY)
     import transformers
 
     def save():
