@@ -1,5 +1,7 @@
 """The connection to SQLite or PostgreSQL, and what all tables share."""
 
+import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -16,7 +18,7 @@ from sqlalchemy import (
     make_url,
     update,
 )
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, OperationalError
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from app.errors import NotFoundError
@@ -24,6 +26,8 @@ from app.settings import Settings
 from engine.errors import IsoglossError
 
 MAX_ID = 2**31 - 1
+_BUSY_SECONDS = 30
+_CHECKPOINT_MS = 25
 
 
 def now() -> datetime:
@@ -93,11 +97,34 @@ def lock(db: Session, row: Numbered) -> None:
 
 
 def commit_erasure(db: Session) -> None:
-    """Commit, and empty SQLite's write-ahead log, which holds earlier copies of the rows."""
+    """Commit, and clear away the earlier copies of the rows. Upkeep does so if this cannot."""
     db.commit()
-    if db.get_bind().dialect.name == "sqlite":
-        db.connection().exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-        db.commit()
+    with suppress(OperationalError):
+        empty_log(db.get_bind().engine, attempts=10)
+
+
+def empty_log(engine: Engine, attempts: int = 1) -> None:
+    """Empty SQLite's write-ahead log into the database file, unless a reader still needs it.
+
+    A truncating checkpoint keeps all writers out while it waits for readers. So it is tried only
+    once a passive one has shown that no reader is far behind, and it waits only for a moment.
+    """
+    if engine.dialect.name != "sqlite":
+        return
+    with engine.connect() as connection:
+        run = connection.exec_driver_sql
+        run(f"PRAGMA busy_timeout={_CHECKPOINT_MS}")
+        try:
+            for attempt in range(attempts):
+                if attempt:
+                    time.sleep(_CHECKPOINT_MS / 1000)
+                busy, pages, copied = run("PRAGMA wal_checkpoint(PASSIVE)").one()
+                if not busy and copied == pages:
+                    busy, *_ = run("PRAGMA wal_checkpoint(TRUNCATE)").one()
+                    if not busy:
+                        return
+        finally:
+            run(f"PRAGMA busy_timeout={_BUSY_SECONDS * 1000}")
 
 
 class Database:
@@ -123,7 +150,7 @@ def _connect(address: str) -> Engine:
     # Parameters are people's answers and ids, which must not reach a log.
     options: dict[str, Any] = {"hide_parameters": True, "pool_size": 20, "max_overflow": 5}
     if url.get_backend_name() == "sqlite":
-        engine = create_engine(url, connect_args={"timeout": 30}, **options)
+        engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, **options)
         event.listen(engine, "connect", _set_up_sqlite)
         return engine
     try:

@@ -9,12 +9,14 @@ from sqlalchemy.exc import DatabaseError
 from app import parts
 from app.database import Base, Database
 from app.faults import cause_of
+from app.ledger.recording import watch_sessions
 from app.resources import MIGRATIONS
 from app.settings import Settings
 from engine.errors import IsoglossError
 
 parts.load("tables")
 metadata = Base.metadata
+watch_sessions()
 
 
 def open_database(settings: Settings) -> Database:

@@ -1,6 +1,7 @@
 """Writing and removing files in folders that other processes are using."""
 
 import errno
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -18,6 +19,36 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_durably(path: Path, data: bytes) -> None:
+    """After a power cut the file holds all of `data`, or else what it held before."""
+    with replacing(path) as partial:
+        partial.write_bytes(data)
+        sync(partial)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Put a file, or a folder's list of names, on the disk itself."""
+    is_folder = path.is_dir()
+    if is_folder and os.name == "nt":  # Windows cannot open a folder.
+        return
+    descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def read_if_present(path: Path) -> bytes | None:
+    """None if the file is gone, or the disk has lost it. A fault that may pass is raised."""
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EIO):
+            return None
+        raise
 
 
 def remove_tree(folder: Path) -> None:

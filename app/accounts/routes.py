@@ -2,14 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Form, HTTPException, Request, Response
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.accounts import keys, service, sign_in
-from app.accounts.tables import Researcher, Token
+from app.accounts import keys, removal, service, sign_in
+from app.accounts.tables import Origin, Researcher, Token
 from app.database import find
-from app.pages import counted
 from app.web.dependencies import Db, SignedIn
 from app.web.replies import page, see, site
 from engine.errors import IsoglossError
@@ -39,9 +38,21 @@ def _mend(request: Request, db: Session, field: str, error: Exception, **typed: 
     return _account(request, db, 422, errors={field: str(error)}, typed=typed)
 
 
+def _origin(request: Request, db: Session) -> Origin:
+    """Of this browser's sign-in, which may have ended since the request was let in."""
+    origin = keys.origin_of(db, request.cookies[keys.COOKIE])
+    if origin is None:
+        raise HTTPException(401, "You are not signed in. Sign in and try again.")
+    return origin
+
+
 def _show_link(request: Request, db: Session, colleague: Researcher) -> Response:
-    link = keys.sign_in_link(db, colleague, site(request))
-    about = f"Send this link to {colleague.name}. It works once, within two days."
+    origin = keys.through(_origin(request, db), request.state.researcher)
+    link = keys.sign_in_link(db, colleague, site(request), origin)
+    about = (
+        f"Send this link to {colleague.name}. It works once, within two days, and any earlier "
+        "link of theirs no longer does."
+    )
     return _account(request, db, secret={"about": about, "text": link})
 
 
@@ -52,26 +63,34 @@ def show_account(request: Request, db: Db, saved: bool = False) -> Response:
 
 @router.post("/account")
 def save_account(
-    request: Request, db: Db, me: SignedIn, name: Typed = "", password: Typed = ""
+    request: Request,
+    db: Db,
+    me: SignedIn,
+    name: Typed = "",
+    password: Typed = "",
+    end_tokens: Typed = "",
 ) -> Response:
-    researcher = find(db, Researcher, me.id)
+    researcher, typed = find(db, Researcher, me.id), {"name": name, "end_tokens": end_tokens}
+    try:
+        if password or end_tokens:
+            service.require_strong(password)
+    except IsoglossError as error:
+        return _mend(request, db, "password", error, **typed)
     try:
         service.rename(db, researcher, name)
     except IsoglossError as error:
-        return _mend(request, db, "name", error, name=name)
+        return _mend(request, db, "name", error, **typed)
     if not password:
         return see("/account?saved=1")
-    try:
-        service.set_password(db, researcher, password)
-    except IsoglossError as error:
-        return _mend(request, db, "password", error, name=name)
+    origin = _origin(request, db)
+    service.set_password(db, researcher, password, origin=origin, end_tokens=bool(end_tokens))
     return sign_in.signed_in(request, db, researcher, "/account?saved=1")
 
 
 @router.post("/account/tokens")
 def create_token(request: Request, db: Db, me: SignedIn, token: Typed = "") -> Response:
     try:
-        secret = keys.create_token(db, me, token)
+        secret = keys.create_token(db, me, token, _origin(request, db))
     except IsoglossError as error:
         return _mend(request, db, "token", error, token=token)
     return _account(request, db, secret={"about": "Here is the token.", "text": secret})
@@ -99,21 +118,27 @@ def make_link(request: Request, db: Db, researcher_id: int) -> Response:
 
 
 @router.get("/account/colleagues/{researcher_id}/delete")
-def confirm_removal(request: Request, db: Db, researcher_id: int) -> Response:
+def confirm_removal(request: Request, db: Db, me: SignedIn, researcher_id: int) -> Response:
     colleague = find(db, Researcher, researcher_id)
-    tokens = db.scalar(select(func.count()).where(Token.researcher_id == colleague.id)) or 0
+    removal.require_other(colleague, me)
     return page(
         request,
-        "confirm.html",
-        question=f"Remove {colleague.name}?",
-        goes=[f"Their account, their sign-ins and their {counted(tokens, 'API token')}."],
-        stays=["The corpora, experiments and studies that they made."],
-        button="Remove the account",
-        back="/account#colleagues",
+        "accounts/remove.html",
+        colleague=colleague,
+        tokens=db.scalar(select(func.count()).where(Token.researcher_id == colleague.id)),
+        exposures=list(removal.exposures(db, colleague, _origin(request, db))),
     )
 
 
 @router.post("/account/colleagues/{researcher_id}/delete")
-def remove_colleague(db: Db, me: SignedIn, researcher_id: int) -> Response:
-    service.remove(db, find(db, Researcher, researcher_id), by=me)
+def remove_colleague(
+    request: Request,
+    db: Db,
+    me: SignedIn,
+    researcher_id: int,
+    vouched_for: Annotated[list[int] | None, Form()] = None,
+) -> Response:
+    colleague = find(db, Researcher, researcher_id)
+    removal.require_other(colleague, me)
+    removal.remove(db, colleague, own_origin=_origin(request, db), vouched_for=vouched_for or ())
     return see("/account#colleagues")

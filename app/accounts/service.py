@@ -10,7 +10,8 @@ from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from app.accounts.tables import Pass, Researcher
+from app.accounts import keys
+from app.accounts.tables import Origin, Pass, Researcher, Token
 from app.database import now
 from app.errors import ConflictError, NotFoundError
 from app.names import tidy_name
@@ -62,21 +63,28 @@ def named(db: Session, name: str | None) -> Researcher:
     raise NotFoundError(f"There is no researcher called {name}. Researchers: {names}.")
 
 
-def remove(db: Session, researcher: Researcher, *, by: Researcher) -> None:
-    """Their sign-ins and tokens go with them. Their corpora, experiments and studies stay."""
-    if researcher.id == by.id:
-        raise ConflictError("You cannot remove your own account. Ask a colleague to.")
-    db.delete(researcher)
-    db.commit()
-
-
-def set_password(db: Session, researcher: Researcher, password: str) -> None:
-    """This ends every sign-in and link of theirs."""
+def require_strong(password: str) -> None:
     if len(password) < MIN_PASSWORD:
         raise IsoglossError(f"A password needs at least {MIN_PASSWORD} characters.")
+
+
+def set_password(
+    db: Session,
+    researcher: Researcher,
+    password: str,
+    *,
+    origin: Origin | None = None,
+    end_tokens: bool = False,
+) -> None:
+    """This ends every sign-in and link of theirs. `origin` is that of the browser that asks."""
+    require_strong(password)
     researcher.password_hash = _hasher.hash(unicodedata.normalize("NFKC", password))
+    researcher.password_origin = origin or []
     db.execute(delete(Pass).where(Pass.researcher_id == researcher.id))
+    if end_tokens:
+        db.execute(delete(Token).where(Token.researcher_id == researcher.id))
     db.commit()
+    keys.accept(db, researcher, origin)
 
 
 def check_password(db: Session, name: str, password: str) -> Researcher | None:
@@ -87,6 +95,8 @@ def check_password(db: Session, name: str, password: str) -> Researcher | None:
         _hasher.verify(stored, unicodedata.normalize("NFKC", password))
     except VerificationError:
         return None
+    if researcher:
+        keys.accept(db, researcher, researcher.password_origin)
     return researcher
 
 

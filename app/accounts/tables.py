@@ -1,14 +1,25 @@
 """Researchers and their keys. Only a hash of any secret is stored."""
 
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypedDict
 
-from sqlalchemy import ForeignKey, Text
+from sqlalchemy import JSON, ForeignKey, Text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.database import Numbered, now
 
 PassKind: TypeAlias = Literal["link", "cookie"]
+
+
+class Step(TypedDict):
+    """A sign-in link that one researcher made for another."""
+
+    link: str
+    maker: int
+
+
+Origin: TypeAlias = list[Step]
+"""The links through which a key came, the earliest first. Null where release 0.1.0 made the key."""
 
 
 class Researcher(Numbered):
@@ -18,6 +29,7 @@ class Researcher(Numbered):
     folded_name: Mapped[str] = mapped_column(unique=True)
     """The name without its letter case, by which it is looked up."""
     password_hash: Mapped[str | None]
+    password_origin: Mapped[Origin | None] = mapped_column(JSON(none_as_null=True))
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
@@ -32,6 +44,7 @@ class Pass(Numbered):
     kind: Mapped[PassKind] = mapped_column(Text)
     digest: Mapped[str] = mapped_column(unique=True)
     expires_at: Mapped[datetime]
+    origin: Mapped[Origin | None] = mapped_column(JSON(none_as_null=True))
 
 
 class Token(Numbered):
@@ -44,3 +57,4 @@ class Token(Numbered):
     digest: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
     used_at: Mapped[datetime | None]
+    origin: Mapped[Origin | None] = mapped_column(JSON(none_as_null=True))

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from sqlalchemy import Connection, Table, func, select, text
 
 from app.database import Database
-from app.folders import path_columns
 from app.schema import metadata
 
 _BATCH = 2000
@@ -38,12 +37,6 @@ def count_rows(connection: Connection) -> dict[str, int]:
         table.name: connection.execute(select(func.count()).select_from(table)).scalar_one()
         for table in metadata.sorted_tables
     }
-
-
-def named_paths(connection: Connection) -> set[str]:
-    """Every file and folder that some row depends on."""
-    columns = path_columns()
-    return {path for column in columns for path in connection.scalars(select(column)) if path}
 
 
 def _last_number(connection: Connection, table: Table) -> int | None:

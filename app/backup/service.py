@@ -1,7 +1,8 @@
 """Takes a backup while the app runs, and restores one into an empty installation.
 
 A file never changes once a row names it. So the rows of one moment, with the files that they name,
-are a consistent whole, unless something is deleted before its files have been copied.
+are a consistent whole. The files take longest, and are copied first. If anything that has been
+copied is erased before the end, the backup starts again.
 """
 
 import os
@@ -11,23 +12,34 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import OperationalError
 
 from app import folders
-from app.backup.rows import copy_rows, count_rows, named_paths, snapshot
-from app.database import Database
+from app.backup.checking import Checker, Fault
+from app.backup.rows import copy_rows, count_rows, snapshot
+from app.database import Database, empty_log
 from app.faults import describe
+from app.folders import named_paths
+from app.ledger import kinds
+from app.ledger.applying import Applied, apply_ledgers
+from app.ledger.file import begin_file, update_file
+from app.ledger.ledger import FILE, Ledger
+from app.ledger.tables import LedgerEntry
 from app.schema import open_database
 from app.settings import Settings
 from engine.errors import IsoglossError
-from engine.files import replacing
+from engine.files import replacing, sync
 from engine.progress import Progress, no_progress
 
 _DATABASE = "isogloss.db"
 _ATTEMPTS = 5
+_NAMED_ONE_BY_ONE = ("corpora", "studies")
+"""A file in these folders that no row names has been erased, and is waiting to be removed."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +47,13 @@ class Contents:
     rows: dict[str, int]
     """By table."""
     files: int
-    missing: list[str]
-    """What the rows name but the data folder had already lost."""
+    faults: list[Fault]
+    """Files that the rows depend on, but that the data folder had lost or spoilt."""
+
+
+@dataclass(frozen=True)
+class Restored(Contents):
+    applied: Applied
 
 
 def back_up(settings: Settings, path: Path, progress: Progress = no_progress) -> Contents:
@@ -48,20 +65,24 @@ def back_up(settings: Settings, path: Path, progress: Progress = no_progress) ->
     )
     if not settings.data_dir.is_dir():
         raise nothing
+    checker = Checker(settings)
     with _opened(settings) as live, replacing(path) as draft:
         draft.touch(mode=0o600)
         for _ in range(_ATTEMPTS):
-            contents, named = _write(live, draft, progress)
-            if not any(contents.rows.values()):
-                raise nothing
-            with snapshot(live) as afterwards:
-                if named <= named_paths(afterwards):
-                    return contents
+            with zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive:
+                contents = _write(live, archive, draft.parent, checker, progress)
+            if contents:
+                if not any(contents.rows.values()):
+                    raise nothing
+                sync(draft)
+                return contents
         raise IsoglossError("things kept being deleted while the backup was taken; try again")
 
 
-def restore(settings: Settings, path: Path, progress: Progress = no_progress) -> Contents:
-    """A backup from an earlier release is migrated on the way."""
+def restore(
+    settings: Settings, path: Path, progress: Progress = no_progress, ledger: Path | None = None
+) -> Restored:
+    """The backup is migrated, and has the ledgers applied, before any of it is put in place."""
     with _opened(settings) as live, _scratch(settings.data_dir) as unpacked:
         with snapshot(live) as connection:
             if any(count_rows(connection).values()):
@@ -70,36 +91,76 @@ def restore(settings: Settings, path: Path, progress: Progress = no_progress) ->
                     "set ISOGLOSS_DATA_DIR to a new folder, and ISOGLOSS_DATABASE_URL, if you use "
                     "it, to an empty database"
                 )
-        _unpack(path, unpacked.data_dir, progress)
-        with _opened(unpacked) as saved, snapshot(saved) as source, live.engine.begin() as target:
-            copy_rows(source, target)
-            named = named_paths(source)
-            files = _files(unpacked.data_dir, named)
-            for name in files:
-                (settings.data_dir / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(unpacked.data_dir / name, settings.data_dir / name)
-            return Contents(count_rows(source), len(files), _missing(settings.data_dir, named))
+        taken = _unpack(path, unpacked.data_dir, progress)
+        with _opened(unpacked) as saved:
+            with snapshot(saved) as source:
+                _files(unpacked.data_dir, named_paths(source))  # It refuses a path that leads out.
+            progress("Applying the ledger of erasures", 0.0)
+            applied = apply_ledgers(saved, path, taken, settings, ledger)
+            with saved.session() as db:
+                faults = Checker(unpacked).faults(db, progress)
+            with snapshot(saved) as source, live.engine.begin() as target:
+                copy_rows(source, target)
+                rows, files = count_rows(source), _files(unpacked.data_dir, named_paths(source))
+                for name in files:
+                    (settings.data_dir / name).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.move(unpacked.data_dir / name, settings.data_dir / name)
+        begin_file(live.engine, settings, applied.ledger)
+        return Restored(rows, len(files), faults, applied)
 
 
-def _write(live: Database, path: Path, progress: Progress) -> tuple[Contents, set[str]]:
+def _write(
+    live: Database, archive: zipfile.ZipFile, room: Path, checker: Checker, progress: Progress
+) -> Contents | None:
+    """None if something that it copied was erased meanwhile."""
     root = live.settings.data_dir
+    with live.session() as db:
+        folders.settle(db, live.settings)
+        early = _files(root, named_paths(db.connection()))
+        checker.faults(db, progress)
+    _add_files(archive, root, early, progress)
     progress("Copying the database", 0.0)
-    with _scratch(path.parent) as scratch, path.open("wb") as file:
-        with _opened(scratch) as copy, snapshot(live) as source, copy.engine.begin() as target:
-            copy_rows(source, target)
-            rows, named = count_rows(target), named_paths(target)
-        with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
-            archive.write(scratch.data_dir / _DATABASE, _DATABASE, zipfile.ZIP_DEFLATED)
-            for done, name in enumerate(files := _files(root, named)):
-                progress("Copying audio and models", done / len(files))
-                with suppress(FileNotFoundError):  # The caller sees that its row has gone too.
-                    archive.write(root / name, name)
-        file.flush()
-        os.fsync(file.fileno())
-    return Contents(rows, len(archive.namelist()) - 1, _missing(root, named)), named
+    with _scratch(room) as scratch:
+        with _opened(scratch) as copy:
+            with snapshot(live) as source, copy.engine.begin() as target:
+                copy_rows(source, target)
+                rows, named, erasures = count_rows(target), named_paths(target), _erasures(target)
+            empty_log(live.engine)  # The snapshot held up the clearing of any erasure's traces.
+            with copy.session() as db:
+                faults = checker.faults(db, progress)
+        _add_files(archive, root, _files(root, named), progress)
+        files = set(archive.namelist())
+        archive.write(scratch.data_dir / _DATABASE, _DATABASE, zipfile.ZIP_DEFLATED)
+    archive.writestr(FILE, _latest_ledger(live).to_bytes(), zipfile.ZIP_DEFLATED)
+    with snapshot(live) as afterwards:
+        if _erasures(afterwards) != erasures or not named <= named_paths(afterwards):
+            return None
+    return Contents(rows, len(files), faults) if files <= set(_files(root, named)) else None
 
 
-def _unpack(path: Path, folder: Path, progress: Progress) -> None:
+def _add_files(archive: zipfile.ZipFile, root: Path, names: list[str], progress: Progress) -> None:
+    wanted = sorted(set(names) - set(archive.namelist()))
+    for done, name in enumerate(wanted):
+        progress("Copying audio and models", done / len(wanted))
+        with suppress(FileNotFoundError):  # The caller sees that its row has gone too.
+            archive.write(root / name, name)
+
+
+def _erasures(connection: Connection) -> int:
+    """Of data. Access that ends during a backup is ended again by the backup's own ledger."""
+    of_data = LedgerEntry.kind.in_([kind.name for kind in kinds.DATA])
+    return connection.execute(select(func.count()).where(of_data)).scalar_one()
+
+
+def _latest_ledger(live: Database) -> Ledger:
+    with suppress(OSError):  # A full data folder must not stop its own backup.
+        return update_file(live.engine, live.settings)
+    with live.engine.connect() as connection:
+        return Ledger.of_database(connection)
+
+
+def _unpack(path: Path, folder: Path, progress: Progress) -> datetime:
+    """Returns when the backup was taken."""
     try:
         with zipfile.ZipFile(path) as archive:
             if _DATABASE not in (names := archive.namelist()):
@@ -107,11 +168,13 @@ def _unpack(path: Path, folder: Path, progress: Progress) -> None:
             for done, name in enumerate(names):
                 progress("Unpacking", done / len(names))
                 archive.extract(name, folder)
+            taken = datetime(*archive.getinfo(_DATABASE).date_time).astimezone(UTC)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise IsoglossError(
             f"{path} is not a backup, or is damaged or cut short ({error}); nothing was restored"
         ) from None
     folders.flush(folder)
+    return taken
 
 
 def _files(root: Path, named: set[str]) -> list[str]:
@@ -119,12 +182,9 @@ def _files(root: Path, named: set[str]) -> list[str]:
         raise IsoglossError(f"a row names {outside[0]!r}, which is outside the data folder")
     files = {root / name for name in named if (root / name).is_file()}
     for name in named:
-        files.update(Path(top, file) for top, _, found in os.walk(root / name) for file in found)
+        if not name.startswith(_NAMED_ONE_BY_ONE):
+            files.update(Path(top, one) for top, _, found in os.walk(root / name) for one in found)
     return sorted(file.relative_to(root).as_posix() for file in files)
-
-
-def _missing(root: Path, named: set[str]) -> list[str]:
-    return sorted(name for name in named if not (root / name).exists())
 
 
 @contextmanager

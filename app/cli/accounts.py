@@ -17,7 +17,7 @@ def link(
     name: Annotated[str | None, typer.Argument(help="By default, the oldest account.")] = None,
     port: ServerPort = 8000,
 ) -> None:
-    """Print a one-time link that signs a researcher in."""
+    """Print a one-time link that signs a researcher in. Any earlier link of theirs ends."""
     from app.accounts import keys, service
     from app.schema import open_database
     from app.settings import Settings

@@ -1,5 +1,6 @@
 """`isogloss backup` and `isogloss restore`."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,39 +10,75 @@ from app.cli.console import progress_bar
 
 if TYPE_CHECKING:
     from app.backup.service import Contents
+    from app.ledger.applying import Applied
 
 
 def backup(
     file: Annotated[Path, typer.Argument(help="The zip to make. It must not exist yet.")],
 ) -> None:
-    """Copy the database, audio and models into one file. The app may be running."""
+    """Check the database, audio and models, and copy them into one file. The app may be running."""
     from app.backup.service import back_up
     from app.settings import Settings
 
     with progress_bar() as progress:
         contents = back_up(Settings(), file, progress)
-    _report(f"Backed up to {file}", contents)
+    typer.echo(f"Backed up to {file}: {_counts(contents)}.")
+    _fail_on_faults(contents)
 
 
-def restore(file: Annotated[Path, typer.Argument(help="A zip made by isogloss backup.")]) -> None:
-    """Fill an empty installation from a backup, on SQLite or PostgreSQL. Start the app after."""
+def restore(
+    file: Annotated[Path, typer.Argument(help="A zip made by isogloss backup.")],
+    ledger: Annotated[
+        Path | None,
+        typer.Option(help="A later ledger of erasures: ledger.json, a data folder or a backup."),
+    ] = None,
+) -> None:
+    """Fill an empty installation from a backup, and erase again what has been erased since."""
     from app.backup import service
     from app.settings import Settings
 
     settings = Settings()
     with progress_bar() as progress:
-        contents = service.restore(settings, file, progress)
-    _report(f"Restored to {settings.data_dir}", contents)
+        restored = service.restore(settings, file, progress, ledger)
+    typer.echo(f"Restored to {settings.data_dir}: {_counts(restored)}.")
+    _report_ledger(restored.applied)
+    _fail_on_faults(restored)
 
 
-def _report(done: str, contents: "Contents") -> None:
+def _counts(contents: "Contents") -> str:
     tables = ("corpora", "models", "studies", "listeners", "answers")
     counts = ", ".join(f"{table} {contents.rows[table]:,}" for table in tables)
-    typer.echo(f"{done}: {counts}, files {contents.files:,}.")
-    if contents.missing:
+    return f"{counts}, files {contents.files:,}"
+
+
+def _report_ledger(applied: "Applied") -> None:
+    from app.ledger.kinds import PASSWORD
+
+    if applied.done:
+        done = ", ".join(f"{kind} {count:,}" for kind, count in applied.done.items())
+        typer.echo(f"Erased or ended again: {done}.")
+    if applied.done[PASSWORD.name]:
+        typer.echo("Whoever has changed their password since needs `isogloss account link NAME`.")
+    typer.echo(
+        f"Erasures and removals are good to {_moment(applied.ledger.good_to)}, by "
+        f"{applied.newest}. Repeat any later ones, or restore with a later --ledger."
+    )
+    for gap in applied.ledger.gaps:
         typer.echo(
-            f"Error: all else is there, but the data folder had lost {len(contents.missing):,} of "
-            f"its files, such as {contents.missing[0]}",
-            err=True,
+            f"No ledger covers {_moment(gap.start)} to {_moment(gap.end)}, when an earlier restore "
+            "or upgrade was made. Repeat any from that time too."
         )
+    for path in applied.unreadable:
+        typer.echo(f"Warning: {path} cannot be read, so any ledger in it was not used.", err=True)
+
+
+def _moment(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _fail_on_faults(contents: "Contents") -> None:
+    if contents.faults:
+        typer.echo("Error: all else is there, but these files cannot be used:", err=True)
+        for fault in contents.faults:
+            typer.echo(f"  {fault}", err=True)
         raise typer.Exit(1)

@@ -1,77 +1,121 @@
-"""Takes an erased speaker out of the tables that were uploaded for comparison."""
+"""Takes an erased speaker or listener out of the tables that were uploaded for comparison."""
 
+import json
+from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from typing import TypeAlias
 
-from sqlalchemy import select
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
+from app import folders
+from app.comparison.striking import Struck, names_any
 from app.comparison.tables import StoredComparison
-from app.comparison.uploads import JUDGEMENTS, SCORES
+from app.comparison.uploads import COLUMNS, ERASED, erased_from
 from app.corpora.tables import StoredRecording
+from app.ledger.tables import UNRECORDED
 from app.settings import Settings
-from engine.comparison.reading.judgements import JUDGEMENT_COLUMNS
-from engine.comparison.reading.recordings import Recordings
-from engine.comparison.reading.scores import SCORE_COLUMNS
-from engine.comparison.reading.sheet import plain
-from engine.corpus.tables import Row, Table, TableError, read_table
-from engine.corpus.writing import write_csv
+
+Strike: TypeAlias = Callable[[Path], Struck | None]
+"""What would be left of the tables in a folder, or None if they hold nothing to erase."""
+
+_ALL = select(StoredComparison).order_by(StoredComparison.id)
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """Those that an erasure reaches."""
+
+    struck: list[StoredComparison] = field(default_factory=list)
+    emptied: list[StoredComparison] = field(default_factory=list)
+    damaged: list[StoredComparison] = field(default_factory=list)
+    """These, like the emptied ones, are deleted."""
+
+    @property
+    def deleted(self) -> list[StoredComparison]:
+        return self.emptied + self.damaged
+
+    def add(self, stored: StoredComparison, left: Struck) -> None:
+        fate = self.struck if left.tables else self.damaged if left.damaged else self.emptied
+        fate.append(stored)
+
+    def described(self, whose: str) -> list[str]:
+        """For the researcher who is about to erase them."""
+        return [
+            *(f"{whose} rows in the comparison “{one.name}”" for one in self.struck),
+            *(f"The comparison “{one.name}”, which has no other rows" for one in self.emptied),
+            *(f"The comparison “{one.name}”, whose tables are damaged" for one in self.damaged),
+        ]
 
 
 def comparisons_naming(
-    db: Session, settings: Settings, theirs: Sequence[StoredRecording]
+    db: Session, recordings: Sequence[StoredRecording]
 ) -> list[StoredComparison]:
-    """Those whose scores give one of these recordings to the same speaker.
+    root: Path = db.info["settings"].data_dir
+    return [one for one in db.scalars(_ALL) if names_any(recordings, root / one.folder)]
 
-    Either name alone, such as 001, could belong to another corpus.
+
+def comparisons_reached(db: Session, strike: Strike) -> Comparisons:
+    settings: Settings = db.info["settings"]
+    reached = Comparisons()
+    for stored in db.scalars(_ALL).all():
+        if left := strike(settings.data_dir / stored.folder):
+            reached.add(stored, left)
+    return reached
+
+
+def strike_comparisons(db: Session, erasure: folders.Erasure, strike: Strike) -> Comparisons:
+    """Call this before locking anything else: it writes the new tables first, and only then locks.
+
+    So listeners do not wait for the files, and erasures all take their locks in one order.
     """
-    speakers, ours = {plain(r.speaker) for r in theirs}, _finder([r.name for r in theirs])
-    found = []
-    for stored in db.scalars(select(StoredComparison).order_by(StoredComparison.id)):
-        with suppress(TableError):  # A lost file must not stop an erasure.
-            rows = (row.cells for row in _scores(settings.data_dir / stored.folder).rows)
-            if any(plain(row["speaker"]) in speakers and ours(row["recording"]) for row in rows):
-                found.append(stored)
-    return found
+    settings = erasure.settings
+
+    @cache
+    def rewrite(folder: str) -> tuple[Struck | None, str]:
+        source = settings.data_dir / folder
+        if (left := strike(source)) is None or not left.tables:
+            return left, ""
+        _write(source, left, target := erasure.new_folder("comparisons"))
+        return left, folders.stored(settings, target)
+
+    for stored in db.scalars(_ALL).all():
+        rewrite(stored.folder)
+    reached = Comparisons()
+    for stored in _lock_all(db):  # Another erasure may have replaced a folder meanwhile.
+        left, folder = rewrite(stored.folder)
+        if left is None:
+            continue
+        reached.add(stored, left)
+        erasure.remove([stored.folder])
+        if folder:
+            stored.folder = folder
+        else:  # A backup's copy of a damaged table is sound, so a restore should only strike it.
+            gone = delete(StoredComparison).filter_by(id=stored.id)
+            db.execute(gone, execution_options=UNRECORDED if left.damaged else {})
+    return reached
 
 
-def strike_rows(
-    settings: Settings, stored: StoredComparison, theirs: Sequence[StoredRecording], into: Path
-) -> bool:
-    """Write both tables into a new folder without one speaker, if both have other rows."""
-    folder, speaker = settings.data_dir / stored.folder, plain(theirs[0].speaker)
-    scores = _scores(folder)
-    judgements = read_table(folder / JUDGEMENTS, required=JUDGEMENT_COLUMNS)
-    owners = {row.cells["recording"]: plain(row.cells["speaker"]) for row in scores.rows}
-    scored, ours = _finder(list(owners)), _finder([recording.name for recording in theirs])
-
-    def is_theirs(row: Row) -> bool:
-        if name := scored(row.cells["recording"]):
-            return owners[name] == speaker
-        return plain(row.cells.get("speaker", "")) == speaker or bool(ours(row.cells["recording"]))
-
-    tables = {SCORES: scores, JUDGEMENTS: judgements}
-    if any(all(map(is_theirs, table.rows)) for table in tables.values()):
-        return False
-    for name, table in tables.items():
-        kept = (row.cells.values() for row in table.rows if not is_theirs(row))
-        write_csv(into / name, table.columns.values(), kept)
-    return True
+def _write(source: Path, left: Struck, target: Path) -> None:
+    for name in COLUMNS:
+        if name in left.tables:
+            (target / name).write_bytes(left.tables[name])
+        else:
+            folders.share(source / name, target / name)
+    counts = Counter(erased_from(source) or {"speakers": 0, "listeners": 0})
+    counts.update(left.erased)
+    (target / ERASED).write_text(json.dumps(counts))
+    folders.flush(target)
 
 
-def _scores(folder: Path) -> Table:
-    return read_table(folder / SCORES, required=SCORE_COLUMNS)
-
-
-def _finder(names: Sequence[str]) -> Callable[[str], str | None]:
-    """As a comparison matches names, but with None for one that is blank or could be several."""
-    recordings = Recordings(names)
-
-    def find(text: str) -> str | None:
-        try:
-            return recordings(text)
-        except ValueError:
-            return None
-
-    return find
+def _lock_all(db: Session) -> list[StoredComparison]:
+    """The update takes SQLite's one lock, and the select takes PostgreSQL's, in order."""
+    in_order = select(StoredComparison.id).order_by(StoredComparison.id).with_for_update()
+    touch = update(StoredComparison).where(StoredComparison.id.in_(in_order))
+    db.execute(
+        touch.values(id=StoredComparison.id), execution_options={"synchronize_session": False}
+    )
+    return list(db.scalars(_ALL.execution_options(populate_existing=True)))

@@ -1,5 +1,6 @@
 """Comparisons of judgements that were collected elsewhere."""
 
+import json
 import shutil
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +15,11 @@ from app.comparison.tables import StoredComparison
 from app.names import upload_name
 from app.reports.reporter import Reporter
 from app.settings import Settings
+from engine.comparison.reading.judgements import JUDGEMENT_COLUMNS
+from engine.comparison.reading.scores import SCORE_COLUMNS
+from engine.corpus.tables import read_table
+from engine.corpus.writing import write_csv
+from engine.files import read_if_present
 
 if TYPE_CHECKING:
     from app.comparison.source import Source
@@ -22,6 +28,10 @@ MAX_MB = 50
 """For both tables together."""
 
 JUDGEMENTS, SCORES = "Judgements", "Scores"  # A message about a table starts with its name.
+COLUMNS = {JUDGEMENTS: JUDGEMENT_COLUMNS, SCORES: SCORE_COLUMNS}
+ERASED = "erased.json"
+"""How many speakers and listeners have been struck from the tables. It is absent until one is."""
+WORKBOOK = b"PK\x03\x04"
 
 
 def receive(
@@ -54,8 +64,28 @@ def delete(db: Session, settings: Settings, stored: StoredComparison) -> None:
     folders.commit_and_remove(db, settings, [stored.folder])
 
 
+def erased_from(folder: Path) -> dict[str, int] | None:
+    """None if its counts are absent or damaged."""
+    try:
+        counts = json.loads(read_if_present(folder / ERASED) or b"")
+        return {who: int(counts[who]) for who in ("speakers", "listeners")}
+    except (ValueError, LookupError, TypeError):
+        return None
+
+
+def is_plain_text(data: bytes) -> bool:
+    """Neither a workbook nor UTF-16."""
+    return not data.startswith(WORKBOOK) and b"\0" not in data
+
+
 def _check(db: Session, settings: Settings, name: str, folder: Path) -> None:
+    """Each table is kept as plain text, from which a withdrawal can strike rows quickly."""
     _read(name, folder)
+    for file, columns in COLUMNS.items():
+        if not is_plain_text((folder / file).read_bytes()):
+            table = read_table(folder / file, required=columns)
+            rows = (row.cells.values() for row in table.rows)
+            write_csv(folder / file, table.columns.values(), rows)
 
 
 @lru_cache(maxsize=2)

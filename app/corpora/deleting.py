@@ -2,7 +2,9 @@
 
 from fastapi import APIRouter, Request, Response
 
+from app.comparison.erasure import comparisons_naming
 from app.corpora import erasure
+from app.corpora.reach import Reach, reach, reach_of_speaker
 from app.corpora.tables import StoredCorpus
 from app.database import find
 from app.pages import counted, quoted
@@ -13,7 +15,7 @@ from app.web.replies import page, see
 router = APIRouter(prefix="/corpora/{corpus_id}")
 
 
-def _copies(found: erasure.Reach) -> list[str]:
+def _copies(found: Reach) -> list[str]:
     return [
         *(f"The copy of the same audio in the corpus “{other.name}”." for other in found.elsewhere),
         *(f"The upload “{one.name}”, which has not been read yet." for one in found.unchecked),
@@ -23,14 +25,18 @@ def _copies(found: erasure.Reach) -> list[str]:
 @router.get("/delete")
 def confirm_deletion(request: Request, db: Db, settings: AppSettings, corpus_id: int) -> Response:
     corpus = find(db, StoredCorpus, corpus_id)
-    found = erasure.reach(db, settings, corpus)
+    found = reach(db, settings, corpus)
     published = [model.name for model in found.models if model.published_at]
     goes = [f"{counted(len(found.recordings), 'recording')}, with audio and cached features."]
     goes += [f"The experiment “{e.name}”, with its results and models." for e in found.experiments]
-    goes += [f"The API will no longer answer with {quoted(published)}."] if published else []
+    if published:
+        goes.append(f"The API will no longer answer with {quoted(published)}.")
     goes += [f"The study “{s.title}”. {'; '.join(what_goes(db, s))}." for s in found.studies]
     stays = [f"The upload “{one.name}”, which has the same audio." for one in found.uploads]
-    stays += [f"The tables of the comparison “{one.name}”." for one in found.comparisons]
+    stays += [
+        f"The speakers’ rows in the comparison “{one.name}”."
+        for one in comparisons_naming(db, found.recordings)
+    ]
     return page(
         request,
         "confirm.html",
@@ -54,30 +60,37 @@ def confirm_erasure(
     request: Request, db: Db, settings: AppSettings, corpus_id: int, speaker: str
 ) -> Response:
     corpus = find(db, StoredCorpus, corpus_id)
-    found = erasure.reach(db, settings, corpus, speaker)
+    found = reach_of_speaker(db, settings, corpus, speaker)
     goes = [f"{counted(len(found.recordings), 'recording')}, with audio and cached features."]
     goes += [
         f"Their clips in the study “{s.title}”, and all judgements of them." for s in found.studies
     ]
-    goes += [f"Their own scores in “{e.name}”." for e in found.experiments if e.folder]
-    goes += [f"The run of “{e.name}”, which is stopped." for e in found.experiments if e.job.active]
-    goes += [
-        f"Their rows in the comparison “{c.name}”, and all of it if no others are left."
-        for c in found.comparisons
-    ]
+    for experiment, use in found.uses.items():
+        if use.scored:
+            goes.append(f"Their own scores in “{experiment.name}”.")
+        if use.damaged:
+            files = ", ".join(use.damaged)
+            goes.append(f"Damaged files of “{experiment.name}”, which may name them: {files}.")
+    goes += [f"The run of “{e.name}”, which is stopped." for e in found.under_way]
+    goes += [f"{line}." for line in found.tables.described("Their")]
     goes += [f"The whole upload “{one.name}”, which holds their audio." for one in found.uploads]
-    trained = [
-        f"The models and overall figures of “{experiment.name}”, which came partly from their "
-        "speech. To be rid of those too, delete the experiment and run it again."
-        for experiment in found.experiments
-        if experiment.folder
+    remedy = "To be rid of those too, delete the experiment and run it again."
+    stays = [
+        f"The models and overall figures of “{e.name}”, which came partly from their speech. "
+        + remedy
+        for e in found.experiments
+    ]
+    stays += [
+        f"The overall figures of “{e.name}”, which tested them but trained no model on them. "
+        + remedy
+        for e in found.only_tested
     ]
     return page(
         request,
         "confirm.html",
         question=f"Erase the speaker “{speaker}”?",
         goes=goes,
-        stays=trained + _copies(found),
+        stays=stays + _copies(found),
         button="Erase the speaker",
         back=f"/corpora/{corpus.id}",
         synthetic=corpus.synthetic,

@@ -14,7 +14,7 @@ from engine.progress import part_of
 ARCHIVE = "corpus.zip"
 DIGESTS = "digests.txt"
 """Of the audio that was checked, by which an erasure finds an upload."""
-_UNPACKED = "corpus"
+UNPACKED = "corpus"
 _MOST_PROBLEMS = 1000
 
 
@@ -26,22 +26,22 @@ def check_upload(work: Work, upload_id: int) -> None:
     upload = find(db, Upload, upload_id)
     db.commit()
     folder = settings.data_dir / upload.folder
-    folders.remove(settings, f"{upload.folder}/{_UNPACKED}")  # From a run that was stopped.
+    folders.remove(settings, f"{upload.folder}/{UNPACKED}")  # From a run that was stopped.
     try:
         unpack(
             folder / ARCHIVE,
-            folder / _UNPACKED,
+            folder / UNPACKED,
             max_mb=settings.max_unpacked_mb,
             progress=part_of(work.progress, 0, 2),
         )
     except IsoglossError as error:
         check = CorpusCheck((), (str(error),))
     except (CancelledError, OSError):  # It was discarded, or there is no room for it.
-        folders.remove(settings, f"{upload.folder}/{_UNPACKED}")
+        folders.remove(settings, f"{upload.folder}/{UNPACKED}")
         raise
     else:
         progress = part_of(work.progress, 1, 2)
-        check = check_manifest(folder / _UNPACKED, confined=True, progress=progress)
+        check = check_manifest(folder / UNPACKED, confined=True, progress=progress)
         (folder / DIGESTS).write_text("\n".join(r.digest for r in check.recordings))
     lock(db, upload)
     upload.findings = check.to_json() | {
@@ -69,7 +69,7 @@ def import_upload(work: Work, upload_id: int) -> None:
         upload.corpus_id, upload.folder = corpus.id, ""
         work.finish()
 
-    unpacked = settings.data_dir / upload.folder / _UNPACKED
+    unpacked = settings.data_dir / upload.folder / UNPACKED
     corpus = load_corpus(unpacked, confined=True, progress=part_of(work.progress, 0, 2))
     with folders.removing(settings, [upload.folder]):
         progress = part_of(work.progress, 1, 2)

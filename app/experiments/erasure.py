@@ -1,56 +1,135 @@
-"""Takes an erased speaker out of an experiment's files."""
+"""What an experiment made of a speaker, and a copy of its files without them."""
 
 import csv
 import json
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from app.experiments.scores import read_scores
-from app.experiments.service import folder_of, results_of
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app import folders
+from app.corpora.tables import StoredRecording
+from app.experiments.contents import (
+    ERASURE_MARK,
+    RESULTS,
+    SCORES,
+    Contents,
+    read_contents,
+    read_model,
+)
+from app.experiments.service import folder_of
 from app.experiments.tables import Experiment
+from app.models.tables import StoredModel
 from app.settings import Settings
-from engine.errors import IsoglossError
-from engine.files import replacing
+
+_FINAL = "final.safetensors"
 
 
-def strike_out(
-    experiment: Experiment, settings: Settings, speaker: str, unnamed: Callable[[str], str]
+@dataclass(frozen=True)
+class Use:
+    trained: bool
+    """Some model was fitted or calibrated on their speech."""
+    trained_final: bool
+    """The model that can be published was."""
+    scored: bool
+    damaged: list[str]
+    """Files that cannot be read, so cannot be rid of the speaker except by deleting them."""
+
+    @property
+    def only_tested(self) -> bool:
+        return self.scored and not self.trained
+
+    def counts_after(self, experiment: Experiment) -> dict[str, int]:
+        """The experiment's counts of erased speakers, with this one among them."""
+        added = {
+            "erased_speakers": self.trained,
+            "erased_fold_speakers": self.trained and not self.trained_final,
+            "erased_test_speakers": self.only_tested,
+        }
+        return {name: getattr(experiment, name) + int(one) for name, one in added.items()}
+
+
+def use_of(experiment: Experiment, settings: Settings, theirs: Sequence[StoredRecording]) -> Use:
+    """The models say whom they heard. Where they are lost, all but the test split is assumed."""
+    from engine.training import fingerprints
+
+    folder, speaker = folder_of(experiment, settings), theirs[0].speaker
+    contents = read_contents(experiment, settings)
+    heard = {
+        name: bool(fingerprints([speaker])[0] in model.heard_speakers)
+        for name in (*contents.fold_models, _FINAL)
+        if (model := read_model(folder / name))
+    }
+    held_out = any(recording.split == "test" for recording in theirs)
+    folds_known = bool(contents.results) and heard.keys() >= set(contents.fold_models)
+    trained_final = heard.get(_FINAL, not held_out and (any(heard.values()) or not folds_known))
+    if contents.scores is not None:
+        scored = any(score.speaker == speaker for score in contents.scores[1:])
+    else:
+        scored = held_out or not any(recording.split for recording in theirs)
+    readable = {RESULTS: contents.results, SCORES: contents.scores}
+    readable_names = {name for name, content in readable.items() if content} | heard.keys()
+    expected = (RESULTS, SCORES, *contents.fold_models, _FINAL)
+    damaged = [name for name in expected if name not in readable_names and (folder / name).exists()]
+    return Use(trained_final or any(heard.values()), trained_final, scored, damaged)
+
+
+def copy_without(
+    experiment: Experiment,
+    settings: Settings,
+    speaker: str,
+    use: Use,
+    unnamed: Callable[[str], str],
+    into: Path,
 ) -> None:
-    """Their scores, their point on the map and their name go. Overall figures stay."""
-    folder = folder_of(experiment, settings)
-    kept = _without(results_of(experiment, settings), speaker)
-    kept |= _remarks(kept, unnamed)
-    for path in folder.rglob("*.safetensors"):
-        _unname_model(path, unnamed)
-    experiment.erased_speakers += 1
-    with (
-        replacing(folder / "scores.csv") as partial,
-        partial.open("w", encoding="utf-8", newline="") as file,
-    ):
-        scores, writer = read_scores(folder), csv.writer(file)
-        writer.writerow(next(scores).cells)
-        writer.writerows(score.cells for score in scores if score.speaker != speaker)
-    with replacing(folder / "results.json") as partial:
-        partial.write_text(json.dumps(kept, indent=1, ensure_ascii=False), encoding="utf-8")
+    """Their scores, their point on the map and their name go. Overall figures stay, marked."""
+    folder, marked = folder_of(experiment, settings), Experiment(**use.counts_after(experiment))
+    contents = read_contents(experiment, settings)
+    _copy_tables(contents, speaker, unnamed, marked.erasure_mark, into)
+    marks = dict.fromkeys(contents.fold_models, "") | {_FINAL: marked.model_erasure_mark}
+    for name, mark in marks.items():
+        if model := read_model(folder / name):
+            changes = _remarks(model.about, unnamed, mark)
+            if changes == _remarks(model.about, str, model.about.get(ERASURE_MARK, "")):
+                folders.share(folder / name, into / name)
+            else:
+                replace(model, about=model.about | changes).save(into / name)
+    folders.flush(into)
 
 
-def _remarks(about: dict[str, Any], unnamed: Callable[[str], str]) -> dict[str, Any]:
-    return {
+def adopt(db: Session, experiment: Experiment, use: Use, folder: str) -> None:
+    """Point its rows at the copy, and count the speaker. The caller commits."""
+    for name, count in use.counts_after(experiment).items():
+        setattr(experiment, name, count)
+    experiment.folder = folder
+    for model in db.scalars(select(StoredModel).filter_by(experiment_id=experiment.id)):
+        model.file = f"{folder}/{_FINAL}"
+
+
+def _copy_tables(
+    contents: Contents, speaker: str, unnamed: Callable[[str], str], mark: str, into: Path
+) -> None:
+    if contents.scores:
+        header, *rows = contents.scores
+        with (into / SCORES).open("w", encoding="utf-8", newline="") as file:
+            kept = (row.cells for row in rows if row.speaker != speaker)
+            csv.writer(file).writerows([header.cells, *kept])
+    if contents.results:
+        results = _without(contents.results, speaker) | _remarks(contents.results, unnamed, mark)
+        (into / RESULTS).write_text(json.dumps(results, indent=1, ensure_ascii=False), "utf-8")
+
+
+def _remarks(about: dict[str, Any], unnamed: Callable[[str], str], mark: str) -> dict[str, Any]:
+    remarks: dict[str, Any] = {
         "notes": list(map(unnamed, about["notes"])),
         "left_out": {system: unnamed(why) for system, why in about["left_out"].items()},
     }
-
-
-def _unname_model(path: Path, unnamed: Callable[[str], str]) -> None:
-    from engine.model import Model
-
-    with suppress(IsoglossError):  # A damaged model must not stop an erasure.
-        model = Model.load(path)
-        if (remarks := _remarks(model.about, unnamed)) != _remarks(model.about, str):
-            replace(model, about=model.about | remarks).save(path)
+    if mark:
+        remarks[ERASURE_MARK] = mark
+    return remarks
 
 
 def _without(part: Any, speaker: str, key: str = "") -> Any:

@@ -32,6 +32,8 @@ class Experiment(Numbered):
     """The best system's name and figures, for lists."""
     erased_speakers: Mapped[int] = mapped_column(default=0)
     """How many of those whom its models were trained on have since been erased."""
+    erased_fold_speakers: Mapped[int] = mapped_column(server_default="0", default=0)
+    """How many of those only a fold's model had heard, as when test halves calibrate each other."""
     erased_test_speakers: Mapped[int] = mapped_column(server_default="0", default=0)
     """How many of those whom it only tested have since been erased."""
     created_at: Mapped[datetime] = mapped_column(default=now)
@@ -65,6 +67,6 @@ class Experiment(Numbered):
     @property
     def model_erasure_mark(self) -> str:
         """What must be said beside its model. Empty unless a training speaker was erased."""
-        if not self.erased_speakers:
+        if not (count := self.erased_speakers - self.erased_fold_speakers):
             return ""
-        return f"The model was trained on {counted(self.erased_speakers, 'speaker')} since erased."
+        return f"The model was trained on {counted(count, 'speaker')} since erased."

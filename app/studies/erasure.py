@@ -1,12 +1,18 @@
 """Erasing a listener, the Prolific ids or a whole study."""
 
-from sqlalchemy import delete, func, select
+from functools import partial
+
+from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from app import folders
+from app.comparison.erasure import Strike, comparisons_reached, strike_comparisons
+from app.comparison.striking import without_listeners
 from app.database import commit_erasure, lock
 from app.errors import ConflictError
 from app.jobs.service import cancel
+from app.ledger import kinds
+from app.ledger.recording import record
 from app.listening.departures import record_departure
 from app.listening.tables import (
     Answer,
@@ -23,12 +29,32 @@ from app.studies.tables import Clip, Study, new_secret
 
 
 def erase_listener(db: Session, listener: Listener, *, by: ErasedBy) -> None:
-    """Their answers and replies go. Their invitation or submission keeps its outcome, for pay."""
-    record_departure(db, listener, by)
-    if db.scalar(delete(Listener).filter_by(id=listener.id).returning(Listener.id)):
-        commit_erasure(db)
-    else:
-        db.rollback()
+    """Their answers and replies go, from uploaded tables too. If they have gone, nothing happens.
+
+    Their invitation or submission keeps its outcome, for pay.
+    """
+    with folders.erasing(db) as erasure:
+        strike_comparisons(db, erasure, partial(without_listeners, [listener.pseudonym]))
+        touch = update(Listener).filter_by(id=listener.id).values(id=Listener.id)
+        if db.scalar(
+            touch.returning(Listener.id), execution_options={"synchronize_session": False}
+        ):
+            db.refresh(listener)
+            record(db, kinds.LISTENER, listener, by=by, status=listener.status)
+            record_departure(db, listener, by)
+            db.execute(delete(Listener).filter_by(id=listener.id))
+
+
+def strike_listeners_of(
+    db: Session, erasure: folders.Erasure, studies: ColumnElement[bool]
+) -> None:
+    """Once their study has gone, listeners could no longer withdraw from an uploaded table."""
+    strike_comparisons(db, erasure, without_listeners_of(db, studies))
+
+
+def without_listeners_of(db: Session, studies: ColumnElement[bool]) -> Strike:
+    pseudonyms = select(Listener.pseudonym).join(Study).where(studies, ~Listener.preview)
+    return partial(without_listeners, db.scalars(pseudonyms).all())
 
 
 def require_not_open(study: Study) -> None:
@@ -40,6 +66,7 @@ def erase_prolific_ids(db: Session, study: Study) -> None:
     """The study's secret goes too, since with it Prolific's own list would find each listener."""
     lock(db, study)
     require_not_open(study)
+    record(db, kinds.PROLIFIC_IDS, study)
     study.secret = new_secret()
     db.execute(delete(Submission).filter_by(study_id=study.id))
     commit_erasure(db)
@@ -60,11 +87,14 @@ def what_goes(db: Session, study: Study) -> list[str]:
     for noun, query in counts.items():
         if count := db.scalar(select(func.count()).select_from(query.subquery())):
             goes.append(counted(count, noun))
-    return goes
+    uploaded = comparisons_reached(db, without_listeners_of(db, Study.id == study.id))
+    return goes + uploaded.described("The listeners’")
 
 
 def delete_study(db: Session, settings: Settings, study: Study) -> None:
-    if study.job:
-        cancel(db, study.job)
-    folder = db.scalar(delete(Study).filter_by(id=study.id).returning(Study.folder))
-    folders.commit_and_remove(db, settings, [folder])
+    with folders.erasing(db) as erasure:
+        strike_listeners_of(db, erasure, Study.id == study.id)
+        if study.job:
+            cancel(db, study.job)
+        folder = db.scalars(delete(Study).filter_by(id=study.id).returning(Study.folder))
+        erasure.remove(folder, even_if_full=True)

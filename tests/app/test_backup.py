@@ -118,7 +118,7 @@ def test_a_file_already_lost_is_reported_and_the_rest_is_saved(corpus, db, setti
     (settings.data_dir / (lost := db.scalar(select(StoredRecording.file)))).unlink()
     result = run(settings, "backup", saved)
     assert (result.exit_code, lost in result.stderr) == (1, True)
-    assert len(zipfile.ZipFile(saved).namelist()) == 1 + 23
+    assert len(zipfile.ZipFile(saved).namelist()) == len(["isogloss.db", "ledger.json"]) + 23
 
 
 def test_nothing_is_overwritten(corpus, settings, saved):

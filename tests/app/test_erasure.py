@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import func, select
 
 from app.comparison.tables import StoredComparison
-from app.comparison.uploads import JUDGEMENTS, SCORES, of_upload
+from app.comparison.uploads import JUDGEMENTS, SCORES, erased_from, of_upload
 from app.corpora.importing import import_corpus
 from app.corpora.service import recordings_of
 from app.experiments import service as experiments
@@ -36,13 +36,17 @@ def test_erasing_a_speaker_leaves_no_trace_and_names_the_models(
     doomed = {settings.data_dir / r.file for r in theirs}
     doomed |= {settings.data_dir / c.file for c in clips_of(db, study) if c.recording in theirs}
     cached = {p for p in files_in(settings, "cache") if p.parent.name in {r.digest for r in theirs}}
-    before = files_in(settings, *KINDS)
+    before, old_folder = files_in(settings, *KINDS), experiments.folder_of(experiment, settings)
     address = f"/corpora/{study.corpus_id}/erase?speaker={speaker}"
 
     warning = client.get(address).text
     assert "3 recordings" in warning and study.title in warning and experiment.name in warning
     assert experiment.name in client.post(address).text
-    assert cached and files_in(settings, *KINDS) == before - doomed - cached
+    db.expire_all()
+    rewritten = {path for path in before if path.is_relative_to(old_folder)}
+    new_folder = experiments.folder_of(experiment, settings)
+    kept = before - rewritten | {new_folder / path.relative_to(old_folder) for path in rewritten}
+    assert cached and files_in(settings, *KINDS) == kept - doomed - cached
     run_jobs()
     for path in settings.data_dir.rglob("*"):
         assert not path.is_file() or speaker.encode() not in path.read_bytes(), path
@@ -75,6 +79,8 @@ def test_notes_and_errors_no_longer_name_an_erased_speaker(api, db, settings, ex
     assert {*results["notes"], *results["left_out"].values(), *corpus.notes, job.error} == {
         f"The text of (erased), {other.name} was not used. See (erased)."
     }
+    folder = experiments.folder_of(experiment, settings)
+    models = [folder / path.relative_to(file.parent) for path in models]
     assert len(models) > 2 and not any(erased.encode() in m.read_bytes() for m in models)
     assert Model.load(models[0]).about["left_out"] == results["left_out"]
     name = other.name
@@ -143,7 +149,8 @@ def test_an_erasure_takes_the_speakers_rows_from_uploaded_tables(client, db, set
     assert [(one.recording, one.answer) for one in left.judgements] == [("b.wav", "Scottish")]
     assert list(left.clips) == ["b.wav"] and not any("left out" in note for note in left.notes)
     assert len(of_upload(settings, unrelated).evidence.judgements) == 2
-    assert len(files_in(settings, "comparisons")) == 4
+    assert len(files_in(settings, "comparisons")) == 4 + 1
+    assert erased_from(settings.data_dir / ours.folder) == {"speakers": 1, "listeners": 0}
 
 
 def test_deleting_a_corpus_takes_all_that_was_made_from_it(client, db, settings, experiment, study):
@@ -157,7 +164,7 @@ def test_deleting_a_corpus_takes_all_that_was_made_from_it(client, db, settings,
         for name, t in metadata.tables.items()
         if db.scalar(select(func.count()).select_from(t))
     }
-    assert filled == {"researchers", "passes", "jobs"}
+    assert filled == {"researchers", "passes", "jobs", "ledger"}
 
 
 def test_a_comparison_that_an_erasure_empties_goes_too(client, db, settings, corpus):

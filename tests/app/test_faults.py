@@ -216,5 +216,5 @@ def test_truncated_files_are_made_again_or_reported(client, settings, experiment
         os.truncate(path, 1000)
     assert client.get("/api/v1/recordings/1/audio").content == whole
     assert "damaged" in client.get(f"/experiments/{experiment.id}").text
-    assert client.post("/corpora/1/erase?speaker=synthetic-f2").status_code == 409
+    assert client.post("/corpora/1/erase?speaker=synthetic-f2").status_code == 200
     assert not client.post(f"/experiments/{experiment.id}/delete").is_error
