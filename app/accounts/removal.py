@@ -32,7 +32,7 @@ class Exposure:
 
 
 def exposures(db: Session, colleague: Researcher, own_origin: Origin) -> Iterator[Exposure]:
-    """`own_origin` is that of the remover's browser. Its last link is known to have reached them."""
+    """`own_origin` is that of the remover's browser, so its last link did reach the remover."""
 
     def exposed(origin: Origin | None) -> bool:
         steps = origin or []

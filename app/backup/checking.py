@@ -10,9 +10,9 @@ from zipfile import is_zipfile
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.comparison.source import of_tables
+from app.comparison.source import ERASED, of_tables
 from app.comparison.tables import StoredComparison
-from app.comparison.uploads import COLUMNS, ERASED, JUDGEMENTS, SCORES, erased_from
+from app.comparison.uploads import COLUMNS, JUDGEMENTS, SCORES, erased_from
 from app.corpora.jobs import ARCHIVE, DIGESTS, UNPACKED
 from app.corpora.service import as_recording
 from app.corpora.tables import StoredRecording, Upload
@@ -134,7 +134,7 @@ class Checker:
                 of_tables(name, folder / JUDGEMENTS, folder / SCORES)
             except IsoglossError as error:
                 unusable.append(SCORES if str(error).startswith(SCORES) else JUDGEMENTS)
-        if (folder / ERASED).exists() and erased_from(folder) is None:
+        if erased_from(folder) is None:
             unusable.append(ERASED)
         return [f"{name}/{file}" for file in unusable]
 

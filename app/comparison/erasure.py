@@ -1,7 +1,6 @@
 """Takes an erased speaker or listener out of the tables that were uploaded for comparison."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -12,9 +11,10 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from app import folders
+from app.comparison.source import ERASED
 from app.comparison.striking import Struck, names_any
 from app.comparison.tables import StoredComparison
-from app.comparison.uploads import COLUMNS, ERASED, erased_from
+from app.comparison.uploads import COLUMNS, erased_from
 from app.corpora.tables import StoredRecording
 from app.ledger.tables import UNRECORDED
 from app.settings import Settings
@@ -105,8 +105,9 @@ def _write(source: Path, left: Struck, target: Path) -> None:
             (target / name).write_bytes(left.tables[name])
         else:
             folders.share(source / name, target / name)
-    counts = Counter(erased_from(source) or {"speakers": 0, "listeners": 0})
-    counts.update(left.erased)
+    # A count that is damaged stays so, since starting it again would understate it.
+    before = erased_from(source)
+    counts = before and {who: count + left.erased.get(who, 0) for who, count in before.items()}
     (target / ERASED).write_text(json.dumps(counts))
     folders.flush(target)
 

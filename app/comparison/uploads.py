@@ -4,13 +4,13 @@ import json
 import shutil
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from anyio import from_thread
 from fastapi import UploadFile
 from sqlalchemy.orm import Session
 
 from app import folders
+from app.comparison.source import ERASED, Source, of_tables
 from app.comparison.tables import StoredComparison
 from app.names import upload_name
 from app.reports.reporter import Reporter
@@ -21,16 +21,11 @@ from engine.corpus.tables import read_table
 from engine.corpus.writing import write_csv
 from engine.files import read_if_present
 
-if TYPE_CHECKING:
-    from app.comparison.source import Source
-
 MAX_MB = 50
 """For both tables together."""
 
 JUDGEMENTS, SCORES = "Judgements", "Scores"  # A message about a table starts with its name.
 COLUMNS = {JUDGEMENTS: JUDGEMENT_COLUMNS, SCORES: SCORE_COLUMNS}
-ERASED = "erased.json"
-"""How many speakers and listeners have been struck from the tables. It is absent until one is."""
 WORKBOOK = b"PK\x03\x04"
 
 
@@ -55,7 +50,7 @@ def receive(
     return stored
 
 
-def of_upload(settings: Settings, stored: StoredComparison) -> "Source":
+def of_upload(settings: Settings, stored: StoredComparison) -> Source:
     return _read(stored.name, settings.data_dir / stored.folder)
 
 
@@ -65,7 +60,9 @@ def delete(db: Session, settings: Settings, stored: StoredComparison) -> None:
 
 
 def erased_from(folder: Path) -> dict[str, int] | None:
-    """None if its counts are absent or damaged."""
+    """How many speakers and listeners have been struck from it. None if the count is damaged."""
+    if not (folder / ERASED).exists():
+        return {"speakers": 0, "listeners": 0}
     try:
         counts = json.loads(read_if_present(folder / ERASED) or b"")
         return {who: int(counts[who]) for who in ("speakers", "listeners")}
@@ -89,7 +86,5 @@ def _check(db: Session, settings: Settings, name: str, folder: Path) -> None:
 
 
 @lru_cache(maxsize=2)
-def _read(name: str, folder: Path) -> "Source":
-    from app.comparison.source import of_tables
-
+def _read(name: str, folder: Path) -> Source:
     return of_tables(name, folder / JUDGEMENTS, folder / SCORES)

@@ -23,7 +23,9 @@ from app.ledger.tables import START, LedgerEntry
 from app.models import service as models
 from app.settings import Settings
 from app.studies import erasure as studies
+from app.studies.recruitment import cancel_invitations
 from app.studies.service import close
+from app.studies.tables import Study
 from engine.errors import IsoglossError
 
 _DELETIONS: dict[kinds.Kind, Any] = {
@@ -115,7 +117,7 @@ def _repeat(db: Session, settings: Settings, kind: kinds.Kind, row: Any, entry: 
                 close(db, row)
             studies.erase_prolific_ids(db, row)
         case kinds.INVITATION:
-            row.cancelled = True
+            cancel_invitations(db, db.get_one(Study, row.study_id), [row.number])
         case kinds.PASSWORD:
             row.password_hash = row.password_origin = None
         case kinds.COLLEAGUE | kinds.TOKEN | kinds.SIGN_IN:

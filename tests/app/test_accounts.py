@@ -1,12 +1,17 @@
 import re
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 import pytest
+from fastapi.testclient import TestClient
 from sqlalchemy import select, update
+from typer.testing import CliRunner
 
 from app.accounts import keys, service
 from app.accounts.tables import Pass, Token
+from app.cli import main
 from app.database import now
+from tests.app.processes import environment
 
 PASSWORD = "three blind mice run"
 
@@ -87,3 +92,91 @@ def test_a_colleague_is_added_by_link_and_removed_with_their_keys(client, strang
     assert stranger.get("/account").status_code == 401
     assert not keys.token_holder(db, token)
     assert client.post(f"/account/colleagues/{researcher.id}/delete").status_code == 409
+
+
+def browser_by(app, link):
+    browser = TestClient(app)
+    assert browser.post(link, follow_redirects=False).status_code == 303
+    return browser
+
+
+def added_by(browser, name):
+    return secret_on(browser.post("/account/colleagues", data={"colleague": name}))
+
+
+def link_by(browser, db, name):
+    return secret_on(browser.post(f"/account/colleagues/{service.named(db, name).id}/link"))
+
+
+def token_by(browser, name):
+    return secret_on(browser.post("/account/tokens", data={"token": name}))
+
+
+def removal_of(db, name):
+    return f"/account/colleagues/{service.named(db, name).id}/delete"
+
+
+def test_a_new_link_ends_the_old_one(client, stranger, db, settings):
+    first = added_by(client, "Bo")
+    second = link_by(client, db, "Bo")
+    assert (stranger.get(first).status_code, stranger.get(second).status_code) == (410, 200)
+    third = CliRunner(env=environment(settings)).invoke(main, ["account", "link", "Bo"]).stdout
+    assert stranger.post(second).status_code == 410
+    assert stranger.get(urlsplit(third.strip()).path).status_code == 200
+
+
+def test_a_new_password_ends_ones_own_tokens_if_asked(client, db):
+    mine, theirs = token_by(client, "mine"), keys.create_token(db, service.add(db, "Bo"), "theirs")
+    assert "revoke my 1 API token<" in client.get("/account").text
+    refused = client.post("/account", data={"name": "Renamed", "end_tokens": "yes"})
+    assert refused.status_code == 422 and service.named(db, "researcher")
+    for form, works in (({}, True), ({"end_tokens": "yes"}, False)):
+        form |= {"name": "A", "password": PASSWORD}
+        reply = client.post("/account", data=form, follow_redirects=False)
+        client.cookies = {keys.COOKIE: reply.cookies[keys.COOKIE]}
+        assert bool(keys.token_holder(db, mine)) == works
+    assert keys.token_holder(db, theirs)
+
+
+def test_a_removed_colleague_keeps_nothing_that_came_from_their_links(app, client, stranger, db):
+    leaver, cy = (browser_by(app, added_by(client, name)) for name in ("Leaver", "Cy"))
+    cys_own = token_by(cy, "Cy’s own")
+    as_cy = browser_by(app, link_by(leaver, db, "Cy"))
+    planted = token_by(as_cy, "planted")
+    as_new = browser_by(app, added_by(as_cy, "New"))
+    as_new.post("/account", data={"name": "New", "password": PASSWORD})
+    by_password = TestClient(app)
+    by_password.post("/sign-in", data={"name": "New", "password": PASSWORD})
+    unused = [link_by(leaver, db, "researcher"), link_by(by_password, db, "Cy")]
+    untouched = added_by(cy, "Di")
+
+    warning = client.get(removal_of(db, "Leaver")).text
+    assert re.findall("<h3>(.*)</h3>", warning) == ["researcher (you)", "Cy", "New"]
+    assert "“planted”" in warning and "Cy’s own" not in warning and "The password" in warning
+    client.post(removal_of(db, "Leaver"))
+    db.expire_all()
+    assert [stranger.post(link).status_code for link in unused] == [410, 410]
+    assert {b.get("/account").status_code for b in (leaver, as_cy, as_new, by_password)} == {401}
+    assert not keys.token_holder(db, planted) and not service.check_password(db, "New", PASSWORD)
+    assert keys.token_holder(db, cys_own)
+    assert cy.get("/account").status_code == stranger.get(untouched).status_code == 200
+
+
+def test_removing_the_founder_spares_the_remover_and_those_vouched_for(app, client, db):
+    bo, cy = (browser_by(app, added_by(client, name)) for name in ("Bo", "Cy"))
+    bo.post("/account", data={"name": "Bo", "password": PASSWORD})
+    tokens = [token_by(browser, "own") for browser in (bo, cy)]
+    as_bo, for_cy = browser_by(app, link_by(client, db, "Bo")), link_by(client, db, "Cy")
+    bo.post(removal_of(db, "researcher"), data={"vouched_for": service.named(db, "Cy").id})
+    db.expire_all()
+    assert [b.get("/account").status_code for b in (bo, cy, as_bo)] == [200, 200, 401]
+    assert all(keys.token_holder(db, token) for token in tokens)
+    assert service.check_password(db, "Bo", PASSWORD) and cy.get(for_cy).status_code == 410
+
+
+def test_a_removal_ends_an_unused_link_whose_maker_was_not_recorded(client, stranger, db):
+    link = added_by(client, "Bo")
+    db.execute(update(Pass).values(origin=None))
+    service.add(db, "Leaver")
+    assert client.post(removal_of(db, "Leaver")).url.path == "/account"
+    assert stranger.get(link).status_code == 410

@@ -1,55 +1,31 @@
+import os
+import re
 import stat
+import time
 import zipfile
 
 import pytest
 from sqlalchemy import delete, event, select, update
-from typer.testing import CliRunner
 
 from app import folders
 from app.accounts import service as accounts
 from app.backup import service
-from app.backup.rows import count_rows
-from app.cli import main
+from app.backup.checking import Checker
+from app.backup.rows import count_rows, snapshot
+from app.corpora.erasure import erase_speaker
 from app.corpora.importing import import_corpus
 from app.corpora.tables import StoredCorpus, StoredRecording
-from app.listening.tables import Answer, Listener, Trial
-from app.schema import metadata, open_database
+from app.jobs.upkeep import keep_up
+from app.schema import open_database
 from app.settings import Settings
 from app.studies import service as studies
+from app.studies.clips import clips_of
+from app.studies.erasure import erase_listener
 from app.studies.files import demo_design
 from engine.errors import IsoglossError
-from tests.app.processes import environment
-
-
-def run(settings, *words):
-    return CliRunner(env=environment(settings)).invoke(main, list(map(str, words)))
-
-
-def everything(settings):
-    """Every row, and the bytes of every file that is worth keeping."""
-    engine = open_database(settings).engine
-    with engine.connect() as connection:
-        rows = {
-            table.name: connection.execute(select(table).order_by(*table.primary_key)).all()
-            for table in metadata.sorted_tables
-        }
-    engine.dispose()
-    files = {
-        file.relative_to(settings.data_dir): file.read_bytes()
-        for file in settings.data_dir.glob("*/**/*")
-        if file.is_file() and file.relative_to(settings.data_dir).parts[0] not in ("cache", "locks")
-    }
-    return rows, files
-
-
-def add_listener(db, study, key):
-    db.add(listener := Listener(study_id=study.id, key_digest=key, about={"age": 30}))
-    db.flush()
-    db.add(trial := Trial(listener_id=listener.id, block="test", kind="clip", number=1))
-    db.flush()
-    times = {"plays": 1, "heard_seconds": 2.5, "response_seconds": 4.0}
-    db.add(Answer(trial_id=trial.id, answer="Ynys Môn", extra={}, **times))
-    db.commit()
+from engine.progress import no_progress
+from tests.app.corpora import members_of, zipped
+from tests.app.installations import add_comparison, add_listener, everything, holding, run
 
 
 @pytest.fixture
@@ -155,3 +131,113 @@ def test_a_row_cannot_name_a_file_outside_the_data_folder(corpus, db, settings, 
     db.commit()
     with pytest.raises(IsoglossError, match="outside the data folder"):
         service.back_up(settings, saved)
+
+
+def test_each_missing_or_damaged_file_is_named_by_backup_and_restore(
+    experiment, db, settings, saved, elsewhere
+):
+    def flip(path):
+        data = bytearray(path.read_bytes())
+        data[-100] ^= 0x40
+        path.write_bytes(data)
+
+    def halve(path):
+        os.truncate(path, path.stat().st_size // 2)
+
+    def lose_last_row(path):
+        path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-1]))
+
+    study = studies.create(db, settings, experiment.corpus, demo_design(), experiment)
+    studies.open_study(db, settings, study)
+    clips, recordings = clips_of(db, study), db.scalars(select(StoredRecording.file)).all()
+    tables = [add_comparison(db, name, "Ann").folder for name in ("first", "second")]
+    spoilt = {
+        recordings[0]: halve,
+        recordings[1]: lambda path: path.write_bytes((path.parent / "9.audio").read_bytes()),
+        clips[0].file: halve,
+        clips[1].file: os.unlink,
+        f"{experiment.folder}/scores.csv": lose_last_row,
+        f"{experiment.folder}/models/fold-1.safetensors": flip,
+        f"{experiment.folder}/models/fold-2.safetensors": os.unlink,
+        experiment.model.file: halve,
+        f"{tables[0]}/Scores": halve,
+        f"{tables[1]}/Judgements": os.unlink,
+    }
+    for path, spoil in spoilt.items():
+        spoil(settings.data_dir / path)
+    expected = {
+        (path, "missing" if how is os.unlink else "damaged") for path, how in spoilt.items()
+    }
+    for result in (run(settings, "backup", saved), run(elsewhere, "restore", saved)):
+        assert result.exit_code == 1
+        assert set(re.findall(r"(\S+) is (missing|damaged) \(", result.stderr)) == expected
+
+    for path in (settings.data_dir / experiment.folder).glob("*.*"):
+        path.unlink()
+    faults = service.back_up(settings, saved.with_name("again.zip")).faults
+    assert f"{experiment.folder}/results.json is missing (experiment 1)" in map(str, faults)
+
+
+def test_other_samples_mean_damage_unless_the_decoder_has_changed(corpus, db, settings):
+    def faults():
+        return [fault.path for fault in Checker(settings).faults(db, no_progress)]
+
+    first = db.scalar(select(StoredRecording))
+    first.digest = "0" * 64
+    assert faults() == [first.file]
+    db.execute(update(StoredRecording).values(digest="0" * 64))
+    assert faults() == []
+
+
+def test_a_waiting_upload_is_checked_too(api, db, settings, run_jobs, small_manifest):
+    api.post("/api/v1/uploads", files={"archive": zipped(members_of(small_manifest.parent))})
+    run_jobs()
+    assert not Checker(settings).faults(db, no_progress)
+    next(settings.data_dir.glob("uploads/**/*.opus")).unlink()
+    assert [fault.owner for fault in Checker(settings).faults(db, no_progress)] == ["upload 1"]
+
+
+@pytest.mark.parametrize("moment", ["files", "rows"])
+def test_what_is_erased_during_a_backup_is_not_in_it(
+    corpus, db, settings, saved, monkeypatch, moment
+):
+    study = studies.create(db, settings, corpus, demo_design())
+    leaving = [add_listener(db, study, "leaving", "A secret reply")]
+    add_listener(db, study, "staying", "An open reply")
+    copy_rows = service.copy_rows
+
+    def erase(now):
+        if now == moment and leaving:
+            erase_listener(db, leaving.pop(), by="listener")
+            if moment == "files":
+                erase_speaker(db, settings, corpus, "synthetic-f2")
+
+    def copy_then_erase(source, target):
+        copy_rows(source, target)
+        erase("rows")
+
+    monkeypatch.setattr(service, "copy_rows", copy_then_erase)
+    contents = service.back_up(
+        settings, saved, lambda stage, share: "audio" in stage and share > 0.9 and erase("files")
+    )
+    rows = zipfile.ZipFile(saved).read("isogloss.db")
+    assert b"An open reply" in rows and b"A secret reply" not in rows
+    assert contents.files == contents.rows["recordings"] == (21 if moment == "files" else 24)
+    assert not contents.faults and not holding(settings, "A secret reply")
+
+
+def test_a_withdrawal_waits_for_no_reader_and_leaves_no_trace_after_it(
+    corpus, database, db, settings
+):
+    study = studies.create(db, settings, corpus, demo_design())
+    leaving = add_listener(db, study, "leaving", "A secret reply")
+    with snapshot(database) as reader:
+        assert count_rows(reader)["listeners"] == 1
+        began = time.monotonic()
+        erase_listener(db, leaving, by="listener")
+        keep_up(database)
+        add_listener(db, study, "next")
+        assert time.monotonic() - began < 15  # SQLite would wait for 30 s.
+        assert holding(settings, "A secret reply") or database.engine.name != "sqlite"
+    keep_up(database)
+    assert not holding(settings, "A secret reply")
