@@ -7,5 +7,12 @@ class NotFoundError(IsoglossError):
     """404: there is no such thing."""
 
 
+class KeyedError(IsoglossError):
+    """Its message names settings by their keys, as a file or a program does."""
+
+    for_pages: str
+    """The same, with the names that a page gives them."""
+
+
 class ConflictError(IsoglossError):
     """409: it cannot be done in the state that things are in."""

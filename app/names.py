@@ -2,10 +2,33 @@
 
 import unicodedata
 from pathlib import Path, PureWindowsPath
+from typing import Any, Protocol
 
 from engine.errors import IsoglossError
 
 MAX_LENGTH = 120
+
+
+class Named(Protocol):
+    """A row of a table that has these two columns."""
+
+    id: Any
+    name: Any
+
+
+def shown_name(thing: Named) -> str:
+    """Its name and, if another of its kind has the same one, its number: `Pilot (no. 3)`."""
+    from sqlalchemy import func, select
+    from sqlalchemy.orm import object_session
+
+    db, table = object_session(thing), type(thing)
+    if db is None:
+        raise ValueError("A row's namesakes can be found only while its session is open.")
+    key = ("shared names", table)
+    if key not in db.info:  # A session lasts for one request, so a list costs one query.
+        shared = select(table.name).group_by(table.name).having(func.count() > 1)
+        db.info[key] = set(db.scalars(shared))
+    return f"{thing.name} (no. {thing.id})" if thing.name in db.info[key] else str(thing.name)
 
 
 def tidy_name(typed: str, of: str) -> str:

@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from app.form_keys import FormKeys
+from app.names import shown_name
 from app.resources import STATIC, TEMPLATES
 
 
@@ -61,7 +62,7 @@ environment = Environment(
 environment.filters.update(
     percent=percent, counted=counted, day=day, duration=duration, paragraphs=paragraphs
 )
-environment.filters.update(zip=zip)
+environment.filters.update(zip=zip, shown_name=shown_name)
 environment.globals.update(stylesheet=stylesheet)
 
 

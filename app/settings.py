@@ -20,7 +20,8 @@ class Settings(BaseSettings):
     database_url: str = ""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     public_url: str = Field(default="", pattern=r"^(https?://[^/\s]+/?)?$")
-    max_upload_mb: int = Field(default=100, gt=0)
+    max_upload_mb: int = Field(default=1000, gt=0)
+    """An hour of 16 kHz stereo WAV takes 879 MB with the widest samples, 64-bit floats."""
     max_corpus_mb: int = Field(default=10_000, gt=0)
     max_unpacked_mb: int = Field(default=20_000, gt=0)
     classify_per_minute: int = Field(default=120, gt=0)

@@ -6,34 +6,66 @@ const recordButton = document.querySelector("#record");
 const recordText = recordButton.textContent;
 const player = form.querySelector("audio");
 const picker = form.elements.audio;
+const models = form.elements.model;
+const details = form.querySelector("details"); // It holds the button that classifies again.
 
 let audio = null;
 let asking = null;
 let recorder = null;
+let openingMicrophone = false;
 
-function say(message, kind = "notice problem written") {
-  const line = Object.assign(document.createElement("p"), { className: kind, textContent: message });
+function say(message, className) {
+  const line = Object.assign(document.createElement("p"), { className, textContent: message });
   answer.replaceChildren(line);
+  return line;
+}
+
+function complain(message, ...more) {
+  const line = say(message, "notice problem written");
+  line.append(...more);
+  Object.assign(line, { role: "alert", tabIndex: -1 });
+  line.focus();
+}
+
+async function explain(reply) {
+  if (reply.status !== 401) return complain((await reply.json()).error);
+  const link = { href: "/sign-in", target: "_blank", textContent: "Sign in in a new tab" };
+  details.open = true;
+  complain("You are signed out. ", Object.assign(document.createElement("a"), link), ", then classify again.");
 }
 
 async function classify() {
   asking?.abort();
-  if (!audio) return say("Choose or record some speech first.");
-  if (audio.size > form.dataset.limitMb * 2 ** 20) {
-    return say(`This is larger than the limit of ${form.dataset.limitMb} MB.`);
+  if (!audio) return complain("Choose or record some speech first.");
+  if (!models.value) return complain("Choose a model.");
+  if (audio.size > form.dataset.maxMb * 2 ** 20) {
+    return complain(`This is larger than the limit of ${form.dataset.maxMb} MB.`);
   }
   const { signal } = (asking = new AbortController());
   const body = new FormData(form);
   body.set("audio", audio);
+  body.delete("form_key"); // Classifying changes nothing, so a repeat need not wait for the first.
   say("Classifying…", "quiet");
   try {
     const reply = await fetch(form.action, { method: "POST", body, signal });
-    if (!reply.ok) return say((await reply.json()).error);
+    if (!reply.ok) return await explain(reply);
     answer.innerHTML = await reply.text();
     answer.scrollIntoView({ block: "nearest" });
   } catch {
-    if (!signal.aborted) say("The server could not be reached. Try again.");
+    if (signal.aborted) return;
+    details.open = true;
+    complain("The server could not be reached. Classify again when you are connected.");
   }
+}
+
+/** Everything on the page follows the list of models, the answer included. */
+function changeModel() {
+  for (const part of form.querySelectorAll("[data-model]")) {
+    part.hidden = part.disabled = part.dataset.model !== models.value;
+  }
+  history.replaceState(null, "", models.value ? `?model=${models.value}` : location.pathname);
+  answer.replaceChildren();
+  if (audio) classify();
 }
 
 function take(file) {
@@ -46,16 +78,20 @@ function take(file) {
 }
 
 async function record() {
+  if (openingMicrophone) return;
   if (recorder) return recorder.stop();
-  if (!navigator.mediaDevices) return say("Browsers give the microphone only to HTTPS sites.");
+  if (!navigator.mediaDevices) return complain("Browsers give the microphone only to HTTPS sites.");
   let stream;
+  openingMicrophone = true;
   try {
     // A browser's clean-up for calls would change the speech.
     const untouched = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
     stream = await navigator.mediaDevices.getUserMedia({ audio: untouched });
   } catch ({ name }) {
     const refused = name === "NotAllowedError";
-    return say(refused ? "Allow this site to use the microphone." : "No microphone could be opened.");
+    return complain(refused ? "Allow this site to use the microphone." : "No microphone could be opened.");
+  } finally {
+    openingMicrophone = false;
   }
   const pieces = [];
   const began = performance.now();
@@ -82,6 +118,7 @@ async function record() {
 }
 
 recordButton.addEventListener("click", record);
+models.addEventListener("change", changeModel);
 picker.addEventListener("change", () => take(picker.files[0]));
 player.addEventListener("error", () => (player.hidden = true));
 form.addEventListener("submit", (event) => {

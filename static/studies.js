@@ -33,11 +33,14 @@ function showSettingsOfKind(question) {
   }
 }
 
-function edit(form) {
-  let unsaved = "unsaved" in form.dataset;
-  form.addEventListener("input", () => (unsaved = true));
+let unsaved = false;
+
+function edit() {
+  const form = document.getElementById("editor");
+  if (!form) return;
+  unsaved = "unsaved" in form.dataset;
+  for (const name of ["input", "unsent"]) form.addEventListener(name, () => (unsaved = true));
   form.addEventListener("submit", () => (unsaved = false));
-  addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
   for (const question of form.querySelectorAll(".question")) {
     showSettingsOfKind(question);
     question.addEventListener("change", () => showSettingsOfKind(question));
@@ -46,5 +49,6 @@ function edit(form) {
 
 const live = document.getElementById("live");
 if (live) setTimeout(refresh, REFRESH_MS, live);
-const editor = document.getElementById("editor");
-if (editor) edit(editor);
+edit();
+document.addEventListener("redrawn", edit);
+addEventListener("beforeunload", (event) => unsaved && event.preventDefault());

@@ -1,7 +1,7 @@
 """From an upload to an answer. This runs beside the web process or in the worker."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,6 +28,8 @@ class Question:
     model_file: str
     transcript: str | None
     labels: list[str] | None
+    mark: dict[str, Any] = field(default_factory=dict)
+    """Of the model's erased speakers, which goes into the answer."""
 
 
 def answer(
@@ -52,7 +54,7 @@ def answer(
     except IsoglossError as error:
         raise IsoglossError(f"{question.file}: {error}") from None
     about = {"file": question.file, "model": question.model_id, "seconds": audio.seconds}
-    return about | found.to_json()
+    return about | question.mark | found.to_json()
 
 
 def warm_up(settings: Settings, model_file: str) -> None:

@@ -4,6 +4,8 @@ from fastapi import APIRouter, Request, Response
 
 from app.classify import api, service
 from app.classify.answering import WAITING_SECONDS
+from app.database import find
+from app.experiments.tables import Experiment
 from app.models import service as models
 from app.web.access import uploads
 from app.web.dependencies import AppSettings, Db
@@ -15,13 +17,11 @@ pages = APIRouter(include_in_schema=False)
 @pages.get("/classify")
 def show_form(request: Request, db: Db, settings: AppSettings, model: str = "") -> Response:
     published = models.published(db)
-    chosen = models.choose(db, model) if published else None
     return page(
         request,
         "classify/form.html",
-        models=published,
-        model=chosen,
-        synthetic=chosen and chosen.synthetic,
+        models=[(each, find(db, Experiment, each.experiment_id)) for each in published],
+        chosen=models.choose(db, model) if published and model.strip() else models.default(db),
         max_seconds=WAITING_SECONDS,
         max_mb=settings.max_upload_mb,
     )

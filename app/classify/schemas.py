@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import UploadFile
 from pydantic import BaseModel, Field
 
+from app.experiments.marks import ErasureMark
 from app.jobs.routes import JobReply
-from app.web.api import Reply
 
 _EXAMPLE = {"Irish": 0.07, "Scottish": 0.81, "Welsh": 0.12}
 
@@ -14,7 +14,7 @@ _EXAMPLE = {"Irish": 0.07, "Scottish": 0.81, "Welsh": 0.12}
 class Submission(BaseModel):
     audio: UploadFile = Field(description="A recording of one speaker, in any common format.")
     model: str = Field(
-        "", max_length=200, description="A published model's id or name. By default, the latest."
+        "", max_length=200, description="A published model's id or name. Left out: the default."
     )
     transcript: str = Field("", max_length=100_000, description="What is said, if it is known.")
     labels: list[str] = Field(
@@ -22,7 +22,7 @@ class Submission(BaseModel):
     )
 
 
-class Classification(Reply):
+class Classification(ErasureMark):
     file: str = Field(examples=["interview.wav"])
     label: str = Field(description="The label that the speech most resembles.")
     probabilities: dict[str, float] = Field(description="Calibrated.", examples=[_EXAMPLE])

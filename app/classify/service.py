@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import asdict
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 
-from fastapi import Request
+from fastapi import Request, UploadFile
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
@@ -13,12 +15,17 @@ from app import folders
 from app.aside import Aside
 from app.classify.answering import WAITING_SECONDS, Question, answer
 from app.classify.jobs import classify_later
-from app.classify.schemas import Classification, Submission
-from app.database import Database
+from app.classify.schemas import Classification, ClassificationJob, Submission
+from app.database import Database, find
+from app.experiments.marks import mark_of_model
+from app.experiments.tables import Experiment
 from app.jobs.tables import Job
 from app.models import service as models
+from app.models.tables import StoredModel
 from app.settings import Settings
 from engine.errors import IsoglossError
+
+MAX_BYTES_IN_MEMORY = 32 * 2**20
 
 
 async def classify_now(request: Request, submission: Submission) -> Classification:
@@ -31,22 +38,46 @@ async def classify_now(request: Request, submission: Submission) -> Classificati
             return _question(db, submission)
 
     question = await run_in_threadpool(ask)
-    async with aside.turn:
-        content = await submission.audio.read()
-        found = await aside.run(answer, database.settings, question, content, WAITING_SECONDS)
+    async with aside.turn, _handed_over(database.settings, submission.audio) as source:
+        found = await aside.run(answer, database.settings, question, source, WAITING_SECONDS)
     return Classification.model_validate(found)
+
+
+@asynccontextmanager
+async def _handed_over(settings: Settings, upload: UploadFile) -> AsyncIterator[bytes | Path]:
+    """For another process. A large upload goes by a file, or each would hold copies in memory."""
+    if (upload.size or 0) <= MAX_BYTES_IN_MEMORY:
+        yield await upload.read()
+        return
+    with folders.new_folder(settings, "pending") as folder:
+        yield await run_in_threadpool(_save, upload, folder)
+        await run_in_threadpool(shutil.rmtree, folder)
+
+
+def _save(upload: UploadFile, folder: Path) -> Path:
+    with (folder / "audio").open("wb") as file:
+        shutil.copyfileobj(upload.file, file)
+    return folder / "audio"
 
 
 def queue(db: Session, settings: Settings, submission: Submission) -> Job:
     """The upload is on disk until its job ends."""
     question = _question(db, submission)
     with folders.new_folder(settings, "pending") as folder:
-        with (folder / "audio").open("wb") as file:
-            shutil.copyfileobj(submission.audio.file, file)
+        _save(submission.audio, folder)
         (folder / "question.json").write_text(json.dumps(asdict(question)))
         job = classify_later.enqueue(db, folder=folders.stored(settings, folder))
         db.commit()
     return job
+
+
+def described(db: Session, job: Job) -> ClassificationJob:
+    """Its answer is also marked for speakers who have been erased since it was asked for."""
+    reply = ClassificationJob.model_validate(job)
+    if reply.result and (model := db.get(StoredModel, reply.result.model)):
+        mark = mark_of_model(find(db, Experiment, model.experiment_id))
+        reply.result = reply.result.model_copy(update=mark)
+    return reply
 
 
 def _question(db: Session, submission: Submission) -> Question:
@@ -57,6 +88,7 @@ def _question(db: Session, submission: Submission) -> Question:
         model_file=model.file,
         transcript=submission.transcript.strip() or None,
         labels=_labels(submission.labels, model.labels),
+        mark=mark_of_model(find(db, Experiment, model.experiment_id)),
     )
 
 

@@ -12,6 +12,7 @@ from app.corpora.playback import playable
 from app.corpora.schemas import CorpusReply, Erased, RecordingReply, UploadReply
 from app.corpora.tables import StoredCorpus, StoredRecording, Upload
 from app.database import find
+from app.renaming.service import NewName, rename
 from app.web import access
 from app.web.api import Page, Paging, api_router, file_of
 from app.web.dependencies import AppSettings, Db
@@ -34,6 +35,13 @@ def list_corpora(db: Db, paging: Paging) -> Page[CorpusReply]:
 @router.get("/corpora/{corpus_id}")
 def get_corpus(db: Db, corpus_id: int) -> CorpusReply:
     return _described(db, find(db, StoredCorpus, corpus_id))
+
+
+@router.patch("/corpora/{corpus_id}")
+def rename_corpus(db: Db, corpus_id: int, wanted: NewName) -> CorpusReply:
+    corpus = find(db, StoredCorpus, corpus_id)
+    rename(db, corpus, wanted.name)
+    return _described(db, corpus)
 
 
 @router.delete("/corpora/{corpus_id}", status_code=204)

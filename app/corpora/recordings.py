@@ -9,6 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from app.corpora.service import as_recording
 from app.corpora.tables import StoredCorpus, StoredRecording
 from app.database import Database, find
+from app.names import shown_name
 from app.settings import Settings
 from app.web.replies import page
 from engine.corpus.recording import Recording
@@ -24,12 +25,13 @@ async def show_recording(
 ) -> Response:
     database: Database = request.app.state.database
 
-    def look_up() -> tuple[StoredRecording, StoredCorpus]:
+    def look_up() -> tuple[StoredRecording, StoredCorpus, str]:
         with database.session() as db:
             row = find(db, StoredRecording, recording_id)
-            return row, find(db, StoredCorpus, row.corpus_id)
+            corpus = find(db, StoredCorpus, row.corpus_id)
+            return row, corpus, shown_name(corpus)
 
-    row, corpus = await run_in_threadpool(look_up)
+    row, corpus, corpus_name = await run_in_threadpool(look_up)
     parts = max(ceil((row.seconds - 1) / PART_SECONDS), 1)  # The last takes in an odd second.
     part = min(part, parts)
     start, end = (part - 1) * PART_SECONDS, part * PART_SECONDS if part < parts else row.seconds
@@ -40,6 +42,7 @@ async def show_recording(
         "corpora/recording.html",
         recording=row,
         corpus=corpus,
+        corpus_name=corpus_name,
         synthetic=corpus.synthetic,
         part=part,
         parts=parts,

@@ -67,6 +67,7 @@ def show_corpus(
     corpus_id: int,
     label: str = "",
     search: str = "",
+    speaker: str = "",
     number: Annotated[int, Query(alias="page", ge=1)] = 1,
 ) -> Response:
     corpus = find(db, StoredCorpus, corpus_id)
@@ -76,6 +77,7 @@ def show_corpus(
         recording
         for recording in everything
         if label in ("", recording.label)
+        and speaker in ("", recording.speaker)
         and (wanted in recording.speaker.casefold() or wanted in recording.name.casefold())
     ]
     return page(
@@ -93,7 +95,7 @@ def show_corpus(
         ).all(),
         recordings=matching[(number - 1) * PAGE_LENGTH : number * PAGE_LENGTH],
         matching=len(matching),
-        filters={"label": label, "search": search},
+        filters={"label": label, "search": search, "speaker": speaker},
         number=number,
         last=max(-(-len(matching) // PAGE_LENGTH), 1),
     )

@@ -10,8 +10,11 @@ from sqlalchemy import select
 from app.corpora.tables import StoredCorpus
 from app.database import MAX_ID, find
 from app.experiments import service, views
+from app.experiments.marks import ErasureMark, mark_of_figures
 from app.experiments.tables import Experiment
 from app.jobs.routes import JobReply
+from app.names import shown_name
+from app.renaming.service import NewName, rename
 from app.reports.reporter import Reporting
 from app.web.api import Page, Paging, Reply, api_router, file_of
 from app.web.dependencies import AppSettings, Db
@@ -54,7 +57,7 @@ class SystemResults(Measures):
     """A row for each true label, and a column for each answer."""
 
 
-class Results(Reply):
+class Results(ErasureMark):
     """The whole of results.json."""
 
     model_config = ConfigDict(extra="allow")
@@ -64,7 +67,7 @@ class Results(Reply):
     systems: dict[str, SystemResults]
 
 
-class ExperimentReply(Reply):
+class ExperimentReply(ErasureMark):
     id: int = Field(examples=[3])
     name: str = Field(examples=["Baseline"])
     corpus_id: int = Field(examples=[1])
@@ -97,6 +100,14 @@ def get_experiment(db: Db, experiment_id: int) -> Any:
     return find(db, Experiment, experiment_id)
 
 
+@router.patch("/experiments/{experiment_id}", response_model=ExperimentReply)
+def rename_experiment(db: Db, experiment_id: int, wanted: NewName) -> Any:
+    """Its model keeps its own name."""
+    experiment = find(db, Experiment, experiment_id)
+    rename(db, experiment, wanted.name)
+    return experiment
+
+
 @router.post("/experiments/{experiment_id}/cancel", response_model=ExperimentReply)
 def cancel_experiment(db: Db, experiment_id: int) -> Any:
     experiment = find(db, Experiment, experiment_id)
@@ -112,7 +123,8 @@ def delete_experiment(db: Db, settings: AppSettings, experiment_id: int) -> None
 
 @router.get("/experiments/{experiment_id}/results.json", response_model=Results)
 def get_results(db: Db, settings: AppSettings, experiment_id: int) -> Any:
-    return service.results_of(find(db, Experiment, experiment_id), settings)
+    experiment = find(db, Experiment, experiment_id)
+    return service.results_of(experiment, settings) | mark_of_figures(experiment)
 
 
 @router.get("/experiments/{experiment_id}/scores.csv", **file_of("text/csv"))
@@ -120,7 +132,7 @@ def get_scores(db: Db, settings: AppSettings, experiment_id: int) -> Response:
     """A row for each recording and system."""
     experiment = find(db, Experiment, experiment_id)
     content = (service.folder_of(experiment, settings) / "scores.csv").read_bytes()
-    return download(content, f"{experiment.name} scores.csv", "text/csv")
+    return download(content, f"{shown_name(experiment)} scores.csv", "text/csv")
 
 
 @router.get("/experiments/{experiment_id}/report.html", **file_of("text/html"))

@@ -11,6 +11,8 @@ from app.corpora.tables import StoredCorpus
 from app.database import find
 from app.experiments import api, service, views
 from app.experiments.tables import Experiment
+from app.models.service import DEFAULT_GOES
+from app.names import shown_name
 from app.reports.reporter import Reporting
 from app.studies.tables import Study
 from app.web.dependencies import AppSettings, Db
@@ -95,12 +97,15 @@ def confirm_deletion(request: Request, db: Db, experiment_id: int) -> Response:
     goes = ["Its results, its scores and the model of each fold."]
     if model := experiment.model:
         goes.append("Its model, which is published." if model.published_at else "Its model.")
-    studies = db.scalars(select(Study.title).filter_by(corpus_id=experiment.corpus_id))
-    goes += [f"Any scores that it gave to the clips of the study “{title}”." for title in studies]
+        if model.is_default:
+            goes.append(DEFAULT_GOES)
+    studies = db.scalars(select(Study).filter_by(corpus_id=experiment.corpus_id))
+    names = [shown_name(study) for study in studies.all()]
+    goes += [f"Any scores that it gave to the clips of the study “{name}”." for name in names]
     return page(
         request,
         "confirm.html",
-        question=f"Delete the experiment “{experiment.name}”?",
+        question=f"Delete the experiment “{shown_name(experiment)}”?",
         goes=goes,
         stays=["The corpus, its studies and their judgements."],
         button="Delete the experiment",

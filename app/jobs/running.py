@@ -17,7 +17,7 @@ from sqlalchemy.exc import OperationalError
 
 from app import parts
 from app.database import Database, now
-from app.faults import describe
+from app.faults import describe, without_paths
 from app.jobs.service import TASKS, CancelledError, Work
 from app.jobs.tables import Job, State
 from engine.errors import IsoglossError
@@ -82,7 +82,7 @@ def _attempt(database: Database, number: int, progress: Progress) -> dict[str, A
     except CancelledError:
         return {"state": "cancelled"}
     except IsoglossError as error:
-        cause = str(error)
+        cause = without_paths(str(error), database.settings.data_dir)
     except (OperationalError, OSError) as error:
         cause = f"{describe(error)} Nothing half-done was kept."
         log.error("Job %d: %s", number, cause)

@@ -1,23 +1,27 @@
 """Models through the API."""
 
 from datetime import datetime
-from typing import Any
 
 from fastapi import Response
 from fastapi.responses import FileResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from app.database import find
+from app.experiments.marks import ErasureMark, mark_of_model
+from app.experiments.tables import Experiment
 from app.models import service
 from app.models.tables import StoredModel
-from app.web.api import Page, Paging, Reply, api_router, file_of
+from app.renaming.service import rename
+from app.web.api import Page, Paging, api_router, file_of
 from app.web.dependencies import AppSettings, Db
+from engine.errors import IsoglossError
 
 router = api_router("Models")
 
 
-class ModelReply(Reply):
+class ModelReply(ErasureMark):
     id: int = Field(examples=[3])
     name: str = Field(examples=["Baseline"])
     experiment_id: int = Field(description="Whose results say how good it is.", examples=[3])
@@ -25,32 +29,44 @@ class ModelReply(Reply):
     best: str = Field(description="The system that it answers with.", examples=["fused"])
     synthetic: bool = Field(examples=[False])
     published_at: datetime | None
-    """Only a published model classifies. The one published last is the default."""
+    """Only a published model classifies."""
+    is_default: bool
+    """Whether it answers a request that names no model."""
     created_at: datetime
 
 
 class ModelChange(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    published: bool | None = Field(None, description="True also makes it the default.")
+    name: str | None = Field(None, examples=["Baseline"])
 
-    published: bool
+
+def _described(db: Session, model: StoredModel) -> ModelReply:
+    mark = mark_of_model(find(db, Experiment, model.experiment_id))
+    return ModelReply.model_validate(model).model_copy(update=mark)
 
 
 @router.get("/models")
 def list_models(db: Db, paging: Paging) -> Page[ModelReply]:
-    return paging.of(db, select(StoredModel).order_by(StoredModel.id), ModelReply.model_validate)
+    query = select(StoredModel).order_by(StoredModel.id)
+    return paging.of(db, query, lambda model: _described(db, model))
 
 
-@router.get("/models/{model_id}", response_model=ModelReply)
-def get_model(db: Db, model_id: int) -> Any:
-    return find(db, StoredModel, model_id)
+@router.get("/models/{model_id}")
+def get_model(db: Db, model_id: int) -> ModelReply:
+    return _described(db, find(db, StoredModel, model_id))
 
 
-@router.patch("/models/{model_id}", response_model=ModelReply)
-def publish_model(db: Db, model_id: int, change: ModelChange) -> Any:
-    """Publish it, which makes it the default, or withdraw it."""
+@router.patch("/models/{model_id}")
+def publish_model(db: Db, model_id: int, change: ModelChange) -> ModelReply:
+    """Publish it, which makes it the default, withdraw it or rename it."""
     model = find(db, StoredModel, model_id)
-    service.set_published(db, model, change.published)
-    return model
+    if change.name is None and change.published is None:
+        raise IsoglossError("Send published, name or both.")
+    if change.name is not None:
+        rename(db, model, change.name)
+    if change.published is not None:
+        service.set_published(db, model, change.published)
+    return _described(db, model)
 
 
 @router.delete("/models/{model_id}", status_code=204)

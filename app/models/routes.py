@@ -7,6 +7,7 @@ from app.database import find
 from app.experiments.tables import Experiment
 from app.models import api, service
 from app.models.tables import StoredModel
+from app.names import shown_name
 from app.web.dependencies import AppSettings, Db
 from app.web.replies import page, see
 
@@ -38,10 +39,12 @@ def confirm_deletion(request: Request, db: Db, model_id: int) -> Response:
     goes = ["The model’s file."]
     if model.published_at:
         goes.append("It is published. Programs that ask for it will get an error.")
+    if model.is_default:
+        goes.append(service.DEFAULT_GOES)
     return page(
         request,
         "confirm.html",
-        question=f"Delete the model “{model.name}”?",
+        question=f"Delete the model “{shown_name(model)}”?",
         goes=goes,
         stays=["Its experiment’s results, and the folds’ models that score studies’ clips."],
         button="Delete the model",

@@ -9,6 +9,8 @@ from app.errors import ConflictError, NotFoundError
 from app.models.tables import StoredModel
 from app.settings import Settings
 
+DEFAULT_GOES = "The default model. Until you choose another, requests must name a model."
+
 
 def published(db: Session) -> list[StoredModel]:
     """The latest comes first."""

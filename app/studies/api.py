@@ -6,6 +6,7 @@ from sqlalchemy import select
 from app.corpora.tables import StoredCorpus
 from app.database import find
 from app.experiments.tables import Experiment
+from app.renaming.service import NewName, rename
 from app.studies import erasure, recruitment, schemas, service
 from app.studies.files import build_design
 from app.studies.jobs import begin_opening
@@ -47,11 +48,19 @@ def get_study(request: Request, db: Db, study_id: int) -> StudyReply:
 
 @router.put("/studies/{study_id}")
 def change_study(
-    request: Request, db: Db, settings: AppSettings, study_id: int, wanted: schemas.NewDesign
+    request: Request, db: Db, settings: AppSettings, study_id: int, wanted: schemas.ChangedDesign
 ) -> StudyReply:
     """Replace a draft's design. A study that has been opened is frozen."""
     study = find(db, Study, study_id)
-    service.revise(db, settings, study, build_design(wanted.design))
+    service.revise(db, settings, study, build_design(wanted.design), wanted.revision)
+    return _reply(request, study)
+
+
+@router.patch("/studies/{study_id}")
+def rename_study(request: Request, db: Db, study_id: int, wanted: NewName) -> StudyReply:
+    """Change what researchers call it. Listeners go on seeing its title."""
+    study = find(db, Study, study_id)
+    rename(db, study, wanted.name)
     return _reply(request, study)
 
 

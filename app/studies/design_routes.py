@@ -1,4 +1,4 @@
-"""Pages for starting a study and changing its design."""
+"""Pages for starting a study: from a template, a file or another study."""
 
 from typing import Annotated
 
@@ -10,12 +10,9 @@ from app.corpora.tables import StoredCorpus
 from app.database import find
 from app.experiments.service import finished
 from app.experiments.tables import Experiment
-from app.studies import editor, service
-from app.studies.design import Design
-from app.studies.files import MAX_BYTES, TEMPLATES, DesignError, build_design, parse_design
+from app.studies import service
+from app.studies.files import MAX_BYTES, TEMPLATES, DesignError, parse_design
 from app.studies.files import template as named_template
-from app.studies.posted import Posted
-from app.studies.questions import Question
 from app.studies.tables import Study
 from app.web.access import uploads
 from app.web.dependencies import AppSettings, Db
@@ -63,67 +60,16 @@ def create_study(
         corpus, experiment = sources[source]
         study = service.create(db, settings, corpus, design, experiment)
     except IsoglossError as error:
-        typed = {"source": source, "template": template, "error": str(error)}
+        message = str(error)
+        if isinstance(error, DesignError) and not (file and file.filename):
+            message = error.for_pages
+        typed = {"source": source, "template": template, "error": message}
         return page(request, "studies/new.html", 422, sources=sources, templates=TEMPLATES, **typed)
     return see(f"/studies/{study.id}" + ("" if file and file.filename else "/design"))
-
-
-def _editor(
-    request: Request, study: Study, draft: editor.Draft, problems: dict[str, str], focus: str = ""
-) -> Response:
-    return page(
-        request,
-        "studies/design.html",
-        422 if problems else 200,
-        study=study,
-        synthetic=study.synthetic,
-        frozen=study.status != "draft" or study.opening,
-        words=editor.controls(Design, draft),
-        names=draft["names"],
-        sections={
-            name: editor.controls(section, draft[name], f"{name}.")
-            for name, section in editor.sections().items()
-        },
-        questions={
-            name: [
-                editor.controls(Question, question, f"{name}.{number}.")
-                for number, question in enumerate(draft[name], 1)
-            ]
-            for name in editor.QUESTION_LISTS
-        },
-        problems=problems,
-        focus=focus,
-    )
-
-
-@router.get("/{study_id}/design")
-def show_design(request: Request, db: Db, study_id: int) -> Response:
-    study = find(db, Study, study_id)
-    return _editor(request, study, study.design.model_dump(), {})
-
-
-@router.post("/{study_id}/design")
-def change_design(
-    request: Request, db: Db, settings: AppSettings, study_id: int, form: Posted
-) -> Response:
-    study = find(db, Study, study_id)
-    service.require_editable(study)
-    draft = editor.read_form(form, study.labels)
-    if "action" in form:
-        return _editor(request, study, draft, {}, editor.rearrange(draft, form["action"][0]))
-    try:
-        service.revise(db, settings, study, build_design(draft))
-    except DesignError as error:
-        db.rollback()
-        return _editor(request, study, draft, error.problems)
-    return see(f"/studies/{study_id}")
 
 
 @router.post("/{study_id}/copy")
 def copy_study(db: Db, settings: AppSettings, study_id: int) -> Response:
     study = find(db, Study, study_id)
-    experiment = find(db, Experiment, study.experiment_id) if study.experiment_id else None
-    names = {k: name for k, name in study.design.names.items() if k in study.corpus.labels}
-    design = study.design.model_copy(update={"names": names})
-    copy = service.create(db, settings, study.corpus, design, experiment)
+    copy = service.create_copy(db, settings, study.corpus_id, study.experiment_id, study.design)
     return see(f"/studies/{copy.id}/design")

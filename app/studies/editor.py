@@ -9,8 +9,7 @@ from pydantic.fields import FieldInfo
 from app.studies.design import Design
 from app.studies.fields import Section
 from app.studies.questions import Question
-
-QUESTION_LISTS = ("questionnaire", "clip_questions")
+from app.studies.titles import QUESTION_LISTS
 
 Draft = dict[str, Any]
 """Settings as they were typed, which may not yet be a valid design."""

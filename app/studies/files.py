@@ -1,6 +1,5 @@
 """Study files and templates: a design as TOML, with every fault in one named."""
 
-import difflib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -9,8 +8,11 @@ import tomli_w
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from app.errors import KeyedError
 from app.studies.design import Design
 from app.studies.fields import one_line
+from app.studies.titles import QUESTION_LISTS, title_of
+from app.wording import in_words, nearest
 from engine.errors import IsoglossError
 from engine.text import parse_toml, toml_text
 
@@ -18,20 +20,19 @@ MAX_BYTES = 1 << 20
 TEMPLATES = {"accent": "Accent identification", "two-groups": "Two groups"}
 
 _FOLDER = Path(__file__).parent / "designs"
-_WORDING = {
-    "missing": "This is needed",
-    "string_too_short": "This is needed",
-    "int_from_float": "Enter a whole number",
-    "string_pattern_mismatch": "Use only letters, digits and underscores, starting with a letter",
+_PATTERNS = {
+    "key": "Use only letters, digits and underscores, starting with a letter, and at most 40",
+    "code": "Use only letters, digits, hyphens and underscores, and at most 40",
 }
 
 
-class DesignError(IsoglossError):
+class DesignError(KeyedError):
     """What is wrong with each setting, by its dotted name. Questions are counted from 1."""
 
     def __init__(self, problems: dict[str, str]) -> None:
         super().__init__("\n".join(f"{name}: {fault}" for name, fault in problems.items()))
         self.problems = problems
+        self.for_pages = "\n".join(f"{title_of(name)}: {text}" for name, text in problems.items())
 
 
 def template(name: str) -> Design:
@@ -75,7 +76,7 @@ def read_design(path: Path) -> Design:
 def design_text(design: Design) -> str:
     """The study file that gives this design back. Every setting that has a value is written."""
     settings = design.model_dump(exclude_none=True)
-    for name in ("questionnaire", "clip_questions"):
+    for name in QUESTION_LISTS:
         settings[name] = [q.model_dump(exclude_defaults=True) for q in getattr(design, name)]
     return tomli_w.dumps(settings, multiline_strings=True)
 
@@ -94,11 +95,9 @@ def _name(fault: ErrorDetails) -> str:
 def _wording(fault: ErrorDetails) -> str:
     if fault["type"] == "extra_forbidden":
         return "There is no such setting" + _suggestion(fault["loc"])
-    if fault["type"] == "value_error":
-        return fault["msg"].removeprefix("Value error, ")
-    if fault["type"] in _WORDING:
-        return _WORDING[fault["type"]]
-    return f"{fault['msg'].replace('Input should', 'It should')}, not {fault['input']!r:.60}"
+    if fault["type"] == "string_pattern_mismatch":
+        return _PATTERNS["key" if fault["loc"][-1] == "key" else "code"]
+    return in_words(fault)
 
 
 def _suggestion(place: tuple[int | str, ...]) -> str:
@@ -112,5 +111,5 @@ def _suggestion(place: tuple[int | str, ...]) -> str:
     for name, section in sections.items():
         if section is not here and key in section.model_fields and key not in here.model_fields:
             return f" here; it belongs {f'under [{name}]' if name else 'above the first table'}"
-    close = difflib.get_close_matches(key, [*here.model_fields, "template"], n=1)
-    return f"; did you mean {close[0]}?" if close else ""
+    meant = nearest(key, [*here.model_fields, "template"])
+    return f"; did you mean {meant}?" if meant else ""

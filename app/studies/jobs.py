@@ -5,15 +5,20 @@ from sqlalchemy.orm import Session
 from app.database import find, lock
 from app.jobs.service import Work, task
 from app.settings import Settings
+from app.studies.files import DesignError
 from app.studies.service import open_study
 from app.studies.tables import Study
+from engine.errors import IsoglossError
 
 
 @task("open-study")
 def make_clips(work: Work, study_id: int) -> None:
     study = find(work.db, Study, study_id)
     if study.status == "draft":
-        open_study(work.db, work.settings, study, work.progress)
+        try:
+            open_study(work.db, work.settings, study, work.progress)
+        except DesignError as error:
+            raise IsoglossError(error.for_pages) from None
 
 
 def begin_opening(db: Session, settings: Settings, study: Study) -> None:

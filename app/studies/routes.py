@@ -11,10 +11,12 @@ from app.database import find
 from app.listening.entry import PREVIEW
 from app.listening.tables import Listener
 from app.listening.visit import remember
+from app.names import shown_name
 from app.settings import Settings
 from app.studies import (
     api,
     design_routes,
+    editor_routes,
     erasure,
     export_api,
     listener_api,
@@ -22,6 +24,7 @@ from app.studies import (
     service,
 )
 from app.studies.clips import plan_for
+from app.studies.files import DesignError
 from app.studies.jobs import begin_opening
 from app.studies.previews import begin_preview
 from app.studies.recruitment import entry_link
@@ -56,6 +59,8 @@ def _outlook(db: Session, settings: Settings, study: Study) -> dict[str, Any]:
     """What opening the draft would make, or why the corpus no longer allows it."""
     try:
         plan = plan_for(db, settings, study, study.design)
+    except DesignError as error:
+        return {"plan": None, "error": error.for_pages}
     except IsoglossError as error:
         return {"plan": None, "error": str(error)}
     roles = Counter((source.label, role) for source, role in plan.roles.items())
@@ -87,7 +92,7 @@ def confirm_deletion(request: Request, db: Db, study_id: int) -> Response:
     return page(
         request,
         "confirm.html",
-        question=f"Delete the study “{study.title}”?",
+        question=f"Delete the study “{shown_name(study)}”?",
         goes=erasure.what_goes(db, study),
         stays=["The corpus and its experiments."],
         button="Delete the study",
@@ -105,6 +110,7 @@ def delete_study(db: Db, settings: AppSettings, study_id: int) -> Response:
 router = APIRouter()
 for part in (
     design_routes.router,
+    editor_routes.router,
     pages,
     listener_routes.router,
     api.router,

@@ -23,6 +23,13 @@ class NewDesign(Wanted):
     )
 
 
+class ChangedDesign(NewDesign):
+    revision: str | None = Field(
+        None,
+        description="The study's, when you fetched it. If it has changed since, the reply is 409.",
+    )
+
+
 class NewStudy(NewDesign):
     corpus_id: int = Field(examples=[1])
     experiment_id: int | None = Field(
@@ -34,7 +41,10 @@ class NewStudy(NewDesign):
 
 class StudyReply(Reply):
     id: int = Field(examples=[2])
+    name: str = Field(examples=["Pilot"])
+    """What researchers see. It follows the title until the study is renamed."""
     title: str = Field(examples=["Which accent is it?"])
+    """What listeners see."""
     corpus_id: int = Field(examples=[1])
     experiment_id: int | None = Field(examples=[1])
     status: Status
@@ -46,6 +56,8 @@ class StudyReply(Reply):
     job: JobReply | None
     """The making of the clips, if it was done in the background."""
     design: Design
+    revision: str = Field(examples=["9f2c4e07b1a35d68"])
+    """It changes whenever the design does."""
     created_at: datetime
     opened_at: datetime | None
     closed_at: datetime | None

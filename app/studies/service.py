@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from app import folders
 from app.comparison.jobs import score_new_study
 from app.corpora.tables import StoredCorpus
-from app.database import lock, now
+from app.database import find, lock, now
 from app.errors import ConflictError
 from app.experiments.tables import Experiment
 from app.listening.tables import Listener
@@ -42,18 +42,29 @@ def create(
     return study
 
 
-def revise(db: Session, settings: Settings, study: Study, design: Design) -> None:
+def create_copy(
+    db: Session, settings: Settings, corpus_id: int, experiment_id: int | None, design: Design
+) -> Study:
+    """A draft from another study's design, less any label or experiment that has gone since."""
+    corpus = find(db, StoredCorpus, corpus_id)
+    experiment = db.get(Experiment, experiment_id) if experiment_id else None
+    names = {label: name for label, name in design.names.items() if label in corpus.labels}
+    return create(db, settings, corpus, design.model_copy(update={"names": names}), experiment)
+
+
+def revise(
+    db: Session, settings: Settings, study: Study, design: Design, revision: str | None = None
+) -> None:
+    """With a `revision`, only if that is still the draft's."""
     lock(db, study)
-    require_editable(study)
+    if not study.editable:
+        raise ConflictError("A study is frozen once it opens. Copy it to change its design.")
+    if revision not in (None, study.revision):
+        raise ConflictError("The design has been changed since that revision. Fetch it again.")
     _adopt(db, settings, study, design)
     _drop_previews(db, study)
     study.job = None
     db.commit()
-
-
-def require_editable(study: Study) -> None:
-    if study.status != "draft" or study.opening:
-        raise ConflictError("A study is frozen once it opens. Copy it to change its design.")
 
 
 def open_study(

@@ -1,5 +1,6 @@
 """Studies and their clips."""
 
+import hashlib
 import secrets
 from datetime import datetime
 from functools import lru_cache
@@ -74,6 +75,15 @@ class Study(Numbered):
     @property
     def opening(self) -> bool:
         return self.status == "draft" and self.job is not None and self.job.active
+
+    @property
+    def editable(self) -> bool:
+        return self.status == "draft" and not self.opening
+
+    @property
+    def revision(self) -> str:
+        """It changes whenever the design does."""
+        return hashlib.sha256(self.design_json.encode()).hexdigest()[:16]
 
     @property
     def path(self) -> str:

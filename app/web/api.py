@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.database import MAX_ID
 from app.web.errors import ErrorReply
+from app.web.fields import refuse_unknown_fields
 
 Item = TypeVar("Item")
 
@@ -22,7 +23,7 @@ def api_router(tag: str) -> APIRouter:
     return APIRouter(
         prefix="/api/v1",
         tags=[tag],
-        dependencies=[Depends(_token)],
+        dependencies=[Depends(_token), Depends(refuse_unknown_fields)],
         responses={
             "4XX": {"model": ErrorReply, "description": "The request was refused"},
             503: {"model": ErrorReply, "description": "The database or disk is unavailable"},

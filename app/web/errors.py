@@ -13,13 +13,16 @@ from sqlalchemy.exc import DataError, IntegrityError, OperationalError
 from sqlalchemy.orm.exc import StaleDataError
 from starlette.exceptions import HTTPException
 
-from app.errors import ConflictError, NotFoundError
-from app.faults import cause_of, describe
+from app.errors import ConflictError, KeyedError, NotFoundError
+from app.faults import cause_of, describe, without_paths
 from app.web.headers import add_headers
 from app.web.replies import page
+from app.wording import in_words
 from engine.errors import IsoglossError
 
 log = logging.getLogger("isogloss")
+
+NOTHING_HERE = "There is nothing at this address. Check that it is complete."
 
 _KINDS = {
     400: ("bad_request", "That could not be read"),
@@ -84,15 +87,39 @@ def _file_fault(request: Request, error: OSError) -> Response:
 def _users_to_mend(request: Request, error: IsoglossError) -> Response:
     statuses = {NotFoundError: 404, ConflictError: 409}
     status = next((status for kind, status in statuses.items() if isinstance(error, kind)), 422)
-    return reply(request, status, str(error))
+    message = str(error)
+    if isinstance(error, KeyedError) and not is_api(request):
+        message = error.for_pages
+    data_dir = request.app.state.database.settings.data_dir
+    return reply(request, status, without_paths(message, data_dir))
 
 
 def _invalid(request: Request, error: RequestValidationError) -> Response:
+    if not is_api(request):
+        return _invalid_on_a_page(request, error.errors()[0])
     faults = (
         f"{'.'.join(map(str, fault['loc'][1:])) or fault['loc'][0]}: {fault['msg']}"
         for fault in error.errors()[:20]
     )
     return reply(request, 422, "\n".join(faults).encode(errors="replace").decode())
+
+
+def _invalid_on_a_page(request: Request, fault: Mapping[str, Any]) -> Response:
+    """A page's script is told the field apart from the message, and gives its label."""
+    place, field = fault["loc"][0], fault["loc"][-1]
+    if place == "path" or (place == "query" and fault["type"] == "missing"):
+        return reply(request, 404 if place == "path" else 422, NOTHING_HERE)
+    if place == "query":
+        return reply(request, 422, f"Part of this address is wrong. {in_words(fault)}.")
+    if fault["type"] == "missing":
+        message = "A required field was left empty."
+    elif "UploadFile" in fault["msg"]:
+        message = "Choose a file."
+    else:
+        message = f"{in_words(fault)}."
+    if wants_page(request):
+        return reply(request, 422, message)
+    return JSONResponse({"error": message, "code": "invalid", "field": field}, 422)
 
 
 def _unstorable(request: Request, error: Exception) -> Response:

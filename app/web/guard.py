@@ -94,7 +94,7 @@ class Guard:
         if allowed:
             allow = ", ".join(sorted(allowed))
             raise HTTPException(405, f"This address takes only {allow}.", {"Allow": allow})
-        raise HTTPException(404, "There is nothing at this address. Check that it is complete.")
+        raise HTTPException(404, errors.NOTHING_HERE)
 
     def _cross_site(self, request: Request) -> bool:
         """Browsers send one of these headers with every post; other clients have no cookie."""

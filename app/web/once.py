@@ -139,6 +139,6 @@ def _fields(form: FormData) -> bytes:
 
 
 def _file(upload: UploadFile) -> tuple[str | None, str]:
-    digest = hashlib.file_digest(upload.file, "sha256")  # type: ignore[arg-type]
+    digest = hashlib.file_digest(upload.file, "sha256")  # type: ignore[call-overload]
     upload.file.seek(0)
     return upload.filename, digest.hexdigest()

@@ -1,6 +1,14 @@
-"""A page's forms, filled in as a browser would send them."""
+"""A page's forms, filled in as a browser would send them, and a count of what they made."""
 
 from html.parser import HTMLParser
+
+from sqlalchemy import func, select
+
+TABLES = {
+    "judgements": ("j.csv", b"listener,recording,answer\nL1,a,x\nL1,b,y\n"),
+    "scores": ("s.csv", b"recording,speaker,label,system,answer\na,s,x,m,x\nb,t,y,m,y\n"),
+}
+"""The files of an uploaded comparison."""
 
 
 class _Forms(HTMLParser):
@@ -38,3 +46,8 @@ def form_on(reply, action=""):
     parser = _Forms()
     parser.feed(reply.text)
     return parser.forms[action]
+
+
+def count(db, table):
+    db.rollback()
+    return db.scalar(select(func.count()).select_from(table))

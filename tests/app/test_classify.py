@@ -12,11 +12,16 @@ from fastapi import HTTPException
 from sqlalchemy import select, update
 
 from app.aside import Aside
+from app.classify import api as classify_api
+from app.classify import routes
+from app.classify.answering import QUEUED_SECONDS
 from app.database import now
 from app.jobs.tables import Job
 from app.jobs.upkeep import keep_up
 from app.models import service as models
 from app.models.tables import StoredModel
+from app.settings import Settings
+from app.web.access import access_to
 from app.web.dependencies import MAX_SESSIONS
 from engine.corpus.decoding import decode
 from engine.model import Model
@@ -158,3 +163,19 @@ def test_the_work_is_in_another_process_which_is_replaced_if_it_dies():
     aside = Aside()
     assert len(asyncio.run(use(aside))) == 3
     aside.close()
+
+
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "FLOAT", "DOUBLE"])
+def test_an_hour_of_stereo_wav_fits_the_default_limit(subtype):
+    second = io.BytesIO()
+    soundfile.write(second, np.zeros((16_000, 2)), 16_000, subtype, format="WAV")
+    for route in (classify_api.classify, classify_api.queue_classification, routes.show_answer):
+        megabytes = access_to(route).megabytes(Settings())
+        assert QUEUED_SECONDS * len(second.getvalue()) < megabytes * 2**20
+
+
+def test_a_large_upload_is_answered_alike_and_leaves_no_file(ask, settings, monkeypatch):
+    expected = ask().json()
+    monkeypatch.setattr("app.classify.service.MAX_BYTES_IN_MEMORY", 0)
+    assert ask().json() == expected and ask(b"not audio").status_code == 422
+    assert not list((settings.data_dir / "pending").iterdir())

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
-from sqlalchemy import func, select, update
+from sqlalchemy import select, update
 
 from app.accounts import keys
 from app.accounts.tables import Researcher, Token
@@ -24,18 +24,8 @@ from app.studies import service as studies
 from app.studies.tables import Study
 from app.web import receipts
 from app.web.tables import Receipt
-from tests.app.forms import form_on
+from tests.app.forms import TABLES, count, form_on
 from tests.app.studies.scripted import quick_design
-
-TABLES = {
-    "judgements": ("j.csv", b"listener,recording,answer\nL1,a,x\nL1,b,y\n"),
-    "scores": ("s.csv", b"recording,speaker,label,system,answer\na,s,x,m,x\nb,t,y,m,y\n"),
-}
-
-
-def count(db, table):
-    db.rollback()
-    return db.scalar(select(func.count()).select_from(table))
 
 
 def as_seen(reply):

@@ -1,0 +1,20 @@
+"""The "erased speaker" mark, as the API's replies carry it."""
+
+from pydantic import Field
+
+from app.experiments.tables import Experiment
+from app.web.api import Reply
+
+
+class ErasureMark(Reply):
+    erased_speakers: int = Field(0, description="Speakers trained on, and since erased.")
+    erased_test_speakers: int = Field(0, description="Speakers only tested, and since erased.")
+    erasure_mark: str = Field("", description="What to say of that beside this. Often empty.")
+
+
+def mark_of_figures(experiment: Experiment) -> dict[str, object]:
+    return ErasureMark.model_validate(experiment).model_dump()
+
+
+def mark_of_model(experiment: Experiment) -> dict[str, object]:
+    return mark_of_figures(experiment) | {"erasure_mark": experiment.model_erasure_mark}

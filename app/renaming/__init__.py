@@ -1,0 +1,1 @@
+"""Giving a new name to a corpus, an experiment, a model, a study or an uploaded comparison."""

@@ -1,0 +1,141 @@
+"""The page that edits a design. Whatever has happened meanwhile, what was typed comes back."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Self
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field, ValidationError
+from sqlalchemy.orm import Session
+
+from app.corpora.tables import StoredCorpus
+from app.database import MAX_ID, find, lock
+from app.errors import NotFoundError
+from app.studies import editor, merging, service
+from app.studies.design import Design
+from app.studies.files import DesignError, build_design
+from app.studies.posted import Posted
+from app.studies.questions import Question
+from app.studies.tables import Study
+from app.studies.titles import QUESTION_LISTS, title_of
+from app.web.dependencies import AppSettings, Db
+from app.web.replies import page, see
+
+router = APIRouter(prefix="/studies/{study_id}/design", include_in_schema=False)
+
+
+class Origin(BaseModel):
+    """What the form remembers of the study that it was filled from."""
+
+    corpus_id: int
+    experiment_id: int | None = Field(ge=1, le=MAX_ID)
+    labels: list[str]
+    digests: dict[str, str]
+
+    @classmethod
+    def of(cls, study: Study) -> Self:
+        return cls(
+            corpus_id=study.corpus_id,
+            experiment_id=study.experiment_id,
+            labels=study.labels,
+            digests=merging.digests(study.design),
+        )
+
+
+@router.get("")
+def show_design(request: Request, db: Db, study_id: int) -> Response:
+    study = find(db, Study, study_id)
+    return _editor(request, db, study, Origin.of(study), study.design.model_dump())
+
+
+@router.post("")
+def change_design(
+    request: Request, db: Db, settings: AppSettings, study_id: int, form: Posted
+) -> Response:
+    study = _locked(db, study_id)
+    origin = _origin(db, study_id, form)
+    draft = editor.read_form(form, origin.labels)
+    if "action" in form:
+        focus = editor.rearrange(draft, form["action"][0])
+        return _editor(request, db, study, origin, draft, focus=focus)
+    revising = study if study and study.editable and "as_new" not in form else None
+    if not revising and "as_new" not in form:
+        return _editor(request, db, study, origin, draft, 409)
+    try:
+        design = build_design(draft)
+        if study:
+            draft, conflicts = merging.merge(origin.digests, design, study.design)
+            origin = Origin.of(study)
+            if conflicts:
+                return _editor(request, db, study, origin, draft, 409, conflicts=conflicts)
+            design = build_design(draft)
+        if revising:
+            service.revise(db, settings, revising, design)
+            return see(f"/studies/{study_id}")
+        copy = service.create_copy(db, settings, origin.corpus_id, origin.experiment_id, design)
+    except DesignError as error:
+        return _editor(request, db, study, origin, draft, 422, problems=error.problems)
+    return see(f"/studies/{copy.id}")
+
+
+def _locked(db: Session, study_id: int) -> Study | None:
+    with suppress(NotFoundError):
+        lock(db, study := find(db, Study, study_id))
+        return study
+    return None
+
+
+def _origin(db: Session, study_id: int, form: Mapping[str, list[str]]) -> Origin:
+    """Of a form that does not say, any setting may be out of date."""
+    with suppress(ValidationError):
+        return Origin.model_validate_json(form.get("origin", [""])[0])
+    return Origin.of(find(db, Study, study_id)).model_copy(update={"digests": {}})
+
+
+def _editor(
+    request: Request,
+    db: Session,
+    study: Study | None,
+    origin: Origin,
+    draft: editor.Draft,
+    status: int = 200,
+    *,
+    problems: Mapping[str, str] = {},
+    conflicts: Mapping[str, str] = {},
+    focus: str = "",
+) -> Response:
+    typed, editable = request.method == "POST", study is not None and study.editable
+    return page(
+        request,
+        "studies/design.html",
+        status,
+        study=study,
+        synthetic=find(db, StoredCorpus, origin.corpus_id).synthetic,
+        origin=origin,
+        typed=typed,
+        frozen=not editable and not typed,
+        as_new=not editable and typed,
+        words=editor.controls(Design, draft),
+        names=draft["names"],
+        sections={
+            name: editor.controls(section, draft[name], f"{name}.")
+            for name, section in editor.sections().items()
+        },
+        questions={
+            name: [
+                editor.controls(Question, question, f"{name}.{number}.")
+                for number, question in enumerate(draft[name], 1)
+            ]
+            for name in QUESTION_LISTS
+        },
+        problems={_control_of(name): fault for name, fault in problems.items()},
+        conflicts=conflicts,
+        title_of=title_of,
+        focus=focus,
+    )
+
+
+def _control_of(name: str) -> str:
+    """A question's options are all in one box."""
+    parts = name.split(".")
+    return ".".join(parts[:3]) if parts[0] in QUESTION_LISTS else name
