@@ -8,11 +8,9 @@ copied is erased before the end, the backup starts again.
 import os
 import shutil
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +18,7 @@ from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import OperationalError
 
 from app import folders
+from app.backup.archive import DATABASE, add_files, files_of, unpack
 from app.backup.checking import Checker, Fault
 from app.backup.rows import copy_rows, count_rows, snapshot
 from app.database import Database, empty_log
@@ -36,10 +35,7 @@ from engine.errors import IsoglossError
 from engine.files import replacing, sync
 from engine.progress import Progress, no_progress
 
-_DATABASE = "isogloss.db"
 _ATTEMPTS = 5
-_NAMED_ONE_BY_ONE = ("corpora", "studies")
-"""A file in these folders that no row names has been erased, and is waiting to be removed."""
 
 
 @dataclass(frozen=True)
@@ -91,17 +87,19 @@ def restore(
                     "set ISOGLOSS_DATA_DIR to a new folder, and ISOGLOSS_DATABASE_URL, if you use "
                     "it, to an empty database"
                 )
-        taken = _unpack(path, unpacked.data_dir, progress)
+        taken = unpack(path, unpacked.data_dir, progress)
         with _opened(unpacked) as saved:
             with snapshot(saved) as source:
-                _files(unpacked.data_dir, named_paths(source))  # It refuses a path that leads out.
+                files_of(
+                    unpacked.data_dir, named_paths(source)
+                )  # It refuses a path that leads out.
             progress("Applying the ledger of erasures", 0.0)
             applied = apply_ledgers(saved, path, taken, settings, ledger)
             with saved.session() as db:
                 faults = Checker(unpacked).faults(db, progress)
             with snapshot(saved) as source, live.engine.begin() as target:
                 copy_rows(source, target)
-                rows, files = count_rows(source), _files(unpacked.data_dir, named_paths(source))
+                rows, files = count_rows(source), files_of(unpacked.data_dir, named_paths(source))
                 for name in files:
                     (settings.data_dir / name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.move(unpacked.data_dir / name, settings.data_dir / name)
@@ -116,9 +114,9 @@ def _write(
     root = live.settings.data_dir
     with live.session() as db:
         folders.settle(db, live.settings)
-        early = _files(root, named_paths(db.connection()))
+        early = files_of(root, named_paths(db.connection()))
         checker.faults(db, progress)
-    _add_files(archive, root, early, progress)
+    add_files(archive, root, early, progress)
     progress("Copying the database", 0.0)
     with _scratch(room) as scratch:
         with _opened(scratch) as copy:
@@ -128,22 +126,14 @@ def _write(
             empty_log(live.engine)  # The snapshot held up the clearing of any erasure's traces.
             with copy.session() as db:
                 faults = checker.faults(db, progress)
-        _add_files(archive, root, _files(root, named), progress)
+        add_files(archive, root, files_of(root, named), progress)
         files = set(archive.namelist())
-        archive.write(scratch.data_dir / _DATABASE, _DATABASE, zipfile.ZIP_DEFLATED)
+        archive.write(scratch.data_dir / DATABASE, DATABASE, zipfile.ZIP_DEFLATED)
     archive.writestr(FILE, _latest_ledger(live).to_bytes(), zipfile.ZIP_DEFLATED)
     with snapshot(live) as afterwards:
         if _erasures(afterwards) != erasures or not named <= named_paths(afterwards):
             return None
-    return Contents(rows, len(files), faults) if files <= set(_files(root, named)) else None
-
-
-def _add_files(archive: zipfile.ZipFile, root: Path, names: list[str], progress: Progress) -> None:
-    wanted = sorted(set(names) - set(archive.namelist()))
-    for done, name in enumerate(wanted):
-        progress("Copying audio and models", done / len(wanted))
-        with suppress(FileNotFoundError):  # The caller sees that its row has gone too.
-            archive.write(root / name, name)
+    return Contents(rows, len(files), faults) if files <= set(files_of(root, named)) else None
 
 
 def _erasures(connection: Connection) -> int:
@@ -157,34 +147,6 @@ def _latest_ledger(live: Database) -> Ledger:
         return update_file(live.engine, live.settings)
     with live.engine.connect() as connection:
         return Ledger.of_database(connection)
-
-
-def _unpack(path: Path, folder: Path, progress: Progress) -> datetime:
-    """Returns when the backup was taken."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if _DATABASE not in (names := archive.namelist()):
-                raise IsoglossError(f"{path} is not a backup of Isogloss: it has no {_DATABASE}")
-            for done, name in enumerate(names):
-                progress("Unpacking", done / len(names))
-                archive.extract(name, folder)
-            taken = datetime(*archive.getinfo(_DATABASE).date_time).astimezone(UTC)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise IsoglossError(
-            f"{path} is not a backup, or is damaged or cut short ({error}); nothing was restored"
-        ) from None
-    folders.flush(folder)
-    return taken
-
-
-def _files(root: Path, named: set[str]) -> list[str]:
-    if outside := [name for name in named if Path(name).anchor or ".." in Path(name).parts]:
-        raise IsoglossError(f"a row names {outside[0]!r}, which is outside the data folder")
-    files = {root / name for name in named if (root / name).is_file()}
-    for name in named:
-        if not name.startswith(_NAMED_ONE_BY_ONE):
-            files.update(Path(top, one) for top, _, found in os.walk(root / name) for one in found)
-    return sorted(file.relative_to(root).as_posix() for file in files)
 
 
 @contextmanager

@@ -58,7 +58,7 @@ def _report_ledger(applied: "Applied") -> None:
         done = ", ".join(f"{kind} {count:,}" for kind, count in applied.done.items())
         typer.echo(f"Erased or ended again: {done}.")
     if applied.done[PASSWORD.name]:
-        typer.echo("Whoever has changed their password since needs `isogloss account link NAME`.")
+        typer.echo("Anyone whose old password has ended needs `isogloss account link NAME`.")
     typer.echo(
         f"Erasures and removals are good to {_moment(applied.ledger.good_to)}, by "
         f"{applied.newest}. Repeat any later ones, or restore with a later --ledger."

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from app import folders
 from app.comparison.source import ERASED, Source, of_tables
 from app.comparison.tables import StoredComparison
+from app.database import lock
 from app.names import upload_name
 from app.reports.reporter import Reporter
 from app.settings import Settings
@@ -55,6 +56,7 @@ def of_upload(settings: Settings, stored: StoredComparison) -> Source:
 
 
 def delete(db: Session, settings: Settings, stored: StoredComparison) -> None:
+    lock(db, stored)  # An erasure may be moving it to a new folder.
     db.delete(stored)
     folders.commit_and_remove(db, settings, [stored.folder])
 

@@ -180,3 +180,21 @@ def test_a_removal_ends_an_unused_link_whose_maker_was_not_recorded(client, stra
     service.add(db, "Leaver")
     assert client.post(removal_of(db, "Leaver")).url.path == "/account"
     assert stranger.get(link).status_code == 410
+
+
+def test_the_removal_page_and_the_password_form_send_their_ticks(app, researcher_page, db):
+    page, leaver = researcher_page, browser_by(app, keys.sign_in_link(db, service.add(db, "L"), ""))
+    bo, cy = (browser_by(app, added_by(leaver, name)) for name in ("Bo", "Cy"))
+    page.goto(removal_of(db, "L"))
+    page.get_by_label("only Bo has used").check()
+    page.get_by_role("button", name="Remove the account").click()
+    page.wait_for_url("**/account*")
+    assert [one.get("/account").status_code for one in (leaver, bo, cy)] == [401, 200, 401]
+
+    token = keys.create_token(db, service.first(db), "mine")
+    page.reload()
+    page.get_by_label("New password", exact=True).fill(PASSWORD)
+    page.get_by_label("revoke my 1 API token").check()
+    page.get_by_role("button", name="Save").click()
+    page.wait_for_url("**saved=1")
+    assert not keys.token_holder(db, token)

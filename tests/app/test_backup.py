@@ -3,6 +3,7 @@ import re
 import stat
 import time
 import zipfile
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import delete, event, select, update
@@ -22,7 +23,11 @@ from app.studies import service as studies
 from app.studies.clips import clips_of
 from app.studies.erasure import erase_listener
 from app.studies.files import demo_design
+from engine.corpus.decoding import digest, load
+from engine.corpus.recording import Corpus
 from engine.errors import IsoglossError
+from engine.phones.textgrid import write_textgrid
+from engine.phones.tiers import Alignment, Tier
 from engine.progress import no_progress
 from tests.app.corpora import members_of, zipped
 from tests.app.installations import add_comparison, add_listener, everything, holding, run
@@ -241,3 +246,13 @@ def test_a_withdrawal_waits_for_no_reader_and_leaves_no_trace_after_it(
         assert holding(settings, "A secret reply") or database.engine.name != "sqlite"
     keep_up(database)
     assert not holding(settings, "A secret reply")
+
+
+def test_a_stretch_of_a_file_and_its_alignment_are_checked(db, settings, small_corpus, tmp_path):
+    words, phones = Tier.of([(0.2, 0.6, "a")]), Tier.of([(0.2, 0.6, "AH")])
+    write_textgrid(grid := tmp_path / "a.TextGrid", Alignment(words, phones), 1.0)
+    cut = replace(small_corpus.recordings[0], start=0.0, end=1.0, seconds=1.0, alignment=grid)
+    import_corpus(db, settings, Corpus((replace(cut, digest=digest(load(cut))),)), "Cut")
+    assert not Checker(settings).faults(db, no_progress)
+    os.truncate(settings.data_dir / (copy := db.scalar(select(StoredRecording.alignment))), 150)
+    assert [fault.path for fault in Checker(settings).faults(db, no_progress)] == [copy]
