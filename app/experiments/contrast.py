@@ -41,7 +41,7 @@ def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> lis
     results = [published(results_of(experiment, settings)) for experiment in pair]
     best = {side: r["systems"][r["best"]] for side, r in zip(_SIDES, results, strict=True)}
     rows = [
-        Row([side, *counts(own), *(measure(own, name) for name in _MEASURES)])
+        Row([side, *(measure(own, name) for name in _MEASURES), *counts(own)])
         for side, own in best.items()
     ]
     headline = Table(
@@ -50,8 +50,8 @@ def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> lis
         caption(intervals_note(rows), "For EER and Cllr, lower is better."),
         [
             Column("Experiment"),
-            *COUNT_COLUMNS,
             *(Column(title, unit) for title, unit, _ in _MEASURES.values()),
+            *COUNT_COLUMNS,
         ],
         rows,
     )
@@ -101,7 +101,7 @@ def _difference(
     before, after = (np.log(np.maximum([s[r.id] for r in both], _LEAST)) for s in (a, b))
     found = paired_difference(after, before, both, labels, seed=0)
     changes = [Estimate(found[name]["difference"], found[name]["interval"]) for name in _MEASURES]
-    rows = [Row(["Difference", len(both), len({r.speaker for r in both}), *changes])]
+    rows = [Row(["Difference", *changes, len(both), len({r.speaker for r in both})])]
     intervals = intervals_note(rows)
     return Table(
         "difference",
@@ -115,8 +115,8 @@ def _difference(
         ),
         [
             Column("Experiments"),
-            *COUNT_COLUMNS,
             *(Column(title, unit) for title, _, unit in _MEASURES.values()),
+            *COUNT_COLUMNS,
         ],
         rows,
     )

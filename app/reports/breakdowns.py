@@ -62,7 +62,7 @@ def sweep(results: dict[str, Any]) -> Section | None:
     values = [[_setting(run["values"][key]) for key in settings] for run in runs]
     rows = [
         Row(
-            [*chosen, name, *counts(entry), *(measure(entry, m) for m in _HEADLINE)],
+            [*chosen, name, *(measure(entry, m) for m in _HEADLINE), *counts(entry)],
             style="ruled" if number == 0 and len(run["systems"]) > 1 else "",
         )
         for chosen, run in zip(values, runs, strict=True)
@@ -78,9 +78,9 @@ def sweep(results: dict[str, Any]) -> Section | None:
         ),
         [
             *map(Column, [*settings, "System"]),
-            *COUNT_COLUMNS,
             *(Column(name, "percent") for name in ("Accuracy", "UAR", "EER")),
             Column("Cllr", "number"),
+            *COUNT_COLUMNS,
         ],
         rows,
     )

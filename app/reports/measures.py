@@ -48,7 +48,7 @@ def intervals_note(rows: Sequence[Row]) -> str:
     if not any(given):
         return ""
     note = "Brackets hold 95% intervals that resample speakers"
-    return f"{note}." if all(given) else f"{note}, where those are enough to give one."
+    return f"{note}." if all(given) else f"{note}, where resampling gives one."
 
 
 def caption(*sentences: str) -> str:

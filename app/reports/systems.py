@@ -70,7 +70,7 @@ def ranking(results: dict[str, Any]) -> Section:
 def _every_measure(results: dict[str, Any]) -> Table:
     systems, best = results["systems"], results["systems"][results["best"]]
     rows = [
-        Row([name, *_measures(entry)], marks(entry), "strong" if entry is best else "")
+        Row([name, *_measures(entry)], marks(entry), "strong" if name == results["best"] else "")
         for name, entry in systems.items()
     ]
     rows += [
@@ -78,7 +78,7 @@ def _every_measure(results: dict[str, Any]) -> Table:
         for number, (name, entry) in enumerate(controls(results).items())
     ]
     guessing = [0.5, 0.5, 0.5, 1, 1] if best["labels_tested"] > 1 else [None] * 5
-    chance = ["chance", *counts(best), best["chance"]["accuracy"], best["chance"]["uar"], *guessing]
+    chance = ["chance", best["chance"]["accuracy"], best["chance"]["uar"], *guessing, *counts(best)]
     undefined = any(entry["uar"] is None for entry in (systems | controls(results)).values())
     return Table(
         "systems",
@@ -94,10 +94,10 @@ def _every_measure(results: dict[str, Any]) -> Table:
         ),
         [
             Column("System"),
-            *COUNT_COLUMNS,
             *(Column(name, "percent") for name in ("Accuracy", "UAR", "EER", "Average EER")),
             Column("Cavg", "percent"),
             *(Column(name, "number") for name in ("Cllr", "Minimum Cllr")),
+            *COUNT_COLUMNS,
         ],
         [*rows, Row(chance, style="faint")],
     )
@@ -125,9 +125,10 @@ def confusions(results: dict[str, Any]) -> Section:
             Column("Label"),
             Column("Recordings", "count"),
             *(Column(name, "percent") for name in ("Recall", "EER")),
+            Column("Speakers", "count"),
         ],
         [
-            Row([label, own["recordings"], own["recall"], own["eer"]])
+            Row([label, own["recordings"], own["recall"], own["eer"], own.get("speakers")])
             for label, own in entries[results["best"]]["by_label"].items()
         ],
     )
@@ -192,7 +193,7 @@ def _calibration(results: dict[str, Any]) -> Plot:
 def _measures(entry: dict[str, Any]) -> list[Any]:
     shares = [measure(entry, name) for name in ("accuracy", "uar", "eer")]
     costs = [entry["average_eer"], entry["cavg"], measure(entry, "cllr"), entry["min_cllr"]]
-    return [*counts(entry), *shares, *costs]
+    return [*shares, *costs, *counts(entry)]
 
 
 def _fusion(results: dict[str, Any]) -> list[Exhibit]:
@@ -201,7 +202,7 @@ def _fusion(results: dict[str, Any]) -> list[Exhibit]:
         change = Estimate(gain["accuracy"]["difference"], gain["accuracy"]["interval"])
         # A fusion scores whatever its member does, so the member's recordings are those of both.
         rows.append(
-            Row([name, gain["member"], *counts(results["systems"][gain["member"]]), change])
+            Row([name, gain["member"], change, *counts(results["systems"][gain["member"]])])
         )
     intervals = intervals_note(rows)
     note = caption(
@@ -209,7 +210,7 @@ def _fusion(results: dict[str, Any]) -> list[Exhibit]:
         intervals,
         "One that spans zero shows no clear gain or loss." if intervals else "",
     )
-    columns = [Column("Fusion"), Column("Best member"), *COUNT_COLUMNS, Column("Gain", "points")]
+    columns = [Column("Fusion"), Column("Best member"), Column("Gain", "points"), *COUNT_COLUMNS]
     return [Table("fusion", "What fusion adds", note, columns, rows)] if rows else []
 
 

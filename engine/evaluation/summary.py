@@ -38,7 +38,12 @@ def summarise(
         },
         "confusion": matrix.tolist(),
         "by_label": {
-            label: {"recordings": int(row.sum()), "recall": recall, "eer": eer}
+            label: {
+                "recordings": int(row.sum()),
+                "speakers": len({r.speaker for r in recordings if r.label == label}),
+                "recall": recall,
+                "eer": eer,
+            }
             for label, row, recall, eer in zip(
                 labels, matrix, metrics.recalls(matrix), eers, strict=True
             )

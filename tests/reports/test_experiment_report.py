@@ -194,6 +194,6 @@ def test_stored_figures_that_one_label_cannot_give_are_not_shown(released):
         written = [
             column.written(cell)[0] for column, cell in zip(table.columns, row.cells, strict=True)
         ]
-        assert written[1] == "4" and written[4:] == ["–"] * 6
+        assert written[2:9] == [*["–"] * 6, "4"]
     assert "with only 1 of the 2 labels" in table.note
     assert not {"det", "calibration"} & shown.keys()

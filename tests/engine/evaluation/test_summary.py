@@ -145,7 +145,7 @@ def test_a_perfect_score_on_few_speakers_is_not_certain():
 def test_missing_labels_and_tiny_groups_give_null(truth):
     entry = summarise(calibrated(len(truth))[0], recordings(truth), LABELS, seed=0)
     json.dumps(entry, allow_nan=False)
-    assert entry["by_label"]["d"] == {"recordings": 0, "recall": None, "eer": None}
+    assert entry["by_label"]["d"] == {"recordings": 0, "speakers": 0, "recall": None, "eer": None}
     assert entry["by_sex"]["female"]["intervals"]["accuracy"] is None
 
 
@@ -172,6 +172,13 @@ def test_a_breakdown_with_one_label_is_undefined_where_the_whole_is_not():
     assert entry["labels_tested"] == 3 and entry["eer"] > 0
     women = entry["by_sex"]["female"]
     assert (women["recordings"], women["labels_tested"], women["eer"]) == (6, 1, None)
+
+
+def test_each_label_gives_its_speakers_beside_its_recordings():
+    truth = np.array([0, 0, 0, 1, 1])
+    entry = summarise(calibrated(5)[0], recordings(truth, [0, 0, 0, 1, 2]), LABELS, seed=0)
+    sizes = [(own["recordings"], own["speakers"]) for own in entry["by_label"].values()]
+    assert sizes == [(3, 1), (2, 2), (0, 0), (0, 0)]
 
 
 def test_an_interval_needs_nearly_every_resample():
