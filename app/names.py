@@ -17,13 +17,16 @@ class Named(Protocol):
 
 
 def shown_name(thing: Named) -> str:
-    """Its name and, if another of its kind has the same one, its number: `Pilot (no. 3)`."""
+    """Its name and, if another of its kind has the same one, its number: `Pilot (no. 3)`.
+
+    Call this while the row's session is open.
+    """
     from sqlalchemy import func, select
     from sqlalchemy.orm import object_session
 
     db, table = object_session(thing), type(thing)
-    if db is None:
-        raise ValueError("A row's namesakes can be found only while its session is open.")
+    if db is None:  # It has just been deleted.
+        return str(thing.name)
     key = ("shared names", table)
     if key not in db.info:  # A session lasts for one request, so a list costs one query.
         shared = select(table.name).group_by(table.name).having(func.count() > 1)
