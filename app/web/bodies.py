@@ -1,6 +1,6 @@
 """Reading a request's body beside its route. What FastAPI has parsed is not parsed again."""
 
-from fastapi import Request
+from fastapi import Request, params
 from python_multipart.multipart import parse_options_header
 from starlette.datastructures import FormData
 
@@ -12,6 +12,12 @@ _FORMS = (b"multipart/form-data", b"application/x-www-form-urlencoded")
 
 def is_form(request: Request) -> bool:
     return parse_options_header(request.headers.get("content-type"))[0] in _FORMS
+
+
+def takes_form(request: Request) -> bool:
+    """Whether the route does. Only such a route's body can be too large to hold in memory."""
+    body = request.scope["route"].body_field
+    return body is not None and isinstance(body.field_info, params.Form)
 
 
 async def form_of(request: Request) -> FormData:

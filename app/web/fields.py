@@ -7,7 +7,7 @@ from fastapi import HTTPException, Request, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 
-from app.web.bodies import READING, form_of, is_form
+from app.web.bodies import READING, form_of, is_form, takes_form
 from app.wording import nearest
 
 _MOST_NAMED = 20
@@ -35,13 +35,12 @@ def _body_fields(route: APIRoute) -> list[str]:
 
 async def _sent_in_body(request: Request, route: APIRoute) -> Iterable[str]:
     """Nothing for a body of the wrong kind, which FastAPI refuses."""
-    wanted = route.body_field.field_info if route.body_field else None
     if request.method in READING:
         return ()
-    if isinstance(wanted, params.Form):
+    if takes_form(request):
         return await form_of(request)
     if is_form(request):
-        return () if wanted else await form_of(request)
+        return () if route.body_field else await form_of(request)
     with suppress(ValueError, RecursionError):
         if isinstance(sent := await request.json(), dict):
             return sent

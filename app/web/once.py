@@ -22,7 +22,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import form_keys
 from app.faults import describe
-from app.web.bodies import READING, form_of, is_form
+from app.web.bodies import READING, form_of, is_form, takes_form
 from app.web.errors import is_api
 from app.web.receipts import Claim
 
@@ -124,9 +124,8 @@ async def _content(request: Request) -> str:
     )
     if is_form(request):
         digest.update(await run_in_threadpool(_fields, await form_of(request)))
-    else:
-        async for chunk in request.stream():
-            digest.update(chunk)
+    elif not takes_form(request):
+        digest.update(await request.body())
     return digest.hexdigest()
 
 

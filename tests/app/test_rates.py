@@ -14,7 +14,7 @@ def sign_in(stranger, researcher, monkeypatch):
 
     def check_password(db, name, password):
         sleep(0.05)
-        return researcher if password == "right" else None
+        return service.named(db, name) if password == "right" else None
 
     def attempt(password):
         form = {"name": "researcher", "password": password}
