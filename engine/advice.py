@@ -26,7 +26,7 @@ def key_of(misfit: Misfit, system: str | None, run: Recipe) -> Key:
 def mended(source: Table, key: Key, misfit: Misfit) -> Table:
     """A sweep keeps the values that were not at fault."""
     given, value = _value(with_base(source), key), misfit.remedy
-    if not isinstance(given, list):
+    if not isinstance(given, list) or misfit.value not in given:
         # A variant's name may state its old value. As a list, the new one is shown beside the name.
         return merge(source, nest(key, [value] if key[0] == "variants" else value))
     values = dict.fromkeys(value if one == misfit.value else one for one in given)

@@ -64,7 +64,8 @@ def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> lis
         for (side, own), colour in zip(best.items(), SERIES, strict=False)
         if (det := own["det"])
     ]
-    trade_off = Plot("det", "Detection error trade-off", "Lower left is better.", plots.det(curves))
+    note = "Lower left is better. A system with almost no errors lies outside the axes."
+    trade_off = Plot("det", "Detection error trade-off", note, plots.det(curves))
     matrices = [
         Matrix(
             f"confusion-{side.lower()}",

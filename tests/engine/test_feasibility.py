@@ -146,6 +146,11 @@ def test_a_variant_shows_the_value_that_replaces_the_one_in_its_name():
     ]
 
 
+def test_sizes_that_were_typed_as_text_are_mended_too():
+    recipe = parse_recipe('background.components = ["8", "4096"]', "x")
+    check_recipe(unreadable(), advised(refusal(unreadable(), recipe)), seed=0)
+
+
 def test_the_advised_folds_are_the_fewest_that_work():
     message = refusal(unreadable(), parse_recipe("protocol.folds = 2", "x"))
     assert advised(message).protocol.folds == 3
