@@ -1,6 +1,7 @@
 """Classifying long audio in the worker."""
 
 import json
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -12,6 +13,7 @@ from app.classify.answering import QUEUED_SECONDS, Question, answer
 from app.database import now
 from app.jobs.service import Work, task
 from app.jobs.tables import Job
+from app.models.tables import StoredModel
 from app.settings import Settings
 
 KEPT_FOR = timedelta(days=1)
@@ -22,6 +24,9 @@ def classify_later(work: Work, folder: str) -> dict[str, Any]:
     place = work.settings.data_dir / folder
     try:
         question = Question(**json.loads((place / "question.json").read_bytes()))
+        if model := work.db.get(StoredModel, question.model_id):  # An erasure may have moved it.
+            question = replace(question, model_file=model.file)
+        work.db.commit()
         work.progress("Classifying", 0.0)
         return answer(work.settings, question, place / "audio", QUEUED_SECONDS)
     finally:

@@ -50,5 +50,5 @@ class StoredComparison(Numbered):
 
     name: Mapped[str]
     folder: Mapped[str]
-    """Holds the two tables as they were uploaded."""
+    """Holds the two tables as they were uploaded, but as plain text, and less any erased rows."""
     created_at: Mapped[datetime] = mapped_column(default=now)

@@ -64,9 +64,12 @@ def erase_speaker(db: Db, settings: AppSettings, corpus_id: int, speaker: str) -
         recordings=len(found.recordings),
         clips=len(found.clips),
         models=[model.id for model in found.models],
-        experiments=[experiment.id for experiment in found.experiments if experiment.folder],
+        experiments=[experiment.id for experiment in found.experiments],
+        tested_experiments=[experiment.id for experiment in found.only_tested],
+        damaged_experiments=[one.id for one, use in found.uses.items() if use.damaged],
         corpora=[corpus.id for corpus in found.elsewhere],
         comparisons=[comparison.id for comparison in found.comparisons],
+        deleted_comparisons=[comparison.id for comparison in found.tables.deleted],
         discarded_uploads=[upload.id for upload in found.uploads],
         unchecked_uploads=[upload.id for upload in found.unchecked],
     )

@@ -73,11 +73,17 @@ class Erased(Reply):
     models: list[int]
     """Those that were trained on the speaker. They stay until they are deleted."""
     experiments: list[int]
-    """Those whose folds' models were."""
+    """Those with any model that was trained or calibrated on the speaker."""
+    tested_experiments: list[int]
+    """Those that only tested the speaker."""
+    damaged_experiments: list[int]
+    """Those that had damaged files, which may have named the speaker and were deleted."""
     corpora: list[int]
     """Others that have the same audio."""
     comparisons: list[int]
     """Uploaded tables from which their rows were taken."""
+    deleted_comparisons: list[int]
+    """Those of them that had no other rows, or were damaged."""
     discarded_uploads: list[int]
     """They held the speaker's audio, and had not been imported."""
     unchecked_uploads: list[int]

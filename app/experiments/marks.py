@@ -17,4 +17,9 @@ def mark_of_figures(experiment: Experiment) -> dict[str, object]:
 
 
 def mark_of_model(experiment: Experiment) -> dict[str, object]:
-    return mark_of_figures(experiment) | {"erasure_mark": experiment.model_erasure_mark}
+    """Those who only calibrated a fold's model were, to the final one, test speakers."""
+    return {
+        "erased_speakers": experiment.erased_speakers - experiment.erased_fold_speakers,
+        "erased_test_speakers": experiment.erased_test_speakers + experiment.erased_fold_speakers,
+        "erasure_mark": experiment.model_erasure_mark,
+    }

@@ -59,5 +59,6 @@ def set_published(db: Session, model: StoredModel, publish: bool) -> None:
 
 
 def delete(db: Session, settings: Settings, model: StoredModel) -> None:
+    lock(db, model)  # An erasure may be moving it to a new folder.
     db.delete(model)
     folders.commit_and_remove(db, settings, [model.file])

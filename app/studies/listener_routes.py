@@ -1,9 +1,12 @@
 """The researcher's pages about a study's listeners and their recruitment."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 
+from app.comparison.erasure import comparisons_reached
+from app.comparison.striking import without_listeners
 from app.database import find
 from app.listening.prolific import CODE_SETTINGS
 from app.studies import erasure, recruitment
@@ -34,11 +37,15 @@ def exclude_listener(
 @router.get("/listeners/{pseudonym}/erase")
 def confirm_erasure(request: Request, db: Db, study_id: int, pseudonym: str) -> Response:
     listener = find_listener(db, find(db, Study, study_id), pseudonym)
+    uploaded = comparisons_reached(db, partial(without_listeners, [listener.pseudonym]))
     return page(
         request,
         "confirm.html",
         question=f"Erase the listener {listener.pseudonym}?",
-        goes=["All their answers, their replies to the questionnaire, and any Prolific ID."],
+        goes=[
+            "All their answers, their replies to the questionnaire, and any Prolific ID.",
+            *(f"{line}." for line in uploaded.described("Their")),
+        ],
         stays=["The count of erased listeners, and the outcome of any invitation or submission."],
         button="Erase the listener",
         back=f"/studies/{study_id}/listeners",

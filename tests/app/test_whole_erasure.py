@@ -33,6 +33,7 @@ from app.studies.files import demo_design
 from app.studies.tables import Clip
 from engine.corpus.recording import Corpus
 from engine.model import Model
+from tests.app.corpora import DEMO
 from tests.app.installations import TWO_SCORES, add_comparison, add_listener, everything, holding
 from tests.app.processes import environment
 from tests.app.studies.scripted import opened
@@ -189,6 +190,7 @@ def test_each_experiment_says_only_what_it_made_of_the_speaker(
     def erase(speaker):
         reply = api.delete("/api/v1/corpora/1/recordings", params={"speaker": speaker}).json()
         db.expire_all()
+        assert reply["tested_experiments"] == ([plain.id] if speaker == tested else [])
         return reply["experiments"], reply["models"]
 
     def downloaded_marks(experiment):
@@ -203,6 +205,7 @@ def test_each_experiment_says_only_what_it_made_of_the_speaker(
     assert erase(tested) == ([halves.id], [])  # The halves calibrate each other's fold models.
     assert (plain.erased_speakers, plain.erased_test_speakers) == (0, 1)
     assert (halves.erased_speakers, halves.erased_test_speakers) == (1, 0)
+    assert api.get(f"/api/v1/models/{halves.model_id}").json()["erased_speakers"] == 0
     assert plain.model_erasure_mark == halves.model_erasure_mark == ""
     assert downloaded_marks(plain) == (plain.erasure_mark, "") and "1 test" in plain.erasure_mark
 
@@ -230,6 +233,22 @@ def test_a_study_counts_speakers_of_its_test_clips_and_is_still_scored(
     run_jobs()
     assert [one.erased_speakers for one in (study, practised, draft)] == [1, 0, 0]
     assert db.scalar(select(Scoring).filter_by(study_id=study.id)).about
+
+
+def test_audio_that_waits_to_be_classified_outlasts_an_erasure(api, run_jobs, experiment):
+    api.patch("/api/v1/models/1", json={"published": True})
+    audio = min(DEMO.glob("audio/*")).read_bytes()
+    queued = api.post("/api/v1/classifications", files={"audio": audio})
+    api.delete("/api/v1/corpora/1/recordings", params={"speaker": SPEAKER})
+    run_jobs()
+    assert api.get(queued.headers["location"]).json()["result"]["erased_speakers"] == 1
+
+
+def test_erasing_a_listener_first_names_the_uploads_that_hold_them(client, db, draft):
+    name = add_listener(db, draft, "key").pseudonym
+    add_comparison(db, "Pooled", name, "Ann")
+    warning = client.get(f"/studies/{draft.id}/listeners/{name}/erase").text
+    assert "Their rows in the comparison “Pooled”" in warning
 
 
 def as_workbook(rows):
