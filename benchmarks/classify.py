@@ -42,7 +42,7 @@ def publish(settings: Settings, file: Path) -> str:
         corpus = StoredCorpus(folder="", digest="", notes=[], **common)
         db.add(experiment := Experiment(corpus=corpus, name="", recipe="", seed=0))
         db.flush()
-        where = {"experiment_id": experiment.id, "file": "model"}
+        where = {"experiment_id": experiment.id, "file": "model", "is_default": True}
         db.add(StoredModel(best=model.best, published_at=now(), **where, **common))
         return keys.create_token(db, service.first(db), "benchmark")
 

@@ -100,7 +100,7 @@ def list_studies() -> None:
         for study in db.scalars(select(Study).order_by(Study.id)).all():
             going = progress_of(db, study)
             typer.echo(
-                f"{study.id:>4}  {study.status:<6}  {study.title}: {going.complete:,} finished, "
+                f"{study.id:>4}  {study.status:<6}  {study.name}: {going.complete:,} finished, "
                 f"{going.active:,} under way, {going.flagged:,} flagged"
             )
 
@@ -206,7 +206,7 @@ def delete(
     from app.studies import erasure
 
     with _study(number) as (db, settings, study):
-        typer.echo("\n  ".join([f"With “{study.title}” go:", *erasure.what_goes(db, study)]))
+        typer.echo("\n  ".join([f"With “{study.name}” go:", *erasure.what_goes(db, study)]))
         db.commit()
         if yes or typer.confirm("Delete it?", abort=True):
             erasure.delete_study(db, settings, study)

@@ -17,6 +17,7 @@ from app.comparison.tables import StoredComparison
 from app.comparison.uploads import COLUMNS, erased_from
 from app.corpora.tables import StoredRecording
 from app.ledger.tables import UNRECORDED
+from app.names import shown_name
 from app.settings import Settings
 
 Strike: TypeAlias = Callable[[Path], Struck | None]
@@ -45,9 +46,15 @@ class Comparisons:
     def described(self, whose: str) -> list[str]:
         """For the researcher who is about to erase them."""
         return [
-            *(f"{whose} rows in the comparison “{one.name}”" for one in self.struck),
-            *(f"The comparison “{one.name}”, which has no other rows" for one in self.emptied),
-            *(f"The comparison “{one.name}”, whose tables are damaged" for one in self.damaged),
+            *(f"{whose} rows in the comparison “{shown_name(one)}”" for one in self.struck),
+            *(
+                f"The comparison “{shown_name(one)}”, which has no other rows"
+                for one in self.emptied
+            ),
+            *(
+                f"The comparison “{shown_name(one)}”, whose tables are damaged"
+                for one in self.damaged
+            ),
         ]
 
 

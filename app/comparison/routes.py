@@ -16,6 +16,7 @@ from app.comparison.tables import StoredComparison
 from app.database import find
 from app.errors import NotFoundError
 from app.experiments.tables import Experiment
+from app.names import shown_name
 from app.reports.reporter import Reporting
 from app.studies.clips import clip_path
 from app.studies.tables import Clip, Study
@@ -59,7 +60,7 @@ def confirm_deleting(request: Request, db: Db, number: int) -> Response:
     return page(
         request,
         "confirm.html",
-        question=f"Delete {find(db, StoredComparison, number).name}?",
+        question=f"Delete {shown_name(find(db, StoredComparison, number))}?",
         goes=["The uploaded tables of judgements and scores, and their comparison"],
         button="Delete the comparison",
         back=f"/comparisons/{number}",

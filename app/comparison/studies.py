@@ -13,6 +13,7 @@ from app.comparison.tables import ClipScore, Scoring
 from app.database import find
 from app.experiments.tables import Experiment
 from app.listening.departures import count_departures
+from app.names import shown_name
 from app.studies import judgements as study_judgements
 from app.studies.clips import clips_of
 from app.studies.design import Design
@@ -41,7 +42,7 @@ def of_study(db: Session, study: Study, scoring: Scoring | None) -> Source:
         synthetic=study.corpus.synthetic,
     )
     source = Source(
-        title=study.title,
+        title=shown_name(study),
         evidence=evidence,
         task=lambda counted: methods.task(study, [seconds[name] for name in counted]),
         participants=people,

@@ -13,7 +13,7 @@ from app import folders
 from app.comparison.source import ERASED, Source, of_tables
 from app.comparison.tables import StoredComparison
 from app.database import lock
-from app.names import upload_name
+from app.names import shown_name, upload_name
 from app.reports.reporter import Reporter
 from app.settings import Settings
 from engine.comparison.reading.judgements import JUDGEMENT_COLUMNS
@@ -52,7 +52,7 @@ def receive(
 
 
 def of_upload(settings: Settings, stored: StoredComparison) -> Source:
-    return _read(stored.name, settings.data_dir / stored.folder)
+    return _read(shown_name(stored), settings.data_dir / stored.folder)
 
 
 def delete(db: Session, settings: Settings, stored: StoredComparison) -> None:

@@ -7,6 +7,8 @@ from app.corpora import erasure
 from app.corpora.reach import Reach, reach, reach_of_speaker
 from app.corpora.tables import StoredCorpus
 from app.database import find
+from app.models.service import DEFAULT_GOES
+from app.names import shown_name
 from app.pages import counted, quoted
 from app.studies.erasure import what_goes
 from app.web.dependencies import AppSettings, Db
@@ -17,8 +19,14 @@ router = APIRouter(prefix="/corpora/{corpus_id}")
 
 def _copies(found: Reach) -> list[str]:
     return [
-        *(f"The copy of the same audio in the corpus “{other.name}”." for other in found.elsewhere),
-        *(f"The upload “{one.name}”, which has not been read yet." for one in found.unchecked),
+        *(
+            f"The copy of the same audio in the corpus “{shown_name(other)}”."
+            for other in found.elsewhere
+        ),
+        *(
+            f"The upload “{shown_name(one)}”, which has not been read yet."
+            for one in found.unchecked
+        ),
     ]
 
 
@@ -26,21 +34,25 @@ def _copies(found: Reach) -> list[str]:
 def confirm_deletion(request: Request, db: Db, settings: AppSettings, corpus_id: int) -> Response:
     corpus = find(db, StoredCorpus, corpus_id)
     found = reach(db, settings, corpus)
-    published = [model.name for model in found.models if model.published_at]
+    published = [shown_name(model) for model in found.models if model.published_at]
     goes = [f"{counted(len(found.recordings), 'recording')}, with audio and cached features."]
-    goes += [f"The experiment “{e.name}”, with its results and models." for e in found.experiments]
+    goes += [
+        f"The experiment “{shown_name(e)}”, with its results and models." for e in found.experiments
+    ]
     if published:
         goes.append(f"The API will no longer answer with {quoted(published)}.")
-    goes += [f"The study “{s.title}”. {'; '.join(what_goes(db, s))}." for s in found.studies]
-    stays = [f"The upload “{one.name}”, which has the same audio." for one in found.uploads]
+    if any(model.is_default for model in found.models):
+        goes.append(DEFAULT_GOES)
+    goes += [f"The study “{shown_name(s)}”. {'; '.join(what_goes(db, s))}." for s in found.studies]
+    stays = [f"The upload “{shown_name(one)}”, which has the same audio." for one in found.uploads]
     stays += [
-        f"The speakers’ rows in the comparison “{one.name}”."
+        f"The speakers’ rows in the comparison “{shown_name(one)}”."
         for one in comparisons_naming(db, found.recordings)
     ]
     return page(
         request,
         "confirm.html",
-        question=f"Delete the corpus “{corpus.name}”?",
+        question=f"Delete the corpus “{shown_name(corpus)}”?",
         goes=goes,
         stays=_copies(found) + stays,
         button="Delete the corpus",
@@ -63,26 +75,31 @@ def confirm_erasure(
     found = reach_of_speaker(db, settings, corpus, speaker)
     goes = [f"{counted(len(found.recordings), 'recording')}, with audio and cached features."]
     goes += [
-        f"Their clips in the study “{s.title}”, and all judgements of them." for s in found.studies
+        f"Their clips in the study “{shown_name(s)}”, and all judgements of them."
+        for s in found.studies
     ]
     for experiment, use in found.uses.items():
         if use.scored:
-            goes.append(f"Their own scores in “{experiment.name}”.")
+            goes.append(f"Their own scores in “{shown_name(experiment)}”.")
         if use.damaged:
             files = ", ".join(use.damaged)
-            goes.append(f"Damaged files of “{experiment.name}”, which may name them: {files}.")
-    goes += [f"The run of “{e.name}”, which is stopped." for e in found.under_way]
+            goes.append(
+                f"Damaged files of “{shown_name(experiment)}”, which may name them: {files}."
+            )
+    goes += [f"The run of “{shown_name(e)}”, which is stopped." for e in found.under_way]
     goes += [f"{line}." for line in found.tables.described("Their")]
-    goes += [f"The whole upload “{one.name}”, which holds their audio." for one in found.uploads]
+    goes += [
+        f"The whole upload “{shown_name(one)}”, which holds their audio." for one in found.uploads
+    ]
     remedy = "To be rid of those too, delete the experiment and run it again."
     stays = [
-        f"The models and overall figures of “{e.name}”, which came partly from their speech. "
-        + remedy
+        f"The models and overall figures of “{shown_name(e)}”, which came partly from their "
+        f"speech. {remedy}"
         for e in found.experiments
     ]
     stays += [
-        f"The overall figures of “{e.name}”, which tested them but trained no model on them. "
-        + remedy
+        f"The overall figures of “{shown_name(e)}”, which tested them but trained no model on "
+        f"them. {remedy}"
         for e in found.only_tested
     ]
     return page(

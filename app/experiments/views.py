@@ -6,6 +6,7 @@ from app.database import find
 from app.errors import ConflictError
 from app.experiments.service import results_of
 from app.experiments.tables import Experiment
+from app.names import shown_name
 from app.reports.reporter import Context
 from app.settings import Settings
 
@@ -50,8 +51,8 @@ def report(db: Session, settings: Settings, number: int) -> tuple[str, str]:
 
     experiment = find(db, Experiment, number)
     body = report_body(results_of(experiment, settings), mark=experiment.erasure_mark)
-    text = report_html(experiment.name, body, synthetic=experiment.synthetic)
-    return text, f"{experiment.name} report.html"
+    text = report_html(shown_name(experiment), body, synthetic=experiment.synthetic)
+    return text, f"{shown_name(experiment)} report.html"
 
 
 def file(db: Session, settings: Settings, number: int, name: str) -> bytes:

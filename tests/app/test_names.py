@@ -22,15 +22,24 @@ def test_namesakes_show_their_numbers_until_they_are_renamed(
     shown_on = {
         ("corpora", corpus.name): ["/corpora", "/experiments/new", "/studies/new"],
         ("models", experiment.name): ["/models", "/classify"],
-        ("experiments", experiment.name): ["/", "/experiments", "/corpora/1", "/studies/new"],
-        ("studies", study.title): ["/", "/studies", "/corpora/1", "/comparisons"],
+        ("experiments", experiment.name): [
+            *("/", "/experiments", "/corpora/1", "/corpora/1/delete", "/studies/new"),
+            *("/experiments/compare?first=1&second=2", "/studies/1/comparison"),
+        ],
+        ("studies", study.title): [
+            "/",
+            "/studies",
+            "/corpora/1",
+            "/corpora/1/delete",
+            "/comparisons",
+        ],
         ("comparisons", "Pilot"): ["/comparisons"],
     }
     for (kind, name), pages in shown_on.items():
         for page in pages:
             text = client.get(page).text
             assert f"{name} (no. 1)" in text and f"{name} (no. 2)" in text, page
-        if kind in ("corpora", "experiments", "studies"):
+        if kind != "models":
             own_page = client.get(f"/{kind}/2").text
             assert f"<h1>{name} (no. 2)" in own_page and f"/rename/{kind}/2" in own_page
 
