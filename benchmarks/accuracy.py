@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from app.settings import Settings
 from engine.corpus.check import load_corpus
 from engine.evaluation.experiment import evaluate
+from engine.evaluation.publishing import controls
 from engine.recipe import load_recipe
 
 
@@ -28,9 +29,8 @@ def main() -> None:
                 with TemporaryDirectory() as out:
                     recipe = load_recipe(name)
                     results = evaluate(corpus, recipe, seed=seed, out=Path(out), runtime=runtime)
-                for system, own in {**results["systems"], "control": results["control"]}.items():
-                    if own:
-                        found[f"{name}: {system}"][manifest].append(100 * own["accuracy"])
+                for system, own in (results["systems"] | controls(results)).items():
+                    found[f"{name}: {system}"][manifest].append(100 * own["accuracy"])
 
     print("| System |", " | ".join(manifest.stem for manifest in options.manifests), "|")
     print("|---" * (1 + len(options.manifests)) + "|")

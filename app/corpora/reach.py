@@ -20,6 +20,7 @@ from app.experiments.tables import Experiment
 from app.models.tables import StoredModel
 from app.settings import Settings
 from app.studies.tables import Clip, Study
+from engine.private_paths import without_folders
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Reach:
     def unnamed(self, message: str) -> str:
         """A note or an error, without the names of these recordings and their speakers."""
         names = {name for r in self.recordings for name in (r.name, repr(r.speaker))}
+        names |= set(map(without_folders, names))
         for name in sorted((name for name in names if name in message), key=len, reverse=True):
             message = re.sub(rf"(?<![\w/.-]){re.escape(name)}(?![\w/-])", "(erased)", message)
         return message

@@ -39,7 +39,7 @@ class Measures(Reply):
     """Rates are fractions."""
 
     accuracy: float = Field(examples=[0.61])
-    uar: float = Field(examples=[0.58])
+    uar: float | None = Field(examples=[0.58])
     eer: float | None = Field(examples=[0.21])
     cllr: float | None = Field(examples=[0.66])
     intervals: dict[str, tuple[float, float] | None]

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app import folders
+from app.corpora.service import as_corpus
 from app.corpora.tables import StoredCorpus
 from app.database import lock
 from app.errors import ConflictError
@@ -16,6 +17,7 @@ from app.experiments.tables import OWN_RECIPE, Experiment
 from app.jobs.service import cancel
 from app.names import MAX_LENGTH, tidy_name
 from app.settings import Settings
+from engine.evaluation.publishing import published
 
 
 def start(
@@ -28,9 +30,11 @@ def start(
     seed: int = 0,
 ) -> Experiment:
     """`recipe` names a built-in recipe, unless there is a `recipe_text`."""
+    from engine.feasibility import check_recipe
+
     own = recipe_text.strip() or None
     recipe = OWN_RECIPE if own else recipe.strip().lower()
-    read_recipe(recipe, own)
+    check_recipe(as_corpus(db, corpus, db.info["settings"]), read_recipe(recipe, own), seed=seed)
     experiment = Experiment(
         corpus=corpus,
         name=tidy_name(name.strip() or f"{recipe} on {corpus.name}"[:MAX_LENGTH], "the experiment"),
@@ -80,10 +84,9 @@ def folder_of(experiment: Experiment, settings: Settings) -> Path:
 def results_of(experiment: Experiment, settings: Settings) -> dict[str, Any]:
     path = folder_of(experiment, settings) / "results.json"
     try:
-        results: dict[str, Any] = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+        return published(json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
         raise ConflictError(
             f"The results of experiment {experiment.id} are missing or damaged. Restore a backup, "
             "or delete the experiment and run it again."
         ) from None
-    return results
