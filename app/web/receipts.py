@@ -4,13 +4,13 @@ A reply can hold a token or a person's name. So it is encrypted, with a secret t
 the request and is never stored: only someone who sends the same request again can read it.
 """
 
-import hashlib
 import hmac
 import json
 import secrets
 from dataclasses import dataclass
 from datetime import timedelta
 
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from fastapi import HTTPException, Response
 from sqlalchemy import delete, event, select, update
 from sqlalchemy.orm import Session
@@ -23,7 +23,7 @@ REPLY_LIFETIME = timedelta(days=1)
 RECEIPT_LIFETIME = LIFETIME["cookie"]
 """A form can be sent again for as long as the sign-in that sent it lasts."""
 
-_NONCE_BYTES = 16
+_NONCE_BYTES = 12
 
 
 @dataclass
@@ -68,7 +68,7 @@ class Claim:
                 "kept. Look at what it did, and start afresh if anything is missing.",
             )
         nonce, encrypted = receipt.reply[:_NONCE_BYTES], receipt.reply[_NONCE_BYTES:]
-        head, _, body = self._cipher(encrypted, nonce).partition(b"\n")
+        head, _, body = self._cipher.decrypt(nonce, encrypted, None).partition(b"\n")
         status, headers = json.loads(head)
         reply = Response(body, status)
         reply.raw_headers = [(name.encode(), text.encode("latin-1")) for name, text in headers]
@@ -80,7 +80,7 @@ class Claim:
             if reply.status_code < 400:
                 head = json.dumps([reply.status_code, reply.headers.items()]).encode()
                 nonce = secrets.token_bytes(_NONCE_BYTES)
-                encrypted = nonce + self._cipher(head + b"\n" + reply.body, nonce)
+                encrypted = nonce + self._cipher.encrypt(nonce, head + b"\n" + reply.body, None)
                 db.execute(update(Receipt).filter_by(digest=self.digest).values(reply=encrypted))
             elif reply.status_code < 500:
                 db.execute(delete(Receipt).filter_by(digest=self.digest))
@@ -90,10 +90,9 @@ class Claim:
         secret = json.dumps([self.credential, self.key]).encode()
         return hmac.digest(secret, purpose.encode(), "sha256")
 
-    def _cipher(self, text: bytes, nonce: bytes) -> bytes:
-        """SHAKE-256 as a stream cipher, which both encrypts and decrypts."""
-        stream = hashlib.shake_256(self._derive("cipher") + nonce).digest(len(text))
-        return (int.from_bytes(text) ^ int.from_bytes(stream)).to_bytes(len(text))
+    @property
+    def _cipher(self) -> AESGCM:
+        return AESGCM(self._derive("cipher"))
 
 
 def any_from(database: Database, credential: str) -> bool:
