@@ -15,7 +15,6 @@ from app.names import tidy_name
 from app.settings import Settings
 from engine.corpus.decoding import load
 from engine.corpus.recording import Corpus, Recording
-from engine.errors import IsoglossError
 from engine.progress import Progress, no_progress
 
 
@@ -92,8 +91,5 @@ def _copy_alignment(recording: Recording, stem: Path) -> Path | None:
 
     if recording.alignment is None:
         return None
-    try:
-        copy_alignment(recording, target := stem.with_suffix(".TextGrid"))
-    except IsoglossError:
-        return None  # The corpus's notes say why.
+    copy_alignment(recording, target := stem.with_suffix(".TextGrid"))
     return target

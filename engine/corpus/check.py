@@ -1,33 +1,22 @@
 """Reads a manifest and all its audio, and reports everything that is wrong in one go."""
 
-import os
-import threading
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from engine.audio import Audio
 from engine.corpus import rules
-from engine.corpus.decoding import AudioError, digest, load
+from engine.corpus.inspection import inspect_all
 from engine.corpus.manifest import Entry, read_manifest
 from engine.corpus.recording import Corpus, Recording
 from engine.corpus.tables import TableError
 from engine.errors import IsoglossError
-from engine.frontend.activity import speech_seconds
-from engine.phones.given import given_alignment
 from engine.progress import Progress, no_progress
 
-MIN_SECONDS = 0.3
-MIN_SPEECH_SECONDS = 0.2
-"""One short word, since corpora of word lists are common."""
-
-_MOST_NAMED = 5
-_LONG_SECONDS = 600
-_LARGE_BYTES = 16 << 20
+_MOST_NOTES = 10
+_MOST_TIERS = 50
 
 
 class CorpusError(IsoglossError):
@@ -52,6 +41,17 @@ class CorpusCheck:
     """What was left out or assumed."""
     usable: tuple[Recording, ...] = ()
     """Those with nothing wrong in their own row, and with no audio twice."""
+    tiers: tuple[str, ...] = ()
+    """The tiers to choose from, where annotations have none that is plainly the speaker's."""
+
+    @property
+    def speaker_seconds(self) -> dict[str, float]:
+        """Each speaker's own audio, in the order of their names."""
+        lengths = defaultdict(list)
+        for recording in self.recordings:
+            if recording.speaker:
+                lengths[recording.speaker].append(recording.seconds)
+        return {speaker: round(math.fsum(lengths[speaker]), 3) for speaker in sorted(lengths)}
 
     def to_json(self) -> dict[str, Any]:
         labels = Counter(r.label for r in self.recordings if r.label)
@@ -60,9 +60,11 @@ class CorpusCheck:
             "speakers": len({r.speaker for r in self.recordings if r.speaker}),
             "labels": dict(sorted(labels.items())),
             "seconds": round(sum(sorted(r.seconds for r in self.recordings)), 3),
+            "speaker_seconds": self.speaker_seconds,
             "synthetic": self.synthetic,
             "problems": list(self.problems),
             "notes": list(self.notes),
+            "tiers": list(self.tiers),
         }
 
 
@@ -78,7 +80,7 @@ def check_manifest(
         manifest = read_manifest(path, confined=confined)
     except TableError as error:
         return CorpusCheck((), (str(error),))
-    entries = _listen_to_all(manifest.entries, progress)
+    entries = inspect_all(manifest.entries, progress)
     problems = [*manifest.problems, *(fault for entry in entries for fault in _faults(entry))]
     problems += rules.spellings(entries)
     problems += rules.speakers(entries)
@@ -87,8 +89,11 @@ def check_manifest(
         problems += rules.sizes(entries)
     decoded = tuple(entry.recording for entry in entries if entry.recording.digest)
     synthetic = any(entry.synthetic for entry in entries)
-    notes = (*manifest.notes, *_unusable_alignments(usable := _usable(entries)))
-    return CorpusCheck(decoded, tuple(problems), synthetic, notes, usable)
+    assumed = dict.fromkeys(note for entry in entries for note in entry.notes)
+    notes = (*manifest.notes, *list(assumed)[:_MOST_NOTES])
+    tiers = Counter(tier for entry in entries for tier in entry.tiers)
+    offered = tuple(tier for tier, _ in tiers.most_common(_MOST_TIERS))
+    return CorpusCheck(decoded, tuple(problems), synthetic, notes, _usable(entries), offered)
 
 
 def load_corpus(
@@ -117,74 +122,3 @@ def _usable(entries: list[Entry]) -> tuple[Recording, ...]:
             by_audio[entry.recording.digest].append(entry.recording)
     agreed = (same for same in by_audio.values() if len({(r.speaker, r.label) for r in same}) == 1)
     return tuple(same[0] for same in agreed)
-
-
-def _unusable_alignments(recordings: tuple[Recording, ...]) -> list[str]:
-    """Notes and not problems, since a TextGrid beside the audio may be there for other work."""
-    notes = []
-    for recording in recordings:
-        if recording.alignment:
-            try:
-                given_alignment(recording, recording.alignment)
-            except IsoglossError as error:
-                notes.append(f"the alignment of {recording.id} cannot be used: {error}")
-    if len(notes) > _MOST_NAMED:
-        notes[_MOST_NAMED:] = [f"{len(notes) - _MOST_NAMED:,} more alignments cannot be used"]
-    return notes
-
-
-def _listen_to_all(entries: list[Entry], progress: Progress) -> list[Entry]:
-    """Rows of one file go together, to share its decoding. Long ones take turns, to save memory."""
-    order = sorted(range(len(entries)), key=lambda index: str(entries[index].recording.path))
-    heard: dict[int, Entry] = {}
-    pool, alone = ThreadPoolExecutor(os.cpu_count()), threading.Lock()
-
-    def listen(index: int) -> Entry:
-        with alone if _may_be_long(entries[index].recording) else nullcontext():
-            return _listen(entries[index])
-
-    try:
-        for index, entry in zip(order, pool.map(listen, order), strict=True):
-            heard[index] = entry
-            progress("Checking recordings", len(heard) / len(entries))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return [heard[index] for index in range(len(entries))]
-
-
-def _may_be_long(recording: Recording) -> bool:
-    if recording.end is not None:
-        return recording.end - (recording.start or 0) > _LONG_SECONDS
-    try:
-        return recording.path.stat().st_size > _LARGE_BYTES
-    except OSError:
-        return False
-
-
-def _listen(entry: Entry) -> Entry:
-    """Add the recording's digest and length, and whatever is wrong with its files."""
-    recording, faults = entry.recording, dict(entry.faults)
-    if recording.alignment and not os.path.isfile(recording.alignment):  # noqa: PTH113 (never raises)
-        faults["alignment"] = f"alignment {recording.alignment.name!r} was not found"
-    if entry.locates_audio:
-        try:
-            audio = load(recording)
-        except AudioError as error:
-            faults["audio"] = str(error)
-        else:
-            recording = replace(recording, digest=digest(audio), seconds=audio.seconds)
-            if fault := _lack_of_speech(audio):
-                faults["audio"] = f"{recording.id}: {fault}"
-    return replace(entry, recording=recording, faults=faults)
-
-
-def _lack_of_speech(audio: Audio) -> str | None:
-    if audio.seconds < MIN_SECONDS:
-        return f"too short: it lasts {audio.seconds:.2f} s, and at least {MIN_SECONDS} s is needed"
-    speech = speech_seconds(audio)
-    if not speech:
-        return "no speech: it is silent, or holds only a steady tone or noise"
-    if speech < MIN_SPEECH_SECONDS:
-        needed = f"at least {MIN_SPEECH_SECONDS} s is needed"
-        return f"too short: it holds {speech:.2f} s of speech, and {needed}"
-    return None

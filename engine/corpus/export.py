@@ -34,6 +34,7 @@ def _cells(recording: Recording, folder: Path, synthetic: bool) -> dict[str, obj
         "split": recording.split,
         "transcript": recording.transcript,
         "alignment": recording.alignment and relative(recording.alignment),
+        "tier": recording.tier,
         "synthetic": "yes" if synthetic else None,
     }
     filled: dict[str, object] = {key: cell for key, cell in cells.items() if cell is not None}

@@ -15,7 +15,7 @@ from engine.corpus.tables import Row, TableError
 
 T = TypeVar("T")
 
-OPTIONAL = ("sex", "age", "transcript", "alignment", "start", "end", "channel", "split")
+OPTIONAL = ("sex", "age", "transcript", "alignment", "tier", "start", "end", "channel", "split")
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,10 @@ class Entry:
     synthetic: bool
     faults: dict[str, str]
     """What is wrong with each unusable cell, by column."""
+    tiers: tuple[str, ...] = ()
+    """The tiers to choose from, where its annotation has none that is plainly the speaker's."""
+    notes: tuple[str, ...] = ()
+    """What was assumed in reading its annotation."""
 
     @property
     def place(self) -> str:
@@ -89,6 +93,8 @@ def _entry(row: Row, source: Source, locate: Locator) -> Entry:
     start, end = read("start", seconds), read("end", seconds)
     if end is not None and end <= (start or 0):
         faults["end"] = f"end ({end:g} s) is not after start ({start or 0:g} s)"
+    if row.cells.get("tier") and not row.cells.get("alignment"):
+        faults["tier"] = "it has a tier but no alignment; name the annotation file in that column"
     channel = read("channel", cells.channel)
     age = read("age", partial(cells.age, table=table))
     known = {*REQUIRED, *OPTIONAL, "synthetic"} - ({"age"} if age is None else set())
@@ -103,6 +109,7 @@ def _entry(row: Row, source: Source, locate: Locator) -> Entry:
         age=age,
         transcript=row.cells.get("transcript") or None,
         alignment=read("alignment", locate) if row.cells.get("alignment") else None,
+        tier=row.cells.get("tier") or None,
         start=start,
         end=end,
         channel=channel,

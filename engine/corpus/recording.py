@@ -9,11 +9,13 @@ from typing import Literal, TypeAlias
 
 Sex: TypeAlias = Literal["female", "male"]
 Split: TypeAlias = Literal["train", "dev", "test"]
+Span: TypeAlias = tuple[float, float]
+"""A start and an end, in seconds."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recording:
-    """One row of a manifest: a file, or a stretch or channel of one."""
+    """One row of a manifest: a file, or a stretch, a channel or one speaker's turns of one."""
 
     id: str
     """Unique in its corpus, and the `recording` column of every table."""
@@ -27,6 +29,13 @@ class Recording:
     age: float | None = None
     transcript: str | None = None
     alignment: Path | None = None
+    tier: str | None = None
+    """The speaker's tier in `alignment`, where it is not named after them."""
+    turns: tuple[Span, ...] | None = None
+    """Where `alignment` says who speaks when, the spans of the file in which this speaker is alone.
+
+    The recording is then these spans, joined end to end.
+    """
     start: float | None = None
     end: float | None = None
     channel: int | None = None

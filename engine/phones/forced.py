@@ -29,11 +29,8 @@ _KIND = {phone: kind for kind, phones in enumerate(_KINDS) for phone in phones.s
 def align(speech: Speech, transcript: str, front_end: FrontEnd, own: lexicon.Lexicon) -> Alignment:
     """The words that were spoken, with their phones; or none, and the problem."""
     words = text.words(transcript)
-    if not words:
-        return Alignment(problem="The transcript has no words.")
-    unknown = {word for word in words if not lexicon.known(word, own)}
-    if 2 * sum(word in unknown for word in words) > len(words):
-        return Alignment(problem=NOT_ENGLISH)
+    if problem := unreadable(words, own):
+        return Alignment(problem=problem)
     if len(words) > _MOST_WORDS_A_SECOND * speech.seconds:
         return Alignment(problem=MISMATCH)
     found = force(speech, transcript, front_end, own)
@@ -43,7 +40,32 @@ def align(speech: Speech, transcript: str, front_end: FrontEnd, own: lexicon.Lex
         found = force(speech, transcript, front_end, own, thorough=True)
     if fit(found, words, recognised) < LEAST_FIT:
         return Alignment(problem=MISMATCH)
-    guessed = [word for word in found.words if word.label in unknown]
+    return _without_guesses(found, own)
+
+
+def place(speech: Speech, utterance: str, front_end: FrontEnd, own: lexicon.Lexicon) -> Alignment:
+    """An utterance inside its own bounds, which are too short to check whether the text fits.
+
+    Overlapped words may have been cut from the audio, so the reading may resume at any word.
+    """
+    words = text.words(utterance)
+    if not 0 < len(words) <= _MOST_WORDS_A_SECOND * speech.seconds:
+        return Alignment()
+    return _without_guesses(force(speech, utterance, front_end, own, resume_anywhere=True), own)
+
+
+def unreadable(words: list[str], own: lexicon.Lexicon) -> str | None:
+    """Why these words cannot be aligned with any audio."""
+    if not words:
+        return "The transcript has no words."
+    if 2 * sum(not lexicon.known(word, own) for word in words) > len(words):
+        return NOT_ENGLISH
+    return None
+
+
+def _without_guesses(found: Alignment, own: lexicon.Lexicon) -> Alignment:
+    """A word whose pronunciation was guessed from its spelling gets one unknown phone."""
+    guessed = [word for word in found.words if not lexicon.known(word.label, own)]
     sure = [p for p in found.phones if not any(w.start <= p.middle < w.end for w in guessed)]
     return Alignment(found.words, Tier.of(sorted(sure + [(*w[:2], UNKNOWN) for w in guessed])))
 
@@ -55,12 +77,15 @@ def force(
     own: lexicon.Lexicon,
     *,
     thorough: bool = False,
+    resume_anywhere: bool = False,
 ) -> Alignment:
     """The likeliest reading of the transcript, however badly it fits."""
     entries = [
-        sphinx.Entry(word, lexicon.known(word, own) or (lexicon.guess(word),), place == 0)
+        sphinx.Entry(
+            word, lexicon.known(word, own) or (lexicon.guess(word),), resume_anywhere or not index
+        )
         for clause in text.clauses(transcript)
-        for place, word in enumerate(clause)
+        for index, word in enumerate(clause)
     ]
 
     def search() -> Arrays:

@@ -64,7 +64,7 @@ def test_folders_of_labels_and_speakers_need_no_manifest(api, run_jobs, small_co
     assert (corpus["labels"], corpus["size"]["recordings"]) == (list(small_corpus.labels), 24)
 
 
-def test_an_uploads_own_alignments_are_kept_and_an_unusable_one_is_named(
+def test_an_uploads_own_alignments_are_kept_and_an_unusable_one_is_a_problem(
     client, db, settings, run_jobs, small_manifest, tmp_path
 ):
     members = members_of(small_manifest.parent)
@@ -83,13 +83,16 @@ def test_an_uploads_own_alignments_are_kept_and_an_unusable_one_is_named(
     members["manifest.csv"] = "\n".join([f"{header},alignment", *lines]).encode()
 
     address = upload(client, run_jobs, members)
-    assert f"the alignment of {names[1]} cannot be used: b.TextGrid" in client.get(address).text
+    assert f"{names[1]}: b.TextGrid: the TextGrid is damaged" in client.get(address).text
+    members["b.TextGrid"] = members["Grids/a.TextGrid"]
+    address = upload(client, run_jobs, members)
     client.post(f"{address}/import")
     run_jobs()
     stored = as_corpus(db, db.scalars(select(StoredCorpus)).one(), settings)
     kept = {r.id: given_alignment(r, r.alignment).words for r in stored.recordings if r.alignment}
     assert kept == {
         names[0]: words,
+        names[1]: words,
         names[2]: Tier.of([(0.5, 1.5, "thistle")]),
         names[3]: Tier.of([(0.5, 1.5, "heather")]),
     }
