@@ -1,4 +1,4 @@
-"""The arguments that `evaluate`, `train` and `classify` have in common."""
+"""The arguments that several commands have in common."""
 
 from pathlib import Path
 from typing import Annotated
@@ -24,4 +24,28 @@ Scheduler = Annotated[
 Labels = Annotated[
     list[str] | None,
     typer.Option("--label", help="Choose only among these of the model's labels. Repeat it."),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="NAME=HEADING",
+        help="Which heading holds one of our columns. NAME= says that none does. Repeat it.",
+    ),
+]
+Rows = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--rows",
+        metavar="HEADING=VALUE",
+        help="Read only the rows with this value. * stands for any text. Repeat it.",
+    ),
+]
+Codes = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--code",
+        metavar="CODE=LABEL",
+        help="The label that a button or key stands for. CODE= means no answer. Repeat it.",
+    ),
 ]

@@ -6,7 +6,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 from engine.errors import IsoglossError
@@ -16,7 +16,7 @@ Line: TypeAlias = tuple[int, list[str]]
 """A row's number, as an editor or a spreadsheet shows it, and its cells."""
 
 MAX_UNPACKED_BYTES = 1 << 30
-_MAX_COLUMNS = 1000
+MAX_COLUMNS = 1000
 
 
 class TableError(IsoglossError):
@@ -31,11 +31,15 @@ def to_text(data: bytes, name: str) -> Decoded:
     return decoded
 
 
-def text_lines(text: str, delimiter: str, *, quoted: bool = True) -> Iterator[Line]:
+def text_lines(text: str, delimiter: str) -> Iterator[Line]:
+    return delimited_lines(io.StringIO(text, newline=None), delimiter)
+
+
+def delimited_lines(lines: Iterable[str], delimiter: str, *, quoted: bool = True) -> Iterator[Line]:
     pending: list[str] = []
 
     def source() -> Iterator[str]:
-        for line in io.StringIO(text, newline=None):
+        for line in lines:
             pending.append(line)
             yield line
 
@@ -77,7 +81,7 @@ def sheet_lines(sheet: Any) -> Iterator[Line]:
     sheet.reset_dimensions()  # Some programs state the sheet's size wrongly.
     try:
         for number, row in enumerate(sheet.iter_rows(), start=1):
-            yield number, [_cell_text(cell) for cell in row[:_MAX_COLUMNS]]
+            yield number, [_cell_text(cell) for cell in row[:MAX_COLUMNS]]
     except Exception as error:
         raise TableError(f"sheet {sheet.title!r} is damaged; save it again") from error
 

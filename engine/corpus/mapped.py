@@ -1,0 +1,142 @@
+"""Reading a table of some kind through a mapping, into rows that are keyed by our column names."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from engine.corpus.layout import MappingError, Question, lay_out
+from engine.corpus.mapping import ColumnMapping
+from engine.corpus.sheets import Line
+from engine.corpus.table_kinds import TableKind, matching
+from engine.corpus.tables import (
+    Row,
+    Table,
+    TableTooLargeError,
+    open_table,
+    quoted_list,
+    within_limits,
+)
+from engine.names import column_key, name_key
+
+_EXAMPLES = 12
+
+
+def read_mapped(
+    path: Path,
+    kind: TableKind,
+    mapping: ColumnMapping | None = None,
+    *,
+    keep: Callable[[Row], bool] | None = None,
+) -> Table:
+    """Raises MappingError if the user must be asked. Rows are filtered as they are read."""
+    mapping = mapping or ColumnMapping()
+    try:
+        return MappedFile(path, kind, mapping, filtered=bool(mapping.rows or keep)).read(keep)
+    except TableTooLargeError as error:
+        raise TableTooLargeError(f"{error}; take fewer rows with --rows HEADING=VALUE") from error
+
+
+class ValueFilter:
+    """Accepts the cells that have one of `values`, and remembers what it has met."""
+
+    def __init__(self, values: Sequence[str]) -> None:
+        self.unmet = {name_key(value): value for value in values}
+        self.examples: dict[str, None] = {}
+        self._patterns = list(self.unmet)
+        self.accepts = lru_cache(maxsize=4096)(self._accepts)
+
+    def _accepts(self, text: str) -> bool:
+        if len(self.examples) <= _EXAMPLES:
+            self.examples[text] = None
+        key = [name_key(text)]
+        met = [pattern for pattern in self._patterns if matching([pattern], key)]
+        for pattern in met:
+            self.unmet.pop(pattern, None)
+        return bool(met)
+
+
+class MappedFile:
+    """An open table with its layout. One that is `filtered` may be past the limits of a table."""
+
+    def __init__(
+        self, path: Path, kind: TableKind, mapping: ColumnMapping, *, filtered: bool = True
+    ) -> None:
+        chosen = {column_key(heading) for heading in (*mapping.columns.values(), *mapping.rows)}
+        self.file = open_table(
+            path, lambda keys: kind.fit(keys) + 2 * len(keys & chosen), filtered=filtered
+        )
+        self.kind, self.mapping = kind, mapping
+        self.layout = lay_out(self.file.headings, kind, mapping)
+        self.filters = {key: ValueFilter(values) for key, values in self.layout.rows.items()}
+        self.passed_over = 0
+        """By the row filter, in the latest pass of `rows`."""
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """From each key of a row's cells to the key of its heading.
+
+        Other columns keep their own keys. One whose key is a name of ours becomes original_NAME.
+        """
+        ours, used = {column.name for column in self.kind.columns}, self.layout.columns
+        keys: dict[str, str] = {}
+        for key in self.layout.headings.index:
+            names = [name for name in used if used[name] == key]
+            keys |= dict.fromkeys(names or [f"original_{key}" if key in ours else key], key)
+        return keys
+
+    def lines(self) -> Iterator[Line]:
+        """Every row, whether or not the filter accepts it."""
+        preset = self.layout.preset
+        return self.file.lines(quoted_tabs=preset.quoted_tabs if preset else True)
+
+    def accepts(self, cells: Sequence[str]) -> bool:
+        index = self.layout.headings.index
+        verdicts = [rule.accepts(cells[index[key]]) for key, rule in self.filters.items()]
+        return all(verdicts)
+
+    def rows(self) -> Iterator[Row]:
+        """The rows that the filter accepts, one at a time. Each call starts from the top."""
+        places = {name: self.layout.headings.index[key] for name, key in self.keys.items()}
+        self.passed_over = 0
+        for number, cells in self.lines():
+            if self.accepts(cells):
+                yield Row(number, {name: cells[place] for name, place in places.items()})
+            else:
+                self.passed_over += 1
+
+    def read(self, keep: Callable[[Row], bool] | None = None) -> Table:
+        name, shown = self.file.name, self.layout.headings.shown
+        if self.layout.questions:
+            raise MappingError(name, self.layout.questions)
+        rows = within_limits(filter(keep, self.rows()), name)
+        if not rows and self.passed_over and (question := self.empty_filter()):
+            raise MappingError(name, [question])
+        notes = [*self.file.notes, *(f"{name}: {unmet}" for unmet in self._unmet_values())]
+        columns = {ours: shown[key] for ours, key in self.keys.items()}
+        return Table(columns, rows, tuple(notes), self.passed_over)
+
+    def filter_text(self) -> str:
+        """Such as: Zone Type is 'response_*' and display is 'trial'."""
+        shown = self.layout.headings.shown
+        return " and ".join(
+            f"{shown[key]} is {' or '.join(map(repr, values))}"
+            for key, values in self.layout.rows.items()
+        )
+
+    def empty_filter(self) -> Question | None:
+        """For a filter that has accepted no row, what its columns do hold."""
+        shown = self.layout.headings.shown
+        held = "; ".join(
+            f"{shown[key]} holds {quoted_list(rule.examples, _EXAMPLES) or 'nothing'}"
+            for key, rule in self.filters.items()
+        )
+        problem = f"there is no row where {self.filter_text()}; {held}"
+        return Question("rows", problem, "choose rows with --rows HEADING=VALUE") if held else None
+
+    def _unmet_values(self) -> Iterator[str]:
+        """A value that the user gave and no row has is probably mistyped."""
+        typed = {value for values in self.mapping.rows.values() for value in values}
+        for key, rule in self.filters.items():
+            for value in rule.unmet.values():
+                if value in typed:
+                    yield f"no row has {value!r} under {self.layout.headings.shown[key]!r}"
