@@ -11,6 +11,7 @@ from engine.corpus.table_kinds import TableKind, matching
 from engine.corpus.tables import (
     Row,
     Table,
+    TableFile,
     TableTooLargeError,
     open_table,
     quoted_list,
@@ -59,12 +60,19 @@ class MappedFile:
     """An open table with its layout. One that is `filtered` may be past the limits of a table."""
 
     def __init__(
-        self, path: Path, kind: TableKind, mapping: ColumnMapping, *, filtered: bool = True
+        self,
+        path: Path | TableFile,
+        kind: TableKind,
+        mapping: ColumnMapping,
+        *,
+        filtered: bool = True,
     ) -> None:
         chosen = {column_key(heading) for heading in (*mapping.columns.values(), *mapping.rows)}
-        self.file = open_table(
-            path, lambda keys: kind.fit(keys) + 2 * len(keys & chosen), filtered=filtered
-        )
+        if isinstance(path, Path):
+            path = open_table(
+                path, lambda keys: kind.fit(keys) + 2 * len(keys & chosen), filtered=filtered
+            )
+        self.file = path
         self.kind, self.mapping = kind, mapping
         self.layout = lay_out(self.file.headings, kind, mapping)
         self.filters = {key: ValueFilter(values) for key, values in self.layout.rows.items()}
