@@ -41,6 +41,8 @@ class Speech:
 
     Only the cuts that calibration learns from have it. A cut that is tested stands alone.
     """
+    origin: "Speech | None" = None
+    """For a study's clip, the cut of a recording that it was made from, which has its text."""
     cache: Path | None = None
     _memory: dict[tuple[str, str], Arrays] = field(default_factory=dict, init=False, repr=False)
 
@@ -75,6 +77,7 @@ class Speech:
             transcript=None,
             span=(offset + start, offset + end),
             whole=self if linked else None,
+            origin=self.origin and self.origin.cut(start, end),
         )
 
     def audio(self, rate: int | None = None) -> Audio:

@@ -23,7 +23,7 @@ def align(
     from engine.corpus.check import check_manifest
     from engine.phones.alignment import Aligner
     from engine.phones.lexicon import read_lexicon
-    from engine.phones.textgrid import write_textgrid
+    from engine.phones.textgrid import write_beside_audio
     from engine.speech import Speech
 
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -43,12 +43,11 @@ def align(
             if not (alignment.words or alignment.phones):
                 problems.append(f"{recording.id}: {alignment.problem or 'It has no transcript.'}")
                 continue
-            # Praat pairs a TextGrid with the sound of the same name, and shares its clock.
-            start = recording.start or 0.0
+            # Praat pairs a TextGrid with the sound of the same name.
             names = [recording.path.stem, re.sub(r"[^\w.-]+", "_", recording.id), one.digest]
             name = next(n for n in (*names, f"{one.digest}-{done}") if n.casefold() not in taken)
             taken.add(name.casefold())
-            write_textgrid(out / f"{name}.TextGrid", alignment.later(start), start + one.seconds)
+            write_beside_audio(out / f"{name}.TextGrid", alignment, recording)
     typer.echo(f"Wrote {len(taken):,} TextGrids in {out}")
     for problem in problems:
         typer.echo(f"  {problem}")

@@ -1,6 +1,8 @@
 """The machine judges each clip as it is played, with a model that never heard its speaker."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from app.comparison.tables import ClipScore
@@ -14,7 +16,6 @@ from app.studies.tables import Clip
 from engine.compute.device import one_blas_thread
 from engine.errors import IsoglossError
 from engine.model import LEAST_SECONDS, Model
-from engine.phones.alignment import excerpt_transcript
 from engine.speech import Speech
 from engine.systems.protocol import Workspace
 
@@ -32,11 +33,6 @@ def judge_clips(
     """It chooses among the labels that listeners are offered. A system may pass over a clip."""
     settings, device = work.settings, work.settings.runtime().device
     wants_text = any(system["text"] for system in results["systems"].values())
-
-    def as_played(clip: Clip) -> Speech:
-        words = words_of(settings, clip) if wants_text else None
-        return Speech.of_audio(clip_audio(settings, clip), words)
-
     done = 0
     for fold in results["models"]:
         if not (own := [clip for clip in clips if clip.recording.speaker in fold["speakers"]]):
@@ -51,21 +47,23 @@ def judge_clips(
         for start in range(0, len(own), _TOGETHER):
             work.progress("Scoring the clips as they are played", done / len(clips))
             batch = own[start : start + _TOGETHER]
-            played = zip(batch, device.map(as_played, batch), strict=True)
+            played = zip(batch, device.map(partial(as_played, settings), batch), strict=True)
             spoken = {clip: one for clip, one in played if one.spoken_seconds >= LEAST_SECONDS}
             with one_blas_thread():
                 found = model.probabilities(list(spoken.values()), offered, Workspace(device))
-            for (clip, one), shares in zip(spoken.items(), found, strict=True):
+            for clip, shares in zip(spoken, found, strict=True):
                 yield ClipScore(
                     clip_id=clip.id,
                     fold=fold["fold"],
-                    with_text=bool(one.transcript),
+                    with_text=wants_text
+                    and bool(clip.recording.transcript or clip.recording.alignment),
                     probabilities=shares,
                 )
             done += len(batch)
 
 
-def words_of(settings: Settings, clip: Clip) -> str | None:
-    """What is said in the clip and no more."""
-    recording, end = as_recording(clip.recording, settings), clip.start + clip.seconds
-    return excerpt_transcript(recording, clip.start, end, settings.cache_dir)
+def as_played(settings: Settings, clip: Clip) -> Speech:
+    """The samples that listeners hear, with the corpus's text for just that span."""
+    recording = Speech.of_recording(as_recording(clip.recording, settings), settings.cache_dir)
+    origin = recording.cut(clip.start, clip.start + clip.seconds)
+    return replace(Speech.of_audio(clip_audio(settings, clip)), origin=origin)

@@ -71,9 +71,9 @@ def _copy(recording: Recording, stem: Path, settings: Settings) -> StoredRecordi
 
 
 def _copy_audio(recording: Recording, stem: Path) -> Path:
-    """A whole file is kept as it is. A stretch or channel is cut out, with its samples exact."""
+    """A whole file is kept as it is. Any part of one is cut out, with its samples exact."""
     target = stem.with_suffix(".audio")
-    if (recording.start, recording.end, recording.channel) == (None, None, None):
+    if {recording.start, recording.end, recording.channel, recording.turns} == {None}:
         return shutil.copyfile(recording.path, target)
     audio, encoded = load(recording), io.BytesIO()
     whole = (audio.samples * 32768).clip(-32768, 32767).astype(np.int16)
@@ -89,7 +89,4 @@ def _copy_alignment(recording: Recording, stem: Path) -> Path | None:
     """Timed from the start of the recording, and with nothing of any other."""
     from engine.phones.given import copy_alignment
 
-    if recording.alignment is None:
-        return None
-    copy_alignment(recording, target := stem.with_suffix(".TextGrid"))
-    return target
+    return copy_alignment(recording, stem.with_suffix(".TextGrid"))

@@ -1,9 +1,12 @@
-"""From a file, or a stretch or channel of one, to samples."""
+"""From a file, or a stretch, a channel or turns of one, to samples."""
 
 import hashlib
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,9 +18,21 @@ from engine.audio import Audio
 from engine.corpus.channels import one_channel
 from engine.corpus.containers import AudioError, Track, open_track
 from engine.corpus.recent import RecentArrays
-from engine.corpus.recording import Recording
+from engine.corpus.recording import Recording, Span
+from engine.corpus.spans import total_seconds
+from engine.corpus.splicing import cut_spans, faded_at_joins, joined
 
-__all__ = ["MAX_SECONDS", "AudioError", "decode", "digest", "load", "resample"]
+__all__ = [
+    "MAX_SECONDS",
+    "AudioError",
+    "decode",
+    "digest",
+    "excerpts",
+    "file_seconds",
+    "load",
+    "pieces",
+    "resample",
+]
 
 MAX_SECONDS = 4 * 3600.0
 """The most audio that is decoded at once."""
@@ -44,17 +59,12 @@ def decode(
     """
     if name is None:
         name = source.name if isinstance(source, Path) else "audio"
-    try:
-        with _opened(source) as file, open_track(file) as track:
-            if start is None and end is None:
-                samples = _whole(track, max_seconds)
-            else:
-                samples = _stretch(source, track, start or 0.0, end, max_seconds)
-        if not np.isfinite([samples.min(initial=0), samples.max(initial=0)]).all():
-            raise AudioError("some samples are not numbers (NaN or infinity); export it again")
-        return Audio(one_channel(samples, channel), track.rate)
-    except AudioError as error:
-        raise AudioError(f"{name}: {error}") from error
+    with _track(source, name) as track:
+        if start is None and end is None:
+            samples = _whole(track, max_seconds)
+        else:
+            samples = _stretch(source, track, start or 0.0, end, max_seconds)
+        return _as_audio(samples, track, channel)
 
 
 def load(recording: Recording) -> Audio:
@@ -62,6 +72,8 @@ def load(recording: Recording) -> Audio:
 
     Stretches of compressed files are quickest to load in the order of their paths.
     """
+    if recording.turns:
+        return joined(pieces(recording))
     return decode(
         recording.path,
         name=recording.id,
@@ -71,17 +83,67 @@ def load(recording: Recording) -> Audio:
     )
 
 
+def pieces(recording: Recording) -> Iterator[Audio]:
+    """What `load` gives, a turn at a time, so that a long interview is never in memory whole."""
+    if not recording.turns:
+        yield load(recording)
+        return
+    start = recording.start or 0.0
+    spans = [(first - start, last - start) for first, last in recording.turns]
+    yield from faded_at_joins(excerpts(replace(recording, turns=None), spans), len(spans))
+
+
+def excerpts(recording: Recording, spans: Sequence[Span]) -> Iterator[Audio]:
+    """Spans of a recording, given in order, from one pass through its file."""
+    if recording.turns or recording.start is not None or recording.end is not None:
+        first = next(remaining := pieces(recording))
+        blocks = (piece.samples for piece in chain([first], remaining))
+        yield from (Audio(samples, first.rate) for samples in cut_spans(blocks, first.rate, spans))
+        return
+    with _track(recording.path, recording.id) as track:
+        _check_length(track, round(total_seconds(spans) * track.rate), MAX_SECONDS)
+        for samples in cut_spans(track.blocks(), track.rate, spans):
+            yield _as_audio(samples, track, recording.channel)
+
+
+def file_seconds(path: Path) -> float:
+    """A file's length: as it states it, or else by decoding it without keeping the samples."""
+    return _file_seconds(path, path.stat().st_mtime_ns if path.is_file() else 0)
+
+
+@lru_cache(maxsize=64)
+def _file_seconds(path: Path, stamp: int) -> float:
+    with _track(path, path.name) as track:
+        return (track.promised or sum(map(len, track.blocks()))) / track.rate
+
+
 def resample(audio: Audio, rate: int) -> Audio:
     if audio.rate == rate:
         return audio
     return Audio(soxr.resample(audio.samples, audio.rate, rate), rate)
 
 
-def digest(audio: Audio) -> str:
-    """SHA-256 of the rate and the samples."""
+def digest(audio: Audio, rest: Iterable[Audio] = ()) -> str:
+    """SHA-256 of the rate and the samples. `rest` continues the audio."""
     state = hashlib.sha256(f"{audio.rate}\n".encode())
-    state.update(np.ascontiguousarray(audio.samples, "<f4").data)
+    for piece in chain([audio], rest):
+        state.update(np.ascontiguousarray(piece.samples, "<f4").data)
     return state.hexdigest()
+
+
+@contextmanager
+def _track(source: Path | BinaryIO, name: str) -> Iterator[Track]:
+    try:
+        with _opened(source) as file, open_track(file) as track:
+            yield track
+    except AudioError as error:
+        raise AudioError(f"{name}: {error}") from error
+
+
+def _as_audio(samples: Array, track: Track, channel: int | None) -> Audio:
+    if not np.isfinite([samples.min(initial=0), samples.max(initial=0)]).all():
+        raise AudioError("some samples are not numbers (NaN or infinity); export it again")
+    return Audio(one_channel(samples, channel), track.rate)
 
 
 @contextmanager

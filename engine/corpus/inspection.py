@@ -2,23 +2,28 @@
 
 import os
 import threading
+from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
 
 from engine.audio import Audio
-from engine.corpus.decoding import AudioError, digest, load
+from engine.corpus.decoding import AudioError, digest, pieces
 from engine.corpus.manifest import Entry
 from engine.corpus.recording import Recording
+from engine.corpus.splicing import joined
 from engine.errors import IsoglossError
 from engine.frontend.activity import speech_seconds
-from engine.phones.given import given_alignment
+from engine.phones.annotation.speakers import TierError
+from engine.phones.given import given_alignment, given_turns
 from engine.progress import Progress
 
 MIN_SECONDS = 0.3
 MIN_SPEECH_SECONDS = 0.2
 """One short word, since corpora of word lists are common."""
 
+_OPENING_SECONDS = 60
 _LONG_SECONDS = 600
 _LARGE_BYTES = 16 << 20
 
@@ -26,20 +31,20 @@ _LARGE_BYTES = 16 << 20
 def inspect_all(entries: list[Entry], progress: Progress) -> list[Entry]:
     """Rows of one file go together, to share its decoding. Long ones take turns, to save memory."""
     order = sorted(range(len(entries)), key=lambda index: str(entries[index].recording.path))
-    heard: dict[int, Entry] = {}
+    inspected: dict[int, Entry] = {}
     pool, alone = ThreadPoolExecutor(os.cpu_count()), threading.Lock()
 
-    def listen(index: int) -> Entry:
+    def inspect(index: int) -> Entry:
         with alone if _may_be_long(entries[index].recording) else nullcontext():
-            return _listen(entries[index])
+            return _inspect(entries[index])
 
     try:
-        for index, entry in zip(order, pool.map(listen, order), strict=True):
-            heard[index] = entry
-            progress("Checking recordings", len(heard) / len(entries))
+        for index, entry in zip(order, pool.map(inspect, order), strict=True):
+            inspected[index] = entry
+            progress("Checking recordings", len(inspected) / len(entries))
     finally:
         pool.shutdown(cancel_futures=True)
-    return [heard[index] for index in range(len(entries))]
+    return _named_by_speaker([inspected[index] for index in range(len(entries))])
 
 
 def _may_be_long(recording: Recording) -> bool:
@@ -51,26 +56,65 @@ def _may_be_long(recording: Recording) -> bool:
         return False
 
 
-def _listen(entry: Entry) -> Entry:
-    """Add the recording's digest and length, and whatever is wrong with its files."""
-    recording, faults = entry.recording, dict(entry.faults)
-    if recording.alignment and not os.path.isfile(recording.alignment):  # noqa: PTH113 (never raises)
-        faults["alignment"] = f"alignment {recording.alignment.name!r} was not found"
-    if entry.locates_audio:
-        try:
-            audio = load(recording)
-        except AudioError as error:
-            faults["audio"] = str(error)
-        else:
-            recording = replace(recording, digest=digest(audio), seconds=audio.seconds)
-            if fault := _lack_of_speech(audio):
-                faults["audio"] = f"{recording.id}: {fault}"
-    if recording.alignment and faults.keys().isdisjoint({"alignment", "audio"}):
-        try:
-            given_alignment(recording, recording.alignment)
-        except IsoglossError as error:
-            faults["alignment"] = str(error)
-    return replace(entry, recording=recording, faults=faults)
+def _inspect(entry: Entry) -> Entry:
+    """Add the recording's turns, digest and length, and whatever is wrong with its files."""
+    alignment = entry.recording.alignment
+    if alignment and not os.path.isfile(alignment):  # noqa: PTH113 (never raises)
+        entry = _with_fault(entry, "alignment", f"alignment {alignment.name!r} was not found")
+        alignment = None
+    if not entry.locates_audio:
+        return entry
+    try:
+        if alignment:
+            turns, notes = given_turns(entry.recording, alignment)
+            entry = replace(entry, recording=replace(entry.recording, turns=turns), notes=notes)
+        entry = _measured(entry)
+        if alignment and "audio" not in entry.faults:
+            given_alignment(entry.recording, alignment)
+    except AudioError as error:
+        return _with_fault(entry, "audio", str(error))
+    except TierError as error:
+        return _with_fault(replace(entry, tiers=error.tiers), "alignment", str(error))
+    except IsoglossError as error:
+        return _with_fault(entry, "alignment", str(error))
+    return entry
+
+
+def _with_fault(entry: Entry, column: str, fault: str) -> Entry:
+    return replace(entry, faults=entry.faults | {column: fault})
+
+
+def _measured(entry: Entry) -> Entry:
+    """Turns are decoded one at a time, and speech is looked for in their first minute."""
+    opening: list[Audio] = []
+    samples = 0
+
+    def counted() -> Iterator[Audio]:
+        nonlocal samples
+        for piece in pieces(entry.recording):
+            if samples < _OPENING_SECONDS * piece.rate:
+                opening.append(piece)
+            samples += len(piece.samples)
+            yield piece
+
+    first = next(rest := counted())
+    found = digest(first, rest)
+    recording = replace(entry.recording, digest=found, seconds=samples / first.rate)
+    entry = replace(entry, recording=recording)
+    fault = _lack_of_speech(joined(opening))
+    return _with_fault(entry, "audio", f"{recording.id}: {fault}") if fault else entry
+
+
+def _named_by_speaker(entries: list[Entry]) -> list[Entry]:
+    """Rows that take several speakers from one file are called `talk.wav#ann` and so on."""
+    uses = Counter(entry.recording.id for entry in entries)
+
+    def renamed(recording: Recording) -> Recording:
+        if uses[recording.id] == 1 or not recording.turns:
+            return recording
+        return replace(recording, id=f"{recording.id}#{recording.speaker}")
+
+    return [replace(entry, recording=renamed(entry.recording)) for entry in entries]
 
 
 def _lack_of_speech(audio: Audio) -> str | None:

@@ -1,15 +1,15 @@
 """A recording's words and phones in time: from its alignment file, or else from its transcript."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from engine.corpus.recording import Recording
 from engine.errors import IsoglossError
 from engine.frontend.settings import FrontEnd
-from engine.phones import forced
+from engine.phones import forced, utterances
 from engine.phones.given import given_alignment
 from engine.phones.lexicon import read_lexicon
-from engine.phones.tiers import Alignment
+from engine.phones.tiers import Alignment, Tier
 from engine.speech import Speech
 from engine.storage import stored
 
@@ -43,32 +43,44 @@ class Aligner:
         """Empty where there is no text. A cut takes its words from the whole recording's."""
         if speech.whole and speech.span:
             return self.align(speech.whole).cut(*speech.span)
+        if speech.origin:
+            return self._excerpt(speech, speech.origin)
         if isinstance(speech.source, Recording):
             if speech.span:
-                return self._tested_cut(speech, speech.span)
-            if speech.source.alignment:
-                return self._given(speech, speech.source.alignment)
+                return self._excerpt(speech, speech)
+            if (given := _given(speech.source)) or given.problem:
+                return self._completed(speech, given)
         return self.force(speech, speech.transcript) if speech.transcript else Alignment()
 
     def force(self, speech: Speech, transcript: str) -> Alignment:
         return forced.align(speech, transcript, self.front_end, self.lexicon)
 
-    def _tested_cut(self, speech: Speech, span: tuple[float, float]) -> Alignment:
-        """It is aligned afresh, as it would be if it were uploaded with its words."""
-        part = self.align(Speech.of_recording(speech.recording, speech.cache)).cut(*span)
-        if speech.recording.alignment or not part.words:
+    def align_between(self, speech: Speech, start: float, end: float) -> Alignment:
+        """Part of a recording, timed from `start`. Only the timed text near it is aligned."""
+        if not (given := _given(speech.recording)):
+            return self.align(speech).cut(start, end)
+        near = given.retimed(
+            lambda tier: Tier.of(i for i in tier if i.end > start and i.start < end)
+        )
+        return self._completed(speech, near).cut(start, end) if near else near
+
+    def _excerpt(self, speech: Speech, origin: Speech) -> Alignment:
+        """It keeps the corpus's own alignment. A transcript's words are aligned to it afresh."""
+        part = self.align(Speech.of_recording(origin.recording, origin.cache))
+        part = part.cut(*origin.span) if origin.span else part
+        if _given(origin.recording) or not part.words:
             return part
         return self.force(speech, " ".join(part.words.labels))
 
-    def _given(self, speech: Speech, path: Path) -> Alignment:
-        try:
-            given = given_alignment(speech.recording, path)
-        except IsoglossError as error:
-            return Alignment(problem=str(error))
-        if given.phones:
+    def _completed(self, speech: Speech, given: Alignment) -> Alignment:
+        """With the words and phones that the file lacks, where they can be found."""
+        if given.problem or (given.phones and not given.utterances):
             return given
-        ours = self.force(speech, " ".join(given.words.labels))
-        return given if ours.problem == forced.NOT_ENGLISH else ours
+        timed = given.utterances or utterances.grouped(given.words, speech.seconds)
+        ours = utterances.align(speech, timed, self.front_end, self.lexicon)
+        if given.phones:
+            return replace(given, words=ours.words, utterances=Tier())
+        return given if given.words and ours.problem == forced.NOT_ENGLISH else ours
 
 
 def alignment_of(speech: Speech) -> Alignment:
@@ -76,11 +88,11 @@ def alignment_of(speech: Speech) -> Alignment:
     return Aligner().align(speech)
 
 
-def excerpt_transcript(
-    recording: Recording, start: float, end: float, cache: Path | None
-) -> str | None:
-    """The words that lie mostly within an excerpt. None where they are not known."""
-    if recording.transcript and start <= 0.01 and end >= recording.seconds - 0.01:
-        return recording.transcript
-    words = alignment_of(Speech.of_recording(recording, cache)).words
-    return " ".join(words.cut(start, end).labels) or None
+def _given(recording: Recording) -> Alignment:
+    """Empty where there is no file, or it has only turns."""
+    try:
+        return (
+            given_alignment(recording, recording.alignment) if recording.alignment else Alignment()
+        )
+    except IsoglossError as error:
+        return Alignment(problem=str(error))

@@ -1,37 +1,80 @@
 """Alignments and phone strings that the user brings, matched to their recordings."""
 
-from collections.abc import Collection
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 from statistics import mean
 
-from engine.corpus.recording import Recording
+from engine.corpus.decoding import AudioError, file_seconds
+from engine.corpus.recording import Recording, Span
+from engine.corpus.spans import Timeline, without
 from engine.errors import IsoglossError
 from engine.phones import text
-from engine.phones.files import read_text
-from engine.phones.labels import parse_labels, utterance_name
+from engine.phones.annotation.document import Annotation
+from engine.phones.annotation.speakers import SpeakersPart, speakers_part
+from engine.phones.lookup import NotListedError, file_in, load_for, modified
 from engine.phones.symbols import arpabet, is_pause
-from engine.phones.textgrid import choose_tier, parse_textgrid, write_textgrid
+from engine.phones.textgrid import write_textgrid
 from engine.phones.tiers import Alignment, Tier
 
-SUFFIXES = (".rec", ".lab", ".phn", ".ctm", ".mlf", ".textgrid")
+SHORTEST_TURN = 0.3
 _SLACK_SECONDS = 0.5
 
 
 def given_alignment(recording: Recording, path: Path) -> Alignment:
     """Timed from the recording's start, without pauses, and with ARPAbet in one spelling."""
-    words, phones = _read(recording, path, all_phones=False)
+    return _given_alignment(recording, path, modified(path))
+
+
+@lru_cache(maxsize=8)
+def _given_alignment(recording: Recording, path: Path, stamp: int) -> Alignment:
+    given = _read(recording, path, all_phones=False)
     spoken = (
         (start, end, " ".join(text.words(label)))
-        for start, end, label in words
+        for start, end, label in given.words
         if label.lower() not in ("sil", "sp")
     )
-    return Alignment(
-        Tier.of(word for word in spoken if word[2]),
-        Tier.of(
-            (start, end, arpabet(label)) for start, end, label in phones if not is_pause(label)
+    return replace(
+        given,
+        words=Tier.of(word for word in spoken if word[2]),
+        phones=Tier.of(
+            (start, end, arpabet(label))
+            for start, end, label in given.phones
+            if not is_pause(label)
         ),
+        utterances=Tier.of(one for one in given.utterances if text.words(one.label)),
     )
+
+
+def given_turns(
+    recording: Recording, path: Path
+) -> tuple[tuple[Span, ...] | None, tuple[str, ...]]:
+    """The spans of the audio file in which the speaker alone speaks, and what was assumed.
+
+    There are no spans where the annotation does not say who speaks when.
+    """
+    with _naming(path):
+        annotation = load_for(recording, path)
+        if not isinstance(annotation, Annotation):
+            return None, ()
+        part = speakers_part(annotation, recording.speaker, recording.tier)
+        if part.turns is None:
+            return None, ()
+        length = file_seconds(recording.path)
+        origin = _origin(recording, annotation, length)
+        _check_fits(origin + annotation.end, length)
+        first, last = recording.start or 0.0, min(recording.end or length, length)
+        outside = [(-length, first), (last, 2 * length + _SLACK_SECONDS)]
+        inside = without([(origin + start, origin + end) for start, end in part.turns], outside)
+        turns = tuple(turn for turn in inside if turn[1] - turn[0] > SHORTEST_TURN - 1e-6)
+        if not turns:
+            raise IsoglossError(
+                f"between {first:g} s and {last:g} s, {recording.tier or recording.speaker!r} "
+                f"never speaks alone for {SHORTEST_TURN} s; check the tiers, or remove the row"
+            )
+    return turns, part.notes
 
 
 def given_phones(recording: Recording, source: Path) -> Tier | None:
@@ -39,91 +82,70 @@ def given_phones(recording: Recording, source: Path) -> Tier | None:
 
     Symbols are kept as they are: in SAMPA, s and S are two phones.
     """
-    path: Path | None = source
-    if source.is_dir():
-        files = _listing(source, source.stat().st_mtime_ns)
-        name = _name_of(recording, files.keys())
-        path = None if name is None else files[name]
+    path = file_in(source, recording) if source.is_dir() else source
     try:
-        phones = None if path is None else _read(recording, path, all_phones=True)[1]
-    except _NotListedError:
+        phones = None if path is None else _read(recording, path, all_phones=True).phones
+    except NotListedError:
         return None
     return phones and Tier.of(one for one in phones if not is_pause(one.label))
 
 
-def copy_alignment(recording: Recording, target: Path) -> None:
-    """Write a recording's own part of its alignment file as a TextGrid."""
-    if recording.alignment is None:
-        raise ValueError(f"{recording.id} has no alignment")
-    write_textgrid(target, given_alignment(recording, recording.alignment), recording.seconds)
+def copy_alignment(recording: Recording, target: Path) -> Path | None:
+    """Write a recording's own part of its alignment file as a TextGrid, if it has any text."""
+    if not (recording.alignment and (own := given_alignment(recording, recording.alignment))):
+        return None
+    write_textgrid(target, own, recording.seconds)
+    return target
 
 
-class _NotListedError(IsoglossError):
-    """A file of several utterances lacks the one that was wanted."""
-
-
-def _read(recording: Recording, path: Path, *, all_phones: bool) -> tuple[Tier, Tier]:
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Begin the message of each error in this file with its name."""
     try:
-        stamp = path.stat().st_mtime_ns if path.is_file() else 0
-        parsed = _parse(path, stamp)
-        if isinstance(parsed, tuple):
-            tiers, end = parsed
-            words, phones = (choose_tier(tiers, r, recording.speaker) for r in ("words", "phones"))
-            if not (words or phones):
-                raise IsoglossError("it has no tier called words or phones that holds anything")
-        else:
-            tier = _utterance(recording, parsed)
-            end = max(one.end for one in tier)
-            words, phones = (Tier(), tier) if all_phones or _are_phones(tier) else (tier, Tier())
-        start = _offset(recording, end)
+        yield
+    except AudioError:
+        raise
     except IsoglossError as error:
-        raise type(error)(f"{path.name}: {str(error).removesuffix('.')}.") from error
-    return words.cut(start, start + recording.seconds), phones.cut(start, start + recording.seconds)
+        message = f"{path.name}: {str(error).removesuffix('.')}."
+        raise type(error)(message, *error.args[1:]) from error
 
 
-@lru_cache(maxsize=8)
-def _parse(path: Path, stamp: int) -> tuple[dict[str, Tier], float] | dict[tuple[str, int], Tier]:
-    content = read_text(path, "file")
-    if "ooTextFile" in content[:100]:
-        return parse_textgrid(content)
-    return parse_labels(content, path.suffix)
+def _read(recording: Recording, path: Path, *, all_phones: bool) -> Alignment:
+    with _naming(path):
+        loaded = load_for(recording, path)
+        if isinstance(loaded, Annotation):
+            annotation = loaded
+            given = _as_alignment(speakers_part(loaded, recording.speaker, recording.tier))
+        else:
+            annotation = Annotation((), length=max(one.end for one in loaded))
+            are_phones = all_phones or _are_phones(loaded)
+            given = Alignment(phones=loaded) if are_phones else Alignment(words=loaded)
+        if recording.turns:
+            origin = _origin(recording, annotation, file_seconds(recording.path))
+            return given.later(origin).retimed(partial(_within_turns, Timeline(recording.turns)))
+        if recording.start is None and recording.end is None:
+            _check_fits(annotation.end, recording.seconds)
+    start = recording.start or 0.0
+    start -= _origin(recording, annotation, start + recording.seconds)
+    return given.cut(start, start + recording.seconds)
 
 
-@lru_cache(maxsize=8)
-def _listing(folder: Path, stamp: int) -> dict[str, Path]:
-    return {
-        utterance_name(path.relative_to(folder).with_suffix("").as_posix()): path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
-    }
+def _as_alignment(part: SpeakersPart) -> Alignment:
+    words = part.intervals("words")
+    utterances = Tier() if words else part.intervals("utterances")
+    return Alignment(words, part.intervals("phones"), utterances=utterances)
 
 
-def _name_of(recording: Recording, names: Collection[str]) -> str | None:
-    """The name that agrees with most of the audio's path, counting from its end."""
-    parts = recording.path.with_suffix("").parts
-    for tail in ["/".join(parts[first:]) for first in range(1, len(parts))]:
-        if tail in names:
-            return tail
-    # A master label file may give the folders that the recogniser ran in.
-    alike = [name for name in names if name.rpartition("/")[2] == parts[-1]]
-    if len(alike) > 1:
-        alike = [name for name in alike if name.endswith("/".join(("", *parts[-2:])))]
-    return alike[0] if len(alike) == 1 else None
-
-
-def _utterance(recording: Recording, utterances: dict[tuple[str, int], Tier]) -> Tier:
-    if not utterances:
-        raise IsoglossError("it is empty")
-    names = {name for name, _ in utterances}
-    name = next(iter(names)) if len(names) == 1 else _name_of(recording, names)
-    if name is None:
-        raise _NotListedError(f"none of its utterances is called {recording.path.stem!r}")
-    channels = {channel: tier for (own, channel), tier in utterances.items() if own == name}
-    if len(channels) == 1:
-        return next(iter(channels.values()))
-    if recording.channel is None or recording.channel not in channels:
-        raise IsoglossError("it has several channels; say which in the manifest's channel column")
-    return channels[recording.channel]
+def _within_turns(timeline: Timeline, tier: Tier) -> Tier:
+    """A word or phone must lie mostly in the turns. Of an utterance, any part will do."""
+    moved = (
+        (timeline.in_recording(one.start), timeline.in_recording(one.end), one) for one in tier
+    )
+    return Tier.of(
+        (start, end, one.label)
+        for start, end, one in moved
+        if end - start >= min((one.end - one.start) / 2, SHORTEST_TURN) and start < end
+    )
 
 
 def _are_phones(tier: Tier) -> bool:
@@ -133,13 +155,18 @@ def _are_phones(tier: Tier) -> bool:
     return letters <= 2.2 and mean(one.end - one.start for one in spoken) < 0.2
 
 
-def _offset(recording: Recording, end: float) -> float:
-    """A stretch's alignment is timed from the file's start, unless it is just as long as it."""
-    if recording.start is None and recording.end is None:
-        if end > recording.seconds + _SLACK_SECONDS:
-            raise IsoglossError(
-                f"it runs to {end:.1f} s, but the audio lasts {recording.seconds:.1f} s"
-            )
-        return 0.0
-    start = recording.start or 0.0
-    return 0.0 if end <= recording.seconds + 0.05 < start + recording.seconds else start
+def _origin(recording: Recording, annotation: Annotation, file_end: float) -> float:
+    """The time in the audio file that is the annotation's zero.
+
+    That is the file's start, unless the annotation is of a stretch, and no longer than the stretch.
+    """
+    start, end = recording.start or 0.0, min(recording.end or file_end, file_end)
+    fits_stretch = annotation.length is not None and annotation.length <= end - start + 0.05 < end
+    return start if fits_stretch else 0.0
+
+
+def _check_fits(annotation_end: float, seconds: float) -> None:
+    if annotation_end > seconds + _SLACK_SECONDS:
+        raise IsoglossError(
+            f"it runs to {annotation_end:.1f} s, but the audio lasts {seconds:.1f} s"
+        )

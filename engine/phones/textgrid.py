@@ -1,25 +1,28 @@
 """Praat TextGrids: long or short, in any encoding, with the Montreal aligner's tiers."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from praatio import textgrid
 
+from engine.corpus.decoding import file_seconds
+from engine.corpus.recording import Recording
+from engine.corpus.spans import Timeline
 from engine.errors import IsoglossError
 from engine.files import replacing
 from engine.phones.tiers import Alignment, Tier
 
 # Both forms are the same run of quoted texts and free-standing numbers, as Praat reads them.
 _VALUE = re.compile(r'"((?:[^"]|"")*)"|(?<!\S)(-?[\d.]+(?:[eE][-+]?\d+)?)(?!\S)|!.*')
-_ROLES = {
-    "words": r"words?|ort(?:-mau)?|orthography",
-    "phones": r"phones?|phonemes?|phons?|segments?|mau",
-}
 
 
 def parse_textgrid(content: str) -> tuple[dict[str, Tier], float]:
-    """The interval tiers by name, with their blank intervals left out, and the grid's end."""
+    """The interval tiers by name, with their blank intervals left out, and the grid's end.
+
+    Tiers that share a name get their place in the grid added to it: `words 1` and `words 3`.
+    """
     values = (
         found[2] or found[1].replace('""', '"')
         for found in _VALUE.finditer(content.replace("=", "= "))
@@ -28,33 +31,25 @@ def parse_textgrid(content: str) -> tuple[dict[str, Tier], float]:
     try:
         _, _, _, end, count = (next(values) for _ in range(5))
         tiers = [_tier(values) for _ in range(int(count))]
-        return {name: tier for name, tier in reversed(tiers) if tier is not None}, float(end)
+        uses = Counter(name for name, tier in tiers if tier)
+        return {
+            f"{name} {place}" if uses[name] > 1 else name: tier
+            for place, (name, tier) in enumerate(tiers, 1)
+            if tier or (tier is not None and not uses[name])
+        }, float(end)
     except (StopIteration, RuntimeError, ValueError) as error:
         raise IsoglossError("the TextGrid is damaged or cut short") from error
 
 
-def choose_tier(tiers: dict[str, Tier], role: str, speaker: str) -> Tier:
-    """The tier of `words` or `phones`: where there are several speakers', the one named."""
-    owners = {}
-    for name, tier in tiers.items():
-        pattern = rf"(?:(.*?)[\s_:-]+)?(?:{_ROLES[role]})"
-        if found := re.fullmatch(pattern, name.strip('" '), re.IGNORECASE):
-            owners[(found[1] or "").casefold()] = tier
-    for owner in (speaker.casefold(), ""):
-        if owner in owners:
-            return owners[owner]
-    if len(owners) > 1:
-        raise IsoglossError(
-            f"it has {role} for {' and '.join(sorted(owners))}, and none for speaker {speaker!r}; "
-            f"name the tier '{speaker} - {role}'"
-        )
-    return next(iter(owners.values()), Tier())
-
-
-def write_textgrid(path: Path, alignment: Alignment, seconds: float) -> None:
-    """In the long form, with the tiers `words` and `phones`."""
+def write_textgrid(
+    path: Path, alignment: Alignment, seconds: float, more: Mapping[str, Tier] | None = None
+) -> None:
+    """In the long form, with the tiers `words` and `phones`, any `utterances`, and `more`."""
+    tiers = {"words": alignment.words, "phones": alignment.phones}
+    if alignment.utterances:
+        tiers["utterances"] = alignment.utterances
     grid = textgrid.Textgrid(0, seconds)
-    for name, tier in (("words", alignment.words), ("phones", alignment.phones)):
+    for name, tier in {**tiers, **(more or {})}.items():
         entries, reached = [], 0.0
         for one in tier:
             start, end = max(round(one.start, 6), reached), min(round(one.end, 6), seconds)
@@ -63,6 +58,21 @@ def write_textgrid(path: Path, alignment: Alignment, seconds: float) -> None:
         grid.addTier(textgrid.IntervalTier(name, entries, 0, seconds))
     with replacing(path) as partial:
         grid.save(str(partial), "long_textgrid", includeBlankSpaces=True)
+
+
+def write_beside_audio(path: Path, alignment: Alignment, recording: Recording) -> None:
+    """Timed as the recording's audio file is, and with its turns, so that it reads back alike."""
+    if not recording.turns:
+        start = recording.start or 0.0
+        write_textgrid(path, alignment.later(start), start + recording.seconds)
+        return
+    timeline = Timeline(recording.turns)
+    in_file = alignment.retimed(
+        lambda tier: Tier.of((*timeline.in_file(one.start, one.end), one.label) for one in tier)
+    )
+    turns = Tier.of((start, end, "turn") for start, end in recording.turns)
+    more = {f"{recording.speaker} - turns": turns}
+    write_textgrid(path, in_file, file_seconds(recording.path), more)
 
 
 def _tier(values: Iterator[str]) -> tuple[str, Tier | None]:

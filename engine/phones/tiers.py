@@ -1,7 +1,7 @@
 """Labelled stretches of time: words, phones, and an alignment of both."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -69,9 +69,23 @@ class Alignment:
     phones: Tier = Tier()
     problem: str | None = None
     """Why both tiers are empty, where there was a transcript or a file to fill them from."""
+    utterances: Tier = Tier()
+    """Timed text as it was typed, from a file that gives no times for its words."""
+
+    def __bool__(self) -> bool:
+        return bool(self.words or self.phones or self.utterances)
+
+    def retimed(self, change: Callable[[Tier], Tier]) -> "Alignment":
+        """With the same change made to each tier."""
+        return replace(
+            self,
+            words=change(self.words),
+            phones=change(self.phones),
+            utterances=change(self.utterances),
+        )
 
     def cut(self, start: float, end: float) -> "Alignment":
-        return Alignment(self.words.cut(start, end), self.phones.cut(start, end), self.problem)
+        return self.retimed(lambda tier: tier.cut(start, end))
 
     def later(self, seconds: float) -> "Alignment":
         return self.cut(-seconds, np.inf)

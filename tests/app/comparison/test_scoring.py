@@ -9,13 +9,14 @@ import pytest
 from praatio.textgrid import IntervalTier, Textgrid
 from sqlalchemy import select
 
-from app.comparison.judging import words_of
+from app.comparison.judging import as_played
 from app.comparison.scores import machine_answers
 from app.comparison.tables import ClipScore, Scoring
 from app.experiments import service as experiments
 from app.studies.clips import clip_audio, clips_of
 from engine.evaluation.experiment import held_out_models
 from engine.model import Model
+from engine.phones.alignment import Aligner
 from engine.systems.abstaining import Abstainer
 from engine.training import fingerprints
 from tests.app.studies.scripted import ScriptedListener, opened, quick_design
@@ -57,7 +58,7 @@ def test_clips_that_a_system_passes_over_do_not_stop_the_others(
     assert others and machine_answers(db, study).keys() == others
 
 
-def test_an_excerpt_is_given_only_its_own_words(db, settings, study):
+def test_a_clip_is_given_the_corpus_alignment_cut_to_it(db, settings, study):
     clip = clips_of(db, study)[0]
     times = [0, clip.start + 0.05, clip.start + 1, clip.start + 1.95, clip.recording.seconds]
     words = ["" if clip.start < 0.1 else "before", "the", "bath", "after"]
@@ -67,7 +68,12 @@ def test_an_excerpt_is_given_only_its_own_words(db, settings, study):
     grid.addTier(IntervalTier("phones", [(start, end, "AH") for start, end, _ in spoken], 0))
     grid.save(str(settings.data_dir / "given.TextGrid"), "long_textgrid", True)
     clip.recording.alignment, clip.recording.transcript = "given.TextGrid", "before the bath after"
-    assert words_of(settings, clip) == "the bath"
+    alignment = Aligner().align(as_played(settings, clip))
+    assert alignment.words.labels == ["the", "bath"]
+    assert list(alignment.phones) == [
+        (pytest.approx(0.05), pytest.approx(1), "AH"),
+        (pytest.approx(1), pytest.approx(1.95), "AH"),
+    ]
 
 
 def test_the_page_waits_for_the_machine_and_for_listeners(app, client, study, run_jobs):

@@ -33,9 +33,11 @@ def test_the_command_counts_a_sound_corpus(tmp_path, rows):
         "speakers": 6,
         "labels": {"north": 3, "south": 3},
         "seconds": 12,
+        "speaker_seconds": {f"s{index}": 2 for index in range(6)},
         "synthetic": False,
         "problems": [],
         "notes": [],
+        "tiers": [],
     }
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import soundfile
@@ -11,7 +13,7 @@ from engine.corpus.check import check_manifest
 from engine.corpus.decoding import decode, resample
 from engine.frontend.settings import FrontEnd
 from engine.phones import forced, sphinx, text
-from engine.phones.alignment import Aligner, alignment_of, excerpt_transcript
+from engine.phones.alignment import Aligner, alignment_of
 from engine.phones.given import given_alignment
 from engine.phones.hearing import RATE, heard, windows
 from engine.phones.recognition import pcm
@@ -148,4 +150,6 @@ def test_the_command_exports_textgrids_and_lists_what_does_not_match(reading, tm
     assert "not empty" in CliRunner().invoke(main, command).output
 
     start, end = clean.words.intervals[3].start, clean.words.intervals[6].end
-    assert excerpt_transcript(recording, start, end, None) == "ask her to bring"
+    cut = Speech.of_recording(recording, None).cut(start, end)
+    clip = replace(Speech.of_audio(cut.audio()), origin=cut)
+    assert alignment_of(clip).words.labels == ["ask", "her", "to", "bring"]

@@ -61,7 +61,7 @@ def test_the_montreal_aligners_tiers_are_chosen_by_speaker(shared):
     tiers, _ = parse_textgrid(read_text(path, "file"))
     found = given_alignment(recording(speaker="speaker2"), path)
     assert found.words.labels == [word.lower() for word in tiers["Speaker2 - words"].labels]
-    with pytest.raises(IsoglossError, match="speaker1 and speaker2, and none for speaker 'ann'"):
+    with pytest.raises(IsoglossError, match="speaker 'ann'; its tiers are 'Speaker1 - words', "):
         given_alignment(recording(), path)
 
 

@@ -1,0 +1,57 @@
+"""Cuts spans out of audio as it is decoded, and joins a speaker's turns without clicks."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.audio import Audio
+from engine.corpus.recording import Span
+
+FADE_SECONDS = 0.005
+
+
+def cut_spans(blocks: Iterable[Array], rate: int, spans: Sequence[Span]) -> Iterator[Array]:
+    """The samples of each span, from consecutive blocks. The spans are in order and may overlap.
+
+    Only the blocks that the current span needs are held.
+    """
+    remaining = iter(blocks)
+    held: list[Array] = []
+    reached = 0
+    for start, end in spans:
+        first, last = round(start * rate), round(end * rate)
+        while reached < last and (block := next(remaining, None)) is not None:
+            if reached <= first:
+                held.clear()
+            held.append(block)
+            reached += len(block)
+        position = reached - sum(map(len, held))
+        while len(held) > 1 and position + len(held[0]) <= first:
+            position += len(held.pop(0))
+        samples = held[0] if len(held) == 1 else np.concatenate(held or [np.empty(0, np.float32)])
+        yield samples[max(first - position, 0) : max(last - position, 0)]
+
+
+def faded_at_joins(turns: Iterable[Audio], count: int) -> Iterator[Audio]:
+    """Each of `count` turns, faded at the ends where it meets another."""
+    for index, turn in enumerate(turns):
+        samples = turn.samples.copy()
+        if index > 0:
+            _fade_in(samples, turn.rate)
+        if index < count - 1:
+            _fade_in(samples[::-1], turn.rate)
+        yield Audio(samples, turn.rate)
+
+
+def joined(pieces: Iterable[Audio]) -> Audio:
+    first, *rest = pieces
+    if not rest:
+        return first
+    return Audio(np.concatenate([piece.samples for piece in (first, *rest)]), first.rate)
+
+
+def _fade_in(samples: Array, rate: int) -> None:
+    """Rounded to 16 bits, so that turns of a 16-bit file can be stored exactly as one."""
+    edge = samples[: round(FADE_SECONDS * rate)]
+    edge[:] = np.round(edge * np.linspace(0, 1, len(edge)) * 32768) / 32768

@@ -1,0 +1,1 @@
+"""Annotations of several tiers (TextGrid, ELAN, RTTM), and whose speech each tier holds."""

@@ -1,0 +1,172 @@
+"""One speaker's part of an annotation: their tiers, and the turns in which they alone speak."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+from engine.corpus.recording import Span
+from engine.corpus.spans import merged, total_seconds, without
+from engine.errors import IsoglossError
+from engine.phones import text
+from engine.phones.annotation.document import Annotation
+from engine.phones.annotation.roles import ClassifiedTier, Role, classify, key, role_by_content
+from engine.phones.tiers import Tier
+
+LONGEST_PAUSE = 0.5
+"""Seconds between two of a speaker's words that are still part of one turn."""
+
+_COARSEST_FIRST: tuple[Role, ...] = ("turns", "utterances", "words", "phones")
+_MOST_LISTED = 12
+
+
+class TierError(IsoglossError):
+    """No tier is plainly the speaker's."""
+
+    def __init__(self, message: str, tiers: tuple[str, ...]) -> None:
+        super().__init__(message, tiers)
+        self.message, self.tiers = message, tiers
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class SpeakersPart:
+    """Timed as the annotation is."""
+
+    tiers: dict[Role, ClassifiedTier]
+    turns: list[Span] | None
+    """None where the annotation does not say who speaks when."""
+    notes: tuple[str, ...] = ()
+
+    def intervals(self, role: Role) -> Tier:
+        return self.tiers[role].intervals if role in self.tiers else Tier()
+
+
+def speakers_part(annotation: Annotation, speaker: str, tier_name: str | None) -> SpeakersPart:
+    """`tier_name` is the user's choice of a tier or participant, in place of `speaker`."""
+    everything = classify(annotation, speaker)
+    named = _find_named(everything, tier_name or speaker, chosen=tier_name is not None)
+    speech = [tier for tier in everything if tier.role != "comments"]
+    if named:
+        speech = [named, *(tier for tier in speech if tier.name != named.name)]
+    owner = named.owner if named else _owner(speech, tier_name or speaker)
+    if owner is None:
+        listed = speech or everything
+        if tier_name:
+            raise _ask(f"it has no tier or participant {tier_name!r} that holds speech", listed)
+        if not _is_one_unnamed_speaker(speech):
+            raise _ask(f"none of its tiers is named after speaker {speaker!r}", listed)
+        owner = ""
+    own = _by_role(tier for tier in speech if tier.owner == owner)
+    others = [tier for tier in speech if tier.owner not in (owner, "")]
+    is_aligned = "words" in own or "phones" in own
+    if not owner and is_aligned and not (tier_name and others):
+        return SpeakersPart(own, None)
+    # An aligner that is run on a whole conversation writes everyone's words on one unnamed tier.
+    shared = _by_role(tier for tier in speech if owner and not tier.owner)
+    if (utterances := shared.get("utterances")) and not _follows(utterances, own.values()):
+        others.append(utterances)
+    if others:
+        shared.pop("utterances", None)
+    return SpeakersPart(own if is_aligned else shared | own, *_turns(own, others))
+
+
+def _find_named(
+    tiers: Sequence[ClassifiedTier], name: str, *, chosen: bool
+) -> ClassifiedTier | None:
+    """The tier of that very name, which holds speech even if the name suggests comments."""
+    exact = [tier for tier in tiers if tier.name == name]
+    alike = exact or [tier for tier in tiers if key(tier.name) == key(name)]
+    if len(alike) != 1:
+        return None
+    (tier,) = alike
+    if tier.role == "comments":
+        return replace(tier, role=role_by_content(tier.intervals), owner=key(name))
+    return tier if chosen or tier.owner else None
+
+
+def _owner(tiers: Sequence[ClassifiedTier], name: str) -> str | None:
+    if any(tier.owner == key(name) for tier in tiers):
+        return key(name)
+    owners = {tier.owner for tier in tiers if tier.participant == key(name)}
+    return owners.pop() if len(owners) == 1 else None
+
+
+def _is_one_unnamed_speaker(tiers: Sequence[ClassifiedTier]) -> bool:
+    """Whether the tiers that name nobody can be taken, because no other tier seems a person's."""
+    unnamed = _by_role(tier for tier in tiers if not tier.owner)
+    named = [tier for tier in tiers if tier.owner]
+    if not unnamed or any(tier.is_person for tier in named):
+        return False
+    if "words" in unnamed or "phones" in unnamed:
+        running_text = [tier for tier in named if tier.role == "utterances"]
+        return not any(_take_turns(*pair) for pair in combinations(running_text, 2))
+    return all(_follows(tier, unnamed.values()) for tier in named)
+
+
+def _take_turns(first: ClassifiedTier, second: ClassifiedTier) -> bool:
+    return min(_share_outside(first, second), _share_outside(second, first)) > 0.5
+
+
+def _share_outside(tier: ClassifiedTier, other: ClassifiedTier) -> float:
+    spans = _spans(tier)
+    return total_seconds(without(spans, _spans(other))) / (total_seconds(spans) or 1)
+
+
+def _follows(tier: ClassifiedTier, speech: Iterable[ClassifiedTier]) -> bool:
+    """Whether a tier spans all of some speech or copies its boundaries, as no other voice would."""
+    for spoken in speech:
+        bounds = {one[:2] for one in spoken.intervals}
+        copied = sum(one[:2] in bounds for one in tier.intervals)
+        if 2 * copied > len(tier.intervals) or _share_outside(spoken, tier) < 0.1:
+            return True
+    return False
+
+
+def _turns(
+    own: dict[Role, ClassifiedTier], others: Sequence[ClassifiedTier]
+) -> tuple[list[Span], tuple[str, ...]]:
+    coarsest = own[next(role for role in _COARSEST_FIRST if role in own)]
+    spoken = [one[:2] for one in coarsest.intervals if _is_speech(one.label, coarsest.role)]
+    turns = merged(spoken, LONGEST_PAUSE if coarsest.role in ("words", "phones") else 0.0)
+    notes = []
+    for tier in others:
+        is_same_person = tier.participant and tier.participant == coarsest.participant
+        is_uncertain = is_same_person or not tier.is_person
+        if is_uncertain and _follows(tier, own.values()):
+            notes.append(
+                f"tier {tier.name!r} follows the speaker's own, so it is taken as comments"
+            )
+            continue
+        remaining = without(turns, _spans(tier))
+        if is_uncertain and remaining != turns:
+            notes.append(
+                f"tier {tier.name!r} is taken as another person, and speech that it overlaps is "
+                "left out; if it holds comments, add 'notes' to its name"
+            )
+        turns = remaining
+    return turns, tuple(notes)
+
+
+def _is_speech(label: str, role: Role) -> bool:
+    """An untranscribed ELAN annotation is speech. One that holds only `(laughs)` is not."""
+    return role in ("turns", "phones") or not label or bool(text.words(label))
+
+
+def _spans(tier: ClassifiedTier) -> list[Span]:
+    return merged(one[:2] for one in tier.intervals)
+
+
+def _by_role(tiers: Iterable[ClassifiedTier]) -> dict[Role, ClassifiedTier]:
+    """The first of each role."""
+    return {tier.role: tier for tier in reversed(list(tiers))}
+
+
+def _ask(reason: str, tiers: Sequence[ClassifiedTier]) -> IsoglossError:
+    if not tiers:
+        return IsoglossError("it has no tier of intervals that holds anything")
+    names = tuple(tier.name for tier in tiers)
+    listed = ", ".join(map(repr, names[:_MOST_LISTED])) + (", …" if names[_MOST_LISTED:] else "")
+    advice = "Name the speaker's in the manifest's tier column, or for all rows with --tier"
+    return TierError(f"{reason}; its tiers are {listed}. {advice}", names)
