@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from engine.errors import IsoglossError
 from engine.phones.tiers import Tier
+
+MAX_TIERS = 500
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,16 @@ class Annotation:
     length: float | None = None
     """Of the audio that was annotated, in seconds, where the file states it."""
 
+    def __post_init__(self) -> None:
+        check_tier_count(len(self.tiers))
+
     @property
     def end(self) -> float:
         if self.length is not None:
             return self.length
         return max((one.end for tier in self.tiers for one in tier.intervals), default=0.0)
+
+
+def check_tier_count(count: int) -> None:
+    if count > MAX_TIERS:
+        raise IsoglossError(f"it has {count:,} tiers or speakers, and the limit is {MAX_TIERS}")

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from engine.corpus.recording import Span
 from engine.errors import IsoglossError
-from engine.phones.annotation.document import Annotation, NamedTier
+from engine.phones.annotation.document import Annotation, NamedTier, check_tier_count
 from engine.phones.tiers import Tier
 
 
@@ -16,6 +16,7 @@ def parse_elan(content: str, audio_stem: str) -> Annotation:
     """The tiers whose annotations all have times of their own, on the clock of the audio file."""
     try:
         document = ElementTree.fromstring(content.lstrip())
+        check_tier_count(len(document.findall("TIER")))
         spans = _spans(document, _media_offset(document, audio_stem))
         tiers = {tier.attrib["TIER_ID"]: tier for tier in document.findall("TIER")}
         timed = [_tier(tier, tiers, spans) for tier in tiers.values()]
@@ -66,7 +67,8 @@ def _spans(document: Element, offset: int) -> dict[str, Span]:
         }
         if max(Counter(parents.values()).values(), default=0) == 1:
             references |= parents
-    while timed := [child for child, parent in references.items() if parent in spans]:
+    for _ in document.findall("TIER"):  # A child's tier may come before its parent's.
+        timed = [child for child, parent in references.items() if parent in spans]
         spans |= {child: spans[references.pop(child)] for child in timed}
     return spans
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import combinations
 
 from engine.corpus.recording import Span
@@ -43,6 +44,7 @@ class SpeakersPart:
         return self.tiers[role].intervals if role in self.tiers else Tier()
 
 
+@lru_cache(maxsize=16)
 def speakers_part(annotation: Annotation, speaker: str, tier_name: str | None) -> SpeakersPart:
     """`tier_name` is the user's choice of a tier or participant, in place of `speaker`."""
     everything = classify(annotation, speaker)
@@ -168,5 +170,5 @@ def _ask(reason: str, tiers: Sequence[ClassifiedTier]) -> IsoglossError:
         return IsoglossError("it has no tier of intervals that holds anything")
     names = tuple(tier.name for tier in tiers)
     listed = ", ".join(map(repr, names[:_MOST_LISTED])) + (", …" if names[_MOST_LISTED:] else "")
-    advice = "Name the speaker's in the manifest's tier column, or for all rows with --tier"
+    advice = "Name the speaker's in the manifest's tier column, or for all rows with --tier NAME"
     return TierError(f"{reason}; its tiers are {listed}. {advice}", names)
