@@ -20,7 +20,7 @@ from engine.corpus.containers import AudioError, Track, open_track
 from engine.corpus.recent import RecentArrays
 from engine.corpus.recording import Recording, Span
 from engine.corpus.spans import total_seconds
-from engine.corpus.splicing import cut_spans, faded_at_joins, joined
+from engine.corpus.splicing import cut_spans, faded_at_joins, in_pieces, joined
 
 __all__ = [
     "MAX_SECONDS",
@@ -84,13 +84,13 @@ def load(recording: Recording) -> Audio:
 
 
 def pieces(recording: Recording) -> Iterator[Audio]:
-    """What `load` gives, a turn at a time, so that a long interview is never in memory whole."""
+    """What `load` gives, with turns given in pieces, so that an interview is not held whole."""
     if not recording.turns:
         yield load(recording)
         return
     start = recording.start or 0.0
-    spans = [(first - start, last - start) for first, last in recording.turns]
-    yield from faded_at_joins(excerpts(replace(recording, turns=None), spans), len(spans))
+    spans = in_pieces((first - start, last - start) for first, last in recording.turns)
+    yield from faded_at_joins(excerpts(replace(recording, turns=None), spans), spans)
 
 
 def excerpts(recording: Recording, spans: Sequence[Span]) -> Iterator[Audio]:

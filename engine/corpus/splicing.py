@@ -1,6 +1,8 @@
 """Cuts spans out of audio as it is decoded, and joins a speaker's turns without clicks."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from engine.audio import Audio
 from engine.corpus.recording import Span
 
 FADE_SECONDS = 0.005
+LONGEST_PIECE = 60.0
 
 
 def cut_spans(blocks: Iterable[Array], rate: int, spans: Sequence[Span]) -> Iterator[Array]:
@@ -33,15 +36,22 @@ def cut_spans(blocks: Iterable[Array], rate: int, spans: Sequence[Span]) -> Iter
         yield samples[max(first - position, 0) : max(last - position, 0)]
 
 
-def faded_at_joins(turns: Iterable[Audio], count: int) -> Iterator[Audio]:
-    """Each of `count` turns, faded at the ends where it meets another."""
-    for index, turn in enumerate(turns):
-        samples = turn.samples.copy()
-        if index > 0:
-            _fade_in(samples, turn.rate)
-        if index < count - 1:
-            _fade_in(samples[::-1], turn.rate)
-        yield Audio(samples, turn.rate)
+def in_pieces(spans: Iterable[Span]) -> list[Span]:
+    """Each span as equal pieces that touch, none longer than `LONGEST_PIECE`."""
+    edges = (np.linspace(a, b, math.ceil((b - a) / LONGEST_PIECE) + 1).tolist() for a, b in spans)
+    return [piece for times in edges for piece in pairwise(times)]
+
+
+def faded_at_joins(pieces: Iterable[Audio], spans: Sequence[Span]) -> Iterator[Audio]:
+    """The audio of each span, faded where something between it and its neighbour was left out."""
+    joins = [False, *(before[1] < after[0] for before, after in pairwise(spans)), False]
+    for piece, (joins_before, joins_after) in zip(pieces, pairwise(joins), strict=True):
+        samples = piece.samples.copy()
+        if joins_before:
+            _fade_in(samples, piece.rate)
+        if joins_after:
+            _fade_in(samples[::-1], piece.rate)
+        yield Audio(samples, piece.rate)
 
 
 def joined(pieces: Iterable[Audio]) -> Audio:

@@ -71,7 +71,14 @@ def speakers_part(annotation: Annotation, speaker: str, tier_name: str | None) -
         others.append(utterances)
     if others:
         shared.pop("utterances", None)
-    return SpeakersPart(own if is_aligned else shared | own, *_turns(own, others))
+    turns, notes = _turns(own, others)
+    if not (owner or tier_name):
+        name = next(iter(own.values())).name
+        notes = (
+            f"tier {name!r} names nobody, so all that it holds is taken as the speaker's",
+            *notes,
+        )
+    return SpeakersPart(own if is_aligned else shared | own, turns, notes)
 
 
 def _find_named(

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.corpus.check import check_manifest
-from engine.corpus.decoding import decode, digest, load
+from engine.corpus.decoding import decode, digest, load, pieces
 from engine.corpus.export import write_manifest as export_manifest
 from engine.corpus.spans import Timeline, merged, without
 from engine.corpus.splicing import FADE_SECONDS, cut_spans
@@ -136,6 +136,18 @@ def test_a_tier_of_unknown_kind_is_never_used_or_ignored_without_a_note(tmp_path
     tiers = {"ann": ANN, "Bob": INTERVIEWER, "Mood": [(0, 10, "calm")]}
     first, second = check(write_grid(tmp_path / "talk.TextGrid", tiers, 10)).notes
     assert "'Bob' is taken as another person" in first and "'Mood'" in second
+
+
+def test_utterances_that_name_nobody_are_the_speakers_turns_with_a_note(tmp_path, check):
+    checked = check(write_elan(tmp_path / "talk.eaf", {"default": ANN}))
+    assert only(checked).turns == ((1, 3), (5, 9)) and "'default' names nobody" in checked.notes[0]
+
+
+def test_a_long_turn_is_decoded_in_pieces_that_join_exactly(tmp_path, check):
+    soundfile.write(tmp_path / "talk.wav", babble(0, 130), 8000)
+    recording = only(check(write_rttm(tmp_path / "talk.rttm", {"ann": [(1.003, 129.5, "")]})))
+    assert max(piece.seconds for piece in pieces(recording)) <= 60
+    assert recording.digest == digest(decode(tmp_path / "talk.wav", start=1.003, end=129.5))
 
 
 def test_one_speakers_alignment_leaves_the_file_whole(tmp_path, check):
