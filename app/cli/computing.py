@@ -10,6 +10,7 @@ from app.cli.console import progress_bar
 from app.settings import Settings
 from engine.cluster import on_cluster
 from engine.corpus.check import load_corpus
+from engine.corpus.reading_options import ReadingOptions
 from engine.corpus.recording import Corpus
 from engine.progress import Progress
 from engine.runtime import Runtime
@@ -19,7 +20,7 @@ _CHECKING = 0.1  # The share of the time.
 
 @contextmanager
 def computing_on(
-    manifest: Path, scheduler: str | None, *, training: bool = True
+    manifest: Path, options: ReadingOptions, scheduler: str | None, *, training: bool = True
 ) -> Iterator[tuple[Corpus, Runtime, Progress]]:
     """The progress that it gives fills the rest of the bar."""
     with on_cluster(Settings().runtime(), scheduler) as runtime:
@@ -27,6 +28,7 @@ def computing_on(
         with progress_bar() as bar:
             corpus = load_corpus(
                 manifest,
+                options=options,
                 training=training,
                 progress=lambda stage, share: bar(stage, _CHECKING * share),
             )

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from app.cli.console import progress_bar
+from app.cli.corpus_summary import list_counts, list_findings
+from app.cli.options import Columns, PerSpeaker, Rows, Tier, reading_options
 from app.names import corpus_name
 from engine.errors import IsoglossError
 
 if TYPE_CHECKING:
-    from engine.corpus.check import CorpusCheck
     from engine.corpus.recording import Corpus
 
 group = typer.Typer(help="Work with a corpus of labelled recordings.", no_args_is_help=True)
@@ -19,8 +20,8 @@ group = typer.Typer(help="Work with a corpus of labelled recordings.", no_args_i
 Source = Annotated[
     Path,
     typer.Argument(
-        help="A manifest (a CSV or .xlsx table with path, speaker and label columns), a folder of "
-        "LABEL/SPEAKER folders, a Kaldi data directory, or Common Voice's table or folder."
+        help="A manifest (CSV, .xlsx or JSON Lines, with a path, a speaker and a label in each "
+        "row), or a corpus's folder: LABEL/SPEAKER folders, Kaldi, Common Voice, VCTK and others."
     ),
 ]
 
@@ -29,25 +30,22 @@ Source = Annotated[
 def check(
     manifest: Source,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    column: Columns = None,
+    rows: Rows = None,
+    per_speaker: PerSpeaker = None,
+    tier: Tier = "",
 ) -> None:
     """Read a corpus and all its audio, and list every problem. Exits with 1 if there is any."""
     from engine.corpus.check import check_manifest
 
+    options = reading_options(column, rows, per_speaker, tier)
     with progress_bar() as progress:
-        checked = check_manifest(manifest, progress=progress)
-    found = checked.to_json()
+        checked = check_manifest(manifest, options=options, progress=progress)
     if as_json:
-        typer.echo(json.dumps(found, indent=2))
+        typer.echo(json.dumps(checked.to_json(), indent=2))
     else:
-        if found["recordings"]:
-            kind = "synthetic speech" if found["synthetic"] else "audio"
-            typer.echo(
-                f"Recordings: {found['recordings']:,}, with {found['seconds'] / 60:,.1f} minutes "
-                f"of {kind}\nSpeakers: {found['speakers']:,}\nRecordings of each label:"
-            )
-            for label, count in found["labels"].items():
-                typer.echo(f"{count:>8,}  {label}")
-        _list_findings(checked)
+        list_counts(checked)
+        list_findings(checked)
     if checked.problems:
         raise typer.Exit(1)
 
@@ -56,6 +54,10 @@ def check(
 def write(
     source: Source,
     out: Annotated[Path, typer.Option(help="The CSV file to make. It must not exist yet.")],
+    column: Columns = None,
+    rows: Rows = None,
+    per_speaker: PerSpeaker = None,
+    tier: Tier = "",
 ) -> None:
     """Write a manifest of a corpus's usable recordings, to use as it is or to edit."""
     from engine.corpus.check import check_manifest
@@ -63,9 +65,10 @@ def write(
 
     if out.exists():
         raise IsoglossError(f"{out} already exists; choose another name")
+    options = reading_options(column, rows, per_speaker, tier)
     with progress_bar() as progress:
-        checked = check_manifest(source, training=False, progress=progress)
-    _list_findings(checked)
+        checked = check_manifest(source, options=options, training=False, progress=progress)
+    list_findings(checked)
     if not checked.usable:
         raise IsoglossError("no recording is usable, so no manifest was written")
     write_manifest(out, checked.usable, synthetic=checked.synthetic)
@@ -76,12 +79,17 @@ def write(
 def add(
     manifest: Source,
     name: Annotated[str, typer.Option(help="What the app calls it. By default, its file.")] = "",
+    column: Columns = None,
+    rows: Rows = None,
+    per_speaker: PerSpeaker = None,
+    tier: Tier = "",
 ) -> None:
     """Copy a corpus into the app, all of it or none. This has no limit on size, as uploads do."""
     from engine.corpus.check import load_corpus
 
+    options = reading_options(column, rows, per_speaker, tier)
     with progress_bar() as progress:
-        corpus = load_corpus(manifest, progress=progress)
+        corpus = load_corpus(manifest, options=options, progress=progress)
     for note in corpus.notes:
         typer.echo(f"Note: {note}")
     _store(corpus, name or corpus_name(manifest))
@@ -99,9 +107,7 @@ def fetch(
     label: Annotated[
         list[str] | None, typer.Option(help="Fetch just this accent. Give it twice or more.")
     ] = None,
-    per_speaker: Annotated[
-        int | None, typer.Option(min=1, help="Use at most this many recordings of each speaker.")
-    ] = None,
+    per_speaker: PerSpeaker = None,
     mirror: Annotated[str, typer.Option(help="Another web folder with the same files.")] = "",
 ) -> None:
     """Download an open corpus and import it. If it is broken off, run it again to carry on."""
@@ -130,14 +136,6 @@ def fetch(
         Corpus(checked.usable, notes=checked.notes),
         "UK and Ireland accents (OpenSLR 83, CC BY-SA 4.0)",
     )
-
-
-def _list_findings(checked: "CorpusCheck") -> None:
-    for note in checked.notes:
-        typer.echo(f"Note: {note}")
-    typer.echo(f"Problems: {len(checked.problems) or 'none'}")
-    for problem in checked.problems:
-        typer.echo(f"  {problem}")
 
 
 def _store(corpus: "Corpus", name: str) -> None:

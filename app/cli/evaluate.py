@@ -5,7 +5,18 @@ from typing import Annotated, Any
 
 import typer
 
-from app.cli.options import Labels, Manifest, RecipeName, Scheduler, Seed
+from app.cli.options import (
+    Columns,
+    Labels,
+    Manifest,
+    PerSpeaker,
+    RecipeName,
+    Rows,
+    Scheduler,
+    Seed,
+    Tier,
+    reading_options,
+)
 from engine.errors import IsoglossError
 
 
@@ -17,6 +28,10 @@ def evaluate(
     model: Annotated[Path | None, typer.Option(help="Test this trained model instead.")] = None,
     label: Labels = None,
     scheduler: Scheduler = None,
+    column: Columns = None,
+    rows: Rows = None,
+    per_speaker: PerSpeaker = None,
+    tier: Tier = "",
 ) -> None:
     """Cross-validate a recipe, and write results.json, scores.csv and report.html."""
     from app.cli.computing import computing_on
@@ -30,7 +45,12 @@ def evaluate(
     if label and not model:
         raise IsoglossError("--label narrows a trained model's choice, so it needs --model.")
     what = Model.load(model) if model else load_recipe(recipe or "auto")
-    with computing_on(manifest, scheduler, training=not model) as (corpus, runtime, progress):
+    options = reading_options(column, rows, per_speaker, tier)
+    with computing_on(manifest, options, scheduler, training=not model) as (
+        corpus,
+        runtime,
+        progress,
+    ):
         shared: dict[str, Any] = {
             "seed": seed,
             "out": out,

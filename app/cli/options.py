@@ -1,9 +1,12 @@
 """The arguments that several commands have in common."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from engine.corpus.reading_options import ReadingOptions
 
 Manifest = Annotated[
     Path, typer.Argument(help="A table with path, speaker and label columns, or a corpus's folder.")
@@ -49,3 +52,24 @@ Codes = Annotated[
         help="The label that a button or key stands for. CODE= means no answer. Repeat it.",
     ),
 ]
+PerSpeaker = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Use at most this many recordings of each speaker."),
+]
+Tier = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME",
+        help="The annotations' tier that holds the labelled speaker, such as Informant.",
+        show_default=False,
+    ),
+]
+
+
+def reading_options(
+    columns: list[str] | None, rows: list[str] | None, per_speaker: int | None, tier: str
+) -> "ReadingOptions":
+    from engine.corpus.mapping import ColumnMapping
+    from engine.corpus.reading_options import ReadingOptions
+
+    return ReadingOptions(ColumnMapping.from_options(columns, rows), per_speaker, tier)

@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-from app.cli.options import Manifest, RecipeName, Scheduler, Seed
+from app.cli.options import (
+    Columns,
+    Manifest,
+    PerSpeaker,
+    RecipeName,
+    Rows,
+    Scheduler,
+    Seed,
+    Tier,
+    reading_options,
+)
 from engine.errors import IsoglossError
 
 
@@ -15,6 +25,10 @@ def train(
     recipe: RecipeName = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
+    column: Columns = None,
+    rows: Rows = None,
+    per_speaker: PerSpeaker = None,
+    tier: Tier = "",
 ) -> None:
     """Train and calibrate a model on a corpus, less any test split that its manifest has."""
     from app.cli.computing import computing_on
@@ -34,7 +48,8 @@ def train(
         except IsoglossError:
             raise IsoglossError(f"{out} exists and is no model. Choose another name.") from None
     out.parent.mkdir(parents=True, exist_ok=True)
-    with computing_on(manifest, scheduler) as (corpus, runtime, progress):
+    options = reading_options(column, rows, per_speaker, tier)
+    with computing_on(manifest, options, scheduler) as (corpus, runtime, progress):
         model = training.train(corpus, chosen, seed=seed, runtime=runtime, progress=progress)
     model.save(out)
     speech = " of synthetic speech" if model.synthetic else ""

@@ -32,6 +32,7 @@ _ANSWERS: dict[str, bool | None] = {
     **dict.fromkeys(["no", "n", "false", "0"], False),
 }
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
+_MILLISECONDS = re.compile(r"[\W_](ms|msec|milliseconds)\W?$", re.IGNORECASE)
 _MAX_NAME = 200
 _MAX_TIME = 1e7
 
@@ -71,14 +72,14 @@ def yes(text: str) -> bool:
     return bool(_one_of(text, _ANSWERS, "yes or no"))
 
 
-def seconds(text: str, table: Table) -> float | None:
-    """Plain seconds, m:ss or h:mm:ss."""
+def seconds(text: str, table: Table, heading: str) -> float | None:
+    """Plain seconds, m:ss or h:mm:ss; or milliseconds, under a heading that says so."""
     if not is_given(text):
         return None
     if clock := _CLOCK.fullmatch(text):
         minutes = 60 * int(clock[1] or 0) + int(clock[2])
         return round(60 * minutes + float(clock[3].replace(",", ".")), 9)
-    value = table.number(text)
+    value = table.number(text) / (1000 if _MILLISECONDS.search(heading) else 1)
     if not 0 <= value < _MAX_TIME:
         raise ValueError(f"{text!r} is not a time in the file; give seconds from its beginning")
     return value

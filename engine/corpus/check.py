@@ -10,6 +10,7 @@ from typing import Any
 from engine.corpus import rules
 from engine.corpus.inspection import inspect_all
 from engine.corpus.manifest import Entry, read_manifest
+from engine.corpus.reading_options import NO_OPTIONS, ReadingOptions
 from engine.corpus.recording import Corpus, Recording
 from engine.corpus.tables import TableError
 from engine.errors import IsoglossError
@@ -69,7 +70,12 @@ class CorpusCheck:
 
 
 def check_manifest(
-    path: Path, *, confined: bool = False, training: bool = True, progress: Progress = no_progress
+    path: Path,
+    *,
+    options: ReadingOptions = NO_OPTIONS,
+    confined: bool = False,
+    training: bool = True,
+    progress: Progress = no_progress,
 ) -> CorpusCheck:
     """Check every row of a table, or of the corpus in a folder, and the rows against each other.
 
@@ -77,9 +83,9 @@ def check_manifest(
     the corpus is only to be scored, so it may have any number of labels and speakers.
     """
     try:
-        manifest = read_manifest(path, confined=confined)
+        manifest = read_manifest(path, options=options, confined=confined)
     except TableError as error:
-        return CorpusCheck((), (str(error),))
+        return CorpusCheck((), tuple(str(error).splitlines()))
     entries = inspect_all(manifest.entries, progress)
     problems = [*manifest.problems, *(fault for entry in entries for fault in _faults(entry))]
     problems += rules.spellings(entries)
@@ -90,17 +96,24 @@ def check_manifest(
     decoded = tuple(entry.recording for entry in entries if entry.recording.digest)
     synthetic = any(entry.synthetic for entry in entries)
     assumed = dict.fromkeys(note for entry in entries for note in entry.notes)
-    notes = (*manifest.notes, *list(assumed)[:_MOST_NOTES])
+    notes = (*manifest.notes, *rules.durations(entries), *list(assumed)[:_MOST_NOTES])
     tiers = Counter(tier for entry in entries for tier in entry.tiers)
     offered = tuple(tier for tier, _ in tiers.most_common(_MOST_TIERS))
     return CorpusCheck(decoded, tuple(problems), synthetic, notes, _usable(entries), offered)
 
 
 def load_corpus(
-    path: Path, *, confined: bool = False, training: bool = True, progress: Progress = no_progress
+    path: Path,
+    *,
+    options: ReadingOptions = NO_OPTIONS,
+    confined: bool = False,
+    training: bool = True,
+    progress: Progress = no_progress,
 ) -> Corpus:
     """The whole corpus, or a `CorpusError`: never part of one."""
-    check = check_manifest(path, confined=confined, training=training, progress=progress)
+    check = check_manifest(
+        path, options=options, confined=confined, training=training, progress=progress
+    )
     if check.problems:
         raise CorpusError(path.name, check.problems)
     return Corpus(check.recordings, check.synthetic, check.notes)

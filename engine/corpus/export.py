@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from engine.corpus.recording import Recording
-from engine.corpus.sources.find import REQUIRED
+from engine.corpus.sources.headings import REQUIRED
 from engine.corpus.writing import write_csv
 from engine.files import replacing
 

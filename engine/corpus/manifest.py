@@ -7,15 +7,20 @@ from pathlib import Path
 from typing import TypeVar
 
 from engine.corpus import cells
-from engine.corpus.paths import Locator
+from engine.corpus.paths import Locator, names_a_transcript
+from engine.corpus.preview import Preview, preview_of
+from engine.corpus.reading_options import NO_OPTIONS, ReadingOptions
 from engine.corpus.recording import Recording
-from engine.corpus.sources.find import REQUIRED, find_source
+from engine.corpus.sources.annotations import complete_annotations
+from engine.corpus.sources.companions import read_transcript
+from engine.corpus.sources.find import find_source
+from engine.corpus.sources.headings import OPTIONAL, REQUIRED
+from engine.corpus.sources.relocation import relocate
+from engine.corpus.sources.selection import mapped, select
 from engine.corpus.sources.source import Source
-from engine.corpus.tables import Row, TableError
+from engine.corpus.tables import Row, Table, TableError, TableTooLargeError
 
 T = TypeVar("T")
-
-OPTIONAL = ("sex", "age", "transcript", "alignment", "tier", "start", "end", "channel", "split")
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,9 @@ class Entry:
     tiers: tuple[str, ...] = ()
     """The tiers to choose from, where its annotation has none that is plainly the speaker's."""
     notes: tuple[str, ...] = ()
-    """What was assumed in reading its annotation."""
+    """What was assumed in reading its transcript or its annotation."""
+    stated_seconds: float | None = None
+    """The row's duration, where it has no start and so stands for the whole file."""
 
     @property
     def place(self) -> str:
@@ -51,19 +58,37 @@ class Manifest:
     notes: tuple[str, ...]
 
 
-def read_manifest(path: Path, *, confined: bool = False) -> Manifest:
+def read_manifest(
+    path: Path, *, options: ReadingOptions = NO_OPTIONS, confined: bool = False
+) -> Manifest:
     """Read a table, or the corpus in a folder.
 
     `confined` is for uploads, whose paths may not leave that folder, or the table's own.
     """
     path = path.absolute()
-    source = find_source(path, confined=confined)
-    if not source.table.rows and not source.problems:
+    try:
+        source = find_source(path, options, confined=confined, any_size=options.leave_rows_out)
+        table, findings = select(source, options)
+    except TableTooLargeError as error:
+        advice = "take fewer rows with --rows HEADING=VALUE or --per-speaker N"
+        raise TableTooLargeError(f"{error}; {advice}") from error
+    if not table.rows and not findings.problems:
         raise TableError(f"{path.name}: there are no rows under the header")
-    boundary = path if path.is_dir() else path.parent
-    locate = Locator(source.folder, boundary if confined else None)
-    entries = [_entry(row, source, locate) for row in source.table.rows]
-    return Manifest(entries, source.problems, (*source.notes, *_odd_ages(entries)))
+    boundary = (path if path.is_dir() else path.parent) if confined else None
+    folder, moved = relocate(table.rows, source.folder, boundary)
+    locate = Locator(folder, boundary)
+    complete_annotations(table, locate, options, findings)
+    entries = [_entry(row, table, source, locate) for row in table.rows]
+    notes = (*findings.notes, *moved, *_odd_ages(entries))
+    return Manifest(entries, tuple(findings.problems), notes)
+
+
+def preview_corpus(
+    path: Path, *, options: ReadingOptions = NO_OPTIONS, confined: bool = False
+) -> Preview | None:
+    """The corpus's table and how it would be read, or None for folders that have no table."""
+    source = find_source(path.absolute(), options, confined=confined, any_size=True)
+    return preview_of(mapped(source, options.mapping)) if source.has_table else None
 
 
 def _odd_ages(entries: list[Entry]) -> list[str]:
@@ -75,9 +100,9 @@ def _odd_ages(entries: list[Entry]) -> list[str]:
     return [f"ages that are not numbers ({len(odd):,}, such as {example}) count as unknown"]
 
 
-def _entry(row: Row, source: Source, locate: Locator) -> Entry:
-    table = source.table
+def _entry(row: Row, table: Table, source: Source, locate: Locator) -> Entry:
     faults = dict(source.faults.get(row.number, {}))
+    notes: list[str] = []
 
     def read(column: str, meaning: Callable[[str], T | None]) -> T | None:
         try:
@@ -89,25 +114,33 @@ def _entry(row: Row, source: Source, locate: Locator) -> Entry:
     for column, text in row.cells.items():
         if "\0" in text:  # Which a database cannot store.
             faults[column] = f"{column} {text[:60]!r} holds a control character"
-    seconds = partial(cells.seconds, table=table)
-    start, end = read("start", seconds), read("end", seconds)
+    start, end, duration = (
+        read(column, partial(cells.seconds, table=table, heading=table.columns.get(column, "")))
+        for column in ("start", "end", "duration")
+    )
+    # NeMo, whose heading this is, reads only `duration` seconds even where there is no offset.
+    is_stretch = "start" in table.columns or table.columns["path"] == "audio_filepath"
+    if not is_stretch or end is not None:
+        faults.pop("duration", None)
+    elif duration is not None:
+        end = round((start or 0) + duration, 9)
     if end is not None and end <= (start or 0):
         faults["end"] = f"end ({end:g} s) is not after start ({start or 0:g} s)"
     if row.cells.get("tier") and not row.cells.get("alignment"):
         faults["tier"] = "it has a tier but no alignment; name the annotation file in that column"
     channel = read("channel", cells.channel)
     age = read("age", partial(cells.age, table=table))
-    known = {*REQUIRED, *OPTIONAL, "synthetic"} - ({"age"} if age is None else set())
+    known = {*REQUIRED, *OPTIONAL} - {"duration", "age" if age is None else ""}
     recording = Recording(
         id=_identify(row.cells["path"], channel, start, end),
-        path=read("path", locate) or Path(),
+        path=read("path", locate.audio) or Path(),
         speaker=read("speaker", cells.name) or "",
         label=(read("label", cells.name) if "label" in row.cells else None) or "",
         digest="",
         seconds=0.0,
-        sex=read("sex" if "sex" in row.cells else "gender", cells.sex),
+        sex=read("sex", cells.sex),
         age=age,
-        transcript=row.cells.get("transcript") or None,
+        transcript=read("transcript", partial(_transcript, locate=locate, notes=notes)) or None,
         alignment=read("alignment", locate) if row.cells.get("alignment") else None,
         tier=row.cells.get("tier") or None,
         start=start,
@@ -119,7 +152,25 @@ def _entry(row: Row, source: Source, locate: Locator) -> Entry:
     kind, name = "row", str(row.number)
     if key := source.named_by:
         kind, name = "file" if key == "path" else key, row.cells[key]
-    return Entry(kind, name, recording, bool(read("synthetic", cells.yes)), faults)
+    synthetic = bool(read("synthetic", cells.yes))
+    stated = duration if end is None else None
+    return Entry(
+        kind, name, recording, synthetic, faults, notes=tuple(notes), stated_seconds=stated
+    )
+
+
+def _transcript(cell: str, *, locate: Locator, notes: list[str]) -> str:
+    """The words, or the name of a text file that holds them."""
+    if not names_a_transcript(cell) or (" " in cell and not locate.finds(cell)):
+        return cell
+    try:
+        text, assumed = read_transcript(locate(cell))
+    except TableError as error:
+        raise ValueError(error) from error
+    if "\0" in text:
+        raise ValueError(f"{cell!r} holds a control character")
+    notes += assumed
+    return text
 
 
 def _identify(path: str, channel: int | None, start: float | None, end: float | None) -> str:

@@ -119,7 +119,7 @@ class MappedFile:
         rows = within_limits(filter(keep, self.rows()), name)
         if not rows and self.passed_over and (question := self.empty_filter()):
             raise MappingError(name, [question])
-        notes = [*self.file.notes, *(f"{name}: {unmet}" for unmet in self._unmet_values())]
+        notes = [*self.file.notes, *(f"{name}: {unmet}" for unmet in self.unmet_values())]
         columns = {ours: shown[key] for ours, key in self.keys.items()}
         return Table(columns, rows, tuple(notes), self.passed_over)
 
@@ -141,7 +141,7 @@ class MappedFile:
         problem = f"there is no row where {self.filter_text()}; {held}"
         return Question("rows", problem, "choose rows with --rows HEADING=VALUE") if held else None
 
-    def _unmet_values(self) -> Iterator[str]:
+    def unmet_values(self) -> Iterator[str]:
         """A value that the user gave and no row has is probably mistyped."""
         typed = {value for values in self.mapping.rows.values() for value in values}
         for key, rule in self.filters.items():

@@ -1,9 +1,30 @@
 """From paths as people write them to files."""
 
 import os
-import unicodedata
+import re
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
+
+from engine.names import name_key
+
+TRANSCRIPTS = (".lab", ".txt")
+ANNOTATIONS = (".textgrid", ".eaf", ".rttm", ".phn", ".wrd")
+"""Each in order of preference."""
+
+_AUDIO = re.compile(
+    r".+\.(3gp|aac|aif[cf]?|amr|au|caf|flac|m4a|mk[av]|mov|mp[34]|nist|og[ag]|opus|shn|sph|w64|wav"
+    r"|web[am]|wma|wv)",
+    re.IGNORECASE | re.DOTALL,
+)
+_ANY_EXTENSION = "/*"  # No file's name has a slash.
+
+
+def is_audio(name: str) -> bool:
+    return bool(_AUDIO.fullmatch(name))
+
+
+def names_a_transcript(cell: str) -> bool:
+    return cell.lower().endswith(TRANSCRIPTS)
 
 
 class Locator:
@@ -32,6 +53,31 @@ class Locator:
             raise outside
         return file
 
+    def audio(self, text: str) -> Path:
+        """Like a call, but the name may lack its extension, if only one audio file fits."""
+        file = self(text)
+        if os.path.isfile(file):  # noqa: PTH113 (never raises)
+            return file
+        folder = self._as_stored(file.parent)
+        names = self._listing(folder).get(name_key(file.name) + _ANY_EXTENSION, [])
+        if len(names) > 1:
+            raise ValueError(f"{text!r} could be {' or '.join(sorted(names))}; add the extension")
+        return self(text + Path(names[0]).suffix) if names else file
+
+    def finds(self, text: str) -> bool:
+        """Whether `text` leads to a file, or to several that differ in their extensions."""
+        try:
+            self(text)
+        except ValueError:
+            return False
+        try:
+            return os.path.lexists(self.audio(text))
+        except ValueError:
+            return True
+
+    def has(self, folder: Path, name: str) -> bool:
+        return name_key(name) in self._listing(folder)
+
     def _allows(self, file: Path) -> bool:
         try:
             return not self._boundary or file.resolve().is_relative_to(self._boundary)
@@ -45,7 +91,7 @@ class Locator:
         found = Path(file.anchor)
         for part in file.parts[1:]:
             if not os.path.lexists(found / part):
-                alike = self._listing(found).get(_folded(part), [])
+                alike = self._listing(found).get(name_key(part), [])
                 if len(alike) != 1:
                     return file
                 part = alike[0]
@@ -57,10 +103,8 @@ class Locator:
             names = self._listings[folder] = defaultdict(list)
             for _, folders, files in os.walk(folder):
                 for name in folders + files:
-                    names[_folded(name)].append(name)
+                    names[name_key(name)].append(name)
+                for name in filter(is_audio, files):
+                    names[name_key(Path(name).stem) + _ANY_EXTENSION].append(name)
                 break
         return self._listings[folder]
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

@@ -100,24 +100,24 @@ def _record(value: object, number: int) -> dict[str, str]:
     if not isinstance(value, dict):
         raise TableError(f"row {number} is not a JSON object")
     try:
-        cells = dict(_flattened(value, ""))
+        cells = dict(flattened(value, ""))
         "".join([*cells, *cells.values()]).encode()
     except (RecursionError, UnicodeEncodeError) as error:
         raise TableError(f"row {number} is nested too deeply, or has half a character") from error
     return cells
 
 
-def _flattened(value: object, heading: str) -> Iterator[tuple[str, str]]:
+def flattened(value: object, heading: str) -> Iterator[tuple[str, str]]:
     """{"a": {"b": 1}, "c": [{"d": 2}], "e": [3, 4]} has a.b = 1, c.0.d = 2 and e = 3|4."""
     if isinstance(value, dict):
         for name, inner in value.items():
-            yield from _flattened(inner, f"{heading}.{name}" if heading else name)
+            yield from flattened(inner, f"{heading}.{name}" if heading else name)
     elif not isinstance(value, list):
         yield heading, _text(value)
     elif not any(isinstance(item, dict | list) for item in value):
         yield heading, "|".join(map(_text, value))
     elif len(value) <= _MOST_NUMBERED:
-        yield from _flattened({str(index): item for index, item in enumerate(value)}, heading)
+        yield from flattened({str(index): item for index, item in enumerate(value)}, heading)
     else:
         yield heading, json.dumps(value, ensure_ascii=False)
 

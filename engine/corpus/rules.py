@@ -1,7 +1,6 @@
 """What must hold between a manifest's rows. Each rule yields a message for each breach."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
@@ -9,6 +8,7 @@ from typing import TypeVar
 from engine.corpus.manifest import Entry
 from engine.corpus.recording import Recording
 from engine.corpus.sources.source import MIN_SPEAKERS
+from engine.names import name_key
 
 K = TypeVar("K", bound=Hashable)
 
@@ -67,7 +67,26 @@ def sizes(entries: Sequence[Entry]) -> Iterator[str]:
         if splits and count < MIN_TRAINING_SPEAKERS:
             yield f"{has} in the train split, and training needs at least {MIN_TRAINING_SPEAKERS}"
         elif not splits and count < MIN_SPEAKERS:
-            yield f"{has}, and cross-validation needs at least {MIN_SPEAKERS}"
+            yield (
+                f"{has}, and cross-validation needs at least {MIN_SPEAKERS}; add speakers, or "
+                "choose the other labels with --rows label=VALUE"
+            )
+
+
+def durations(entries: Sequence[Entry]) -> Iterator[str]:
+    """A note, not a problem: a duration with no start may describe the file, or a part of it."""
+    shorter = [
+        entry
+        for entry in entries
+        if entry.stated_seconds and entry.recording.seconds > 1.1 * entry.stated_seconds + 0.5
+    ]
+    if shorter:
+        first = shorter[0]
+        yield (
+            f"whole files are used, though the duration is shorter in {_rows(shorter)} "
+            f"({first.stated_seconds:g} s of {first.recording.seconds:.1f} s in the first); to use "
+            "only that much of each, add a start column"
+        )
 
 
 def _label(recording: Recording) -> str:
@@ -79,7 +98,7 @@ def _speaker(recording: Recording) -> str:
 
 
 def _plain(name: str) -> str:
-    folded = "".join(unicodedata.normalize("NFKC", name).casefold().split())
+    folded = name_key(name).replace(" ", "")
     return re.sub(r"^0+(?=\d+$)", "", folded)
 
 

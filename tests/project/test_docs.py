@@ -9,7 +9,8 @@ import pytest
 from app.settings import Settings
 from app.studies.design import Design
 from app.studies.files import parse_design
-from engine.corpus.manifest import OPTIONAL, REQUIRED, read_manifest
+from engine.corpus.manifest import read_manifest
+from engine.corpus.sources.headings import OPTIONAL, REQUIRED
 from engine.recipe import BUILT_IN, SECTIONS, parse_recipe
 from engine.systems.registry import SYSTEMS
 from tests.project.manual import COMMANDS, PAGES, blocks

@@ -1,67 +1,139 @@
-"""Common Voice's tables, each beside its folder of clips."""
+"""Common Voice's tables, of read or of spontaneous speech, each beside its folder of audio."""
 
 import os
-from collections import defaultdict
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
-from engine.corpus.sources.source import MIN_SPEAKERS, Source
-from engine.corpus.tables import MAX_ROWS, Row, Table, TableError, read_table
+from engine.corpus.mapped import MappedFile
+from engine.corpus.mapping import ColumnMapping
+from engine.corpus.sources.accents import accent_labels
+from engine.corpus.sources.headings import MANIFEST
+from engine.corpus.sources.source import (
+    MIN_SPEAKERS,
+    TABLE,
+    Findings,
+    Source,
+    beside_its_table,
+    stacked,
+)
+from engine.corpus.table_kinds import Preset, TableKind, matching
+from engine.corpus.tables import Row, TableError, TableFile
+from engine.names import column_key
 
-_RENAMED = {"client_id": "speaker", "sentence": "transcript", "accent": "accents"}
-
-
-def is_common_voice(columns: set[str]) -> bool:
-    return "client_id" in columns and "speaker" not in columns
-
-
-def read_common_voice(paths: list[Path]) -> Source:
-    """The label is the language if there are several, and otherwise the accent."""
-    top = Path(os.path.commonpath([path.parent for path in paths]))
-    rows: list[Row] = []
-    notes: list[str] = []
-    for path in paths:
-        table = read_table(path, required=("client_id", "path"), quoted_tabs=False)
-        rows += [replace(row, cells=_cells(row, path.parent, top)) for row in table.rows]
-        notes += table.notes
-        if len(rows) > MAX_ROWS:
-            raise TableError(f"the tables have more than the limit of {MAX_ROWS:,} rows in all")
-    if not all("label" in row.cells for row in rows):
-        one_language = len({row.cells["locale"] for row in rows}) == 1
-        by_accent = one_language and any(row.cells.get("accents") for row in rows)
-        for row in rows:
-            row.cells["label"] = row.cells.get("accents" if by_accent else "locale", "")
-        if by_accent:
-            rows, left_out = _with_common_accents(rows)
-            notes += left_out
-    table = Table({key: key for row in rows for key in row.cells}, rows)
-    return Source(table, top, "path" if len(paths) > 1 else None, notes=tuple(notes))
+_AUDIO_FOLDERS = {"path": "clips", "audio_file": "audios"}
+"""By the heading of the audio's column, which differs in the Spontaneous Speech release."""
+_ACCENTS = ("accents", "accent")
+_LANGUAGES = ("locale", "language")
+_NO_SPLIT = ("", "unassigned")
 
 
-def _cells(row: Row, folder: Path, top: Path) -> dict[str, str]:
-    cells = {_RENAMED.get(key, key): text for key, text in row.cells.items()}
-    cells["locale"] = cells.get("locale") or folder.name
-    if name := cells["path"]:
-        clips = "" if "/" in name or "\\" in name else "clips"
-        cells["path"] = Path(folder.relative_to(top), clips, name).as_posix()
-    return cells
+def is_common_voice(keys: Collection[str]) -> bool:
+    return "client_id" in keys and "speaker" not in keys and bool(matching(_AUDIO_FOLDERS, keys))
 
 
-def _with_common_accents(rows: list[Row]) -> tuple[list[Row], list[str]]:
-    """Contributors may give no accent, or describe it in words that nobody else uses."""
-    speakers = defaultdict(set)
-    for row in rows:
-        speakers[row.cells["label"]].add(row.cells["speaker"])
-    common = {label for label, own in speakers.items() if label and len(own) >= MIN_SPEAKERS}
-    if not common:
-        raise TableError(
-            f"no accent has {MIN_SPEAKERS} or more speakers; add a label column, or give a folder "
-            "that holds several languages"
+def is_main_table(name: str) -> bool:
+    return name == "validated.tsv" or (name.startswith("ss-corpus-") and name.endswith(".tsv"))
+
+
+def read_common_voice(tables: Mapping[Path, TableFile], mapping: ColumnMapping) -> Source:
+    top = Path(os.path.commonpath([path.parent for path in tables]))
+    file = next(iter(tables.values()))
+    if len(tables) > 1:
+        file = stacked(
+            file.name,
+            [
+                (table, {"locale": path.parent.name, TABLE: path.relative_to(top).as_posix()})
+                for path, table in tables.items()
+            ],
         )
-    kept = [row for row in rows if row.cells["label"] in common]
-    if len(kept) == len(rows):
-        return kept, []
-    return kept, [
-        f"the labels are the accents; {len(rows) - len(kept):,} of {len(rows):,} clips are left "
-        f"out, since they have no accent or one with fewer than {MIN_SPEAKERS} speakers"
-    ]
+    label = [] if "label" in mapping.columns else _label_heading(file, mapping)
+    return Source(
+        file,
+        top,
+        _kind(label),
+        named_by="path" if len(tables) > 1 else None,
+        rows=partial(_rows, language=top.name),
+        hidden=frozenset({TABLE}),
+    )
+
+
+def _kind(label: list[str]) -> TableKind:
+    columns = {
+        "path": list(_AUDIO_FOLDERS),
+        "speaker": ["client_id"],
+        "label": label,
+        "transcript": ["transcript", "sentence", "transcription"],
+        "duration": [],
+    }
+    return TableKind(MANIFEST.columns, [Preset("Common Voice", (), columns, quoted_tabs=False)])
+
+
+def _label_heading(table: TableFile, mapping: ColumnMapping) -> list[str]:
+    """A label column of the user's, the language if there are several, or else the accent."""
+    keys = [column_key(heading) for heading in table.headings]
+    if "label" in keys:
+        return ["label"]
+    language, accent = matching(_LANGUAGES, keys)[:1], matching(_ACCENTS, keys)[:1]
+    file = MappedFile(table, _kind([]), mapping)
+    languages, has_accents = set[str](), False
+    for row in file.rows():
+        languages.update(row.cells[key] for key in language)
+        has_accents = has_accents or any(row.cells[key] for key in accent)
+        if len(languages - {""}) > 1:
+            return language
+    return accent if has_accents else language or accent
+
+
+def _rows(file: MappedFile, findings: Findings, *, language: str) -> Iterator[Row]:
+    columns = file.layout.columns
+    folder = _AUDIO_FOLDERS.get(columns["path"], "clips")
+    rows = _with_accents(file, findings) if columns["label"] in _ACCENTS else file.rows()
+    has_splits = "split" in columns and _has_splits(file, findings)
+    for row in rows:
+        if (name := row.cells["path"]) and "/" not in name and "\\" not in name:
+            row.cells["path"] = f"{folder}/{name}"
+        if columns["label"] == "locale":
+            row.cells["label"] = row.cells["label"] or language
+        if not has_splits:
+            row.cells.pop("split", None)
+        yield beside_its_table(row)
+
+
+def _has_splits(file: MappedFile, findings: Findings) -> bool:
+    unassigned = Counter(row.cells["split"].lower() in _NO_SPLIT for row in file.rows())
+    if unassigned[True] and unassigned[False]:
+        findings.notes.append(
+            f"{unassigned[True]:,} of {unassigned.total():,} clips are in no split, so the splits "
+            "are not used; to use them, choose train, dev and test with --rows split=VALUE"
+        )
+    return not unassigned[True]
+
+
+def _with_accents(file: MappedFile, findings: Findings) -> Iterator[Row]:
+    """Contributors may give no accent, several, or one in words that nobody else uses."""
+    speakers, clips = defaultdict(set), Counter[str]()
+    for row in file.rows():
+        speakers[row.cells["label"]].add(row.cells["speaker"])
+        clips[row.cells["label"]] += 1
+    labels = accent_labels(speakers)
+    if labels and not any(labels.values()):
+        raise TableError(
+            f"{file.file.name}: no accent has {MIN_SPEAKERS} or more speakers; choose the labels "
+            "with --column label=HEADING, or give a folder that holds several languages"
+        )
+    reasons = {
+        "": f"have no accent or one with fewer than {MIN_SPEAKERS} speakers",
+        None: "list two accents, either of which could be the label",
+    }
+    for label, reason in reasons.items():
+        if count := sum(clips[text] for text in labels if labels[text] == label):
+            findings.notes.append(
+                f"the labels are the accents; {count:,} of {clips.total():,} clips are left out, "
+                f"since they {reason}"
+            )
+    for row in file.rows():
+        if label := labels[row.cells["label"]]:
+            row.cells["label"] = label
+            yield row

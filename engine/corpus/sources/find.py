@@ -1,77 +1,132 @@
 """Tells which form a corpus is in."""
 
 import os
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from engine.corpus.sources.common_voice import is_common_voice, read_common_voice
+from engine.corpus import cells
+from engine.corpus.mapped import MappedFile
+from engine.corpus.mapping import ColumnMapping
+from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.sources import common_voice, lhotse
+from engine.corpus.sources.files import files_in, shallowest
+from engine.corpus.sources.headings import LABEL, MANIFEST, PATH, SPEAKER
 from engine.corpus.sources.kaldi import read_kaldi
-from engine.corpus.sources.source import Source
-from engine.corpus.sources.tree import read_tree
-from engine.corpus.tables import MAX_ROWS, TableError, column_keys, read_table
+from engine.corpus.sources.side_tables import may_list_speakers
+from engine.corpus.sources.source import TABLE, Source, beside_its_table, stacked
+from engine.corpus.sources.tree import NoTreeError, read_tree
+from engine.corpus.table_kinds import Column, matching
+from engine.corpus.tables import TableError, TableFile
+from engine.names import column_key
 
-REQUIRED = ("path", "speaker", "label")
-
-_MAX_FILES = 3 * MAX_ROWS  # A recording may have a transcript and an alignment beside it.
-_TABLES = {".csv", ".tsv", ".xlsx"}
-_CLUTTER = (".", "~$", "__MACOSX")
-_VALIDATED = "validated.tsv"
+_SPREADSHEETS = (".csv", ".tsv", ".xlsx")
+_TABLES = (*_SPREADSHEETS, ".jsonl", ".json", ".jsonl.gz", ".json.gz", ".csv.gz", ".tsv.gz")
+_MOST_TRIED = 50
 
 
-def find_source(path: Path, *, confined: bool) -> Source:
-    """Read a table, or the corpus in a folder. When `confined`, no link is followed."""
+def find_source(path: Path, options: ReadingOptions, *, confined: bool, any_size: bool) -> Source:
+    """Open a table, or the corpus in a folder. When `confined`, no link is followed.
+
+    With `any_size`, a table may be past the limits, since only some of its rows will be kept.
+    """
+    mapping = options.mapping
+
+    def opened(paths: Sequence[Path]) -> dict[Path, TableFile]:
+        return {p: MappedFile(p, MANIFEST, mapping, filtered=any_size).file for p in paths}
+
     if not os.path.isdir(path):  # noqa: PTH112 (never raises)
-        return _from_table(path)
-    files = _files(path, follow_links=not confined)
-    tables = [file for file in files if file.suffix.lower() in _TABLES]
-    if named := _shallowest([file for file in tables if file.stem.lower() == "manifest"]):
-        return _from_table(_only(named, path, "manifests"))
-    if validated := _shallowest([file for file in tables if file.name == _VALIDATED]):
-        return read_common_voice(validated)
-    if listing := [file for file in _shallowest(tables) if "path" in column_keys(file, REQUIRED)]:
-        return _from_table(_only(listing, path, "manifests"))
-    if scripts := _shallowest([file for file in files if file.name == "wav.scp"]):
-        directory = _only([file.parent for file in scripts], path, "Kaldi data directories")
-        return read_kaldi(directory, set(files), boundary=path if confined else None)
-    return read_tree(files, unused=_shallowest(tables))
+        return _from_tables(opened([path]), path.parent, mapping)
+    files = files_in(path, follow_links=not confined)
+    tables = [file for file in files if file.name.lower().endswith(_TABLES)]
+    sheets = [file for file in tables if file.suffix.lower() in _SPREADSHEETS]
+    if named := shallowest([file for file in sheets if file.stem.lower() == "manifest"]):
+        return _from_tables(opened(named), path, mapping)
+    if main := shallowest([file for file in tables if common_voice.is_main_table(file.name)]):
+        return common_voice.read_common_voice(opened(main), mapping)
+    tried = [*shallowest(sheets), *sorted(tables, key=lambda file: len(file.parts))[:_MOST_TRIED]]
+    keys = {table: _keys(table, mapping) for table in dict.fromkeys(tried)}
+    if listing := [table for table in shallowest(sheets) if "path" in keys[table]]:
+        return _from_tables(opened(listing), path, mapping)
+    if scripts := shallowest([file for file in files if file.name == "wav.scp"]):
+        directories = [file.parent for file in scripts]
+        if len(directories) > 1:
+            raise _several(directories, path, "Kaldi data directories")
+        return read_kaldi(directories[0], set(files), boundary=path if confined else None)
+    for kind in ("supervisions", "cuts"):
+        own = [
+            t for t in keys if lhotse.is_main_manifest(t.name, kind) and lhotse.is_lhotse(keys[t])
+        ]
+        if own:
+            return _from_tables(opened(shallowest(own)), path, mapping)
+
+    def having(*columns: Column) -> list[Path]:
+        return shallowest([t for t in keys if all(_has(c, keys[t], mapping) for c in columns)])
+
+    if complete := having(PATH, SPEAKER, LABEL):
+        return _from_tables(opened(complete), path, mapping)
+    beside = [table for table in keys if table in shallowest(sheets) or keys[table]]
+    texts = sorted(filter(may_list_speakers, files), key=lambda file: len(file.parts))
+    try:
+        return read_tree(path, files, [*beside, *texts[:_MOST_TRIED]], mapping)
+    except NoTreeError:
+        if likeliest := having(PATH) or shallowest(sheets):
+            return _from_tables(opened(likeliest), path, mapping)
+        raise
 
 
-def _from_table(path: Path) -> Source:
-    if is_common_voice(column_keys(path, REQUIRED)):
-        return read_common_voice([path])
-    table = read_table(path, required=REQUIRED)
-    return Source(table, path.parent, notes=table.notes)
+def _keys(table: Path, mapping: ColumnMapping) -> set[str]:
+    """The keys of a file's headings, if it is a table that has some bearing on a corpus."""
+    with suppress(TableError):
+        keys = set(MappedFile(table, MANIFEST, mapping).layout.headings.index)
+        if lhotse.is_lhotse(keys) or any(_has(c, keys, mapping) for c in (PATH, SPEAKER, LABEL)):
+            return keys
+    return set()
 
 
-def _files(root: Path, *, follow_links: bool) -> list[Path]:
-    found: list[Path] = []
-    pending = [(root, frozenset({root.resolve()}))]
-    while pending:
-        folder, above = pending.pop()
-        try:
-            entries = {entry.name: entry for entry in os.scandir(folder)}
-        except OSError as error:
-            raise TableError(f"{folder.name}: cannot be read ({error.strerror})") from error
-        if _VALIDATED in entries:
-            entries.pop("clips", None)  # Millions of files, which the table lists.
-        for name, entry in entries.items():
-            if name.startswith(_CLUTTER) or (entry.is_symlink() and not follow_links):
-                continue
-            if not os.path.isdir(entry):  # noqa: PTH112 (never raises)
-                found.append(folder / name)
-            elif (real := (folder / name).resolve()) not in above:
-                pending.append((folder / name, above | {real}))
-        if len(found) > _MAX_FILES:
-            raise TableError(f"the folder holds more than the limit of {_MAX_FILES:,} files")
-    return sorted(found, key=str)
+def _has(column: Column, keys: set[str], mapping: ColumnMapping) -> bool:
+    if chosen := mapping.columns.get(column.name):
+        return column_key(chosen) in keys
+    return bool(matching([column.name, *column.usual], keys))
 
 
-def _shallowest(files: list[Path]) -> list[Path]:
-    depth = min((len(file.parts) for file in files), default=0)
-    return [file for file in files if len(file.parts) == depth]
+def _from_tables(tables: Mapping[Path, TableFile], root: Path, mapping: ColumnMapping) -> Source:
+    """One table, or one for each split."""
+    (path, file), *others = tables.items()
+    keys = [column_key(heading) for heading in file.headings]
+    splits = {table: _split_of(table.relative_to(root)) for table in tables}
+    if others and (None in splits.values() or len(set(splits.values())) < len(tables)):
+        raise _several(list(tables), root, "manifests")
+    if not others and common_voice.is_common_voice(keys):
+        return common_voice.read_common_voice(tables, mapping)
+    named_by = None
+    if lhotse.is_lhotse(keys) and not _has(PATH, set(keys), ColumnMapping()):
+        tables = {table: lhotse.read_lhotse(table, file) for table, file in tables.items()}
+        named_by = "supervision"
+    if not others:
+        return Source(tables[path], path.parent, named_by=named_by)
+    top = Path(os.path.commonpath([table.parent for table in tables]))
+    parts = [
+        (file, {"split": splits[table] or "", TABLE: table.relative_to(top).as_posix()})
+        for table, file in tables.items()
+    ]
+    return Source(
+        stacked(" and ".join(cells[TABLE] for _, cells in parts), parts),
+        top,
+        named_by=named_by or "path",
+        rows=lambda file, _: map(beside_its_table, file.rows()),
+        hidden=frozenset({TABLE}),
+    )
 
 
-def _only(found: list[Path], root: Path, kind: str) -> Path:
-    if len(found) > 1:
-        names = ", ".join(repr(path.relative_to(root).as_posix()) for path in found[:5])
-        raise TableError(f"the folder holds {len(found)} {kind} ({names}); give just one of them")
-    return found[0]
+def _split_of(table: Path) -> str | None:
+    """From a name such as `train/metadata.csv` or `manifest_dev.json`."""
+    words = filter(cells.names_a_split, re.findall(r"[a-z]+", str(table).lower()))
+    splits = [cells.split(word) for word in words]
+    return splits[-1] if splits else None
+
+
+def _several(found: Sequence[Path], root: Path, kind: str) -> TableError:
+    names = ", ".join(repr(path.relative_to(root).as_posix()) for path in found[:5])
+    return TableError(f"the folder holds {len(found)} {kind} ({names}); give just one of them")

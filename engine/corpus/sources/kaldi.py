@@ -1,10 +1,13 @@
 """A Kaldi data directory. A command in wav.scp is read as text, and never run."""
 
-import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
+from engine.corpus.sources.headings import MANIFEST
+from engine.corpus.sources.relocation import base_of
 from engine.corpus.sources.source import Source, read_text, table_of
+from engine.corpus.table_kinds import TableKind
 from engine.corpus.tables import MAX_ROWS, TableError
 
 _LABEL_KINDS = ("lang", "accent", "dialect")
@@ -40,7 +43,7 @@ def read_kaldi(folder: Path, files: set[Path], *, boundary: Path | None) -> Sour
     label_file = _label_file(folder, files)
     labels = read(label_file) if label_file else {}
     rows, faults = [], {}
-    for number, utterance in enumerate(segments or audio):
+    for number, utterance in enumerate(segments or audio, start=1):
         speaker = speakers.get(utterance, "")
         row = {"utterance": utterance, "speaker": speaker, "path": ""}
         row |= {"transcript": texts.get(utterance, ""), "sex": sexes.get(speaker, "")}
@@ -65,8 +68,15 @@ def read_kaldi(folder: Path, files: set[Path], *, boundary: Path | None) -> Sour
     if lost := [name for name in speakers if name not in (segments or audio)]:
         where = "segments" if segments else "wav.scp"
         problems.append(f"{where} lacks {len(lost):,} of utt2spk's utterances, such as {lost[0]!r}")
-    base = _base(folder, [row["path"] for row in rows], boundary)
-    return Source(table_of(rows), base, "utterance", faults, tuple(problems), tuple(notes))
+    return Source(
+        table_of("wav.scp", lambda: rows, notes),
+        base_of([row["path"] for row in rows], folder, boundary) or folder,
+        TableKind([replace(column, required=False) for column in MANIFEST.columns]),
+        named_by="utterance",
+        faults=faults,
+        problems=tuple(problems),
+        has_table=False,
+    )
 
 
 def _pairs(text: str, name: str) -> dict[str, str]:
@@ -123,14 +133,3 @@ def _audio(recording: str, audio: dict[str, str]) -> dict[str, str]:
         "wav.scp makes its audio with a command (a pipe), and commands are never run; save the "
         "audio to a file, and give that file's path in wav.scp"
     )
-
-
-def _base(folder: Path, paths: list[str], boundary: Path | None) -> Path:
-    """Kaldi's relative paths start where its recipe runs: some folder above the directory."""
-    relative = [path for path in paths[:100] if path and not Path(path).is_absolute()]
-    for base in (folder, *folder.parents):
-        if any(os.path.lexists(base / path) for path in relative):
-            return base
-        if base == boundary:
-            break
-    return folder

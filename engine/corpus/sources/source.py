@@ -1,41 +1,110 @@
-"""What every form of corpus is turned into."""
+"""What every form of corpus is turned into: a table with a row for each recording."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
 from pathlib import Path
 
-from engine.corpus.sheets import TableError, to_text
-from engine.corpus.tables import Row, Table, read_bytes
+from engine.corpus.mapped import MappedFile
+from engine.corpus.paths import names_a_transcript
+from engine.corpus.sheets import Line, TableError, to_text
+from engine.corpus.sources.headings import MANIFEST
+from engine.corpus.table_kinds import TableKind
+from engine.corpus.tables import Row, TableFile, named, read_bytes
+from engine.names import column_key
 from engine.text import Decoded
 
 MIN_SPEAKERS = 3
 """Of each label, for cross-validation."""
 
+TABLE = "from_table"
+"""The column of stacked tables that names each row's table."""
 
-@dataclass(frozen=True)
-class Source:
-    """Rows with a manifest's columns."""
 
-    table: Table
-    folder: Path
-    """What the paths are relative to."""
-    named_by: str | None = None
-    """The column that names a row in messages, where its number would mean nothing to the user."""
-    faults: dict[int, dict[str, str]] = field(default_factory=dict)
-    """By row number and column, why a cell could not be filled."""
-    problems: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+@dataclass
+class Findings:
+    problems: list[str] = field(default_factory=list)
+    """Those of the whole, and not of one row."""
+    notes: list[str] = field(default_factory=list)
     """What was left out or assumed."""
 
 
-def table_of(rows: Iterable[dict[str, str]]) -> Table:
-    """Rows are numbered from 0."""
-    numbered = [Row(number, cells) for number, cells in enumerate(rows)]
-    return Table({key: key for row in numbered for key in row.cells}, numbered)
+def _all_rows(file: MappedFile, _: Findings) -> Iterator[Row]:
+    return file.rows()
+
+
+@dataclass(frozen=True)
+class Source:
+    """A corpus's table under its own headings, before any row has been read."""
+
+    file: TableFile
+    folder: Path
+    """What the paths are relative to."""
+    kind: TableKind = MANIFEST
+    named_by: str | None = None
+    """The column that names a row in messages, where its number would mean nothing to the user."""
+    rows: Callable[[MappedFile, Findings], Iterator[Row]] = _all_rows
+    """Reads the rows, with whatever changes this form of corpus needs."""
+    faults: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
+    """By row number and column, why a cell could not be filled."""
+    problems: tuple[str, ...] = ()
+    hidden: frozenset[str] = frozenset()
+    """The keys of columns that we added, which are not to be kept as metadata."""
+    has_table: bool = True
+    """Whether the user has a table of which to choose columns."""
+
+
+def table_of(
+    name: str, records: Callable[[], Iterable[Mapping[str, str]]], notes: Sequence[str] = ()
+) -> TableFile:
+    """A table of cells by heading. `records` is called for each pass. Rows are numbered from 1."""
+    headings = list(dict.fromkeys(heading for record in records() for heading in record))
+
+    def lines() -> Iterator[Line]:
+        for number, record in enumerate(records(), start=1):
+            yield number, [record.get(heading, "") for heading in headings]
+
+    if not headings:
+        raise TableError(f"{name}: it lists no recordings")
+    return TableFile(name, headings, 0, tuple(notes), lines, lines)
+
+
+def stacked(name: str, parts: Sequence[tuple[TableFile, Mapping[str, str]]]) -> TableFile:
+    """Tables as one. Each comes with cells, by column key, for the rows that leave them blank."""
+    headings = {column_key(h): h for file, _ in parts for h in file.headings if h}
+    headings = headings | {key: key for _, cells in parts for key in cells if key not in headings}
+
+    def lines(*, quoted_tabs: bool) -> Iterator[Line]:
+        numbers = count(1)
+        for file, defaults in parts:
+            keys = [column_key(heading) for heading in file.headings]
+            for _, cells in file.lines(quoted_tabs=quoted_tabs):
+                given = dict(zip(keys, cells, strict=False))
+                yield next(numbers), [given.get(key) or defaults.get(key, "") for key in headings]
+
+    notes = tuple(note for file, _ in parts for note in file.notes)
+    readings = partial(lines, quoted_tabs=True), partial(lines, quoted_tabs=False)
+    return TableFile(name, list(headings.values()), 0, notes, *readings)
+
+
+def beside_its_table(row: Row) -> Row:
+    """A row of stacked tables, with its paths made relative to the folder that holds them all."""
+    if folder := row.cells.get(TABLE, "").rpartition("/")[0]:
+        for column, cell in file_cells(row).items():
+            if not cell.startswith("/"):
+                row.cells[column] = f"{folder}/{cell}"
+    return row
+
+
+def file_cells(row: Row) -> dict[str, str]:
+    """The cells that name files, by column."""
+    columns = ["path", "alignment"]
+    if names_a_transcript(row.cells.get("transcript", "")):
+        columns.append("transcript")
+    return {column: row.cells[column] for column in columns if row.cells.get(column)}
 
 
 def read_text(path: Path) -> Decoded:
-    try:
+    with named(path.name):
         return to_text(read_bytes(path), path.name)
-    except TableError as error:
-        raise TableError(f"{path.name}: {error}") from error

@@ -1,88 +1,176 @@
-"""A corpus that is only folders: LABEL/SPEAKER/audio, or SPLIT/LABEL/SPEAKER/audio."""
+"""A corpus that is folders of audio, labelled by the folders or by a table of its speakers."""
 
 import os
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
-from engine.corpus import cells
-from engine.corpus.sources.source import Source, read_text, table_of
+from engine.corpus.layout import option
+from engine.corpus.mapping import ColumnMapping
+from engine.corpus.paths import is_audio
+from engine.corpus.sources import levels
+from engine.corpus.sources.companions import MICROPHONE, Companion, find_companions
+from engine.corpus.sources.headings import LABEL, MANIFEST
+from engine.corpus.sources.levels import Place
+from engine.corpus.sources.side_tables import SideTable, file_details, speaker_tables
+from engine.corpus.sources.source import Source, table_of
+from engine.corpus.sources.tree_rows import LABEL_FOLDER, tree_rows
+from engine.corpus.table_kinds import Preset, TableKind, matching
 from engine.corpus.tables import MAX_ROWS, TableError
+from engine.names import column_key
 
-_AUDIO = re.compile(
-    r"\.(3gp|aac|aif[cf]?|amr|au|caf|flac|m4a|mk[av]|mov|mp[34]|nist|og[ag]|opus|shn|sph|w64|wav"
-    r"|web[am]|wma|wv)",
-    re.IGNORECASE,
-)
-_TIMIT_SPAN = re.compile(r"^0 \d{4,} ")  # TIMIT's transcripts begin with a range of samples.
 _EXPECTED = (
-    "a manifest with path, speaker and label columns, or audio in folders as LABEL/SPEAKER/FILE"
+    "a manifest with path, speaker and label columns, audio in folders as LABEL/SPEAKER/FILE, or "
+    "a folder for each speaker beside a table with speaker and label columns"
 )
 
 
-def read_tree(files: list[Path], *, unused: list[Path]) -> Source:
-    """`files` are all that lie in the folder, and `unused` the tables that are no manifest."""
-    audio = [file for file in files if _AUDIO.fullmatch(file.suffix)]
-    notes = [f"{table.name!r} has no 'path' column, so it is not a manifest" for table in unused]
-    if not audio:
-        raise TableError("; ".join([*notes[:3], f"no corpus was found: give {_EXPECTED}"]))
-    if len(audio) > MAX_ROWS:
+class NoTreeError(TableError):
+    """No audio in a folder has a speaker."""
+
+
+def read_tree(
+    root: Path, files: Sequence[Path], tables: Sequence[Path], mapping: ColumnMapping
+) -> Source:
+    """`files` are all that lie in `root`, and `tables` those that may describe the audio."""
+    audio, notes = _audio(files)
+    top = levels.top_of(audio)
+    speakers, places = _places(root, audio, tables, mapping)
+    loose = [repr(file.relative_to(top).as_posix()) for file in audio if file not in places]
+    more = f" and {len(loose) - 3:,} more" if len(loose) > 3 else ""
+    fault = f"no folder names the speaker of {', '.join(loose[:3])}{more}: give {_EXPECTED}"
+    if not places:
+        raise NoTreeError(fault)
+    details = _details(tables, speakers, list(places), notes)
+    companions = find_companions({file: place.folder for file, place in places.items()}, files)
+    offered = _offered(companions, mapping, notes)
+    microphones = _microphones(list(places))
+    key = speakers.heading if speakers else "speaker"
+    records = []
+    for file, place in places.items():
+        record = {"path": _text(file, top), key: place.speaker}
+        listed = (speakers and speakers.row_of(place.speaker)) or {}
+        added = {LABEL_FOLDER: place.label, "split": place.split, "sex": place.sex}
+        added |= {"microphone": microphones.get(file, "")}
+        for companion in reversed(companions.get(file, [])):
+            added[companion.column] = _text(companion.file, top)
+            if companion.heading in offered:
+                added[companion.heading] = added[companion.column]
+        for cells in (details.get(file, {}), listed, added):
+            record |= {h: cell for h, cell in cells.items() if h and cell and h not in record}
+        records.append(record)
+    name = speakers.path.name if speakers else root.name
+    notes += speakers.notes if speakers else ()
+    table = table_of(name, lambda: records, notes)
+    columns = {"speaker": [column_key(key)]}
+    if not details:  # A table of speakers says nothing of where their files start and end.
+        columns |= {column: [] for column in ("start", "end", "duration", "channel")}
+    if LABEL_FOLDER in table.headings:
+        columns["label"] = [LABEL_FOLDER]
+    preset = Preset("folders", (), columns, rows={"microphone": ["1", ""]} if microphones else {})
+    return Source(
+        table,
+        top,
+        TableKind(MANIFEST.columns, [preset]),
+        named_by="path",
+        rows=partial(tree_rows, speakers=speakers),
+        problems=(fault,) if loose else (),
+        hidden=frozenset({LABEL_FOLDER, *map(column_key, offered)}),
+        has_table=bool(speakers or details),
+    )
+
+
+def _audio(files: Sequence[Path]) -> tuple[list[Path], list[str]]:
+    """Some copies of TIMIT have SA1.WAV.wav, which is SA1.WAV converted."""
+    found = dict.fromkeys(file for file in files if is_audio(file.name))
+    if not found:
+        raise NoTreeError(f"no corpus was found: give {_EXPECTED}")
+    if len(found) > MAX_ROWS:
         raise TableError(f"the folder holds more than the limit of {MAX_ROWS:,} recordings")
-    top, levels = _layout(audio)
-    beside = {(file.with_suffix(""), file.suffix.lower()): file for file in files}
-    rows, loose = [], []
-    assumed: list[str] = []
-    for file in audio:
-        place = file.relative_to(top)
-        if len(place.parts) <= len(levels):
-            loose.append(repr(place.as_posix()))
+    audio = [file for file in found if file.with_suffix("") not in found]
+    if len(audio) == len(found):
+        return audio, []
+    copy = next(file for file in found if file.with_suffix("") in found)
+    count = len(found) - len(audio)
+    return audio, [f"converted copies ({count:,}, such as {copy.name!r}) are left out"]
+
+
+def _places(
+    root: Path, audio: Sequence[Path], tables: Sequence[Path], mapping: ColumnMapping
+) -> tuple[SideTable | None, dict[Path, Place]]:
+    """Of several tables of speakers, one that has labels is preferred, and a README comes last."""
+    fitting = [
+        (table, depth)
+        for path in tables
+        for table in speaker_tables(path, mapping.columns.get("speaker"))
+        if (depth := levels.speaker_depth(audio, table, root)) is not None
+    ]
+    if not fitting:
+        return None, levels.plain_places(audio)
+    wanted = [column_key(mapping.columns.get("label", "label")), *LABEL.usual]
+
+    def preference(table: SideTable) -> tuple[bool, bool]:
+        keys = {column_key(heading) for row in table.rows.values() for heading in row}
+        return not matching(wanted, keys), table.path.stem.lower() == "readme"
+
+    table, depth = min(fitting, key=lambda fit: preference(fit[0]))
+    return table, levels.listed_places(audio, table, depth)
+
+
+def _details(
+    tables: Sequence[Path], speakers: SideTable | None, audio: Sequence[Path], notes: list[str]
+) -> dict[Path, Mapping[str, str]]:
+    details: dict[Path, Mapping[str, str]] = {}
+    unused = []
+    for path in tables:
+        if path.suffix.lower() in (".txt", ".md") or (speakers and path == speakers.path):
+            continue
+        if listed := file_details(path, audio):
+            details |= {file: {**row, **details.get(file, {})} for file, row in listed.items()}
         else:
-            names = dict(zip(levels, map(str.strip, place.parts), strict=False))
-            rows.append({"path": _text(place), **names, **_companions(file, top, beside, assumed)})
-    problems = []
-    if loose:
-        more = f" and {len(loose) - 3:,} more" if len(loose) > 3 else ""
-        fault = f"no folder names the speaker of {', '.join(loose[:3])}{more}: give {_EXPECTED}"
-        problems.append("; ".join([*notes[:3], fault]))
-    notes = [*notes[:3], *assumed[:3], *_shared_speakers(rows)]
-    return Source(table_of(rows), top, "path", problems=tuple(problems), notes=tuple(notes))
+            unused.append(
+                f"{path.name!r} has no 'path' column, so it is not a manifest, and it is not used "
+                "as a table of the speakers"
+            )
+    notes += unused[:3]
+    return details
 
 
-def _layout(audio: list[Path]) -> tuple[Path, tuple[str, ...]]:
-    """The folder where the tree starts, under any that merely wrap it, and what its levels mean."""
-    common = Path(os.path.commonpath([file.parent for file in audio]))
-    if all(cells.names_a_split(file.parts[len(common.parts)]) for file in audio):
-        return common, ("split", "label", "speaker")
-    return common, ("label", "speaker")
+def _offered(
+    companions: Mapping[Path, list[Companion]], mapping: ColumnMapping, notes: list[str]
+) -> set[str]:
+    """The headings of the companions among which the user may choose."""
+    offered: set[str] = set()
+    for column in ("transcript", "alignment"):
+        ranked = [[c for c in own if c.column == column] for own in companions.values()]
+        choices = Counter(
+            tuple(c.heading for c in own if c is own[0] or c.file.suffix.lower() != ".wrd")
+            for own in ranked
+        )
+        offered.update(heading for choice in choices for heading in choice)
+        if (rivals := [c for c in choices if len(c) > 1]) and column not in mapping.columns:
+            first, second, *_ = max(rivals, key=choices.__getitem__)
+            notes.append(
+                f"the {column}s are the {first} files where there are also {second} files; to use "
+                f"those instead, give {option('column', column, second)}"
+            )
+    return offered
 
 
-def _companions(
-    audio: Path, top: Path, beside: dict[tuple[Path, str], Path], notes: list[str]
-) -> dict[str, str]:
-    stem, found = audio.with_suffix(""), {}
-    if text := beside.get((stem, ".lab")) or beside.get((stem, ".txt")):
-        decoded = read_text(text)
-        notes += decoded.notes
-        found["transcript"] = _TIMIT_SPAN.sub("", " ".join(decoded.text.split()))
-    if grid := beside.get((stem, ".textgrid")):
-        found["alignment"] = _text(grid.relative_to(top))
-    return found
+def _microphones(audio: Sequence[Path]) -> dict[Path, str]:
+    """Numbers the files, such as VCTK's _mic1 and _mic2, that record one utterance."""
+    takes = defaultdict(list)
+    for file in audio:
+        if MICROPHONE.search(file.stem):
+            takes[file.parent, MICROPHONE.sub("", file.stem)].append(file)
+    if all(len(files) == 1 for files in takes.values()):
+        return {}
+    return {file: str(n) for files in takes.values() for n, file in enumerate(files, start=1)}
 
 
-def _text(place: Path) -> str:
+def _text(file: Path, top: Path) -> str:
+    place = Path(os.path.relpath(file, top))
     if any("\ud800" <= letter <= "\udfff" for letter in str(place)):
         raise TableError(f"the name {os.fsencode(place)!r} is not UTF-8; rename it")
     return place.as_posix()
-
-
-def _shared_speakers(rows: list[dict[str, str]]) -> list[str]:
-    labels = defaultdict(set)
-    for row in rows:
-        labels[row["speaker"]].add(row["label"])
-    shared = sorted(speaker for speaker, own in labels.items() if len(own) > 1)
-    if not shared:
-        return []
-    return [
-        f"speaker folders of the same name under several labels, such as {shared[0]!r}, count as "
-        "one person; if they are different people, give the folders different names"
-    ]

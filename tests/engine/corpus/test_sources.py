@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from app.cli import main
 from engine.corpus.check import check_manifest, load_corpus
 from engine.corpus.manifest import read_manifest
+from tests.annotations import write_grid
 from tests.sounds import babble, small_corpus, write_manifest
 
 PEOPLE = [(["north", "south"][index % 2], f"s{index}") for index in range(6)]
@@ -37,7 +38,7 @@ def tree(root):
 def test_a_tree_inside_a_wrapper_with_the_clutter_of_a_zip(tmp_path):
     tree(root := tmp_path / "My corpus/audio")
     put(root / "north/s0/take 1.TXT", "0 46797 She had\nyour suit")
-    put(root / "north/s0/take 1.TextGrid", "")
+    write_grid(root / "north/s0/take 1.TextGrid", {"words": [(0.2, 0.6, "she")]}, 2)
     for name in ["__MACOSX/x/y/z.wav", "My corpus/README.txt", "My corpus/audio/north/s0/._a.wav"]:
         put(tmp_path / name, "clutter")
     corpus = load_corpus(tmp_path, confined=True)

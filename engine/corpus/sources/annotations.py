@@ -1,0 +1,75 @@
+"""Fills in the annotations and tiers that a manifest's rows leave blank."""
+
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from engine.corpus.mapping import NONE
+from engine.corpus.paths import Locator
+from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.sources.source import Findings
+from engine.corpus.tables import Row, Table
+
+_OF_TURNS = (".eaf", ".rttm")
+_SUFFIXES = (".TextGrid", *_OF_TURNS)
+_CUT_OUT = ("start", "end", "channel")
+
+
+def complete_annotations(
+    table: Table, locate: Locator, options: ReadingOptions, findings: Findings
+) -> None:
+    if "alignment" not in table.columns and options.mapping.columns.get("alignment") != NONE:
+        _take_those_beside(table.rows, locate, bool(options.tier), findings)
+    if not (tier := options.tier.strip()):
+        return
+    annotated = [row for row in table.rows if row.cells.get("alignment")]
+    for row in annotated:
+        row.cells["tier"] = row.cells.get("tier") or tier
+    if not annotated:
+        findings.problems.append(
+            f"tier {tier!r} is asked for, but no recording has an annotation; put each beside its "
+            "audio under the same name, or name it in an alignment column"
+        )
+    elif whole := len(table.rows) - len(annotated):
+        example = next(row for row in table.rows if not row.cells.get("alignment")).cells["path"]
+        findings.notes.append(
+            f"recordings with no annotation ({whole:,}, such as {example!r}) are used whole, "
+            "whoever speaks in them"
+        )
+
+
+def _take_those_beside(
+    rows: list[Row], locate: Locator, has_tier: bool, findings: Findings
+) -> None:
+    """Files that say who speaks when are used, unless the row already cuts its speaker out.
+
+    A TextGrid may be there for other work, so it is used only if a tier is asked for.
+    """
+    used, unused = [], []
+    for row in rows:
+        has_tier_here = has_tier or bool(row.cells.get("tier"))
+        if names := _beside(row.cells["path"], locate):
+            is_whole = not any(row.cells.get(column) for column in _CUT_OUT)
+            usable = [n for n in names if has_tier_here or (is_whole and n.endswith(_OF_TURNS))]
+            if usable:
+                row.cells["alignment"] = usable[0]
+                used.append(usable[0])
+            else:
+                unused.append(names[0])
+    if used:
+        findings.notes.append(
+            f"the annotations beside the audio ({len(used):,}, such as {used[0]!r}) are used"
+        )
+    if unused:
+        findings.notes.append(
+            f"the annotations beside the audio ({len(unused):,}, such as {unused[0]!r}) are not "
+            "used; to use them, name them in an alignment column, or give --tier NAME"
+        )
+
+
+def _beside(path: str, locate: Locator) -> list[str]:
+    with suppress(ValueError):
+        audio = locate.audio(path)
+        folder = PurePosixPath(path.replace("\\", "/")).parent
+        names = (audio.stem + suffix for suffix in _SUFFIXES)
+        return [str(folder / name) for name in names if locate.has(audio.parent, name)]
+    return []

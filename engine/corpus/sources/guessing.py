@@ -1,0 +1,128 @@
+"""Which of the usual headings can hold our columns in one table, to judge by its cells."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+
+from engine.corpus.cells import is_given
+from engine.corpus.layout import option
+from engine.corpus.mapped import MappedFile
+from engine.corpus.paths import ANNOTATIONS, names_a_transcript
+from engine.corpus.sources.headings import MANIFEST, OFFSETS, ONSETS, REQUIRED
+from engine.corpus.table_kinds import Column, TableKind, matching
+
+_TIME = re.compile(r"[-+]?[\d:.,\s]+(e-?\d+)?")
+_CODE = re.compile(r"[!-~]*[\d_][!-~]*")
+_AUDIO_AND_TEXT = ("transcript", "alignment", "start", "end")
+
+
+def has_our_headings(keys: Collection[str]) -> bool:
+    return set(REQUIRED).issubset(keys)
+
+
+def narrowed(file: MappedFile) -> TableKind:
+    """The file's kind, less each heading whose cells show that it holds something else.
+
+    A `sentence` that is a number is no transcript, and a `language` that never varies is no label.
+    """
+    keys = file.layout.headings.index
+    columns = _with_offsets({column.name: column for column in file.kind.columns}, keys)
+    if has_our_headings(keys):  # Its other columns are its own, unless they bear on the speech.
+        columns["sex"] = replace(columns["sex"], usual=("gender",))
+        columns["age"] = replace(columns["age"], usual=())
+    tests = {
+        key: test
+        for name, column in columns.items()
+        if name not in keys and name not in file.mapping.columns
+        for key in _candidates(column, keys)
+        if (test := _test(column, key, keys))
+    }
+    unlikely = _never_pass(file, tests)
+    if unlikely.issuperset(labels := matching(columns["label"].usual, keys)):
+        unlikely.difference_update(labels)
+    return TableKind(
+        [
+            replace(
+                column,
+                usual=[key for key in column.usual if key not in unlikely],
+                doubtful=[key for key in column.doubtful if key not in unlikely],
+            )
+            for column in columns.values()
+        ],
+        file.kind.presets,
+    )
+
+
+def guess_notes(file: MappedFile, filled: Collection[str]) -> list[str]:
+    """What was guessed, and which of the `filled` columns were passed over despite their names."""
+    layout, shown = file.layout, file.layout.headings.shown
+    settled = {*file.mapping.columns, *(layout.preset.columns if layout.preset else ())}
+    guesses = [
+        f"{name} from {shown[key]!r}"
+        for name, key in layout.columns.items()
+        if name not in settled and key not in (name, "gender")
+    ]
+    notes = []
+    if guesses:
+        notes.append(
+            f"{file.file.name}: read {', '.join(guesses)}; change any with --column NAME=HEADING"
+        )
+    for column in MANIFEST.columns:
+        if column.name in _AUDIO_AND_TEXT and column.name not in {*settled, *layout.columns}:
+            notes += [
+                f"{file.file.name}: {shown[key]!r} does not look like the {column.name}, so it is "
+                f"only metadata; if it is, give {option('column', column.name, shown[key])}"
+                for key in matching(column.usual, filled)
+            ]
+    return notes
+
+
+def _with_offsets(columns: dict[str, Column], keys: Collection[str]) -> dict[str, Column]:
+    """An offset is an end beside an onset, and a start beside a duration. Otherwise, ask."""
+    start, end = columns["start"], columns["end"]
+    if matching(ONSETS, keys):
+        end = replace(end, usual=(*end.usual, *OFFSETS))
+    elif matching(start.usual, keys):
+        end = replace(end, doubtful=(*end.doubtful, *OFFSETS))
+    elif matching((*columns["duration"].usual, "audio_filepath"), keys):
+        start = replace(start, usual=(*start.usual, *OFFSETS))
+    else:
+        start = replace(start, doubtful=(*start.doubtful, *OFFSETS))
+    return columns | {"start": start, "end": end}
+
+
+def _candidates(column: Column, keys: Collection[str]) -> list[str]:
+    return matching([*column.usual, *column.doubtful], keys)
+
+
+def _test(column: Column, key: str, keys: Collection[str]) -> Callable[[str], object] | None:
+    """What some cell under `key` must pass for it to hold `column`."""
+    match column.name:
+        case "label" if len(_candidates(column, keys)) > 1:
+            seen: set[str] = set()
+
+            def varies(cell: str) -> bool:
+                seen.add(cell)
+                return len(seen) > 1
+
+            return varies
+        case "transcript" if has_our_headings(keys) or key in column.doubtful:
+            return lambda cell: " " in cell or not cell.isascii() or names_a_transcript(cell)
+        case "transcript":
+            return lambda cell: not _CODE.fullmatch(cell) or names_a_transcript(cell)
+        case "alignment":
+            return lambda cell: cell.lower().endswith((*ANNOTATIONS, ".ctm", ".mlf", ".lab"))
+        case "start" | "end" | "duration":
+            return _TIME.fullmatch
+    return None
+
+
+def _never_pass(file: MappedFile, tests: Mapping[str, Callable[[str], object]]) -> set[str]:
+    """Rows are read only until every key has passed its test."""
+    pending, index = set(tests), file.layout.headings.index
+    for _, cells in file.lines():
+        if not pending:
+            break
+        if file.accepts(cells):
+            pending -= {k for k in pending if is_given(c := cells[index[k]]) and tests[k](c)}
+    return pending

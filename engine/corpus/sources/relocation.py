@@ -1,0 +1,73 @@
+"""Finds a table's audio when its paths were written for another folder or another machine."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from engine.corpus.paths import Locator, is_audio
+from engine.corpus.sources.files import files_in
+from engine.corpus.sources.source import file_cells
+from engine.corpus.tables import Row, TableError
+from engine.names import name_key
+
+
+def base_of(paths: Sequence[str], folder: Path, boundary: Path | None) -> Path | None:
+    """The nearest folder, from `folder` up to `boundary`, from which a path leads to a file.
+
+    Kaldi, NeMo and Lhotse write paths from where their recipe runs.
+    """
+    for base in (folder, *folder.parents):
+        locate = Locator(base, boundary)
+        if any(map(locate.finds, paths if base == folder else paths[:100])):
+            return base
+        if base == boundary:
+            break
+    return None
+
+
+def relocate(rows: Sequence[Row], folder: Path, boundary: Path | None) -> tuple[Path, list[str]]:
+    """The folder that the rows' paths start from, and notes.
+
+    If none leads to a file from there or from above, each is changed to the one file in the
+    corpus's folder that it can mean. So a single missing file is never replaced by another.
+    """
+    paths = [row.cells["path"] for row in rows]
+    if base := base_of(paths, folder, boundary):
+        steps = os.path.relpath(base, folder)
+        return base, [] if base == folder else [f"the paths start from {steps!r}, above the table"]
+    notes = []
+    with suppress(TableError):
+        root = boundary or folder
+        find = _finder(files_in(root, follow_links=not boundary), root)
+        for row in rows:
+            for column, written in file_cells(row).items():
+                if file := find(written):
+                    row.cells[column] = place = Path(os.path.relpath(file, folder)).as_posix()
+                    notes = notes or [
+                        f"the files are not where the table says, so each was found by its name: "
+                        f"{written!r} is {place!r}"
+                    ]
+    return folder, notes
+
+
+def _finder(files: Sequence[Path], root: Path) -> Callable[[str], Path | None]:
+    """A file fits if the written path ends with its path from `root`, or the other way round."""
+    whole, endings = defaultdict(list), defaultdict(list)
+    for file in files:
+        *folders, name = map(name_key, file.relative_to(root).parts)
+        for last in {name, name_key(file.stem) if is_audio(name) else name}:
+            whole[*folders, last].append(file)
+            for start in range(len(folders) + 1):
+                endings[*folders[start:], last].append(file)
+
+    def find(written: str) -> Path | None:
+        parts = tuple(map(name_key, PurePosixPath(written.replace("\\", "/")).parts))
+        is_absolute = written.startswith(("/", "\\")) or written[1:2] == ":"
+        shorter = endings if is_absolute else whole
+        fits = (endings.get(parts), *(shorter.get(parts[n:]) for n in range(1, len(parts))))
+        found = next(filter(None, fits), [])
+        return found[0] if len(found) == 1 else None
+
+    return find

@@ -1,0 +1,92 @@
+"""From a source to the rows that the user's options choose, under our column names."""
+
+import hashlib
+from bisect import insort
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from engine.corpus.layout import MappingError
+from engine.corpus.mapped import MappedFile
+from engine.corpus.mapping import ColumnMapping
+from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.sources.guessing import guess_notes, has_our_headings, narrowed
+from engine.corpus.sources.source import Findings, Source
+from engine.corpus.tables import MAX_ROWS, Row, Table, TableTooLargeError, within_limits
+
+
+def mapped(source: Source, mapping: ColumnMapping) -> MappedFile:
+    kind = narrowed(MappedFile(source.file, source.kind, mapping))
+    return MappedFile(source.file, kind, mapping)
+
+
+def select(source: Source, options: ReadingOptions) -> tuple[Table, Findings]:
+    """Rows are chosen as they are read, so only those that are kept take memory."""
+    file, name = mapped(source, options.mapping), source.file.name
+    if file.layout.questions:
+        raise MappingError(name, file.layout.questions)
+    findings = Findings(list(source.problems), list(source.file.notes))
+    chosen = source.rows(file, findings)
+    if options.per_speaker:
+        chosen = _sample(chosen, options.per_speaker, findings)
+    rows = within_limits(chosen, name)
+    if not rows and file.passed_over and (question := file.empty_filter()):
+        raise MappingError(name, [question])
+    if file.passed_over:
+        findings.notes.append(
+            f"only the rows where {file.filter_text()} are read, which leaves out "
+            f"{file.passed_over:,}"
+        )
+    findings.notes += (f"{name}: {unmet}" for unmet in file.unmet_values())
+    filled = [key for key in file.keys if any(row.cells.get(key) for row in rows)]
+    findings.notes += guess_notes(file, filled)
+    _set_metadata(rows, file, source.hidden)
+    shown = file.layout.headings.shown
+    return Table({ours: shown[key] for ours, key in file.keys.items()}, rows), findings
+
+
+def _set_metadata(rows: list[Row], file: MappedFile, hidden: frozenset[str]) -> None:
+    """Keep headings such as `accent` as metadata too, since a recipe may choose by them."""
+    columns = file.layout.columns
+    names = columns if has_our_headings(file.layout.headings.index) else ("label", "sex")
+    ours = {column.name for column in file.kind.columns}
+    copies = {columns[name]: name for name in names if columns.get(name, name) not in ours}
+    for row in rows:
+        row.cells.update({key: row.cells.get(name, "") for key, name in copies.items()})
+        for key in hidden:
+            row.cells.pop(key, None)
+
+
+def _sample(rows: Iterable[Row], count: int, findings: Findings) -> Iterator[Row]:
+    """Each speaker's first `count` rows in order of path, taken from each of their labels in turn.
+
+    Where all read the same numbered sentences, that compares like with like.
+    """
+    first: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    total = held = 0
+    for row in rows:
+        kept = first[row.cells["speaker"]][row.cells.get("label", "")]
+        insort(kept, row, key=_order)
+        total, held = total + 1, held + (len(kept) <= count)
+        del kept[count:]
+        if held > MAX_ROWS:
+            raise TableTooLargeError(f"more than the limit of {MAX_ROWS:,} rows are chosen")
+    sample = []
+    for speaker, by_label in first.items():
+        # The labels' order varies by speaker, or a small count would always miss the same labels.
+        turns = {
+            (rank, hashlib.sha256(f"{speaker}\n{label}".encode()).digest()): row
+            for label, kept in by_label.items()
+            for rank, row in enumerate(kept)
+        }
+        sample += [turns[turn] for turn in sorted(turns)[:count]]
+    if len(sample) < total:
+        findings.notes.append(
+            f"with at most {count:,} for each speaker, {len(sample):,} of {total:,} recordings "
+            "are used"
+        )
+    yield from sorted(sample, key=lambda row: row.number)
+
+
+def _order(row: Row) -> tuple[object, ...]:
+    seconds = row.cells.get("start", "").partition(".")[0]
+    return row.cells["path"], len(seconds), seconds, *row.cells.values()

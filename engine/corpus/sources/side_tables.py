@@ -1,0 +1,135 @@
+"""Tables that lie beside folders of audio and describe their speakers or their files."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path, PurePosixPath
+
+from engine.corpus.sources.headings import AGE, PATH, SEX, SPEAKER
+from engine.corpus.sources.source import read_text
+from engine.corpus.table_kinds import Column, matching
+from engine.corpus.tables import Row, TableError, open_table, within_limits
+from engine.names import column_key, name_key
+
+_ABOUT_SPEAKERS = re.compile(r"speaker|spkr?|talker|participant|informant", re.IGNORECASE)
+_PLAIN_IDS = ("id", ";id", "name", "code", "folder")
+_NUMBERED = re.compile(r"([ps]?)0*(\d+)")
+_COMMENT = re.compile(r"\s*(\(.*\))$")
+
+
+@dataclass(frozen=True)
+class SideTable:
+    path: Path
+    heading: str
+    """Of the column that names the speaker or the file."""
+    rows: Mapping[str, Mapping[str, str]]
+    """By the `name_key` of that column's cell, the row's cells by heading."""
+    notes: tuple[str, ...]
+
+    def row_of(self, name: str) -> Mapping[str, str] | None:
+        """VCTK's first release lists its speaker p225 as 225, and spreadsheets make 007 into 7."""
+        keys = [name_key(name)]
+        if numbered := _NUMBERED.fullmatch(keys[0]):
+            keys += [numbered[2]] if numbered[1] else [numbered[2], f"p{numbered[2]}"]
+        return next((self.rows[key] for key in keys if key in self.rows), None)
+
+
+def may_list_speakers(file: Path) -> bool:
+    """For text that is not named as a table: `speaker-info.txt`, or a README."""
+    is_named = _ABOUT_SPEAKERS.search(file.stem) or file.stem.lower() == "readme"
+    return bool(is_named) and file.suffix.lower() in (".txt", ".md")
+
+
+def speaker_tables(path: Path, chosen: str | None) -> Iterator[SideTable]:
+    """Each way to read the file with a row for each speaker. `chosen` is the user's heading."""
+    for headings, rows, notes in _readings(path, SPEAKER):
+        keys = {column_key(heading): heading for heading in headings}
+        names = [column_key(chosen or ""), *_names(SPEAKER)]
+        if _ABOUT_SPEAKERS.search(path.stem) or matching([*_names(SEX), *_names(AGE)], keys):
+            names += _PLAIN_IDS
+        for key in matching(names, keys):
+            if listed := _by_name([(name_key(row.get(keys[key], "")), row) for row in rows]):
+                yield SideTable(path, keys[key], listed, notes)
+
+
+def file_details(path: Path, audio: Sequence[Path]) -> dict[Path, Mapping[str, str]]:
+    """The other cells of each audio file that a table lists, by its path or by a unique name."""
+    by_name = defaultdict(list)
+    for file in audio:
+        if file.is_relative_to(path.parent):
+            for name in {file.relative_to(path.parent).as_posix(), file.name, file.stem}:
+                by_name[name_key(name)].append(file)
+    for headings, rows, _ in _readings(path, PATH):
+        keys = {column_key(heading): heading for heading in headings}
+        for heading in (keys[key] for key in matching(PATH.usual, keys)):
+            names = (str(PurePosixPath(row.get(heading, "").replace("\\", "/"))) for row in rows)
+            listed = _by_name(list(zip(map(name_key, names), rows, strict=True)))
+            if details := {
+                files[0]: {key: cell for key, cell in row.items() if key != heading}
+                for name, row in listed.items()
+                if len(files := by_name.get(name, [])) == 1
+            }:
+                return details
+    return {}
+
+
+def _names(column: Column) -> list[str]:
+    return [column.name, *column.usual]
+
+
+def _by_name(rows: Sequence[tuple[str, dict[str, str]]]) -> dict[str, dict[str, str]]:
+    """Empty if two rows of one name differ, since the table is then a list of something else."""
+    listed: dict[str, dict[str, str]] = {}
+    for name, row in rows:
+        if name and listed.setdefault(name, row) != row:
+            return {}
+    return listed
+
+
+def _readings(
+    path: Path, column: Column
+) -> Iterator[tuple[Collection[str], list[dict[str, str]], tuple[str, ...]]]:
+    """Headings, rows and notes. A file that is no table has no reading."""
+    with suppress(TableError):
+        wanted = [*_names(column), *_PLAIN_IDS]
+        file = open_table(path, lambda keys: len(matching(wanted, keys)))
+        lines = (Row(n, dict(zip(file.headings, cells, strict=False))) for n, cells in file.lines())
+        rows = [row.cells for row in within_limits(lines, path.name)]
+        yield list(filter(None, file.headings)), rows, file.notes
+    if path.suffix.lower() in (".txt", ".md"):
+        with suppress(TableError):
+            text, notes = read_text(path)
+            filled = [line.strip() for line in text.splitlines()]
+            for headings, *body in (*_markdown_tables(filled), *_spaced_table(filled)):
+                yield headings, [dict(zip(headings, row, strict=False)) for row in body], notes
+
+
+def _markdown_tables(lines: Sequence[str]) -> Iterator[list[list[str]]]:
+    for is_table, block in groupby(lines, lambda line: "|" in line):
+        if is_table:
+            yield [[cell.strip(" *`") for cell in line.strip("|").split("|")] for line in block]
+
+
+def _spaced_table(lines: Sequence[str]) -> Iterator[list[list[str]]]:
+    """Columns parted by spaces, as VCTK's are. The last may hold spaces, or be missing.
+
+    A last column of comments is in brackets, and the one before it may then hold spaces too.
+    """
+    lines = [line for line in lines if line]
+    wanted = {*_names(SPEAKER), *_PLAIN_IDS}
+    top = next((n for n, line in enumerate(lines) if column_key(line.split()[0]) in wanted), None)
+    if top is None:
+        return
+    headings = lines[top].split()
+    has_comments = column_key(headings[-1]) == "comments"
+    width = len(headings) - has_comments
+    rows = [headings]
+    for line in lines[top + 1 :]:
+        comment = _COMMENT.search(line) if has_comments else None
+        cells = line[: comment.start() if comment else None].split(maxsplit=width - 1)
+        cells += [""] * (width - len(cells)) + [comment[1] if comment else ""]
+        rows.append([" ".join(cell.split()) for cell in cells])
+    yield rows
