@@ -32,7 +32,7 @@ _ANSWERS: dict[str, bool | None] = {
     **dict.fromkeys(["no", "n", "false", "0"], False),
 }
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
-_MILLISECONDS = re.compile(r"[\W_](ms|msec|milliseconds)\W?$", re.IGNORECASE)
+_MILLISECONDS = re.compile(r"[\s_(\[](ms|msec|milliseconds)\W?$", re.IGNORECASE)
 _MAX_NAME = 200
 _MAX_TIME = 1e7
 

@@ -21,15 +21,18 @@ _MOST_TIERS = 50
 
 
 class CorpusError(IsoglossError):
-    """A manifest has problems, which the message lists."""
+    """A manifest has problems, which the message lists. Its notes may explain them."""
 
-    def __init__(self, manifest: str, problems: tuple[str, ...]) -> None:
-        super().__init__(manifest, problems)
-        self.manifest, self.problems = manifest, problems
+    def __init__(
+        self, manifest: str, problems: tuple[str, ...], notes: tuple[str, ...] = ()
+    ) -> None:
+        super().__init__(manifest, problems, notes)
+        self.manifest, self.problems, self.notes = manifest, problems, notes
 
     def __str__(self) -> str:
         count = "a problem" if len(self.problems) == 1 else f"{len(self.problems)} problems"
-        return "\n  ".join([f"{self.manifest} has {count}:", *self.problems])
+        notes = (f"Note: {note}" for note in self.notes)
+        return "\n  ".join([f"{self.manifest} has {count}:", *self.problems, *notes])
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ def load_corpus(
         path, options=options, confined=confined, training=training, progress=progress
     )
     if check.problems:
-        raise CorpusError(path.name, check.problems)
+        raise CorpusError(path.name, check.problems, check.notes)
     return Corpus(check.recordings, check.synthetic, check.notes)
 
 

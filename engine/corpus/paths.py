@@ -10,6 +10,8 @@ from engine.names import name_key
 TRANSCRIPTS = (".lab", ".txt")
 ANNOTATIONS = (".textgrid", ".eaf", ".rttm", ".phn", ".wrd")
 """Each in order of preference."""
+OF_TURNS = (".eaf", ".rttm")
+"""The annotations that are made to say who speaks when."""
 
 _AUDIO = re.compile(
     r".+\.(3gp|aac|aif[cf]?|amr|au|caf|flac|m4a|mk[av]|mov|mp[34]|nist|og[ag]|opus|shn|sph|w64|wav"

@@ -34,7 +34,10 @@ def speakers(entries: Sequence[Entry]) -> Iterator[str]:
     for speaker, own in _group(entries, _speaker).items():
         if len(splits := _group(own, lambda r: r.split)) > 1:
             where = " and ".join(f"{split} ({_rows(rows)})" for split, rows in splits.items())
-            yield f"speaker {speaker!r} is in more than one split: {where}"
+            yield (
+                f"speaker {speaker!r} is in more than one split: {where}; keep them in one, or "
+                "cross-validate with --column split="
+            )
         if len(sexes := _group(own, lambda r: r.sex)) > 1:
             where = " and ".join(f"{sex} ({_rows(rows)})" for sex, rows in sexes.items())
             yield f"speaker {speaker!r} is both {where}; do two people share the name?"

@@ -41,7 +41,8 @@ def accent_labels(speakers: Mapping[str, Set[str]]) -> dict[str, str | None]:
     listed = {text: _accents(text) for text in sorted(speakers, reverse=True)}
     alone = _speakers_of({t: min(a) for t, a in listed.items() if len(a) == 1}, speakers)
     common = {key for key, people in alone.items() if len(people) >= MIN_SPEAKERS}
-    spellings, keys = {}, {}
+    spellings: dict[str, str] = {}
+    keys: dict[str, str] = {}
     for text, accents in listed.items():
         spellings |= accents | {name_key(text): text}
         found = accents.keys() & _ENGLISH_PRESETS.keys() or accents.keys() & common
@@ -60,7 +61,7 @@ def _accents(text: str) -> dict[str, str]:
 
 
 def _speakers_of(keys: Mapping[str, str], speakers: Mapping[str, Set[str]]) -> dict[str, set[str]]:
-    people = defaultdict(set[str])
+    people: dict[str, set[str]] = defaultdict(set)
     for text, key in keys.items():
         people[key] |= speakers[text]
     return people

@@ -4,13 +4,12 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from engine.corpus.mapping import NONE
-from engine.corpus.paths import Locator
+from engine.corpus.paths import OF_TURNS, Locator
 from engine.corpus.reading_options import ReadingOptions
 from engine.corpus.sources.source import Findings
 from engine.corpus.tables import Row, Table
 
-_OF_TURNS = (".eaf", ".rttm")
-_SUFFIXES = (".TextGrid", *_OF_TURNS)
+_SUFFIXES = (".TextGrid", *OF_TURNS)
 _CUT_OUT = ("start", "end", "channel")
 
 
@@ -19,9 +18,10 @@ def complete_annotations(
 ) -> None:
     if "alignment" not in table.columns and options.mapping.columns.get("alignment") != NONE:
         _take_those_beside(table.rows, locate, bool(options.tier), findings)
-    if not (tier := options.tier.strip()):
-        return
+    tier = options.tier.strip()
     annotated = [row for row in table.rows if row.cells.get("alignment")]
+    if not tier and not any(row.cells["alignment"].lower().endswith(OF_TURNS) for row in annotated):
+        return
     for row in annotated:
         row.cells["tier"] = row.cells.get("tier") or tier
     if not annotated:
@@ -49,7 +49,7 @@ def _take_those_beside(
         has_tier_here = has_tier or bool(row.cells.get("tier"))
         if names := _beside(row.cells["path"], locate):
             is_whole = not any(row.cells.get(column) for column in _CUT_OUT)
-            usable = [n for n in names if has_tier_here or (is_whole and n.endswith(_OF_TURNS))]
+            usable = [n for n in names if has_tier_here or (is_whole and n.endswith(OF_TURNS))]
             if usable:
                 row.cells["alignment"] = usable[0]
                 used.append(usable[0])

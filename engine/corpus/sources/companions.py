@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from engine.corpus.paths import ANNOTATIONS, TRANSCRIPTS
+from engine.corpus.layout import option
+from engine.corpus.paths import ANNOTATIONS, OF_TURNS, TRANSCRIPTS
 from engine.corpus.sources.source import read_text
 from engine.corpus.table_text import first_bytes
 from engine.corpus.tables import named
@@ -36,9 +37,13 @@ class Companion:
         return f"{self.folder}{self.file.suffix.lower()}".lstrip(".")
 
     @property
-    def rank(self) -> tuple[int, int, str]:
-        place = 0 if not self.folder else 1 if _USUAL_FOLDERS.fullmatch(self.folder) else 2
-        return place, (*ANNOTATIONS, *TRANSCRIPTS).index(self.file.suffix.lower()), self.folder
+    def is_in_a_usual_place(self) -> bool:
+        return not self.folder or bool(_USUAL_FOLDERS.fullmatch(self.folder))
+
+    @property
+    def rank(self) -> tuple[bool, bool, int, str]:
+        order = (*ANNOTATIONS, *TRANSCRIPTS).index(self.file.suffix.lower())
+        return bool(self.folder), not self.is_in_a_usual_place, order, self.folder
 
 
 def read_transcript(path: Path) -> Decoded:
@@ -55,7 +60,8 @@ def find_companions(
     a folder with no audio that stands in for one of the audio's: `txt/p225` for `wav48/p225`.
     """
     holders = {folder for parent in {file.parent for file in speakers} for folder in _up(parent)}
-    above_speakers = {folder.parent for folder in speakers.values() if folder}
+    speaker_folders = {folder for folder in speakers.values() if folder}
+    above_speakers = {folder.parent for folder in speaker_folders}
     under: dict[tuple[Path, tuple[str, ...], str], list[Path]] = defaultdict(list)
     for audio in speakers:
         for folder, rest in _views(audio.parent):
@@ -68,13 +74,41 @@ def find_companions(
         nearest = next((folder for folder in _up(file.parent) if folder in holders), None)
         if nearest is None:
             continue
-        side, *rest = file.parent.parts[len(nearest.parts) :] or [""]
-        if side and nearest in above_speakers and not _USUAL_FOLDERS.fullmatch(side):
+        side, *below = file.parent.parts[len(nearest.parts) :] or ("",)
+        is_plain = _USUAL_FOLDERS.fullmatch(side) or nearest.joinpath(*below[:1]) in speaker_folders
+        if side and nearest in above_speakers and not is_plain:
             continue  # It could be a speaker whose audio is not there.
-        alike = under.get((nearest, tuple(map(name_key, rest)), name_key(file.stem)), [])
+        alike = under.get((nearest, tuple(map(name_key, below)), name_key(file.stem)), [])
         for audio in _owners(alike, file, side):
             found[audio].append(Companion(file, _column(file), side))
     return {audio: sorted(own, key=lambda c: c.rank) for audio, own in found.items()}
+
+
+def choice_notes(companions: Collection[Sequence[Companion]], column: str) -> list[str]:
+    """Says which files fill `column`, if others could have, or if their folder's name is new."""
+    ranked = [[each for each in own if each.column == column] for own in companions]
+    for first, *others in filter(None, ranked):
+        # A .PHN file brings its .WRD with it.
+        if rivals := [other for other in others if other.file.suffix.lower() != ".wrd"]:
+            return [
+                f"the {column}s are the {first.heading} files where there are also "
+                f"{rivals[0].heading} files; to use those instead, give "
+                + option("column", column, rivals[0].heading)
+            ]
+        if not first.is_in_a_usual_place:
+            return [
+                f"the {column}s are the files in {first.folder!r}; to use none, give "
+                f"--column {column}="
+            ]
+    return []
+
+
+def stray_annotations(
+    companions: Mapping[Path, Sequence[Companion]], files: Sequence[Path]
+) -> list[Path]:
+    """The files that say who speaks when and belong to no audio."""
+    owned = {each.file for own in companions.values() for each in own}
+    return [file for file in files if file.suffix.lower() in OF_TURNS and file not in owned]
 
 
 def _up(folder: Path) -> tuple[Path, ...]:

@@ -14,7 +14,7 @@ from engine.corpus.sources import common_voice, lhotse
 from engine.corpus.sources.files import files_in, shallowest
 from engine.corpus.sources.headings import LABEL, MANIFEST, PATH, SPEAKER
 from engine.corpus.sources.kaldi import read_kaldi
-from engine.corpus.sources.side_tables import may_list_speakers
+from engine.corpus.sources.side_tables import is_named_for_speakers, may_list_speakers
 from engine.corpus.sources.source import TABLE, Source, beside_its_table, stacked
 from engine.corpus.sources.tree import NoTreeError, read_tree
 from engine.corpus.table_kinds import Column, matching
@@ -37,7 +37,8 @@ def find_source(path: Path, options: ReadingOptions, *, confined: bool, any_size
         return {p: MappedFile(p, MANIFEST, mapping, filtered=any_size).file for p in paths}
 
     if not os.path.isdir(path):  # noqa: PTH112 (never raises)
-        return _from_tables(opened([path]), path.parent, mapping)
+        described = _tree_of_speakers(path, mapping, follow_links=not confined)
+        return described or _from_tables(opened([path]), path.parent, mapping)
     files = files_in(path, follow_links=not confined)
     tables = [file for file in files if file.name.lower().endswith(_TABLES)]
     sheets = [file for file in tables if file.suffix.lower() in _SPREADSHEETS]
@@ -74,6 +75,18 @@ def find_source(path: Path, options: ReadingOptions, *, confined: bool, any_size
         if likeliest := having(PATH) or shallowest(sheets):
             return _from_tables(opened(likeliest), path, mapping)
         raise
+
+
+def _tree_of_speakers(table: Path, mapping: ColumnMapping, *, follow_links: bool) -> Source | None:
+    """For a table such as `speaker-info.txt`, which lists no files, the folders that it names."""
+    if not is_named_for_speakers(table) or not table.is_file():
+        return None
+    if not _has(PATH, _keys(table, mapping), mapping):
+        with suppress(TableError):
+            files = files_in(table.parent, follow_links=follow_links)
+            if (tree := read_tree(table.parent, files, [table], mapping)).has_table:
+                return tree
+    return None
 
 
 def _keys(table: Path, mapping: ColumnMapping) -> set[str]:

@@ -8,12 +8,11 @@ from engine.corpus.cells import is_given
 from engine.corpus.layout import option
 from engine.corpus.mapped import MappedFile
 from engine.corpus.paths import ANNOTATIONS, names_a_transcript
-from engine.corpus.sources.headings import MANIFEST, OFFSETS, ONSETS, REQUIRED
+from engine.corpus.sources.headings import MANIFEST, OFFSETS, ONSETS, RELATED, REQUIRED
 from engine.corpus.table_kinds import Column, TableKind, matching
 
 _TIME = re.compile(r"[-+]?[\d:.,\s]+(e-?\d+)?")
 _CODE = re.compile(r"[!-~]*[\d_][!-~]*")
-_AUDIO_AND_TEXT = ("transcript", "alignment", "start", "end")
 
 
 def has_our_headings(keys: Collection[str]) -> bool:
@@ -68,11 +67,11 @@ def guess_notes(file: MappedFile, filled: Collection[str]) -> list[str]:
             f"{file.file.name}: read {', '.join(guesses)}; change any with --column NAME=HEADING"
         )
     for column in MANIFEST.columns:
-        if column.name in _AUDIO_AND_TEXT and column.name not in {*settled, *layout.columns}:
+        if column.name in RELATED and column.name not in {*settled, *layout.columns}:
             notes += [
-                f"{file.file.name}: {shown[key]!r} does not look like the {column.name}, so it is "
-                f"only metadata; if it is, give {option('column', column.name, shown[key])}"
-                for key in matching(column.usual, filled)
+                f"{file.file.name}: {shown[key]!r} is only kept as metadata; if it is the "
+                f"{column.name}, give {option('column', column.name, shown[key])}"
+                for key in matching([*column.usual, *RELATED[column.name]], filled)[:1]
             ]
     return notes
 

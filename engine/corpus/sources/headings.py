@@ -7,36 +7,39 @@ from engine.corpus.table_kinds import Column, TableKind
 _UNITS = ("", "_s", "_sec", "_secs", "_seconds", "_(s)", "_ms", "_msec", "_(ms)", "[ms]")
 
 
+def _spelled(*names: str) -> tuple[str, ...]:
+    """`speaker_id` is also `speakerId`, `speaker-id` and, from R, `speaker.id`."""
+    return tuple(
+        dict.fromkeys(name.replace("_", mark) for name in names for mark in ("_", "", "-", "."))
+    )
+
+
 def _times(*names: str) -> tuple[str, ...]:
-    return tuple(name + unit for name, unit in product(names, _UNITS))
+    return tuple(name + unit for name, unit in product(_spelled(*names), _UNITS))
 
 
 def _files(*names: str) -> tuple[str, ...]:
     endings = ("", "_path", "_file", "_filepath", "_filename", "_file_name", "_file_path")
-    return tuple(name + ending for name, ending in product(names, endings))
+    return _spelled(*(name + ending for name, ending in product(names, endings)))
 
 
-OFFSETS = _times("offset")
+OFFSETS = _times("offset", "offset_time")
 """NeMo's word for a start, and a phonetician's for an end."""
-ONSETS = _times("onset")
+ONSETS = _times("onset", "onset_time")
 
 PATH = Column(
     "path",
     "the audio file",
     required=True,
-    usual=(
-        *_files("audio", "wav", "sound"),
-        *("file", "filename", "file_name", "filepath", "file_path", "audiofile", "soundfile"),
-        "audio.path",
-    ),
+    usual=(*_files("audio", "wav", "sound"), *_spelled("file", "file_name", "file_path")),
     doubtful=("recording", "clip", "media"),
 )
 SPEAKER = Column(
     "speaker",
     "who is speaking",
     required=True,
-    usual=(
-        *("speaker_id", "speakerid", "speaker_name", "speaker_code", "spk", "spk_id", "spkid"),
+    usual=_spelled(
+        *("speaker_id", "speaker_name", "speaker_code", "spk", "spk_id"),
         *("client_id", "talker", "talker_id", "informant", "informant_id"),
         *("participant", "participant_id", "subject", "subject_id"),
     ),
@@ -45,7 +48,7 @@ LABEL = Column(
     "label",
     "the group to tell apart",
     required=True,
-    usual=(
+    usual=_spelled(
         *("accent", "accents", "dialect", "variety", "language", "lang", "locale"),
         *("native_language", "first_language", "l1", "group", "class"),
     ),
@@ -79,7 +82,7 @@ MANIFEST = TableKind(
             "start",
             "where the recording starts in the file",
             usual=(
-                *_times("start", "start_time", "starttime", "begin", "begin_time", "tmin", "xmin"),
+                *_times("start", "start_time", "segment_start", "begin", "begin_time", "tmin"),
                 *ONSETS,
             ),
             doubtful=("start_sample", "start_frame"),
@@ -87,7 +90,7 @@ MANIFEST = TableKind(
         Column(
             "end",
             "where it ends",
-            usual=_times("end", "end_time", "endtime", "stop", "stop_time", "tmax", "xmax"),
+            usual=_times("end", "end_time", "segment_end", "stop", "stop_time", "tmax"),
             doubtful=("end_sample", "end_frame"),
         ),
         Column("duration", "how long it lasts", usual=_times("duration", "dur")),
@@ -96,5 +99,13 @@ MANIFEST = TableKind(
         Column("synthetic", "whether the speech is synthesised"),
     ]
 )
+RELATED = {
+    "transcript": ("*transcri*", "*_text", "text_*"),
+    "alignment": ("*textgrid*",),
+    "start": ("start_*", "*_start", "begin_*", "xmin"),
+    "end": ("end_*", "*_end", "xmax"),
+    "channel": ("channel_*",),
+}
+"""Headings that only may bear on the audio or the text. They are pointed out, and not used."""
 REQUIRED = tuple(column.name for column in MANIFEST.columns if column.required)
 OPTIONAL = tuple(column.name for column in MANIFEST.columns if not column.required)

@@ -37,7 +37,7 @@ def relocate(rows: Sequence[Row], folder: Path, boundary: Path | None) -> tuple[
     if base := base_of(paths, folder, boundary):
         steps = os.path.relpath(base, folder)
         return base, [] if base == folder else [f"the paths start from {steps!r}, above the table"]
-    notes = []
+    notes: list[str] = []
     with suppress(TableError):
         root = boundary or folder
         find = _finder(files_in(root, follow_links=not boundary), root)
@@ -46,8 +46,8 @@ def relocate(rows: Sequence[Row], folder: Path, boundary: Path | None) -> tuple[
                 if file := find(written):
                     row.cells[column] = place = Path(os.path.relpath(file, folder)).as_posix()
                     notes = notes or [
-                        f"the files are not where the table says, so each was found by its name: "
-                        f"{written!r} is {place!r}"
+                        "the files are not where the table says, so each was found by its name, "
+                        f"such as {place!r}"
                     ]
     return folder, notes
 

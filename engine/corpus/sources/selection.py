@@ -37,7 +37,11 @@ def select(source: Source, options: ReadingOptions) -> tuple[Table, Findings]:
             f"{file.passed_over:,}"
         )
     findings.notes += (f"{name}: {unmet}" for unmet in file.unmet_values())
-    filled = [key for key in file.keys if any(row.cells.get(key) for row in rows)]
+    filled = [
+        key
+        for key in file.keys
+        if key not in source.hidden and any(row.cells.get(key) for row in rows)
+    ]
     findings.notes += guess_notes(file, filled)
     _set_metadata(rows, file, source.hidden)
     shown = file.layout.headings.shown

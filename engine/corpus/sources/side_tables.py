@@ -37,10 +37,14 @@ class SideTable:
         return next((self.rows[key] for key in keys if key in self.rows), None)
 
 
+def is_named_for_speakers(file: Path) -> bool:
+    return bool(_ABOUT_SPEAKERS.search(file.stem))
+
+
 def may_list_speakers(file: Path) -> bool:
     """For text that is not named as a table: `speaker-info.txt`, or a README."""
-    is_named = _ABOUT_SPEAKERS.search(file.stem) or file.stem.lower() == "readme"
-    return bool(is_named) and file.suffix.lower() in (".txt", ".md")
+    is_named = is_named_for_speakers(file) or file.stem.lower() == "readme"
+    return is_named and file.suffix.lower() in (".txt", ".md")
 
 
 def speaker_tables(path: Path, chosen: str | None) -> Iterator[SideTable]:
@@ -48,23 +52,19 @@ def speaker_tables(path: Path, chosen: str | None) -> Iterator[SideTable]:
     for headings, rows, notes in _readings(path, SPEAKER):
         keys = {column_key(heading): heading for heading in headings}
         names = [column_key(chosen or ""), *_names(SPEAKER)]
-        if _ABOUT_SPEAKERS.search(path.stem) or matching([*_names(SEX), *_names(AGE)], keys):
+        if is_named_for_speakers(path) or matching([*_names(SEX), *_names(AGE)], keys):
             names += _PLAIN_IDS
         for key in matching(names, keys):
             if listed := _by_name([(name_key(row.get(keys[key], "")), row) for row in rows]):
                 yield SideTable(path, keys[key], listed, notes)
 
 
-def file_details(path: Path, audio: Sequence[Path]) -> dict[Path, Mapping[str, str]]:
+def file_details(path: Path, audio: Sequence[Path]) -> Mapping[Path, Mapping[str, str]]:
     """The other cells of each audio file that a table lists, by its path or by a unique name."""
-    by_name = defaultdict(list)
-    for file in audio:
-        if file.is_relative_to(path.parent):
-            for name in {file.relative_to(path.parent).as_posix(), file.name, file.stem}:
-                by_name[name_key(name)].append(file)
     for headings, rows, _ in _readings(path, PATH):
         keys = {column_key(heading): heading for heading in headings}
         for heading in (keys[key] for key in matching(PATH.usual, keys)):
+            by_name = _audio_by_name(audio, path.parent)
             names = (str(PurePosixPath(row.get(heading, "").replace("\\", "/"))) for row in rows)
             listed = _by_name(list(zip(map(name_key, names), rows, strict=True)))
             if details := {
@@ -74,6 +74,15 @@ def file_details(path: Path, audio: Sequence[Path]) -> dict[Path, Mapping[str, s
             }:
                 return details
     return {}
+
+
+def _audio_by_name(audio: Sequence[Path], folder: Path) -> dict[str, list[Path]]:
+    by_name = defaultdict(list)
+    for file in audio:
+        if file.is_relative_to(folder):
+            for name in {file.relative_to(folder).as_posix(), file.name, file.stem}:
+                by_name[name_key(name)].append(file)
+    return by_name
 
 
 def _names(column: Column) -> list[str]:

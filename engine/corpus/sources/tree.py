@@ -1,23 +1,28 @@
 """A corpus that is folders of audio, labelled by the folders or by a table of its speakers."""
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from engine.corpus.layout import option
 from engine.corpus.mapping import ColumnMapping
 from engine.corpus.paths import is_audio
 from engine.corpus.sources import levels
-from engine.corpus.sources.companions import MICROPHONE, Companion, find_companions
-from engine.corpus.sources.headings import LABEL, MANIFEST
+from engine.corpus.sources.companions import (
+    MICROPHONE,
+    Companion,
+    choice_notes,
+    find_companions,
+    stray_annotations,
+)
+from engine.corpus.sources.headings import LABEL
 from engine.corpus.sources.levels import Place
 from engine.corpus.sources.side_tables import SideTable, file_details, speaker_tables
 from engine.corpus.sources.source import Source, table_of
-from engine.corpus.sources.tree_rows import LABEL_FOLDER, tree_rows
-from engine.corpus.table_kinds import Preset, TableKind, matching
-from engine.corpus.tables import MAX_ROWS, TableError
+from engine.corpus.sources.tree_rows import LABEL_FOLDER, MICROPHONE_RANK, tree_kind, tree_rows
+from engine.corpus.table_kinds import matching
+from engine.corpus.tables import MAX_ROWS, TableError, quoted_list
 from engine.names import column_key
 
 _EXPECTED = (
@@ -44,41 +49,66 @@ def read_tree(
         raise NoTreeError(fault)
     details = _details(tables, speakers, list(places), notes)
     companions = find_companions({file: place.folder for file, place in places.items()}, files)
-    offered = _offered(companions, mapping, notes)
-    microphones = _microphones(list(places))
-    key = speakers.heading if speakers else "speaker"
-    records = []
-    for file, place in places.items():
-        record = {"path": _text(file, top), key: place.speaker}
-        listed = (speakers and speakers.row_of(place.speaker)) or {}
-        added = {LABEL_FOLDER: place.label, "split": place.split, "sex": place.sex}
-        added |= {"microphone": microphones.get(file, "")}
-        for companion in reversed(companions.get(file, [])):
-            added[companion.column] = _text(companion.file, top)
-            if companion.heading in offered:
-                added[companion.heading] = added[companion.column]
-        for cells in (details.get(file, {}), listed, added):
-            record |= {h: cell for h, cell in cells.items() if h and cell and h not in record}
-        records.append(record)
-    name = speakers.path.name if speakers else root.name
+    problems = [fault] if loose else []
+    for column in ("transcript", "alignment"):
+        if column not in mapping.columns:
+            notes += choice_notes(companions.values(), column)
+    if "alignment" not in mapping.columns:
+        problems += _strays(root, places, companions, files)
+    records = list(_records(top, places, speakers, details, companions))
     notes += speakers.notes if speakers else ()
-    table = table_of(name, lambda: records, notes)
-    columns = {"speaker": [column_key(key)]}
-    if not details:  # A table of speakers says nothing of where their files start and end.
-        columns |= {column: [] for column in ("start", "end", "duration", "channel")}
-    if LABEL_FOLDER in table.headings:
-        columns["label"] = [LABEL_FOLDER]
-    preset = Preset("folders", (), columns, rows={"microphone": ["1", ""]} if microphones else {})
+    table = table_of(speakers.path.name if speakers else root.name, lambda: records, notes)
+    offered = {column_key(each.heading) for own in companions.values() for each in own}
     return Source(
         table,
         top,
-        TableKind(MANIFEST.columns, [preset]),
+        tree_kind(records, speakers.heading if speakers else "speaker", has_details=bool(details)),
         named_by="path",
         rows=partial(tree_rows, speakers=speakers),
-        problems=(fault,) if loose else (),
-        hidden=frozenset({LABEL_FOLDER, *map(column_key, offered)}),
+        problems=tuple(problems),
+        hidden=frozenset({LABEL_FOLDER, *offered}),
         has_table=bool(speakers or details),
     )
+
+
+def _records(
+    top: Path,
+    places: Mapping[Path, Place],
+    speakers: SideTable | None,
+    details: Mapping[Path, Mapping[str, str]],
+    companions: Mapping[Path, Sequence[Companion]],
+) -> Iterator[dict[str, str]]:
+    """A row for each file. What the tables say comes before what the folders say."""
+    microphones = _microphones(list(places))
+    for file, place in places.items():
+        record = {"path": _text(file, top)}
+        named = {speakers.heading if speakers else "speaker": place.speaker}
+        listed = (speakers and speakers.row_of(place.speaker)) or {}
+        found = {LABEL_FOLDER: place.label, "split": place.split, "sex": place.sex}
+        found[MICROPHONE_RANK] = microphones.get(file, "")
+        for companion in reversed(companions.get(file, [])):
+            found[companion.column] = found[companion.heading] = _text(companion.file, top)
+        for cells in (details.get(file, {}), named, listed, found):
+            record |= {h: cell for h, cell in cells.items() if h and cell and h not in record}
+        yield record
+
+
+def _strays(
+    root: Path,
+    audio: Iterable[Path],
+    companions: Mapping[Path, Sequence[Companion]],
+    files: Sequence[Path],
+) -> list[str]:
+    """An annotation under another name than its audio would leave the interviewer in."""
+    strays = stray_annotations(companions, files)
+    bare = [f for f in audio if all(c.column != "alignment" for c in companions.get(f, []))]
+    if not strays or not bare:
+        return []
+    return [
+        f"no audio has the name of {quoted_list((_text(file, root) for file in strays), 3)}, and "
+        f"{_text(bare[0], root)!r} has no annotation; give each annotation its audio's name and "
+        "put it in the same folder, or use none with --column alignment="
+    ]
 
 
 def _audio(files: Sequence[Path]) -> tuple[list[Path], list[str]]:
@@ -135,27 +165,6 @@ def _details(
             )
     notes += unused[:3]
     return details
-
-
-def _offered(
-    companions: Mapping[Path, list[Companion]], mapping: ColumnMapping, notes: list[str]
-) -> set[str]:
-    """The headings of the companions among which the user may choose."""
-    offered: set[str] = set()
-    for column in ("transcript", "alignment"):
-        ranked = [[c for c in own if c.column == column] for own in companions.values()]
-        choices = Counter(
-            tuple(c.heading for c in own if c is own[0] or c.file.suffix.lower() != ".wrd")
-            for own in ranked
-        )
-        offered.update(heading for choice in choices for heading in choice)
-        if (rivals := [c for c in choices if len(c) > 1]) and column not in mapping.columns:
-            first, second, *_ = max(rivals, key=choices.__getitem__)
-            notes.append(
-                f"the {column}s are the {first} files where there are also {second} files; to use "
-                f"those instead, give {option('column', column, second)}"
-            )
-    return offered
 
 
 def _microphones(audio: Sequence[Path]) -> dict[Path, str]:

@@ -1,19 +1,47 @@
-"""The rows of a tree of folders, with what the user should know of its speakers and labels."""
+"""The table that stands for a tree of folders: which columns are ours, and what its rows show."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from engine.corpus import cells
 from engine.corpus.layout import option
 from engine.corpus.mapped import MappedFile
-from engine.corpus.sources.headings import LABEL
+from engine.corpus.sources.headings import LABEL, MANIFEST, SPEAKER
 from engine.corpus.sources.side_tables import SideTable
 from engine.corpus.sources.source import Findings
-from engine.corpus.table_kinds import matching
+from engine.corpus.table_kinds import Preset, TableKind, matching
 from engine.corpus.tables import Row, quoted_list
+from engine.names import column_key, name_key
 
 LABEL_FOLDER = "label_folder"
 """The column that holds the name of the folder above each speaker's."""
+MICROPHONE_RANK = "mic_number"
+"""The column that numbers the files of one utterance from 1, where there are several."""
+
+
+def tree_kind(
+    records: Sequence[Mapping[str, str]], speaker: str, *, has_details: bool
+) -> TableKind:
+    """`speaker` heads the speakers' folders. `has_details` says that a table lists the files."""
+    keys = {column_key(heading): heading for heading in {h for row in records for h in row}}
+    columns = {"speaker": [column_key(speaker)]}
+    if has_details:
+        own = [key for key in matching(SPEAKER.usual, keys) if all(keys[key] in r for r in records)]
+        columns["speaker"][:0] = own
+    else:  # A table of speakers says nothing of where their files start and end.
+        columns |= {column: [] for column in ("start", "end", "duration", "channel")}
+    label = LABEL
+    if LABEL_FOLDER in keys:
+        pairs = ((row.get(keys.get("label", "")), row.get(LABEL_FOLDER, "")) for row in records)
+        if any(listed and name_key(listed) != name_key(folder) for listed, folder in pairs):
+            label = replace(LABEL, rivals=(LABEL_FOLDER,))
+        else:
+            columns["label"] = [LABEL_FOLDER]
+    preset = Preset("folders", (), columns, rows={MICROPHONE_RANK: ["1", ""]})
+    return TableKind(
+        [label if column is LABEL else column for column in MANIFEST.columns], [preset]
+    )
 
 
 def tree_rows(file: MappedFile, findings: Findings, *, speakers: SideTable | None) -> Iterator[Row]:
@@ -43,7 +71,7 @@ def tree_rows(file: MappedFile, findings: Findings, *, speakers: SideTable | Non
             "write female, male or other"
         )
     headings = file.layout.headings
-    others = matching([LABEL.name, *LABEL.usual], headings.index)
+    others = matching(LABEL.usual, headings.index)
     if others and file.layout.columns["label"] == LABEL_FOLDER:
         findings.notes.append(
             "the labels are the folders; to use the table's instead, give "

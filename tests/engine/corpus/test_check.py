@@ -93,7 +93,10 @@ def test_a_speaker_in_two_splits_or_of_two_sexes(tmp_path, rows):
     rows[5][1] = "s0"
     rows = with_column(with_column(rows, "split", ["train"] * 4 + ["test"] * 2), "sex", "FFFFMM")
     first, second = check_manifest(write_manifest(tmp_path, rows)).problems
-    assert first == "speaker 's0' is in more than one split: train (row 2) and test (row 6)"
+    assert first == (
+        "speaker 's0' is in more than one split: train (row 2) and test (row 6); keep them in one, "
+        "or cross-validate with --column split="
+    )
     assert second.startswith("speaker 's0' is both female (row 2) and male (row 6)")
 
 

@@ -87,6 +87,7 @@ def test_a_folders_table_under_unknown_headings_is_previewed_and_mapped(tmp_path
         ({"onset": "1", "offset": "2"}, (1, 2)),
         ({"Start Time": "0:01", "End Time": "0:02.5"}, (1, 2.5)),
         ({"begin_ms": "1500", "duration (ms)": "250"}, (1.5, 1.75)),
+        ({"startTime": "1", "end.time": "2"}, (1, 2)),
         ({"duration": "2"}, (None, None)),
         ({"onset": "p", "start_time": "2021-03-04 10:00"}, (None, None)),
     ],
@@ -128,6 +129,11 @@ def test_a_sentence_is_the_transcript_only_if_it_is_words(tmp_path, cell, transc
     recording = manifest.entries[0].recording
     assert (recording.transcript, recording.metadata) == (transcript, {"sentence": cell})
     assert "'sentence'" in manifest.notes[0]
+
+
+def test_a_column_that_may_bear_on_the_audio_is_pointed_out_even_when_loading_fails(tmp_path):
+    with pytest.raises(IsoglossError, match="if it is the start, give --column start=vowel_start"):
+        load_corpus(one_row(tmp_path, vowel_start="0.2"))
 
 
 def test_a_duration_much_shorter_than_its_file_is_noted(tmp_path):

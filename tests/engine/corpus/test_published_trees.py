@@ -51,6 +51,7 @@ def test_both_releases_of_vctk(tmp_path, prefix, folder, endings):
     assert people(corpus) == list(zip(["English"] * 3 + ["Scottish"] * 3, VCTK, strict=True))
     assert (third.id, third.transcript) == (f"p227/p227_001{endings[0]}", "I am p227.")
     assert (third.sex, third.age, third.metadata["region"]) == ("male", 38, "New Forest")
+    assert [r.id for r in listed(tmp_path / "VCTK/speaker-info.txt")][2] == third.id
     confirmed = ReadingOptions(preview_corpus(tmp_path).mapping)
     assert load_corpus(tmp_path, options=confirmed).recordings == corpus.recordings
 
@@ -60,7 +61,7 @@ def test_vctks_second_microphone_and_a_speaker_that_its_table_lacks(tmp_path):
     touch(tmp_path, *(f"wav48/{s}/{s}_1_mic{n}.flac" for s in [*VCTK, "p280"] for n in (1, 2)))
     (problem,) = read_manifest(tmp_path).problems
     assert problem.startswith("speaker-info.txt gives no label for 'p280'")
-    chosen = listed(tmp_path, rows=["label=english", "microphone=2"])
+    chosen = listed(tmp_path, rows=["label=english", "mic_number=2"])
     assert [r.path.stem for r in chosen] == [f"{name}_1_mic2" for name in VCTK[:3]]
 
 
@@ -121,7 +122,12 @@ def test_timit(tmp_path):
 def test_an_annotation_is_found_by_its_name_but_never_another_speakers(tmp_path, name, is_found):
     touch(tmp_path / "audio", "x/ann/talk.wav", "x/ann/story.wav", "y/bo/story.wav")
     put(tmp_path / name, "0 1200000 sil\n1200000 2000000 a\n")
-    found = {r.id: r.alignment.resolve() for r in listed(tmp_path) if r.alignment}
+    manifest = read_manifest(tmp_path)
+    recordings = [entry.recording for entry in manifest.entries]
+    found = {r.id: r.alignment.resolve() for r in recordings if r.alignment}
+    assert [f"no audio has the name of {name!r}" in p for p in manifest.problems] == (
+        [] if is_found else [True]
+    )
     assert found == ({"x/ann/talk.wav": tmp_path / name} if is_found else {})
 
 
@@ -150,3 +156,26 @@ def test_label_folders_stand_unless_the_tables_labels_are_asked_for(tmp_path):
     assert "give --column label=accent" in read_manifest(tmp_path).notes[0]
     chosen = read_manifest(tmp_path, options=options("label=accent")).entries
     assert [entry.recording.label for entry in chosen] == ["Leeds", "Truro"]
+
+
+def test_a_label_column_that_contradicts_the_folders_is_asked_about(tmp_path):
+    touch(tmp_path, "2019/s0/a.wav", "2020/s1/a.wav")
+    put(tmp_path / "speakers.csv", "speaker,label\ns0,north\ns1,south\n")
+    (problem,) = check_manifest(tmp_path).problems
+    assert "--column label=label or --column label=label_folder" in problem
+    assert [r.label for r in listed(tmp_path, "label=label")] == ["north", "south"]
+
+
+def test_a_table_that_names_each_files_speaker_overrules_the_folders(tmp_path):
+    touch(tmp_path, "en/part0/a.wav", "cy/part0/b.wav")
+    put(tmp_path / "metadata.csv", "file_name,speaker_id\na.wav,ann\nb.wav,bo\n")
+    assert [(r.label, r.speaker) for r in listed(tmp_path)] == [("cy", "bo"), ("en", "ann")]
+
+
+def test_transcripts_in_a_folder_of_an_unusual_name_are_noted(tmp_path):
+    put(tmp_path / "speakers.csv", "speaker,label\nann,north\nbo,south\n")
+    touch(tmp_path, "ann/1.wav", "bo/1.wav")
+    put(tmp_path / "said/bo/1.txt", "Good day")
+    assert [r.transcript for r in listed(tmp_path)] == [None, "Good day"]
+    assert "the files in 'said'; to use none" in read_manifest(tmp_path).notes[0]
+    assert [r.transcript for r in listed(tmp_path, "transcript=")] == [None, None]
