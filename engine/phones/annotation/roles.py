@@ -31,6 +31,7 @@ _ROLE_WORDS: dict[Role, str] = {
 }
 _ROLES = {role: re.compile(words.replace(" ", "|")) for role, words in _ROLE_WORDS.items()}
 _NAME_PART = re.compile(r"""[^\s\d_@:;.,/()\[\]"'–—-]+|\d+""")
+_ALPHABET = re.compile(r"(?<![^\W_])(ipa|(x-?)?sampa|arpa(bet)?)(?![^\W_])", re.IGNORECASE)
 _PERSON = re.compile(
     r".*(interview|informant|fieldwork|research|participant|respondent|speaker).*"
     r"|(int|inf|iv|ie|ir|inv|spk|[a-z])\d*"
@@ -38,7 +39,8 @@ _PERSON = re.compile(
 _SPEAKERS_TIER = re.compile(r"speakers?|spk|who|diari[sz]ation|(speaker)?turns?")
 _SPEAKER_PREFIX = re.compile(r"(\w[\w .-]{0,19}):\s+(.*)", re.DOTALL)
 _SILENCE = re.compile(
-    r"[(<\[{]*(sil|sp|silence|silent|pause?|p:|h?#|_|\.+)[\s\d.]*[)>\]}]*|\([\d.]+\)", re.IGNORECASE
+    r"[(<\[{]*(sil|sp|silence|silent|pause?|<p:>|h?#|_|\.+)[\s\d.]*[)>\]}]*|\([\d.]+\)",
+    re.IGNORECASE,
 )
 _MOST_SPEAKERS = 20
 _LONGEST_USUAL_PHONE = 0.5
@@ -108,6 +110,8 @@ def _parse_name(name: str, speaker: str = "") -> tuple[Role | None, str]:
 
     No part of the speaker's own name gives a role, since people are called Tone or MAS01.
     """
+    if any(map(_ROLES["phones"].fullmatch, _NAME_PART.findall(name_key(name)))):
+        name = _ALPHABET.sub("", name)
     parts = _NAME_PART.findall(name_key(name))
     reserved = set(_NAME_PART.findall(name_key(speaker))) if key(speaker) in key(name) else set()
     roles = {

@@ -156,6 +156,13 @@ def test_one_speakers_alignment_leaves_the_file_whole(tmp_path, check):
     assert (recording.turns, recording.seconds) == (None, 10)
 
 
+@pytest.mark.parametrize("name", ["phones (IPA)", "phones_sampa", "Ann - X-SAMPA phones"])
+def test_a_phone_tier_may_name_its_alphabet(tmp_path, check, name):
+    phones = [(1, 1.1, "<p:>"), (1.1, 1.3, "a"), (1.3, 1.5, "p:"), (1.5, 1.6, "o")]
+    path = write_grid(tmp_path / "talk.TextGrid", {name: phones}, 10)
+    assert given_alignment(only(check(path)), path).phones.labels == ["a", "p:", "o"]
+
+
 def test_two_tiers_of_one_name_are_both_offered(tmp_path, check):
     path = write_grid(tmp_path / "talk.TextGrid", {"text": INTERVIEWER, "TEXT": ANN}, 10)
     path.write_text(path.read_text().replace('"TEXT"', '"text"'))
