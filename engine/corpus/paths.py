@@ -77,9 +77,6 @@ class Locator:
         except ValueError:
             return True
 
-    def has(self, folder: Path, name: str) -> bool:
-        return name_key(name) in self._listing(folder)
-
     def _allows(self, file: Path) -> bool:
         try:
             return not self._boundary or file.resolve().is_relative_to(self._boundary)

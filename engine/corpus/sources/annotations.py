@@ -1,15 +1,17 @@
 """Fills in the annotations and tiers that a manifest's rows leave blank."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import PurePosixPath
+from functools import cache
 
 from engine.corpus.mapping import NONE
-from engine.corpus.paths import OF_TURNS, Locator
+from engine.corpus.paths import OF_TURNS, Locator, is_audio
 from engine.corpus.reading_options import ReadingOptions
 from engine.corpus.sources.source import Findings
 from engine.corpus.tables import Row, Table
+from engine.names import name_key
 
-_SUFFIXES = (".TextGrid", *OF_TURNS)
+_SUFFIXES = (".textgrid", *OF_TURNS)
 _CUT_OUT = ("start", "end", "channel")
 
 
@@ -45,11 +47,14 @@ def _take_those_beside(
     A TextGrid may be there for other work, so it is used only if a tier is asked for.
     """
     used, unused = [], []
+    beside = _finder(locate)
     for row in rows:
         has_tier_here = has_tier or bool(row.cells.get("tier"))
-        if names := _beside(row.cells["path"], locate):
+        if names := beside(row.cells["path"]):
             is_whole = not any(row.cells.get(column) for column in _CUT_OUT)
-            usable = [n for n in names if has_tier_here or (is_whole and n.endswith(OF_TURNS))]
+            usable = [
+                n for n in names if has_tier_here or (is_whole and n.lower().endswith(OF_TURNS))
+            ]
             if usable:
                 row.cells["alignment"] = usable[0]
                 used.append(usable[0])
@@ -66,10 +71,20 @@ def _take_those_beside(
         )
 
 
-def _beside(path: str, locate: Locator) -> list[str]:
-    with suppress(ValueError):
-        audio = locate.audio(path)
-        folder = PurePosixPath(path.replace("\\", "/")).parent
-        names = (audio.stem + suffix for suffix in _SUFFIXES)
-        return [str(folder / name) for name in names if locate.has(audio.parent, name)]
-    return []
+def _finder(locate: Locator) -> Callable[[str], list[str]]:
+    """Makes a function from an audio file's path to those of the annotations beside it."""
+
+    @cache
+    def annotations_in(folder: str) -> dict[str, str]:
+        with suppress(ValueError, OSError):
+            files = locate(folder or ".").iterdir()
+            return {name_key(f.name): f.name for f in files if f.suffix.lower() in _SUFFIXES}
+        return {}
+
+    def beside(path: str) -> list[str]:
+        folder, slash, name = path.replace("\\", "/").rpartition("/")
+        found = annotations_in(folder + slash)
+        stem = name_key(name.rpartition(".")[0] if is_audio(name) else name)
+        return [folder + slash + found[stem + end] for end in _SUFFIXES if stem + end in found]
+
+    return beside

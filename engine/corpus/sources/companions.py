@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from engine.corpus.layout import option
@@ -59,28 +60,35 @@ def find_companions(
     `speakers` gives each audio file its speaker's folder. A companion lies beside its audio, or in
     a folder with no audio that stands in for one of the audio's: `txt/p225` for `wav48/p225`.
     """
-    holders = {folder for parent in {file.parent for file in speakers} for folder in _up(parent)}
+    audio_in = _by_folder(speakers)
     speaker_folders = {folder for folder in speakers.values() if folder}
     above_speakers = {folder.parent for folder in speaker_folders}
-    under: dict[tuple[Path, tuple[str, ...], str], list[Path]] = defaultdict(list)
-    for audio in speakers:
-        for folder, rest in _views(audio.parent):
-            for stem in _stems(audio):
-                under[folder, rest, stem].append(audio)
+    mirrored = defaultdict(list)
+    for folder in audio_in:
+        for view in _views(folder):
+            mirrored[view].append(folder)
+
+    @cache
+    def audio_by_stem(above: Path, below: tuple[str, ...]) -> dict[str, list[Path]]:
+        by_stem = defaultdict(list)
+        for folder in mirrored.get((above, below), ()):
+            for audio in audio_in[folder]:
+                for stem in _stems(audio):
+                    by_stem[stem].append(audio)
+        return by_stem
+
     found = defaultdict(list)
-    for file in files:
-        if file.suffix.lower() not in (*TRANSCRIPTS, *ANNOTATIONS):
-            continue
-        nearest = next((folder for folder in _up(file.parent) if folder in holders), None)
-        if nearest is None:
-            continue
-        side, *below = file.parent.parts[len(nearest.parts) :] or ("",)
+    texts = (file for file in files if file.suffix.lower() in (*TRANSCRIPTS, *ANNOTATIONS))
+    for folder, held in _by_folder(texts).items():
+        nearest = next(above for above in _up(folder) if (above, ()) in mirrored)
+        side, *below = folder.parts[len(nearest.parts) :] or ("",)
         is_plain = _USUAL_FOLDERS.fullmatch(side) or nearest.joinpath(*below[:1]) in speaker_folders
         if side and nearest in above_speakers and not is_plain:
             continue  # It could be a speaker whose audio is not there.
-        alike = under.get((nearest, tuple(map(name_key, below)), name_key(file.stem)), [])
-        for audio in _owners(alike, file, side):
-            found[audio].append(Companion(file, _column(file), side))
+        by_stem = audio_by_stem(nearest, tuple(map(name_key, below)))
+        for file in held:
+            for audio in _owners(by_stem.get(name_key(file.stem), []), file, side):
+                found[audio].append(Companion(file, _column(file), side))
     return {audio: sorted(own, key=lambda c: c.rank) for audio, own in found.items()}
 
 
@@ -109,6 +117,13 @@ def stray_annotations(
     """The files that say who speaks when and belong to no audio."""
     owned = {each.file for own in companions.values() for each in own}
     return [file for file in files if file.suffix.lower() in OF_TURNS and file not in owned]
+
+
+def _by_folder(files: Iterable[Path]) -> dict[Path, list[Path]]:
+    by_folder = defaultdict(list)
+    for file in files:
+        by_folder[file.parent].append(file)
+    return by_folder
 
 
 def _up(folder: Path) -> tuple[Path, ...]:

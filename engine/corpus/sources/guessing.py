@@ -32,7 +32,7 @@ def narrowed(file: MappedFile) -> TableKind:
     tests = {
         key: test
         for name, column in columns.items()
-        if name not in keys and name not in file.mapping.columns
+        if name not in keys and name not in _settled(file)
         for key in _candidates(column, keys)
         if (test := _test(column, key, keys))
     }
@@ -55,7 +55,7 @@ def narrowed(file: MappedFile) -> TableKind:
 def guess_notes(file: MappedFile, filled: Collection[str]) -> list[str]:
     """What was guessed, and which of the `filled` columns were passed over despite their names."""
     layout, shown = file.layout, file.layout.headings.shown
-    settled = {*file.mapping.columns, *(layout.preset.columns if layout.preset else ())}
+    settled = _settled(file)
     guesses = [
         f"{name} from {shown[key]!r}"
         for name, key in layout.columns.items()
@@ -74,6 +74,12 @@ def guess_notes(file: MappedFile, filled: Collection[str]) -> list[str]:
                 for key in matching([*column.usual, *RELATED[column.name]], filled)[:1]
             ]
     return notes
+
+
+def _settled(file: MappedFile) -> set[str]:
+    """Our columns that the user or a preset has decided."""
+    preset = file.layout.preset
+    return {*file.mapping.columns, *(preset.columns if preset else ())}
 
 
 def _with_offsets(columns: dict[str, Column], keys: Collection[str]) -> dict[str, Column]:
