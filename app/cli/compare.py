@@ -6,12 +6,16 @@ from typing import Annotated
 import typer
 
 from app.cli.console import progress_bar
+from app.cli.options import Codes, Columns, Rows
 
 
 def compare(
     judgements: Annotated[
         Path,
-        typer.Argument(help="A CSV or .xlsx table with listener, recording and answer columns."),
+        typer.Argument(
+            help="A table with listener, recording and answer columns, or the results of jsPsych, "
+            "Gorilla, PsychoPy, PCIbex or Qualtrics as saved. It may be a folder of files."
+        ),
     ],
     scores: Annotated[Path, typer.Argument(help="A scores.csv, from a study or an experiment.")],
     out: Annotated[Path, typer.Option(help="The folder to write into.")],
@@ -21,17 +25,23 @@ def compare(
     include_flagged: Annotated[
         bool, typer.Option("--include-flagged", help="Count the rows marked as excluded too.")
     ] = False,
+    columns: Columns = None,
+    rows: Rows = None,
+    codes: Codes = None,
 ) -> None:
     """Write comparison.json, report.html, a methods paragraph, and every figure and table."""
     from app.comparison.comparison import Comparison
     from app.comparison.files import write_files
     from app.comparison.filters import Filters
     from app.comparison.sections.reading import measured
-    from app.comparison.source import of_tables
+    from app.comparison.source import of_export
     from app.reports.systems import stated
+    from engine.corpus.mapping import ColumnMapping
 
     filters = Filters(system=system, listeners="all" if include_flagged else "usable")
-    comparison = Comparison(of_tables(judgements.stem, judgements, scores), filters)
+    mapping = ColumnMapping.from_options(columns, rows, codes)
+    title = judgements.absolute().stem
+    comparison = Comparison(of_export(title, judgements, scores, mapping), filters)
     with progress_bar() as progress:
         write_files(comparison, out, progress)
     found = comparison.summary

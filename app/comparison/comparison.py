@@ -14,7 +14,7 @@ from app.comparison.source import Source
 from app.comparison.subset import Subset
 from app.reports.exhibits import Section
 from engine.comparison.panel import Panel
-from engine.comparison.summary import headline, summarise
+from engine.comparison.summary import headline, repeated, summarise
 
 
 class Comparison:
@@ -51,9 +51,11 @@ class Comparison:
         if self.subset.restrictions:
             reading = [f"{note.removesuffix('.')} (in the whole table)." for note in reading]
         return [
+            *source.warnings,
             *(f"{choice}." for choice in self.subset.described),
             *self.omissions.notes(),
             *self.omissions.unanswered(),
+            *repeated(self.panel),
             *reading,
             *source.erasures,
             *source.cautions,
@@ -70,7 +72,7 @@ class Comparison:
             )
         if self.source.erasure_mark:
             marks.append(self.source.erasure_mark.removesuffix("."))
-        return marks
+        return [*marks, *(warning.removesuffix(".") for warning in self.source.warnings)]
 
     @cached_property
     def sections(self) -> list[Section]:

@@ -11,6 +11,7 @@ from app.experiments.tables import OWN_RECIPE
 from app.pages import counted
 from engine.comparison.evidence import System
 from engine.comparison.panel import Panel
+from engine.comparison.summary import repeated
 
 if TYPE_CHECKING:
     from app.comparison.comparison import Comparison
@@ -40,6 +41,8 @@ def paragraph(comparison: "Comparison") -> str:
         source.erasure_mark,
         *_machine(source, panel),
         *comparison.omissions.unanswered(),
+        *repeated(panel),
+        *source.warnings,
         *_statistics(panel),
         f"The analysis was made with Isogloss {version('isogloss')}.",
     ]
@@ -137,7 +140,7 @@ def _statistics(panel: Panel) -> list[str]:
         "Differences in accuracy are paired by clip, with every clip weighted equally. Error "
         "consistency is Cohen's κ of right and wrong answers (Geirhos et al., 2020), pooled over "
         "judgements.": lead,
-        "Agreement is Krippendorff's α for nominal data.": max(panel.heard, default=0) > 1,
+        "Agreement is Krippendorff's α for nominal data.": len(set(panel.item)) < len(panel.item),
         "Intervals are 95% intervals from a two-way jackknife over speakers and listeners (over "
         "speakers alone for systems), in Wilson's form for proportions.": both,
         "Systems have 95% intervals from a jackknife over speakers, in Wilson's form. There are "

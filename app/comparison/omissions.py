@@ -100,6 +100,9 @@ class Omissions:
 
     def _unread(self) -> list[str]:
         return [
+            f"Of the rows in the listeners' results, {count:,} {_were(count)} passed over because {why}."
+            for why, count in self.source.evidence.passed_over.items()
+        ] + [
             f"Of the whole table's judgements, {count:,} {_were(count)} left out because {why}."
             for why, count in self.source.evidence.left_out.items()
         ]

@@ -11,8 +11,10 @@ from pydantic import BaseModel, ValidationError
 
 from app.pages import counted
 from engine.comparison.evidence import Evidence
+from engine.comparison.reading.exports import add_export
 from engine.comparison.reading.judgements import add_judgements
 from engine.comparison.reading.scores import read_scores
+from engine.corpus.mapping import ColumnMapping
 
 ERASED = "erased.json"
 """Beside an upload's tables, it counts the speakers and listeners whose rows were erased."""
@@ -60,6 +62,10 @@ class Source:
     sounds: Mapping[str, str] = field(default_factory=dict)
     """The address of each recording's clip, where there is audio."""
 
+    @property
+    def warnings(self) -> list[str]:
+        return [f"These figures may be wrong: {fault}." for fault in self.evidence.faults]
+
     def name_of(self, label: str) -> str:
         return self.names.get(label, label)
 
@@ -81,12 +87,22 @@ class _Erased(BaseModel):
     listeners: int = 0
 
 
+def of_export(title: str, judgements: Path, scores: Path, mapping: ColumnMapping) -> Source:
+    """From judgements as any tool saves them, in a file or a folder."""
+    return _source(title, _with_marks(add_export(read_scores(scores), judgements, mapping), scores))
+
+
 def of_tables(title: str, judgements: Path, scores: Path) -> Source:
+    """From an upload's stored tables, which are in our own columns and are read as they are."""
+    evidence = add_judgements(read_scores(scores, stored=True), judgements, stored=True)
+    return replace(_source(title, evidence), erasures=_erasures(judgements.with_name(ERASED)))
+
+
+def _source(title: str, evidence: Evidence) -> Source:
     return Source(
         title=title,
-        evidence=_with_marks(add_judgements(read_scores(scores), judgements), scores),
+        evidence=evidence,
         task=lambda recordings: ["Judgements and systems' scores were read from tables."],
-        erasures=_erasures(judgements.with_name(ERASED)),
         cautions=[_SAME_AUDIO],
     )
 

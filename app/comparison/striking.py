@@ -13,11 +13,11 @@ from pathlib import Path, PurePosixPath
 from app.comparison.uploads import COLUMNS, JUDGEMENTS, SCORES, WORKBOOK, is_plain_text
 from app.corpora.tables import StoredRecording
 from engine.comparison.reading.recordings import Recordings
-from engine.comparison.reading.sheet import plain
 from engine.corpus.sheets import text_lines
 from engine.corpus.tables import Row, Table, TableError, read_table
 from engine.corpus.writing import write_csv
 from engine.files import read_if_present
+from engine.names import name_key
 
 _HEADER_WITHIN = 50  # Lines.
 _UNSEARCHABLE = ""
@@ -40,7 +40,7 @@ def names_any(recordings: Sequence[StoredRecording], folder: Path) -> bool:
 
 def without_speaker(theirs: Sequence[StoredRecording], folder: Path) -> Struck | None:
     """None unless the tables hold them, or are damaged and may."""
-    speaker, ours = plain(theirs[0].speaker), _finder([recording.name for recording in theirs])
+    speaker, ours = name_key(theirs[0].speaker), _finder([recording.name for recording in theirs])
     contents, tables = _contents(folder), _sound_tables(folder)
     named = _names_any(theirs, tables.values())
     if len(tables) < len(COLUMNS):
@@ -51,13 +51,15 @@ def without_speaker(theirs: Sequence[StoredRecording], folder: Path) -> Struck |
         return Struck(damaged=True) if named or suspected else None
     if not named:
         return None
-    owners = {row.cells["recording"]: plain(row.cells["speaker"]) for row in tables[SCORES].rows}
+    owners = {row.cells["recording"]: name_key(row.cells["speaker"]) for row in tables[SCORES].rows}
     scored = _finder(list(owners))
 
     def is_theirs(row: Row) -> bool:
         if name := scored(row.cells["recording"]):
             return owners[name] == speaker
-        return plain(row.cells.get("speaker", "")) == speaker or bool(ours(row.cells["recording"]))
+        return name_key(row.cells.get("speaker", "")) == speaker or bool(
+            ours(row.cells["recording"])
+        )
 
     kept = {name: _csv_without(table, is_theirs) for name, table in tables.items()}
     return Struck(kept, {"speakers": 1}) if all(kept.values()) else Struck()
@@ -104,9 +106,14 @@ def _names_any(recordings: Sequence[StoredRecording], tables: Iterable[Table]) -
 
     Either name alone, such as 001, could belong to another corpus.
     """
-    speakers, ours = {plain(r.speaker) for r in recordings}, _finder([r.name for r in recordings])
+    speakers, ours = (
+        {name_key(r.speaker) for r in recordings},
+        _finder([r.name for r in recordings]),
+    )
     rows = (row.cells for table in tables for row in table.rows)
-    return any(plain(row.get("speaker", "")) in speakers and ours(row["recording"]) for row in rows)
+    return any(
+        name_key(row.get("speaker", "")) in speakers and ours(row["recording"]) for row in rows
+    )
 
 
 def _found(names: Iterable[str], *files: bytes) -> set[str]:

@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from engine.numbers import AmbiguousNumberError, parse_number
+
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)", re.ASCII)
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_LONGEST_NUMBER = 30
 
 
 def tidy(text: str) -> str:
@@ -23,13 +24,15 @@ def one_line(text: str) -> str:
 
 def read_number(text: str) -> float:
     """A typed number, with a decimal point or comma. The ValueError is worded for the typist."""
-    typed = unicodedata.normalize("NFKC", tidy(text)).replace("\u2212", "-")
-    typed = "".join(str(unicodedata.decimal(character, character)) for character in typed)
-    if _THOUSANDS.fullmatch(typed):
-        raise ValueError(f"Write {typed} as {typed.replace(',', '')} or {typed.replace(',', '.')}")
-    if len(typed) > 30 or not _NUMBER.fullmatch(typed.replace(",", ".")):
-        raise ValueError("Enter a number in digits, with nothing else")
-    return float(typed.replace(",", "."))
+    typed = tidy(text)
+    try:
+        if len(typed) <= _LONGEST_NUMBER:
+            return parse_number(typed)
+    except AmbiguousNumberError as error:
+        raise ValueError(f"Write {typed} as {error.whole} or {error.decimal}") from None
+    except ValueError:
+        pass
+    raise ValueError("Enter a number in digits, with nothing else")
 
 
 def _text(value: Any) -> Any:

@@ -22,34 +22,34 @@ def error_consistency(panel: Panel, machine: Answers) -> Estimate:
 
 def listener_consistency(panel: Panel) -> Estimate:
     """The same κ, with another listener who judged the clip in the machine's place."""
-    return _concord(panel.people, panel.people.right.astype(int), unbiased=False).estimate(-1, 1)
+    return _concord(panel, panel.people.right.astype(int), unbiased=False).estimate(-1, 1)
 
 
 def krippendorff_alpha(panel: Panel) -> Estimate:
     """For nominal answers."""
-    return _concord(panel.people, panel.people.answer, unbiased=True).estimate(-1, 1)
+    return _concord(panel, panel.people.answer, unbiased=True).estimate(-1, 1)
 
 
-def _concord(people: Answers, values: Array, *, unbiased: bool) -> Statistic:
-    """1 − observed / expected disagreement between two judgements of one clip.
+def _concord(panel: Panel, values: Array, *, unbiased: bool) -> Statistic:
+    """1 − observed / expected disagreement between two listeners' judgements of one item.
 
     A judgement's pairs share a weight of 1, so a clip that all listeners heard does not swamp the
     rest. `unbiased` draws the expected pairs without replacement, as Krippendorff does.
     """
-    shared = np.bincount(people.clip)[people.clip] > 1
-    people, values = people.where(shared), values[shared]
+    shared = np.bincount(panel.item)[panel.item] > 1
+    people, item, values = panel.people.where(shared), panel.item[shared], values[shared]
     kinds = np.arange(values.max(initial=0) + 1)
-    votes = np.zeros((people.clip.max(initial=0) + 1, len(kinds)))
-    np.add.at(votes, (people.clip, values), 1)
+    votes = np.zeros((item.max(initial=0) + 1, len(kinds)))
+    np.add.at(votes, (item, values), 1)
 
-    size, alike = votes.sum(axis=1)[people.clip], votes[people.clip, values]
-    pairs = (votes * (votes - 1)).sum(axis=1)[people.clip]
+    size, alike = votes.sum(axis=1)[item], votes[item, values]
+    pairs = (votes * (votes - 1)).sum(axis=1)[item]
     agreeing = (alike - 1) / (size - 1)
     # What the clip's agreement loses without this judgement. A lone one that is left has no pair.
     lost = pairs / (size - 1) - (pairs - 2 * (alike - 1)) / np.maximum(size - 2, 1)
     given = [values == kind for kind in kinds]
     lost_kinds = [
-        np.where(size == 2, votes[people.clip, kind], own).astype(np.int8)
+        np.where(size == 2, votes[item, kind], own).astype(np.int8)
         for kind, own in zip(kinds, given, strict=True)
     ]
 

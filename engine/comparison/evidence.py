@@ -56,7 +56,7 @@ class Evidence:
     clips: Mapping[str, Clip]
     """By recording."""
     judgements: Sequence[Judgement]
-    """At most one of each clip by each listener."""
+    """At most one of each clip by each listener under each condition."""
     systems: Mapping[str, System]
     lead: str | None
     """The system that is called the machine. None if there is no system."""
@@ -65,6 +65,10 @@ class Evidence:
     """What was assumed in reading it, and what was left out."""
     left_out: Mapping[str, int] = field(default_factory=dict)
     """For each reason, how many rows of a table of judgements are not among `judgements`."""
+    passed_over: Mapping[str, int] = field(default_factory=dict)
+    """For each reason, how many rows of another tool's results were not judgements at all."""
+    faults: Sequence[str] = ()
+    """What is wrong with stored tables, which would be refused if they were uploaded now."""
 
 
 def decade(age: float) -> str:

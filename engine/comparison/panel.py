@@ -47,7 +47,7 @@ class Panel:
         )
         self.judgements = sorted(
             (each for each in evidence.judgements if each.recording in self.scored),
-            key=lambda each: (each.listener, each.recording),
+            key=lambda each: (each.listener, each.recording, each.condition),
         )
         self.recordings, clip = _numbered([each.recording for each in self.judgements])
         self.listeners, self.listener = _numbered([each.listener for each in self.judgements])
@@ -66,15 +66,32 @@ class Panel:
 
     @cached_property
     def votes(self) -> Array:
-        """(clips, labels): how many listeners gave each answer."""
+        """(clips, labels): how many judgements give each answer."""
         votes = np.zeros((len(self.clips), len(self.labels)))
         np.add.at(votes, (self.people.clip, self.people.answer), 1)
         return votes
 
     @cached_property
     def heard(self) -> Array:
-        """How many listeners judged each clip."""
+        """How many judgements each clip has."""
         return np.asarray(self.votes.sum(axis=1))
+
+    @cached_property
+    def repeats(self) -> int:
+        """How many judgements are of a clip that the listener judged under another condition."""
+        return len(self.judgements) - len({(j.listener, j.recording) for j in self.judgements})
+
+    @cached_property
+    def item(self) -> Array:
+        """Numbers the judgements so that those to be compared for agreement share a number.
+
+        An item is a clip or, if there are `repeats`, a clip under one condition. So no listener is
+        ever compared with themselves.
+        """
+        if not self.repeats:
+            return self.people.clip
+        conditions, condition = _numbered([each.condition for each in self.judgements])
+        return np.unique(self.people.clip * len(conditions) + condition, return_inverse=True)[1]
 
     @cached_property
     def judged(self) -> set[str]:

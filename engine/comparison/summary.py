@@ -54,7 +54,18 @@ def counts(panel: Panel) -> dict[str, int]:
 
 
 def notes(panel: Panel) -> list[str]:
-    return [*panel.evidence.notes, *unpaired(panel)]
+    return [*panel.evidence.notes, *unpaired(panel), *repeated(panel)]
+
+
+def repeated(panel: Panel) -> list[str]:
+    """A sentence on clips that a listener judged under several conditions, if there are any."""
+    if not panel.repeats:
+        return []
+    return [
+        "Judgements of a clip that the listener also judged under another condition: "
+        f"{panel.repeats:,}. Each counts, beside the systems' one score of the clip, and agreement "
+        "is taken within each condition."
+    ]
 
 
 def unpaired(panel: Panel) -> list[str]:

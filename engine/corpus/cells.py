@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from engine.corpus.recording import Sex, Split
 from engine.corpus.tables import Table
+from engine.names import column_key, name_key
 
 T = TypeVar("T")
 
@@ -38,7 +39,7 @@ _MAX_TIME = 1e7
 
 
 def is_given(text: str) -> bool:
-    return text.lower() not in _NOT_GIVEN
+    return name_key(text) not in _NOT_GIVEN
 
 
 def name(text: str) -> str:
@@ -61,7 +62,7 @@ def split(text: str) -> Split | None:
 
 
 def names_a_split(text: str) -> bool:
-    return text.lower() in _SPLITS
+    return name_key(text) in _SPLITS
 
 
 def channel(text: str) -> int | None:
@@ -94,7 +95,7 @@ def age(text: str, table: Table) -> float | None:
 
 
 def _one_of(text: str, meanings: Mapping[str, T | None], advice: str) -> T | None:
-    key = "_".join(text.lower().split())
+    key = column_key(text)
     if key in _NOT_GIVEN:
         return None
     if key not in meanings:

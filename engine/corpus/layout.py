@@ -1,5 +1,6 @@
 """Which of a table's headings holds each of our columns, and what the user must be asked."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -80,7 +81,7 @@ def lay_out(written: Sequence[str], kind: TableKind, mapping: ColumnMapping) -> 
         if is_sure and len(found) == 1:
             columns[column.name] = found[0]
         elif found:
-            questions.append(_which(column, [headings.shown[key] for key in found]))
+            questions.append(which_column(column, [headings.shown[key] for key in found]))
     asked = {question.column for question in questions}
     missing = [c for c in kind.columns if c.required and c.name not in {*columns, *asked}]
     questions += [_missing(column, headings, first=column is missing[0]) for column in missing]
@@ -95,7 +96,11 @@ def lay_out(written: Sequence[str], kind: TableKind, mapping: ColumnMapping) -> 
 
 def option(name: str, left: str, right: str) -> str:
     """As it would be typed in a shell."""
-    return f"--{name} {shlex.quote(f'{left}={right}')}"
+    value = f"{left}={right}"
+    needs_quotes = shlex.quote(value) != value
+    if needs_quotes and not re.search(r'["$`!\\]', value):
+        return f'--{name} "{value}"'  # Windows takes only these quotation marks.
+    return f"--{name} {shlex.quote(value)}"
 
 
 def _chosen_columns(
@@ -149,7 +154,7 @@ def _candidates(
     return free(column.doubtful), False
 
 
-def _which(column: Column, candidates: Sequence[str]) -> Question:
+def which_column(column: Column, candidates: Sequence[str]) -> Question:
     listed = " or ".join(repr(heading[:60]) for heading in candidates[:8])
     problem = f"the {column.name} ({column.meaning}) could be in {listed}"
     if len(candidates) == 2 and column_key(candidates[1]) == column_key(f"{candidates[0]} (2)"):

@@ -37,6 +37,12 @@ def read_mapped(
         raise TableTooLargeError(f"{error}; take fewer rows with --rows HEADING=VALUE") from error
 
 
+def open_as(path: Path, kind: TableKind, mapping: ColumnMapping, *, filtered: bool) -> TableFile:
+    """The header is the row that best fits the kind, and the headings that the user has named."""
+    chosen = {column_key(heading) for heading in (*mapping.columns.values(), *mapping.rows)}
+    return open_table(path, lambda keys: kind.fit(keys) + 2 * len(keys & chosen), filtered=filtered)
+
+
 class ValueFilter:
     """Accepts the cells that have one of `values`, and remembers what it has met."""
 
@@ -61,18 +67,17 @@ class MappedFile:
 
     def __init__(
         self,
-        path: Path | TableFile,
+        source: Path | TableFile,
         kind: TableKind,
         mapping: ColumnMapping,
         *,
         filtered: bool = True,
     ) -> None:
-        chosen = {column_key(heading) for heading in (*mapping.columns.values(), *mapping.rows)}
-        if isinstance(path, Path):
-            path = open_table(
-                path, lambda keys: kind.fit(keys) + 2 * len(keys & chosen), filtered=filtered
-            )
-        self.file = path
+        self.file = (
+            open_as(source, kind, mapping, filtered=filtered)
+            if isinstance(source, Path)
+            else source
+        )
         self.kind, self.mapping = kind, mapping
         self.layout = lay_out(self.file.headings, kind, mapping)
         self.filters = {key: ValueFilter(values) for key, values in self.layout.rows.items()}
@@ -83,13 +88,15 @@ class MappedFile:
     def keys(self) -> dict[str, str]:
         """From each key of a row's cells to the key of its heading.
 
-        Other columns keep their own keys. One whose key is a name of ours becomes original_NAME.
+        Other columns keep their headings, in lower case and with underscores for spaces. One that
+        has a name of ours becomes original_NAME.
         """
         ours, used = {column.name for column in self.kind.columns}, self.layout.columns
         keys: dict[str, str] = {}
-        for key in self.layout.headings.index:
+        for key, heading in self.layout.headings.shown.items():
+            own = f"original_{key}" if key in ours else "_".join(heading.lower().split())
             names = [name for name in used if used[name] == key]
-            keys |= dict.fromkeys(names or [f"original_{key}" if key in ours else key], key)
+            keys |= dict.fromkeys(names or [own], key)
         return keys
 
     def lines(self) -> Iterator[Line]:
@@ -144,7 +151,8 @@ class MappedFile:
     def unmet_values(self) -> Iterator[str]:
         """A value that the user gave and no row has is probably mistyped."""
         typed = {value for values in self.mapping.rows.values() for value in values}
+        preset_rows = self.layout.preset.rows if self.layout.preset else {}
         for key, rule in self.filters.items():
             for value in rule.unmet.values():
-                if value in typed:
+                if value in typed and value not in preset_rows.get(key, ()):
                     yield f"no row has {value!r} under {self.layout.headings.shown[key]!r}"

@@ -38,6 +38,9 @@ class Preview:
     """For judgements, what a code may stand for."""
     uncoded: Sequence[str] = ()
     """For judgements, the answers that are not labels, whether or not they have a code yet."""
+    wide: bool = False
+    """For judgements, whether the file has a column for each recording or listener. The headings
+    and rows are then those of the table that it is turned into, with a row for each judgement."""
 
 
 def preview_table(path: Path, kind: TableKind, mapping: ColumnMapping | None = None) -> Preview:

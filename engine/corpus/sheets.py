@@ -16,7 +16,6 @@ Line: TypeAlias = tuple[int, list[str]]
 """A row's number, as an editor or a spreadsheet shows it, and its cells."""
 
 MAX_UNPACKED_BYTES = 1 << 30
-MAX_COLUMNS = 1000
 
 
 class TableError(IsoglossError):
@@ -81,7 +80,8 @@ def sheet_lines(sheet: Any) -> Iterator[Line]:
     sheet.reset_dimensions()  # Some programs state the sheet's size wrongly.
     try:
         for number, row in enumerate(sheet.iter_rows(), start=1):
-            yield number, [_cell_text(cell) for cell in row[:MAX_COLUMNS]]
+            filled = (place for place in range(len(row), 0, -1) if row[place - 1].value is not None)
+            yield number, [_cell_text(cell) for cell in row[: next(filled, 0)]]
     except Exception as error:
         raise TableError(f"sheet {sheet.title!r} is damaged; save it again") from error
 

@@ -1,20 +1,25 @@
 """The one reader of users' tables."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
 
 from engine.corpus import records
 from engine.corpus.sheets import Line, TableError, delimited_lines, sheet_lines, workbook_sheets
+from engine.corpus.table_file import (
+    EmptyTableError,
+    Fit,
+    Reading,
+    TableFile,
+    find_header,
+    lines_under,
+    named,
+)
 from engine.corpus.table_text import TableText, TableTooLargeError, chunks, first_bytes, table_text
-from engine.corpus.writing import NUMBER, unguarded
 from engine.names import column_key
+from engine.numbers import decimal_marks_in, parse_number
 
 __all__ = [
     "MAX_BYTES",
@@ -35,17 +40,8 @@ MAX_BYTES = 256 << 20
 MAX_FILTERED_BYTES = 16 << 30
 """Of a file from which only some rows are taken. Those rows have the limits above."""
 
-Fit: TypeAlias = Callable[[set[str]], int]
-"""From a row's column keys, how well it passes for the header."""
-_Reading: TypeAlias = Callable[[], Iterator[Line]]
-
 _DELIMITERS = ",;\t|"
 _WORKBOOK = b"PK\x03\x04"
-_HEADER_WITHIN = 50  # Rows.
-_BLANK = re.compile(r"^[\s\u200b\ufeff]+|(?<![\s\u200b\ufeff])[\s\u200b\ufeff]+$")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,\s'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
-_DECIMAL = re.compile(r"[+-]?\d+([.,])\d+")
 
 
 @dataclass(frozen=True)
@@ -68,54 +64,11 @@ class Table:
 
     def number(self, text: str) -> float:
         """A cell with a decimal point or comma. Raises ValueError, with a message for users."""
-        if not text.isascii():  # Full-width or Arabic digits, say.
-            text = "".join(str(unicodedata.decimal(letter, letter)) for letter in text)
-        if grouped := _GROUPED.fullmatch(text):  # With both marks there, neither is in doubt.
-            text = text.replace(grouped[1], "")
-        plain = text.replace(",", ".").replace("\u2212", "-")
-        if not NUMBER.fullmatch(plain) or abs(float(plain)) == float("inf"):
-            raise ValueError(f"{text!r} is not a plain number")
-        if _THOUSANDS.fullmatch(text) and text[-4] not in self._decimal_marks:
-            raise ValueError(
-                f"{text!r} could be {plain} or {plain.replace('.', '')}; write {plain}0 or "
-                f"{plain.replace('.', '')}"
-            )
-        return float(plain)
+        return parse_number(text, lambda: self._decimal_marks)
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        """The marks in numbers that can be read only one way."""
-        cells = (cell for row in self.rows for cell in row.cells.values())
-        clear = (_DECIMAL.fullmatch(cell) for cell in cells if not _THOUSANDS.fullmatch(cell))
-        return {match[1] for match in clear if match} or {"."}
-
-
-@dataclass(frozen=True)
-class TableFile:
-    """A table whose header has been found, and whose rows are read only when asked for."""
-
-    name: str
-    headings: list[str]
-    header_number: int
-    notes: tuple[str, ...]
-    reading: _Reading
-    unquoted_reading: _Reading
-    """The same, but with quotation marks between tabs as plain text."""
-
-    def lines(self, *, quoted_tabs: bool = True) -> Iterator[Line]:
-        """The rows under the header, each with a trimmed cell for every heading."""
-        width = max(index for index, heading in enumerate(self.headings, start=1) if heading)
-        with named(self.name):
-            for number, raw in (self.reading if quoted_tabs else self.unquoted_reading)():
-                cells = [_clean(cell) for cell in raw]
-                if number <= self.header_number or not any(cells) or cells == self.headings:
-                    continue
-                if any(cells[width:]):
-                    raise TableError(
-                        f"row {number} has more cells than the header; give every column a "
-                        "heading, and put quotation marks around any cell that holds the delimiter"
-                    )
-                yield number, cells + [""] * (len(self.headings) - len(cells))
+        return decimal_marks_in(cell for row in self.rows for cell in row.cells.values())
 
 
 def open_table(path: Path, fit: Fit, *, filtered: bool = False) -> TableFile:
@@ -127,18 +80,20 @@ def open_table(path: Path, fit: Fit, *, filtered: bool = False) -> TableFile:
     with named(path.name):
         text = None if first_bytes(path, len(_WORKBOOK)) == _WORKBOOK else _text(path, filtered)
         readings = _text_readings(text) if text else _sheet_readings(path)
-        headers = {name: _find_header(lines(), fit) for name, lines in readings.items()}
-        best = max(headers, key=lambda name: (headers[name][0], len(headers[name][1][1])))
-        (found, _), (number, headings) = headers[best]
-        if not any(headings):
-            raise TableError("the table is empty")
-        rivals = [name for name, ((count, _), _) in headers.items() if count == found]
-        if found and not text and len(rivals) > 1:
+        headers = {name: find_header(lines(), fit) for name, lines in readings.items()}
+        best = max(headers, key=lambda name: (*headers[name][:2], len(headers[name].headings)))
+        header = headers[best]
+        if not any(header.headings):
+            raise EmptyTableError("the table is empty")
+        rivals = [name for name, other in headers.items() if other.fit == header.fit]
+        if header.fit and not text and len(rivals) > 1:
             raise TableError(f"sheets {rivals[0]!r} and {rivals[1]!r} both hold a table; keep one")
-        reading = unquoted = readings[best]
+        unquoted = None
         if text and best == "\t" and not next(text.lines()).startswith('"'):
-            unquoted = partial(_delimited, text, best, quoted=False)
-        return TableFile(path.name, headings, number, text.notes if text else (), reading, unquoted)
+            plain = partial(_delimited, text, best, quoted=False)
+            unquoted = partial(lines_under, header, plain, path.name)
+    reading = partial(lines_under, header, readings[best], path.name)
+    return TableFile(path.name, header.headings, reading, text.notes if text else (), unquoted)
 
 
 def read_table(path: Path, *, required: Sequence[str] = (), quoted_tabs: bool = True) -> Table:
@@ -180,16 +135,6 @@ def within_limits(rows: Iterable[Row], name: str) -> list[Row]:
     return kept
 
 
-@contextmanager
-def named(name: str) -> Iterator[None]:
-    """Put a file's name before the message of any TableError."""
-    try:
-        yield
-    except TableError as error:
-        error.args = (f"{name}: {error}",)
-        raise
-
-
 def quoted_list(texts: Iterable[str], most: int = 12) -> str:
     shown = [repr(text[:40]) for text in islice(filter(None, texts), most + 1)]
     return ", ".join(shown if len(shown) <= most else [*shown[:most], "…"])
@@ -197,11 +142,6 @@ def quoted_list(texts: Iterable[str], most: int = 12) -> str:
 
 def _too_many_rows() -> str:
     return f"the table has more than the limit of {MAX_ROWS:,} rows"
-
-
-def _clean(cell: str) -> str:
-    cell = unguarded(cell)
-    return cell.strip() if cell.isascii() else _BLANK.sub("", cell)
 
 
 def _text(path: Path, filtered: bool) -> TableText:
@@ -213,13 +153,13 @@ def _text(path: Path, filtered: bool) -> TableText:
     return text
 
 
-def _sheet_readings(path: Path) -> dict[str, _Reading]:
+def _sheet_readings(path: Path) -> dict[str, Reading]:
     if sheets := workbook_sheets(read_bytes(path)):
         return {name: partial(sheet_lines, sheet) for name, sheet in sheets.items()}
     raise TableError("the workbook has no visible sheet")
 
 
-def _text_readings(text: TableText) -> dict[str, _Reading]:
+def _text_readings(text: TableText) -> dict[str, Reading]:
     """Each way to see rows in the text: as the records that it holds, or with each delimiter."""
     if lines := records.reading(text.lines, MAX_BYTES):
         return {"records": lines}
@@ -228,23 +168,6 @@ def _text_readings(text: TableText) -> dict[str, _Reading]:
 
 def _delimited(text: TableText, delimiter: str, *, quoted: bool = True) -> Iterator[Line]:
     return delimited_lines(text.lines(), delimiter, quoted=quoted)
-
-
-def _find_header(lines: Iterator[Line], fit: Fit) -> tuple[tuple[int, int], Line]:
-    """The first row that fits best, and has two cells if any does, with those two counts."""
-    best: tuple[tuple[int, int], Line] = (0, 0), (0, [])
-    try:
-        for number, cells in islice(lines, _HEADER_WITHIN):
-            headings = [_clean(cell) for cell in cells]
-            keys = {column_key(heading) for heading in headings if heading}
-            score = fit(keys), min(len(keys), 2)
-            if score > best[0]:
-                best = score, (number, headings)
-            if number == 0:  # The header of records.
-                break
-    except TableError:
-        pass  # With the wrong delimiter quotes do not pair up. With the right one, it recurs.
-    return best
 
 
 def _columns(headings: list[str], required: Sequence[str]) -> dict[str, int]:

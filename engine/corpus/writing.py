@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
-NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+from engine.numbers import NUMBER
 
 # Where commas are decimal, Excel starts a cell at any semicolon or line end, quoted or not.
 _CELL_START = r"(^|[;\t\r\n])"

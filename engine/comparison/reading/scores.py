@@ -6,10 +6,11 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from engine.comparison.evidence import Clip, Evidence, Score, System
-from engine.comparison.reading.sheet import Labels, Sheet, given, plain, ticked
+from engine.comparison.reading.sheet import Labels, Sheet, given, ticked
 from engine.corpus import cells
-from engine.corpus.tables import Row
+from engine.corpus.tables import Row, quoted_list, read_table
 from engine.errors import IsoglossError
+from engine.names import name_key
 
 MAX_LABELS = 100
 MAX_SYSTEMS = 100
@@ -19,11 +20,15 @@ _TRAITS = ("pretrained", "text")
 _ALIKE = 0.8
 
 
-def read_scores(path: Path) -> Evidence:
-    """Evidence with no judgements yet."""
-    sheet = Sheet(path, SCORE_COLUMNS)
+def read_scores(path: Path, *, stored: bool = False) -> Evidence:
+    """Evidence with no judgements yet.
+
+    In a `stored` table, a system's answer that is no label becomes one, and is among the faults.
+    """
+    sheet = Sheet(path.name, read_table(path, required=SCORE_COLUMNS))
     columns = [key for key in sheet.table.columns if key.startswith("p_") and key != "p_"]
-    labels, columns = _labels(sheet, columns)
+    strays = _stray_answers(sheet) if stored and not columns else []
+    labels, columns = _labels(sheet, columns, strays)
     clips: dict[str, Clip] = {}
     scores: dict[str, dict[str, Score]] = {}
     marked: set[tuple[str, str]] = set()
@@ -31,7 +36,7 @@ def read_scores(path: Path) -> Evidence:
         with sheet.checking(row):
             recording = sheet.read(row, "recording", _filled)
             system = sheet.identifier(row, "system")
-            sheet.read(row, "label", cells.name)
+            sheet.read(row, "label", _filled if stored else cells.name)
             clip = Clip(sheet.identifier(row, "speaker"), sheet.read(row, "label", labels))
             if clips.setdefault(recording, clip) != clip:
                 raise ValueError(f"{recording!r} has another speaker or label in an earlier row")
@@ -54,47 +59,65 @@ def read_scores(path: Path) -> Evidence:
     }
     synthetic = any(mark == "synthetic" for _, mark in marked)
     notes = [*sheet.table.notes, *silent]
-    return Evidence(labels.names, clips, [], systems, _lead(systems), synthetic, notes)
+    fault = (
+        f"systems give answers that are no recording's label ({quoted_list(strays)}), and these "
+        "are counted as labels"
+    )
+    faults = [fault] if strays else []
+    return Evidence(
+        labels.names, clips, [], systems, _lead(systems), synthetic, notes, faults=faults
+    )
 
 
-def refuse_misspelt_labels(scores: Evidence, answers: set[str]) -> None:
+def misspelt_label(scores: Evidence, answers: set[str]) -> tuple[str, str] | None:
     """Without p_ columns, a slip in a recording's label would add a label to the task.
 
     It is taken for one if nobody gives it, among the listeners' `answers` or the systems', and it
-    is of one recording and is spelt almost as a commoner label is.
+    is of one recording and is spelt almost as a commoner label is. The result is a description of
+    the slip, and that commoner label.
     """
     given_scores = [score for system in scores.systems.values() for score in system.scores.values()]
     if any(score.probabilities for score in given_scores):
-        return
+        return None
     used = answers | {score.answer for score in given_scores}
     sizes = Counter(clip.label for clip in scores.clips.values())
     commoner = [label for label, size in sizes.items() if size > 1]
     for recording, clip in scores.clips.items():
         stray = sizes[clip.label] == 1 and clip.label not in used
         if stray and (alike := get_close_matches(clip.label, commoner, 1, _ALIKE)):
-            raise IsoglossError(
-                f"In the scores, only {recording!r} has the label {clip.label!r}, and nobody gives "
-                f"it as an answer. If it is {alike[0]!r}, correct it. If it is a label of its own, "
-                "give a p_LABEL column for every label."
+            slip = (
+                f"only {recording!r} has the label {clip.label!r}, and nobody gives it as an answer"
             )
+            return slip, alike[0]
+    return None
 
 
-def _labels(sheet: Sheet, columns: Sequence[str]) -> tuple[Labels, list[str]]:
+def _stray_answers(sheet: Sheet) -> list[str]:
+    labels = {name_key(row.cells["label"]) for row in sheet.table.rows}
+    strays: dict[str, str] = {}
+    for answer in filter(given, (row.cells.get("answer", "") for row in sheet.table.rows)):
+        strays.setdefault(name_key(answer), answer)
+    return [answer for key, answer in strays.items() if key and key not in labels]
+
+
+def _labels(
+    sheet: Sheet, columns: Sequence[str], strays: Sequence[str]
+) -> tuple[Labels, list[str]]:
     """Sorted, and spelt as the rows mostly spell them. Any p_ columns come back in that order.
 
-    They are those of the p_ columns or else of the recordings. An answer never makes a label.
+    They are those of the p_ columns or else of the recordings and `strays`.
     """
     if not columns and "answer" not in sheet.table.columns:
         raise IsoglossError(f"{sheet.name}: there is no 'answer' column, and no p_LABEL columns")
     written = Counter(row.cells["label"] for row in sheet.table.rows)
     spelt: dict[str, str] = {}
     for name in sorted(written, key=lambda name: (-written[name], name)):
-        spelt.setdefault(plain(name), name)
+        spelt.setdefault(name_key(name), name)
     spelt.pop("", None)
     headings = [sheet.table.columns[key][2:].strip() for key in columns]
     underscored = {key.replace(" ", "_"): name for key, name in spelt.items()}
-    names = [spelt.get(plain(h)) or underscored.get(plain(h), h) for h in headings]
-    labels = Labels(names or list(spelt.values()))
+    names = [spelt.get(name_key(h)) or underscored.get(name_key(h), h) for h in headings]
+    labels = Labels(names or [*spelt.values(), *strays])
     if sheet.table.rows and not 2 <= len(labels.names) <= MAX_LABELS:
         counted = "p_LABEL columns" if columns else "labels"
         raise IsoglossError(

@@ -4,22 +4,20 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TypeVar
 
 from engine.corpus import cells
-from engine.corpus.tables import Row, read_table
+from engine.corpus.tables import Row, Table
 from engine.errors import IsoglossError
+from engine.names import name_key
 
 T = TypeVar("T")
 
+ABOUT = "listener_"
+"""Begins the heading of each question about the listener."""
+
 _NOT_GIVEN = {"", "-", "–", ".", "?", "na", "n/a", "#n/a", "nan", "none", "null"}
 _SHOWN = 20
-
-
-def plain(name: str) -> str:
-    """What is left of a name when case, spacing and a final full stop are set aside."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 def given(text: str) -> bool:
@@ -31,10 +29,18 @@ def ticked(text: str) -> bool:
     return cells.yes(re.sub(r"[.,]0+$", "", text))
 
 
+def rows_text(numbers: Sequence[int]) -> str:
+    """Such as: rows 2, 4, 6 and 15 more."""
+    numbers = list(dict.fromkeys(numbers))
+    more = f" and {len(numbers) - 3:,} more" if len(numbers) > 3 else ""
+    return f"{'rows' if len(numbers) > 1 else 'row'} {', '.join(map(str, numbers[:3]))}{more}"
+
+
 class Sheet:
-    def __init__(self, path: Path, required: Sequence[str]) -> None:
-        self.name, self.table = path.name, read_table(path, required=required)
-        self._problems: dict[str, list[int]] = {}
+    def __init__(self, name: str, table: Table, *, file_key: str = "") -> None:
+        """Rows that come from several files have their file's name under `file_key`."""
+        self.name, self.table, self._file_key = name, table, file_key
+        self._problems: dict[tuple[str, str], list[int]] = {}
         self._spellings: dict[tuple[str, str], str] = {}
 
     @contextmanager
@@ -43,7 +49,8 @@ class Sheet:
         try:
             yield
         except ValueError as error:
-            self._problems.setdefault(str(error), []).append(row.number)
+            file = row.cells.get(self._file_key, self.name)
+            self._problems.setdefault((file, str(error)), []).append(row.number)
 
     def read(self, row: Row, column: str, meaning: Callable[[str], T]) -> T:
         """A column that the table lacks is blank."""
@@ -58,7 +65,7 @@ class Sheet:
     def identifier(self, row: Row, column: str) -> str:
         """Two spellings might be one person or two, so they are refused."""
         name = self.read(row, column, cells.name)
-        first = self._spellings.setdefault((column, plain(name)), name)
+        first = self._spellings.setdefault((column, name_key(name)), name)
         if first != name:
             raise ValueError(
                 f"{column} {name!r} and {first!r} differ only in case, spacing or a full stop"
@@ -67,11 +74,8 @@ class Sheet:
 
     def finish(self) -> None:
         """Raise with every problem, each once with its rows."""
-        lines = []
-        for problem, rows in list(self._problems.items())[:_SHOWN]:
-            more = f" and {len(rows) - 3:,} more" if len(rows) > 3 else ""
-            where = f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:3]))}{more}"
-            lines.append(f"{self.name}: {where}: {problem}")
+        shown = list(self._problems.items())[:_SHOWN]
+        lines = [f"{file}: {rows_text(rows)}: {problem}" for (file, problem), rows in shown]
         if len(self._problems) > _SHOWN:
             lines.append(f"{self.name}: there are {len(self._problems) - _SHOWN:,} more problems")
         if lines:
@@ -85,17 +89,22 @@ class Labels:
 
     def __init__(self, labels: Sequence[str]) -> None:
         self.names = sorted(unicodedata.normalize("NFC", label) for label in labels)
-        self._known = {plain(label): label for label in self.names}
+        self._known = {name_key(label): label for label in self.names}
+
+    @property
+    def lacking(self) -> str:
+        """Ends a sentence about a text that is no label."""
+        shown = ", ".join(self.names if len(self.names) <= 30 else [*self.names[:30], "…"])
+        return f"is not one of the scores' labels ({shown})"
 
     def find(self, text: str) -> str | None:
-        return self._known.get(plain(text))
+        return self._known.get(name_key(text))
 
     def __call__(self, text: str) -> str:
         if not text:
             raise ValueError("is blank")
         if (label := self.find(text)) is None:
-            shown = ", ".join(self.names if len(self.names) <= 30 else [*self.names[:30], "…"])
-            raise ValueError(f"{text[:60]!r} is not one of the scores' labels ({shown})")
+            raise ValueError(f"{text[:60]!r} {self.lacking}")
         return label
 
     def answer(self, text: str) -> str:

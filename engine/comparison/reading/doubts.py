@@ -1,0 +1,111 @@
+"""What the user must settle before another tool's trials can be counted as judgements."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from engine.comparison.reading.answers import bare
+from engine.comparison.reading.export_files import FILE
+from engine.comparison.reading.sheet import rows_text
+from engine.comparison.reading.tools import PRACTICE
+from engine.comparison.reading.trials import Trials
+from engine.corpus.layout import Question, option
+from engine.corpus.mapped import ValueFilter
+from engine.corpus.tables import Row, quoted_list
+
+_MOST_ASKED = 20
+
+
+def pass_over_other_questions(trials: Trials) -> None:
+    """A rating of confidence, say, whose rows name the recording too but never give a label."""
+    for key in _unchosen_parts(trials):
+        part = f"part {key}"
+        judgements = trials.judgements()
+        labelled = [row for row in judgements if trials.codebook.label(row.cells["answer"])]
+        wanted, judged = {row.cells[part] for row in labelled}, set(map(_trial, labelled))
+        others = {row.cells[part] for row in judgements if _trial(row) in judged} - wanted
+        if others:
+            reason = f"they answer another question, by their {_heading(trials, key)}"
+            trials.pass_over(reason, lambda row: row.cells[part] in others)  # noqa: B023
+
+
+def part_questions(trials: Trials) -> Iterator[Question]:
+    """At most one, if the trials seem to come from several questions or to include practice."""
+    judgements, practice = trials.judgements(), ValueFilter(PRACTICE)
+    for key in _unchosen_parts(trials):
+        heading = _heading(trials, key)
+        values = list(dict.fromkeys(row.cells[f"part {key}"] for row in judgements))
+        tests = [value for value in values if not practice.accepts(value)]
+        if tests and tests != values:
+            problem = f"some trials seem to be practice: {heading} holds {quoted_list(values)}"
+            advice = f"choose with {option('rows', heading, tests[0])}, or keep all with "
+            yield Question("rows", problem, advice + option("rows", heading, "*"), [heading])
+            return
+        if _differs_between_repeats(judgements, f"part {key}"):
+            problem = (
+                f"a listener has several answers for one recording, where {heading} is "
+                f"{quoted_list(values)}"
+            )
+            advice = (
+                f"choose with {option('rows', heading, values[0])}, or keep each with "
+                f"{option('column', 'condition', heading)}"
+            )
+            yield Question("rows", problem, advice, [heading])
+            return
+
+
+def shared_listener_questions(trials: Trials) -> Iterator[Question]:
+    """An experimenter who leaves the default participant number gives everyone the same."""
+    heading = trials.columns["listener"]
+    if heading != FILE and (row := _differs_between_repeats(trials.judgements(), FILE)):
+        problem = (
+            f"{heading} {row.cells['listener']!r} judged the same recording in {row.cells[FILE]} "
+            "and in another file"
+        )
+        advice = (
+            f"give {option('column', 'listener', FILE)} if each file is another listener's, or "
+            f"{option('column', 'listener', heading)} to keep only the first judgement"
+        )
+        yield Question("listener", problem, advice, [FILE, heading])
+
+
+def code_questions(trials: Trials) -> Iterator[Question]:
+    unknown: dict[str, list[Row]] = defaultdict(list)
+    for row in trials.judgements():
+        if trials.codebook.label(row.cells["answer"]) is None:
+            unknown[bare(row.cells["answer"])].append(row)
+    labels = trials.codebook.labels
+    for code, rows in list(unknown.items())[:_MOST_ASKED]:
+        file = rows[0].cells.get(FILE, trials.file.file.name)
+        where = rows_text([row.number for row in rows if row.cells.get(FILE, file) == file])
+        if file != trials.file.file.name:
+            where += f" of {file}"
+        cause = "is a button's or choice's number" if labels.find(code) else labels.lacking
+        problem = f"{where}: {trials.columns['answer']} {code[:60]!r} {cause}"
+        advice = (
+            f"say what it stands for with {option('code', code[:60], 'LABEL')}, or leave it out "
+            f"with {option('code', code[:60], '')}"
+        )
+        yield Question("codes", problem, advice, [code])
+
+
+def _unchosen_parts(trials: Trials) -> list[str]:
+    """The user has settled a part by filtering on it, beyond what the tool's preset does."""
+    rows, preset = trials.file.layout.rows, trials.tool.rows if trials.tool else {}
+    return [key for key in trials.parts if list(rows.get(key, ())) == list(preset.get(key, ()))]
+
+
+def _heading(trials: Trials, key: str) -> str:
+    return trials.file.layout.headings.shown[key]
+
+
+def _trial(row: Row) -> tuple[str, str, str]:
+    return row.cells["listener"], row.cells["recording"], row.cells.get("condition", "")
+
+
+def _differs_between_repeats(rows: Sequence[Row], key: str) -> Row | None:
+    """A row that repeats an earlier trial, but with another value under `key`."""
+    first: dict[tuple[str, str, str], str | None] = {}
+    for row in rows:
+        if first.setdefault(_trial(row), row.cells.get(key)) != row.cells.get(key):
+            return row
+    return None

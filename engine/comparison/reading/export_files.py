@@ -1,0 +1,165 @@
+"""Another tool's results, in one file or a folder of them, as one table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from engine.comparison.reading.scores import SCORE_COLUMNS
+from engine.comparison.reading.tools import JUDGEMENTS, TOOLS, Tool
+from engine.corpus.layout import Headings
+from engine.corpus.mapped import ValueFilter, open_as
+from engine.corpus.mapping import NONE, ColumnMapping
+from engine.corpus.records import MAX_COLUMNS, nested_cells
+from engine.corpus.sheets import Line
+from engine.corpus.table_file import EmptyTableError, TableFile
+from engine.corpus.tables import TableError, quoted_list
+
+FILE = "(file)"
+"""The heading of a column that is added, with the name of each row's file."""
+MAX_FILES = 20_000
+
+_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".xlsx", ".gz"}
+_CLUTTER = (".", "~$", "__MACOSX")
+
+
+@dataclass(frozen=True)
+class ExportFiles:
+    table: TableFile
+    tool: Tool | None
+    subheadings: Sequence[str]
+    """For each column, the header's second row, such as the question's text. It may be empty."""
+    heading_rows: int
+    """How many rows that continue a header have been taken out."""
+    unused: Sequence[str]
+    """The files of a folder that hold no judgements."""
+
+
+def open_export(path: Path, mapping: ColumnMapping) -> ExportFiles:
+    files, unused = _folder(path, mapping) if path.is_dir() else ([_open(path, mapping)], [])
+    tool = _tool(files[0])
+    extra_rows = [_extra_heading_rows(file, tool) for file in files]
+    files = [_without_first(len(rows), file) for file, rows in zip(files, extra_rows, strict=True)]
+    subheadings = {
+        key: rows[0][index]
+        for file, rows in zip(files, extra_rows, strict=True)
+        if rows
+        for key, index in Headings(file.headings).index.items()
+    }
+    by_file = (tool and tool.one_file_each) or mapping.columns.get("listener") in (NONE, FILE)
+    table = _joined(path.name, files) if path.is_dir() or by_file else files[0]
+    if tool and tool.nested:
+        table = _with_nested_columns(table, tool.nested)
+    by_index = {index: key for key, index in Headings(table.headings).index.items()}
+    second = [subheadings.get(by_index.get(index, ""), "") for index in range(len(table.headings))]
+    return ExportFiles(table, tool, second, sum(map(len, extra_rows)), unused)
+
+
+def _open(path: Path, mapping: ColumnMapping) -> TableFile:
+    return open_as(path, JUDGEMENTS, mapping, filtered=bool(mapping.rows))
+
+
+def _tool(file: TableFile) -> Tool | None:
+    preset = JUDGEMENTS.preset_for(Headings(file.headings).index)
+    return next((tool for tool in TOOLS if tool is preset), None)
+
+
+def _folder(folder: Path, mapping: ColumnMapping) -> tuple[list[TableFile], list[str]]:
+    """A tool's files if there are any, or else those with the most of our columns; and the rest."""
+    paths = {path.relative_to(folder).as_posix(): path for path in _tables_in(folder)}
+    files = []
+    for name, path in sorted(paths.items()):
+        try:
+            file = replace(_open(path, mapping), name=name)
+        except EmptyTableError:
+            continue
+        if not Headings(file.headings).index.keys() >= set(SCORE_COLUMNS):
+            files.append(file)
+    tools = [_tool(file) for file in files]
+    if len(names := sorted({tool.name for tool in tools if tool})) > 1:
+        raise TableError(
+            f"{folder.name}: the folder holds results of both {names[0]} and {names[1]}; "
+            "give a folder with one tool's"
+        )
+    fits = [
+        bool(tool) if names else JUDGEMENTS.fit(Headings(file.headings).index)
+        for file, tool in zip(files, tools, strict=True)
+    ]
+    best = max(fits, default=0)
+    if not (used := [file for file, fit in zip(files, fits, strict=True) if fit == best]):
+        raise TableError(
+            f"{folder.name}: the folder holds no table of judgements; its files should end in "
+            f"{quoted_list(sorted(_SUFFIXES))}"
+        )
+    return used, sorted(paths.keys() - {file.name for file in used})
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    tables = (
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in _SUFFIXES
+        and not any(part.startswith(_CLUTTER) for part in path.relative_to(folder).parts)
+        and path.is_file()
+    )
+    if len(found := list(islice(tables, MAX_FILES + 1))) > MAX_FILES:
+        raise TableError(f"{folder.name}: there are more than the limit of {MAX_FILES:,} files")
+    return found
+
+
+def _extra_heading_rows(file: TableFile, tool: Tool | None) -> list[list[str]]:
+    if not tool or not tool.heading_rows:
+        return []
+    marks = ValueFilter(tool.heading_rows)
+    rows = [cells for _, cells in islice(file.lines(), 2)]
+    while rows and not any(map(marks.accepts, rows[-1])):
+        rows.pop()
+    return rows
+
+
+def _without_first(count: int, file: TableFile) -> TableFile:
+    return replace(file, reading=lambda: islice(file.lines(), count, None)) if count else file
+
+
+def _joined(name: str, files: Sequence[TableFile]) -> TableFile:
+    """The files' rows in turn, under every heading that any of them has, and FILE."""
+    headers = [Headings(file.headings) for file in files]
+    shown = {key: heading for header in headers for key, heading in header.shown.items()}
+    if len(shown) > max(MAX_COLUMNS, *(len(header.shown) for header in headers)):
+        raise TableError(f"{name}: the files have more than {MAX_COLUMNS:,} different columns")
+
+    def lines() -> Iterator[Line]:
+        for file, header in zip(files, headers, strict=True):
+            places = [header.index.get(key) for key in shown]
+            for number, cells in file.lines():
+                yield number, [*("" if at is None else cells[at] for at in places), file.name]
+
+    notes = tuple(note for file in files for note in file.notes)
+    return TableFile(name, [*shown.values(), FILE], lines, notes)
+
+
+def _with_nested_columns(file: TableFile, keys: Sequence[str]) -> TableFile:
+    """`{"accent": "usa"}` under `response` moves to `response.accent`, as in a JSON file."""
+    places = [index for key, index in Headings(file.headings).index.items() if key in keys]
+
+    def unpacked(cells: list[str]) -> dict[str, str]:
+        row = dict(zip(file.headings, cells, strict=True))
+        for place in places:
+            if nested := nested_cells(cells[place], file.headings[place]):
+                row |= {file.headings[place]: "", **{k: v.strip() for k, v in nested.items()}}
+        return row
+
+    headings = dict.fromkeys(file.headings)
+    for _, cells in file.lines():
+        if any(cells[place].startswith("{") for place in places):
+            headings |= dict.fromkeys(unpacked(cells))
+            if len(headings) > len(file.headings) + MAX_COLUMNS:
+                raise TableError(f"{file.name}: there are more than {MAX_COLUMNS:,} columns")
+
+    def lines() -> Iterator[Line]:
+        for number, cells in file.lines():
+            row = unpacked(cells)
+            yield number, [row.get(heading, "") for heading in headings]
+
+    is_flat = len(headings) == len(file.headings)
+    return file if is_flat else replace(file, headings=list(headings), reading=lines)

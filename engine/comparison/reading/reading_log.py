@@ -1,0 +1,42 @@
+"""What was assumed and passed over in reading another tool's results. It names no listener."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from engine.comparison.evidence import Evidence
+from engine.files import read_if_present
+
+READING_LOG = "reading.json"
+"""Kept beside a table that `write_judgements` wrote."""
+
+
+@dataclass(frozen=True)
+class ReadingLog:
+    passed_over: Mapping[str, int] = field(default_factory=dict)
+    """For each reason, how many of the file's rows were not taken for judgements."""
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def beside(cls, table: Path) -> Self:
+        if (data := read_if_present(table.with_name(READING_LOG))) is None:
+            return cls()
+        try:
+            stored = json.loads(data)
+            counts = {why: int(count) for why, count in stored["passed_over"].items()}
+            return cls(counts, list(map(str, stored["notes"])))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return cls(notes=[f"Rows may have been passed over, but {READING_LOG} cannot be read."])
+
+    def write_beside(self, table: Path) -> None:
+        table.with_name(READING_LOG).write_text(json.dumps(asdict(self)), encoding="utf-8")
+
+    def sentences(self) -> list[str]:
+        counts = self.passed_over.items()
+        return [*self.notes, *(f"Rows passed over because {why}: {n:,}." for why, n in counts)]
+
+    def added_to(self, evidence: Evidence) -> Evidence:
+        notes = [*self.sentences(), *evidence.notes]
+        return replace(evidence, notes=notes, passed_over=self.passed_over)

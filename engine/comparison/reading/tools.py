@@ -1,0 +1,156 @@
+"""Our columns of judgements, and what is known of the tools that collect them. It is all data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from engine.corpus.mapping import NONE
+from engine.corpus.table_kinds import Column, Preset, TableKind
+
+
+@dataclass(frozen=True)
+class Tool(Preset):
+    heading_rows: Sequence[str] = ()
+    """Either of the first two rows continues the header if it has such a cell, as do those above."""
+    previews: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The values that mark a row as a preview, a test or spam."""
+    nested: Sequence[str] = ()
+    """Columns whose cells may be JSON objects."""
+    codes: Mapping[str, str] = field(default_factory=dict)
+    one_file_each: bool = False
+    """Whether it saves a file for each listener."""
+    trial_counter: str = ""
+    """A column that starts again with each listener, in files that have been joined."""
+    submission: str = ""
+    """A column that tells apart the listeners who share the tool's own identifier."""
+
+
+def _also_from_spreadsheet(*names: str) -> dict[str, Sequence[str]]:
+    return {name: [name, f"spreadsheet:_{name}"] for name in names}
+
+
+_GORILLA: dict[str, Sequence[str]] = {
+    "listener": ["participant_private_id", "participant_public_id"],
+    "answer": ["response"],
+    "position": ["position", "event_index"],
+    **_also_from_spreadsheet("condition", "speaker_sex", "speaker_age"),
+    "choices": [],
+}
+_PSYCHOPY = Tool(
+    "PsychoPy",
+    marks=["psychopyversion"],
+    columns={"listener": ["participant"], "choices": []},
+    one_file_each=True,
+)
+TOOLS = (
+    Tool("Gorilla", ["zone_type"], _GORILLA, rows={"zone_type": ["response_*"]}),
+    Tool(
+        "Gorilla", ["response_type", "participant_p*_id"], _GORILLA, {"response_type": ["response"]}
+    ),
+    Tool("Gorilla", ["response_type", "event_index"], _GORILLA, {"response_type": ["response"]}),
+    Tool(
+        "jsPsych",
+        marks=["trial_type", "trial_index"],
+        columns={"position": ["trial_index"], "choices": ["choices", "button_order"]},
+        nested=["response", "responses"],
+        one_file_each=True,
+        trial_counter="trial_index",
+    ),
+    _PSYCHOPY,
+    replace(_PSYCHOPY, marks=["*.thistrialn"]),
+    replace(_PSYCHOPY, marks=["*.keys", "*.rt"]),
+    Tool(
+        "PCIbex",
+        marks=["pennelementtype", "parameter", "value"],
+        columns={
+            "listener": ["md5*hash*", "participant_hash"],
+            "answer": ["value"],
+            **{name: [] for name in ("label", "group", "choices")},
+        },
+        rows={"parameter": ["Choice", "PressedKey", "Selection", "Selected", "Final"]},
+        submission="*results*rece*",
+    ),
+    Tool(
+        "Qualtrics",
+        marks=["responseid"],
+        columns={"listener": ["responseid"], "choices": []},
+        heading_rows=["response id", '{*"importid"*'],
+        previews={
+            "status": ["Survey Preview", "Survey Test", "*Spam*", "1", "2", "8", "9", "12", "17"],
+            "distributionchannel": ["preview", "test"],
+        },
+        codes={"-99": NONE},  # Seen, but not answered.
+    ),
+)
+
+LISTENER = Column(
+    "listener",
+    "who answered",
+    required=True,
+    usual=[
+        *("run_id", "responseid", "response_id", "listener_id", "listenerid"),
+        *("participant", "participant_id", "participantid", "participant_number", "pid", "ppt"),
+        *("subject", "subject_id", "subjectid", "subject_nr", "subj", "subj_id", "sub_id"),
+        *("rater", "rater_id", "respondent", "respondent_id", "annotator", "judge"),
+        *("prolific_pid", "prolific_id", "prolificid", "worker_id", "workerid", "sona_id"),
+    ],
+    doubtful=["id", "user", "user_id", "session_id", "name"],
+)
+RECORDING = Column(
+    "recording",
+    "what was played",
+    required=True,
+    usual=[
+        *("stimulus", "stimuli", "stim", "stim_file", "stimfile", "clip", "path", "wav"),
+        *("sound", "sound_file", "soundfile", "audio", "audio_file", "audiofile"),
+        *("file", "filename", "file_name", "recording_id"),
+        *("spreadsheet:_sound", "spreadsheet:_audio", "spreadsheet:_stimulus"),
+    ],
+)
+ANSWER = Column(
+    "answer",
+    "the label that the listener chose",
+    required=True,
+    usual=[
+        *("response", "response.*", "responses", "responses.*", "resp", "choice", "chosen"),
+        *("guess", "judgement", "judgment", "selected", "selection"),
+        *("response_label", "response_text", "button_pressed", "key_press"),
+        *("*.keys", "*.response", "*.clicked_name", "*.rating", "textbox*.text"),
+    ],
+)
+JUDGEMENTS = TableKind(
+    [
+        LISTENER,
+        RECORDING,
+        ANSWER,
+        Column("confidence", "how sure the listener was, as a number"),
+        Column("condition", "the condition of the trial or the listener"),
+        Column("position", "where the trial came among the listener's"),
+        Column("excluded", "whether to leave the judgement out"),
+        Column("group", "a group of listeners to filter by"),
+        Column("choices", "the labels of the buttons in order, numbered from 0"),
+        Column("label", "the right answer, to check against the scores"),
+        Column("speaker_sex", "the speaker's sex"),
+        Column("speaker_age", "the speaker's age"),
+        Column("guessed_gender", "the listener's guess at the speaker's gender"),
+        Column("guessed_age", "the listener's guess at the speaker's age"),
+        Column("cues", "what the listener says they went by"),
+        Column("synthetic", "whether the speech is synthetic"),
+    ],
+    TOOLS,
+)
+
+ANSWER_KEYS = (
+    *("*corr*", "*key", "*truth*", "*true*", "*expected*", "*target*", "*solution*"),
+    *("label", "accent", "dialect", "language", "variety", "region", "category"),
+)
+"""Headings that are never guessed to be the listeners' answers."""
+
+PARTS = (
+    *("pennelementname", "object_name", "zone_name", "screen_name", "screen", "zone_type"),
+    *("task", "question", "test_part", "trial_part", "phase", "block", "trial_type"),
+    *("display", "task_name", "label", "type"),
+)
+"""In a tool's file, headings that may tell one question or part of the experiment from another."""
+
+PRACTICE = ("*practi*", "*training*", "*warm*up*", "example*")
+"""Values that mark such a part as practice."""

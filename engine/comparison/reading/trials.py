@@ -1,0 +1,171 @@
+"""From the rows of another tool's file to those that are judgements, counting all the others."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+from engine.comparison.reading.answers import Codebook
+from engine.comparison.reading.export_files import FILE
+from engine.comparison.reading.matching import AUDIO_SUFFIX, Matcher
+from engine.comparison.reading.sheet import ABOUT, given
+from engine.comparison.reading.tools import JUDGEMENTS, PARTS, Tool
+from engine.corpus.mapped import MappedFile, ValueFilter
+from engine.corpus.tables import Row, within_limits
+
+_BARE_NAME = re.compile(r"[\w./\\-]+")
+
+
+class Trials:
+    """Rows have our columns and FILE. They also have any of PARTS, under ("part " + its key)."""
+
+    def __init__(
+        self,
+        file: MappedFile,
+        tool: Tool | None,
+        matcher: Matcher,
+        codebook: Codebook,
+        *,
+        wide: bool,
+    ) -> None:
+        self.file, self.tool, self.matcher, self.codebook = file, tool, matcher, codebook
+        headings = file.layout.headings
+        ours = {"speaker", *(column.name for column in JUDGEMENTS.columns)}
+        keys = {
+            name: key for name, key in file.keys.items() if name in ours or name.startswith(ABOUT)
+        }
+        self.columns = {name: headings.shown[key] for name, key in keys.items()}
+        self.parts = [key for key in headings.matching(PARTS) if tool and key not in keys.values()]
+        self.passed_over: Counter[str] = Counter()
+        """How many rows, for each reason."""
+        self.empty_cells = 0
+        self.notes: list[str] = []
+        hints = {FILE: FILE, **{f"part {key}": key for key in self.parts}}
+        if tool:
+            hints |= {"counter": tool.trial_counter}
+            hints |= {"submission": key for key in headings.matching([tool.submission])}
+        places = {
+            n: headings.index[key] for n, key in (keys | hints).items() if key in headings.index
+        }
+        self.rows = within_limits(self._accepted(places, wide=wide), file.file.name)
+        self._name_listeners()
+        self._match_recordings()
+        if tool and not any(map(self._is_judgement, self.rows)):
+            self._take_answers_from_the_next_rows()
+        self._pass_over_screens()
+
+    def is_scored(self, row: Row) -> bool:
+        return bool(self.matcher.candidates(row.cells["recording"]))
+
+    def judgements(self) -> list[Row]:
+        """The rows with both a scored recording and an answer."""
+        return list(filter(self._is_judgement, self.rows))
+
+    def pass_over(self, reason: str, unwanted: Callable[[Row], bool]) -> None:
+        kept = [row for row in self.rows if not unwanted(row)]
+        self.passed_over += Counter({reason: len(self.rows) - len(kept)})
+        self.rows = kept
+
+    def _is_judgement(self, row: Row) -> bool:
+        return self.is_scored(row) and self.codebook.is_answer(row.cells["answer"])
+
+    def _accepted(self, places: dict[str, int], *, wide: bool) -> Iterator[Row]:
+        layout, index = self.file.layout, self.file.layout.headings.index
+        marks = self.tool.previews if self.tool else {}
+        if not marks.keys().isdisjoint(layout.rows):  # The user has chosen which to keep.
+            marks = {}
+        previews = [(index[key], ValueFilter(marks[key])) for key in marks if key in index]
+        filtered = "of their " + " or ".join(layout.headings.shown[key] for key in layout.rows)
+        counted = None
+        for number, cells in self.file.lines():
+            if not self.file.accepts(cells):
+                reason = filtered
+            elif any(rule.accepts(cells[place]) for place, rule in previews):
+                reason = "they are previews, tests or spam"
+            elif wide and not cells[places["answer"]]:
+                self.empty_cells += 1
+                continue
+            else:
+                yield Row(number, {name: cells[place] for name, place in places.items()})
+                continue
+            source = number, cells[places[FILE]] if FILE in places else ""
+            self.passed_over[reason] += source != counted  # A wide row has become several.
+            counted = source
+
+    def _name_listeners(self) -> None:
+        """A file's name stands in for a listener's. People who share a name are numbered."""
+        key, tool = self.file.layout.columns["listener"], self.tool
+        own = self.file.layout.headings.matching(tool.columns.get("listener", ())) if tool else []
+        if key == FILE:
+            self._number_sessions(self._restarts(), "the trials' numbers start again")
+        elif key in own and self.rows and "submission" in self.rows[0].cells:
+            times = (row.cells["submission"] for row in self.rows)
+            self._number_sessions(times, "results were sent more than once from one address")
+        named = {row.cells.get(FILE) for row in self.rows if row.cells["listener"]}
+        for cells in (row.cells for row in self.rows):
+            if FILE in cells and cells[FILE] not in named:
+                cells["listener"] = _without_suffix(cells[FILE])
+
+    def _restarts(self) -> Iterator[str]:
+        """For each row, how often the trial counter has started again in its file."""
+        restarts: Counter[str] = Counter()
+        latest: dict[str, int] = {}
+        for cells in (row.cells for row in self.rows):
+            file = cells[FILE]
+            cells["listener"] = _without_suffix(file)
+            if re.fullmatch(r"\d{1,9}", cells.get("counter", "")):
+                restarts[file] += int(cells["counter"]) < latest.get(file, 0)
+                latest[file] = int(cells["counter"])
+            yield str(restarts[file])
+
+    def _number_sessions(self, sessions: Iterator[str], cause: str) -> None:
+        numbers: dict[str, dict[str, int]] = defaultdict(dict)
+        for row, session in zip(self.rows, list(sessions), strict=True):
+            own = numbers[row.cells["listener"]]
+            if (number := own.setdefault(session, len(own) + 1)) > 1:
+                row.cells["listener"] += f" ({number})"
+        if added := sum(len(own) - 1 for own in numbers.values()):
+            self.notes.append(f"Listeners counted separately because {cause}: {added:,}.")
+
+    def _match_recordings(self) -> None:
+        names = {row.cells["recording"]: "" for row in self.rows}
+        names = {text: self.matcher.cleaned(text) for text in names}
+        self.matcher.meet(names.values())
+        for row in self.rows:
+            row.cells["recording"] = names[row.cells["recording"]]
+
+    def _take_answers_from_the_next_rows(self) -> None:
+        """For an experiment that plays a recording on one screen and asks about it on the next."""
+        replies = set()
+        for played, asked in pairwise(self.rows):
+            same = all(played.cells.get(key) == asked.cells.get(key) for key in ("listener", FILE))
+            text = asked.cells["recording"]
+            names_audio = self.is_scored(asked) or AUDIO_SUFFIX.search(text)
+            if same and self.is_scored(played) and not names_audio:
+                played.cells.update(
+                    {key: asked.cells[key] for key in ("answer", "choices") if key in asked.cells}
+                )
+                replies.add(id(asked))
+        if any(map(self._is_judgement, self.rows)):
+            self.rows = [row for row in self.rows if id(row) not in replies]
+            self.notes.append("Each answer was taken from the row after its recording's.")
+
+    def _pass_over_screens(self) -> None:
+        """Instructions, fixation crosses and the like, which tools record as trials."""
+        names = {row.cells["recording"] for row in self.rows}
+        scored = set(filter(self.matcher.candidates, names))
+        have_suffixes = any(map(AUDIO_SUFFIX.search, scored or names))
+
+        def is_screen(name: str) -> bool:
+            if not self.tool:
+                return name.startswith("<") and not AUDIO_SUFFIX.search(name)
+            is_bare_name = not have_suffixes and given(name) and _BARE_NAME.fullmatch(name)
+            return not (is_bare_name or AUDIO_SUFFIX.search(name))
+
+        screens = set(filter(is_screen, names - scored))
+        self.pass_over("they name no recording", lambda row: row.cells["recording"] in screens)
+
+
+def _without_suffix(file: str) -> str:
+    return file.removesuffix(PurePosixPath(file).suffix)
