@@ -51,7 +51,6 @@ class Comparison:
         if self.subset.restrictions:
             reading = [f"{note.removesuffix('.')} (in the whole table)." for note in reading]
         return [
-            *source.warnings,
             *(f"{choice}." for choice in self.subset.described),
             *self.omissions.notes(),
             *self.omissions.unanswered(),

@@ -113,7 +113,7 @@ def _statistics(comparison: Comparison) -> bytes:
         "subset": comparison.subset.described,
         "erasure_mark": comparison.source.erasure_mark,
         "methods": comparison.methods,
-        "notes": comparison.notes,
+        "notes": [*comparison.source.warnings, *comparison.notes],
     }
     return json.dumps(found, indent=1, ensure_ascii=False, allow_nan=False).encode() + b"\n"
 

@@ -99,13 +99,16 @@ class Omissions:
         return [sentence for sentence, count in counts.items() if count]
 
     def _unread(self) -> list[str]:
-        return [
-            f"Of the rows in the listeners' results, {count:,} {_were(count)} passed over because {why}."
-            for why, count in self.source.evidence.passed_over.items()
-        ] + [
-            f"Of the whole table's judgements, {count:,} {_were(count)} left out because {why}."
-            for why, count in self.source.evidence.left_out.items()
+        evidence = self.source.evidence
+        rows = [
+            f"Of the rows in the results, {count:,} {_were(count)} passed over because {why}."
+            for why, count in evidence.passed_over.items()
         ]
+        judgements = [
+            f"Of the whole table's judgements, {count:,} {_were(count)} left out because {why}."
+            for why, count in evidence.left_out.items()
+        ]
+        return rows + judgements
 
     def _flags(self) -> list[str]:
         flagged, sentences = self.flagged, []

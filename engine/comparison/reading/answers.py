@@ -30,7 +30,7 @@ class Codebook:
         return self.label(text) != NONE
 
     def chosen(self, answer: str, choices: str) -> str:
-        """The text on a button, where the row lists the buttons. Raises ValueError on a conflict."""
+        """The text on a button, where the row lists them. Raises ValueError if a code disagrees."""
         quoted = [single or double for single, double in _ITEMS.findall(choices)]
         buttons = quoted if choices.startswith("[") else re.split(r"[|;,]", choices)
         number = _key(answer)

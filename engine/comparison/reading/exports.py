@@ -96,7 +96,9 @@ class _Export:
         for cells in (row.cells for row in table.rows):
             label = self.codebook.label(cells["answer"])
             cells["answer"] = cells["answer"] if label is None else label
-        return with_judgements(self.scores, Sheet(self.name, table, file_key=FILE), self.matcher)
+        optional = table.columns.keys() - JUDGEMENT_COLUMNS
+        sheet = Sheet(self.name, table, file_key=FILE, ignorable=optional)
+        return with_judgements(self.scores, sheet, self.matcher)
 
     def log(self) -> ReadingLog:
         if not (trials := self.trials):

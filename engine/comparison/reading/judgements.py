@@ -20,7 +20,7 @@ MAX_JUDGEMENTS = 250_000
 
 JUDGEMENT_COLUMNS = ("listener", "recording", "answer")
 _SUSPICIOUS_RUN = 10
-"""So many judgements that are all right, or all the same, suggest that the wrong column was read."""
+"""So many judgements that are all right, or all the same, suggest the wrong column."""
 
 
 def add_judgements(scores: Evidence, path: Path, *, stored: bool = False) -> Evidence:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -37,8 +37,14 @@ def rows_text(numbers: Sequence[int]) -> str:
 
 
 class Sheet:
-    def __init__(self, name: str, table: Table, *, file_key: str = "") -> None:
-        """Rows that come from several files have their file's name under `file_key`."""
+    def __init__(
+        self, name: str, table: Table, *, file_key: str = "", ignorable: Container[str] = ()
+    ) -> None:
+        """Rows that come from several files have their file's name under `file_key`.
+
+        A problem in one of the `ignorable` columns says how to do without that column.
+        """
+        self._ignorable = ignorable
         self.name, self.table, self._file_key = name, table, file_key
         self._problems: dict[tuple[str, str], list[int]] = {}
         self._spellings: dict[tuple[str, str], str] = {}
@@ -57,7 +63,10 @@ class Sheet:
         try:
             return meaning(row.cells.get(column, ""))
         except ValueError as error:
-            raise ValueError(f"{self.table.columns.get(column, column)} {error}") from None
+            problem = f"{self.table.columns.get(column, column)} {error}"
+            if column in self._ignorable:
+                problem += f"; to ignore the column, give --column {column}="
+            raise ValueError(problem) from None
 
     def number(self, row: Row, column: str) -> float | None:
         return self.read(row, column, lambda text: self.table.number(text) if given(text) else None)

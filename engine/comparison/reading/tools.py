@@ -10,7 +10,7 @@ from engine.corpus.table_kinds import Column, Preset, TableKind
 @dataclass(frozen=True)
 class Tool(Preset):
     heading_rows: Sequence[str] = ()
-    """Either of the first two rows continues the header if it has such a cell, as do those above."""
+    """The header runs on to the last of the next two rows that has such a cell."""
     previews: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The values that mark a row as a preview, a test or spam."""
     nested: Sequence[str] = ()
@@ -50,7 +50,7 @@ TOOLS = (
     Tool(
         "jsPsych",
         marks=["trial_type", "trial_index"],
-        columns={"position": ["trial_index"], "choices": ["choices", "button_order"]},
+        columns={"position": ["position", "trial_index"], "choices": ["choices", "button_order"]},
         nested=["response", "responses"],
         one_file_each=True,
         trial_counter="trial_index",

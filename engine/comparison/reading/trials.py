@@ -1,13 +1,13 @@
 """From the rows of another tool's file to those that are judgements, counting all the others."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from pathlib import PurePosixPath
 
 from engine.comparison.reading.answers import Codebook
 from engine.comparison.reading.export_files import FILE
+from engine.comparison.reading.listener_names import name_listeners
 from engine.comparison.reading.matching import AUDIO_SUFFIX, Matcher
 from engine.comparison.reading.sheet import ABOUT, given
 from engine.comparison.reading.tools import JUDGEMENTS, PARTS, Tool
@@ -18,7 +18,7 @@ _BARE_NAME = re.compile(r"[\w./\\-]+")
 
 
 class Trials:
-    """Rows have our columns and FILE. They also have any of PARTS, under ("part " + its key)."""
+    """Rows have our columns, FILE, a tool's `counter` and `submission`, and each `part KEY`."""
 
     def __init__(
         self,
@@ -40,16 +40,15 @@ class Trials:
         self.passed_over: Counter[str] = Counter()
         """How many rows, for each reason."""
         self.empty_cells = 0
-        self.notes: list[str] = []
         hints = {FILE: FILE, **{f"part {key}": key for key in self.parts}}
         if tool:
-            hints |= {"counter": tool.trial_counter}
-            hints |= {"submission": key for key in headings.matching([tool.submission])}
+            hints["counter"] = tool.trial_counter
+            hints["submission"] = next(iter(headings.matching([tool.submission])), "")
         places = {
             n: headings.index[key] for n, key in (keys | hints).items() if key in headings.index
         }
         self.rows = within_limits(self._accepted(places, wide=wide), file.file.name)
-        self._name_listeners()
+        self.notes = name_listeners(self.rows, file.layout, tool)
         self._match_recordings()
         if tool and not any(map(self._is_judgement, self.rows)):
             self._take_answers_from_the_next_rows()
@@ -93,41 +92,6 @@ class Trials:
             self.passed_over[reason] += source != counted  # A wide row has become several.
             counted = source
 
-    def _name_listeners(self) -> None:
-        """A file's name stands in for a listener's. People who share a name are numbered."""
-        key, tool = self.file.layout.columns["listener"], self.tool
-        own = self.file.layout.headings.matching(tool.columns.get("listener", ())) if tool else []
-        if key == FILE:
-            self._number_sessions(self._restarts(), "the trials' numbers start again")
-        elif key in own and self.rows and "submission" in self.rows[0].cells:
-            times = (row.cells["submission"] for row in self.rows)
-            self._number_sessions(times, "results were sent more than once from one address")
-        named = {row.cells.get(FILE) for row in self.rows if row.cells["listener"]}
-        for cells in (row.cells for row in self.rows):
-            if FILE in cells and cells[FILE] not in named:
-                cells["listener"] = _without_suffix(cells[FILE])
-
-    def _restarts(self) -> Iterator[str]:
-        """For each row, how often the trial counter has started again in its file."""
-        restarts: Counter[str] = Counter()
-        latest: dict[str, int] = {}
-        for cells in (row.cells for row in self.rows):
-            file = cells[FILE]
-            cells["listener"] = _without_suffix(file)
-            if re.fullmatch(r"\d{1,9}", cells.get("counter", "")):
-                restarts[file] += int(cells["counter"]) < latest.get(file, 0)
-                latest[file] = int(cells["counter"])
-            yield str(restarts[file])
-
-    def _number_sessions(self, sessions: Iterator[str], cause: str) -> None:
-        numbers: dict[str, dict[str, int]] = defaultdict(dict)
-        for row, session in zip(self.rows, list(sessions), strict=True):
-            own = numbers[row.cells["listener"]]
-            if (number := own.setdefault(session, len(own) + 1)) > 1:
-                row.cells["listener"] += f" ({number})"
-        if added := sum(len(own) - 1 for own in numbers.values()):
-            self.notes.append(f"Listeners counted separately because {cause}: {added:,}.")
-
     def _match_recordings(self) -> None:
         names = {row.cells["recording"]: "" for row in self.rows}
         names = {text: self.matcher.cleaned(text) for text in names}
@@ -165,7 +129,3 @@ class Trials:
 
         screens = set(filter(is_screen, names - scored))
         self.pass_over("they name no recording", lambda row: row.cells["recording"] in screens)
-
-
-def _without_suffix(file: str) -> str:
-    return file.removesuffix(PurePosixPath(file).suffix)

@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 
 from engine.comparison.evidence import Score
+from engine.comparison.reading.exports import add_export
 from engine.comparison.reading.judgements import add_judgements
 from engine.comparison.reading.scores import read_scores
 from engine.errors import IsoglossError
@@ -26,7 +27,10 @@ def read(tmp_path):
     def read(judgements=JUDGEMENTS, scores=SCORES, encoding="utf-8"):
         (tmp_path / "j.csv").write_text(judgements, encoding)
         (tmp_path / "s.csv").write_text(scores, encoding)
-        return add_judgements(read_scores(tmp_path / "s.csv"), tmp_path / "j.csv")
+        scores = read_scores(tmp_path / "s.csv")
+        found = add_export(scores, tmp_path / "j.csv")
+        assert found == add_judgements(scores, tmp_path / "j.csv", stored=True)
+        return found
 
     return read
 
@@ -138,7 +142,7 @@ def test_the_columns_of_a_studys_export(read):
     ("judgements", "scores", "message"),
     [
         ("7,b,Welsh,1\n8,b,Welsh,1\n", "", "j.csv: rows 4, 5: answer 'Welsh' is not one of"),
-        ("8,b,Don't know,1\n", "", "or empty the cell to leave it out"),
+        ("8,b,Don't know,1\n", "", """or leave it out with --code "Don't know=\""""),
         ("", "c,8,NA,1,fused.,NA,1,0\n", "system 'fused.' and 'fused' differ only in"),
         ("", "c,8,,1,fused,NA,1,0\n", "row 5: label is blank"),
         ("8,b,NA,high\n", "", "row 4: confidence 'high' is not a plain number"),

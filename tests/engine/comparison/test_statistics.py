@@ -260,3 +260,20 @@ def test_the_clips_of_one_label_have_a_recall_and_no_uar_or_eer():
         assert (side["uar"], side["eer"], side["chance"]["uar"]) == (None, None, None)
         assert side["by_label"][label]["recall"]["value"] == side["accuracy"] > 0
         assert side["by_label"][label]["d_prime"]["value"] is None
+
+
+def test_a_listener_who_judged_under_two_conditions_is_not_compared_with_themselves():
+    once = study()
+    both = [replace(each, condition=name) for each in once.judgements for name in "xy"]
+    single, double = summary(once), summary(replace(once, judgements=both))
+    assert double["counts"]["listeners"] == single["counts"]["listeners"]
+    assert double["listeners"]["answers"] == 2 * single["listeners"]["answers"]
+    for key in ("accuracy", "interval", "error_consistency"):
+        assert double["listeners"][key] == pytest.approx(single["listeners"][key], abs=0.01)
+    table = np.full((9, 192), np.nan)
+    for each in both:
+        unit = 2 * int(each.recording[1:]) + (each.condition == "y")
+        table[int(each.listener[1:]), unit] = once.labels.index(each.answer)
+    expected = krippendorff.alpha(table, level_of_measurement="nominal")
+    assert double["listeners"]["alpha"]["value"] == pytest.approx(expected)
+    assert f"under another condition: {len(once.judgements)}" in double["notes"][0]
