@@ -52,7 +52,7 @@ def find_header(lines: Iterator[Line], fit: Fit) -> Header:
     best = Header(0, 0, 0, [])
     try:
         for number, cells in islice(lines, _HEADER_WITHIN):
-            headings = [_clean(cell) for cell in cells]
+            headings = [trimmed(cell) for cell in cells]
             keys = {column_key(heading) for heading in headings if heading}
             header = Header(fit(keys), min(len(keys), 2), number, headings)
             if header[:2] > best[:2]:
@@ -69,7 +69,7 @@ def lines_under(header: Header, reading: Reading, name: str) -> Iterator[Line]:
     width = max(index for index, heading in enumerate(headings, start=1) if heading)
     with named(name):
         for number, raw in reading():
-            cells = [_clean(cell) for cell in raw]
+            cells = [trimmed(cell) for cell in raw]
             if number <= header.number or not any(cells) or cells[:width] == headings[:width]:
                 continue
             if any(cells[width:]):
@@ -90,6 +90,6 @@ def named(name: str) -> Iterator[None]:
         raise
 
 
-def _clean(cell: str) -> str:
+def trimmed(cell: str) -> str:
     cell = unguarded(cell)
     return cell.strip() if cell.isascii() else _BLANK.sub("", cell)

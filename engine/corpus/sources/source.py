@@ -10,8 +10,9 @@ from engine.corpus.mapped import MappedFile
 from engine.corpus.paths import names_a_transcript
 from engine.corpus.sheets import Line, TableError, to_text
 from engine.corpus.sources.headings import MANIFEST
+from engine.corpus.table_file import TableFile, named, trimmed
 from engine.corpus.table_kinds import TableKind
-from engine.corpus.tables import Row, TableFile, named, read_bytes
+from engine.corpus.tables import Row, read_bytes
 from engine.names import column_key
 from engine.text import Decoded
 
@@ -63,11 +64,12 @@ def table_of(
 
     def lines() -> Iterator[Line]:
         for number, record in enumerate(records(), start=1):
-            yield number, [record.get(heading, "") for heading in headings]
+            if any(cells := [trimmed(record.get(heading, "")) for heading in headings]):
+                yield number, cells
 
     if not headings:
         raise TableError(f"{name}: it lists no recordings")
-    return TableFile(name, headings, 0, tuple(notes), lines, lines)
+    return TableFile(name, headings, lines, tuple(notes))
 
 
 def stacked(name: str, parts: Sequence[tuple[TableFile, Mapping[str, str]]]) -> TableFile:
@@ -84,8 +86,8 @@ def stacked(name: str, parts: Sequence[tuple[TableFile, Mapping[str, str]]]) -> 
                 yield next(numbers), [given.get(key) or defaults.get(key, "") for key in headings]
 
     notes = tuple(note for file, _ in parts for note in file.notes)
-    readings = partial(lines, quoted_tabs=True), partial(lines, quoted_tabs=False)
-    return TableFile(name, list(headings.values()), 0, notes, *readings)
+    quoted, unquoted = partial(lines, quoted_tabs=True), partial(lines, quoted_tabs=False)
+    return TableFile(name, list(headings.values()), quoted, notes, unquoted)
 
 
 def beside_its_table(row: Row) -> Row:
