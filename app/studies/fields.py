@@ -26,7 +26,7 @@ def read_number(text: str) -> float:
     """A typed number, with a decimal point or comma. The ValueError is worded for the typist."""
     typed = tidy(text)
     try:
-        if len(typed) <= _LONGEST_NUMBER:
+        if len(typed) <= _LONGEST_NUMBER and not any(map(str.isalpha, typed)):  # 1e3 is a slip.
             return parse_number(typed)
     except AmbiguousNumberError as error:
         raise ValueError(f"Write {typed} as {error.whole} or {error.decimal}") from None

@@ -10,8 +10,8 @@ from pathlib import Path
 from engine.corpus.layout import option
 from engine.corpus.paths import ANNOTATIONS, OF_TURNS, TRANSCRIPTS
 from engine.corpus.sources.source import read_text
+from engine.corpus.table_file import named
 from engine.corpus.table_text import first_bytes
-from engine.corpus.tables import named
 from engine.names import name_key
 from engine.text import Decoded
 
