@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from app.cli.console import progress_bar
-from app.cli.options import Manifest
+from app.cli.options import Columns, Manifest, PerSpeaker, Rows, Tier, reading_options
 from engine.errors import IsoglossError
 
 
@@ -15,24 +15,29 @@ def align(
     manifest: Manifest,
     out: Annotated[Path, typer.Option(help="A new or empty folder for the TextGrids.")],
     lexicon: Annotated[
-        Path | None, typer.Option(help="Your own pronunciations: a word and its ARPAbet a line.")
+        Path | None, typer.Option(help="Your own pronunciations: in ARPAbet, IPA or X-SAMPA.")
     ] = None,
+    column: Columns = None,
+    rows: Rows = None,
+    per_speaker: PerSpeaker = None,
+    tier: Tier = "",
 ) -> None:
     """Write a TextGrid for each recording. Exits with 1 if any cannot be aligned."""
     from app.settings import Settings
     from engine.corpus.check import check_manifest
     from engine.phones.alignment import Aligner
-    from engine.phones.lexicon import read_lexicon
+    from engine.phones.lexicon_file import read_lexicon
     from engine.phones.textgrid import write_beside_audio
     from engine.speech import Speech
 
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise IsoglossError(f"{out} is not empty. Choose another folder, so that no edit is lost.")
     aligner = Aligner(lexicon=read_lexicon(lexicon) if lexicon else {})
+    options = reading_options(column, rows, per_speaker, tier)
     runtime = Settings().runtime()
     taken: set[str] = set()
     with progress_bar() as progress:
-        checked = check_manifest(manifest, training=False, progress=progress)
+        checked = check_manifest(manifest, options=options, training=False, progress=progress)
         problems = [str(problem) for problem in checked.problems]
         speech = [Speech.of_recording(one, runtime.cache) for one in checked.usable]
         out.mkdir(parents=True, exist_ok=True)
@@ -49,6 +54,8 @@ def align(
             taken.add(name.casefold())
             write_beside_audio(out / f"{name}.TextGrid", alignment, recording)
     typer.echo(f"Wrote {len(taken):,} TextGrids in {out}")
+    for note in checked.notes:
+        typer.echo(f"Note: {note}")
     for problem in problems:
         typer.echo(f"  {problem}")
     if problems:

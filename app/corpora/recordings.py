@@ -55,12 +55,12 @@ async def show_recording(
 def _analyse(settings: Settings, recording: Recording, start: float, end: float) -> dict[str, Any]:
     """It returns plain values, so that the web process need not import what made them."""
     from app.corpora.picture import PIXELS_A_SECOND, picture
-    from engine.phones.alignment import alignment_of
+    from engine.phones.alignment import Aligner
     from engine.speech import Speech
 
     speech = Speech.of_recording(recording, settings.cache_dir)
     return {
         "scale": PIXELS_A_SECOND,
         "picture": vars(picture(speech.audio().cut(start, end))),
-        "alignment": alignment_of(speech).cut(start, end).to_json(),
+        "alignment": Aligner().align_between(speech, start, end).to_json(),
     }

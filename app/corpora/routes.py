@@ -64,6 +64,7 @@ def discard_upload(db: Db, settings: AppSettings, upload_id: int) -> Response:
 def show_corpus(
     request: Request,
     db: Db,
+    settings: AppSettings,
     corpus_id: int,
     label: str = "",
     search: str = "",
@@ -87,6 +88,7 @@ def show_corpus(
         synthetic=corpus.synthetic,
         size=service.size_of(db, corpus),
         balance=balance(everything),
+        mangled=service.mangled_tiers(everything, settings),
         experiments=db.scalars(
             select(Experiment).filter_by(corpus_id=corpus.id).order_by(Experiment.id.desc())
         ).all(),

@@ -1,11 +1,18 @@
 """Stored corpora as the engine sees them."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+from math import ceil
+from pathlib import Path
+
 from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
 
 from app.corpora.tables import StoredCorpus, StoredRecording
 from app.settings import Settings
 from engine.corpus.recording import Corpus, Recording
+
+_MOST_EXAMINED = 200
 
 
 def recordings_of(db: Session, corpus_id: int) -> list[StoredRecording]:
@@ -44,3 +51,17 @@ def as_corpus(db: Session, corpus: StoredCorpus, settings: Settings) -> Corpus:
     return Corpus(
         tuple(as_recording(row, settings) for row in rows), corpus.synthetic, tuple(corpus.notes)
     )
+
+
+def mangled_tiers(rows: Sequence[StoredRecording], settings: Settings) -> list[str]:
+    """Which of `phones` and `words` an earlier release changed as it imported these recordings."""
+    stored = [row.alignment for row in rows if row.alignment]
+    sample = stored[:: ceil(len(stored) / _MOST_EXAMINED) or 1]
+    return _mangled(settings.data_dir, tuple(sample)) if sample else []
+
+
+@lru_cache(maxsize=64)
+def _mangled(data_dir: Path, files: tuple[str, ...]) -> list[str]:
+    from engine.phones.mangled import mangled
+
+    return mangled(data_dir / file for file in files)

@@ -8,7 +8,8 @@ from engine.errors import IsoglossError
 from engine.frontend.settings import FrontEnd
 from engine.phones import forced, utterances
 from engine.phones.given import given_alignment
-from engine.phones.lexicon import read_lexicon
+from engine.phones.lexicon import covers
+from engine.phones.lexicon_file import read_lexicon
 from engine.phones.tiers import Alignment, Tier
 from engine.speech import Speech
 from engine.storage import stored
@@ -76,6 +77,8 @@ class Aligner:
         """With the words and phones that the file lacks, where they can be found."""
         if given.problem or (given.phones and not given.utterances):
             return given
+        if not covers(" ".join(given.words.labels).split(), self.lexicon):
+            return given
         timed = given.utterances or utterances.grouped(given.words, speech.seconds)
         ours = utterances.align(speech, timed, self.front_end, self.lexicon)
         if given.phones:
@@ -86,6 +89,11 @@ class Aligner:
 def alignment_of(speech: Speech) -> Alignment:
     """With the default band and lexicon."""
     return Aligner().align(speech)
+
+
+def has_given_text(recording: Recording) -> bool:
+    """False where the alignment file has only turns, or there is none."""
+    return bool(_given(recording))
 
 
 def _given(recording: Recording) -> Alignment:

@@ -1,5 +1,6 @@
 """Forced alignment of a transcript, and whether the transcript fits the audio at all."""
 
+from bisect import bisect_left
 from difflib import SequenceMatcher
 
 import numpy as np
@@ -9,7 +10,9 @@ from engine.cache import Arrays
 from engine.frontend.settings import FrontEnd
 from engine.phones import lexicon, sphinx, text
 from engine.phones.hearing import band
+from engine.phones.nearest import for_model, nearest
 from engine.phones.recognition import VERSION, pcm, recognised_phones, timed
+from engine.phones.symbols import ipa
 from engine.phones.tiers import UNKNOWN, Alignment, Tier
 from engine.speech import Speech
 
@@ -28,7 +31,7 @@ _KIND = {phone: kind for kind, phones in enumerate(_KINDS) for phone in phones.s
 
 def align(speech: Speech, transcript: str, front_end: FrontEnd, own: lexicon.Lexicon) -> Alignment:
     """The words that were spoken, with their phones; or none, and the problem."""
-    words = text.words(transcript)
+    words = text.words(transcript, own)
     if problem := unreadable(words, own):
         return Alignment(problem=problem)
     if len(words) > _MOST_WORDS_A_SECOND * speech.seconds:
@@ -40,7 +43,7 @@ def align(speech: Speech, transcript: str, front_end: FrontEnd, own: lexicon.Lex
         found = force(speech, transcript, front_end, own, thorough=True)
     if fit(found, words, recognised) < LEAST_FIT:
         return Alignment(problem=MISMATCH)
-    return _without_guesses(found, own)
+    return _in_lexicon_symbols(found, own)
 
 
 def place(speech: Speech, utterance: str, front_end: FrontEnd, own: lexicon.Lexicon) -> Alignment:
@@ -48,10 +51,10 @@ def place(speech: Speech, utterance: str, front_end: FrontEnd, own: lexicon.Lexi
 
     Overlapped words may have been cut from the audio, so the reading may resume at any word.
     """
-    words = text.words(utterance)
+    words = text.words(utterance, own)
     if not 0 < len(words) <= _MOST_WORDS_A_SECOND * speech.seconds:
         return Alignment()
-    return _without_guesses(force(speech, utterance, front_end, own, resume_anywhere=True), own)
+    return _in_lexicon_symbols(force(speech, utterance, front_end, own, resume_anywhere=True), own)
 
 
 def unreadable(words: list[str], own: lexicon.Lexicon) -> str | None:
@@ -63,11 +66,27 @@ def unreadable(words: list[str], own: lexicon.Lexicon) -> str | None:
     return None
 
 
-def _without_guesses(found: Alignment, own: lexicon.Lexicon) -> Alignment:
-    """A word whose pronunciation was guessed from its spelling gets one unknown phone."""
-    guessed = [word for word in found.words if not lexicon.known(word.label, own)]
-    sure = [p for p in found.phones if not any(w.start <= p.middle < w.end for w in guessed)]
-    return Alignment(found.words, Tier.of(sorted(sure + [(*w[:2], UNKNOWN) for w in guessed])))
+def _in_lexicon_symbols(found: Alignment, own: lexicon.Lexicon) -> Alignment:
+    """The model's phones become the symbols that they stood in for.
+
+    A word whose pronunciation was guessed from its spelling gets one unknown phone. With an IPA
+    lexicon, a word that only the built-in one has keeps its American phones, written in the IPA.
+    """
+    alphabet, phones = lexicon.alphabet_of(own), []
+    starts = [phone.start for phone in found.phones]
+    for start, end, word in found.words:
+        aligned = found.phones.intervals[bisect_left(starts, start) : bisect_left(starts, end)]
+        said = " ".join(phone.label for phone in aligned)
+        chosen = next((one for one in lexicon.known(word, own) if for_model(one) == said), None)
+        if chosen is None:
+            phones.append((start, end, UNKNOWN))
+            continue
+        for symbol in chosen.split():
+            count = len(nearest(symbol))
+            label = symbol if alphabet == "ARPAbet" else ipa(symbol)
+            phones.append((aligned[0].start, aligned[count - 1].end, label))
+            aligned = aligned[count:]
+    return Alignment(found.words, Tier.of(phones), alphabet=alphabet)
 
 
 def force(
@@ -79,12 +98,16 @@ def force(
     thorough: bool = False,
     resume_anywhere: bool = False,
 ) -> Alignment:
-    """The likeliest reading of the transcript, however badly it fits."""
-    entries = [
-        sphinx.Entry(
-            word, lexicon.known(word, own) or (lexicon.guess(word),), resume_anywhere or not index
+    """The likeliest reading of the transcript in the model's phones, however badly it fits."""
+
+    def pronunciations(word: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(for_model, lexicon.known(word, own)))) or (
+            lexicon.guess(word),
         )
-        for clause in text.clauses(transcript)
+
+    entries = [
+        sphinx.Entry(word, pronunciations(word), resume_anywhere or not index)
+        for clause in text.clauses(transcript, own)
         for index, word in enumerate(clause)
     ]
 

@@ -1,21 +1,20 @@
 """Alignments and phone strings that the user brings, matched to their recordings."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
-from statistics import mean
 
 from engine.corpus.decoding import AudioError, file_seconds
 from engine.corpus.recording import Recording, Span
 from engine.corpus.spans import Timeline, without
 from engine.errors import IsoglossError
-from engine.phones import text
 from engine.phones.annotation.document import Annotation
 from engine.phones.annotation.speakers import SpeakersPart, speakers_part
-from engine.phones.lookup import NotListedError, file_in, load_for, modified
-from engine.phones.symbols import arpabet, is_pause
+from engine.phones.conventions import Conventions
+from engine.phones.label_files import LabelFile
+from engine.phones.lookup import NotListedError, file_in, load_for, modified, utterance_in
+from engine.phones.symbols import is_pause
 from engine.phones.textgrid import write_textgrid
 from engine.phones.tiers import Alignment, Tier
 
@@ -24,28 +23,23 @@ _SLACK_SECONDS = 0.5
 
 
 def given_alignment(recording: Recording, path: Path) -> Alignment:
-    """Timed from the recording's start, without pauses, and with ARPAbet in one spelling."""
+    """Timed from the recording's start, without pauses, and in the file's own alphabet."""
     return _given_alignment(recording, path, modified(path))
 
 
 @lru_cache(maxsize=8)
 def _given_alignment(recording: Recording, path: Path, stamp: int) -> Alignment:
-    given = _read(recording, path, all_phones=False)
-    spoken = (
-        (start, end, " ".join(text.words(label)))
-        for start, end, label in given.words
-        if label.lower() not in ("sil", "sp")
-    )
-    return replace(
-        given,
-        words=Tier.of(word for word in spoken if word[2]),
-        phones=Tier.of(
-            (start, end, arpabet(label))
-            for start, end, label in given.phones
-            if not is_pause(label)
-        ),
-        utterances=Tier.of(one for one in given.utterances if text.words(one.label)),
-    )
+    with _naming(path):
+        loaded = load_for(recording, path)
+        if isinstance(loaded, Annotation):
+            part = speakers_part(loaded, recording.speaker, recording.tier)
+            whole = _as_alignment(part)
+            name = part.tiers["phones"].name if whole.phones else ""
+            words, phones = whole.words.labels, whole.phones.labels
+            conventions = Conventions.of(words, phones, name, loaded.alphabet)
+        else:
+            whole, conventions = utterance_in(loaded, recording), loaded.conventions
+        return conventions.applied_to(_own_part(recording, whole, loaded))
 
 
 def given_turns(
@@ -61,7 +55,7 @@ def given_turns(
             return None, ()
         part = speakers_part(annotation, recording.speaker, recording.tier)
         if part.turns is None:
-            return None, ()
+            return None, annotation.notes
         length = file_seconds(recording.path)
         origin = _origin(recording, annotation, length)
         _check_fits(origin + annotation.end, length)
@@ -74,7 +68,7 @@ def given_turns(
                 f"between {first:g} s and {last:g} s, {recording.tier or recording.speaker!r} "
                 f"never speaks alone for {SHORTEST_TURN} s; check the tiers, or remove the row"
             )
-    return turns, part.notes
+    return turns, annotation.notes + part.notes
 
 
 def given_phones(recording: Recording, source: Path) -> Tier | None:
@@ -83,18 +77,25 @@ def given_phones(recording: Recording, source: Path) -> Tier | None:
     Symbols are kept as they are: in SAMPA, s and S are two phones.
     """
     path = file_in(source, recording) if source.is_dir() else source
-    try:
-        phones = None if path is None else _read(recording, path, all_phones=True).phones
-    except NotListedError:
+    if path is None:
         return None
-    return phones and Tier.of(one for one in phones if not is_pause(one.label))
+    with suppress(NotListedError), _naming(path):
+        loaded = load_for(recording, path)
+        if isinstance(loaded, Annotation):
+            tokens = speakers_part(loaded, recording.speaker, recording.tier).intervals("phones")
+        else:
+            labelled = utterance_in(loaded, recording)
+            tokens = labelled.phones or labelled.words
+        phones = _own_part(recording, Alignment(phones=tokens), loaded).phones
+        return Tier.of(one for one in phones if not is_pause(one.label))
+    return None
 
 
 def copy_alignment(recording: Recording, target: Path) -> Path | None:
     """Write a recording's own part of its alignment file as a TextGrid, if it has any text."""
     if not (recording.alignment and (own := given_alignment(recording, recording.alignment))):
         return None
-    write_textgrid(target, own, recording.seconds)
+    write_textgrid(target, own, recording.seconds, state_alphabet=True)
     return target
 
 
@@ -110,21 +111,17 @@ def _naming(path: Path) -> Iterator[None]:
         raise type(error)(message, *error.args[1:]) from error
 
 
-def _read(recording: Recording, path: Path, *, all_phones: bool) -> Alignment:
-    with _naming(path):
-        loaded = load_for(recording, path)
-        if isinstance(loaded, Annotation):
-            annotation = loaded
-            given = _as_alignment(speakers_part(loaded, recording.speaker, recording.tier))
-        else:
-            annotation = Annotation((), length=max(one.end for one in loaded))
-            are_phones = all_phones or _are_phones(loaded)
-            given = Alignment(phones=loaded) if are_phones else Alignment(words=loaded)
-        if recording.turns:
-            origin = _origin(recording, annotation, file_seconds(recording.path))
-            return given.later(origin).retimed(partial(_within_turns, Timeline(recording.turns)))
-        if recording.start is None and recording.end is None:
-            _check_fits(annotation.end, recording.seconds)
+def _own_part(recording: Recording, given: Alignment, file: Annotation | LabelFile) -> Alignment:
+    """What lies in the recording's turns or stretch, timed from its start."""
+    if isinstance(file, Annotation):
+        annotation = file
+    else:
+        annotation = Annotation((), length=max(one.end for one in (*given.words, *given.phones)))
+    if recording.turns:
+        origin = _origin(recording, annotation, file_seconds(recording.path))
+        return given.later(origin).retimed(partial(_within_turns, Timeline(recording.turns)))
+    if recording.start is None and recording.end is None:
+        _check_fits(annotation.end, recording.seconds)
     start = recording.start or 0.0
     start -= _origin(recording, annotation, start + recording.seconds)
     return given.cut(start, start + recording.seconds)
@@ -146,13 +143,6 @@ def _within_turns(timeline: Timeline, tier: Tier) -> Tier:
         for start, end, one in moved
         if end - start >= min((one.end - one.start) / 2, SHORTEST_TURN) and start < end
     )
-
-
-def _are_phones(tier: Tier) -> bool:
-    """A label file does not say whether its tokens are phones or words."""
-    spoken = [one for one in tier if not is_pause(one.label)] or list(tier)
-    letters = mean(sum(c.isalpha() for c in one.label.split("_")[0]) for one in spoken)
-    return letters <= 2.2 and mean(one.end - one.start for one in spoken) < 0.2
 
 
 def _origin(recording: Recording, annotation: Annotation, file_end: float) -> float:

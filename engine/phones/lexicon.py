@@ -1,23 +1,21 @@
 """Pronunciations: the user's own, then the built-in American ones, then a guess."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import TypeAlias
 
 import pocketsphinx
 
-from engine.errors import IsoglossError
-from engine.phones import text
-from engine.phones.files import read_text
-from engine.phones.symbols import PHONES, arpabet
+from engine.phones import spellings, text
+from engine.phones.alphabets import Alphabet
+from engine.phones.nearest import nearest
+from engine.phones.symbols import PHONES, ipa
 
 Lexicon: TypeAlias = Mapping[str, tuple[str, ...]]
-"""For each folded word, its pronunciations as ARPAbet phones with spaces between."""
+"""For each word in lower case, its pronunciations: ARPAbet or IPA with spaces between."""
 
-# BEEP's British vowels and the reduced phones of TIMIT, which the American model lacks.
-_NEAREST = {"OH": "AA", "IA": "IH AH", "EA": "EH AH", "UA": "UH AH"}
 _SOUNDS = {
     "tion": "SH AH N", "igh": "AY", "tch": "CH", "ch": "CH", "sh": "SH", "th": "TH", "ph": "F",
     "ng": "NG", "ck": "K", "qu": "K W", "wh": "W", "ee": "IY", "ea": "IY", "oo": "UW", "ou": "AW",
@@ -27,51 +25,53 @@ _SOUNDS = {
     **{letter: letter.upper() for letter in "bdfgklmnprstvwz"},
 }  # fmt: skip
 _SPELLING = re.compile("|".join(_SOUNDS))
+_LOANWORD = re.compile(
+    "(café|naïve(ly|té)?|résumé|fiancée?|cliché|façade|déjà|rôle|décor|début|élite|entrée|soufflé"
+    "|purée|sauté|crème|crêpe|pâté|touché|jalapeño|zoë|chloë|brontë|matinée|née|protégé|rosé)s?"
+)
+_LEAST_KNOWN = 0.75
+"""The built-in lexicon has so many names that it holds half the words of many other languages."""
 
 
 def known(word: str, own: Lexicon) -> tuple[str, ...]:
-    """Empty where neither lexicon has the word or, for a possessive, its stem."""
-    found = own.get(word) or _built_in().get(word)
-    if found or not word.endswith("'s"):
-        return found or ()
-    return tuple(stem + _possessive(stem.split()[-1]) for stem in known(word[:-2], own))
+    """Empty where neither lexicon has the word, its American spelling or a possessive's stem."""
+    stem = word.removesuffix("'s")
+    # Britfone lists no possessives, and its stem is better than the American possessive.
+    built_in = () if stem in own and alphabet_of(own) == "IPA" else _built_in().get(word)
+    if found := own.get(word) or built_in or spellings.hesitation(word):
+        return found
+    if stem != word:
+        return tuple(map(_possessive, known(stem, own)))
+    respelled = (own.get(other) or _built_in().get(other) for other in spellings.american(word))
+    return next(filter(None, respelled), ())
+
+
+def covers(words: Iterable[str], own: Lexicon) -> bool:
+    """Whether words, as they are spelled, are English or in the language of the user's lexicon."""
+    different = {word for word in words if word.lower() != word.upper() or word.isalpha()}
+    found = sum(bool(_LOANWORD.fullmatch(word) or known(word, own)) for word in different)
+    return found >= _LEAST_KNOWN * len(different)
+
+
+def alphabet_of(own: Lexicon) -> Alphabet:
+    first = next(iter(own.values()), ("AH",))[0]
+    return "ARPAbet" if first.split()[0] in PHONES else "IPA"
 
 
 def guess(word: str) -> str:
     """Near enough to hold a word's place in an alignment, and never measured."""
-    letters = re.sub(r"([^aeiou])\1", r"\1", re.sub(r"(?<=..[^aeiou])e$", "", word))
+    letters = re.sub(r"(?<=..[^aeiou])e$", "", text.without_accents(word))
+    letters = re.sub(r"([^aeiou])\1", r"\1", letters)
     return " ".join(_SOUNDS[part] for part in _SPELLING.findall(letters)[:30]) or "AH"
 
 
-def read_lexicon(path: Path) -> dict[str, tuple[str, ...]]:
-    """A word and its phones on each line, as CMUdict, Kaldi, HTK and the Montreal aligner write."""
-    entries: dict[str, dict[str, None]] = {}
-    for number, line in enumerate(read_text(path, "lexicon").splitlines(), 1):
-        word, *rest = re.split(r"\s#", line)[0].replace(",", " ").split() or [""]
-        if not word or word.startswith((";;;", "#")):
-            continue
-        # Probabilities and HTK's [output symbol] come before the phones, and its pause after.
-        symbols = [one for one in rest if not re.fullmatch(r"[\d.]+|\[.*\]|sp|sil|spn|nsn", one)]
-        if rest and not symbols:
-            continue
-        phones = " ".join(_NEAREST.get(one.upper().rstrip("012"), arpabet(one)) for one in symbols)
-        strange = [phone for phone in phones.split() if phone not in PHONES]
-        if strange or not phones:
-            fault = f"{strange[0]!r} is not an ARPAbet phone" if strange else "it has no phones"
-            raise IsoglossError(
-                f"Lexicon {path.name}, line {number} ({word}): {fault}. Write a word and then "
-                f"its phones, from these: {' '.join(sorted(PHONES))}."
-            )
-        entries.setdefault(text.fold(re.sub(r"\(\d+\)$", "", word)), {})[phones] = None
-    if not entries:
-        raise IsoglossError(f"Lexicon {path.name} has no entries.")
-    return {word: tuple(pronunciations) for word, pronunciations in entries.items()}
-
-
-def _possessive(last: str) -> str:
-    if last in ("S", "Z", "SH", "ZH", "CH", "JH"):
-        return " IH Z"
-    return " S" if last in ("P", "T", "K", "F", "TH") else " Z"
+def _possessive(stem: str) -> str:
+    last = stem.split()[-1]
+    if nearest(last)[-1] in ("S", "Z", "SH", "ZH", "CH", "JH"):
+        ending = ["IH", "Z"]
+    else:
+        ending = ["S" if nearest(last)[-1] in ("P", "T", "K", "F", "TH") else "Z"]
+    return " ".join([stem, *(ending if last in PHONES else map(ipa, ending))])
 
 
 @cache

@@ -3,36 +3,32 @@
 from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeAlias
 
 from engine.corpus.recording import Recording
 from engine.errors import IsoglossError
 from engine.phones.annotation.document import Annotation, NamedTier
 from engine.phones.annotation.elan import parse_elan
 from engine.phones.annotation.rttm import parse_rttm
-from engine.phones.files import read_text
-from engine.phones.labels import parse_labels, utterance_name
-from engine.phones.textgrid import parse_textgrid
-from engine.phones.tiers import Tier
+from engine.phones.files import read_decoded, read_text
+from engine.phones.label_files import IN_SAMPLES, LabelFile, read_labels
+from engine.phones.labels import utterance_name
+from engine.phones.textgrid import parse_textgrid, stated_alphabet
+from engine.phones.tiers import Alignment
 
-SUFFIXES = (".rec", ".lab", ".phn", ".ctm", ".mlf", ".textgrid")
-
-_Labels: TypeAlias = dict[tuple[str, int], Tier]
-"""By utterance and channel."""
+SUFFIXES = (".rec", ".lab", ".phn", ".phones", ".ctm", ".mlf", ".textgrid")
 
 
 class NotListedError(IsoglossError):
     """A file of several utterances lacks the one that was wanted."""
 
 
-def load_for(recording: Recording, path: Path) -> Annotation | Tier:
-    """An annotation of the recording's audio, or its one tier of a label file."""
+def load_for(recording: Recording, path: Path) -> Annotation | LabelFile:
+    """An annotation of the recording's audio, or a label file that may have other audio's too."""
     suffix = path.suffix.lower()
     if suffix == ".rttm":
         files = _parse_rttm(path, modified(path))
         return files[_listed_name(recording, files.keys())]
-    parsed = _parse(path, modified(path), recording.path.stem if suffix == ".eaf" else "")
-    return parsed if isinstance(parsed, Annotation) else _utterance(recording, parsed)
+    return _parse(path, modified(path), recording.path if suffix in (".eaf", *IN_SAMPLES) else None)
 
 
 def file_in(folder: Path, recording: Recording) -> Path | None:
@@ -47,14 +43,20 @@ def modified(path: Path) -> int:
 
 
 @lru_cache(maxsize=8)
-def _parse(path: Path, stamp: int, audio_stem: str) -> Annotation | _Labels:
-    content = read_text(path, "file")
+def _parse(path: Path, stamp: int, audio: Path | None) -> Annotation | LabelFile:
+    content, notes = read_decoded(path, "file")
     if "ooTextFile" in content[:100]:
         tiers, end = parse_textgrid(content)
-        return Annotation(tuple(NamedTier(*tier) for tier in tiers.items()), length=end)
-    if path.suffix.lower() == ".eaf":
-        return parse_elan(content, audio_stem)
-    return parse_labels(content, path.suffix)
+        named = tuple(NamedTier(*tier) for tier in tiers.items())
+        return Annotation(named, length=end, alphabet=stated_alphabet(content), notes=notes)
+    if audio and path.suffix.lower() == ".eaf":
+        return parse_elan(content, audio.stem)
+    labels = read_labels(path, audio)
+    match list(labels.utterances.values()):
+        case [only] if not only.phones and any(" " in label for label in only.words.labels):
+            # Phrases, as people type them in Audacity, are read as a TextGrid's would be.
+            return Annotation((NamedTier("words", only.words),))
+    return labels
 
 
 @lru_cache(maxsize=8)
@@ -92,8 +94,8 @@ def _listed_name(recording: Recording, names: Collection[str]) -> str:
     return name
 
 
-def _utterance(recording: Recording, utterances: _Labels) -> Tier:
-    if not utterances:
+def utterance_in(labels: LabelFile, recording: Recording) -> Alignment:
+    if not (utterances := labels.utterances):
         raise IsoglossError("it is empty")
     name = _listed_name(recording, {name for name, _ in utterances})
     channels = {channel: tier for (own, channel), tier in utterances.items() if own == name}

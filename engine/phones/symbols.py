@@ -1,44 +1,72 @@
-"""What a phone's symbol says, in ARPAbet or in the IPA."""
+"""What a phone's symbol says, in upper-case ARPAbet or in the IPA. No symbol is in both."""
 
 import re
 import unicodedata
+from functools import lru_cache
 
-_VOWELS = {
+_MODEL = {
     "AA": "ɑ", "AE": "æ", "AH": "ʌ", "AO": "ɔ", "AW": "aʊ", "AY": "aɪ", "EH": "ɛ", "ER": "ɝ",
     "EY": "eɪ", "IH": "ɪ", "IY": "i", "OW": "oʊ", "OY": "ɔɪ", "UH": "ʊ", "UW": "u",
-}  # fmt: skip
-_CONSONANTS = {
     "CH": "tʃ", "DH": "ð", "G": "ɡ", "HH": "h", "JH": "dʒ", "NG": "ŋ", "R": "ɹ", "SH": "ʃ",
     "TH": "θ", "Y": "j", "ZH": "ʒ", **{letter: letter.lower() for letter in "BDFKLMNPSTVWZ"},
 }  # fmt: skip
-_REDUCED = {"AX": "AH", "AX-H": "AH", "IX": "IH", "AXR": "ER", "UX": "UW", "HV": "HH"}
-_IPA_VOWELS = frozenset("aeiouyæɐɑɒɔəɘɚɛɜɝɞɤɨɪɯɵøœɶʉʊʌʏ")
-_PAUSES = frozenset(
-    ["", "sil", "sp", "pau", "h#", "epi", "nsn", "int", "spk", "oth", "noise", "silence", "..."]
+# TIMIT's and Buckeye's allophones, and BEEP's British vowels.
+_EXTRA = {
+    "DX": "ɾ", "NX": "ɾ̃", "Q": "ʔ", "EL": "l̩", "EM": "m̩", "EN": "n̩", "ENG": "ŋ̍", "WH": "ʍ",
+    "OH": "ɒ", "IA": "ɪə", "EA": "ɛə", "UA": "ʊə",
+}  # fmt: skip
+_IPA = _MODEL | _EXTRA
+_VARIANTS = {
+    "AX": "AH", "AX-H": "AH", "IX": "IH", "AXR": "ER", "UX": "UW", "HV": "HH", "TQ": "Q",
+    **{f"{name}N": name for name in _MODEL if name[0] in "AEIOU"},  # Buckeye's nasalised vowels.
+}  # fmt: skip
+_SAME_SOUND = {
+    **{symbol: name for name, symbol in _MODEL.items()},
+    **{"g": "G", "aj": "AY", "aw": "AW", "ej": "EY", "ow": "OW", "ɔj": "OY", "ʧ": "CH", "ʤ": "JH"},
+}
+_IPA_VOWELS = frozenset("aeiouyæɐɑɒɔəɘɚɛɜɝɞɤɨɪɯɵøœɶʉʊʌʏᵻᵿ")
+_STRESS_AND_TIES = re.compile("[ˈˌ'\u0361\u035c]")
+_PAUSE = re.compile(
+    r"(|s?sil|sp|pau|h#|#|\*|epi|nsn|int|spk|oth|brth|(voc)?noise|silence|laugh|iver|\.\.\.)(_.*)?"
+    r"|[<\[+].+|![^\\].*|\{\w+\}",
+    re.IGNORECASE,
 )
 
-PHONES = frozenset(_VOWELS | _CONSONANTS)
+PHONES = frozenset(_MODEL)
 """Those of the built-in model."""
+CLOSURES = {f"{stop}CL": stop for stop in "BDGKPT"}
+"""TIMIT labels the silent part of a stop separately from its release."""
 
 
-def arpabet(symbol: str) -> str:
-    """The built-in model's name for an ARPAbet symbol of any case or stress; others unchanged."""
-    bare = re.sub(r"[012]?(_[BIES])?$", "", symbol.upper())
-    bare = _REDUCED.get(bare, bare)
-    return bare if bare in PHONES else symbol
+def arpabet(symbol: str) -> str | None:
+    """An ARPAbet symbol of any case or stress in one spelling. None if it is not ARPAbet."""
+    bare = re.sub(r"(\+?[012])?(_[BIES])?$", "", symbol.upper())
+    bare = _VARIANTS.get(bare, bare)
+    return bare if bare in _IPA or bare in CLOSURES else None
 
 
 def is_pause(symbol: str) -> bool:
-    """Silence and noise, as Kaldi, HTK, TIMIT and the Brno recognisers write them."""
-    return symbol.lower().split("_")[0] in _PAUSES or bool(re.fullmatch(r"[<\[!+].+", symbol))
+    """Silence and noise, as Kaldi, HTK, TIMIT, Buckeye, MAUS and the Brno tools write them."""
+    return bool(_PAUSE.fullmatch(symbol))
 
 
 def is_vowel(symbol: str) -> bool:
-    if symbol in PHONES:
-        return symbol in _VOWELS
-    letters = [c for c in unicodedata.normalize("NFD", symbol) if unicodedata.category(c) != "Lm"]
+    decomposed = unicodedata.normalize("NFD", ipa(symbol))
+    letters = [c for c in decomposed if unicodedata.category(c) in ("Ll", "Lu")]
     return bool(letters) and letters[0].lower() in _IPA_VOWELS
 
 
 def ipa(symbol: str) -> str:
-    return _VOWELS.get(symbol) or _CONSONANTS.get(symbol, symbol)
+    return _IPA.get(symbol, symbol)
+
+
+def unstressed(symbol: str) -> str:
+    """An IPA symbol without stress marks or tie bars, and with a length mark for a typed colon."""
+    return unicodedata.normalize("NFC", _STRESS_AND_TIES.sub("", symbol).replace(":", "ː"))
+
+
+@lru_cache(maxsize=4096)
+def common_name(symbol: str) -> str:
+    """One name for a phone in any alphabet: the model's if it has that very phone, else the IPA."""
+    bare = unstressed(ipa(symbol))
+    return _SAME_SOUND.get(bare, bare)

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+
+from engine.phones import marks
 
 _SMALL = [
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven",
@@ -23,26 +25,41 @@ _SIGNS = {"&": "and", "%": "percent", "+": "plus", "@": "at", "=": "equals"}
 _MONEY = {"$": "dollar", "£": "pound", "€": "euro"}
 _ABBREVIATIONS = {"mr": "mister", "dr": "doctor"}
 
-_NOTE = re.compile(r"\[[^\[\]]*\]|<[^<>]*>|\{[^{}]*\}")
+# Python's \w lacks the combining marks that many scripts write vowels and tones with. After
+# `_tidy`, any character outside ASCII is part of a word, unless it is one of these.
+_KEPT = "£€…—"
+_LETTERS = rf"[^\x00-\x60\x7b-\x7f\d{_KEPT}]+"
 _TOKEN = re.compile(
     r"(?P<money>[$£€])?(?P<whole>\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.(?P<part>\d+))?"
     r"(?P<ending>(?:st|nd|rd|th|'?s)\b)?"
-    r"|(?P<word>[^\W\d_]+(?:'[^\W\d_]+)*)"
+    rf"|(?P<word>{_LETTERS}(?:'{_LETTERS})*)"
     r"|(?P<sign>[&%+@=])"
     r"|(?P<stop>[.,;:!?…—\n])"
 )
 
 
-def fold(text: str) -> str:
-    """Lower case, with one apostrophe, and without accents or invisible characters."""
-    text = unicodedata.normalize("NFKD", re.sub("[’‘ʼ`´]", "'", text)).casefold()
-    return "".join(c for c in text if unicodedata.category(c) not in ("Mn", "Mc", "Cf"))
+def lower(text: str) -> str:
+    """Lower case, with one apostrophe and no invisible characters. Accents and ß are kept."""
+    if text.isascii():
+        return text.lower()
+    visible = "".join(c for c in text if unicodedata.category(c) != "Cf")
+    return unicodedata.normalize("NFC", re.sub("[’‘ʼ`´]", "'", visible).lower())
 
 
-def clauses(transcript: str) -> list[list[str]]:
-    """The words between marks of punctuation. Notes such as [laughs] or <unk> are not speech."""
+def without_accents(word: str) -> str:
+    """A word in Latin letters as an English lexicon spells it. Other scripts are unchanged."""
+    decomposed = unicodedata.normalize("NFKD", word).casefold()
+    plain = "".join(c for c in decomposed if not unicodedata.combining(c))
+    return plain if plain.isascii() and plain.replace("'", "").isalpha() else word
+
+
+def clauses(transcript: str, listed: Container[str] = ()) -> list[list[str]]:
+    """The words between marks of punctuation, as they are read in English.
+
+    A word loses its accents unless it is `listed` with them, in the user's lexicon.
+    """
     found: list[list[str]] = [[]]
-    for token in _TOKEN.finditer(_NOTE.sub(" ", fold(transcript))):
+    for token in _TOKEN.finditer(_tidy(transcript)):
         if token["stop"]:
             found.append([])
         elif token["whole"]:
@@ -50,12 +67,31 @@ def clauses(transcript: str) -> list[list[str]]:
         elif token["sign"]:
             found[-1].append(_SIGNS[token["sign"]])
         else:
-            found[-1].append(_ABBREVIATIONS.get(token["word"], token["word"]))
+            word = token["word"] if token["word"] in listed else without_accents(token["word"])
+            found[-1].append(_ABBREVIATIONS.get(word, word))
     return [clause for clause in found if clause]
 
 
-def words(transcript: str) -> list[str]:
-    return [word for clause in clauses(transcript) for word in clause]
+def words(transcript: str, listed: Container[str] = ()) -> list[str]:
+    return [word for clause in clauses(transcript, listed) for word in clause]
+
+
+def as_spelled(transcript: str) -> list[str]:
+    """The words of any language, with their accents, digits and inner hyphens."""
+    return re.findall(rf"(?:{_LETTERS}|\d)(?:{_LETTERS}|\d|'|[-.,:](?=\w))*", _tidy(transcript))
+
+
+def _tidy(transcript: str) -> str:
+    """In lower case, without transcribers' marks, and with ASCII for other signs and spaces."""
+
+    def plain(found: re.Match[str]) -> str:
+        character = found[0]
+        if character in _KEPT or unicodedata.category(character)[0] in "LM":
+            return character
+        equivalent = unicodedata.normalize("NFKC", character).lower()
+        return equivalent if equivalent.isascii() or equivalent.isdecimal() else " "
+
+    return re.sub(r"[^\x00-\x7f]", plain, lower(marks.remove(transcript)).replace("`", "'"))
 
 
 def _figures(token: re.Match[str]) -> Iterator[str]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import get_args
 
 from praatio import textgrid
 
@@ -12,10 +13,13 @@ from engine.corpus.recording import Recording
 from engine.corpus.spans import Timeline
 from engine.errors import IsoglossError
 from engine.files import replacing
+from engine.phones.alphabets import Alphabet, decide
 from engine.phones.tiers import Alignment, Tier
 
 # Both forms are the same run of quoted texts and free-standing numbers, as Praat reads them.
-_VALUE = re.compile(r'"((?:[^"]|"")*)"|(?<!\S)(-?[\d.]+(?:[eE][-+]?\d+)?)(?!\S)|!.*')
+_VALUE = re.compile(r'"((?:[^"]|"")*)"|(?<![^\s=])(-?[\d.]+(?:[eE][-+]?\d+)?)(?!\S)|!.*')
+# Praat passes over a comment. A short recording's symbols could be of several alphabets.
+_ALPHABET = "! Phonetic alphabet: "
 
 
 def parse_textgrid(content: str) -> tuple[dict[str, Tier], float]:
@@ -25,7 +29,7 @@ def parse_textgrid(content: str) -> tuple[dict[str, Tier], float]:
     """
     values = (
         found[2] or found[1].replace('""', '"')
-        for found in _VALUE.finditer(content.replace("=", "= "))
+        for found in _VALUE.finditer(content)
         if not found[0].startswith("!")
     )
     try:
@@ -41,10 +45,25 @@ def parse_textgrid(content: str) -> tuple[dict[str, Tier], float]:
         raise IsoglossError("the TextGrid is damaged or cut short") from error
 
 
+def stated_alphabet(content: str) -> Alphabet | None:
+    """What `write_textgrid` put on the last line."""
+    last_line = content[-100:].rstrip().rpartition("\n")[2]
+    return next((name for name in get_args(Alphabet) if last_line == _ALPHABET + name), None)
+
+
 def write_textgrid(
-    path: Path, alignment: Alignment, seconds: float, more: Mapping[str, Tier] | None = None
+    path: Path,
+    alignment: Alignment,
+    seconds: float,
+    more: Mapping[str, Tier] | None = None,
+    *,
+    state_alphabet: bool = False,
 ) -> None:
-    """In the long form, with the tiers `words` and `phones`, any `utterances`, and `more`."""
+    """In the long form, with the tiers `words` and `phones`, any `utterances`, and `more`.
+
+    Some other programs cannot read a comment, so unless asked, the alphabet is stated only where
+    the symbols would mislead.
+    """
     tiers = {"words": alignment.words, "phones": alignment.phones}
     if alignment.utterances:
         tiers["utterances"] = alignment.utterances
@@ -58,6 +77,9 @@ def write_textgrid(
         grid.addTier(textgrid.IntervalTier(name, entries, 0, seconds))
     with replacing(path) as partial:
         grid.save(str(partial), "long_textgrid", includeBlankSpaces=True)
+        if state_alphabet or decide(alignment.phones.labels) != alignment.alphabet:
+            with partial.open("a", encoding="utf-8") as file:
+                file.write(f"{_ALPHABET}{alignment.alphabet}\n")
 
 
 def write_beside_audio(path: Path, alignment: Alignment, recording: Recording) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.cache import Arrays
+from engine.phones.alphabets import Alphabet
 
 UNKNOWN = "spn"
 """The one phone of a word with no pronunciation, as the Montreal Forced Aligner writes it."""
@@ -50,6 +51,9 @@ class Tier:
             if start <= one.middle < end
         )
 
+    def divided(self, units_a_second: float) -> "Tier":
+        return Tier.of((a / units_a_second, b / units_a_second, label) for a, b, label in self)
+
     def pack(self, name: str) -> Arrays:
         return {
             f"{name}.times": np.array([one[:2] for one in self], np.float64).reshape(-1, 2),
@@ -71,6 +75,7 @@ class Alignment:
     """Why both tiers are empty, where there was a transcript or a file to fill them from."""
     utterances: Tier = Tier()
     """Timed text as it was typed, from a file that gives no times for its words."""
+    alphabet: Alphabet = "ARPAbet"
 
     def __bool__(self) -> bool:
         return bool(self.words or self.phones or self.utterances)

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
-from engine.phones.symbols import is_vowel
+from engine.phones.alphabets import unambiguous
+from engine.phones.symbols import common_name, is_vowel, unstressed
 from engine.phones.tiers import UNKNOWN, Alignment
 
 Context: TypeAlias = Literal["word", "triphone", "phone"]
@@ -13,10 +14,11 @@ Context: TypeAlias = Literal["word", "triphone", "phone"]
 
 class Unit(NamedTuple):
     name: str
-    """Equal for pieces that can be compared."""
+    """Equal for pieces that can be compared, in whatever alphabet they were labelled."""
     start: float
     end: float
     phone: str
+    """In ARPAbet or the IPA."""
     word: str
     """Blank where the alignment has no words."""
 
@@ -28,22 +30,23 @@ def words(alignment: Alignment) -> list[Unit]:
 def phones(alignment: Alignment, context: Context, *, only_vowels: bool) -> list[Unit]:
     """Named for the phone alone, with its neighbours (§10.1.2), or by its place in its word."""
     tier, spoken = alignment.phones.intervals, alignment.words.intervals
+    symbols = [unstressed(unambiguous(one.label, alignment.alphabet)) for one in tier]
+    names = ["", *map(common_name, symbols), ""]
     starts = [word.start for word in spoken]
     places: Counter[int] = Counter()
     units = []
-    for index, (start, end, phone) in enumerate(tier):
+    for index, ((start, end, _), phone) in enumerate(zip(tier, symbols, strict=True)):
         if phone == UNKNOWN or (only_vowels and not is_vowel(phone)):
             continue
         owner = bisect_right(starts, (start + end) / 2) - 1
         word = spoken[owner].label if owner >= 0 and start < spoken[owner].end else ""
         places[owner] += 1
         if context == "triphone":
-            left, right = tier[max(index - 1, 0) : index], tier[index + 1 : index + 2]
-            name = f"{left[0].label if left else ''}-{phone}+{right[0].label if right else ''}"
+            name = "{}-{}+{}".format(*names[index : index + 3])
         elif context == "word":
             name = word and f"{word} {places[owner]}"
         else:
-            name = phone
+            name = names[index + 1]
         if name:
             units.append(Unit(name, start, end, phone, word))
     return units

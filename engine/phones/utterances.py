@@ -28,7 +28,7 @@ _LEAST_CHECKED_SECONDS = 10.0
 
 def align(speech: Speech, utterances: Tier, front_end: FrontEnd, own: lexicon.Lexicon) -> Alignment:
     """The words and phones of a whole recording; or none, and the problem."""
-    words = text.words(" ".join(utterances.labels))
+    words = text.words(" ".join(utterances.labels), own)
     if problem := forced.unreadable(words, own):
         return Alignment(problem=problem)
 
@@ -43,12 +43,13 @@ def align(speech: Speech, utterances: Tier, front_end: FrontEnd, own: lexicon.Le
         phones = Tier.of(chain.from_iterable(one.phones for one in found))
         return words.pack("words") | phones.pack("phones")
 
-    pronunciations = [(word, own.get(word)) for word in sorted(set(words))]
-    settings = VERSION, band(front_end), utterances, pronunciations
+    pronunciations = [(word, lexicon.known(word, own)) for word in sorted(set(words))]
+    alphabet = lexicon.alphabet_of(own)
+    settings = VERSION, band(front_end), utterances, pronunciations, alphabet
     arrays = speech.cached("utterances", settings, search)
     if not (arrays and (aligned_words := Tier.unpack(arrays, "words"))):
         return Alignment(problem=forced.MISMATCH)
-    return Alignment(aligned_words, Tier.unpack(arrays, "phones"))
+    return Alignment(aligned_words, Tier.unpack(arrays, "phones"), alphabet=alphabet)
 
 
 def grouped(words: Tier, seconds: float) -> Tier:

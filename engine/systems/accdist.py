@@ -14,7 +14,7 @@ from engine.explanation.support import supported
 from engine.explanation.vowels import vowel_pairs
 from engine.frontend.settings import FrontEnd
 from engine.misfit import Misfit
-from engine.phones.alignment import Aligner, Phones
+from engine.phones.alignment import Aligner, Phones, has_given_text
 from engine.phones.units import Context
 from engine.progress import Progress
 from engine.speech import Speech
@@ -93,7 +93,7 @@ class Accdist:
         if self.classifier != "correlation":
             check_count(recordings)
         if self.text:
-            if not any(r.transcript or r.alignment for r in recordings):
+            if not any(r.transcript or has_given_text(r) for r in recordings):
                 raise IsoglossError("It needs a transcript or alignment column in the manifest.")
             Aligner.of(self.front_end, self.phones)
 

@@ -16,7 +16,7 @@ from engine.encoders.encoder import Encoder
 from engine.errors import IsoglossError
 from engine.explanation.words import telling_words
 from engine.frontend.settings import FrontEnd
-from engine.phones.alignment import Aligner, Phones
+from engine.phones.alignment import Aligner, Phones, has_given_text
 from engine.phones.tiers import Alignment
 from engine.progress import Progress
 from engine.speech import Speech
@@ -99,7 +99,8 @@ class AlignedEmbedding:
     def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
         whole = [one for one in speech if one.span is None]
         reader = self._reader(whole, work)
-        if not reader.recognises and not any(s.transcript or s.recording.alignment for s in whole):
+        has_text = (one.transcript or has_given_text(one.recording) for one in whole)
+        if not reader.recognises and not any(has_text):
             raise IsoglossError(
                 "It aligns only English by itself, and most of this speech is not English. "
                 "For another language, give the manifest an alignment column."
@@ -144,7 +145,7 @@ class AlignedEmbedding:
         encoder, own = self.encoder.pinned(work.device), aligner(self.front_end, self.phones, work)
 
         def is_english(one: Speech) -> bool:
-            if one.transcript and not one.recording.alignment and own.align(one).words:
+            if one.transcript and not has_given_text(one.recording) and own.align(one).words:
                 return True
             return encoder.hears_english(one, self.front_end, work.device)
 

@@ -15,6 +15,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from engine.arrays import Array
 from engine.corpus.recording import Recording
 from engine.errors import IsoglossError
+from engine.phones import marks
 from engine.phones.given import given_alignment
 from engine.progress import Progress
 from engine.speech import Speech
@@ -89,9 +90,10 @@ class TextScorer:
 
 def _words(recording: Recording) -> str:
     """From its transcript or else its alignment, without case or punctuation, which are unheard."""
-    text = recording.transcript or ""
+    text = marks.remove(recording.transcript or "")
     if not text and recording.alignment:
-        with suppress(IsoglossError):  # The corpus's notes name an alignment that cannot be used.
-            text = " ".join(given_alignment(recording, recording.alignment).words.labels)
+        with suppress(IsoglossError):  # The corpus's check reports one that cannot be used.
+            given = given_alignment(recording, recording.alignment)
+            text = " ".join(given.words.labels or map(marks.remove, given.utterances.labels))
     folded = unicodedata.normalize("NFKC", text).casefold()
     return "".join(" " if unicodedata.category(c)[0] == "P" else c for c in folded).strip()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from engine.errors import IsoglossError
+from engine.phones.alphabets import Alphabet
 from engine.phones.tiers import Tier
 
 MAX_TIERS = 500
@@ -23,6 +24,10 @@ class Annotation:
     tiers: tuple[NamedTier, ...]
     length: float | None = None
     """Of the audio that was annotated, in seconds, where the file states it."""
+    alphabet: Alphabet | None = None
+    """Of its phones, where the file states it."""
+    notes: tuple[str, ...] = ()
+    """What was assumed about its encoding."""
 
     def __post_init__(self) -> None:
         check_tier_count(len(self.tiers))

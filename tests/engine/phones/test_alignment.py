@@ -71,6 +71,16 @@ def test_the_users_lexicon_comes_first(reading):
     assert found.phones.cut(*found.words.intervals[3][:2]).labels == ["AA", "S", "K"]
 
 
+def test_an_ipa_lexicons_own_symbols_are_the_units(reading, tmp_path):
+    own = {"call": ("kʰ ɒː ɫ",), "ask": ("ɑː s k",), "store": ("s t ʊə",), "stella": ("s t ɛ ɫ̩",)}
+    found = Aligner(lexicon=own).align(Speech.of_audio(reading[0], OPENING))
+    said = {w.label: " ".join(found.phones.cut(w.start, w.end).labels) for w in found.words}
+    assert {word: (said[word],) for word in own} == own
+    assert said["please"] == "p l i z" and found.alphabet == "IPA"
+    store = next(word for word in found.words if word.label == "store")
+    assert store.end in [phone.end for phone in found.phones if phone.label == "ʊə"]
+
+
 def test_a_reader_may_skip_and_repeat(reading):
     audio, clean = reading
     words, said = clean.words.intervals, clean.words.labels

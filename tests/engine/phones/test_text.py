@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from engine.errors import IsoglossError
 from engine.phones import lexicon, text
+from engine.phones.lexicon_file import read_lexicon
 from engine.phones.symbols import PHONES
 
 
@@ -55,7 +56,8 @@ def test_lexicons_of_other_tools_read_alike(tmp_path, encoding):
         "<unk> spn",
     ]
     (path := tmp_path / "words.dict").write_text("\r\n".join(lines), encoding)
-    own = lexicon.read_lexicon(path)
+    own = read_lexicon(path)
+    assert own.pop("café") == own["cafe"]
     assert own == {"bath": ("B AA TH", "B AE TH"), "cafe": ("K AE F EY",), "near": ("N IH AH",)}
     assert lexicon.known("bath", own)[0] != lexicon.known("bath", {})[0]
 
@@ -63,7 +65,7 @@ def test_lexicons_of_other_tools_read_alike(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("cat K AE T\nbath b ɑː θ\n", "line 2 .*'ɑː' is not an ARPAbet phone"),
+        ("chat CH AE T\nbath b ɑː TH\n", "line 2 .*'ɑː' is not an ARPAbet phone"),
         ("cat\n", "line 1 .*no phones"),
         (";;; nothing\n", "no entries"),
         (None, "cannot be read"),
@@ -73,4 +75,4 @@ def test_a_bad_lexicon_is_refused_by_its_line(tmp_path, content, message):
     if content:
         (tmp_path / "words.dict").write_text(content, "utf-8")
     with pytest.raises(IsoglossError, match=message):
-        lexicon.read_lexicon(tmp_path / "words.dict")
+        read_lexicon(tmp_path / "words.dict")
