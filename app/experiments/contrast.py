@@ -23,6 +23,7 @@ from app.reports.measures import (
     intervals_note,
     measure,
 )
+from app.reports.systems import MARKS, marks
 from app.settings import Settings
 from engine.evaluation.publishing import published
 from engine.evaluation.summary import paired_difference
@@ -41,13 +42,17 @@ def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> lis
     results = [published(results_of(experiment, settings)) for experiment in pair]
     best = {side: r["systems"][r["best"]] for side, r in zip(_SIDES, results, strict=True)}
     rows = [
-        Row([side, *(measure(own, name) for name in _MEASURES), *counts(own)])
+        Row([side, *(measure(own, name) for name in _MEASURES), *counts(own)], marks(own))
         for side, own in best.items()
     ]
     headline = Table(
         "best",
         "The system that each answers with",
-        caption(intervals_note(rows), "For EER and Cllr, lower is better."),
+        caption(
+            intervals_note(rows),
+            "For EER and Cllr, lower is better.",
+            MARKS if any(row.tags for row in rows) else "",
+        ),
         [
             Column("Experiment"),
             *(Column(title, unit) for title, unit, _ in _MEASURES.values()),
@@ -140,7 +145,11 @@ def _settings(*results: dict[str, Any]) -> Section:
 def _systems(results: list[dict[str, Any]]) -> Table:
     first, second = (r["systems"] for r in results)
     rows = [
-        Row([name, *accuracy_cells([first.get(name), second.get(name)])]) for name in first | second
+        Row(
+            [name, *accuracy_cells([first.get(name), second.get(name)])],
+            sorted({*marks(first.get(name, {})), *marks(second.get(name, {}))}),
+        )
+        for name in first | second
     ]
     note = caption(
         "n counts recordings.",

@@ -17,6 +17,7 @@ from app.reports.measures import (
     tested,
 )
 from app.reports.plots import Curve
+from app.reports.systems import marks
 
 _HEADLINE = ("accuracy", "uar", "eer", "cllr")
 
@@ -119,6 +120,7 @@ def _accuracies(
     rows = [
         Row(
             [system, *accuracy_cells(map(own.get, shown))],
+            marks(results["systems"][system]),
             style="strong" if system == results["best"] else "",
         )
         for system, own in parts.items()

@@ -70,6 +70,8 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Row]
     """None at all where there is too little to show."""
+    system: str = ""
+    """Whose answers these are, where only the title says so. A CSV file gives it in its notes."""
 
     @property
     def empty(self) -> bool:
@@ -110,6 +112,8 @@ class Matrix:
     percentages: bool = False
     terms: "tuple[Matrix, Matrix] | None" = None
     """The two matrices of which this is the difference."""
+    system: str = ""
+    """As in a table."""
 
     def minus(self, other: "Matrix", name: str, title: str, note: str) -> "Matrix":
         """Cell by cell, in the unit that both show. Counts must have the same totals."""

@@ -56,7 +56,7 @@ def exhibit_file(exhibit: Exhibit, form: str, *, mark: str = "") -> bytes:
     table = exhibit if isinstance(exhibit, Table) else _as_table(exhibit, written=form == "tex")
     if form == "tex":
         return latex_table(table, marks, upright=isinstance(exhibit, Matrix)).encode()
-    return _csv(table, marks)
+    return _csv(table, [f"Answers of {exhibit.system}", *marks] if exhibit.system else marks)
 
 
 def _as_table(matrix: Matrix, *, written: bool) -> Table:

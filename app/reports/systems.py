@@ -21,6 +21,11 @@ def marks(entry: dict[str, Any]) -> list[str]:
     return [mark for mark in ("pretrained", "text") if entry.get(mark)]
 
 
+def marked(name: str, entry: dict[str, Any]) -> str:
+    """`fused (pretrained, text)`, for a figure, which has no tags."""
+    return f"{name} ({', '.join(tags)})" if (tags := marks(entry)) else name
+
+
 def stated(share: Estimate) -> str:
     """`58.2% (95% interval 53.1–63.0)`."""
     _, interval = Column("", "percent").written(share)
@@ -50,7 +55,7 @@ def ranking(results: dict[str, Any]) -> Section:
     if unaided := best_unaided(systems):
         text.append(unaided_sentence(unaided, measure(systems[unaided], "accuracy")))
     dots = [
-        Dot(name, measure(entry, "accuracy"), colour, entry["recordings"])
+        Dot(marked(name, entry), measure(entry, "accuracy"), colour, entry["recordings"])
         for entries, colour in ((systems, MACHINE), (controls(results), QUIET))
         for name, entry in entries.items()
     ]
@@ -108,18 +113,19 @@ def confusions(results: dict[str, Any]) -> Section:
     matrices = {
         name: Matrix(
             f"confusion-{number}",
-            name,
+            marked(name, entry),
             "Counts of recordings. The stronger a cell's colour, the larger its share of the row.",
             results["labels"],
             entry["confusion"],
             list(map(sum, entry["confusion"])),
+            system=marked(name, entry),
         )
         for number, (name, entry) in enumerate(entries.items(), start=1)
     }
     first = matrices.pop(results["best"])
     by_label = Table(
         "by-label",
-        f"Each label, by {results['best']}",
+        f"Each label, by {first.system}",
         "Recall is the share of a label's recordings that were given that label.",
         [
             Column("Label"),
@@ -131,6 +137,7 @@ def confusions(results: dict[str, Any]) -> Section:
             Row([label, own["recordings"], own["recall"], own["eer"], own.get("speakers")])
             for label, own in entries[results["best"]]["by_label"].items()
         ],
+        system=first.system,
     )
     others = "The other systems' matrices", [*matrices.values()]
     return Section("confusions", "Confusions", [first, by_label], more=others)
@@ -151,7 +158,7 @@ def _det(results: dict[str, Any]) -> Plot:
     colours |= control_colours
     curves = [
         Curve(
-            name if name in colours else "other systems",
+            marked(name, entry) if name in colours else "other systems",
             entry["det"]["false_alarm"],
             entry["det"]["miss"],
             colours.get(name, RULE),
@@ -172,11 +179,12 @@ def _det(results: dict[str, Any]) -> Plot:
 
 
 def _calibration(results: dict[str, Any]) -> Plot:
-    bins = results["systems"][results["best"]]["calibration"]
+    best = results["systems"][results["best"]]
+    name, bins = marked(results["best"], best), best["calibration"]
     filled = [each for each in bins if each["recordings"] >= _LEAST_IN_A_BIN] or bins
     sizes = [each["recordings"] for each in filled]
     x, y = ([each[key] for each in filled] for key in ("confidence", "accuracy"))
-    curves = [Curve(results["best"], x, y, MACHINE, count=sum(sizes))] if filled else []
+    curves = [Curve(name, x, y, MACHINE, count=sum(sizes))] if filled else []
     return Plot(
         "calibration",
         "Calibration",

@@ -197,3 +197,15 @@ def test_stored_figures_that_one_label_cannot_give_are_not_shown(released):
         assert written[2:9] == [*["–"] * 6, "4"]
     assert "with only 1 of the 2 labels" in table.note
     assert not {"det", "calibration"} & shown.keys()
+
+
+def test_a_file_of_one_systems_figures_names_and_marks_it(results):
+    shown = {exhibit.name: exhibit for exhibit in exhibits(experiment_sections(results))}
+    named = "aligned-embedding (pretrained, text)"
+    for name in ("accuracy", "det", "calibration", "confusion-2"):
+        assert "(pretrained," in exhibit_file(shown[name], "svg").decode(), name
+    for name in ("confusion-2", "by-label"):
+        assert f"Answers of {named}" in exhibit_file(shown[name], "csv").decode(), name
+    assert "Answers of silence control" in exhibit_file(shown["confusion-3"], "csv").decode()
+    for name in ("by-sex", "by-duration", "by-cut"):
+        assert [row.tags for row in shown[name].rows] == [[], ["pretrained", "text"]], name
