@@ -1,6 +1,6 @@
 """Admitting a listener, by an open link, an invitation or Prolific, and knowing them again."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -32,6 +32,13 @@ def listener_with(db: Session, study: Study, key: str, preview: bool) -> Listene
 
 def takes_answers(design: Design, closed_at: datetime | None) -> bool:
     return closed_at is None or closed_at >= idle_since(design)
+
+
+def minutes_to_finish(study: Study) -> int | None:
+    """What is left to those who were under way when the study closed, if that time is running."""
+    if study.closed_at is None or not takes_answers(study.design, study.closed_at):
+        return None
+    return max((study.closed_at - idle_since(study.design)) // timedelta(minutes=1), 1)
 
 
 def came_with(db: Session, study: Study, listener: Listener, ticket: Ticket) -> bool:

@@ -122,21 +122,28 @@ def start(visit: Visitor, take: Annotated[str, Form()] = "") -> Response:
     return visit.go_home()
 
 
-def _page_before_going(visit: Visit, name: str) -> Response:
+def _page_before_going(visit: Visit, name: str, **context: object) -> Response:
     """`current` names the one answer that could still be waiting in the browser."""
     listener = visit.listener
     if listener is None or listener.status != "active":
         return visit.go_home()
     if stages.stage_of(visit.db, listener, visit.study.design) == "questionnaire":
-        return visit.page(name, current="questionnaire")
+        return visit.page(name, current="questionnaire", **context)
     waiting = stages.waiting_trials(visit.db, listener)
-    return visit.page(name, current=waiting[0].token if waiting else "")
+    return visit.page(name, current=waiting[0].token if waiting else "", **context)
 
 
 @router.get("/listen/{link}/break")
 @public
 def take_a_break(visit: Visitor) -> Response:
-    return _page_before_going(visit, "break")
+    """The page says how long a place is kept, so the reservation starts again here."""
+    try:
+        if visit.listener:
+            arrival.check_may_go_on(visit, visit.listener)
+    except TurnedAwayError:
+        return visit.go_home()  # Which says why.
+    minutes_left = None if visit.preview else entry.minutes_to_finish(visit.study)
+    return _page_before_going(visit, "break", minutes_left=minutes_left)
 
 
 @router.get("/listen/{link}/leave")

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.database import find
-from app.listening.entry import PREVIEW
+from app.listening.entry import PREVIEW, minutes_to_finish
 from app.listening.tables import Listener
 from app.listening.visit import remember
 from app.names import shown_name
@@ -51,8 +51,14 @@ def show_study(request: Request, db: Db, settings: AppSettings, study_id: int) -
     shared = {"study": study, "synthetic": study.synthetic}
     if study.status == "draft":
         return page(request, "studies/draft.html", **shared, **_outlook(db, settings, study))
-    link = entry_link(study, site(request))
-    return page(request, "studies/study.html", **shared, link=link, going=progress_of(db, study))
+    return page(
+        request,
+        "studies/study.html",
+        **shared,
+        link=entry_link(study, site(request)),
+        going=progress_of(db, study),
+        minutes_left=minutes_to_finish(study),
+    )
 
 
 def _outlook(db: Session, settings: Settings, study: Study) -> dict[str, Any]:

@@ -54,6 +54,26 @@ def test_idle_listeners_cannot_finish_once_others_have_their_places(db, open_wit
     assert progress_of(db, study).complete == 3
 
 
+def test_the_break_page_promises_only_the_time_that_is_left(client, db, open_with, arrive):
+    study = open_with(recruitment={"places": 1})
+    listener = arrive(study).begin()
+    let_reservations_expire(db)
+    assert "We keep your place for 60 minutes" in listener.load("/break").page.text
+    assert arrive(study).heading == FULL
+
+    def closed_since(minutes):
+        study.closed_at = now() - timedelta(minutes=minutes)
+        db.commit()
+        return listener.load("/break").page.text, client.get(f"/studies/{study.id}").text
+
+    service.close(db, study)
+    theirs, researchers = closed_since(39.1)
+    assert "You have 20 minutes left" in theirs and "We keep your place" not in theirs
+    assert "1 listener can still finish in the next 20 minutes" in researchers
+    theirs, researchers = closed_since(61)
+    assert listener.heading == "This study has closed" and "can still finish" not in researchers
+
+
 def test_of_several_who_want_the_last_place_at_once_one_gets_it(db, open_with, arrive):
     study, idle = open_with(recruitment={"places": 1}), []
     for _ in range(3):
