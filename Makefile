@@ -5,7 +5,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 EVERYTHING := .[test,neural,postgres,cluster]
 # Test files run side by side, so each keeps its numerical libraries to one thread.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+# tests/conftest.py puts them in order. Bytecode is kept, since the tests start many processes.
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto \
+	--maxprocesses 8 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test test-postgres lint
 

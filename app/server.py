@@ -4,12 +4,14 @@ import asyncio
 import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import cache
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 from fastapi.routing import iter_route_contexts
 from fastapi.staticfiles import StaticFiles
 from sqlalchemy.exc import OperationalError
+from starlette.routing import BaseRoute
 
 from app import parts
 from app.aside import Aside
@@ -44,21 +46,28 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         description=_ABOUT,
         version=version("isogloss"),
         openapi_url=None,
-        generate_unique_id_function=lambda route: route.name,
+        routes=_routes(),
         exception_handlers=errors.HANDLERS,
         lifespan=_lifespan,
     )
     app.state.database = database
     app.state.session_slots = asyncio.Semaphore(MAX_SESSIONS)
-    parts.load("jobs")
-    # Routes are tried in order, and listeners make by far the most requests.
-    for part in sorted(parts.load("routes"), key=lambda part: part.__package__ != "app.listening"):
-        once = [] if part.__package__ == "app.listening" else [Depends(claim_request)]
-        app.include_router(part.router, dependencies=once)
     app.add_middleware(Guard, routes=list(iter_route_contexts(app.routes)), database=database)
     app.add_middleware(ReplyHeaders)
     app.mount("/static", StaticFiles(directory=STATIC))
     return app
+
+
+@cache
+def _routes() -> list[BaseRoute]:
+    """They hold no state and are slow to build, so all the apps of a process share them."""
+    parts.load("jobs")
+    router = APIRouter(generate_unique_id_function=lambda route: route.name)
+    # Routes are tried in order, and listeners make by far the most requests.
+    for part in sorted(parts.load("routes"), key=lambda part: part.__package__ != "app.listening"):
+        once = [] if part.__package__ == "app.listening" else [Depends(claim_request)]
+        router.include_router(part.router, dependencies=once)
+    return router.routes
 
 
 @asynccontextmanager

@@ -1,4 +1,6 @@
+import gc
 import os
+from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,9 +13,25 @@ from tests.postgres import running_postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(*gc.get_threshold()[:2], 200)  # Fewer full collections, which walk every module.
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 _NO_MODEL = pytest.StashKey[bool]()
+_SLOWEST_FILES = [
+    "engine/evaluation/test_real_speech.py",
+    "engine/systems/test_phonetic_systems.py",
+    "engine/compute/test_benchmark.py",
+    "app/test_commands.py",
+    "app/test_whole_erasure.py",
+    "app/test_whole_job.py",
+    "app/studies/test_pages.py",
+    "app/test_api_schema.py",
+    "app/listening/test_accessibility.py",
+    "app/listening/test_crowd.py",
+    "engine/evaluation/test_shuffled_labels.py",
+    "project/test_compose.py",
+    "project/test_package.py",
+]
 
 
 def pytest_addoption(parser):
@@ -31,6 +49,20 @@ def pytest_addoption(parser):
     parser.addoption(
         "--seed", type=int, default=0, help="of the draws that the app leaves to chance"
     )
+
+
+def pytest_collection_modifyitems(config, items):
+    """The slowest files start first, then the largest, so that no core waits long at the end.
+
+    The run on PostgreSQL leaves out the tests that --database makes no difference to.
+    """
+    if config.getoption("database") == "postgresql":
+        same = [item for item in items if "new_database_url" not in item.fixturenames]
+        config.hook.pytest_deselected(items=same)
+        items[:] = [item for item in items if item not in same]
+    places = {config.rootpath / "tests" / name: i for i, name in enumerate(_SLOWEST_FILES)}
+    sizes = Counter(item.path for item in items)
+    items.sort(key=lambda item: (places.get(item.path, len(places)), -sizes[item.path], item.path))
 
 
 @pytest.hookimpl(tryfirst=True)
