@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from engine.corpus import cells
@@ -71,10 +72,14 @@ def find_source(path: Path, options: ReadingOptions, *, confined: bool, any_size
     texts = sorted(filter(may_list_speakers, files), key=lambda file: len(file.parts))
     try:
         return read_tree(path, files, [*beside, *texts[:_MOST_TRIED]], mapping)
-    except NoTreeError:
-        if likeliest := having(PATH) or shallowest(sheets):
-            return _from_tables(opened(likeliest), path, mapping)
-        raise
+    except NoTreeError as error:
+        if listing := having(PATH):
+            return _from_tables(opened(listing), path, mapping)
+        if not sheets:
+            raise
+        # Its headings may be unknown, or it may be a table of speakers that fits no folders.
+        unknown = _from_tables(opened(shallowest(sheets)), path, mapping)
+        return replace(unknown, problems=(str(error),))
 
 
 def _tree_of_speakers(table: Path, mapping: ColumnMapping, *, follow_links: bool) -> Source | None:

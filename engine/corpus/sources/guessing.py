@@ -11,7 +11,8 @@ from engine.corpus.paths import ANNOTATIONS, names_a_transcript
 from engine.corpus.sources.headings import MANIFEST, OFFSETS, ONSETS, RELATED, REQUIRED
 from engine.corpus.table_kinds import Column, TableKind, matching
 
-_TIME = re.compile(r"[-+]?[\d:.,\s]+(e-?\d+)?")
+_TIME = re.compile(r"(?!\d+[-/.]\d+[-/.]\d)[-+.,]?\d")
+"""The beginning of a number or a clock time, but not of a date."""
 _CODE = re.compile(r"[!-~]*[\d_][!-~]*")
 
 
@@ -118,7 +119,7 @@ def _test(column: Column, key: str, keys: Collection[str]) -> Callable[[str], ob
         case "alignment":
             return lambda cell: cell.lower().endswith((*ANNOTATIONS, ".ctm", ".mlf", ".lab"))
         case "start" | "end" | "duration":
-            return _TIME.fullmatch
+            return _TIME.match
     return None
 
 

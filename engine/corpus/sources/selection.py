@@ -11,7 +11,7 @@ from engine.corpus.mapping import ColumnMapping
 from engine.corpus.reading_options import ReadingOptions
 from engine.corpus.sources.guessing import guess_notes, has_our_headings, narrowed
 from engine.corpus.sources.source import Findings, Source
-from engine.corpus.tables import MAX_ROWS, Row, Table, TableTooLargeError, within_limits
+from engine.corpus.tables import MAX_ROWS, Row, Table, TableError, TableTooLargeError, within_limits
 
 
 def mapped(source: Source, mapping: ColumnMapping) -> MappedFile:
@@ -23,7 +23,8 @@ def select(source: Source, options: ReadingOptions) -> tuple[Table, Findings]:
     """Rows are chosen as they are read, so only those that are kept take memory."""
     file, name = mapped(source, options.mapping), source.file.name
     if file.layout.questions:
-        raise MappingError(name, file.layout.questions)
+        error = MappingError(name, file.layout.questions)
+        raise TableError("\n".join([*source.problems, str(error)])) if source.problems else error
     findings = Findings(list(source.problems), list(source.file.notes))
     chosen = source.rows(file, findings)
     if options.per_speaker:

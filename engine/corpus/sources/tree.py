@@ -27,7 +27,7 @@ from engine.names import column_key
 
 _EXPECTED = (
     "a manifest with path, speaker and label columns, audio in folders as LABEL/SPEAKER/FILE, or "
-    "a folder for each speaker beside a table with speaker and label columns"
+    "a folder for each speaker beside a table with speaker and label columns that names them"
 )
 
 

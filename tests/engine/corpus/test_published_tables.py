@@ -88,6 +88,7 @@ def test_a_folders_table_under_unknown_headings_is_previewed_and_mapped(tmp_path
         ({"Start Time": "0:01", "End Time": "0:02.5"}, (1, 2.5)),
         ({"begin_ms": "1500", "duration (ms)": "250"}, (1.5, 1.75)),
         ({"startTime": "1", "end.time": "2"}, (1, 2)),
+        ({"offset": "1.5E+00", "dur": "2.5E-01"}, (1.5, 1.75)),
         ({"duration": "2"}, (None, None)),
         ({"onset": "p", "start_time": "2021-03-04 10:00"}, (None, None)),
     ],
@@ -316,6 +317,17 @@ def test_the_command_takes_the_options_and_gives_each_speakers_minutes(tmp_path)
     assert "Minutes of each speaker:\n    0.03  s0\n" in result.stdout
     assert "task is 'read' are read, which leaves out 1" in result.stdout
     assert "6 of 12 recordings are used" in result.stdout
+
+
+@pytest.mark.parametrize("command", ["evaluate", "train", "corpus manifest", "corpus import"])
+def test_every_command_that_reads_a_manifest_takes_the_options(tmp_path, monkeypatch, command):
+    monkeypatch.setenv("ISOGLOSS_DATA_DIR", str(tmp_path / "data"))
+    out = [] if "import" in command else ["--out", str(tmp_path / "out")]
+    given = ["--column", "label=town", "--rows", "town=York", "--per-speaker", "1", "--tier", "A"]
+    arguments = [*command.split(), str(one_row(tmp_path, town="Hull")), *out, *given]
+    result = CliRunner().invoke(main, arguments)
+    assert result.exit_code == 1
+    assert "there is no row where town is 'York'; town holds 'Hull'" in result.output
 
 
 def test_the_minutes_of_many_speakers_are_summarised(capsys):

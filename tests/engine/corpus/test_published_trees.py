@@ -89,6 +89,14 @@ def test_a_folder_of_audio_is_not_taken_for_a_speaker(tmp_path):
     assert "beside a table with speaker and label" in check_manifest(tmp_path).problems[0]
 
 
+def test_a_table_of_speakers_that_fits_no_folders(tmp_path):
+    touch(tmp_path, "ann/1.wav", "bo/1.wav")
+    put(tmp_path / "speakers.csv", "speaker,label\nAnn Lee,north\nBo Day,south\n")
+    as_folders, as_manifest = check_manifest(tmp_path).problems
+    assert as_folders.startswith("no folder names the speaker of 'ann/1.wav'")
+    assert as_manifest.startswith("speakers.csv: there is no 'path' column")
+
+
 def test_timit(tmp_path):
     for folder in ("TRAIN/DR1/FCJF0", "TRAIN/DR2/MARC0", "TEST/DR1/MDAB0"):
         touch(tmp_path / "TIMIT" / folder, "SA1.WAV", "SA1.WAV.wav", "SA1.PHN", "SA1.WRD")
