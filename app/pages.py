@@ -8,6 +8,7 @@ from functools import cache
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from app.advice import for_pages
 from app.form_keys import FormKeys
 from app.names import shown_name
 from app.resources import STATIC, TEMPLATES
@@ -62,7 +63,7 @@ environment = Environment(
 environment.filters.update(
     percent=percent, counted=counted, day=day, duration=duration, paragraphs=paragraphs
 )
-environment.filters.update(zip=zip, shown_name=shown_name)
+environment.filters.update(zip=zip, shown_name=shown_name, for_pages=for_pages)
 environment.globals.update(stylesheet=stylesheet)
 
 

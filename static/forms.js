@@ -90,7 +90,7 @@ function send(form, submitter) {
   underWay.set(form, request);
   const bar = form.querySelector("progress") ?? {};
   bar.hidden = false;
-  request.open("POST", form.getAttribute("action") ?? location.href);
+  request.open("POST", submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? location.href);
   request.setRequestHeader("X-Redirect-By-Script", "1");
   request.upload.onprogress = ({ loaded, total }) => (bar.value = loaded / total);
   request.onerror = () => {

@@ -11,8 +11,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.comparison.source import ERASED, of_tables
-from app.comparison.tables import StoredComparison
-from app.comparison.uploads import COLUMNS, JUDGEMENTS, SCORES, erased_from
+from app.comparison.tables import StoredComparison, WaitingComparison
+from app.comparison.uploads import COLUMNS, JUDGEMENTS, RECEIVED, SCORES, erased_from
 from app.corpora.jobs import ARCHIVE, DIGESTS, UNPACKED
 from app.corpora.service import as_recording
 from app.corpora.tables import StoredRecording, Upload
@@ -88,6 +88,9 @@ class Checker:
             yield model.file, f"model {model.id}", partial(self._model, model.file)
         for stored in db.scalars(select(StoredComparison)).all():
             yield stored.folder, f"comparison {stored.id}", partial(self._tables, stored.folder)
+        for waiting in db.scalars(select(WaitingComparison)).all():
+            owner = f"unconfirmed comparison {waiting.id}"
+            yield waiting.folder, owner, partial(self._received, waiting.folder)
         for upload in db.scalars(select(Upload)).all():
             if upload.folder and not upload.job.active:
                 yield upload.folder, f"upload {upload.id}", partial(self._upload, upload)
@@ -138,11 +141,18 @@ class Checker:
             unusable.append(ERASED)
         return [f"{name}/{file}" for file in unusable]
 
+    def _received(self, folder: str) -> list[str]:
+        paths = (f"{folder}/{name}" for name in (RECEIVED, SCORES))
+        return [path for path in paths if not (self.root / path).exists()]
+
     def _upload(self, upload: Upload) -> list[str]:
         folder: Path = self.root / upload.folder
         if upload.findings is None:
-            return [] if is_zipfile(folder / ARCHIVE) else [f"{upload.folder}/{ARCHIVE}"]
+            readable = is_zipfile(folder / ARCHIVE) or (folder / UNPACKED).is_dir()
+            return [] if readable else [f"{upload.folder}/{ARCHIVE}"]
         if not (folder / DIGESTS).is_file():
             return [f"{upload.folder}/{DIGESTS}"]
-        sound = not check_manifest(folder / UNPACKED, confined=True).problems
-        return [] if sound else [f"{upload.folder}/{UNPACKED}"]
+        if not upload.importable:
+            return []
+        check = check_manifest(folder / UNPACKED, options=upload.options, confined=True)
+        return [f"{upload.folder}/{UNPACKED}"] if check.problems else []

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Form, Query, Response, UploadFile
 from sqlalchemy import select
 
-from app.comparison import service, uploads, views
+from app.comparison import incoming, service, uploads, views, waiting
 from app.comparison.filters import Filters
 from app.comparison.schemas import ComparisonReply, UploadedReply
 from app.comparison.tables import StoredComparison
@@ -13,14 +13,16 @@ from app.database import find
 from app.reports.reporter import Reporting
 from app.web import access
 from app.web.api import Page, Paging, api_router, file_of
+from app.web.choices import ApiColumns, ApiRows
 from app.web.dependencies import AppSettings, Db
+from engine.corpus.mapping import ColumnMapping
 
 Chosen = Annotated[Filters, Query()]
 FileName = Literal["report.html", "comparison.zip", "methods.txt", "scores.csv"]
 
 router = api_router("Comparisons")
 
-takes_tables = access.uploads(lambda settings: uploads.MAX_MB)
+takes_tables = access.uploads(lambda settings: incoming.MAX_MB)
 
 _FILES: dict[str, Any] = file_of("text/html")
 _FILES["responses"][200]["content"] |= {"application/zip": {}, "text/plain": {}, "text/csv": {}}
@@ -61,11 +63,26 @@ def upload_comparison(
     db: Db,
     settings: AppSettings,
     reporter: Reporting,
-    judgements: UploadFile,
-    scores: UploadFile,
+    judgements: list[UploadFile],
+    scores: UploadFile | None = None,
+    experiment: Annotated[
+        int | None, Form(description="The id of an experiment, in place of `scores`.")
+    ] = None,
     name: Annotated[str, Form()] = "",
+    column: ApiColumns = None,
+    rows: ApiRows = None,
+    code: Annotated[
+        list[str] | None,
+        Form(description="`CODE=LABEL`: what a button or key stands for. Repeatable."),
+    ] = None,
 ) -> UploadedReply:
-    stored = uploads.receive(db, settings, reporter, judgements, scores, name)
+    """Send the judgements as one file, several files or a zip."""
+    mapping = ColumnMapping.from_options(column, rows, code)
+    machine = incoming.machine_of(db, scores, experiment)
+    received = waiting.receive(db, settings, reporter, judgements, machine, name)
+    with waiting.discarded_on_error(db, settings, received):
+        waiting.choose(db, received, mapping)
+        stored = waiting.confirm(db, settings, reporter, received)
     return UploadedReply.model_validate(stored)
 
 

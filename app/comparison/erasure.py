@@ -13,8 +13,8 @@ from sqlalchemy.orm import Session
 from app import folders
 from app.comparison.source import ERASED
 from app.comparison.striking import Struck, names_any
-from app.comparison.tables import StoredComparison
-from app.comparison.uploads import COLUMNS, erased_from
+from app.comparison.tables import StoredComparison, WaitingComparison
+from app.comparison.uploads import erased_from
 from app.corpora.tables import StoredRecording
 from app.ledger.tables import UNRECORDED
 from app.names import shown_name
@@ -34,6 +34,8 @@ class Comparisons:
     emptied: list[StoredComparison] = field(default_factory=list)
     damaged: list[StoredComparison] = field(default_factory=list)
     """These, like the emptied ones, are deleted."""
+    waiting: list[WaitingComparison] = field(default_factory=list)
+    """Uploads that have not been confirmed, which are discarded."""
 
     @property
     def deleted(self) -> list[StoredComparison]:
@@ -55,6 +57,7 @@ class Comparisons:
                 f"The comparison “{shown_name(one)}”, whose tables are damaged"
                 for one in self.damaged
             ),
+            *(f"The unconfirmed upload “{shown_name(one)}”" for one in self.waiting),
         ]
 
 
@@ -67,7 +70,7 @@ def comparisons_naming(
 
 def comparisons_reached(db: Session, strike: Strike) -> Comparisons:
     settings: Settings = db.info["settings"]
-    reached = Comparisons()
+    reached = Comparisons(waiting=_waiting_reached(db, strike))
     for stored in db.scalars(_ALL).all():
         if left := strike(settings.data_dir / stored.folder):
             reached.add(stored, left)
@@ -91,7 +94,10 @@ def strike_comparisons(db: Session, erasure: folders.Erasure, strike: Strike) ->
 
     for stored in db.scalars(_ALL).all():
         rewrite(stored.folder)
-    reached = Comparisons()
+    reached = Comparisons(waiting=_waiting_reached(db, strike))
+    for waiting in reached.waiting:  # Before the lock: if it is confirmed first, it is struck below.
+        erasure.remove([waiting.folder])
+        db.execute(delete(WaitingComparison).filter_by(id=waiting.id))
     for stored in _lock_all(db):  # Another erasure may have replaced a folder meanwhile.
         left, folder = rewrite(stored.folder)
         if left is None:
@@ -106,12 +112,17 @@ def strike_comparisons(db: Session, erasure: folders.Erasure, strike: Strike) ->
     return reached
 
 
+def _waiting_reached(db: Session, strike: Strike) -> list[WaitingComparison]:
+    root: Path = db.info["settings"].data_dir
+    return [one for one in db.scalars(select(WaitingComparison)).all() if strike(root / one.folder)]
+
+
 def _write(source: Path, left: Struck, target: Path) -> None:
-    for name in COLUMNS:
-        if name in left.tables:
-            (target / name).write_bytes(left.tables[name])
-        else:
-            folders.share(source / name, target / name)
+    for name, table in left.tables.items():
+        (target / name).write_bytes(table)
+    for path in source.iterdir():
+        if path.name not in (*left.tables, ERASED):
+            folders.share(path, target / path.name)
     # A count that is damaged stays so, since starting it again would understate it.
     before = erased_from(source)
     counts = before and {who: count + left.erased.get(who, 0) for who, count in before.items()}

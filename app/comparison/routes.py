@@ -7,7 +7,7 @@ from fastapi.responses import FileResponse, PlainTextResponse
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.comparison import api, service, uploads, views
+from app.comparison import api, service, upload_routes, uploads, views
 from app.comparison.api import Chosen
 from app.comparison.filters import Selection
 from app.comparison.jobs import begin_scoring
@@ -25,29 +25,7 @@ from app.web.replies import page, see
 from engine.errors import IsoglossError
 
 pages = APIRouter(include_in_schema=False)
-
-
-@pages.get("/comparisons")
-def list_comparisons(request: Request, db: Db) -> Response:
-    return _list(request, db)
-
-
-@pages.post("/comparisons")
-@api.takes_tables
-def upload_tables(
-    request: Request,
-    db: Db,
-    settings: AppSettings,
-    reporter: Reporting,
-    judgements: UploadFile,
-    scores: UploadFile,
-    name: Annotated[str, Form()] = "",
-) -> Response:
-    try:
-        stored = uploads.receive(db, settings, reporter, judgements, scores, name)
-    except IsoglossError as error:
-        return _list(request, db, str(error), name)
-    return see(f"/comparisons/{stored.id}")
+pages.include_router(upload_routes.router)
 
 
 @pages.get("/comparisons/{number}")
@@ -115,19 +93,6 @@ def _add_parts(prefix: str, compare: views.Compare) -> None:
     @pages.get(prefix + "/{name}")
     async def file(reporter: Reporting, number: int, name: str, filters: Chosen) -> Response:
         return await reporter.named_file(views.file, compare, number, filters, name)
-
-
-def _list(request: Request, db: Session, problem: str = "", name: str = "") -> Response:
-    return page(
-        request,
-        "comparison/list.html",
-        422 if problem else 200,
-        studies=db.scalars(select(Study).where(Study.status != "draft").order_by(-Study.id)).all(),
-        uploaded=db.scalars(select(StoredComparison).order_by(-StoredComparison.id)).all(),
-        max_mb=uploads.MAX_MB,
-        problem=problem,
-        name=name,
-    )
 
 
 _add_parts("/studies/{number}/comparison", service.compare_study)

@@ -6,11 +6,11 @@ import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 from pathlib import Path, PurePosixPath
 
-from app.comparison.uploads import COLUMNS, JUDGEMENTS, SCORES, WORKBOOK, is_plain_text
+from app.comparison.uploads import COLUMNS, JUDGEMENTS, RECEIVED, SCORES, WORKBOOK, is_plain_text
 from app.corpora.tables import StoredRecording
 from engine.comparison.reading.recordings import Recordings
 from engine.corpus.sheets import text_lines
@@ -20,8 +20,9 @@ from engine.files import read_if_present
 from engine.names import name_key
 
 _HEADER_WITHIN = 50  # Lines.
+_GZIP = b"\x1f\x8b"
 _UNSEARCHABLE = ""
-"""What a search finds in a workbook that cannot be unpacked, which could hold anyone."""
+"""What a search finds in a file that it cannot unpack, which could hold anyone."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Struck:
     erased: Mapping[str, int] = field(default_factory=dict)
     """How many "speakers" or "listeners" were taken out."""
     damaged: bool = False
-    """A table cannot be read, so the only way to be rid of the rows is to delete it."""
+    """A table is missing or cannot be read, so the only way to be rid of the rows is to delete it."""
 
 
 def names_any(recordings: Sequence[StoredRecording], folder: Path) -> bool:
@@ -46,7 +47,8 @@ def without_speaker(theirs: Sequence[StoredRecording], folder: Path) -> Struck |
     if len(tables) < len(COLUMNS):
         stems = (PurePosixPath(recording.name).stem for recording in theirs)
         # Sound scores would say whose each recording is. Without them, its name is enough.
-        attributed = SCORES not in tables or _found([theirs[0].speaker], contents[JUDGEMENTS])
+        judgements = (data for name, data in contents.items() if name != SCORES)
+        attributed = SCORES not in tables or _found([theirs[0].speaker], *judgements)
         suspected = attributed and _found(stems, *contents.values())
         return Struck(damaged=True) if named or suspected else None
     if not named:
@@ -61,6 +63,7 @@ def without_speaker(theirs: Sequence[StoredRecording], folder: Path) -> Struck |
             ours(row.cells["recording"])
         )
 
+    tables[SCORES] = _with_fixed_labels(tables[SCORES], is_theirs)
     kept = {name: _csv_without(table, is_theirs) for name, table in tables.items()}
     return Struck(kept, {"speakers": 1}) if all(kept.values()) else Struck()
 
@@ -90,7 +93,12 @@ def without_listeners(pseudonyms: Collection[str], folder: Path) -> Struck | Non
 
 
 def _contents(folder: Path) -> dict[str, bytes]:
-    return {name: read_if_present(folder / name) or b"" for name in (JUDGEMENTS, SCORES)}
+    """With any files that wait to be confirmed, whose names can hold a pseudonym too."""
+    contents = {name: read_if_present(folder / name) or b"" for name in (JUDGEMENTS, SCORES)}
+    for path in filter(Path.is_file, (folder / RECEIVED).rglob("*")):
+        name = path.relative_to(folder).as_posix()
+        contents |= {name: read_if_present(path) or b"", f"name of {name}": name.encode()}
+    return contents
 
 
 def _sound_tables(folder: Path) -> dict[str, Table]:
@@ -120,6 +128,8 @@ def _found(names: Iterable[str], *files: bytes) -> set[str]:
     """Those of the names, in capitals, that are anywhere in the files, even damaged ones."""
     pattern, found = _pattern(names), set()
     for data in files:
+        if data.startswith(_GZIP):
+            found.add(_UNSEARCHABLE)
         try:
             texts = _unpacked(data) if data.startswith(WORKBOOK) else [data.replace(b"\0", b"")]
             found |= {name.decode() for text in texts for name in pattern.findall(text.upper())}
@@ -135,6 +145,20 @@ def _unpacked(workbook: bytes) -> Iterable[bytes]:
 
 def _pattern(names: Iterable[str]) -> re.Pattern[bytes]:
     return re.compile(b"|".join(re.escape(name.encode().upper()) for name in names))
+
+
+def _with_fixed_labels(scores: Table, struck: Callable[[Row], bool]) -> Table:
+    """If a label would lose its last recording, add an empty p_LABEL column for every label.
+
+    Otherwise the answers that give that label would make both tables unreadable.
+    """
+    labels = {plain(row.cells["label"]): row.cells["label"] for row in scores.rows}
+    left = {plain(row.cells["label"]) for row in scores.rows if not struck(row)}
+    if left == labels.keys() or any(key.startswith("p_") for key in scores.columns):
+        return scores
+    added = {f"p_{key}": f"p_{label}" for key, label in labels.items()}
+    rows = [replace(row, cells=row.cells | dict.fromkeys(added, "")) for row in scores.rows]
+    return replace(scores, columns=scores.columns | added, rows=rows)
 
 
 def _csv_without(table: Table, struck: Callable[[Row], bool]) -> bytes:

@@ -50,5 +50,17 @@ class StoredComparison(Numbered):
 
     name: Mapped[str]
     folder: Mapped[str]
-    """Holds the two tables as they were uploaded, but as plain text, and less any erased rows."""
+    """Holds the two tables, as plain text and less any erased rows."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class WaitingComparison(Numbered):
+    """Uploaded files that wait for the researcher to confirm how the judgements are read."""
+
+    __tablename__ = "waiting_comparisons"
+
+    name: Mapped[str]
+    folder: Mapped[str]
+    mapping: Mapped[str] = mapped_column(default="{}")
+    """The researcher's choices so far, as a `ColumnMapping` in JSON."""
     created_at: Mapped[datetime] = mapped_column(default=now)

@@ -15,7 +15,10 @@ from app.database import find
 from app.renaming.service import NewName, rename
 from app.web import access
 from app.web.api import Page, Paging, api_router, file_of
+from app.web.choices import ApiColumns, ApiRows
 from app.web.dependencies import AppSettings, Db
+from engine.corpus.mapping import ColumnMapping
+from engine.corpus.reading_options import ReadingOptions
 
 router = api_router("Corpora")
 
@@ -85,10 +88,22 @@ def get_audio(db: Db, settings: AppSettings, recording_id: int) -> Response:
 @router.post("/uploads", status_code=202, response_model=UploadReply)
 @takes_a_corpus
 def upload_corpus(
-    db: Db, settings: AppSettings, archive: UploadFile, name: Annotated[str, Form()] = ""
+    db: Db,
+    settings: AppSettings,
+    archive: UploadFile,
+    name: Annotated[str, Form()] = "",
+    column: ApiColumns = None,
+    rows: ApiRows = None,
+    per_speaker: Annotated[
+        int | None, Form(ge=1, description="The most recordings to take from one speaker.")
+    ] = None,
+    tier: Annotated[
+        str, Form(description="The annotation tier that holds the labelled speaker.")
+    ] = "",
 ) -> Any:
     """Send a zip of a corpus. Poll the upload until it has `findings`, and then import it."""
-    return uploads.receive(db, settings, archive, name)
+    options = ReadingOptions(ColumnMapping.from_options(column, rows), per_speaker, tier.strip())
+    return uploads.receive(db, settings, archive, name, options, keep_files=False)
 
 
 @router.get("/uploads/{upload_id}", response_model=UploadReply)

@@ -24,7 +24,7 @@ def _copies(found: Reach) -> list[str]:
             for other in found.elsewhere
         ),
         *(
-            f"The upload “{shown_name(one)}”, which has not been read yet."
+            f"The upload “{shown_name(one)}”, which has not been read in full."
             for one in found.unchecked
         ),
     ]

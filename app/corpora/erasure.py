@@ -115,6 +115,10 @@ def _drop_uploads(db: Session, found: Reach) -> list[str]:
         if said := upload.findings:
             lines = {kind: list(map(found.unnamed, said[kind])) for kind in ("problems", "notes")}
             upload.findings = said | lines
+        if said and not upload.folder:  # No audio is left to show whether this is a namesake.
+            speaker, seconds = found.recordings[0].speaker, said.get("speaker_seconds", {})
+            others = {name: own for name, own in seconds.items() if name != speaker}
+            upload.findings = said | lines | {"speaker_seconds": others}
     return [upload.folder for upload in found.uploads]
 
 

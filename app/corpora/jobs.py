@@ -1,48 +1,46 @@
 """Checking an upload, importing it, and clearing the cache after an erasure."""
 
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from app import folders
 from app.corpora.balance import balance
 from app.corpora.importing import import_corpus
+from app.corpora.offer import Offer
 from app.corpora.tables import StoredCorpus, Upload
 from app.corpora.unpacking import unpack
 from app.database import find, lock
 from app.jobs.service import CancelledError, Work, task
 from engine.cache import forget
+from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.tables import TableError
 from engine.errors import IsoglossError
 from engine.progress import part_of
 
+if TYPE_CHECKING:
+    from engine.corpus.check import CorpusCheck
+
 ARCHIVE = "corpus.zip"
 DIGESTS = "digests.txt"
-"""Of the audio that was checked, by which an erasure finds an upload."""
+"""Of the audio that any check has read, by which an erasure finds an upload."""
 UNPACKED = "corpus"
 _MOST_PROBLEMS = 1000
 
 
 @task("check-upload")
-def check_upload(work: Work, upload_id: int) -> None:
-    from engine.corpus.check import CorpusCheck, check_manifest
+def check_upload(work: Work, upload_id: int, keep_files: bool = False) -> None:
+    from engine.corpus.check import CorpusCheck
 
     db, settings = work.db, work.settings
     upload = find(db, Upload, upload_id)
     db.commit()
-    folder = settings.data_dir / upload.folder
-    folders.remove(settings, f"{upload.folder}/{UNPACKED}")  # From a run that was stopped.
     try:
-        unpack(
-            folder / ARCHIVE,
-            folder / UNPACKED,
-            max_mb=settings.max_unpacked_mb,
-            progress=part_of(work.progress, 0, 2),
-        )
+        _unpack_once(work, upload.folder)
     except IsoglossError as error:
-        check = CorpusCheck((), (str(error),))
-    except (CancelledError, OSError):  # It was discarded, or there is no room for it.
-        folders.remove(settings, f"{upload.folder}/{UNPACKED}")
-        raise
+        check, keep_files = CorpusCheck((), (str(error),)), False
     else:
-        progress = part_of(work.progress, 1, 2)
-        check = check_manifest(folder / UNPACKED, confined=True, progress=progress)
-        (folder / DIGESTS).write_text("\n".join(r.digest for r in check.recordings))
+        check = _check(work, settings.data_dir / upload.folder, upload.options)
     lock(db, upload)
     upload.findings = check.to_json() | {
         "problem_count": len(check.problems),
@@ -50,10 +48,48 @@ def check_upload(work: Work, upload_id: int) -> None:
         "balance": balance(check.recordings),
     }
     work.finish()
-    spent = f"{upload.folder}/{ARCHIVE}"
-    if check.problems:
-        spent, upload.folder = upload.folder, ""
+    spent = None
+    if check.problems and not keep_files:
+        spent, upload.folder, upload.choices = upload.folder, "", None
     folders.commit_and_remove(db, settings, [spent])
+
+
+def _unpack_once(work: Work, folder: str) -> None:
+    """The zip is removed only when all its files are there."""
+    settings, unpacked = work.settings, f"{folder}/{UNPACKED}"
+    archive = settings.data_dir / folder / ARCHIVE
+    if not archive.exists() and (settings.data_dir / unpacked).exists():
+        return
+    folders.remove(settings, unpacked)  # From a run that was stopped.
+    try:
+        unpack(
+            archive,
+            settings.data_dir / unpacked,
+            max_mb=settings.max_unpacked_mb,
+            progress=part_of(work.progress, 0, 2),
+        )
+    except (CancelledError, OSError):  # It was discarded, or there is no room for it.
+        folders.remove(settings, unpacked)
+        raise
+    archive.unlink()
+
+
+def _check(work: Work, folder: Path, options: ReadingOptions) -> "CorpusCheck":
+    """The preview is saved first, for a researcher who stops a long check to cut the corpus down."""
+    from engine.corpus.check import check_manifest
+    from engine.corpus.manifest import preview_corpus
+
+    offer = Offer.load(folder)
+    with suppress(TableError):  # The check reports it, and any earlier preview is still of use.
+        offer.preview = preview_corpus(folder / UNPACKED, options=options, confined=True)
+    offer.save(folder)
+    progress = part_of(work.progress, 1, 2)
+    check = check_manifest(folder / UNPACKED, options=options, confined=True, progress=progress)
+    offer.tiers = list(dict.fromkeys([*offer.tiers, *check.tiers]))
+    offer.save(folder)
+    with (folder / DIGESTS).open("a") as digests:
+        digests.writelines(f"\n{recording.digest}" for recording in check.recordings)
+    return check
 
 
 @task("import-upload")
@@ -70,7 +106,8 @@ def import_upload(work: Work, upload_id: int) -> None:
         work.finish()
 
     unpacked = settings.data_dir / upload.folder / UNPACKED
-    corpus = load_corpus(unpacked, confined=True, progress=part_of(work.progress, 0, 2))
+    progress = part_of(work.progress, 0, 2)
+    corpus = load_corpus(unpacked, options=upload.options, confined=True, progress=progress)
     with folders.removing(settings, [upload.folder]):
         progress = part_of(work.progress, 1, 2)
         import_corpus(db, settings, corpus, upload.name, progress=progress, before_commit=adopt)

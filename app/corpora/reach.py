@@ -39,7 +39,7 @@ class Reach:
     uploads: list[Upload]
     """Those that wait to be imported, and hold the same audio."""
     unchecked: list[Upload]
-    """Those that have not been read yet, so may hold it."""
+    """Those that have not been read in full, so may hold it."""
     uses: Mapping[Experiment, Use] = field(default_factory=dict)
     """What each finished experiment made of a speaker."""
     under_way: list[Experiment] = field(default_factory=list)
@@ -94,6 +94,7 @@ def reach(
         StoredRecording.corpus_id != corpus.id,
     )
     waiting, digests = uploads.waiting(db), {recording.digest for recording in recordings}
+    holding = [upload for upload in waiting if uploads.holds_any(settings, upload, digests)]
     return Reach(
         recordings=recordings,
         clips=clips,
@@ -101,8 +102,8 @@ def reach(
         experiments=experiments,
         models=list(db.scalars(select(StoredModel).join(Experiment).where(ours))),
         elsewhere=list(db.scalars(select(StoredCorpus).where(StoredCorpus.id.in_(copies)))),
-        uploads=[upload for upload in waiting if uploads.holds_any(settings, upload, digests)],
-        unchecked=[upload for upload in waiting if upload.findings is None],
+        uploads=holding,
+        unchecked=[upload for upload in waiting if upload.has_unread_audio and upload not in holding],
         under_way=[experiment for experiment in experiments if experiment.job.active],
     )
 

@@ -1,11 +1,11 @@
-"""Pages for uploading and browsing corpora."""
+"""Pages for browsing corpora."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
 from sqlalchemy import select
 
-from app.corpora import api, deleting, recordings, service, uploads
+from app.corpora import api, deleting, recordings, service, upload_routes, uploads
 from app.corpora.balance import balance
 from app.corpora.tables import StoredCorpus, Upload
 from app.database import find
@@ -17,6 +17,7 @@ from app.web.replies import page, see
 PAGE_LENGTH = 50
 
 pages = APIRouter(include_in_schema=False)
+pages.include_router(upload_routes.router)
 
 
 @pages.get("/corpora")
@@ -29,35 +30,6 @@ def list_corpora(request: Request, db: Db, settings: AppSettings) -> Response:
         uploads=uploads.waiting(db),
         max_mb=settings.max_corpus_mb,
     )
-
-
-@pages.post("/corpora/uploads")
-@api.takes_a_corpus
-def upload_corpus(
-    db: Db, settings: AppSettings, archive: UploadFile, name: Annotated[str, Form()] = ""
-) -> Response:
-    return see(f"/corpora/uploads/{uploads.receive(db, settings, archive, name).id}")
-
-
-@pages.get("/corpora/uploads/{upload_id}")
-def show_upload(request: Request, db: Db, upload_id: int) -> Response:
-    upload = find(db, Upload, upload_id)
-    if upload.corpus_id:
-        return see(f"/corpora/{upload.corpus_id}")
-    synthetic = upload.findings and upload.findings["synthetic"]
-    return page(request, "corpora/upload.html", upload=upload, synthetic=synthetic)
-
-
-@pages.post("/corpora/uploads/{upload_id}/import")
-def import_upload(db: Db, upload_id: int) -> Response:
-    uploads.accept(db, find(db, Upload, upload_id))
-    return see(f"/corpora/uploads/{upload_id}")
-
-
-@pages.post("/corpora/uploads/{upload_id}/discard")
-def discard_upload(db: Db, settings: AppSettings, upload_id: int) -> Response:
-    uploads.discard(db, settings, find(db, Upload, upload_id))
-    return see("/corpora")
 
 
 @pages.get("/corpora/{corpus_id}")

@@ -54,6 +54,10 @@ class Findings(Size):
     """The first thousand."""
     notes: list[str]
     balance: list[LabelBalance]
+    speaker_seconds: dict[str, float] = Field(default={}, examples=[{"s017": 24.2}])
+    """Each speaker's own audio, which in an interview is their turns."""
+    tiers: list[str] = Field(default=[], examples=[["Informant", "Interviewer"]])
+    """Those to choose from as `tier`, where an annotation has none named after its speaker."""
 
 
 class UploadReply(Reply):
@@ -87,4 +91,4 @@ class Erased(Reply):
     discarded_uploads: list[int]
     """They held the speaker's audio, and had not been imported."""
     unchecked_uploads: list[int]
-    """They have not been read yet, so they may hold it."""
+    """They have not been read in full, so they may hold it."""

@@ -1,5 +1,6 @@
 """Corpora and their recordings. Paths are relative to the data folder, which can then move."""
 
+import json
 from datetime import datetime
 from typing import Any
 
@@ -8,6 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.database import Numbered, now
 from app.jobs.tables import Job
+from engine.corpus.reading_options import ReadingOptions
 from engine.corpus.recording import Sex, Split
 
 
@@ -53,10 +55,29 @@ class Upload(Numbered):
 
     name: Mapped[str]
     folder: Mapped[str]
-    """Empty once it has been imported, or found to have problems."""
+    """Empty once it has been imported, or has problems that nobody will come back to settle."""
+    choices: Mapped[dict[str, Any] | None]
+    """How the researcher said that it is to be read."""
     job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
     findings: Mapped[dict[str, Any] | None]
     corpus_id: Mapped[int | None] = mapped_column(ForeignKey("corpora.id", ondelete="CASCADE"))
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     job: Mapped[Job] = relationship(lazy="joined")
+
+    @property
+    def options(self) -> ReadingOptions:
+        return ReadingOptions.from_json(json.dumps(self.choices or {}))
+
+    @options.setter
+    def options(self, options: ReadingOptions) -> None:
+        self.choices = json.loads(options.to_json())
+
+    @property
+    def importable(self) -> bool:
+        return self.findings is not None and not self.findings["problems"]
+
+    @property
+    def has_unread_audio(self) -> bool:
+        """Its files may hold recordings that no check has reached."""
+        return bool(self.folder) and (self.options.leave_rows_out or not self.importable)

@@ -38,8 +38,8 @@ def unpack(archive: Path, into: Path, *, max_mb: int, progress: Progress = no_pr
                 _extract(zipped, member, into.joinpath(*parts))
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError):
         raise IsoglossError(
-            "This is not a zip file, or it is damaged or cut short. Put the corpus's folder in a "
-            "zip, and upload that."
+            "This is not a zip file, or it is damaged or cut short. Make the zip again, and "
+            "upload that."
         ) from None
 
 

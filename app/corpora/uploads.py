@@ -1,6 +1,7 @@
 """An upload's life: stored, checked, and then imported or discarded."""
 
 import shutil
+from datetime import timedelta
 
 from fastapi import UploadFile
 from sqlalchemy import select
@@ -9,22 +10,36 @@ from sqlalchemy.orm import Session
 from app import folders
 from app.corpora.jobs import ARCHIVE, DIGESTS, check_upload, import_upload
 from app.corpora.tables import Upload
-from app.database import lock
+from app.database import lock, now
 from app.errors import ConflictError
 from app.jobs.service import cancel
+from app.jobs.tables import Job
 from app.names import upload_name
 from app.settings import Settings
+from engine.corpus.reading_options import ReadingOptions
+
+KEPT_FOR = timedelta(days=7)
+"""After its last check, unless it is ready to import."""
 
 
-def receive(db: Session, settings: Settings, archive: UploadFile, name: str) -> Upload:
+def receive(
+    db: Session,
+    settings: Settings,
+    archive: UploadFile,
+    name: str,
+    options: ReadingOptions,
+    *,
+    keep_files: bool,
+) -> Upload:
+    """With `keep_files`, one that has problems can be checked again with other options."""
     name = upload_name(name, archive.filename, "the corpus")
     with folders.new_folder(settings, "uploads") as folder:
         with (folder / ARCHIVE).open("wb") as file:
             shutil.copyfileobj(archive.file, file)
-        upload = Upload(name=name, folder=folders.stored(settings, folder))
+        upload = Upload(name=name, folder=folders.stored(settings, folder), options=options)
         db.add(upload)
         db.flush()
-        upload.job = check_upload.enqueue(db, upload_id=upload.id)
+        upload.job = check_upload.enqueue(db, upload_id=upload.id, keep_files=keep_files)
         db.commit()
     return upload
 
@@ -39,10 +54,26 @@ def holds_any(settings: Settings, upload: Upload, digests: set[str]) -> bool:
     return listing.is_file() and not digests.isdisjoint(listing.read_text().split())
 
 
+def check_again(db: Session, upload: Upload, options: ReadingOptions) -> None:
+    lock(db, upload)
+    if not upload.folder or upload.job.active:
+        raise ConflictError("This upload has moved on since the page was shown. Reload the page.")
+    upload.options, upload.findings = options, None
+    upload.job = check_upload.enqueue(db, upload_id=upload.id, keep_files=True)
+    db.commit()
+
+
+def stop_checking(db: Session, upload: Upload) -> None:
+    lock(db, upload)
+    if upload.findings is None:
+        cancel(db, upload.job)
+    db.commit()
+
+
 def accept(db: Session, upload: Upload) -> None:
     """Import it. Asking twice imports it once."""
     lock(db, upload)
-    if upload.findings is None or upload.findings["problems"]:
+    if not upload.importable:
         raise ConflictError("Only an upload that has been checked and has no problem is imported.")
     if upload.corpus_id is None and not upload.job.active:
         upload.job = import_upload.enqueue(db, upload_id=upload.id)
@@ -54,3 +85,10 @@ def discard(db: Session, settings: Settings, upload: Upload) -> None:
     cancel(db, upload.job)
     db.delete(upload)
     folders.commit_and_remove(db, settings, [upload.folder])
+
+
+def discard_expired(db: Session, settings: Settings) -> None:
+    idle = select(Upload).join(Job).where(Upload.folder != "", Job.finished_at < now() - KEPT_FOR)
+    for upload in db.scalars(idle).all():
+        if not upload.importable:
+            discard(db, settings, upload)

@@ -7,6 +7,8 @@ from sqlalchemy.exc import OperationalError
 
 from app import folders
 from app.classify.jobs import forget_finished
+from app.comparison import waiting
+from app.corpora import uploads
 from app.database import Database, empty_log
 from app.faults import describe
 from app.jobs.running import fail_abandoned
@@ -23,6 +25,8 @@ def keep_up(database: Database) -> None:
             partial(fail_abandoned, database),
             partial(folders.settle, db, settings),
             partial(forget_finished, db, settings),
+            partial(uploads.discard_expired, db, settings),
+            partial(waiting.discard_expired, db, settings),
             partial(update_file, database.engine, settings),
             partial(empty_log, database.engine),
         ):

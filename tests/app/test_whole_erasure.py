@@ -169,6 +169,18 @@ def test_a_damaged_upload_goes_only_if_it_may_hold_them(client, db, settings, dr
     assert not holding(settings, listener.pseudonym)
 
 
+def test_a_comparison_still_opens_when_a_label_loses_its_last_speaker(api, corpus):
+    files = {
+        "scores": f"recording,speaker,label,system,answer\n{SPEAKER}-us,{SPEAKER},US,m,US\n"
+        "b,s2,Scottish,m,US\n",
+        "judgements": f"listener,recording,answer\nAnn,{SPEAKER}-us,US\nAnn,b,US\nBo,b,Scottish\n",
+    }
+    api.post("/api/v1/comparisons", files={name: text.encode() for name, text in files.items()})
+    api.delete("/api/v1/corpora/1/recordings", params={"speaker": SPEAKER})
+    left = api.get("/api/v1/comparisons/1").json()
+    assert (left["labels"], left["listeners"]["confusion"]) == (["Scottish", "US"], [[1, 1], [0, 0]])
+
+
 def test_each_experiment_says_only_what_it_made_of_the_speaker(
     api, client, db, settings, run_jobs, small_corpus, tmp_path
 ):

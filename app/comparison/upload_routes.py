@@ -1,0 +1,140 @@
+"""Pages for uploading another tool's judgements, and confirming how they are read."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response, UploadFile
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.comparison import api, incoming, waiting
+from app.comparison.tables import StoredComparison, WaitingComparison
+from app.experiments.tables import Experiment
+from app.reports.reporter import Reporter, Reporting
+from app.studies.tables import Study
+from app.web.choices import Choices, SentChoices
+from app.web.dependencies import AppSettings, Db
+from app.web.replies import page, see
+from engine.corpus.preview import Preview
+from engine.errors import IsoglossError
+from engine.names import column_key
+
+router = APIRouter(prefix="/comparisons")
+
+
+@router.get("")
+def list_comparisons(request: Request, db: Db) -> Response:
+    return _list(request, db)
+
+
+@router.post("")
+@api.takes_tables
+def upload_tables(
+    request: Request,
+    db: Db,
+    settings: AppSettings,
+    reporter: Reporting,
+    judgements: list[UploadFile],
+    scores: UploadFile | None = None,
+    experiment: Annotated[int | None, Form()] = None,
+    name: Annotated[str, Form()] = "",
+) -> Response:
+    try:
+        machine = incoming.machine_of(db, scores, experiment)
+        received = waiting.receive(db, settings, reporter, judgements, machine, name)
+        with waiting.discarded_on_error(db, settings, received):
+            preview, _ = waiting.preview(reporter, received)
+    except IsoglossError as error:
+        db.rollback()
+        return _list(request, db, str(error), name, experiment)
+    if _needs_no_guess(preview):
+        with suppress(IsoglossError):  # The step says what is wrong.
+            return see(f"/comparisons/{waiting.confirm(db, settings, reporter, received).id}")
+    return see(f"/comparisons/uploads/{received.id}")
+
+
+@router.get("/uploads/{number}")
+def show_step(request: Request, db: Db, reporter: Reporting, number: int) -> Response:
+    return _step(request, reporter, waiting.find_waiting(db, number))
+
+
+@router.post("/uploads/{number}/preview")
+def save_choices(db: Db, number: int, choices: SentChoices) -> Response:
+    waiting.choose(db, waiting.find_waiting(db, number), choices.mapping)
+    return see(f"/comparisons/uploads/{number}")
+
+
+@router.post("/uploads/{number}/confirm")
+def confirm_choices(
+    request: Request,
+    db: Db,
+    settings: AppSettings,
+    reporter: Reporting,
+    number: int,
+    choices: SentChoices,
+) -> Response:
+    received = waiting.find_waiting(db, number)
+    changed = choices.mapping.columns != waiting.mapping_of(received).columns
+    waiting.choose(db, received, choices.mapping)
+    try:
+        if changed:
+            _require_same_guesses(waiting.preview(reporter, received)[0], choices)
+        return see(f"/comparisons/{waiting.confirm(db, settings, reporter, received).id}")
+    except IsoglossError as error:
+        db.rollback()
+        return _step(request, reporter, waiting.find_waiting(db, number), str(error))
+
+
+@router.post("/uploads/{number}/discard")
+def discard_upload(db: Db, settings: AppSettings, number: int) -> Response:
+    waiting.discard(db, settings, waiting.find_waiting(db, number))
+    return see("/comparisons")
+
+
+def _needs_no_guess(preview: Preview) -> bool:
+    """Every column is one of ours under its own name, and every answer is a label."""
+    own = [name for name, heading in preview.mapping.columns.items() if column_key(heading) == name]
+    return len(own) == len(preview.headings) and not preview.questions and not preview.uncoded
+
+
+def _require_same_guesses(preview: Preview, choices: Choices) -> None:
+    """No column is read on a guess that the researcher has not seen."""
+    in_force = preview.mapping.columns
+    guesses = {name: in_force[name] for name in in_force.keys() - choices.mapping.columns.keys()}
+    if guesses != choices.guesses:
+        raise IsoglossError("Your choice has changed our other guesses. Check them, and compare.")
+
+
+def _step(
+    request: Request, reporter: Reporter, received: WaitingComparison, problem: str = ""
+) -> Response:
+    preview, recordings = waiting.preview(reporter, received)
+    return page(
+        request,
+        "comparison/step.html",
+        422 if problem else 200,
+        received=received,
+        preview=preview,
+        chosen=waiting.mapping_of(received),
+        recordings=recordings,
+        problem=problem,
+    )
+
+
+def _list(
+    request: Request, db: Session, problem: str = "", name: str = "", experiment: int | None = None
+) -> Response:
+    finished = select(Experiment).where(Experiment.folder.is_not(None)).order_by(-Experiment.id)
+    return page(
+        request,
+        "comparison/list.html",
+        422 if problem else 200,
+        studies=db.scalars(select(Study).where(Study.status != "draft").order_by(-Study.id)).all(),
+        uploaded=db.scalars(select(StoredComparison).order_by(-StoredComparison.id)).all(),
+        waiting=db.scalars(select(WaitingComparison).order_by(-WaitingComparison.id)).all(),
+        experiments=db.scalars(finished).all(),
+        max_mb=incoming.MAX_MB,
+        problem=problem,
+        name=name,
+        experiment=experiment,
+    )

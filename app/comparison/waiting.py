@@ -1,0 +1,143 @@
+"""An uploaded comparison until the researcher has confirmed how its judgements are read."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+from anyio import from_thread
+from fastapi import UploadFile
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from app import folders
+from app.comparison import incoming
+from app.comparison.source import of_tables
+from app.comparison.tables import StoredComparison, WaitingComparison
+from app.comparison.uploads import EXPERIMENT, JUDGEMENTS, SCORES
+from app.database import find, lock, now
+from app.errors import ConflictError, NotFoundError
+from app.experiments.tables import Experiment
+from app.names import upload_name
+from app.reports.reporter import Reporter
+from app.settings import Settings
+from engine.comparison.reading.exports import preview_judgements, write_judgements
+from engine.comparison.reading.scores import read_scores
+from engine.corpus.mapping import ColumnMapping
+from engine.corpus.preview import Preview
+
+KEPT_FOR = timedelta(days=1)
+
+
+def receive(
+    db: Session,
+    settings: Settings,
+    reporter: Reporter,
+    judgements: Sequence[UploadFile],
+    machine: UploadFile | Experiment,
+    name: str,
+) -> WaitingComparison:
+    """Nothing is kept unless the scores can be read. With no name, it takes the judgements'."""
+    name = upload_name(name, judgements[0].filename, "the comparison")
+    with folders.new_folder(settings, "pending") as folder:
+        incoming.save_judgements(judgements, folder)
+        if isinstance(machine, Experiment):
+            _copy_scores(db, reporter, machine, folder)
+        else:
+            incoming.save_scores(machine, folder)
+            from_thread.run(reporter.run, incoming.check_scores, folder)
+        db.add(waiting := WaitingComparison(name=name, folder=folders.stored(settings, folder)))
+        db.commit()
+    return waiting
+
+
+def find_waiting(db: Session, number: int) -> WaitingComparison:
+    try:
+        return find(db, WaitingComparison, number)
+    except NotFoundError:
+        raise NotFoundError(
+            "These judgements are no longer waiting. They were compared or discarded, or were "
+            "removed after a day or by an erasure."
+        ) from None
+
+
+def mapping_of(waiting: WaitingComparison) -> ColumnMapping:
+    return ColumnMapping.from_json(waiting.mapping)
+
+
+def preview(reporter: Reporter, waiting: WaitingComparison) -> tuple[Preview, list[str]]:
+    """With the names of the scored recordings."""
+    return from_thread.run(reporter.run, _preview, waiting.folder, mapping_of(waiting))
+
+
+def choose(db: Session, waiting: WaitingComparison, mapping: ColumnMapping) -> None:
+    waiting.mapping = mapping.to_json()
+    db.commit()
+
+
+def confirm(
+    db: Session, settings: Settings, reporter: Reporter, waiting: WaitingComparison
+) -> StoredComparison:
+    """The judgements are stored as one table in our own columns, and the uploaded files go."""
+    received = waiting.folder
+    with folders.new_folder(settings, "comparisons") as folder:
+        from_thread.run(reporter.run, _write, received, mapping_of(waiting), folder)
+        folders.flush(folder)
+        lock(db, waiting)  # An erasure may have discarded it meanwhile.
+        db.add(stored := StoredComparison(name=waiting.name, folder=folders.stored(settings, folder)))
+        db.delete(waiting)
+        folders.commit_and_remove(db, settings, [received])
+    return stored
+
+
+def discard(db: Session, settings: Settings, waiting: WaitingComparison) -> None:
+    db.delete(waiting)
+    folders.commit_and_remove(db, settings, [waiting.folder])
+
+
+@contextmanager
+def discarded_on_error(
+    db: Session, settings: Settings, waiting: WaitingComparison
+) -> Iterator[None]:
+    """For a request whose failure leaves its sender no way to come back to the files."""
+    number, folder = waiting.id, waiting.folder
+    try:
+        yield
+    except Exception:
+        db.rollback()
+        db.execute(delete(WaitingComparison).filter_by(id=number))
+        folders.commit_and_remove(db, settings, [folder])
+        raise
+
+
+def discard_expired(db: Session, settings: Settings) -> None:
+    expired = select(WaitingComparison).where(WaitingComparison.created_at < now() - KEPT_FOR)
+    for waiting in db.scalars(expired).all():
+        discard(db, settings, waiting)
+
+
+def _copy_scores(db: Session, reporter: Reporter, experiment: Experiment, folder: Path) -> None:
+    """The experiment is left locked, so that no erasure can miss the copy."""
+    copied_from = experiment.folder
+    from_thread.run(reporter.run, incoming.copy_scores, experiment.id, folder)
+    lock(db, experiment)
+    if experiment.folder != copied_from:
+        raise ConflictError("A speaker was erased from the experiment just now. Try again.")
+
+
+def _preview(db: Session, settings: Settings, received: str, mapping: ColumnMapping) -> tuple[Preview, list[str]]:
+    folder = settings.data_dir / received
+    scores = read_scores(folder / SCORES)
+    return preview_judgements(incoming.judgements_in(folder), scores, mapping), sorted(scores.clips)
+
+
+def _write(
+    db: Session, settings: Settings, received: str, mapping: ColumnMapping, into: Path
+) -> None:
+    folder = settings.data_dir / received
+    scores = read_scores(folder / SCORES)
+    write_judgements(incoming.judgements_in(folder), scores, mapping, into / JUDGEMENTS)
+    for name in (SCORES, EXPERIMENT):
+        if (folder / name).exists():
+            folders.share(folder / name, into / name)
+    of_tables("", into / JUDGEMENTS, into / SCORES)  # Nothing is stored that cannot be opened.

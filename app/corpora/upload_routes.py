@@ -1,0 +1,92 @@
+"""Pages for uploading a corpus, choosing how it is read, and importing it."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response, UploadFile
+
+from app.corpora import api, uploads
+from app.corpora.offer import Offer
+from app.corpora.tables import Upload
+from app.database import find
+from app.settings import Settings
+from app.web.choices import SentChoices
+from app.web.dependencies import AppSettings, Db
+from app.web.replies import page, see
+from engine.corpus.reading_options import NO_OPTIONS, ReadingOptions
+
+router = APIRouter(prefix="/corpora/uploads")
+
+
+@router.post("")
+@api.takes_a_corpus
+def upload_corpus(
+    db: Db, settings: AppSettings, archive: UploadFile, name: Annotated[str, Form()] = ""
+) -> Response:
+    upload = uploads.receive(db, settings, archive, name, NO_OPTIONS, keep_files=True)
+    return see(f"/corpora/uploads/{upload.id}")
+
+
+@router.get("/{upload_id}")
+def show_upload(request: Request, db: Db, settings: AppSettings, upload_id: int) -> Response:
+    upload = find(db, Upload, upload_id)
+    if upload.corpus_id:
+        return see(f"/corpora/{upload.corpus_id}")
+    return page(
+        request,
+        "corpora/upload.html",
+        upload=upload,
+        synthetic=upload.findings and upload.findings["synthetic"],
+        offer=_offer(settings, upload),
+        kept_days=uploads.KEPT_FOR.days,
+    )
+
+
+@router.post("/{upload_id}/choices")
+def save_choices(
+    db: Db,
+    settings: AppSettings,
+    upload_id: int,
+    choices: SentChoices,
+    per_speaker: Annotated[int | None, Form(ge=1)] = None,
+    tier: Annotated[str, Form()] = "",
+    then: Annotated[str, Form()] = "check",
+) -> Response:
+    """Choices that have changed are always checked before anything is imported."""
+    upload = find(db, Upload, upload_id)
+    options = ReadingOptions(choices.mapping, per_speaker, tier.strip())
+    if then == "import" and _were_checked(options, upload, _offer(settings, upload)):
+        uploads.accept(db, upload)
+    else:
+        uploads.check_again(db, upload, options)
+    return see(f"/corpora/uploads/{upload_id}")
+
+
+@router.post("/{upload_id}/stop")
+def stop_checking(db: Db, upload_id: int) -> Response:
+    uploads.stop_checking(db, find(db, Upload, upload_id))
+    return see(f"/corpora/uploads/{upload_id}")
+
+
+@router.post("/{upload_id}/import")
+def import_upload(db: Db, upload_id: int) -> Response:
+    uploads.accept(db, find(db, Upload, upload_id))
+    return see(f"/corpora/uploads/{upload_id}")
+
+
+@router.post("/{upload_id}/discard")
+def discard_upload(db: Db, settings: AppSettings, upload_id: int) -> Response:
+    uploads.discard(db, settings, find(db, Upload, upload_id))
+    return see("/corpora")
+
+
+def _offer(settings: Settings, upload: Upload) -> Offer:
+    return Offer.load(settings.data_dir / upload.folder) if upload.folder else Offer()
+
+
+def _were_checked(options: ReadingOptions, upload: Upload, offer: Offer) -> bool:
+    """The form also sends the row filters that we guessed."""
+    checked = upload.options
+    in_force = offer.preview.mapping.rows if offer.preview else {}
+    rows = {heading: tuple(values) for heading, values in in_force.items()}
+    return options in (checked, replace(checked, mapping=replace(checked.mapping, rows=rows)))
