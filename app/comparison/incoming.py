@@ -36,7 +36,9 @@ def machine_of(
         return file
     if experiment_id is not None and not file:
         return find(db, Experiment, experiment_id)
-    raise IsoglossError(f"Give a file of scores or an experiment{', but not both' if file else ''}.")
+    raise IsoglossError(
+        f"Give a file of scores or an experiment{', but not both' if file else ''}."
+    )
 
 
 def save_judgements(files: Sequence[UploadFile], folder: Path) -> None:
@@ -78,7 +80,7 @@ def check_scores(db: Session, settings: Settings, folder: Path) -> None:
 
 
 def copy_scores(db: Session, settings: Settings, experiment_id: int, folder: Path) -> None:
-    """A task for the reporter: an experiment's scores, with the marks that its results give them."""
+    """A task for the reporter: an experiment's scores, with their marks from its results."""
     experiment = find(db, Experiment, experiment_id)
     contents = read_contents(experiment, settings)
     if not (contents.results and contents.scores):

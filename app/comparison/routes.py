@@ -2,10 +2,8 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import FileResponse, PlainTextResponse
-from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from app.comparison import api, service, upload_routes, uploads, views
 from app.comparison.api import Chosen
@@ -22,7 +20,6 @@ from app.studies.clips import clip_path
 from app.studies.tables import Clip, Study
 from app.web.dependencies import AppSettings, Db
 from app.web.replies import page, see
-from engine.errors import IsoglossError
 
 pages = APIRouter(include_in_schema=False)
 pages.include_router(upload_routes.router)

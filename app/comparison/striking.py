@@ -32,7 +32,7 @@ class Struck:
     erased: Mapping[str, int] = field(default_factory=dict)
     """How many "speakers" or "listeners" were taken out."""
     damaged: bool = False
-    """A table is missing or cannot be read, so the only way to be rid of the rows is to delete it."""
+    """A table is missing or unreadable, so the rows can go only with the whole comparison."""
 
 
 def names_any(recordings: Sequence[StoredRecording], folder: Path) -> bool:
@@ -150,10 +150,10 @@ def _pattern(names: Iterable[str]) -> re.Pattern[bytes]:
 def _with_fixed_labels(scores: Table, struck: Callable[[Row], bool]) -> Table:
     """If a label would lose its last recording, add an empty p_LABEL column for every label.
 
-    Otherwise the answers that give that label would make both tables unreadable.
+    Otherwise the answers that give that label would no longer be read.
     """
-    labels = {plain(row.cells["label"]): row.cells["label"] for row in scores.rows}
-    left = {plain(row.cells["label"]) for row in scores.rows if not struck(row)}
+    labels = {name_key(row.cells["label"]): row.cells["label"] for row in scores.rows}
+    left = {name_key(row.cells["label"]) for row in scores.rows if not struck(row)}
     if left == labels.keys() or any(key.startswith("p_") for key in scores.columns):
         return scores
     added = {f"p_{key}": f"p_{label}" for key, label in labels.items()}

@@ -12,7 +12,6 @@ from sqlalchemy.orm import Session
 
 from app import folders
 from app.comparison import incoming
-from app.comparison.source import of_tables
 from app.comparison.tables import StoredComparison, WaitingComparison
 from app.comparison.uploads import EXPERIMENT, JUDGEMENTS, SCORES
 from app.database import find, lock, now
@@ -84,7 +83,9 @@ def confirm(
         from_thread.run(reporter.run, _write, received, mapping_of(waiting), folder)
         folders.flush(folder)
         lock(db, waiting)  # An erasure may have discarded it meanwhile.
-        db.add(stored := StoredComparison(name=waiting.name, folder=folders.stored(settings, folder)))
+        db.add(
+            stored := StoredComparison(name=waiting.name, folder=folders.stored(settings, folder))
+        )
         db.delete(waiting)
         folders.commit_and_remove(db, settings, [received])
     return stored
@@ -125,7 +126,9 @@ def _copy_scores(db: Session, reporter: Reporter, experiment: Experiment, folder
         raise ConflictError("A speaker was erased from the experiment just now. Try again.")
 
 
-def _preview(db: Session, settings: Settings, received: str, mapping: ColumnMapping) -> tuple[Preview, list[str]]:
+def _preview(
+    db: Session, settings: Settings, received: str, mapping: ColumnMapping
+) -> tuple[Preview, list[str]]:
     folder = settings.data_dir / received
     scores = read_scores(folder / SCORES)
     return preview_judgements(incoming.judgements_in(folder), scores, mapping), sorted(scores.clips)
@@ -140,4 +143,3 @@ def _write(
     for name in (SCORES, EXPERIMENT):
         if (folder / name).exists():
             folders.share(folder / name, into / name)
-    of_tables("", into / JUDGEMENTS, into / SCORES)  # Nothing is stored that cannot be opened.

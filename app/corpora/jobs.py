@@ -75,7 +75,7 @@ def _unpack_once(work: Work, folder: str) -> None:
 
 
 def _check(work: Work, folder: Path, options: ReadingOptions) -> "CorpusCheck":
-    """The preview is saved first, for a researcher who stops a long check to cut the corpus down."""
+    """The preview is saved first, for a researcher who stops a long check to take fewer rows."""
     from engine.corpus.check import check_manifest
     from engine.corpus.manifest import preview_corpus
 

@@ -103,7 +103,9 @@ def reach(
         models=list(db.scalars(select(StoredModel).join(Experiment).where(ours))),
         elsewhere=list(db.scalars(select(StoredCorpus).where(StoredCorpus.id.in_(copies)))),
         uploads=holding,
-        unchecked=[upload for upload in waiting if upload.has_unread_audio and upload not in holding],
+        unchecked=[
+            upload for upload in waiting if upload.has_unread_audio and upload not in holding
+        ],
         under_way=[experiment for experiment in experiments if experiment.job.active],
     )
 

@@ -2,17 +2,17 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import select
 
 from app.corpora import api, deleting, recordings, service, upload_routes, uploads
 from app.corpora.balance import balance
-from app.corpora.tables import StoredCorpus, Upload
+from app.corpora.tables import StoredCorpus
 from app.database import find
 from app.experiments.tables import Experiment
 from app.studies.tables import Study
 from app.web.dependencies import AppSettings, Db
-from app.web.replies import page, see
+from app.web.replies import page
 
 PAGE_LENGTH = 50
 

@@ -31,7 +31,7 @@ ApiRows = Annotated[
 class Choices:
     mapping: ColumnMapping
     guesses: Mapping[str, str]
-    """The columns that were left as we guessed. They are not choices, which would silence doubts."""
+    """The columns that were left as we guessed. The reader may still ask about these."""
 
 
 async def _read_choices(request: Request) -> Choices:

@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 import pytest
 from sqlalchemy import select, update
 
+from app.advice import for_pages
 from app.backup.checking import Checker
 from app.comparison.tables import StoredComparison, WaitingComparison
 from app.corpora.tables import StoredRecording, Upload
@@ -15,7 +16,6 @@ from app.jobs.upkeep import keep_up
 from app.studies import service as studies
 from app.studies.erasure import erase_listener
 from app.studies.files import demo_design
-from app.advice import for_pages
 from engine.corpus.layout import option
 from engine.progress import no_progress
 from tests.app.corpora import files_in, zipped
@@ -46,9 +46,10 @@ class Step(HTMLParser):
             self._select = given if tag == "select" and value is None else None
             self.fields.setdefault(given["name"], []).append(value or "")
             self.by_id[given.get("id")] = value
-        elif tag == "option" and (select := self._select):
-            if "selected" in given or self.by_id[select["id"]] is None:
-                self.fields[select["name"]][-1] = self.by_id[select["id"]] = given["value"]
+        elif tag == "option" and self._select:
+            name, key = self._select["name"], self._select["id"]
+            if "selected" in given or self.by_id[key] is None:
+                self.fields[name][-1] = self.by_id[key] = given["value"]
 
     def handle_endtag(self, tag):
         if tag == "select":

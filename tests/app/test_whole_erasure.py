@@ -178,7 +178,10 @@ def test_a_comparison_still_opens_when_a_label_loses_its_last_speaker(api, corpu
     api.post("/api/v1/comparisons", files={name: text.encode() for name, text in files.items()})
     api.delete("/api/v1/corpora/1/recordings", params={"speaker": SPEAKER})
     left = api.get("/api/v1/comparisons/1").json()
-    assert (left["labels"], left["listeners"]["confusion"]) == (["Scottish", "US"], [[1, 1], [0, 0]])
+    assert (left["labels"], left["listeners"]["confusion"]) == (
+        ["Scottish", "US"],
+        [[1, 1], [0, 0]],
+    )
 
 
 def test_each_experiment_says_only_what_it_made_of_the_speaker(
