@@ -3,7 +3,7 @@
 import re
 import shlex
 
-_QUOTED = r"""'[^']*'(?:"'"'[^']*')*"""
+_QUOTED = r"""(?:'[^']*'|"[^"$`!\\]*")+"""
 _OPTION = re.compile(
     r"(?<![^\s(])--(column|rows|code|per-speaker|tier)\b"
     rf"""(?: ({_QUOTED}|[^\s='"]+=[^\s'"]*?(?=[.,;)]?(?:\s|$))|N\b|NAME\b))?"""

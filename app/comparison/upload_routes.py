@@ -48,7 +48,7 @@ def upload_tables(
         db.rollback()
         return _list(request, db, str(error), name, experiment)
     if _needs_no_guess(preview):
-        with suppress(IsoglossError):  # The step says what is wrong.
+        with suppress(IsoglossError):  # Confirming the step gives the same message.
             return see(f"/comparisons/{waiting.confirm(db, settings, reporter, received).id}")
     return see(f"/comparisons/uploads/{received.id}")
 

@@ -98,7 +98,7 @@ def test_an_uploads_own_alignments_are_kept_and_an_unusable_one_is_a_problem(
     }
 
 
-def test_every_problem_is_shown_at_once_and_nothing_is_kept(
+def test_every_problem_is_shown_at_once_and_nothing_is_imported(
     client, db, settings, run_jobs, small_manifest
 ):
     members = members_of(small_manifest.parent)
@@ -108,9 +108,9 @@ def test_every_problem_is_shown_at_once_and_nothing_is_kept(
     shown = client.get(address).text
     assert "3 problems" in shown and all(name in shown for name in (missing, empty, text))
     assert client.post(f"{address}/import").status_code == 409
-    assert not files_in(settings, "uploads", "corpora")
+    assert not files_in(settings, "corpora")
     client.post(f"{address}/discard")
-    assert not db.scalars(select(Upload)).all()
+    assert not db.scalars(select(Upload)).all() and not files_in(settings, "uploads")
 
 
 @pytest.mark.parametrize("subtype", ["PCM_16", "FLOAT"])

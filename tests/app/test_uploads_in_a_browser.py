@@ -69,11 +69,13 @@ def test_a_jspsych_export_and_an_experiment_become_a_comparison(experiment, page
     follow(page, "Comparisons")
     exports = [file("L1.csv", jspsych("L1", right)), file("L2.csv", jspsych("L2", wrong))]
     page.get_by_label("Judgements").set_input_files(exports)
-    page.get_by_label("Experiment").select_option(label=experiment.name)
+    page.get_by_label("Experiment").select_option(label=f"{experiment.name} (synthetic)")
     press(page, "Compare")
 
     expect(page.get_by_label("answer", exact=True)).to_have_value("~response")
-    expect(page.get_by_label("has the value").first).to_have_attribute("list", "values-4")
+    type_into(page, "Filter 1", "trial_type")
+    expect(page.get_by_label("has the value")).to_have_attribute("list", "values-4")
+    type_into(page, "Filter 1 has the value", "audio*")
     type_into(page, "Answer “0”", LABELS[0])
     press(page, "Compare")
     expect(page.get_by_role("alert")).to_contain_text("under “Buttons and keys”")

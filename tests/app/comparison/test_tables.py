@@ -88,8 +88,10 @@ def test_uploading_looking_and_deleting(client, settings):
         files = {"judgements": ("Pilot.csv", judgements), "scores": ("s.csv", SCORES)}
         return client.post("/comparisons", files=files)
 
-    refused = upload(JUDGEMENTS + b"Bo;a;west\n")
-    assert (refused.status_code, "Judgements: row 4: answer" in refused.text) == (422, True)
+    step = upload(JUDGEMENTS + b"Bo;a;west\n").url.path
+    refused = client.post(f"{step}/confirm")
+    assert (refused.status_code, "Pilot.csv: row 4: answer" in refused.text) == (422, True)
+    client.post(f"{step}/discard")
     assert list((settings.data_dir / "comparisons").iterdir()) == []
 
     page = upload(JUDGEMENTS)
