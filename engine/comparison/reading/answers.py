@@ -1,6 +1,7 @@
 """From an answer as a tool records it, such as a button's number or a key, to a label."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 from urllib.parse import unquote
@@ -62,7 +63,7 @@ def bare(answer: str) -> str:
     """`['f']` is f, and a data frame's `1.0` is 1."""
     if listed := _ONE_ITEM.fullmatch(answer):
         answer = next(filter(None, listed.groups()), "").strip()
-    return whole[1] if (whole := _WHOLE.fullmatch(answer)) else answer
+    return whole[1] if (whole := _WHOLE.fullmatch(answer)) else unicodedata.normalize("NFC", answer)
 
 
 def _key(code: str) -> str:

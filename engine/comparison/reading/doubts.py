@@ -1,11 +1,13 @@
 """What the user must settle before another tool's trials can be counted as judgements."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
+from engine.comparison.evidence import Clip
 from engine.comparison.reading.answers import bare
 from engine.comparison.reading.export_files import FILE
-from engine.comparison.reading.sheet import rows_text
+from engine.comparison.reading.sheet import given, rows_text, ticked
 from engine.comparison.reading.tools import PRACTICE
 from engine.comparison.reading.trials import Trials
 from engine.corpus.layout import Question, option
@@ -46,8 +48,9 @@ def part_questions(trials: Trials) -> Iterator[Question]:
                 f"{quoted_list(values)}"
             )
             advice = (
-                f"choose with {option('rows', heading, values[0])}, or keep each with "
-                f"{option('column', 'condition', heading)}"
+                f"choose with {option('rows', heading, values[0])}, keep each with "
+                f"{option('column', 'condition', heading)}, or keep the first with "
+                f"{option('rows', heading, '*')}"
             )
             yield Question("rows", problem, advice, [heading])
             return
@@ -73,19 +76,37 @@ def code_questions(trials: Trials) -> Iterator[Question]:
     for row in trials.judgements():
         if trials.codebook.label(row.cells["answer"]) is None:
             unknown[bare(row.cells["answer"])].append(row)
-    labels = trials.codebook.labels
+    labels, heading = trials.codebook.labels, trials.columns["answer"]
     for code, rows in list(unknown.items())[:_MOST_ASKED]:
         file = rows[0].cells.get(FILE, trials.file.file.name)
         where = rows_text([row.number for row in rows if row.cells.get(FILE, file) == file])
         if file != trials.file.file.name:
             where += f" of {file}"
         cause = "is a button's or choice's number" if labels.find(code) else labels.lacking
-        problem = f"{where}: {trials.columns['answer']} {code[:60]!r} {cause}"
+        problem = f"{where}: {'the answer' if heading == '*' else heading} {code[:60]!r} {cause}"
         advice = (
             f"say what it stands for with {option('code', code[:60], 'LABEL')}, or leave it out "
             f"with {option('code', code[:60], '')}"
         )
         yield Question("codes", problem, advice, [code])
+
+
+def mismarked(trials: Trials, clips: Mapping[str, Clip]) -> list[str]:
+    """A note if the tool's own marks disagree, as they do when codes or buttons are swapped."""
+    verdicts = []
+    for row in trials.judgements() if trials.mark else ():
+        truth = clips[trials.matcher.candidates(row.cells["recording"])[0]].label
+        is_right = trials.codebook.label(row.cells["answer"]) == truth
+        with suppress(ValueError):
+            if given(row.cells["mark"]):
+                verdicts.append((ticked(row.cells["mark"]), is_right))
+    differing = sum(marked != is_right for marked, is_right in verdicts)
+    if not differing or not any(marked for marked, _ in verdicts):  # Or it had no answer key.
+        return []
+    return [
+        f"The column {_heading(trials, trials.mark)!r} disagrees with the scores' labels on "
+        f"whether {differing:,} of {len(verdicts):,} answers are right. Check the codes and labels."
+    ]
 
 
 def _unchosen_parts(trials: Trials) -> list[str]:

@@ -48,6 +48,8 @@ def open_export(path: Path, mapping: ColumnMapping) -> ExportFiles:
     }
     by_file = (tool and tool.one_file_each) or mapping.columns.get("listener") in (NONE, FILE)
     table = _joined(path.name, files) if path.is_dir() or by_file else files[0]
+    if next(table.lines(), None) is None:
+        raise TableError(f"{path.name}: the table has headings but no rows")
     if tool and tool.nested:
         table = _with_nested_columns(table, tool.nested)
     by_index = {index: key for key, index in Headings(table.headings).index.items()}

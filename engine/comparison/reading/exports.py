@@ -4,28 +4,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from engine.comparison.evidence import Evidence
-from engine.comparison.reading import doubts
-from engine.comparison.reading.answers import Codebook, bare
-from engine.comparison.reading.export_files import FILE, open_export
-from engine.comparison.reading.judgements import JUDGEMENT_COLUMNS, with_judgements
-from engine.comparison.reading.matching import Matcher
-from engine.comparison.reading.reading_log import ReadingLog
-from engine.comparison.reading.shaping import Shaper
-from engine.comparison.reading.sheet import Labels, Sheet, rows_text
-from engine.comparison.reading.trials import Trials
-from engine.corpus.layout import MappingError, Question, option
-from engine.corpus.mapping import NONE, ColumnMapping
+from engine.comparison.reading.interpretation import Interpretation
+from engine.comparison.reading.judgements import JUDGEMENT_COLUMNS
+from engine.corpus.mapping import ColumnMapping
 from engine.corpus.preview import MOST_VALUES, Preview, preview_of
-from engine.corpus.tables import Table, quoted_list
 from engine.corpus.writing import write_csv
-from engine.names import column_key
 
 _MOST_CODES = 5 * MOST_VALUES
 
 
 def add_export(scores: Evidence, path: Path, mapping: ColumnMapping | None = None) -> Evidence:
     """`path` is a file or a folder of files. Raises MappingError if the user must be asked."""
-    export = _Export(path, scores, mapping or ColumnMapping())
+    export = Interpretation(path, scores, mapping or ColumnMapping())
     evidence = export.log().added_to(export.evidence())
     return replace(evidence, notes=[*evidence.notes, *export.notes_on_files()])
 
@@ -33,7 +23,7 @@ def add_export(scores: Evidence, path: Path, mapping: ColumnMapping | None = Non
 def preview_judgements(
     path: Path, scores: Evidence, mapping: ColumnMapping | None = None
 ) -> Preview:
-    export = _Export(path, scores, mapping or ColumnMapping())
+    export = Interpretation(path, scores, mapping or ColumnMapping())
     preview = preview_of(export.shape.file)
     return replace(
         preview,
@@ -51,7 +41,7 @@ def write_judgements(
     path: Path, scores: Evidence, mapping: ColumnMapping | None, out: Path
 ) -> None:
     """Write what `add_judgements` reads as the same evidence. Nothing is written on an error."""
-    export = _Export(path, scores, mapping or ColumnMapping())
+    export = Interpretation(path, scores, mapping or ColumnMapping())
     export.evidence()
     table = export.table()
     for cells in (row.cells for row in table.rows):
@@ -64,123 +54,3 @@ def write_judgements(
     if not path.is_dir():  # The names of a folder's files may be listeners' names.
         log = replace(log, notes=[*export.files.table.notes, *log.notes])
     log.write_beside(out)
-
-
-class _Export:
-    def __init__(self, path: Path, scores: Evidence, mapping: ColumnMapping) -> None:
-        self.scores, self.mapping = scores, mapping
-        self.files = open_export(path, mapping)
-        self.name, tool = self.files.table.name, self.files.tool
-        self.matcher = Matcher(scores.clips)
-        self.codes = {**(tool.codes if tool else {}), **mapping.codes}
-        self.codebook = Codebook(Labels(scores.labels), self.codes, numbered_buttons=bool(tool))
-        self.shape = Shaper(self.files, scores, self.matcher, self.codebook).shape(mapping)
-        self.questions = [*self.shape.questions, *self._unknown_labels()]
-        self.uncoded: list[str] = []
-        self.trials: Trials | None = None
-        if not self.shape.questions:
-            file, wide = self.shape.file, self.shape.wide
-            self.trials = Trials(file, tool, self.matcher, self.codebook, wide=wide)
-            self.questions += self._examine(self.trials)
-
-    def table(self) -> Table:
-        if self.questions or not self.trials:
-            raise MappingError(self.name, self.questions)
-        columns = {
-            name: heading for name, heading in self.trials.columns.items() if name != "choices"
-        }
-        return Table(columns, self.trials.rows)
-
-    def evidence(self) -> Evidence:
-        table = self.table()
-        for cells in (row.cells for row in table.rows):
-            label = self.codebook.label(cells["answer"])
-            cells["answer"] = cells["answer"] if label is None else label
-        optional = table.columns.keys() - JUDGEMENT_COLUMNS
-        sheet = Sheet(self.name, table, file_key=FILE, ignorable=optional)
-        return with_judgements(self.scores, sheet, self.matcher)
-
-    def log(self) -> ReadingLog:
-        if not (trials := self.trials):
-            return ReadingLog()
-        passed_over = {"they continue the header": self.files.heading_rows, **trials.passed_over}
-        counts = {
-            "Empty cells, which are no judgements": trials.empty_cells,
-            "Files passed over because they hold no judgements": len(self.files.unused),
-        }
-        notes = [*self._choices(trials), *self.shape.notes, *trials.notes]
-        notes += [f"{what}: {count:,}." for what, count in counts.items() if count]
-        return ReadingLog({why: count for why, count in passed_over.items() if count}, notes)
-
-    def notes_on_files(self) -> list[str]:
-        """These may name listeners, so they are not stored."""
-        notes = list(self.files.table.notes)
-        if self.trials:
-            notes += [f"{self.name}: {unmet}." for unmet in self.shape.file.unmet_values()]
-        if self.files.unused:
-            notes.append(f"The files that were passed over are {quoted_list(self.files.unused)}.")
-        return notes
-
-    def _choices(self, trials: Trials) -> list[str]:
-        """Sentences on how the table was read, unless it is in our own columns."""
-        taken = [
-            f"the {name} from {heading!r}"
-            for name, heading in trials.columns.items()
-            if column_key(heading) != column_key(name)
-        ]
-        whose = f" as {self.files.tool.name}'s results" if self.files.tool else ""
-        codes = [f"{code} = {label or 'no answer'}" for code, label in self.mapping.codes.items()]
-        sentences = [f"The table was read{whose}, with {', '.join(taken)}."] if taken else []
-        return [*sentences, f"Codes: {'; '.join(codes)}."] if codes else sentences
-
-    def _unknown_labels(self) -> list[Question]:
-        labels = self.codebook.labels
-        return [
-            Question(
-                "codes",
-                f"code {code!r} is given as {label!r}, which {labels.lacking}",
-                "correct --code",
-                [code],
-            )
-            for code, label in self.mapping.codes.items()
-            if label != NONE and not labels.find(label)
-        ]
-
-    def _examine(self, trials: Trials) -> list[Question]:
-        if not trials.rows and trials.passed_over:
-            return [self._no_trials(trials)]
-        if conflict := self._read_buttons(trials):
-            return [conflict]
-        doubts.pass_over_other_questions(trials)
-        answers = {row.cells["answer"] for row in trials.rows if trials.is_scored(row)}
-        self.uncoded = sorted(set(map(bare, filter(self.codebook.is_code, answers))))
-        questions = list(doubts.part_questions(trials))
-        if "listener" not in self.mapping.columns:
-            questions += doubts.shared_listener_questions(trials)
-        if not self._unknown_labels():
-            questions += doubts.code_questions(trials)
-        return questions
-
-    def _no_trials(self, trials: Trials) -> Question:
-        if "they name no recording" in trials.passed_over:
-            problem = f"no row names a recording under {trials.columns['recording']!r}"
-            return Question("recording", problem, "name another with --column recording=HEADING")
-        if self.files.tool and "they are previews, tests or spam" in trials.passed_over:
-            heading = self.shape.file.layout.headings
-            key = heading.matching(list(self.files.tool.previews))[0]
-            advice = f"keep them with {option('rows', heading.shown[key], '*')}"
-            return Question("rows", "every response is a preview, a test or spam", advice)
-        return self.shape.file.empty_filter() or Question("rows", "no row is left", "change --rows")
-
-    def _read_buttons(self, trials: Trials) -> Question | None:
-        """Where the rows list their buttons, a button's number becomes its text."""
-        for row in trials.judgements() if "choices" in trials.columns else ():
-            try:
-                row.cells["answer"] = self.codebook.chosen(
-                    row.cells["answer"], row.cells["choices"]
-                )
-            except ValueError as error:
-                problem = f"{rows_text([row.number])}: by {trials.columns['choices']!r}, {error}"
-                advice = "leave out --code, or ignore that column with --column choices="
-                return Question("choices", problem, advice)
-        return None

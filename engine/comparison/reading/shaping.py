@@ -95,9 +95,29 @@ class Shaper:
             return None
         long = wide.lengthened(table, places, wide.RECORDING_HEADING)
         mapping = _with(mapping, recording=wide.RECORDING_HEADING)
-        shape = self._settled(long, mapping, self._guesses(long, mapping))
+        shape = self._by_question(long, mapping)
         used = {index for own in places.values() for index in own.values()}
         return replace(shape, wide=True, notes=self._unmatched_columns(used, shape.file))
+
+    def _by_question(self, table: TableFile, mapping: ColumnMapping) -> Shape:
+        """If several questions could hold the answer, the user may make each a condition."""
+        if mapping.columns.get("condition") == wide.QUESTION_HEADING:
+            undecided = {
+                n: h for n, h in mapping.columns.items() if n not in ("answer", "condition")
+            }
+            asked = self._guesses(table, replace(mapping, columns=undecided)).questions
+            headings = [h for q in asked if q.column == "answer" for h in q.candidates]
+            places = {heading: {"*": table.headings.index(heading)} for heading in headings}
+            if places:
+                table = wide.lengthened(table, places, wide.QUESTION_HEADING)
+                mapping = _with(mapping, answer="*")
+        shape = self._settled(table, mapping, self._guesses(table, mapping))
+        each = f", or {option('column', 'condition', wide.QUESTION_HEADING)} if each is a condition"
+        questions = [
+            replace(q, option=q.option + each) if q.column == "answer" and q.candidates[1:] else q
+            for q in shape.questions
+        ]
+        return replace(shape, questions=questions)
 
     def _unmatched_columns(self, used: set[int], file: MappedFile) -> list[str]:
         table, shown = self.files.table, file.layout.headings.shown

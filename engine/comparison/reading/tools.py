@@ -148,9 +148,13 @@ ANSWER_KEYS = (
 PARTS = (
     *("pennelementname", "object_name", "zone_name", "screen_name", "screen", "zone_type"),
     *("task", "question", "test_part", "trial_part", "phase", "block", "trial_type"),
-    *("display", "task_name", "label", "type"),
+    *("display", "task_name", "label", "type", "spreadsheet:_block", "spreadsheet:_phase"),
+    *("*condition*", "cond", "cond_*", "*_cond", "snr", "noise", "filter", "manipulation"),
 )
-"""In a tool's file, headings that may tell one question or part of the experiment from another."""
+"""Headings that may tell one question, condition or part of an experiment from another."""
+
+MARKS = ("*.corr", "correct")
+"""Headings under which a tool says whether it took an answer to be right."""
 
 PRACTICE = ("*practi*", "*training*", "*warm*up*", "example*")
 """Values that mark such a part as practice."""

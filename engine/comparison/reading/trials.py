@@ -10,7 +10,7 @@ from engine.comparison.reading.export_files import FILE
 from engine.comparison.reading.listener_names import name_listeners
 from engine.comparison.reading.matching import AUDIO_SUFFIX, Matcher
 from engine.comparison.reading.sheet import ABOUT, given
-from engine.comparison.reading.tools import JUDGEMENTS, PARTS, Tool
+from engine.comparison.reading.tools import JUDGEMENTS, MARKS, PARTS, Tool
 from engine.corpus.mapped import MappedFile, ValueFilter
 from engine.corpus.tables import Row, within_limits
 
@@ -18,7 +18,10 @@ _BARE_NAME = re.compile(r"[\w./\\-]+")
 
 
 class Trials:
-    """Rows have our columns, FILE, a tool's `counter` and `submission`, and each `part KEY`."""
+    """Rows have our columns and FILE.
+
+    They also have `mark`, a tool's `counter` and `submission`, and each `part KEY`.
+    """
 
     def __init__(
         self,
@@ -36,11 +39,14 @@ class Trials:
             name: key for name, key in file.keys.items() if name in ours or name.startswith(ABOUT)
         }
         self.columns = {name: headings.shown[key] for name, key in keys.items()}
-        self.parts = [key for key in headings.matching(PARTS) if tool and key not in keys.values()]
+        self.parts = [key for key in headings.matching(PARTS) if key not in keys.values()]
         self.passed_over: Counter[str] = Counter()
         """How many rows, for each reason."""
         self.empty_cells = 0
         hints = {FILE: FILE, **{f"part {key}": key for key in self.parts}}
+        component = keys["answer"].rpartition(".")[0]
+        self.mark = next(iter(headings.matching([m.replace("*", component) for m in MARKS])), "")
+        hints["mark"] = self.mark
         if tool:
             hints["counter"] = tool.trial_counter
             hints["submission"] = next(iter(headings.matching([tool.submission])), "")

@@ -5,17 +5,20 @@ old ones with * for the recording's name, so `a.wav` and `a.wav sure?` become `*
 """
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
 from engine.comparison.reading.matching import AUDIO_SUFFIX, Matcher
+from engine.comparison.reading.recordings import name_parts
 from engine.corpus.sheets import Line
 from engine.corpus.table_file import TableFile
 from engine.corpus.tables import TableError
+from engine.names import name_key
 
-RECORDING_HEADING, LISTENER_HEADING = "(recording)", "(listener)"
+RECORDING_HEADING, LISTENER_HEADING, QUESTION_HEADING = "(recording)", "(listener)", "(question)"
 
 Places: TypeAlias = dict[str, dict[str, int]]
 """By recording or listener and then by question, the index of a column."""
@@ -31,8 +34,13 @@ def recording_columns(
 ) -> Places:
     """The columns whose heading, or else subheading, names a recording, and those `chosen`."""
     found: dict[int, tuple[str, str]] = {index: (name, "*") for index, name in chosen.items()}
+    last_words = {
+        word for name in matcher.names for word in _WORD.findall("/".join(name_parts(name)))[-1:]
+    }
     for index, texts in enumerate(zip(file.headings, subheadings, strict=True)):
-        named = next(filter(None, (_name_in(text, matcher) for text in texts if text)), None)
+        named = next(
+            filter(None, (_name_in(text, matcher, last_words) for text in texts if text)), None
+        )
         if named and index not in found:
             found[index] = named
     # Q1_a and Q2_b ask one question, but a_1 and a_2 ask two.
@@ -68,14 +76,15 @@ def lengthened(file: TableFile, places: Places, heading: str) -> TableFile:
     return replace(file, headings=headings, reading=lines, unquoted_reading=None)
 
 
-def _name_in(text: str, matcher: Matcher) -> tuple[str, str] | None:
+def _name_in(text: str, matcher: Matcher, last_words: set[str]) -> tuple[str, str] | None:
     """The recording's name in a heading, and the heading with * in its place."""
-    text = text[:_LONGEST_HEADING]
+    text = unicodedata.normalize("NFC", text[:_LONGEST_HEADING])
     if matcher.guess(text):
         return text, "*"
     files = [word.span() for word in _LONG_WORD.finditer(text) if AUDIO_SUFFIX.search(word[0])]
     spans = [span for span in files if matcher.guess(text[slice(*span)])]
-    spans = spans or [span for span in _runs_of_words(text) if matcher.guess(text[slice(*span)])]
+    runs = _runs_of_words(text, last_words)
+    spans = spans or [span for span in runs if matcher.guess(text[slice(*span)])]
     if not (spans := spans or files):
         return None
     start, end = max(spans, key=lambda span: span[1] - span[0])
@@ -84,11 +93,12 @@ def _name_in(text: str, matcher: Matcher) -> tuple[str, str] | None:
     return text[start:end], f"{text[:start]}*{text[end:]}"
 
 
-def _runs_of_words(text: str) -> Iterator[tuple[int, int]]:
-    """Those that are unlikely to be part of a question by chance, as 1 or `a` could be."""
-    words = [word.span() for word in _WORD.finditer(text)]
-    for first, (start, _) in enumerate(words):
-        for _, end in words[first : first + _MOST_WORDS_IN_A_NAME]:
-            run = text[start:end]
-            if not run.isdecimal() and (len(run) > 3 or not run.isalpha()):
-                yield start, end
+def _runs_of_words(text: str, last_words: set[str]) -> Iterator[tuple[int, int]]:
+    """Those that end as a recording's name does, but not such as 1 or `a`, which do by chance."""
+    words = list(_WORD.finditer(text))
+    for count, last in enumerate(words, start=1):
+        if name_key(last[0]) in last_words:
+            for first in words[:count][-_MOST_WORDS_IN_A_NAME:]:
+                run = text[first.start() : last.end()]
+                if not run.isdecimal() and (len(run) > 3 or not run.isalpha()):
+                    yield first.start(), last.end()

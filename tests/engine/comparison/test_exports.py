@@ -372,6 +372,32 @@ def test_a_wide_table_with_two_questions_and_gaps(read):
     assert "Empty cells, which are no judgements: 4." in found.notes
 
 
+def test_a_wide_table_with_two_conditions(read):
+    header = ["subject", *(f"{clip}_{name}" for clip in TRUTH for name in ("clear", "noise"))]
+    rows = [[who, *(c for a in ANSWERS[who] for c in (a, "south"))] for who in ANSWERS]
+    with pytest.raises(IsoglossError, match=r"could be in '\*_clear' or '\*_noise'.*a condition"):
+        read(table([header, *rows]))
+    found = read(table([header, *rows]), ["condition=(question)"])
+    assert [each.condition for each in found.judgements] == ["*_clear", "*_noise"] * 12
+    assert trials(found)[::2] == TRIALS
+
+
+def test_conditions_under_another_heading_are_pointed_out(read):
+    rows = [[*trial, snr] for trial in TRIALS for snr in (0, 6)]
+    with pytest.raises(IsoglossError, match="keep each with --column condition=SNR"):
+        read(table([["subject", "sound", "response", "SNR"], *rows]))
+    ours = table([["listener", "recording", "answer", "SNR"], *rows])
+    assert "keep each with --column condition=SNR" in read(ours).notes[-1]
+    assert len(read(ours, ["condition=SNR"]).judgements) == 24
+
+
+def test_swapped_codes_are_pointed_out_by_the_tools_own_marks(read):
+    rows = [[who, clip, KEY[a], int(a == TRUTH[clip])] for who, clip, a in TRIALS]
+    content = table([["participant", "sound", "resp.keys", "resp.corr"], *rows])
+    assert "disagrees" not in " ".join(read(content, codes=KEYS).notes)
+    assert "whether 12 of 12 answers" in read(content, codes=["f=south", "j=north"]).notes[-1]
+
+
 def test_a_wide_table_with_a_column_for_each_listener(read):
     rows = [[clip, TRUTH[clip], *(a[n] for a in ANSWERS.values())] for n, clip in enumerate(TRUTH)]
     content = table([["file", "gold", *ANSWERS], *rows])
@@ -412,3 +438,19 @@ def test_a_listener_keeps_a_judgement_under_each_condition(read):
     found = read(table([["listener", "recording", "answer", "condition"], *rows]))
     assert [each.condition for each in found.judgements] == ["clear", "noise"] * 12
     assert found.left_out == {"the listener had already judged that clip": 12}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"gorilla-answer-key/{name}.csv" for name in ("export", "renamed", "renamed-fully")),
+        *(f"jspsych-export/{name}.csv" for name in ("export", "renamed", "renamed-same-folder")),
+        "pcibex-results/results.csv",
+        "qualtrics-wide/export.csv",
+    ],
+)
+def test_the_sample_exports(shared, name):
+    path, buttons = shared / "cases" / name, ColumnMapping(codes={"0": "england", "1": "usa"})
+    found = add_export(read_scores(path.with_name("scores.csv")), path, buttons)
+    right = [each.answer == found.clips[each.recording].label for each in found.judgements]
+    assert (sum(right), len(right), found.left_out) == (9, 18, {})
