@@ -24,6 +24,7 @@ from app.models import service as models
 from app.models.tables import StoredModel
 from app.settings import Settings
 from engine.errors import IsoglossError
+from engine.names import name_key
 
 MAX_BYTES_IN_MEMORY = 32 * 2**20
 
@@ -94,20 +95,16 @@ def _question(db: Session, submission: Submission) -> Question:
 
 def _labels(typed: list[str], known: list[str]) -> list[str] | None:
     """Each field is a label or, failing that, a list of them with commas. Case does not matter."""
-
-    def folded(label: str) -> str:
-        return " ".join(label.split()).casefold()
-
-    spellings = {folded(label): label for label in known}
+    spellings = {name_key(label): label for label in known}
     wanted = [
         part.strip()
         for field in typed
-        for part in ([field] if folded(field) in spellings else field.split(","))
+        for part in ([field] if name_key(field) in spellings else field.split(","))
         if part.strip()
     ]
-    if unknown := [label for label in wanted if folded(label) not in spellings]:
+    if unknown := [label for label in wanted if name_key(label) not in spellings]:
         raise IsoglossError(f"The model has no label {unknown[0]!r}. It has: {', '.join(known)}.")
-    chosen = sorted({spellings[folded(label)] for label in wanted})
+    chosen = sorted({spellings[name_key(label)] for label in wanted})
     if len(chosen) == 1:
         raise IsoglossError("Choose at least two labels, or leave them out to use them all.")
     return chosen or None

@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 from engine.corpus.recording import Recording
 from engine.errors import IsoglossError
+from engine.names import name_key
 
 Material: TypeAlias = dict[str, str | int | tuple[str | int, ...]]
 """Manifest columns, and the value or values that a recording must have in each."""
@@ -36,12 +37,8 @@ def _cells(recording: Recording) -> Mapping[str, object]:
 
 
 def _cell(recording: Recording, column: str) -> str:
-    return _plain(_cells(recording).get("_".join(column.lower().split())) or "")
+    return name_key(str(_cells(recording).get("_".join(column.lower().split())) or ""))
 
 
 def _values(values: str | int | tuple[str | int, ...]) -> set[str]:
-    return set(map(_plain, values if isinstance(values, tuple) else [values]))
-
-
-def _plain(value: object) -> str:
-    return " ".join(str(value).casefold().split())
+    return {name_key(str(value)) for value in (values if isinstance(values, tuple) else [values])}
