@@ -72,7 +72,8 @@ def test_the_whole_test_by_keyboard_on_a_phone(db, open_with, live_server, new_p
         clips={"per_listener": 1, "seconds": 0.5, "all_clips": "offered"},
         practice={"per_label": 1, "given_to": "everyone"},
         quality={"headphones": "require", "attention_checks": 1},
-        recruitment={"complete_code": "ALLDONE"},
+        recruitment={"complete_code": "ALLDONE" * 5},
+        contact="phonetics.laboratory@linguistics.university.example.org",
         show_results=True,
     )
     page, requested = new_page(viewport={"width": 360, "height": 640}), []

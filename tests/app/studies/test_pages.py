@@ -4,6 +4,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from sqlalchemy import select
 
+from app.studies import recruitment
 from app.studies.files import design_text, template
 from app.studies.tables import Study
 from tests.app.listening.pages import heading, press
@@ -106,6 +107,15 @@ def test_the_recruitment_page_makes_invitations(client, open_with):
     assert (
         client.post(f"/studies/{invited.id}/invitations", data={"count": 5000}).status_code == 422
     )
+
+
+def test_on_a_phone_an_invitation_stays_in_its_cell(db, open_with, researcher_page):
+    study = open_with(recruitment={"by": "invitations"})
+    recruitment.invite(db, study, 1)
+    researcher_page.set_viewport_size({"width": 360, "height": 640})
+    researcher_page.goto(f"/studies/{study.id}/recruitment")
+    cell = researcher_page.get_by_role("cell", name="?invitation=")
+    assert cell.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
 
 
 def test_once_prolific_ids_are_erased_they_lead_to_nobodys_answers(client, open_with, arrive):
