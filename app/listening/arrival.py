@@ -1,5 +1,7 @@
 """What a study's address shows: consent to a newcomer, and to anyone else whatever comes next."""
 
+from dataclasses import replace
+
 from fastapi import Response
 
 from app.accounts import keys
@@ -18,6 +20,7 @@ def first_page(visit: Visit, settings: Settings) -> Response:
         home = visit.study.path + entry.PREVIEW
         key = begin_preview(visit.db, settings, visit.study)
         return remember(visit.request, see(home), home, key)
+    ticket = None
     try:
         ticket = visit.ticket()
         if known := _page_if_known(visit, ticket):
@@ -26,7 +29,8 @@ def first_page(visit: Visit, settings: Settings) -> Response:
             raise TurnedAwayError("preview_over")
         entry.check_admission(visit.db, visit.study, ticket)
     except TurnedAwayError as refusal:
-        return visit.turn_away(refusal.reason)
+        # A link that is refused is not this browser's listener's, so it must not offer their pages.
+        return (replace(visit, listener=None) if ticket else visit).turn_away(refusal.reason)
     response = visit.page("consent", listener=None)
     if visit.key or (ticket and ticket.key):
         return response
@@ -84,7 +88,8 @@ def _next_page(visit: Visit, listener: Listener) -> Response:
     stage = stages.stage_of(db, listener, design)
     if stage == "end":
         shown = design.show_results and listener.status == "complete"
-        return visit.page("end", results=results_of(db, study, listener) if shown else None)
+        results = results_of(db, study, listener) if shown else None
+        return visit.page("end", results=results, returning=_may_be_someone_else(visit))
     check_may_go_on(visit, listener)
     context: dict[str, object] = {"given": {}, "returning": _may_be_someone_else(visit)}
     if stage == "trials":

@@ -3,7 +3,7 @@
 A form leads back to that address, so that Back and reload never send it again.
 """
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import JSONResponse
@@ -122,7 +122,7 @@ def start(visit: Visitor, take: Annotated[str, Form()] = "") -> Response:
     return visit.go_home()
 
 
-def _page_before_going(visit: Visit, name: str, **context: object) -> Response:
+def _page_before_going(visit: Visit, name: str, **context: Any) -> Response:
     """`current` names the one answer that could still be waiting in the browser."""
     listener = visit.listener
     if listener is None or listener.status != "active":

@@ -129,6 +129,16 @@ def test_the_next_invited_person_at_a_computer_is_a_listener_of_their_own(db, in
     assert db.scalar(select(func.count(Listener.id))) == 2
 
 
+def test_a_refused_link_does_not_offer_to_erase_the_browsers_latest_listener(invited, arrive):
+    study, (first, second, _) = invited
+    computer = arrive(study, first).begin().finish()
+    computer.query = second
+    assert "/withdraw" in computer.load(second).begin().page.text
+    for link in (first, "?return=mistyped"):
+        page = computer.load(link).page
+        assert page.status_code == 403 and "/withdraw" not in page.text
+
+
 def test_a_cancelled_invitation_admits_nobody(api, client, db, invited, arrive):
     study, (started, unused, opened) = invited
     owner, at_consent = arrive(study, started).begin(), arrive(study, opened)
@@ -152,3 +162,4 @@ def test_the_next_person_can_start_afresh_without_erasing_the_last(db, open_with
     assert computer.post("leave").begin().heading == "Clip 1 of 3"
     assert len(judgements(db, study)) == 1
     assert arrive(study, own).heading == "Clip 2 of 3"
+    assert "this is their last page" in computer.finish().page.text
