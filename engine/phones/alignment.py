@@ -8,7 +8,7 @@ from engine.errors import IsoglossError
 from engine.frontend.settings import FrontEnd
 from engine.phones import forced, utterances
 from engine.phones.given import given_alignment
-from engine.phones.lexicon import covers
+from engine.phones.language import is_readable
 from engine.phones.lexicon_file import read_lexicon
 from engine.phones.tiers import Alignment, Tier
 from engine.speech import Speech
@@ -77,7 +77,7 @@ class Aligner:
         """With the words and phones that the file lacks, where they can be found."""
         if given.problem or (given.phones and not given.utterances):
             return given
-        if not covers(" ".join(given.words.labels).split(), self.lexicon):
+        if not is_readable(" ".join(given.words.labels).split(), self.lexicon):
             return given
         timed = given.utterances or utterances.grouped(given.words, speech.seconds)
         ours = utterances.align(speech, timed, self.front_end, self.lexicon)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from engine.phones import lexicon, text
+from engine.phones import text
 from engine.phones.alphabets import Alphabet, check_legible, decide
+from engine.phones.language import is_readable
 from engine.phones.symbols import CLOSURES, arpabet, is_pause
 from engine.phones.tiers import UNKNOWN, Alignment, Interval, Tier
 
@@ -43,7 +44,7 @@ class Conventions:
         if not stated:
             check_legible(symbols)
         spelled = (word for label in set(words) for word in _as_spelled(label))
-        is_english = not stated and lexicon.covers(spelled, {})
+        is_english = not stated and is_readable(spelled, {})
         return cls(decide(symbols, tier_name, stated), is_english, marks_places)
 
     def applied_to(self, given: Alignment) -> Alignment:

@@ -10,6 +10,7 @@ from engine.cache import Arrays
 from engine.frontend.settings import FrontEnd
 from engine.phones import lexicon, sphinx, text
 from engine.phones.hearing import band
+from engine.phones.language import is_plainly_foreign
 from engine.phones.nearest import for_model, nearest
 from engine.phones.recognition import VERSION, pcm, recognised_phones, timed
 from engine.phones.symbols import ipa
@@ -61,7 +62,8 @@ def unreadable(words: list[str], own: lexicon.Lexicon) -> str | None:
     """Why these words cannot be aligned with any audio."""
     if not words:
         return "The transcript has no words."
-    if 2 * sum(not lexicon.known(word, own) for word in words) > len(words):
+    unknown = sum(not lexicon.known(word, own) for word in words)
+    if 2 * unknown > len(words) or is_plainly_foreign(words, own):
         return NOT_ENGLISH
     return None
 
@@ -101,9 +103,8 @@ def force(
     """The likeliest reading of the transcript in the model's phones, however badly it fits."""
 
     def pronunciations(word: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(map(for_model, lexicon.known(word, own)))) or (
-            lexicon.guess(word),
-        )
+        listed = tuple(dict.fromkeys(map(for_model, lexicon.known(word, own))))
+        return listed or (lexicon.guess(word),)
 
     entries = [
         sphinx.Entry(word, pronunciations(word), resume_anywhere or not index)

@@ -109,8 +109,8 @@ def _not_a_row(number: int, cells: list[str]) -> str:
     if _times(cells[:1]):
         return f"{fault}; give both times, with spaces or tabs between"
     return (
-        f"{fault}, so it has no times. If the file is a transcript, put its text in the "
-        "manifest's transcript column, and leave the alignment blank"
+        f"{fault}, with spaces or tabs between. If the file is a transcript with no times, put "
+        "its text in the manifest's transcript column, and leave the alignment blank"
     )
 
 
@@ -130,9 +130,10 @@ def _with_units(found: dict[Key, list[Interval]], suffix: str) -> dict[Key, Labe
             "its times are neither seconds nor HTK's units of 100 ns. Convert them to seconds or, "
             "if they count samples, end the file's name in .phn or .wrd"
         )
+    levels = {key: htk.levels(sorted(own, key=_span)) for key, own in found.items()}
     return {
-        key: Labels(*(tier.divided(_HTK_UNITS) for tier in htk.levels(sorted(own, key=_span))))
-        for key, own in found.items()
+        key: Labels(tokens.divided(_HTK_UNITS), words.divided(_HTK_UNITS))
+        for key, (tokens, words) in levels.items()
     }
 
 

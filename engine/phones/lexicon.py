@@ -1,7 +1,7 @@
 """Pronunciations: the user's own, then the built-in American ones, then a guess."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import TypeAlias
@@ -25,12 +25,6 @@ _SOUNDS = {
     **{letter: letter.upper() for letter in "bdfgklmnprstvwz"},
 }  # fmt: skip
 _SPELLING = re.compile("|".join(_SOUNDS))
-_LOANWORD = re.compile(
-    "(café|naïve(ly|té)?|résumé|fiancée?|cliché|façade|déjà|rôle|décor|début|élite|entrée|soufflé"
-    "|purée|sauté|crème|crêpe|pâté|touché|jalapeño|zoë|chloë|brontë|matinée|née|protégé|rosé)s?"
-)
-_LEAST_KNOWN = 0.75
-"""The built-in lexicon has so many names that it holds half the words of many other languages."""
 
 
 def known(word: str, own: Lexicon) -> tuple[str, ...]:
@@ -38,19 +32,12 @@ def known(word: str, own: Lexicon) -> tuple[str, ...]:
     stem = word.removesuffix("'s")
     # Britfone lists no possessives, and its stem is better than the American possessive.
     built_in = () if stem in own and alphabet_of(own) == "IPA" else _built_in().get(word)
-    if found := own.get(word) or built_in or spellings.hesitation(word):
+    if found := own.get(word) or built_in or spellings.unlisted(word):
         return found
     if stem != word:
         return tuple(map(_possessive, known(stem, own)))
     respelled = (own.get(other) or _built_in().get(other) for other in spellings.american(word))
     return next(filter(None, respelled), ())
-
-
-def covers(words: Iterable[str], own: Lexicon) -> bool:
-    """Whether words, as they are spelled, are English or in the language of the user's lexicon."""
-    different = {word for word in words if word.lower() != word.upper() or word.isalpha()}
-    found = sum(bool(_LOANWORD.fullmatch(word) or known(word, own)) for word in different)
-    return found >= _LEAST_KNOWN * len(different)
 
 
 def alphabet_of(own: Lexicon) -> Alphabet:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from engine.errors import IsoglossError
-from engine.phones import lexicon
 from engine.phones.conventions import Conventions
 from engine.phones.files import read_text
+from engine.phones.language import is_readable
 from engine.phones.symbols import PHONES, is_vowel
 from engine.phones.textgrid import parse_textgrid, stated_alphabet
 from engine.phones.tiers import UNKNOWN, Alignment, Tier
@@ -33,7 +33,7 @@ def mangled(paths: Iterable[Path]) -> list[str]:
         except IsoglossError:
             continue  # The recording's own page says why it cannot be read.
         words.update(" ".join(tiers.get("words", Tier()).labels).split())
-    words_changed = not lexicon.covers((w for w in words if not _WITHOUT_ACCENTS.fullmatch(w)), {})
+    words_changed = not is_readable((w for w in words if not _WITHOUT_ACCENTS.fullmatch(w)), {})
     changed = {"phones": phones_changed, "words": words_changed}
     return [name for name in changed if changed[name]]
 

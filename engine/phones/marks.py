@@ -25,7 +25,7 @@ _EVENT = re.compile(
     re.VERBOSE,
 )
 _ONLY_IN_SPEECH = re.compile(r"i|me|my|we|us|our|you|your|is|was|yes|yeah")
-_LINKING = re.compile(r"the|and|but|to|of|with|it|that|this|so|just|like|no|not")
+_LINKING = re.compile(r"the|and|but|to|of|with|it|that|this|so|just|like|no|not|or|by|in|on|for")
 _LONGEST_NOTE = 5
 _TIME = re.compile(r"[\s.]*|\s*(?:\d{1,2}|\d*[.,:][\d.:]*\d\.?)\s*(?:s|secs?|seconds?)?\s*")
 

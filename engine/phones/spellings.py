@@ -34,9 +34,10 @@ _AMERICAN = [
     ("^storeys$", "stories"),
     ("^jewellery$", "jewelry"),
     ("^yoghurt", "yogurt"),
+    ("^ageing$", "aging"),
     ("^artefact", "artifact"),
 ]
-_HESITATIONS = {
+_UNLISTED = {
     r"e+r+m+": ("ER M", "AH M", "EH M"),
     r"e+r+": ("ER", "AH", "EH"),
     r"e+h*m+": ("EH M",),
@@ -51,6 +52,9 @@ _HESITATIONS = {
     r"uhh?uh": ("AH HH AH",),
     r"yknow|y'know": ("Y AH N OW",),
     r"innit": ("IH N IH T",),
+    r"maths": ("M AE TH S",),
+    r"spelt": ("S P EH L T",),
+    r"aeroplane": ("EH R AH P L EY N",),
 }
 
 
@@ -62,9 +66,9 @@ def american(word: str) -> Iterator[str]:
         yield from _changes(changed)
 
 
-def hesitation(word: str) -> tuple[str, ...]:
-    """The pronunciations of erm, mmhm and the like, however many letters they are given."""
-    return next((said for form, said in _HESITATIONS.items() if re.fullmatch(form, word)), ())
+def unlisted(word: str) -> tuple[str, ...]:
+    """The pronunciations of erm and the like at any length, and of common British words."""
+    return next((said for form, said in _UNLISTED.items() if re.fullmatch(form, word)), ())
 
 
 def _changes(word: str) -> Iterator[str]:

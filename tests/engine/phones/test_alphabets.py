@@ -103,6 +103,8 @@ def test_a_stored_part_is_read_as_the_whole_file_was(tmp_path):
     [
         ("Schön,|schon|Maße|Masse|3|<p:>", "schön|schon|maße|masse|3"),
         ("कमल|कमाल|ma|má|ไม่|ไม้", "कमल|कमाल|ma|má|ไม่|ไม้"),
+        ("yo|no|se|si|sí|la|casa|de|mi|madre|2", "yo|no|se|si|sí|la|casa|de|mi|madre|2"),
+        ("the|Siân|from|Llanfair|at|9", "the|sian|from|llanfair|at|nine"),
         ("A|naïve|café|sp|{LG}|&=laughs|21", "a|naive|cafe|twenty one"),
     ],
 )
@@ -123,8 +125,9 @@ def test_praat_s_latin_1_is_read_and_other_code_pages_are_refused(read, tmp_path
     ("words", "phones", "changed"),
     [
         ("cup|cat", "K|V|P|K|{|T", ["phones"]),
-        ("tu", "T|Y", ["phones"]),
+        ("vu", "V|Y", ["phones"]),
         ("sehr|schon|grusse", "", ["words"]),
+        ("la|casa|de|mi|madre", "", ["words"]),
         ("sehr|grusse", "Z|eː|ɐ", ["phones", "words"]),
         ("she|had", "SH|IY|HH|AE|dcl|D|q|spn", []),
         ("你好|世界", "", []),

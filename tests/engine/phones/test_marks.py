@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.phones import text
+from engine.phones import forced, text
 
 
 @pytest.mark.parametrize(
@@ -65,3 +65,9 @@ def test_a_word_of_another_language_keeps_its_spelling(word):
 def test_english_loses_its_accents_unless_the_lexicon_lists_them():
     assert text.words("A naïve cafe\u0301, किताब") == ["a", "naive", "cafe", "किताब"]
     assert text.words("Schön schon", {"schön"}) == ["schön", "schon"]
+
+
+def test_spanish_is_not_taken_for_english_because_the_lexicon_has_its_short_words():
+    spanish = text.words("Yo no sé si es la casa de mi madre")
+    assert forced.unreadable(spanish, {}) == forced.NOT_ENGLISH
+    assert forced.unreadable(text.words("Los Angeles, Las Vegas"), {}) is None
