@@ -20,7 +20,7 @@ _EVENT = re.compile(
     )(?:s|ed|p?ped|ing|p?ping|[bdt]ing|ting|ded)?
     |throat|rings|ringing|sings|singing|sung|cries|crying|smiling|humming|clears|music|static
     |background|foreign|language|sound|sounds|sic|unk|oov|sil|spn|nsn|spk|fil|sta|int|unknown
-    |name|mouth|blank|omitted|removed|speaker|interviewer|gap|ns|lg|br|cg|ls|rd|x{2,}|h{2,}
+    |name|mouth|blank|omitted|removed|speaker|interviewer|gap|ns|lg|br|cg|ls|rd|x{2,}|h+
     """,
     re.VERBOSE,
 )
@@ -61,7 +61,7 @@ def _double_parentheses(found: re.Match[str]) -> str:
 
 def _square(found: re.Match[str]) -> str:
     """Overlap may begin or end inside a word, so its brackets leave no space."""
-    is_code = re.match(r"[/:=*%+<>?!^#-]|x \d|[A-Z_-]{5,}$", found[1])
+    is_code = re.match(r"[/:=*%+<>?!^#-]|x \d|[A-Z]+_[A-Z_]+$|NO-SPEECH", found[1])
     return " " if is_code or _is_note(found[1]) else found[1]
 
 

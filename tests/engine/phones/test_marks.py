@@ -13,7 +13,7 @@ from engine.phones import forced, text
         # Jefferson
         ("snake= =and (0.4) a (.) toy (2) frog", "snake and a toy frog"),
         ("so:: ye:s °very° ↑go↓od .hhh wo(h)rd", "so yes very good word"),
-        ("call Ste[lla. Ask] her [yeah", "call stella ask her yeah"),
+        ("call Ste[lla. Ask] her (h) [PLEASE] [yeah", "call stella ask her please yeah"),
         (">five thick< slabs >of< <blue cheese>", "five thick slabs of blue cheese"),
         ("a ((points at the map)) b ((door slams)) (I think) (   )", "a b i think"),
         # CORAAL
