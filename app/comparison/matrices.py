@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from app.pages import counted
 from app.reports.exhibits import Matrix
+from app.reports.systems import marked
 from engine.arrays import Array
 from engine.comparison.panel import Answers, Panel
 
@@ -42,7 +43,7 @@ class Matrices:
         )
         if lead is None:
             return [people]
-        machine = self._of_system(lead, "machine", f"Machine: {lead}", self.weights)
+        machine = self._of_system(lead, "machine", f"Machine: {self._marked(lead)}", self.weights)
         note = (
             f"The machine's cell minus the listeners', on {counted(len(panel.clips), 'clip')} and "
             f"{counted(len(panel.people), 'judgement')}. Positive where the machine gives the "
@@ -58,7 +59,9 @@ class Matrices:
         A system's name may be anyone's text, so only its plain letters reach a file's.
         """
         return [
-            self._of_system(name, f"system-{number}-{_UNSAFE.sub('', name)[:40]}", name)
+            self._of_system(
+                name, f"system-{number}-{_UNSAFE.sub('', name)[:40]}", self._marked(name)
+            )
             for number, name in enumerate(self.panel.machines, start=1)
             if name != self.panel.evidence.lead or self.weights is not None
         ]
@@ -73,7 +76,10 @@ class Matrices:
         if weights is not None:
             note += f" {BY_JUDGEMENT}, so that both sides have the same n: "
             note += f"{side.right @ weights:,.0f} right of {weights.sum():,.0f}."
-        return self._matrix(name, title, side, note, weights)
+        return replace(self._matrix(name, title, side, note, weights), system=self._marked(system))
+
+    def _marked(self, system: str) -> str:
+        return marked(system, vars(self.panel.evidence.systems[system]))
 
     def _matrix(
         self, name: str, title: str, side: Answers, note: str, weights: Array | None = None

@@ -26,6 +26,7 @@ STAND_INS = {
     **dict.fromkeys(["manifest", "source"], "corpus.csv"),
     **dict.fromkeys(["number", "corpus", "experiment"], "1"),
     "audio": [str(SAMPLES / "unheard.opus")],
+    "codes": [f"{number}={label}" for number, label in enumerate(LABELS)],
     "file": "study.toml",
     "judgements": "judgements.csv",
     "label": list(LABELS),

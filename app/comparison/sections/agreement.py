@@ -8,15 +8,17 @@ from app.reports import plots
 from app.reports.drawing import MACHINE, PEOPLE
 from app.reports.exhibits import Column, Estimate, Plot, Row, Section, Table
 from app.reports.plots import Curve, Dot
+from app.reports.systems import marked
 
 
 def consistency(found: Summary) -> Section:
     people = found["listeners"]
     yardstick = Dot("Another listener", measured(people, "error_consistency"), PEOPLE)
     dots = [yardstick] + [
-        Dot(name, measured(system, "error_consistency"))
+        Dot(marked(name, system), measured(system, "error_consistency"))
         for name, system in found["systems"].items()
     ]
+    machine = marked(found["machine"], machine_of(found) or {})
     dots = dots if enough(found) else []
     band = "The band is the yardstick: the interval of how alike two listeners are."
     plot = Plot(
@@ -40,7 +42,7 @@ def consistency(found: Summary) -> Section:
         "can be, and with no errors it is undefined.",
         [Column("A listener and"), Column("κ", "number")],
         [
-            Row([dot.name, dot.estimate], style="strong" if dot.name == found["machine"] else "")
+            Row([dot.name, dot.estimate], style="strong" if dot.name == machine else "")
             for dot in dots
         ],
     )
@@ -58,7 +60,9 @@ def consistency(found: Summary) -> Section:
 def confidence(found: Summary) -> Section | None:
     machine = machine_of(found)
     sides = [("Listeners", found["listeners"]["by_confidence"], PEOPLE)]
-    sides += [(found["machine"], machine["by_confidence"], MACHINE)] if machine else []
+    sides += (
+        [(marked(found["machine"], machine), machine["by_confidence"], MACHINE)] if machine else []
+    )
     if not (sides := [side for side in sides if side[1]]):
         return None
     curves, rows, drawn = [], [], []

@@ -9,7 +9,7 @@ from app.reports import plots
 from app.reports.drawing import MACHINE, PEOPLE
 from app.reports.exhibits import Cell, Column, Estimate, Exhibit, Plot, Row, Section, Table
 from app.reports.plots import Curve, Dot
-from app.reports.systems import MARKS, best_unaided, marks, stated
+from app.reports.systems import MARKS, best_unaided, marked, marks, stated
 from engine.comparison.accuracy import MIN_JUDGEMENTS_EACH
 
 _MIN_INDIVIDUALS = 3
@@ -29,7 +29,7 @@ def accuracy(found: Summary, name_of: Namer) -> Section:
         counts["clips"],
     )
     dots = [by_clip] + [
-        Dot(name, measured(system, "accuracy"), count=system["answers"])
+        Dot(marked(name, system), measured(system, "accuracy"), count=system["answers"])
         for name, system in systems.items()
     ]
     dots = dots if enough(found) else []
@@ -179,7 +179,7 @@ def _det(found: Summary, name_of: Namer) -> list[Plot]:
     )
     curves = [
         Curve(
-            name,
+            marked(name, side),
             side["det"]["false_alarm"],
             side["det"]["miss"],
             colour,

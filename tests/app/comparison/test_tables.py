@@ -66,6 +66,7 @@ def test_an_experiments_results_mark_its_systems(folder):
     (folder / "results.json").write_text(json.dumps(results))
     assert compare(folder).output.startswith("This is synthetic speech.")
     assert "pretrained encoder" in (folder / "out" / "methods.txt").read_text()
+    assert "Answers of mine (pretrained)" in (folder / "out/tables/machine.csv").read_text()
 
 
 def test_a_studys_exports_give_the_studys_own_figures(api, answered):
