@@ -14,6 +14,9 @@ from engine.phones.tiers import Alignment, Tier
 from engine.speech import Speech
 from engine.storage import stored
 
+_LEAST_SHARE_OF_WORDS = 0.8
+"""Where the aligner finds fewer of a file's timed words, they are kept as given, without phones."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Phones:
@@ -83,7 +86,8 @@ class Aligner:
         ours = utterances.align(speech, timed, self.front_end, self.lexicon)
         if given.phones:
             return replace(given, words=ours.words, utterances=Tier())
-        return given if given.words and ours.problem == forced.NOT_ENGLISH else ours
+        lost_words = len(ours.words) < _LEAST_SHARE_OF_WORDS * len(given.words)
+        return given if lost_words and ours.problem != forced.MISMATCH else ours
 
 
 def alignment_of(speech: Speech) -> Alignment:

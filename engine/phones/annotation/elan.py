@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 from engine.corpus.recording import Span
 from engine.errors import IsoglossError
+from engine.names import name_key
 from engine.phones.annotation.document import Annotation, NamedTier, check_tier_count
 from engine.phones.tiers import Tier
 
@@ -32,7 +33,7 @@ def parse_elan(content: str, audio_stem: str) -> Annotation:
 def _media_offset(document: Element, audio_stem: str) -> int:
     """Milliseconds of the audio before ELAN's zero, as set when media files are synchronised."""
     media = document.findall("HEADER/MEDIA_DESCRIPTOR")
-    named = [one for one in media if _stem(one.get("MEDIA_URL", "")) == audio_stem.casefold()]
+    named = [one for one in media if _stem(one.get("MEDIA_URL", "")) == name_key(audio_stem)]
     audio = [one for one in named or media if one.get("MIME_TYPE", "").startswith("audio")]
     offsets = {int(one.get("TIME_ORIGIN", 0)) for one in audio or named or media}
     if len(offsets) > 1:
@@ -44,7 +45,7 @@ def _media_offset(document: Element, audio_stem: str) -> int:
 
 
 def _stem(url: str) -> str:
-    return PurePosixPath(unquote(url).replace("\\", "/")).stem.casefold()
+    return name_key(PurePosixPath(unquote(url).replace("\\", "/")).stem)
 
 
 def _spans(document: Element, offset: int) -> dict[str, Span]:

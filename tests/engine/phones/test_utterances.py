@@ -110,6 +110,17 @@ def test_the_utterances_of_other_audio_are_not_used(shared, tmp_path):
     assert aligned(recording_of(grid, path=audio)).problem == forced.MISMATCH
 
 
+def test_timed_words_gain_phones_and_are_not_lost_where_the_aligner_misses_them(interview):
+    folder, _, _ = interview
+    words = aligned(recording_of(write_elan(folder / "talk.eaf", interview[1]))).words.intervals[:3]
+    found = aligned(recording_of(write_grid(folder / "w.TextGrid", {"words": words}, 5)))
+    assert found.words.labels == ["please", "call", "stella"] and len(found.phones) == 12
+    late = [(0.3 * n + words[2].start, 0.3 * n + 0.29 + words[2].start, "please") for n in range(2)]
+    tier = [*late, (late[1][1], late[1][1] + 0.02, "international")]
+    found = aligned(recording_of(write_grid(folder / "x.TextGrid", {"words": tier}, 5)))
+    assert found.words.labels == ["please", "please", "international"] and not found.phones
+
+
 def test_timed_words_are_grouped_at_their_pauses():
     starts = [index / 2 + index // 30 for index in range(7200)]
     groups = grouped(Tier.of((start, start + 0.5, "la") for start in starts), 4000)
