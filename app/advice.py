@@ -15,6 +15,16 @@ def for_pages(message: str) -> str:
     return _OPTION.sub(_field_of, message)
 
 
+def without_options(message: str) -> str:
+    """Less each line's closing advice to use an option, for a page that has no such field."""
+    return "\n".join(map(_before_advice, message.split("\n")))
+
+
+def _before_advice(line: str) -> str:
+    option = _OPTION.search(line)
+    return (line[: option.start()].rpartition("; ")[0] or line) if option else line
+
+
 def _field_of(option: re.Match[str]) -> str:
     left, _, right = "".join(shlex.split(option[2] or "")).partition("=")
     match option[1], left, right:

@@ -7,12 +7,13 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.advice import without_options
 from app.comparison import api, incoming, waiting
 from app.comparison.tables import StoredComparison, WaitingComparison
 from app.experiments.tables import Experiment
 from app.reports.reporter import Reporter, Reporting
 from app.studies.tables import Study
-from app.web.choices import Choices, SentChoices
+from app.web.choices import SentChoices
 from app.web.dependencies import AppSettings, Db
 from app.web.replies import page, see
 from engine.corpus.preview import Preview
@@ -46,7 +47,7 @@ def upload_tables(
             preview, _ = waiting.preview(reporter, received)
     except IsoglossError as error:
         db.rollback()
-        return _list(request, db, str(error), name, experiment)
+        return _list(request, db, without_options(str(error)), name, experiment)
     if _needs_no_guess(preview):
         with suppress(IsoglossError):  # Confirming the step gives the same message.
             return see(f"/comparisons/{waiting.confirm(db, settings, reporter, received).id}")
@@ -74,11 +75,14 @@ def confirm_choices(
     choices: SentChoices,
 ) -> Response:
     received = waiting.find_waiting(db, number)
-    changed = choices.mapping.columns != waiting.mapping_of(received).columns
-    waiting.choose(db, received, choices.mapping)
+    before, after = waiting.mapping_of(received), choices.mapping
+    waiting.choose(db, received, after)
     try:
-        if changed:
-            _require_same_guesses(waiting.preview(reporter, received)[0], choices)
+        changed = (before.columns, before.rows) != (after.columns, after.rows)
+        if changed and not choices.cover(waiting.preview(reporter, received)[0].mapping):
+            raise IsoglossError(
+                "Your choice has changed our other guesses. Check them, and compare."
+            )
         return see(f"/comparisons/{waiting.confirm(db, settings, reporter, received).id}")
     except IsoglossError as error:
         db.rollback()
@@ -97,18 +101,13 @@ def _needs_no_guess(preview: Preview) -> bool:
     return len(own) == len(preview.headings) and not preview.questions and not preview.uncoded
 
 
-def _require_same_guesses(preview: Preview, choices: Choices) -> None:
-    """No column is read on a guess that the researcher has not seen."""
-    in_force = preview.mapping.columns
-    guesses = {name: in_force[name] for name in in_force.keys() - choices.mapping.columns.keys()}
-    if guesses != choices.guesses:
-        raise IsoglossError("Your choice has changed our other guesses. Check them, and compare.")
-
-
 def _step(
     request: Request, reporter: Reporter, received: WaitingComparison, problem: str = ""
 ) -> Response:
-    preview, recordings = waiting.preview(reporter, received)
+    try:
+        preview, recordings = waiting.preview(reporter, received)
+    except IsoglossError as error:  # Such as too many rows, once a filter has been removed.
+        preview, recordings, problem = None, [], str(error)
     return page(
         request,
         "comparison/step.html",

@@ -36,8 +36,10 @@ def receive(
     machine: UploadFile | Experiment,
     name: str,
 ) -> WaitingComparison:
-    """Nothing is kept unless the scores can be read. With no name, it takes the judgements'."""
-    name = upload_name(name, judgements[0].filename, "the comparison")
+    """Nothing is kept unless the scores can be read."""
+    # One of several files may be named after its listener, who must stay erasable.
+    unnamed = judgements[0].filename if len(judgements) == 1 else JUDGEMENTS
+    name = upload_name(name, unnamed, "the comparison")
     with folders.new_folder(settings, "pending") as folder:
         incoming.save_judgements(judgements, folder)
         if isinstance(machine, Experiment):

@@ -1,10 +1,12 @@
 """Checking an upload, importing it, and clearing the cache after an erasure."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app import folders
+from app.advice import without_options
 from app.corpora.balance import balance
 from app.corpora.importing import import_corpus
 from app.corpora.offer import Offer
@@ -108,6 +110,7 @@ def import_upload(work: Work, upload_id: int) -> None:
     unpacked = settings.data_dir / upload.folder / UNPACKED
     progress = part_of(work.progress, 0, 2)
     corpus = load_corpus(unpacked, options=upload.options, confined=True, progress=progress)
+    corpus = replace(corpus, notes=tuple(map(without_options, corpus.notes)))
     with folders.removing(settings, [upload.folder]):
         progress = part_of(work.progress, 1, 2)
         import_corpus(db, settings, corpus, upload.name, progress=progress, before_commit=adopt)

@@ -1,6 +1,5 @@
 """Pages for uploading a corpus, choosing how it is read, and importing it."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
@@ -9,7 +8,6 @@ from app.corpora import api, uploads
 from app.corpora.offer import Offer
 from app.corpora.tables import Upload
 from app.database import find
-from app.settings import Settings
 from app.web.choices import SentChoices
 from app.web.dependencies import AppSettings, Db
 from app.web.replies import page, see
@@ -37,7 +35,7 @@ def show_upload(request: Request, db: Db, settings: AppSettings, upload_id: int)
         "corpora/upload.html",
         upload=upload,
         synthetic=upload.findings and upload.findings["synthetic"],
-        offer=_offer(settings, upload),
+        offer=Offer.load(settings.data_dir / upload.folder) if upload.folder else Offer(),
         kept_days=uploads.KEPT_FOR.days,
     )
 
@@ -45,7 +43,6 @@ def show_upload(request: Request, db: Db, settings: AppSettings, upload_id: int)
 @router.post("/{upload_id}/choices")
 def save_choices(
     db: Db,
-    settings: AppSettings,
     upload_id: int,
     choices: SentChoices,
     per_speaker: Annotated[int | None, Form(ge=1)] = None,
@@ -55,7 +52,7 @@ def save_choices(
     """Choices that have changed are always checked before anything is imported."""
     upload = find(db, Upload, upload_id)
     options = ReadingOptions(choices.mapping, per_speaker, tier.strip())
-    if then == "import" and _were_checked(options, upload, _offer(settings, upload)):
+    if then == "import" and options == upload.options:
         uploads.accept(db, upload)
     else:
         uploads.check_again(db, upload, options)
@@ -78,15 +75,3 @@ def import_upload(db: Db, upload_id: int) -> Response:
 def discard_upload(db: Db, settings: AppSettings, upload_id: int) -> Response:
     uploads.discard(db, settings, find(db, Upload, upload_id))
     return see("/corpora")
-
-
-def _offer(settings: Settings, upload: Upload) -> Offer:
-    return Offer.load(settings.data_dir / upload.folder) if upload.folder else Offer()
-
-
-def _were_checked(options: ReadingOptions, upload: Upload, offer: Offer) -> bool:
-    """The form also sends the row filters that we guessed."""
-    checked = upload.options
-    in_force = offer.preview.mapping.rows if offer.preview else {}
-    rows = {heading: tuple(values) for heading, values in in_force.items()}
-    return options in (checked, replace(checked, mapping=replace(checked.mapping, rows=rows)))

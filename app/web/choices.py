@@ -3,7 +3,6 @@
 templates/macros/choices.html draws its fields, and this module reads them back.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -30,20 +29,27 @@ ApiRows = Annotated[
 @dataclass(frozen=True)
 class Choices:
     mapping: ColumnMapping
-    guesses: Mapping[str, str]
-    """The columns that were left as we guessed. The reader may still ask about these."""
+    guesses: ColumnMapping
+    """The columns and filters that were left as we guessed. The reader may still ask about them."""
+
+    def cover(self, in_force: ColumnMapping) -> bool:
+        """Whether the researcher has seen every guess that their choices now lead to."""
+        columns = {n: h for n, h in in_force.columns.items() if n not in self.mapping.columns}
+        rows = {h: tuple(v) for h, v in in_force.rows.items() if h not in self.mapping.rows}
+        return ColumnMapping(columns, rows) == self.guesses
 
 
 async def _read_choices(request: Request) -> Choices:
     form = await form_of(request)
-    rows: dict[str, tuple[str, ...]] = {}
-    for heading, value in _pairs(form, "filter", "value"):
-        rows[heading] = (*rows.get(heading, ()), value)
-    # A filter that the researcher has removed must not come back as a guess.
-    lifted = {str(heading): _ANY_VALUE for heading in form.getlist("filtered")}
     columns, codes = _pairs(form, "column", "heading"), _pairs(form, "code", "label")
-    mapping = ColumnMapping(_marked(columns, _CHOSEN), lifted | rows, _marked(codes, _CHOSEN))
-    return Choices(mapping, _marked(columns, _GUESSED))
+    offered = _filters(_pairs(form, "guessed_filter", "guessed_value"))
+    # A guessed filter that the researcher has removed must not be guessed again.
+    rows = dict.fromkeys(offered, _ANY_VALUE) | _filters(_pairs(form, "filter", "value"))
+    kept = {heading: rows.pop(heading) for heading in offered if rows[heading] == offered[heading]}
+    return Choices(
+        ColumnMapping(_marked(columns, _CHOSEN), rows, _marked(codes, _CHOSEN)),
+        ColumnMapping(_marked(columns, _GUESSED), kept),
+    )
 
 
 SentChoices = Annotated[Choices, Depends(_read_choices)]
@@ -55,6 +61,13 @@ def _pairs(form: FormData, first: str, second: str) -> list[tuple[str, str]]:
     if len(lefts) != len(rights):
         raise IsoglossError("The form was not sent whole. Reload the page and try again.")
     return [pair for pair in zip(lefts, rights, strict=True) if all(pair)]
+
+
+def _filters(pairs: list[tuple[str, str]]) -> dict[str, tuple[str, ...]]:
+    filters: dict[str, tuple[str, ...]] = {}
+    for heading, value in pairs:
+        filters[heading] = (*filters.get(heading, ()), value)
+    return filters
 
 
 def _marked(pairs: list[tuple[str, str]], mark: str) -> dict[str, str]:

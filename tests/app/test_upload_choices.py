@@ -21,7 +21,7 @@ from engine.progress import no_progress
 from tests.app.corpora import files_in, zipped
 from tests.app.forms import count
 from tests.app.installations import add_listener, holding
-from tests.app.uploads import SCORES, interviews, jspsych
+from tests.app.uploads import SCORES, interview, interviews, jspsych
 
 CODES = ["0=north", "1=south"]
 GORILLA = b"""Event Index,Participant Private ID,Zone Type,Response,ANSWER,sound
@@ -106,6 +106,13 @@ def test_columns_that_name_no_recording_are_given_one_each(client):
     assert "3 right of 4" in send(client, step, "confirm").text
 
 
+def test_a_choice_that_changes_another_guess_is_shown_before_it_is_used(client):
+    step = upload_judgements(client, b"listener,recording,answer,group,x\nL1,a,north,G1,\n")
+    step = send(client, step, "confirm", {"column-listener": "=group"})
+    assert (step.status_code, Step(step).by_id["column-group"]) == (422, "")
+    assert "1 right of 1" in send(client, step, "confirm").text
+
+
 def test_a_guess_that_was_taken_away_stays_away(client):
     step = upload_judgements(client, b"listener,recording,answer,confidence,x\nL1,a,north,high,\n")
     step = send(client, step, "preview", {"column-confidence": "="})
@@ -129,6 +136,7 @@ def test_the_api_takes_the_choices_as_fields_and_keeps_nothing_that_it_refuses(a
         assert words in api.post("/api/v1/comparisons", files=files, data=data).json()["error"]
     assert not files_in(settings, "pending", "comparisons") and not count(db, WaitingComparison)
     api.post("/api/v1/comparisons", files=files, data={"code": CODES, "rows": "run_id=y"})
+    assert api.get("/api/v1/comparisons").json()["items"][0]["name"] == "Judgements"
     assert api.get("/api/v1/comparisons/1").json()["listeners"]["confusion"] == [[1, 0], [0, 1]]
 
 
@@ -185,7 +193,19 @@ def test_a_corpus_is_imported_only_with_choices_that_have_been_checked(
     page = after(send(client, page, "choices", {"tier": "Informant"}, then="import"))
     assert "no problems" in page.text and not count(db, StoredRecording)
     assert after(send(client, page, "choices", then="import")).url.path == "/corpora/1"
-    assert not files_in(settings, "uploads")
+    assert not files_in(settings, "uploads") and "--column" not in client.get("/corpora/1").text
+
+
+def test_folders_with_no_table_can_be_cut_down(client, db, run_jobs):
+    labels = ["north"] * 3 + ["south"] * 3 + ["stray"]
+    members = {f"{label}/p{n}/a.wav": interview(n) for n, label in enumerate(labels)}
+    page = client.post("/corpora/uploads", files={"archive": zipped(members)})
+    run_jobs()
+    page = client.get(page.url.path)
+    assert "a row filter on “label”" in page.text
+    send(client, page, "choices", {"filter-1": "label", "value-1": "*th"})
+    run_jobs()
+    assert db.scalar(select(Upload)).findings["labels"] == {"north": 3, "south": 3}
 
 
 def test_the_api_takes_a_corpus_with_its_choices(api, run_jobs, talks):
