@@ -91,7 +91,7 @@ def confirm_choices(
 
 @router.post("/uploads/{number}/discard")
 def discard_upload(db: Db, settings: AppSettings, number: int) -> Response:
-    waiting.discard(db, settings, waiting.find_waiting(db, number))
+    waiting.discard(db, settings, waiting.find_waiting(db, number).id)
     return see("/comparisons")
 
 

@@ -93,9 +93,10 @@ def confirm(
     return stored
 
 
-def discard(db: Session, settings: Settings, waiting: WaitingComparison) -> None:
-    db.delete(waiting)
-    folders.commit_and_remove(db, settings, [waiting.folder])
+def discard(db: Session, settings: Settings, number: int) -> None:
+    """If it has gone already, nothing happens."""
+    gone = delete(WaitingComparison).filter_by(id=number).returning(WaitingComparison.folder)
+    folders.commit_and_remove(db, settings, db.scalars(gone).all())
 
 
 @contextmanager
@@ -103,20 +104,19 @@ def discarded_on_error(
     db: Session, settings: Settings, waiting: WaitingComparison
 ) -> Iterator[None]:
     """For a request whose failure leaves its sender no way to come back to the files."""
-    number, folder = waiting.id, waiting.folder
+    number = waiting.id
     try:
         yield
     except Exception:
         db.rollback()
-        db.execute(delete(WaitingComparison).filter_by(id=number))
-        folders.commit_and_remove(db, settings, [folder])
+        discard(db, settings, number)
         raise
 
 
 def discard_expired(db: Session, settings: Settings) -> None:
-    expired = select(WaitingComparison).where(WaitingComparison.created_at < now() - KEPT_FOR)
-    for waiting in db.scalars(expired).all():
-        discard(db, settings, waiting)
+    expired = select(WaitingComparison.id).where(WaitingComparison.created_at < now() - KEPT_FOR)
+    for number in db.scalars(expired).all():
+        discard(db, settings, number)
 
 
 def _copy_scores(db: Session, reporter: Reporter, experiment: Experiment, folder: Path) -> None:

@@ -1,6 +1,7 @@
 """An upload's life: stored, checked, and then imported or discarded."""
 
 import shutil
+from contextlib import suppress
 from datetime import timedelta
 
 from fastapi import UploadFile
@@ -11,7 +12,7 @@ from app import folders
 from app.corpora.jobs import ARCHIVE, DIGESTS, check_upload, import_upload
 from app.corpora.tables import Upload
 from app.database import lock, now
-from app.errors import ConflictError
+from app.errors import ConflictError, NotFoundError
 from app.jobs.service import cancel
 from app.jobs.tables import Job
 from app.names import upload_name
@@ -91,4 +92,5 @@ def discard_expired(db: Session, settings: Settings) -> None:
     idle = select(Upload).join(Job).where(Upload.folder != "", Job.finished_at < now() - KEPT_FOR)
     for upload in db.scalars(idle).all():
         if not upload.importable:
-            discard(db, settings, upload)
+            with suppress(NotFoundError):  # Another process's upkeep has just done it.
+                discard(db, settings, upload)

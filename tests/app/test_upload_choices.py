@@ -80,6 +80,18 @@ def test_only_the_chosen_rows_and_columns_are_stored(client, settings):
     assert not holding(settings, "203.0.113.7") and not files_in(settings, "pending")
 
 
+def test_a_file_for_each_listener_with_keys_for_answers(client):
+    header = "sound,resp.keys,resp.rt,participant,psychopyVersion\n"
+    files = [
+        ("judgements", (f"{run}.csv", f"{header}a.wav,f,1.5,1,2024.1\nb.wav,{key},2,1,2024.1\n"))
+        for run, key in (("first", "j"), ("second", "f"))
+    ]
+    step = client.post("/comparisons", files=[*files, ("scores", SCORES)])
+    assert Step(step).by_id["column-listener"] == ""  # Both files say that they are listener 1's.
+    changes = {"column-listener": "=(file)", "code-1": "=north", "code-2": "=south"}
+    assert "3 right of 4" in send(client, step, "confirm", changes).text
+
+
 def test_a_guess_can_be_changed_and_a_filter_removed(client):
     step = upload_judgements(client, GORILLA)
     assert Step(step).by_id["column-answer"] == "~Response" and "AUDIO STARTED" not in "".join(
@@ -186,7 +198,9 @@ def test_a_corpus_is_imported_only_with_choices_that_have_been_checked(
         run_jobs()
         return client.get(reply.url.path)
 
-    page = after(client.post("/corpora/uploads", files={"archive": talks}))
+    page = client.post("/corpora/uploads", files={"archive": talks})
+    assert send(client, page, "choices").status_code == 409
+    page = after(send(client, send(client, page, "stop"), "choices"))
     page = after(send(client, page, "choices", {"column-label": "=Side of town"}))
     page = after(send(client, page, "choices", {"tier": "Interviewer"}))
     assert not Checker(settings).faults(db, no_progress)
@@ -194,6 +208,7 @@ def test_a_corpus_is_imported_only_with_choices_that_have_been_checked(
     assert "no problems" in page.text and not count(db, StoredRecording)
     assert after(send(client, page, "choices", then="import")).url.path == "/corpora/1"
     assert not files_in(settings, "uploads") and "--column" not in client.get("/corpora/1").text
+    assert not Checker(settings).faults(db, no_progress)
 
 
 def test_folders_with_no_table_can_be_cut_down(client, db, run_jobs):
