@@ -121,7 +121,7 @@ def new_database_url(request):
     """Makes a database of the kind that --database names. Blank means the default, SQLite."""
     if request.config.getoption("database") == "postgresql":
         return request.getfixturevalue("make_postgres_url")
-    return lambda: ""
+    return lambda copy_of=None: ""
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -39,13 +39,13 @@ class Postgres:
         """Stop with no checkpoint and no goodbye, as a crash does. `start` recovers."""
         self._control("stop", "--mode", "immediate")
 
-    def new_database(self):
-        """The URL of a new, empty database."""
+    def new_database(self, copy_of="template1"):
+        """The URL of a new database: empty, or a copy of the one at a URL."""
         import psycopg
 
         name, server = f"test{next(self._numbers)}", f"isogloss@127.0.0.1:{self.port}"
         with psycopg.connect(f"postgresql://{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {copy_of.rpartition('/')[2]}")
         return f"postgresql+psycopg://{server}/{name}"
 
     def _control(self, *arguments):

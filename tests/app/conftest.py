@@ -31,9 +31,20 @@ PATIENCE_MS = 120_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
+@pytest.fixture(scope="session")
+def _migrated(tmp_path_factory, new_database_url):
+    data_dir = tmp_path_factory.mktemp("migrated")
+    return open_database(Settings(data_dir=data_dir, database_url=new_database_url())).settings
+
+
 @pytest.fixture
-def settings(tmp_path, new_database_url):
-    return Settings(data_dir=tmp_path / "data", database_url=new_database_url())
+def settings(request, tmp_path, new_database_url, _migrated):
+    """A test with an app gets a copy of a migrated database. Any other starts from nothing."""
+    data_dir = tmp_path / "data"
+    if "app" not in request.fixturenames:
+        return Settings(data_dir=data_dir, database_url=new_database_url())
+    shutil.copytree(_migrated.data_dir, data_dir)
+    return Settings(data_dir=data_dir, database_url=new_database_url(_migrated.database_url))
 
 
 @pytest.fixture
