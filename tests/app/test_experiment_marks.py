@@ -1,4 +1,4 @@
-"""Whatever shows an experiment's figures says that a speaker has since been erased."""
+"""Whatever shows an experiment's figures marks an erased speaker and a pretrained system."""
 
 import html
 
@@ -21,3 +21,10 @@ def test_the_mark_is_on_the_report_its_files_and_the_comparison(client, api, db,
     *whole, plot, matrix = shown()
     assert all(experiment.erasure_mark in text for text in whole)
     assert all("1 test speaker" in text and "erased" in text for text in (plot, matrix))
+
+
+def test_two_experiments_side_by_side_mark_a_pretrained_system(client, settings, experiment):
+    path = settings.data_dir / experiment.folder / "results.json"
+    path.write_text(path.read_text().replace('"pretrained": false', '"pretrained": true'))
+    page = client.get(f"/experiments/compare?first={experiment.id}&second={experiment.id}").text
+    assert page.count('<span class="tag">pretrained</span>') == 3 and "may have heard" in page
