@@ -55,7 +55,7 @@ def given_turns(
             return None, ()
         part = speakers_part(annotation, recording.speaker, recording.tier)
         if part.turns is None:
-            return None, annotation.notes
+            return None, annotation.notes + part.notes
         length = file_seconds(recording.path)
         origin = _origin(recording, annotation, length)
         _check_fits(origin + annotation.end, length)

@@ -9,11 +9,12 @@ from engine.errors import IsoglossError
 from engine.phones.annotation.document import Annotation, NamedTier
 from engine.phones.annotation.elan import parse_elan
 from engine.phones.annotation.rttm import parse_rttm
+from engine.phones.annotation.splitting import outlasts_words
 from engine.phones.files import read_decoded, read_text
 from engine.phones.label_files import IN_SAMPLES, LabelFile, read_labels
 from engine.phones.labels import utterance_name
 from engine.phones.textgrid import parse_textgrid, stated_alphabet
-from engine.phones.tiers import Alignment
+from engine.phones.tiers import Alignment, Tier
 
 SUFFIXES = (".rec", ".lab", ".phn", ".phones", ".ctm", ".mlf", ".textgrid")
 
@@ -53,10 +54,14 @@ def _parse(path: Path, stamp: int, audio: Path | None) -> Annotation | LabelFile
         return parse_elan(content, audio.stem)
     labels = read_labels(path, audio)
     match list(labels.utterances.values()):
-        case [only] if not only.phones and any(" " in label for label in only.words.labels):
-            # Phrases, as people type them in Audacity, are read as a TextGrid's would be.
+        case [only] if not only.phones and _are_phrases_or_turns(only.words):
             return Annotation((NamedTier("words", only.words),))
     return labels
+
+
+def _are_phrases_or_turns(labels: Tier) -> bool:
+    """People type these in Audacity, and they are read as a TextGrid's would be."""
+    return outlasts_words(labels) or any(" " in label for label in labels.labels)
 
 
 @lru_cache(maxsize=8)

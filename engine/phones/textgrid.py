@@ -25,7 +25,7 @@ _ALPHABET = "! Phonetic alphabet: "
 def parse_textgrid(content: str) -> tuple[dict[str, Tier], float]:
     """The interval tiers by name, with their blank intervals left out, and the grid's end.
 
-    Tiers that share a name get their place in the grid added to it: `words 1` and `words 3`.
+    Tiers that share a name are numbered: `words 1` and `phones 1`, then `words 2` and `phones 2`.
     """
     values = (
         found[2] or found[1].replace('""', '"')
@@ -35,12 +35,7 @@ def parse_textgrid(content: str) -> tuple[dict[str, Tier], float]:
     try:
         _, _, _, end, count = (next(values) for _ in range(5))
         tiers = [_tier(values) for _ in range(int(count))]
-        uses = Counter(name for name, tier in tiers if tier)
-        return {
-            f"{name} {place}" if uses[name] > 1 else name: tier
-            for place, (name, tier) in enumerate(tiers, 1)
-            if tier or (tier is not None and not uses[name])
-        }, float(end)
+        return _numbered([(name, tier) for name, tier in tiers if tier is not None]), float(end)
     except (StopIteration, RuntimeError, ValueError) as error:
         raise IsoglossError("the TextGrid is damaged or cut short") from error
 
@@ -95,6 +90,17 @@ def write_beside_audio(path: Path, alignment: Alignment, recording: Recording) -
     turns = Tier.of((start, end, "turn") for start, end in recording.turns)
     more = {f"{recording.speaker} - turns": turns}
     write_textgrid(path, in_file, file_seconds(recording.path), more)
+
+
+def _numbered(tiers: list[tuple[str, Tier]]) -> dict[str, Tier]:
+    uses = Counter(name for name, tier in tiers if tier)
+    seen: Counter[str] = Counter()
+    numbered = {}
+    for name, tier in tiers:
+        if tier or not uses[name]:
+            seen[name] += 1
+            numbered[f"{name} {seen[name]}" if uses[name] > 1 else name] = tier
+    return numbered
 
 
 def _tier(values: Iterator[str]) -> tuple[str, Tier | None]:

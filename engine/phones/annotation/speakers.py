@@ -10,7 +10,9 @@ from engine.corpus.spans import merged, total_seconds, without
 from engine.errors import IsoglossError
 from engine.phones import text
 from engine.phones.annotation.document import Annotation
-from engine.phones.annotation.roles import ClassifiedTier, Role, classify, key, role_by_content
+from engine.phones.annotation.overlap import follows, is_comment_on, spans_of, take_turns
+from engine.phones.annotation.roles import ClassifiedTier, classify, role_by_content
+from engine.phones.annotation.tier_names import Role, key
 from engine.phones.tiers import Tier
 
 LONGEST_PAUSE = 0.5
@@ -18,6 +20,9 @@ LONGEST_PAUSE = 0.5
 
 _COARSEST_FIRST: tuple[Role, ...] = ("turns", "utterances", "words", "phones")
 _MOST_LISTED = 12
+_LONG_GAP = 2.0
+_MOST_IN_LONG_GAPS = 0.2
+"""A share of the annotation. With more, an interviewer may have been left untranscribed."""
 
 
 class TierError(IsoglossError):
@@ -60,20 +65,22 @@ def speakers_part(annotation: Annotation, speaker: str, tier_name: str | None) -
         if not _is_one_unnamed_speaker(speech):
             raise _ask(f"none of its tiers is named after speaker {speaker!r}", listed)
         owner = ""
-    own = _by_role(tier for tier in speech if tier.owner == owner)
     others = [tier for tier in speech if tier.owner not in (owner, "")]
+    if tier_name and named:  # Two people's tiers may both name nobody: `default` and `text`.
+        others += [tier for tier in speech if tier.owner == owner and take_turns(tier, named)]
+    own = _by_role(tier for tier in speech if tier.owner == owner and tier not in others)
     is_aligned = "words" in own or "phones" in own
-    if not owner and is_aligned and not (tier_name and others):
-        return SpeakersPart(own, None)
+    if is_aligned and not (owner or tier_name):
+        return SpeakersPart(own, None, _doubts_about_whole_file(own, others, annotation.end))
     # An aligner that is run on a whole conversation writes everyone's words on one unnamed tier.
     shared = _by_role(tier for tier in speech if owner and not tier.owner)
-    if (utterances := shared.get("utterances")) and not _follows(utterances, own.values()):
+    if (utterances := shared.get("utterances")) and not follows(utterances, own.values()):
         others.append(utterances)
     if others:
         shared.pop("utterances", None)
     turns, notes = _turns(own, others)
     if not (owner or tier_name):
-        name = next(iter(own.values())).name
+        name = _coarsest(own).name
         notes = (
             f"tier {name!r} names nobody, so all that it holds is taken as the speaker's",
             *notes,
@@ -104,52 +111,55 @@ def _owner(tiers: Sequence[ClassifiedTier], name: str) -> str | None:
 
 def _is_one_unnamed_speaker(tiers: Sequence[ClassifiedTier]) -> bool:
     """Whether the tiers that name nobody can be taken, because no other tier seems a person's."""
-    unnamed = _by_role(tier for tier in tiers if not tier.owner)
+    unnamed = [tier for tier in tiers if not tier.owner]
     named = [tier for tier in tiers if tier.owner]
     if not unnamed or any(tier.is_person for tier in named):
         return False
-    if "words" in unnamed or "phones" in unnamed:
-        running_text = [tier for tier in named if tier.role == "utterances"]
-        return not any(_take_turns(*pair) for pair in combinations(running_text, 2))
-    return all(_follows(tier, unnamed.values()) for tier in named)
+    running_text = [tier for tier in named if tier.role == "utterances"]
+    if any(take_turns(*pair) for pair in combinations([*unnamed, *running_text], 2)):
+        return False
+    # Beside an alignment, people keep tiers of their own measurements under any name.
+    is_aligned = any(tier.role in ("words", "phones") for tier in unnamed)
+    return all((is_aligned and t.is_bare_name) or is_comment_on(t, unnamed) for t in named)
 
 
-def _take_turns(first: ClassifiedTier, second: ClassifiedTier) -> bool:
-    return min(_share_outside(first, second), _share_outside(second, first)) > 0.5
-
-
-def _share_outside(tier: ClassifiedTier, other: ClassifiedTier) -> float:
-    spans = _spans(tier)
-    return total_seconds(without(spans, _spans(other))) / (total_seconds(spans) or 1)
-
-
-def _follows(tier: ClassifiedTier, speech: Iterable[ClassifiedTier]) -> bool:
-    """Whether a tier spans all of some speech or copies its boundaries, as no other voice would."""
-    for spoken in speech:
-        bounds = {one[:2] for one in spoken.intervals}
-        copied = sum(one[:2] in bounds for one in tier.intervals)
-        if 2 * copied > len(tier.intervals) or _share_outside(spoken, tier) < 0.1:
-            return True
-    return False
+def _doubts_about_whole_file(
+    own: dict[Role, ClassifiedTier], others: Sequence[ClassifiedTier], seconds: float
+) -> tuple[str, ...]:
+    """Notes for an aligner's tiers that name nobody, where the file may hold another voice."""
+    tier = own.get("words") or own["phones"]
+    notes = [
+        f"tier {other.name!r} is passed over and the whole file is used; if that tier is another "
+        f"person's, give --tier {tier.name}"
+        for other in others
+        if other.role == "utterances" and not is_comment_on(other, own.values())
+    ]
+    gaps = without([(0.0, seconds)], spans_of(tier))
+    if total_seconds((a, b) for a, b in gaps if b - a > _LONG_GAP) > _MOST_IN_LONG_GAPS * seconds:
+        notes.append(
+            f"tier {tier.name!r} has long gaps, and the whole file is used; if somebody else "
+            f"speaks in them, give --tier {tier.name}"
+        )
+    return tuple(notes)
 
 
 def _turns(
     own: dict[Role, ClassifiedTier], others: Sequence[ClassifiedTier]
 ) -> tuple[list[Span], tuple[str, ...]]:
-    coarsest = own[next(role for role in _COARSEST_FIRST if role in own)]
+    coarsest = _coarsest(own)
     spoken = [one[:2] for one in coarsest.intervals if _is_speech(one.label, coarsest.role)]
     turns = merged(spoken, LONGEST_PAUSE if coarsest.role in ("words", "phones") else 0.0)
     notes = []
     for tier in others:
-        is_same_person = tier.participant and tier.participant == coarsest.participant
-        is_uncertain = is_same_person or not tier.is_person
-        if is_uncertain and _follows(tier, own.values()):
+        is_same_person = bool(tier.participant) and tier.participant == coarsest.participant
+        if follows(tier, own.values()) if is_same_person else is_comment_on(tier, own.values()):
             notes.append(
                 f"tier {tier.name!r} follows the speaker's own, so it is taken as comments"
             )
             continue
-        remaining = without(turns, _spans(tier))
-        if is_uncertain and remaining != turns:
+        remaining = without(turns, spans_of(tier))
+        is_doubtful = not tier.is_person and (tier.is_bare_name or not coarsest.owner)
+        if (is_same_person or is_doubtful) and remaining != turns:
             notes.append(
                 f"tier {tier.name!r} is taken as another person, and speech that it overlaps is "
                 "left out; if it holds comments, add 'notes' to its name"
@@ -158,13 +168,13 @@ def _turns(
     return turns, tuple(notes)
 
 
+def _coarsest(tiers: dict[Role, ClassifiedTier]) -> ClassifiedTier:
+    return next(tiers[role] for role in _COARSEST_FIRST if role in tiers)
+
+
 def _is_speech(label: str, role: Role) -> bool:
     """An untranscribed ELAN annotation is speech. One that holds only `(laughs)` is not."""
     return role in ("turns", "phones") or not label or bool(text.words(label))
-
-
-def _spans(tier: ClassifiedTier) -> list[Span]:
-    return merged(one[:2] for one in tier.intervals)
 
 
 def _by_role(tiers: Iterable[ClassifiedTier]) -> dict[Role, ClassifiedTier]:

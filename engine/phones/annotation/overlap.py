@@ -1,0 +1,45 @@
+"""How two tiers lie in time, which tells another voice from comments on the same one."""
+
+from collections.abc import Iterable
+
+from engine.corpus.recording import Span
+from engine.corpus.spans import merged, total_seconds, without
+from engine.phones.annotation.roles import ClassifiedTier
+
+_NEARLY_NONE = 0.1
+
+
+def spans_of(tier: ClassifiedTier) -> list[Span]:
+    return merged(one[:2] for one in tier.intervals)
+
+
+def take_turns(first: ClassifiedTier, second: ClassifiedTier) -> bool:
+    """Whether each lies mostly outside the other."""
+    return min(_share_outside(first, second), _share_outside(second, first)) > 0.5
+
+
+def follows(tier: ClassifiedTier, speech: Iterable[ClassifiedTier]) -> bool:
+    """Whether a tier spans all of some speech or copies its boundaries, as no other voice would."""
+    for spoken in speech:
+        bounds = {one[:2] for one in spoken.intervals}
+        copied = sum(one[:2] in bounds for one in tier.intervals)
+        if 2 * copied > len(tier.intervals) or _share_outside(spoken, tier) < _NEARLY_NONE:
+            return True
+    return False
+
+
+def is_comment_on(tier: ClassifiedTier, speech: Iterable[ClassifiedTier]) -> bool:
+    """A name such as `Bob - words` or `corrected phones` must cover just the same time."""
+    if tier.is_person:
+        return False
+    if tier.is_bare_name:
+        return follows(tier, speech)
+    return any(
+        max(_share_outside(tier, spoken), _share_outside(spoken, tier)) < _NEARLY_NONE
+        for spoken in speech
+    )
+
+
+def _share_outside(tier: ClassifiedTier, other: ClassifiedTier) -> float:
+    spans = spans_of(tier)
+    return total_seconds(without(spans, spans_of(other))) / (total_seconds(spans) or 1)
