@@ -1,7 +1,8 @@
 """Makes the samples of a format version: python -m tests.formats.make VERSION
 
-Run it for a new version only. A released version's samples stand for users' files, and never
-change. The speech is synthetic, and the listeners are scripted.
+VERSION is a model format, such as 2, or a database revision, such as revision-0008, which needs no
+models. Run it for a new version only. A released version's samples stand for users' files, and
+never change. The speech is synthetic, and the listeners are scripted.
 """
 
 import json
@@ -61,7 +62,7 @@ def make(folder, settings):
     shutil.copyfile(unheard.path, folder / "unheard.opus")
     expected = {"transcript": unheard.transcript, "models": {}}
     runtime = settings.runtime()
-    for name, text in MODELS.items():
+    for name, text in MODELS.items() if folder.name.isdigit() else ():
         model = train(corpus, parse_recipe(SMALL + text, name), seed=0, runtime=runtime)
         model.save(folder / f"{name}.model")
         answer = model.classify(load(unheard), runtime=runtime, transcript=unheard.transcript)

@@ -23,6 +23,9 @@ from engine.model import Model
 
 HERE = Path(__file__).parent
 VERSIONS = sorted(path.parent.name for path in HERE.glob("*/expected.json"))
+with_models = pytest.mark.parametrize(
+    "samples", [v for v in VERSIONS if v.isdigit()], indirect=True
+)
 
 
 @pytest.fixture(params=VERSIONS)
@@ -39,6 +42,7 @@ def test_every_model_format_has_samples():
     assert {str(version + 1) for version in range(storage.FORMAT)} <= set(VERSIONS)
 
 
+@with_models
 @pytest.mark.parametrize("name", ["acoustic", "phonetic"])
 def test_a_model_gives_the_answers_that_it_gave(samples, expected, name):
     answer = Model.load(samples / f"{name}.model").classify(
@@ -50,6 +54,7 @@ def test_a_model_gives_the_answers_that_it_gave(samples, expected, name):
     assert answer.systems == {system: pytest.approx(p, abs=0.02) for system, p in then.items()}
 
 
+@with_models
 def test_a_model_of_pretrained_encoders_opens_without_them(samples, expected):
     model = Model.load(samples / "pretrained.model")
     assert {*model.scorers, model.best} == set(expected["models"]["pretrained"])
