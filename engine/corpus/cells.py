@@ -33,7 +33,9 @@ _ANSWERS: dict[str, bool | None] = {
     **dict.fromkeys(["no", "n", "false", "0"], False),
 }
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
-_MILLISECONDS = re.compile(r"[\s_(\[](ms|msec|milliseconds)\W?$", re.IGNORECASE)
+_MILLISECONDS = re.compile(r"(?<!\.)(ms|msec|milliseconds)\W?$", re.IGNORECASE)
+"""ELAN's `ss.msec` is in seconds."""
+_SAMPLES = re.compile(r"(sample|frame)s?\W?$", re.IGNORECASE)
 _MAX_NAME = 200
 _MAX_TIME = 1e7
 
@@ -77,6 +79,8 @@ def seconds(text: str, table: Table, heading: str) -> float | None:
     """Plain seconds, m:ss or h:mm:ss; or milliseconds, under a heading that says so."""
     if not is_given(text):
         return None
+    if _SAMPLES.search(heading):
+        raise ValueError(f"under {heading!r} counts samples or frames; convert it to seconds")
     if clock := _CLOCK.fullmatch(text):
         minutes = 60 * int(clock[1] or 0) + int(clock[2])
         return round(60 * minutes + float(clock[3].replace(",", ".")), 9)

@@ -127,7 +127,10 @@ def _entry(row: Row, table: Table, source: Source, locate: Locator) -> Entry:
     if end is not None and end <= (start or 0):
         faults["end"] = f"end ({end:g} s) is not after start ({start or 0:g} s)"
     if row.cells.get("tier") and not row.cells.get("alignment"):
-        faults["tier"] = "it has a tier but no alignment; name the annotation file in that column"
+        faults["tier"] = (
+            "it has a tier but no alignment; name the annotation file in that column, or ignore "
+            "the tiers with --column tier="
+        )
     channel = read("channel", cells.channel)
     age = read("age", partial(cells.age, table=table))
     known = {*REQUIRED, *OPTIONAL} - {"duration", "age" if age is None else ""}

@@ -1,6 +1,6 @@
 """Reading a table of some kind through a mapping, into rows that are keyed by our column names."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from engine.corpus.tables import (
     Row,
     Table,
     TableFile,
-    TableTooLargeError,
     open_table,
     quoted_list,
     within_limits,
@@ -20,21 +19,6 @@ from engine.corpus.tables import (
 from engine.names import column_key, name_key
 
 _EXAMPLES = 12
-
-
-def read_mapped(
-    path: Path,
-    kind: TableKind,
-    mapping: ColumnMapping | None = None,
-    *,
-    keep: Callable[[Row], bool] | None = None,
-) -> Table:
-    """Raises MappingError if the user must be asked. Rows are filtered as they are read."""
-    mapping = mapping or ColumnMapping()
-    try:
-        return MappedFile(path, kind, mapping, filtered=bool(mapping.rows or keep)).read(keep)
-    except TableTooLargeError as error:
-        raise TableTooLargeError(f"{error}; take fewer rows with --rows HEADING=VALUE") from error
 
 
 def open_as(path: Path, kind: TableKind, mapping: ColumnMapping, *, filtered: bool) -> TableFile:
@@ -46,7 +30,11 @@ def open_as(path: Path, kind: TableKind, mapping: ColumnMapping, *, filtered: bo
 class ValueFilter:
     """Accepts the cells that have one of `values`, and remembers what it has met."""
 
-    def __init__(self, values: Sequence[str]) -> None:
+    def __init__(
+        self, values: Sequence[str], split: Callable[[str], Iterable[str]] | None = None
+    ) -> None:
+        """With `split`, a cell is a list, and any of its items will do."""
+        self._split = split
         self.unmet = {name_key(value): value for value in values}
         self.examples: dict[str, None] = {}
         self._patterns = list(self.unmet)
@@ -55,8 +43,8 @@ class ValueFilter:
     def _accepts(self, text: str) -> bool:
         if len(self.examples) <= _EXAMPLES:
             self.examples[text] = None
-        key = [name_key(text)]
-        met = [pattern for pattern in self._patterns if matching([pattern], key)]
+        keys = [name_key(item) for item in (text, *(self._split(text) if self._split else ()))]
+        met = [pattern for pattern in self._patterns if matching([pattern], keys)]
         for pattern in met:
             self.unmet.pop(pattern, None)
         return bool(met)
@@ -80,7 +68,10 @@ class MappedFile:
         )
         self.kind, self.mapping = kind, mapping
         self.layout = lay_out(self.file.headings, kind, mapping)
-        self.filters = {key: ValueFilter(values) for key, values in self.layout.rows.items()}
+        lists = self.layout.preset.lists if self.layout.preset else {}
+        self.filters = {
+            key: ValueFilter(values, lists.get(key)) for key, values in self.layout.rows.items()
+        }
         self.passed_over = 0
         """By the row filter, in the latest pass of `rows`."""
 
@@ -119,16 +110,16 @@ class MappedFile:
             else:
                 self.passed_over += 1
 
-    def read(self, keep: Callable[[Row], bool] | None = None) -> Table:
+    def read(self, rows: Callable[[], Iterable[Row]] | None = None) -> Table:
+        """`rows` may change or thin out `self.rows()`. Raises MappingError to ask the user."""
         name, shown = self.file.name, self.layout.headings.shown
         if self.layout.questions:
             raise MappingError(name, self.layout.questions)
-        rows = within_limits(filter(keep, self.rows()), name)
-        if not rows and self.passed_over and (question := self.empty_filter()):
+        kept = within_limits((rows or self.rows)(), name)
+        if not kept and self.passed_over and (question := self.empty_filter()):
             raise MappingError(name, [question])
-        notes = [*self.file.notes, *(f"{name}: {unmet}" for unmet in self.unmet_values())]
-        columns = {ours: shown[key] for ours, key in self.keys.items()}
-        return Table(columns, rows, tuple(notes), self.passed_over)
+        notes = tuple(f"{name}: {unmet}" for unmet in self.unmet_values())
+        return Table({ours: shown[key] for ours, key in self.keys.items()}, kept, notes)
 
     def filter_text(self) -> str:
         """Such as: Zone Type is 'response_*' and display is 'trial'."""
@@ -138,13 +129,17 @@ class MappedFile:
             for key, values in self.layout.rows.items()
         )
 
-    def empty_filter(self) -> Question | None:
-        """For a filter that has accepted no row, what its columns do hold."""
+    def filtered_values(self) -> str:
+        """Such as: display holds 'intro', 'trial'."""
         shown = self.layout.headings.shown
-        held = "; ".join(
+        return "; ".join(
             f"{shown[key]} holds {quoted_list(rule.examples, _EXAMPLES) or 'nothing'}"
             for key, rule in self.filters.items()
         )
+
+    def empty_filter(self) -> Question | None:
+        """For a filter that has accepted no row, what its columns do hold."""
+        held = self.filtered_values()
         problem = f"there is no row where {self.filter_text()}; {held}"
         return Question("rows", problem, "choose rows with --rows HEADING=VALUE") if held else None
 

@@ -12,12 +12,13 @@ ANNOTATIONS = (".textgrid", ".eaf", ".rttm", ".phn", ".wrd")
 """Each in order of preference."""
 OF_TURNS = (".eaf", ".rttm")
 """The annotations that are made to say who speaks when."""
-
-_AUDIO = re.compile(
-    r".+\.(3gp|aac|aif[cf]?|amr|au|caf|flac|m4a|mk[av]|mov|mp[34]|nist|og[ag]|opus|shn|sph|w64|wav"
-    r"|web[am]|wma|wv)",
-    re.IGNORECASE | re.DOTALL,
+AUDIO_TYPES = (
+    "3gp|aac|aif[cf]?|amr|au|caf|flac|m4a|mk[av]|mov|mp[34]|nist|og[ag]|opus|shn|sph|w64|wav"
+    "|web[am]|wma|wv"
 )
+"""The extensions of audio files, as a regular expression."""
+
+_AUDIO = re.compile(rf".+\.({AUDIO_TYPES})", re.IGNORECASE | re.DOTALL)
 _ANY_EXTENSION = "/*"  # No file's name has a slash.
 
 

@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 
 from engine.corpus.layout import Question
 from engine.corpus.mapped import MappedFile
 from engine.corpus.mapping import ColumnMapping
-from engine.corpus.table_kinds import Column, TableKind
+from engine.corpus.table_kinds import Column
 
 SHOWN_ROWS = 8
 MOST_VALUES = 40
@@ -41,11 +40,6 @@ class Preview:
     wide: bool = False
     """For judgements, whether the file has a column for each recording or listener. The headings
     and rows are then those of the table that it is turned into, with a row for each judgement."""
-
-
-def preview_table(path: Path, kind: TableKind, mapping: ColumnMapping | None = None) -> Preview:
-    """Raises TableError only if the file is no table at all."""
-    return preview_of(MappedFile(path, kind, mapping or ColumnMapping()))
 
 
 def preview_of(file: MappedFile) -> Preview:

@@ -1,12 +1,12 @@
-"""Tables in which the rows name their own columns: JSON, and CSV with numbered comments."""
+"""Tables in which the rows name their own columns: JSON, and Ibex's results."""
 
-import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import TypeAlias
 
+from engine.corpus.ibex import ibex_records, is_ibex
 from engine.corpus.sheets import Line, TableError
 
 Record: TypeAlias = tuple[int, dict[str, str]]
@@ -17,17 +17,13 @@ MAX_COLUMNS = 1000
 _JSON_START = re.compile(r'\s*(\[\s*)*\{\s*["}]')
 _SPACE = re.compile(r"\s*")
 _MOST_NUMBERED = 8
-_COLUMNS_FOLLOW = re.compile(r"\W*(columns|the lines) below this comment", re.IGNORECASE)
-_GROUP_LINE = re.compile(r"#\s*Line \d+:")
-_COLUMN_NAME = re.compile(r"#\s*(?:Col\. )?(\d{1,3})[.:] (.*)")
-_COMMENTS_WITHIN = 50  # Lines.
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
 def reading(lines: Callable[[], Iterator[str]], limit: int) -> Callable[[], Iterator[Line]] | None:
     """None for ordinary CSV. `limit` is in characters, for JSON that has to be parsed whole."""
-    if any(map(_COLUMNS_FOLLOW.match, islice(lines(), _COMMENTS_WITHIN))):
-        return _with_header(lambda: _commented_records(lines()))
+    if is_ibex(lines()):
+        return _with_header(lambda: ibex_records(lines()))
     if not _is_json(lines()):
         return None
     if _is_json_lines(lines()):
@@ -62,43 +58,6 @@ def _with_header(records: Callable[[], Iterator[Record]]) -> Callable[[], Iterat
             yield number, [cells.get(heading, "") for heading in headings]
 
     return lines
-
-
-def _commented_records(lines: Iterable[str]) -> Iterator[Record]:
-    """Ibex names the columns in comments, such as `# 11. Value.`, wherever they change.
-
-    After `# Line 1:`, `# Line 2:` and so on, the rows take those sets of names in turn.
-    """
-    formats: list[dict[int, str]] = []
-    turn, delimiter = 0, ""
-    for number, line in enumerate(lines, start=1):
-        text = line.strip(' \t\n",;|')
-        if announced := _COLUMNS_FOLLOW.match(text):
-            formats, turn = [{}] if announced[1].lower() == "columns" else [], 0
-        elif _GROUP_LINE.match(text):
-            formats.append({})
-        elif formats and (column := _COLUMN_NAME.match(text)):
-            formats[-1][int(column[1])] = column[2].removesuffix(".")
-        elif formats and text and not text.startswith("#"):
-            delimiter = delimiter or max(",;\t|", key=line.count)
-            yield number, _named_cells(line, delimiter, formats[turn % len(formats)], number)
-            turn += 1
-
-
-def _named_cells(line: str, delimiter: str, names: dict[int, str], number: int) -> dict[str, str]:
-    """Ibex puts no quotation marks around cells, but a spreadsheet that saves the file does."""
-    try:
-        values = next(csv.reader([line], delimiter=delimiter, strict=True))
-    except csv.Error:
-        values = line.rstrip("\n").split(delimiter)
-    cells: dict[str, str] = {}
-    for place, value in enumerate(values, start=1):
-        if place in names:
-            name = names[place]
-            cells[f"{name} ({place})" if name in cells else name] = value
-        elif value.strip():
-            raise TableError(f"row {number} has more cells than the comments above it name")
-    return cells
 
 
 def _is_json(lines: Iterable[str]) -> bool:

@@ -15,7 +15,11 @@ from engine.text import Decoded, decode_text
 Line: TypeAlias = tuple[int, list[str]]
 """A row's number, as an editor or a spreadsheet shows it, and its cells."""
 
+DELIMITERS = ",;\t|"
 MAX_UNPACKED_BYTES = 1 << 30
+
+# jsPsych saves whole audio recordings and mouse tracks in single cells.
+csv.field_size_limit(max(csv.field_size_limit(), 16_000_000))
 
 
 class TableError(IsoglossError):

@@ -67,17 +67,30 @@ def find_header(lines: Iterator[Line], fit: Fit) -> Header:
 def lines_under(header: Header, reading: Reading, name: str) -> Iterator[Line]:
     headings = header.headings
     width = max(index for index, heading in enumerate(headings, start=1) if heading)
+    written = set(filter(None, headings))
     with named(name):
         for number, raw in reading():
             cells = [trimmed(cell) for cell in raw]
             if number <= header.number or not any(cells) or cells[:width] == headings[:width]:
                 continue
+            if not written.isdisjoint(cells) and _is_reordered_header(cells, headings):
+                raise TableError(
+                    f"row {number} is another header, with its columns in another order; give a "
+                    "folder of the separate files, or join them by their headings"
+                )
             if any(cells[width:]):
                 raise TableError(
                     f"row {number} has more cells than the header; give every column a heading, "
                     "and put quotation marks around any cell that holds the delimiter"
                 )
             yield number, cells[: len(headings)] + [""] * (len(headings) - len(cells))
+
+
+def _is_reordered_header(cells: list[str], headings: list[str]) -> bool:
+    """Most of the headings are there, and several have moved. Files joined end to end have such."""
+    shared = set(filter(None, cells)).intersection(headings)
+    moved = [cell for cell in shared if cells.index(cell) != headings.index(cell)]
+    return len(moved) > 1 and len(shared) > max(2, len(headings) / 2)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 Headings here are written as column keys (`speaker_id`), and * stands for any text.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -35,6 +35,8 @@ class Preset:
     """As in a mapping. It applies where the table has the heading."""
     quoted_tabs: bool = True
     """If not, quotation marks between tabs are just text."""
+    lists: Mapping[str, Callable[[str], Iterable[str]]] = field(default_factory=dict)
+    """For a heading whose cells are lists, what splits them. A row filter may name any item."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,9 @@ class TableKind:
         return next(fitting, None)
 
     def fit(self, keys: Collection[str]) -> int:
-        """How well a row with these keys passes for the header. Our own names count double."""
+        """How well a row passes for the header. A preset's marks count most, then our own names."""
         preset = self.preset_for(keys)
-        return (len(preset.marks) if preset else 0) + sum(
+        return (3 * len(preset.marks) if preset else 0) + sum(
             2 if column.name in keys else bool(matching([*column.usual, *column.doubtful], keys))
             for column in self.columns
             if column.required

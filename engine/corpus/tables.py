@@ -7,7 +7,14 @@ from itertools import islice
 from pathlib import Path
 
 from engine.corpus import records
-from engine.corpus.sheets import Line, TableError, delimited_lines, sheet_lines, workbook_sheets
+from engine.corpus.sheets import (
+    DELIMITERS,
+    Line,
+    TableError,
+    delimited_lines,
+    sheet_lines,
+    workbook_sheets,
+)
 from engine.corpus.table_file import (
     EmptyTableError,
     Fit,
@@ -29,7 +36,6 @@ __all__ = [
     "TableError",
     "TableFile",
     "TableTooLargeError",
-    "column_keys",
     "open_table",
     "read_bytes",
     "read_table",
@@ -40,7 +46,6 @@ MAX_BYTES = 256 << 20
 MAX_FILTERED_BYTES = 16 << 30
 """Of a file from which only some rows are taken. Those rows have the limits above."""
 
-_DELIMITERS = ",;\t|"
 _WORKBOOK = b"PK\x03\x04"
 
 
@@ -59,8 +64,6 @@ class Table:
     rows: list[Row]
     notes: tuple[str, ...] = ()
     """What was assumed in reading it."""
-    passed_over: int = 0
-    """How many of the file's rows a row filter left out."""
 
     def number(self, text: str) -> float:
         """A cell with a decimal point or comma. Raises ValueError, with a message for users."""
@@ -96,27 +99,17 @@ def open_table(path: Path, fit: Fit, *, filtered: bool = False) -> TableFile:
     return TableFile(path.name, header.headings, reading, text.notes if text else (), unquoted)
 
 
-def read_table(path: Path, *, required: Sequence[str] = (), quoted_tabs: bool = True) -> Table:
-    """Read a whole table under its own headings. `required` holds the keys that must be there.
-
-    Without `quoted_tabs`, quotation marks between tabs are just text, unless the file begins with
-    one.
-    """
+def read_table(path: Path, *, required: Sequence[str] = ()) -> Table:
+    """Read a whole table under its own headings. `required` holds the keys that must be there."""
     file = open_table(path, lambda keys: len(keys.intersection(required)))
     with named(path.name):
         columns = _columns(file.headings, required)
     rows = (
         Row(number, {key: cells[index] for key, index in columns.items()})
-        for number, cells in file.lines(quoted_tabs=quoted_tabs)
+        for number, cells in file.lines()
     )
     headings = {key: file.headings[index] for key, index in columns.items()}
     return Table(headings, within_limits(rows, path.name), file.notes)
-
-
-def column_keys(path: Path, expected: Sequence[str]) -> set[str]:
-    """The keys of the row that best passes for a header with the `expected` columns."""
-    file = open_table(path, lambda keys: len(keys.intersection(expected)), filtered=True)
-    return set(map(column_key, file.headings))
 
 
 def read_bytes(path: Path) -> bytes:
@@ -163,7 +156,7 @@ def _text_readings(text: TableText) -> dict[str, Reading]:
     """Each way to see rows in the text: as the records that it holds, or with each delimiter."""
     if lines := records.reading(text.lines, MAX_BYTES):
         return {"records": lines}
-    return {delimiter: partial(_delimited, text, delimiter) for delimiter in _DELIMITERS}
+    return {delimiter: partial(_delimited, text, delimiter) for delimiter in DELIMITERS}
 
 
 def _delimited(text: TableText, delimiter: str, *, quoted: bool = True) -> Iterator[Line]:

@@ -32,12 +32,10 @@ class Codebook:
 
     def chosen(self, answer: str, choices: str) -> str:
         """The text on a button, where the row lists them. Raises ValueError if a code disagrees."""
-        quoted = [single or double for single, double in _ITEMS.findall(choices)]
-        buttons = quoted if choices.startswith("[") else re.split(r"[|;,]", choices)
-        number = _key(answer)
-        if len(buttons) < 2 or number not in map(str, range(len(buttons))):
+        texts, number = buttons(choices), _key(answer)
+        if len(texts) < 2 or number not in map(str, range(len(texts))):
             return answer
-        text = _TAG.sub("", buttons[int(number)]).strip()
+        text = texts[int(number)]
         if number not in self._codes:
             return text
         if self.label(text) not in (None, self.label(answer)):
@@ -57,6 +55,13 @@ class Codebook:
         plain = _TAG.sub("", unquote(text))
         found = self.labels.find(answer) or self.labels.find(text) or self.labels.find(plain)
         return found or (None if given(text) else NONE)
+
+
+def buttons(choices: str) -> list[str]:
+    """The texts in a list such as `["north", "south"]` or `north|south`."""
+    quoted = [single or double for single, double in _ITEMS.findall(choices)]
+    texts = quoted if choices.startswith("[") else re.split(r"[|;,]", choices)
+    return [_TAG.sub("", text).strip() for text in texts]
 
 
 def bare(answer: str) -> str:

@@ -8,7 +8,7 @@ from engine.comparison.evidence import Clip
 from engine.comparison.reading.answers import bare
 from engine.comparison.reading.export_files import FILE
 from engine.comparison.reading.sheet import given, rows_text, ticked
-from engine.comparison.reading.tools import PRACTICE
+from engine.comparison.reading.tools import KEY_ROWS, PRACTICE
 from engine.comparison.reading.trials import Trials
 from engine.corpus.layout import Question, option
 from engine.corpus.mapped import ValueFilter
@@ -28,6 +28,15 @@ def pass_over_other_questions(trials: Trials) -> None:
         if others:
             reason = f"they answer another question, by their {_heading(trials, key)}"
             trials.pass_over(reason, lambda row: row.cells[part] in others)  # noqa: B023
+
+
+def pass_over_answer_key(trials: Trials, clips: Mapping[str, Clip]) -> None:
+    """A wide table's row that is named as a key is, and has every answer right."""
+    is_key_name = ValueFilter(KEY_ROWS).accepts
+    named = [row for row in trials.judgements() if is_key_name(row.cells["listener"])]
+    keys = {row.cells["listener"] for row in named}
+    keys -= {row.cells["listener"] for row in named if not _is_right(row, trials, clips)}
+    trials.pass_over("they are the answer key", lambda row: row.cells["listener"] in keys)
 
 
 def part_questions(trials: Trials) -> Iterator[Question]:
@@ -95,11 +104,9 @@ def mismarked(trials: Trials, clips: Mapping[str, Clip]) -> list[str]:
     """A note if the tool's own marks disagree, as they do when codes or buttons are swapped."""
     verdicts = []
     for row in trials.judgements() if trials.mark else ():
-        truth = clips[trials.matcher.candidates(row.cells["recording"])[0]].label
-        is_right = trials.codebook.label(row.cells["answer"]) == truth
         with suppress(ValueError):
             if given(row.cells["mark"]):
-                verdicts.append((ticked(row.cells["mark"]), is_right))
+                verdicts.append((ticked(row.cells["mark"]), _is_right(row, trials, clips)))
     differing = sum(marked != is_right for marked, is_right in verdicts)
     if not differing or not any(marked for marked, _ in verdicts):  # Or it had no answer key.
         return []
@@ -107,6 +114,11 @@ def mismarked(trials: Trials, clips: Mapping[str, Clip]) -> list[str]:
         f"The column {_heading(trials, trials.mark)!r} disagrees with the scores' labels on "
         f"whether {differing:,} of {len(verdicts):,} answers are right. Check the codes and labels."
     ]
+
+
+def _is_right(row: Row, trials: Trials, clips: Mapping[str, Clip]) -> bool:
+    recording = trials.matcher.candidates(row.cells["recording"])[0]
+    return trials.codebook.label(row.cells["answer"]) == clips[recording].label
 
 
 def _unchosen_parts(trials: Trials) -> list[str]:

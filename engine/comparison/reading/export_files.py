@@ -12,6 +12,7 @@ from engine.corpus.mapped import ValueFilter, open_as
 from engine.corpus.mapping import NONE, ColumnMapping
 from engine.corpus.records import MAX_COLUMNS, nested_cells
 from engine.corpus.sheets import Line
+from engine.corpus.sources.files import files_in
 from engine.corpus.table_file import EmptyTableError, TableFile
 from engine.corpus.tables import TableError, quoted_list
 
@@ -20,7 +21,6 @@ FILE = "(file)"
 MAX_FILES = 20_000
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".xlsx", ".gz"}
-_CLUTTER = (".", "~$", "__MACOSX")
 
 
 @dataclass(frozen=True)
@@ -97,14 +97,9 @@ def _folder(folder: Path, mapping: ColumnMapping) -> tuple[list[TableFile], list
 
 
 def _tables_in(folder: Path) -> list[Path]:
-    tables = (
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in _SUFFIXES
-        and not any(part.startswith(_CLUTTER) for part in path.relative_to(folder).parts)
-        and path.is_file()
-    )
-    if len(found := list(islice(tables, MAX_FILES + 1))) > MAX_FILES:
+    files = files_in(folder, follow_links=True)
+    found = [path for path in files if path.suffix.lower() in _SUFFIXES and path.is_file()]
+    if len(found) > MAX_FILES:
         raise TableError(f"{folder.name}: there are more than the limit of {MAX_FILES:,} files")
     return found
 

@@ -8,6 +8,7 @@ from itertools import islice
 from engine.comparison.evidence import Evidence
 from engine.comparison.reading.answers import Codebook
 from engine.comparison.reading.export_files import FILE
+from engine.comparison.reading.later_rows import is_one_button, later_places
 from engine.comparison.reading.matching import AUDIO_SUFFIX, Matcher
 from engine.comparison.reading.sheet import given
 from engine.comparison.reading.tools import ANSWER, ANSWER_KEYS, JUDGEMENTS, LISTENER, RECORDING
@@ -36,15 +37,21 @@ class Guesses:
         self._rows = list(islice(accepted, _SAMPLED_CELLS // len(file.file.headings)))
         self.columns: dict[str, str] = {}
         self.questions: list[Question] = []
-        self._keys = {n: key for n, key in file.layout.columns.items() if n in file.mapping.columns}
-        self._settle(RECORDING, *self._recording_columns())
+        chosen = file.mapping.columns
+        self._keys = {name: key for name, key in file.layout.columns.items() if name in chosen}
+        if "recording" not in chosen:
+            self._settle(RECORDING, *self._recording_columns())
         key = self._keys.get("recording")
         self.recordings = [self._match(text) for text in self.cells(key)] if key else []
         """For each sampled row, the scored recording that it names, if any."""
         self._scored = [place for place, name in enumerate(self.recordings) if name]
-        if self._scored:
+        if self._scored and "answer" not in chosen:
             self._settle(ANSWER, *self._answer_columns())
-        self._settle(LISTENER, *self._listener_columns())
+        elif self._scored and (nested := self._nested_answer_columns()):
+            del self._keys["answer"]
+            self._settle(ANSWER, nested, is_sure=True)
+        if "listener" not in chosen:
+            self._settle(LISTENER, *self._listener_columns())
 
     def has(self, name: str) -> bool:
         """Whether any column could be this one of ours."""
@@ -69,7 +76,7 @@ class Guesses:
         return bool(verdicts) and all(verdicts)
 
     def _settle(self, column: Column, keys: Sequence[str], is_sure: bool) -> None:
-        if column.name in self._file.mapping.columns or not keys:
+        if not keys:
             return
         shown = [self._headings.shown[key] for key in keys]
         if is_sure and len(keys) == 1:
@@ -78,7 +85,10 @@ class Guesses:
         self.columns[column.name] = NONE
         if column is ANSWER and len(keys) == 1 and self.is_always_right(keys[0]):
             problem = f"every answer in {shown[0]!r} is right, so it may be the answer key"
-            advice = f"give {option('column', 'answer', shown[0])} if it is not"
+            advice = (
+                "name the listeners' answers with --column answer=HEADING, or give "
+                f"{option('column', 'answer', shown[0])} if these are theirs"
+            )
             self.questions.append(Question("answer", problem, advice, shown))
         else:
             self.questions.append(which_column(column, shown))
@@ -122,23 +132,46 @@ class Guesses:
         ]
 
     def _answer_columns(self) -> tuple[list[str], bool]:
-        if known := self._from_preset(ANSWER):
+        has_own_answers = bool(self._free(["answer"])) and self._varies("answer")  # No answer key.
+        if not has_own_answers and (known := self._from_preset(ANSWER)):
             return known, True
-        keys = self._free(["answer", *ANSWER.usual])
-        following = [place + 1 for place in self._scored if place + 1 < len(self._rows)]
-        keys = self._filled(keys, self._scored) or self._filled(keys, following)
+        keys = self._answered(self._free(["answer", *ANSWER.usual]))
         if self._keys["recording"] == RECORDING_HEADING:
             asked = [key for key in self._free(["*"]) if "*" in key]
             asked = [key for key in asked if not matching(ANSWER_KEYS, [key])] or asked
             keys = [key for key in asked if self._holds_labels(key, self._scored)] or asked
         keys = self._different(keys)
-        if "answer" in keys and self._varies("answer"):  # So it is no answer key.
-            keys = [key for key in keys if key == "answer" or self._holds_labels(key, self._scored)]
+        labelled = [key for key in keys if self._holds_labels(key, self._scored)]
+        if has_own_answers and "answer" in keys:
+            keys = [key for key in keys if key == "answer" or key in labelled]
+        elif any(self._file.mapping.codes.values()) and not all(
+            map(self.is_always_right, labelled)
+        ):
+            keys = labelled  # The user's codes show which column they mean.
         if len(keys) == 1 and self.is_always_right(keys[0]):
             others = [key for key in self.label_columns() if not self.is_always_right(key)]
-            key_names = [*ANSWER_KEYS, "answer"] if self._file.layout.preset else ANSWER_KEYS
+            is_ours = not self._file.layout.preset and "listener" in self._headings.index
+            key_names = ANSWER_KEYS if is_ours else [*ANSWER_KEYS, "answer"]
             return [*keys, *others], not matching(key_names, keys)
         return keys, True
+
+    def _nested_answer_columns(self) -> list[str]:
+        """Where the user names `response`, but a survey has put the answers in `response.Q0`."""
+        if not (chosen := self._keys.get("answer")):
+            return []
+        nested = [key for key in self._headings.index if key.startswith(f"{chosen}.")]
+        keys = self._answered([chosen, *nested]) if nested else []
+        return [] if chosen in keys else keys
+
+    def _answered(self, keys: Sequence[str]) -> list[str]:
+        """Those with answers in the recordings' rows, or else in the nearest rows after them."""
+        fallback: list[str] = []
+        for places in (self._scored, *later_places(self.recordings)):
+            filled = self._filled(keys, places)
+            if not all(is_one_button(self.cells(key, places)) for key in filled):
+                return filled
+            fallback = fallback or filled
+        return fallback
 
     def _listener_columns(self) -> tuple[list[str], bool]:
         if known := self._free(["listener"]) or self._from_preset(LISTENER):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from engine.comparison.evidence import Evidence
 from engine.comparison.reading import doubts
-from engine.comparison.reading.answers import Codebook, bare
+from engine.comparison.reading.answers import Codebook, bare, buttons
 from engine.comparison.reading.export_files import FILE, open_export
 from engine.comparison.reading.judgements import JUDGEMENT_COLUMNS, with_judgements
 from engine.comparison.reading.matching import Matcher
@@ -118,6 +118,8 @@ class Interpretation:
         )
         if not is_ours:
             doubts.pass_over_other_questions(trials)
+        if self.shape.wide:
+            doubts.pass_over_answer_key(trials, self.scores.clips)
         answers = {row.cells["answer"] for row in trials.rows if trials.is_scored(row)}
         self.uncoded = sorted(set(map(bare, filter(self.codebook.is_code, answers))))
         questions = list(doubts.part_questions(trials))
@@ -132,8 +134,12 @@ class Interpretation:
 
     def _no_trials(self, trials: Trials) -> Question:
         if "they name no recording" in trials.passed_over:
-            problem = f"no row names a recording under {trials.columns['recording']!r}"
-            return Question("recording", problem, "name another with --column recording=HEADING")
+            problem = f"names a recording under {trials.columns['recording']!r}"
+            advice = "name another column with --column recording=HEADING"
+            if (file := self.shape.file).filters:
+                problem = f"where {file.filter_text()} {problem}; {file.filtered_values()}"
+                advice = f"choose other rows with --rows HEADING=VALUE, or {advice}"
+            return Question("recording", f"no row {problem}", advice)
         if self.files.tool and "they are previews, tests or spam" in trials.passed_over:
             heading = self.shape.file.layout.headings
             key = heading.matching(list(self.files.tool.previews))[0]
@@ -143,7 +149,10 @@ class Interpretation:
 
     def _read_buttons(self, trials: Trials) -> Question | None:
         """Where the rows list their buttons, a button's number becomes its text."""
-        for row in trials.judgements() if "choices" in trials.columns else ():
+        rows = trials.judgements() if "choices" in trials.columns else []
+        if all(bare(row.cells["answer"]) in buttons(row.cells["choices"]) for row in rows):
+            return None  # The choices are keys, such as 1 and 2, and the answers are those pressed.
+        for row in rows:
             try:
                 row.cells["answer"] = self.codebook.chosen(
                     row.cells["answer"], row.cells["choices"]

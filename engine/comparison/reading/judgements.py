@@ -134,7 +134,7 @@ class _Reader:
         if (found := self.labels.find(label)) and found != clip.label:
             raise ValueError(
                 f"{row.cells['recording']!r} has the label {label!r} here, but {clip.label!r} in "
-                "the scores"
+                "the scores; correct one, or ignore the column with --column label="
             )
         sex = self.sheet.read(row, "speaker_sex", cells.sex)
         return Clip(

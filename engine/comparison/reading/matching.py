@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from engine.comparison.reading.recordings import AUDIO_TYPES, Recordings, name_parts
+from engine.comparison.reading.recordings import Recordings, name_parts
+from engine.corpus.paths import AUDIO_TYPES
 
-AUDIO_SUFFIX = re.compile(rf"\.(?:{AUDIO_TYPES})\b", re.IGNORECASE)
+AUDIO_SUFFIX = re.compile(rf"(?<!\.(?:com|edu|gov|net|org))\.(?:{AUDIO_TYPES})\b", re.IGNORECASE)
+"""Not the end of a host's name, such as .edu.au."""
 
 _QUOTED = re.compile(r"""["']([^"'<>]*)(?=["'])|=([^\s"'<>]+)""")
 _QUERY = re.compile(rf"(?<=\w)(\.(?:{AUDIO_TYPES}))(?:\?.*|#t=.*)", re.IGNORECASE)

@@ -4,9 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from engine.corpus.paths import AUDIO_TYPES
 from engine.names import name_key
-
-AUDIO_TYPES = "wav|flac|mp3|ogg|opus|m4a|aac|webm|sph|aiff?|amr"
 
 _AUDIO = re.compile(rf"\.({AUDIO_TYPES})$")
 _MOST_COMPARED = 20

@@ -45,6 +45,8 @@ class Shaper:
             is_long = mapping.columns["recording"] not in (NONE, wide.RECORDING_HEADING)
         else:
             is_long = any(guesses.recordings) or guesses.columns.get("recording") == NONE
+            if self.files.tool and not guesses.has("answer"):  # Such as Qualtrics's embedded data.
+                is_long = False
         if (chosen or not is_long) and (shape := self._by_recording(mapping, chosen)):
             return shape
         return self._by_listener(mapping, guesses) or self._settled(table, mapping, guesses)

@@ -22,6 +22,8 @@ class Tool(Preset):
     """A column that starts again with each listener, in files that have been joined."""
     submission: str = ""
     """A column that tells apart the listeners who share the tool's own identifier."""
+    trial_number: Sequence[str] = ()
+    """For a tool that logs each change of mind, the column that tells its trials apart."""
 
 
 def _also_from_spreadsheet(*names: str) -> dict[str, Sequence[str]]:
@@ -68,6 +70,7 @@ TOOLS = (
         },
         rows={"parameter": ["Choice", "PressedKey", "Selection", "Selected", "Final"]},
         submission="*results*rece*",
+        trial_number=["order_number_of_item", "item_number"],
     ),
     Tool(
         "Qualtrics",
@@ -145,8 +148,12 @@ ANSWER_KEYS = (
 )
 """Headings that are never guessed to be the listeners' answers."""
 
+KEY_ROWS = ("correct*", "key", "answer*", "truth", "solution", "label", "true*")
+"""What the answer key's row may be called, in a table with a row for each listener."""
+
 PARTS = (
     *("pennelementname", "object_name", "zone_name", "screen_name", "screen", "zone_type"),
+    *("component_name", "screen_number", "screen_counter"),
     *("task", "question", "test_part", "trial_part", "phase", "block", "trial_type"),
     *("display", "task_name", "label", "type", "spreadsheet:_block", "spreadsheet:_phase"),
     *("*condition*", "cond", "cond_*", "*_cond", "snr", "noise", "filter", "manipulation"),

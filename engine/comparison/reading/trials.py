@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 
 from engine.comparison.reading.answers import Codebook
 from engine.comparison.reading.export_files import FILE
+from engine.comparison.reading.later_rows import is_one_button, later_places
 from engine.comparison.reading.listener_names import name_listeners
 from engine.comparison.reading.matching import AUDIO_SUFFIX, Matcher
 from engine.comparison.reading.sheet import ABOUT, given
@@ -18,9 +18,10 @@ _BARE_NAME = re.compile(r"[\w./\\-]+")
 
 
 class Trials:
-    """Rows have our columns and FILE.
+    """A row's cells are our columns and, where the table has them, these:
 
-    They also have `mark`, a tool's `counter` and `submission`, and each `part KEY`.
+    FILE; `mark` (see MARKS); `part KEY` for each of PARTS; and `counter`, `submission` and `trial`,
+    from the tool's `trial_counter`, `submission` and `trial_number`.
     """
 
     def __init__(
@@ -50,14 +51,17 @@ class Trials:
         if tool:
             hints["counter"] = tool.trial_counter
             hints["submission"] = next(iter(headings.matching([tool.submission])), "")
+            hints["trial"] = next(iter(headings.matching(tool.trial_number)), "")
         places = {
             n: headings.index[key] for n, key in (keys | hints).items() if key in headings.index
         }
         self.rows = within_limits(self._accepted(places, wide=wide), file.file.name)
         self.notes = name_listeners(self.rows, file.layout, tool)
         self._match_recordings()
-        if tool and not any(map(self._is_judgement, self.rows)):
-            self._take_answers_from_the_next_rows()
+        if tool:
+            self._take_answers_from_later_rows()
+        if "trial" in places:
+            self._pass_over_changed_answers()
         self._pass_over_screens()
 
     def is_scored(self, row: Row) -> bool:
@@ -105,21 +109,49 @@ class Trials:
         for row in self.rows:
             row.cells["recording"] = names[row.cells["recording"]]
 
-    def _take_answers_from_the_next_rows(self) -> None:
-        """For an experiment that plays a recording on one screen and asks about it on the next."""
-        replies = set()
-        for played, asked in pairwise(self.rows):
-            same = all(played.cells.get(key) == asked.cells.get(key) for key in ("listener", FILE))
-            text = asked.cells["recording"]
-            names_audio = self.is_scored(asked) or AUDIO_SUFFIX.search(text)
-            if same and self.is_scored(played) and not names_audio:
-                played.cells.update(
-                    {key: asked.cells[key] for key in ("answer", "choices") if key in asked.cells}
-                )
-                replies.add(id(asked))
-        if any(map(self._is_judgement, self.rows)):
-            self.rows = [row for row in self.rows if id(row) not in replies]
-            self.notes.append("Each answer was taken from the row after its recording's.")
+    def _take_answers_from_later_rows(self) -> None:
+        """Every answer comes from as many rows on, so a missed one is not replaced by a rating."""
+        rows, own = self.rows, [row.cells["answer"] for row in self.judgements()]
+        if own and not is_one_button(own):
+            return
+        half = sum(map(self.is_scored, rows)) / 2
+        played = [self.is_scored(r) or AUDIO_SUFFIX.search(r.cells["recording"]) for r in rows]
+        for step, places in enumerate(later_places(played), start=1):
+            pairs = [(rows[place - step], rows[place]) for place in places]
+            pairs = [(a, b) for a, b in pairs if self.is_scored(a) and _person(a) == _person(b)]
+            answers = [asked.cells["answer"] for _, asked in pairs]
+            if sum(map(self.codebook.is_answer, answers)) >= max(half, 1) and not is_one_button(
+                answers
+            ):
+                break
+        else:
+            return
+        for row in self.judgements():
+            row.cells["answer"] = ""
+        for heard, asked in pairs:
+            heard.cells.update(
+                {k: asked.cells[k] for k in ("answer", "choices") if k in asked.cells}
+            )
+        replies = {id(asked) for _, asked in pairs}
+        self.rows = [row for row in rows if id(row) not in replies]
+        where = "the row" if step == 1 else f"{step} rows"
+        self.notes.append(f"Each answer was taken from {where} after its recording's.")
+
+    def _pass_over_changed_answers(self) -> None:
+        def question(row: Row) -> tuple[str, ...]:
+            keys = (
+                "listener",
+                "recording",
+                "condition",
+                "trial",
+                *(f"part {k}" for k in self.parts),
+            )
+            return tuple(row.cells.get(key, "") for key in keys)
+
+        answered = self.judgements()
+        last = {question(row): row for row in answered}
+        changed = {id(row) for row in answered if last[question(row)] is not row}
+        self.pass_over("the listener then changed that answer", lambda row: id(row) in changed)
 
     def _pass_over_screens(self) -> None:
         """Instructions, fixation crosses and the like, which tools record as trials."""
@@ -135,3 +167,7 @@ class Trials:
 
         screens = set(filter(is_screen, names - scored))
         self.pass_over("they name no recording", lambda row: row.cells["recording"] in screens)
+
+
+def _person(row: Row) -> tuple[str, str | None]:
+    return row.cells["listener"], row.cells.get(FILE)

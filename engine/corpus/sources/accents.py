@@ -38,7 +38,7 @@ def accent_labels(speakers: Mapping[str, Set[str]]) -> dict[str, str | None]:
     That is the list's preset accent or, with none of those, the accent that enough speakers give
     alone. A list with two is ambiguous, and has None. A label with too few speakers is blank.
     """
-    listed = {text: _accents(text) for text in sorted(speakers, reverse=True)}
+    listed = {text: accents_in(text) for text in sorted(speakers, reverse=True)}
     alone = _speakers_of({t: min(a) for t, a in listed.items() if len(a) == 1}, speakers)
     common = {key for key, people in alone.items() if len(people) >= MIN_SPEAKERS}
     spellings: dict[str, str] = {}
@@ -56,7 +56,8 @@ def accent_labels(speakers: Mapping[str, Set[str]]) -> dict[str, str | None]:
     return labels
 
 
-def _accents(text: str) -> dict[str, str]:
+def accents_in(text: str) -> dict[str, str]:
+    """By their `name_key`."""
     return {name_key(accent): accent.strip() for accent in _ACCENT.findall(text) if accent.strip()}
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from engine.corpus.mapped import MappedFile
 from engine.corpus.mapping import ColumnMapping
-from engine.corpus.sources.accents import accent_labels
+from engine.corpus.sources.accents import accent_labels, accents_in
 from engine.corpus.sources.headings import MANIFEST
 from engine.corpus.sources.source import (
     MIN_SPEAKERS,
@@ -67,7 +67,9 @@ def _kind(label: list[str]) -> TableKind:
         "transcript": ["transcript", "sentence", "transcription"],
         "duration": [],
     }
-    return TableKind(MANIFEST.columns, [Preset("Common Voice", (), columns, quoted_tabs=False)])
+    lists = dict.fromkeys(_ACCENTS, accents_in)
+    preset = Preset("Common Voice", (), columns, quoted_tabs=False, lists=lists)
+    return TableKind(MANIFEST.columns, [preset])
 
 
 def _label_heading(table: TableFile, mapping: ColumnMapping) -> list[str]:

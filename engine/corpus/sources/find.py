@@ -119,7 +119,7 @@ def _from_tables(tables: Mapping[Path, TableFile], root: Path, mapping: ColumnMa
     if not others and common_voice.is_common_voice(keys):
         return common_voice.read_common_voice(tables, mapping)
     named_by = None
-    if lhotse.is_lhotse(keys) and not _has(PATH, set(keys), ColumnMapping()):
+    if lhotse.is_lhotse(keys) and not _has(PATH, set(keys), mapping):
         tables = {table: lhotse.read_lhotse(table, file) for table, file in tables.items()}
         named_by = "supervision"
     if not others:

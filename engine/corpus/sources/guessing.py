@@ -13,6 +13,7 @@ from engine.corpus.table_kinds import Column, TableKind, matching
 
 _TIME = re.compile(r"(?!\d+[-/.]\d+[-/.]\d)[-+.,]?\d")
 """The beginning of a number or a clock time, but not of a date."""
+_CHANNEL = re.compile(r"\d\d?([.,]0)?|[ablr]|left|right", re.IGNORECASE)
 _CODE = re.compile(r"[!-~]*[\d_][!-~]*")
 
 
@@ -30,6 +31,10 @@ def narrowed(file: MappedFile) -> TableKind:
     if has_our_headings(keys):  # Its other columns are its own, unless they bear on the speech.
         columns["sex"] = replace(columns["sex"], usual=("gender",))
         columns["age"] = replace(columns["age"], usual=())
+    else:
+        for name, patterns in RELATED.items():
+            doubtful = (*columns[name].doubtful, *matching(patterns, keys))
+            columns[name] = replace(columns[name], doubtful=doubtful)
     tests = {
         key: test
         for name, column in columns.items()
@@ -112,7 +117,7 @@ def _test(column: Column, key: str, keys: Collection[str]) -> Callable[[str], ob
                 return len(seen) > 1
 
             return varies
-        case "transcript" if has_our_headings(keys) or key in column.doubtful:
+        case "transcript" if has_our_headings(keys) or key not in column.usual:
             return lambda cell: " " in cell or not cell.isascii() or names_a_transcript(cell)
         case "transcript":
             return lambda cell: not _CODE.fullmatch(cell) or names_a_transcript(cell)
@@ -120,6 +125,8 @@ def _test(column: Column, key: str, keys: Collection[str]) -> Callable[[str], ob
             return lambda cell: cell.lower().endswith((*ANNOTATIONS, ".ctm", ".mlf", ".lab"))
         case "start" | "end" | "duration":
             return _TIME.match
+        case "channel":
+            return _CHANNEL.fullmatch
     return None
 
 

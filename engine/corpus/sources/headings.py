@@ -4,7 +4,7 @@ from itertools import product
 
 from engine.corpus.table_kinds import Column, TableKind
 
-_UNITS = ("", "_s", "_sec", "_secs", "_seconds", "_(s)", "_ms", "_msec", "_(ms)", "[ms]")
+_UNITS = ("", "_s", "_sec", "_secs", "_seconds", "_(s)", "ms", "_ms", "_msec", "_(ms)", "[ms]")
 
 
 def _spelled(*names: str) -> tuple[str, ...]:
@@ -68,7 +68,7 @@ MANIFEST = TableKind(
             "transcript",
             "the words",
             usual=(*_files("transcript", "transcription", "text", "txt"), "sentence"),
-            doubtful=("normalized_text", "raw_text", "utterance", "words", "prompt", "orthography"),
+            doubtful=("normalized_text", "raw_text", "orthography"),
         ),
         Column(
             "alignment",
@@ -85,27 +85,41 @@ MANIFEST = TableKind(
                 *_times("start", "start_time", "segment_start", "begin", "begin_time", "tmin"),
                 *ONSETS,
             ),
-            doubtful=("start_sample", "start_frame"),
         ),
         Column(
             "end",
             "where it ends",
             usual=_times("end", "end_time", "segment_end", "stop", "stop_time", "tmax"),
-            doubtful=("end_sample", "end_frame"),
         ),
         Column("duration", "how long it lasts", usual=_times("duration", "dur")),
-        Column("channel", "its channel", usual=("chan", "channel_number", "audio_channel")),
+        Column(
+            "channel",
+            "which side of a call or stereo file",
+            usual=("chan", "channel_number", "audio_channel"),
+        ),
         Column("split", "train, dev or test"),
         Column("synthetic", "whether the speech is synthesised"),
     ]
 )
 RELATED = {
-    "transcript": ("*transcri*", "*_text", "text_*"),
+    "transcript": (
+        "*transcri*",
+        "*_text",
+        "text_*",
+        "orthograph*",
+        "utterance",
+        "words",
+        "wrd",
+        "prompt",
+    ),
     "alignment": ("*textgrid*",),
     "start": ("start_*", "*_start", "begin_*", "xmin"),
     "end": ("end_*", "*_end", "xmax"),
-    "channel": ("channel_*",),
+    "channel": ("channel_*", "side"),
 }
-"""Headings that only may bear on the audio or the text. They are pointed out, and not used."""
+"""Headings that only may bear on the audio or the text. They are never used unasked.
+
+The user is asked about them or, in a table that has our own required headings, given a note.
+"""
 REQUIRED = tuple(column.name for column in MANIFEST.columns if column.required)
 OPTIONAL = tuple(column.name for column in MANIFEST.columns if not column.required)

@@ -74,7 +74,8 @@ def _partner(path: Path, kind: str, other: str) -> TableFile:
             return open_table(partner, lambda _: 0, filtered=True)
     raise TableError(
         f"{path.name}: Lhotse's {kind} need their {other}; put both files in one folder, with "
-        f"names that differ only in those words, such as {kind}.jsonl.gz and {other}.jsonl.gz"
+        f"names that differ only in those words, such as {kind}.jsonl.gz and {other}.jsonl.gz, or "
+        "name a column of audio files with --column path=HEADING"
     )
 
 

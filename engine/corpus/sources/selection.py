@@ -11,7 +11,7 @@ from engine.corpus.mapping import ColumnMapping
 from engine.corpus.reading_options import ReadingOptions
 from engine.corpus.sources.guessing import guess_notes, has_our_headings, narrowed
 from engine.corpus.sources.source import Findings, Source
-from engine.corpus.tables import MAX_ROWS, Row, Table, TableError, TableTooLargeError, within_limits
+from engine.corpus.tables import MAX_ROWS, Row, Table, TableError, TableTooLargeError
 
 
 def mapped(source: Source, mapping: ColumnMapping) -> MappedFile:
@@ -21,32 +21,33 @@ def mapped(source: Source, mapping: ColumnMapping) -> MappedFile:
 
 def select(source: Source, options: ReadingOptions) -> tuple[Table, Findings]:
     """Rows are chosen as they are read, so only those that are kept take memory."""
-    file, name = mapped(source, options.mapping), source.file.name
-    if file.layout.questions:
-        error = MappingError(name, file.layout.questions)
-        raise TableError("\n".join([*source.problems, str(error)])) if source.problems else error
+    file = mapped(source, options.mapping)
     findings = Findings(list(source.problems), list(source.file.notes))
-    chosen = source.rows(file, findings)
-    if options.per_speaker:
-        chosen = _sample(chosen, options.per_speaker, findings)
-    rows = within_limits(chosen, name)
-    if not rows and file.passed_over and (question := file.empty_filter()):
-        raise MappingError(name, [question])
+
+    def chosen() -> Iterator[Row]:
+        rows = source.rows(file, findings)
+        return _sample(rows, options.per_speaker, findings) if options.per_speaker else rows
+
+    try:
+        table = file.read(chosen)
+    except MappingError as error:
+        if source.problems:
+            raise TableError("\n".join([*source.problems, str(error)])) from error
+        raise
     if file.passed_over:
         findings.notes.append(
             f"only the rows where {file.filter_text()} are read, which leaves out "
             f"{file.passed_over:,}"
         )
-    findings.notes += (f"{name}: {unmet}" for unmet in file.unmet_values())
+    findings.notes += table.notes
     filled = [
         key
         for key in file.keys
-        if key not in source.hidden and any(row.cells.get(key) for row in rows)
+        if key not in source.hidden and any(row.cells.get(key) for row in table.rows)
     ]
     findings.notes += guess_notes(file, filled)
-    _set_metadata(rows, file, source.hidden)
-    shown = file.layout.headings.shown
-    return Table({ours: shown[key] for ours, key in file.keys.items()}, rows), findings
+    _set_metadata(table.rows, file, source.hidden)
+    return table, findings
 
 
 def _set_metadata(rows: list[Row], file: MappedFile, hidden: frozenset[str]) -> None:

@@ -121,6 +121,21 @@ def asked_afterwards(file, answer):
     ]
 
 
+def asked_after_continuing(file, answer):
+    played, asked = asked_afterwards(file, answer)
+    return [played | {"response": 0}, asked]
+
+
+def asked_after_a_pause(file, answer):
+    played, asked = asked_afterwards(file, answer)
+    pause = {"trial_type": "html-keyboard-response", "stimulus": "+", "response": None}
+    return [played, pause, asked, asked | {"stimulus": "Sure?", "response": 1}]
+
+
+def keyed_by_number(file, answer):
+    return [{**typed(file, answer)[0], "choices": ["1", "2"], "response": BUTTON[answer] + 1}]
+
+
 def shuffled(file, answer):
     choices = random.Random(file + answer).sample(["north", "south"], 2)
     return [{**pressed(file, answer)[0], "choices": choices, "response": choices.index(answer)}]
@@ -151,6 +166,27 @@ def test_jspsych(read, trial, codes, form):
     found = read(content, codes=codes)
     assert trials(found) == TRIALS
     assert (found.passed_over, found.left_out) == ({"they name no recording": 9}, {})
+
+
+@pytest.mark.parametrize(
+    ("trial", "columns", "codes"),
+    [
+        (asked_after_continuing, [], BUTTONS),
+        (asked_after_a_pause, [], BUTTONS),
+        (keyed_by_number, [], ["1=north", "2=south"]),
+        (surveyed, ["answer=response"], []),
+    ],
+)
+def test_other_designs_in_jspsych(read, trial, columns, codes):
+    content = {f"{who}.csv": records(jspsych(who, trial)) for who in ANSWERS}
+    content["A.csv"] = content["A.csv"].replace("<p>Begin</p>", "UklG" * 50_000)  # Saved audio.
+    assert trials(read(content, columns, codes=codes)) == TRIALS
+
+
+def test_joined_files_whose_columns_differ_in_order_are_refused(read):
+    second = [dict(reversed(row.items())) for row in jspsych("B", pressed)]
+    with pytest.raises(IsoglossError, match=r"row 9 is another header.*give a folder"):
+        read(records(jspsych("A", pressed)) + records(second), codes=BUTTONS)
 
 
 def test_a_buttons_number_is_never_guessed(read):
@@ -234,6 +270,24 @@ def test_where_two_columns_could_be_the_answer_the_user_is_asked(read, heading):
     assert trials(read(content, [f"answer={heading}"])) == TRIALS
 
 
+def test_an_answer_column_that_is_always_right_is_asked_about(read):
+    rows = [[who, clip, TRUTH[clip], KEY[answer]] for who, clip, answer in TRIALS]
+    with pytest.raises(IsoglossError, match="'answer' is right, so it may be the answer key"):
+        read(table([["participant", "stimulus", "answer", "pressed"], *rows]))
+
+
+def test_answers_added_to_a_tools_table_are_preferred_to_its_codes(read):
+    rows = [[*trial, "response_keyboard", KEY[trial[-1]]] for trial in TRIALS]
+    header = ["listener", "recording", "answer", "Zone Type", "Response"]
+    assert trials(read(table([header, *rows]))) == TRIALS
+
+
+def test_codes_show_which_column_is_the_answer(read):
+    rows = [[who, f"{clip}.wav", KEY[answer], 1.2, 3] for who, clip, answer in TRIALS]
+    header = ["participant", "sound", "key_resp.keys", "key_resp.rt", "sure.response"]
+    assert trials(read(table([header, *rows]), codes=KEYS)) == TRIALS
+
+
 def test_answers_beside_their_own_codes_are_not_in_doubt(read):
     rows = [[who, clip, answer, KEY[answer]] for who, clip, answer in TRIALS]
     assert trials(read(table([["listener", "recording", "answer", "response"], *rows]))) == TRIALS
@@ -314,6 +368,34 @@ def test_pcibex(read):
     }
 
 
+def pcibex(events, note="x"):
+    names = ["Results reception time", "Participant hash", "Order number of item"]
+    names += ["PennElementType", "Parameter", "Value", "a", "b", "c", "d", "e", "Comments"]
+    lines = ["# Columns below this comment are as follows:"]
+    lines += [f"# {number}. {name}." for number, name in enumerate(names, start=1)]
+    lines += ["# 7. note.", "# 8. clip.", "# 9. Comments."]
+    for item, (who, clip, answer) in enumerate(TRIALS):
+        lines += [f"1772445600,{who},{item},{e},{note},{clip}.mp3,NULL" for e in events(answer)]
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize("note", ["one\ntwo", "\n\n#2\n3\n", "yes, quite"])
+def test_a_pcibex_cell_may_hold_line_breaks_and_commas(read, note):
+    found = read(pcibex(lambda answer: [f"Scale,Choice,{answer}"], note))
+    assert (trials(found), found.passed_over) == (TRIALS, {})
+
+
+def test_a_pcibex_listeners_last_choice_counts(read):
+    found = read(pcibex(lambda answer: ["Scale,Choice,north", f"Scale,Choice,{answer}"]))
+    assert trials(found) == TRIALS
+    assert found.passed_over == {"the listener then changed that answer": 12}
+
+
+def test_a_pcibex_file_that_is_cut_short_is_refused(read):
+    with pytest.raises(IsoglossError, match="cut short in row 28"):
+        read(pcibex(lambda answer: [f"Scale,Choice,{answer}"])[:-20])
+
+
 def qualtrics(tag, text, code=str, status=("IP Address", "Survey Preview")):
     header = [
         ["Status", "ResponseId"],
@@ -370,6 +452,17 @@ def test_a_wide_table_with_two_questions_and_gaps(read):
     assert (found.judgements[0].confidence, found.judgements[0].groups) == (4, {"age": ["30–39"]})
     assert any("could hold answers: 'west9'" in note for note in found.notes)
     assert "Empty cells, which are no judgements: 4." in found.notes
+
+
+def test_a_wide_tables_answer_key_is_no_listener(read):
+    rows = [["Correct", *TRUTH.values()], *([who, *answers] for who, answers in ANSWERS.items())]
+    found = read(table([["participant", *TRUTH], *rows]))
+    assert (trials(found), found.passed_over) == (TRIALS, {"they are the answer key": 4})
+
+
+def test_a_file_name_in_qualtrics_embedded_data_is_not_the_recording(read):
+    rows = [[who, *answers, "north1.mp3"] for who, answers in ANSWERS.items()]
+    assert trials(read(table([["ResponseId", *TRUTH, "first"], *rows]))) == TRIALS
 
 
 def test_a_wide_table_with_two_conditions(read):

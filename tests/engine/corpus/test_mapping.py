@@ -7,9 +7,10 @@ import pytest
 
 from engine.corpus import tables
 from engine.corpus.layout import MappingError
-from engine.corpus.mapped import read_mapped
+from engine.corpus.manifest import read_manifest
+from engine.corpus.mapped import MappedFile
 from engine.corpus.mapping import ColumnMapping
-from engine.corpus.preview import preview_table
+from engine.corpus.preview import preview_of
 from engine.corpus.table_kinds import Column, Preset, TableKind
 from engine.corpus.tables import TableError, read_table
 from engine.errors import IsoglossError
@@ -34,9 +35,12 @@ def saved(tmp_path):
     return saved
 
 
+def opened(path, columns=(), rows=()):
+    return MappedFile(path, KIND, ColumnMapping.from_options(columns, rows), filtered=bool(rows))
+
+
 def cells(path, columns=(), rows=()):
-    table = read_mapped(path, KIND, ColumnMapping.from_options(columns, rows))
-    return [row.cells for row in table.rows]
+    return [row.cells for row in opened(path, columns, rows).read().rows]
 
 
 def test_names_differ_only_in_their_letters():
@@ -97,11 +101,11 @@ def test_mistaken_options_are_named(saved, columns, rows, message):
 
 def test_a_preset_chooses_columns_and_rows_until_the_user_does(saved):
     path = saved('tool_id\tfile\tregion\taccent\tevent\n1\t"a\tn\tx\tclip_1\n2\tb\ts\ty\tpause\n')
-    table = read_mapped(path, KIND)
+    table = (file := opened(path)).read()
     assert [(row.cells["path"], row.cells["label"]) for row in table.rows] == [('"a', "n")]
-    assert table.passed_over == 1
+    assert file.passed_over == 1
     assert [row["label"] for row in cells(path, ["label=accent"], ["Event=*"])] == ["x", "y"]
-    preview = preview_table(path, KIND)
+    preview = preview_of(opened(path))
     assert (preview.tool, preview.rows) == ("Tool", [["1", '"a', "n", "x", "clip_1"]])
     assert preview.mapping.columns == {"label": "region", "path": "file"}
     assert preview.values["event"] == {"clip_1": 1, "pause": 1}
@@ -112,12 +116,12 @@ def test_a_table_past_the_limits_is_cut_down_with_flat_memory(saved, monkeypatch
     path = saved("file,accent,x\n" + "".join(f"{n},{n % 1000},{'x' * 2000}\n" for n in range(9000)))
     monkeypatch.setattr(tables, "MAX_BYTES", 1 << 20)
     with pytest.raises(TableError, match=r"larger than the limit.*--rows"):
-        cells(path)
+        read_manifest(path)
     tracemalloc.start()
-    table = read_mapped(path, KIND, ColumnMapping(rows={"accent": ["7", "seven"]}))
+    table = (file := opened(path, rows=["accent=7", "accent=seven"])).read()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (len(table.rows), table.passed_over) == (9, 8991)
+    assert (len(table.rows), file.passed_over) == (9, 8991)
     assert table.notes == ("t.csv: no row has 'seven' under 'accent'",)
     assert peak < path.stat().st_size / 3
 

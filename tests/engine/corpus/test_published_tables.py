@@ -89,6 +89,7 @@ def test_a_folders_table_under_unknown_headings_is_previewed_and_mapped(tmp_path
         ({"begin_ms": "1500", "duration (ms)": "250"}, (1.5, 1.75)),
         ({"startTime": "1", "end.time": "2"}, (1, 2)),
         ({"offset": "1.5E+00", "dur": "2.5E-01"}, (1.5, 1.75)),
+        ({"startMs": "1000", "endMs": "2000"}, (1, 2)),
         ({"duration": "2"}, (None, None)),
         ({"onset": "p", "start_time": "2021-03-04 10:00"}, (None, None)),
     ],
@@ -104,7 +105,7 @@ def test_the_usual_headings_of_a_stretch(tmp_path, cells, stretch):
         ({"offset": "1"}, "start"),
         ({"start": "1", "offset": "2"}, "end"),
         ({"text": "a b", "sentence": "c d"}, "transcript"),
-        ({"prompt": "What did you buy?"}, "transcript"),
+        ({"normalized_text": "what did you buy"}, "transcript"),
         ({"eaf": "a.eaf", "textgrid": "a.TextGrid"}, "alignment"),
     ],
 )
@@ -130,6 +131,31 @@ def test_a_sentence_is_the_transcript_only_if_it_is_words(tmp_path, cell, transc
     recording = manifest.entries[0].recording
     assert (recording.transcript, recording.metadata) == (transcript, {"sentence": cell})
     assert "'sentence'" in manifest.notes[0]
+
+
+def test_a_prompt_beside_our_own_headings_stays_metadata(tmp_path):
+    (recording,) = listed(one_row(tmp_path, prompt="What did you buy?"))
+    assert (recording.transcript, recording.metadata) == (None, {"prompt": "What did you buy?"})
+
+
+def test_times_under_unusual_headings_are_asked_about(tmp_path):
+    put(
+        tmp_path / "m.csv", "file,speaker,accent,Begin Time - ss.msec,end_sample\na.wav,s,x,1.5,9\n"
+    )
+    with pytest.raises(IsoglossError, match=r'--column "start=Begin Time - ss.msec" or'):
+        listed(tmp_path / "m.csv")
+    chosen = options("start=Begin Time - ss.msec", "end=end_sample")
+    (entry,) = read_manifest(tmp_path / "m.csv", options=chosen).entries
+    assert entry.recording.start == 1.5
+    assert "convert it to seconds" in entry.faults["end"]
+
+
+def test_a_row_filter_finds_an_accent_in_common_voices_lists(tmp_path):
+    accents = ["England English", "Essex,England English", "England English,Kent", "Filipino"]
+    lines = [f"s{n}\t{n}.mp3\t{accent}\n" for n, accent in enumerate(accents)]
+    put(tmp_path / "validated.tsv", "client_id\tpath\taccents\n" + "".join(lines))
+    recordings = listed(tmp_path, rows=["label=England English"])
+    assert [recording.label for recording in recordings] == ["England English"] * 3
 
 
 def test_a_column_that_may_bear_on_the_audio_is_pointed_out_even_when_loading_fails(tmp_path):
