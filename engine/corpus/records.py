@@ -17,6 +17,7 @@ MAX_COLUMNS = 1000
 _JSON_START = re.compile(r'\s*(\[\s*)*\{\s*["}]')
 _SPACE = re.compile(r"\s*")
 _MOST_NUMBERED = 8
+_ARRAYS_OF_TRIALS = ("data", "trials")
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
@@ -100,15 +101,19 @@ def _values(text: str, *, first_line: int) -> Iterator[object]:
 
 
 def _items(value: object) -> Iterator[object]:
-    """An object that only wraps an array, as in {"trials": […]}, stands for the array."""
-    if isinstance(value, dict) and len(value) == 1:
-        (inner,) = value.values()
-        value = inner if isinstance(inner, list) else value
-    if isinstance(value, list):
-        for item in value:
-            yield from item if isinstance(item, list) else [item]
-    else:
-        yield value
+    """An object that wraps an array, as {"subject": 1, "data": […]} does, stands for the array.
+
+    Its other fields go into every row.
+    """
+    shared: dict[str, object] = {}
+    if isinstance(value, dict):
+        names = value if len(value) == 1 else _ARRAYS_OF_TRIALS
+        if name := next((name for name in names if isinstance(value.get(name), list)), None):
+            shared = dict(value)
+            value = shared.pop(name)
+    for item in value if isinstance(value, list) else [value]:
+        for row in item if isinstance(item, list) else [item]:
+            yield shared | row if isinstance(row, dict) else row
 
 
 def _record(value: object, number: int) -> dict[str, str]:

@@ -76,7 +76,10 @@ def workbook_sheets(data: bytes) -> dict[str, Any]:
                 book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             return {s.title: s for s in book.worksheets if s.sheet_state == "visible"}
     except Exception as error:  # openpyxl lets through whatever zipfile and its parser raise.
-        raise TableError("this is not a readable workbook; save it as .xlsx or CSV") from error
+        raise TableError(
+            "this is not a readable workbook; save it as .xlsx or CSV or, if it is a zip of "
+            "files, unpack it and give the folder"
+        ) from error
     raise TableError(f"the workbook unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB")
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from engine.comparison.reading.added_columns import with_merged_columns, with_nested_columns
 from engine.comparison.reading.scores import SCORE_COLUMNS
 from engine.comparison.reading.tools import JUDGEMENTS, TOOLS, Tool
 from engine.corpus.layout import Headings
 from engine.corpus.mapped import ValueFilter, open_as
 from engine.corpus.mapping import NONE, ColumnMapping
-from engine.corpus.records import MAX_COLUMNS, nested_cells
+from engine.corpus.records import MAX_COLUMNS
 from engine.corpus.sheets import Line
 from engine.corpus.sources.files import files_in
 from engine.corpus.table_file import EmptyTableError, TableFile
@@ -51,7 +52,8 @@ def open_export(path: Path, mapping: ColumnMapping) -> ExportFiles:
     if next(table.lines(), None) is None:
         raise TableError(f"{path.name}: the table has headings but no rows")
     if tool and tool.nested:
-        table = _with_nested_columns(table, tool.nested)
+        table = with_nested_columns(table, tool.nested)
+    table = with_merged_columns(table, mapping.columns.values())
     by_index = {index: key for key, index in Headings(table.headings).index.items()}
     second = [subheadings.get(by_index.get(index, ""), "") for index in range(len(table.headings))]
     return ExportFiles(table, tool, second, sum(map(len, extra_rows)), unused)
@@ -133,30 +135,3 @@ def _joined(name: str, files: Sequence[TableFile]) -> TableFile:
 
     notes = tuple(note for file in files for note in file.notes)
     return TableFile(name, [*shown.values(), FILE], lines, notes)
-
-
-def _with_nested_columns(file: TableFile, keys: Sequence[str]) -> TableFile:
-    """`{"accent": "usa"}` under `response` moves to `response.accent`, as in a JSON file."""
-    places = [index for key, index in Headings(file.headings).index.items() if key in keys]
-
-    def unpacked(cells: list[str]) -> dict[str, str]:
-        row = dict(zip(file.headings, cells, strict=True))
-        for place in places:
-            if nested := nested_cells(cells[place], file.headings[place]):
-                row |= {file.headings[place]: "", **{k: v.strip() for k, v in nested.items()}}
-        return row
-
-    headings = dict.fromkeys(file.headings)
-    for _, cells in file.lines():
-        if any(cells[place].startswith("{") for place in places):
-            headings |= dict.fromkeys(unpacked(cells))
-            if len(headings) > len(file.headings) + MAX_COLUMNS:
-                raise TableError(f"{file.name}: there are more than {MAX_COLUMNS:,} columns")
-
-    def lines() -> Iterator[Line]:
-        for number, cells in file.lines():
-            row = unpacked(cells)
-            yield number, [row.get(heading, "") for heading in headings]
-
-    is_flat = len(headings) == len(file.headings)
-    return file if is_flat else replace(file, headings=list(headings), reading=lines)

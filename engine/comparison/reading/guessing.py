@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 
 from engine.comparison.evidence import Evidence
+from engine.comparison.reading.added_columns import EITHER
 from engine.comparison.reading.answers import Codebook
 from engine.comparison.reading.export_files import FILE
 from engine.comparison.reading.later_rows import is_one_button, later_places
@@ -91,7 +93,18 @@ class Guesses:
             )
             self.questions.append(Question("answer", problem, advice, shown))
         else:
-            self.questions.append(which_column(column, shown))
+            question = which_column(column, shown)
+            if column is not LISTENER and self._take_turns(keys):
+                both = option("column", column.name, EITHER.join(shown))
+                question = replace(
+                    question, option=f"{question.option}, or {both} to read them as one"
+                )
+            self.questions.append(question)
+
+    def _take_turns(self, keys: Sequence[str]) -> bool:
+        """Whether there are several columns, and no row fills more than one of them."""
+        rows = zip(*map(self.cells, keys), strict=True)
+        return len(keys) > 1 and all(sum(map(bool, cells)) <= 1 for cells in rows)
 
     def _free(self, patterns: Sequence[str]) -> list[str]:
         taken = {*self._keys.values(), FILE}

@@ -101,7 +101,7 @@ class Interpretation:
             Question(
                 "codes",
                 f"code {code!r} is given as {label!r}, which {labels.lacking}",
-                "correct --code",
+                "write --code CODE=LABEL, label last" if labels.find(code) else "correct --code",
                 [code],
             )
             for code, label in self.mapping.codes.items()

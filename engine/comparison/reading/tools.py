@@ -92,6 +92,7 @@ LISTENER = Column(
     usual=[
         *("run_id", "responseid", "response_id", "listener_id", "listenerid"),
         *("participant", "participant_id", "participantid", "participant_number", "pid", "ppt"),
+        "participant*private*id",
         *("subject", "subject_id", "subjectid", "subject_nr", "subj", "subj_id", "sub_id"),
         *("rater", "rater_id", "respondent", "respondent_id", "annotator", "judge"),
         *("prolific_pid", "prolific_id", "prolificid", "worker_id", "workerid", "sona_id"),

@@ -325,6 +325,23 @@ def test_psychopy(read, participants):
     assert "The files that were passed over are 'aborted.csv', 'conditions.csv'." in found.notes
 
 
+def test_blocks_with_a_column_each_are_read_as_one(read):
+    header = ["participant", "sound", "first.keys", "second.keys"]
+    rows = [
+        [who, f"{clip}.wav", *((answer, "") if "1" in clip else ("", answer))]
+        for who, clip, answer in TRIALS
+    ]
+    with pytest.raises(IsoglossError, match=r'--column "answer=first.keys\|second.keys" to read'):
+        read(table([header, *rows]))
+    assert trials(read(table([header, *rows]), ["answer=first.keys|second.keys"])) == TRIALS
+
+
+def test_trials_wrapped_with_their_listeners_name(read):
+    files = [json.dumps({"subject": who, "data": jspsych(who, pressed)}) for who in ANSWERS]
+    found = read({f"{n}.json": text for n, text in enumerate(files)}, codes=BUTTONS)
+    assert (trials(found), found.judgements[0].listener) == (TRIALS, "A")
+
+
 def test_files_that_share_a_participant_number_are_asked_about(read):
     content = {f"{who}.csv": psychopy(who, "001") for who in ANSWERS}
     with pytest.raises(IsoglossError, match=r'--column "listener=\(file\)" if each file'):
