@@ -4,8 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from engine.comparison.evidence import Evidence
+from engine.comparison.reading.added_columns import with_merged_columns
 from engine.comparison.reading.interpretation import Interpretation
 from engine.comparison.reading.judgements import JUDGEMENT_COLUMNS
+from engine.corpus.mapped import MappedFile
 from engine.corpus.mapping import ColumnMapping
 from engine.corpus.preview import MOST_VALUES, Preview, preview_of
 from engine.corpus.writing import write_csv
@@ -24,7 +26,11 @@ def preview_judgements(
     path: Path, scores: Evidence, mapping: ColumnMapping | None = None
 ) -> Preview:
     export = Interpretation(path, scores, mapping or ColumnMapping())
-    preview = preview_of(export.shape.file)
+    file = export.shape.file
+    offered = (heading for question in export.questions for heading in question.candidates)
+    preview = preview_of(
+        MappedFile(with_merged_columns(file.file, offered), file.kind, file.mapping)
+    )
     return replace(
         preview,
         tool=export.files.tool.name if export.files.tool else "",

@@ -1,18 +1,15 @@
 """Which columns hold the listener, the recording and the answer, going by what is in them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import islice
 
 from engine.comparison.evidence import Evidence
 from engine.comparison.reading.added_columns import EITHER
 from engine.comparison.reading.answers import Codebook
 from engine.comparison.reading.export_files import FILE
-from engine.comparison.reading.later_rows import is_one_button, later_places
 from engine.comparison.reading.matching import AUDIO_SUFFIX, Matcher
-from engine.comparison.reading.sheet import given
+from engine.comparison.reading.sample import Sample
 from engine.comparison.reading.tools import ANSWER, ANSWER_KEYS, JUDGEMENTS, LISTENER, RECORDING
 from engine.comparison.reading.wide import RECORDING_HEADING
 from engine.corpus.layout import Question, option, which_column
@@ -20,7 +17,6 @@ from engine.corpus.mapped import MappedFile
 from engine.corpus.mapping import NONE
 from engine.corpus.table_kinds import Column, matching
 
-_SAMPLED_CELLS = 1_000_000
 _TRIED_VALUES = 200
 
 
@@ -33,23 +29,19 @@ class Guesses:
     def __init__(
         self, file: MappedFile, scores: Evidence, matcher: Matcher, codebook: Codebook
     ) -> None:
-        self._file, self._scores, self._codebook = file, scores, codebook
-        self._headings, self._match = file.layout.headings, cache(matcher.guess)
-        accepted = (cells for _, cells in file.lines() if file.accepts(cells))
-        self._rows = list(islice(accepted, _SAMPLED_CELLS // len(file.file.headings)))
+        self._file, self._headings, self._match = file, file.layout.headings, cache(matcher.guess)
+        self.sample = Sample(file, scores, codebook)
         self.columns: dict[str, str] = {}
         self.questions: list[Question] = []
         chosen = file.mapping.columns
         self._keys = {name: key for name, key in file.layout.columns.items() if name in chosen}
         if "recording" not in chosen:
             self._settle(RECORDING, *self._recording_columns())
-        key = self._keys.get("recording")
-        self.recordings = [self._match(text) for text in self.cells(key)] if key else []
-        """For each sampled row, the scored recording that it names, if any."""
-        self._scored = [place for place, name in enumerate(self.recordings) if name]
-        if self._scored and "answer" not in chosen:
+        if key := self._keys.get("recording"):
+            self.sample.recordings = list(map(self._match, self.sample.cells(key)))
+        if self.sample.scored and "answer" not in chosen:
             self._settle(ANSWER, *self._answer_columns())
-        elif self._scored and (nested := self._nested_answer_columns()):
+        elif self.sample.scored and (nested := self._nested_answer_columns()):
             del self._keys["answer"]
             self._settle(ANSWER, nested, is_sure=True)
         if "listener" not in chosen:
@@ -59,23 +51,12 @@ class Guesses:
         """Whether any column could be this one of ours."""
         return name in self._keys or name in self.columns
 
-    def cells(self, key: str, places: Sequence[int] | None = None) -> list[str]:
-        index = self._headings.index[key]
-        rows = self._rows if places is None else (self._rows[place] for place in places)
-        return [cells[index] for cells in rows]
-
     def label_columns(self) -> list[str]:
         """Those, not spoken for, that mostly hold labels or known codes beside the recordings."""
         ours = {column.name for column in JUDGEMENTS.columns} - {"answer"}
         keys = [key for key in self._free(["*"]) if key not in ours]
         keys = [key for key in keys if not matching([*ANSWER_KEYS, "listener_*"], [key])]
-        return [key for key in keys if self._holds_labels(key, self._scored)]
-
-    def is_always_right(self, key: str) -> bool:
-        truths = (self._scores.clips[name].label for name in self.recordings if name)
-        pairs = zip(map(self._codebook.label, self.cells(key, self._scored)), truths, strict=True)
-        verdicts = [answer == truth for answer, truth in pairs if answer]
-        return bool(verdicts) and all(verdicts)
+        return [key for key in keys if self.sample.holds_labels(key, self.sample.scored)]
 
     def _settle(self, column: Column, keys: Sequence[str], is_sure: bool) -> None:
         if not keys:
@@ -85,7 +66,7 @@ class Guesses:
             self._keys[column.name], self.columns[column.name] = keys[0], shown[0]
             return
         self.columns[column.name] = NONE
-        if column is ANSWER and len(keys) == 1 and self.is_always_right(keys[0]):
+        if column is ANSWER and len(keys) == 1 and self.sample.is_always_right(keys[0]):
             problem = f"every answer in {shown[0]!r} is right, so it may be the answer key"
             advice = (
                 "name the listeners' answers with --column answer=HEADING, or give "
@@ -93,18 +74,19 @@ class Guesses:
             )
             self.questions.append(Question("answer", problem, advice, shown))
         else:
-            question = which_column(column, shown)
-            if column is not LISTENER and self._take_turns(keys):
-                both = option("column", column.name, EITHER.join(shown))
-                question = replace(
-                    question, option=f"{question.option}, or {both} to read them as one"
-                )
-            self.questions.append(question)
+            self.questions.append(self._which_column(column, keys))
 
-    def _take_turns(self, keys: Sequence[str]) -> bool:
-        """Whether there are several columns, and no row fills more than one of them."""
-        rows = zip(*map(self.cells, keys), strict=True)
-        return len(keys) > 1 and all(sum(map(bool, cells)) <= 1 for cells in rows)
+    def _which_column(self, column: Column, keys: Sequence[str]) -> Question:
+        shown = [self._headings.shown[key] for key in keys]
+        question = which_column(column, shown)
+        is_wide = RECORDING_HEADING in self._headings.index
+        if column is LISTENER or is_wide or not self.sample.take_turns(keys):
+            return question
+        merged = EITHER.join(shown)
+        advice = (
+            f"{question.option}, or {option('column', column.name, merged)} to read them as one"
+        )
+        return replace(question, option=advice, candidates=[*shown, merged])
 
     def _free(self, patterns: Sequence[str]) -> list[str]:
         taken = {*self._keys.values(), FILE}
@@ -113,14 +95,16 @@ class Guesses:
     def _from_preset(self, column: Column) -> list[str]:
         preset = self._file.layout.preset
         patterns = preset.columns.get(column.name, ()) if preset else ()
-        return [key for key in self._free(patterns) if any(self.cells(key))][:1]
+        return [key for key in self._free(patterns) if any(self.sample.cells(key))][:1]
 
     def _recording_columns(self) -> tuple[list[str], bool]:
         """A trial's number could pass for 7.wav, so a bare name counts only under some headings."""
         if own := self._free(["recording"]):
             return own, True
         answers = self._free(["answer", *ANSWER.usual])
-        values = {key: set(self.cells(key)) for key in self._free(["*"]) if key not in answers}
+        values = {
+            key: set(self.sample.cells(key)) for key in self._free(["*"]) if key not in answers
+        }
         files = {key: list(filter(AUDIO_SUFFIX.search, texts)) for key, texts in values.items()}
         usual = [key for key in self._free(RECORDING.usual) if key in values]
         matched = [key for key in files if any(map(self._match, files[key]))]
@@ -135,7 +119,7 @@ class Guesses:
 
     def _unlike(self, keys: Sequence[str]) -> list[str]:
         """Of columns of recordings, those that say something that the fullest does not."""
-        named = {key: [self._match(text) for text in self.cells(key)] for key in keys}
+        named = {key: [self._match(text) for text in self.sample.cells(key)] for key in keys}
         fullest = min(keys, key=lambda key: named[key].count(None))
         return [
             key
@@ -145,24 +129,28 @@ class Guesses:
         ]
 
     def _answer_columns(self) -> tuple[list[str], bool]:
-        has_own_answers = bool(self._free(["answer"])) and self._varies("answer")  # No answer key.
+        has_own_answers = bool(self._free(["answer"])) and self.sample.varies(
+            "answer"
+        )  # No answer key.
         if not has_own_answers and (known := self._from_preset(ANSWER)):
             return known, True
-        keys = self._answered(self._free(["answer", *ANSWER.usual]))
+        keys = self.sample.answered(self._free(["answer", *ANSWER.usual]))
         if self._keys["recording"] == RECORDING_HEADING:
             asked = [key for key in self._free(["*"]) if "*" in key]
             asked = [key for key in asked if not matching(ANSWER_KEYS, [key])] or asked
-            keys = [key for key in asked if self._holds_labels(key, self._scored)] or asked
-        keys = self._different(keys)
-        labelled = [key for key in keys if self._holds_labels(key, self._scored)]
+            keys = [
+                key for key in asked if self.sample.holds_labels(key, self.sample.scored)
+            ] or asked
+        keys = self.sample.different(keys)
+        labelled = [key for key in keys if self.sample.holds_labels(key, self.sample.scored)]
         if has_own_answers and "answer" in keys:
             keys = [key for key in keys if key == "answer" or key in labelled]
         elif any(self._file.mapping.codes.values()) and not all(
-            map(self.is_always_right, labelled)
+            map(self.sample.is_always_right, labelled)
         ):
             keys = labelled  # The user's codes show which column they mean.
-        if len(keys) == 1 and self.is_always_right(keys[0]):
-            others = [key for key in self.label_columns() if not self.is_always_right(key)]
+        if len(keys) == 1 and self.sample.is_always_right(keys[0]):
+            others = [key for key in self.label_columns() if not self.sample.is_always_right(key)]
             is_ours = not self._file.layout.preset and "listener" in self._headings.index
             key_names = ANSWER_KEYS if is_ours else [*ANSWER_KEYS, "answer"]
             return [*keys, *others], not matching(key_names, keys)
@@ -173,64 +161,24 @@ class Guesses:
         if not (chosen := self._keys.get("answer")):
             return []
         nested = [key for key in self._headings.index if key.startswith(f"{chosen}.")]
-        keys = self._answered([chosen, *nested]) if nested else []
+        keys = self.sample.answered([chosen, *nested]) if nested else []
         return [] if chosen in keys else keys
-
-    def _answered(self, keys: Sequence[str]) -> list[str]:
-        """Those with answers in the recordings' rows, or else in the nearest rows after them."""
-        fallback: list[str] = []
-        for places in (self._scored, *later_places(self.recordings)):
-            filled = self._filled(keys, places)
-            if not all(is_one_button(self.cells(key, places)) for key in filled):
-                return filled
-            fallback = fallback or filled
-        return fallback
 
     def _listener_columns(self) -> tuple[list[str], bool]:
         if known := self._free(["listener"]) or self._from_preset(LISTENER):
             return known, True
         groupings: dict[tuple[int, ...], str] = {}
-        for key in self._filled(self._free(LISTENER.usual), self._scored or None):
+        for key in self.sample.filled(self._free(LISTENER.usual), self.sample.scored or None):
             numbers: dict[str, int] = {}
-            cells = self.cells(key, self._scored or None)
+            cells = self.sample.cells(key, self.sample.scored or None)
             groupings.setdefault(tuple(numbers.setdefault(c, len(numbers)) for c in cells), key)
         if groupings:
             return list(groupings.values()), True
         doubtful = self._free(LISTENER.doubtful)
         if FILE not in self._headings.index:
             return doubtful, False
-        doubtful = [key for key in doubtful if self._differs_within_a_file(key)]
+        doubtful = [key for key in doubtful if self.sample.differs_within_a_file(key)]
         return [*doubtful, FILE], True
-
-    def _filled(self, keys: Sequence[str], places: Sequence[int] | None) -> list[str]:
-        def is_filled(text: str) -> bool:
-            return given(text) or bool(self._codebook.label(text))
-
-        return [key for key in keys if any(map(is_filled, set(self.cells(key, places))))]
-
-    def _holds_labels(self, key: str, places: Sequence[int]) -> bool:
-        answers = [self._codebook.label(text) for text in self.cells(key, places)]
-        return sum(map(bool, answers)) > answers.count(None)
-
-    def _different(self, keys: Sequence[str]) -> list[str]:
-        """The first of any columns that give the very same answers."""
-        columns: dict[tuple[str, ...], str] = {}
-        for key in keys:
-            texts = self.cells(key)
-            columns.setdefault(tuple(self._codebook.label(text) or text for text in texts), key)
-        return list(columns.values())
-
-    def _varies(self, key: str) -> bool:
-        """Whether some recording has two different labels under the heading."""
-        answers = defaultdict(set)
-        for name, text in zip(self.recordings, self.cells(key), strict=True):
-            if name and (label := self._codebook.label(text)):
-                answers[name].add(label)
-        return any(len(labels) > 1 for labels in answers.values())
-
-    def _differs_within_a_file(self, key: str) -> bool:
-        pairs = {pair for pair in zip(self.cells(FILE), self.cells(key), strict=True) if pair[1]}
-        return len(pairs) > len({file for file, _ in pairs})
 
 
 def _is_word(text: str) -> bool:

@@ -44,7 +44,7 @@ class Shaper:
         if "recording" in mapping.columns:
             is_long = mapping.columns["recording"] not in (NONE, wide.RECORDING_HEADING)
         else:
-            is_long = any(guesses.recordings) or guesses.columns.get("recording") == NONE
+            is_long = any(guesses.sample.recordings) or guesses.columns.get("recording") == NONE
             if self.files.tool and not guesses.has("answer"):  # Such as Qualtrics's embedded data.
                 is_long = False
         if (chosen or not is_long) and (shape := self._by_recording(mapping, chosen)):
@@ -137,7 +137,7 @@ class Shaper:
     def _by_listener(self, mapping: ColumnMapping, guesses: Guesses) -> Shape | None:
         """For a table with a row for each recording and a column for each listener."""
         table, headings = self.files.table, Headings(self.files.table.headings)
-        named = [name for name in guesses.recordings if name]
+        named = [name for name in guesses.sample.recordings if name]
         listener = mapping.columns.get("listener", guesses.columns.get("listener"))
         if self.files.tool or listener not in (None, wide.LISTENER_HEADING):
             return None
@@ -149,7 +149,7 @@ class Shaper:
         long = wide.lengthened(table, places, wide.LISTENER_HEADING)
         mapping = _with(mapping, listener=wide.LISTENER_HEADING, answer="*")
         shape = self._settled(long, mapping, self._guesses(long, mapping))
-        perfect = [headings.shown[key] for key in keys if guesses.is_always_right(key)]
+        perfect = [headings.shown[key] for key in keys if guesses.sample.is_always_right(key)]
         if perfect and "label" not in {*mapping.columns, *shape.file.layout.columns}:
             problem = f"every answer in {perfect[0]!r} is right, so it may be the answer key"
             advice = (

@@ -333,6 +333,8 @@ def test_blocks_with_a_column_each_are_read_as_one(read):
     ]
     with pytest.raises(IsoglossError, match=r'--column "answer=first.keys\|second.keys" to read'):
         read(table([header, *rows]))
+    preview = preview_judgements(read.save(table([header, *rows])), read.scores)
+    assert preview.headings[-1] == "first.keys|second.keys"
     assert trials(read(table([header, *rows]), ["answer=first.keys|second.keys"])) == TRIALS
 
 
