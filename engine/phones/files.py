@@ -26,7 +26,10 @@ def read_decoded(path: Path, what: str, *, only_unicode: bool = False) -> Decode
     try:
         if path.stat().st_size > MAX_BYTES:
             raise IsoglossError(f"it is larger than {MAX_BYTES >> 20} MB")
-        decoded = decode_text(path.read_bytes(), path.name)
+        content = path.read_bytes()
+        if content.startswith((b"ooBinaryFile", b'"Praat chronological')):
+            raise IsoglossError("open it in Praat, and choose Save > Save as text file")
+        decoded = decode_text(content, path.name)
         if decoded is None or (decoded.notes and (only_unicode or not _is_western(decoded.text))):
             raise IsoglossError(
                 "it is not in Unicode, and its encoding is unknown; save it as UTF-8"

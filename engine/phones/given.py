@@ -116,7 +116,7 @@ def _own_part(recording: Recording, given: Alignment, file: Annotation | LabelFi
     if isinstance(file, Annotation):
         annotation = file
     else:
-        annotation = Annotation((), length=max(one.end for one in (*given.words, *given.phones)))
+        annotation = Annotation((), length=max(given.words.end, given.phones.end))
     if recording.turns:
         origin = _origin(recording, annotation, file_seconds(recording.path))
         return given.later(origin).retimed(partial(_within_turns, Timeline(recording.turns)))

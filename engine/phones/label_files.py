@@ -105,7 +105,7 @@ def _rate(tokens: Tier, are_phones: bool, audio: Path | None) -> int:
 
 def _likely_rates(tokens: Tier, are_phones: bool, audio: Path) -> Iterator[int]:
     """The rate at which the labels end with the audio, or else each that suits their lengths."""
-    seconds, end = file_seconds(audio), max(one.end for one in tokens)
+    seconds, end = file_seconds(audio), tokens.end
     expected = list(dict.fromkeys([_TIMIT_RATE, decode(audio, end=0.01).rate]))
     # Audio may have been resampled since, which only a closing pause can show.
     others = _USUAL_RATES if is_pause(tokens.labels[-1]) else ()

@@ -110,7 +110,8 @@ def _not_a_row(number: int, cells: list[str]) -> str:
         return f"{fault}; give both times, with spaces or tabs between"
     return (
         f"{fault}, with spaces or tabs between. If the file is a transcript with no times, put "
-        "its text in the manifest's transcript column, and leave the alignment blank"
+        "its text in the manifest's transcript column, and leave the alignment blank. If it has "
+        "times in another layout, import it into ELAN and save it as an .eaf file"
     )
 
 

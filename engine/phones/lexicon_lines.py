@@ -35,5 +35,12 @@ def lexicon_lines(content: str) -> Iterator[Line]:
         if (number == 1 and _HEADING.match(text.lower())) or _PHRASE.match(entry[0]):
             continue
         word, rest = _VARIANT.sub("", entry[1] or entry[2]), entry[3]
-        for said in ("/" in rest and re.findall("/([^/]+)/", rest)) or [rest]:
+        for said in _enclosed(rest) or [rest]:
             yield Line(number, word, said.translate(_SEPARATORS).split())
+
+
+def _enclosed(rest: str) -> list[str]:
+    """Between slashes, or in square brackets. HTK's [output symbol] has phones after it."""
+    if rest.rstrip().endswith("]") and not rest.isascii():
+        return re.findall(r"\[([^\[\]]+)\]", rest)
+    return re.findall("/([^/]+)/", rest) if "/" in rest else []

@@ -10,7 +10,7 @@ from engine.phones.annotation.document import Annotation, NamedTier
 from engine.phones.annotation.elan import parse_elan
 from engine.phones.annotation.rttm import parse_rttm
 from engine.phones.annotation.splitting import outlasts_words
-from engine.phones.files import read_decoded, read_text
+from engine.phones.files import read_decoded
 from engine.phones.label_files import IN_SAMPLES, LabelFile, read_labels
 from engine.phones.labels import utterance_name
 from engine.phones.textgrid import parse_textgrid, stated_alphabet
@@ -25,11 +25,9 @@ class NotListedError(IsoglossError):
 
 def load_for(recording: Recording, path: Path) -> Annotation | LabelFile:
     """An annotation of the recording's audio, or a label file that may have other audio's too."""
-    suffix = path.suffix.lower()
-    if suffix == ".rttm":
-        files = _parse_rttm(path, modified(path))
-        return files[_listed_name(recording, files.keys())]
-    return _parse(path, modified(path), recording.path if suffix in (".eaf", *IN_SAMPLES) else None)
+    audio = recording.path if path.suffix.lower() in (".eaf", *IN_SAMPLES) else None
+    parsed = _parse(path, modified(path), audio)
+    return parsed[_listed_name(recording, parsed.keys())] if isinstance(parsed, dict) else parsed
 
 
 def file_in(folder: Path, recording: Recording) -> Path | None:
@@ -44,8 +42,13 @@ def modified(path: Path) -> int:
 
 
 @lru_cache(maxsize=8)
-def _parse(path: Path, stamp: int, audio: Path | None) -> Annotation | LabelFile:
+def _parse(
+    path: Path, stamp: int, audio: Path | None
+) -> Annotation | LabelFile | dict[str, Annotation]:
+    """`audio` is given only where it is needed, so that a file for a whole corpus is read once."""
     content, notes = read_decoded(path, "file")
+    if path.suffix.lower() == ".rttm" or content.startswith(("SPEAKER ", "SPKR-INFO ")):
+        return parse_rttm(content)
     if "ooTextFile" in content[:100]:
         tiers, end = parse_textgrid(content)
         named = tuple(NamedTier(*tier) for tier in tiers.items())
@@ -55,18 +58,13 @@ def _parse(path: Path, stamp: int, audio: Path | None) -> Annotation | LabelFile
     labels = read_labels(path, audio)
     match list(labels.utterances.values()):
         case [only] if not only.phones and _are_phrases_or_turns(only.words):
-            return Annotation((NamedTier("words", only.words),))
+            return Annotation((NamedTier("words", only.words),), length=only.words.end)
     return labels
 
 
 def _are_phrases_or_turns(labels: Tier) -> bool:
     """People type these in Audacity, and they are read as a TextGrid's would be."""
     return outlasts_words(labels) or any(" " in label for label in labels.labels)
-
-
-@lru_cache(maxsize=8)
-def _parse_rttm(path: Path, stamp: int) -> dict[str, Annotation]:
-    return parse_rttm(read_text(path, "file"))
 
 
 @lru_cache(maxsize=8)

@@ -1,4 +1,4 @@
-"""Removes transcribers' marks: those of Jefferson, CHAT, CORAAL, Buckeye and FAVE."""
+"""Removes transcribers' marks: those of Jefferson, Du Bois, CHAT, CORAAL, Buckeye and FAVE."""
 
 import re
 from collections.abc import Callable
@@ -20,12 +20,14 @@ _EVENT = re.compile(
     )(?:s|ed|p?ped|ing|p?ping|[bdt]ing|ting|ded)?
     |throat|rings|ringing|sings|singing|sung|cries|crying|smiling|humming|clears|music|static
     |background|foreign|language|sound|sounds|sic|unk|oov|sil|spn|nsn|spk|fil|sta|int|unknown
-    |name|mouth|blank|omitted|removed|speaker|interviewer|gap|ns|lg|br|cg|ls|rd|x{2,}|h+
+    |tape|tsk|hx|name|mouth|blank|omitted|removed|speaker|interviewer|gap|ns|lg|br|cg|ls|rd|x{2,}|h+
     """,
     re.VERBOSE,
 )
-_ONLY_IN_SPEECH = re.compile(r"i|me|my|we|us|our|you|your|is|was|yes|yeah")
-_LINKING = re.compile(r"the|and|but|to|of|with|it|that|this|so|just|like|no|not|or|by|in|on|for")
+_ONLY_IN_SPEECH = re.compile(
+    r"i|me|my|we|us|our|you|your|it|is|was|yes|yeah|oh|okay|well|good|what|how|who|him|them"
+)
+_LINKING = re.compile(r"the|and|but|to|of|with|that|this|so|just|like|no|not|or|by|in|on|for")
 _LONGEST_NOTE = 5
 _TIME = re.compile(r"[\s.]*|\s*(?:\d{1,2}|\d*[.,:][\d.:]*\d\.?)\s*(?:s|secs?|seconds?)?\s*")
 
@@ -75,6 +77,10 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     # CHAT's time bullets, dependent tiers and speaker codes.
     (r"[\x15•]\d+_\d+[\x15•]|(?m:^%[a-z]{3,4}:.*|^\*[A-Z0-9]{3}:)", " "),
     (r"\{[^{}]*\}", " "),
+    # The interviewer's aside, as in [INT: mm], and Du Bois's <X doubtful X> and <@ laughing @>.
+    (r"[\[(<](?:INT|INV|IV|IR|[Ii]nterviewer)\d?:[^\[\]()<>]*[\])>]", " "),
+    (r"<([A-Z@]{1,3}) ([^<>]*) \1>", r" \2 "),
+    (r"(?<!\S)\*([a-z][a-z ]{0,30})\*", _unless_note),
     # Words said while laughing or drawn out, in Buckeye and Switchboard.
     (r"<(?:LAUGH|NOISE|VOCNOISE|EXT|HES)-([^<>=\s]+)>|\[laughter-([^\[\]\s]+)\]", r" \1\2 "),
     # CHAT's <words> [/] are said. The code after them is removed with the other brackets.
@@ -93,7 +99,7 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(?<!\w)/([^/\s][^/]{0,40})/", _unless_note),
     # CHAT's events, fragments, fillers, omitted words, utterance marks and form markers.
     (r"(?<!\S)&[=+~*{}]\S*", " "),
-    (rf"(?<!\S)&-|(?<!\S)&(?=(?:uh|um|er|ah|eh|mm|hm))|(?<!\S)0(?!th\b){_LETTER}+", " "),
+    (rf"(?<!\S)&-|(?<!\S)[&%](?=uh|um|er|ah|eh|mm|hm)|(?<!\S)0(?!th\b){_LETTER}+", " "),
     (r"(?<!\S)\+[+./\",<^!?]+", " "),
     (r"(?<=\w)@[a-z]{1,2}(?::[a-z&+]+)?(?![\w-]|\.\w)|@{2,}", " "),
     # FAVE gives the intended +word after a fragment. Consonants alone would be read as letters.

@@ -25,7 +25,7 @@ _SAME_SOUND = {
     **{"g": "G", "aj": "AY", "aw": "AW", "ej": "EY", "ow": "OW", "ɔj": "OY", "ʧ": "CH", "ʤ": "JH"},
 }
 _IPA_VOWELS = frozenset("aeiouyæɐɑɒɔəɘɚɛɜɝɞɤɨɪɯɵøœɶʉʊʌʏᵻᵿ")
-_STRESS_AND_TIES = re.compile("[ˈˌ'\u0361\u035c]")
+_STRESS_AND_TIES = re.compile("[ˈˌ'\u0361\u035c\u200d]")
 _PAUSE = re.compile(
     r"(|s?sil|sp|pau|h#|#|\*|epi|nsn|int|spk|oth|brth|(voc)?noise|silence|laugh|iver|\.\.\.)(_.*)?"
     r"|[<\[+].+|![^\\].*|\{\w+\}",
@@ -51,7 +51,8 @@ def is_pause(symbol: str) -> bool:
 
 
 def is_vowel(symbol: str) -> bool:
-    decomposed = unicodedata.normalize("NFD", ipa(symbol))
+    """A diphthong may begin with a glide, as `juː` and `wa` do."""
+    decomposed = unicodedata.normalize("NFD", ipa(symbol)).lstrip("jwɥɰ")
     letters = [c for c in decomposed if unicodedata.category(c) in ("Ll", "Lu")]
     return bool(letters) and letters[0].lower() in _IPA_VOWELS
 

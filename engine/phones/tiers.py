@@ -43,6 +43,10 @@ class Tier:
     def labels(self) -> list[str]:
         return [interval.label for interval in self]
 
+    @property
+    def end(self) -> float:
+        return max((interval.end for interval in self), default=0.0)
+
     def cut(self, start: float, end: float) -> "Tier":
         """The intervals that lie mostly between two times, timed from the first."""
         return Tier.of(

@@ -7,6 +7,8 @@ from engine.phones.alphabets import Alphabet
 from engine.phones.tiers import Tier
 
 MAX_TIERS = 500
+_ROUNDING = 0.05
+"""Seconds by which aligners' own files can have an interval backwards."""
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,18 @@ class Annotation:
 
     def __post_init__(self) -> None:
         check_tier_count(len(self.tiers))
+        for tier in self.tiers:
+            for start, end, _ in tier.intervals:
+                if end < start - _ROUNDING:
+                    raise IsoglossError(
+                        f"on tier {tier.name!r}, the interval at {start:g} s ends before it starts"
+                    )
 
     @property
     def end(self) -> float:
         if self.length is not None:
             return self.length
-        return max((one.end for tier in self.tiers for one in tier.intervals), default=0.0)
+        return max((tier.intervals.end for tier in self.tiers), default=0.0)
 
 
 def check_tier_count(count: int) -> None:

@@ -23,7 +23,7 @@ def parse_elan(content: str, audio_stem: str) -> Annotation:
         timed = [_tier(tier, tiers, spans) for tier in tiers.values()]
     except ElementTree.ParseError as error:
         raise IsoglossError(f"the ELAN file is damaged or cut short ({error})") from error
-    except (KeyError, ValueError) as error:
+    except (KeyError, OverflowError, ValueError) as error:
         raise IsoglossError(
             f"the ELAN file is damaged at {error}; save it again in ELAN"
         ) from error
@@ -51,7 +51,7 @@ def _stem(url: str) -> str:
 def _spans(document: Element, offset: int) -> dict[str, Span]:
     """By annotation id. One that refers to another takes its times, unless it subdivides it."""
     slots = {
-        slot.attrib["TIME_SLOT_ID"]: (int(value) + offset) / 1000
+        slot.attrib["TIME_SLOT_ID"]: (round(float(value)) + offset) / 1000
         for slot in document.iter("TIME_SLOT")
         if (value := slot.get("TIME_VALUE"))
     }

@@ -1,5 +1,6 @@
 """How two tiers lie in time, which tells another voice from comments on the same one."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 
 from engine.corpus.recording import Span
@@ -26,6 +27,18 @@ def follows(tier: ClassifiedTier, speech: Iterable[ClassifiedTier]) -> bool:
         if 2 * copied > len(tier.intervals) or _share_outside(spoken, tier) < _NEARLY_NONE:
             return True
     return False
+
+
+def marks_parts_of_words(tier: ClassifiedTier, words: ClassifiedTier) -> bool:
+    """As a phonetician's `V` or `F1` does, though its name could be a person's."""
+    starts = [word.start for word in words.intervals]
+
+    def is_part(start: float, end: float) -> bool:
+        word = words.intervals.intervals[bisect_right(starts, start) - 1]
+        return word.start <= start and end <= word.end and word[:2] != (start, end)
+
+    parts = sum(is_part(one.start, one.end) for one in tier.intervals)
+    return tier.is_bare_name and not tier.participant and 2 * parts > len(tier.intervals)
 
 
 def is_comment_on(tier: ClassifiedTier, speech: Iterable[ClassifiedTier]) -> bool:

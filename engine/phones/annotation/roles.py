@@ -12,7 +12,7 @@ from engine.phones.tiers import Tier
 
 _SILENCE = re.compile(
     r"[(<\[{!]*(sil|sp|silence|silent|pause?|<p:>|h?#|_|\.+)[\s\d.]*[)>\]}]*|\([\d.]+\)"
-    r"|<eps>|</?s>|\{sl\}",
+    r"|<eps>|</?s>|\{sl\}|%ignore%",
     re.IGNORECASE,
 )
 _ALSO_WORDS = ("silence", "silent", "pause")
@@ -38,7 +38,9 @@ class ClassifiedTier:
 def classify(annotation: Annotation, speaker: str) -> list[ClassifiedTier]:
     """The tiers that hold anything. One that holds several people is split into one for each."""
     spoken = (replace(tier, intervals=_spoken(tier.intervals)) for tier in annotation.tiers)
-    tiers = [part for tier in spoken if tier.intervals for part in split_by_speaker(tier, speaker)]
+    tiers = [tier for tier in spoken if tier.intervals]
+    if not annotation.alphabet:  # Only our own files state one, and they hold one speaker.
+        tiers = [part for tier in tiers for part in split_by_speaker(tier, speaker)]
     named = [_role_and_owner(tier, speaker) for tier in tiers]
     transcribed = {owner for role, owner in named if role in ("utterances", "words")}
     return [_classify(tier, speaker, transcribed) for tier in tiers]

@@ -12,7 +12,7 @@ from engine.phones.tiers import Interval, Tier
 # The names of a file and of a speaker may hold spaces, though the format forbids it.
 _TURN = re.compile(
     r"SPEAKER\s+(?P<file>.+?)\s+\S+\s+(?P<start>[\d.e+-]+)\s+(?P<length>[\d.e+-]+)"
-    r"\s+<NA>\s+<NA>\s+(?P<speaker>.+?)(?:\s+(?:<NA>|-?[\d.]+)\s+<NA>|\s+<NA>)?",
+    r"\s+<NA>\s+\S+\s+(?P<speaker>.+?)(?:\s+(?:<NA>|-?[\d.]+)\s+<NA>|\s+<NA>)?",
     re.IGNORECASE,
 )
 
@@ -44,7 +44,8 @@ def _turn(line: str) -> tuple[str, str, Interval]:
     if not (fields := _TURN.fullmatch(line)):
         raise ValueError(line)
     start, length = float(fields["start"]), float(fields["length"])
-    if not 0 <= start <= start + length < math.inf:
+    # A diariser's first window may begin just before the audio.
+    if not -1 < start <= start + length < math.inf:
         raise ValueError(line)
-    turn = Interval(start, round(start + length, 6), "")
+    turn = Interval(max(start, 0.0), round(start + length, 6), "")
     return utterance_name(fields["file"]), fields["speaker"], turn

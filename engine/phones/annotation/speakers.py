@@ -10,7 +10,13 @@ from engine.corpus.spans import merged, total_seconds, without
 from engine.errors import IsoglossError
 from engine.phones import text
 from engine.phones.annotation.document import Annotation
-from engine.phones.annotation.overlap import follows, is_comment_on, spans_of, take_turns
+from engine.phones.annotation.overlap import (
+    follows,
+    is_comment_on,
+    marks_parts_of_words,
+    spans_of,
+    take_turns,
+)
 from engine.phones.annotation.roles import ClassifiedTier, classify, role_by_content
 from engine.phones.annotation.tier_names import Role, key
 from engine.phones.tiers import Tier
@@ -54,7 +60,7 @@ def speakers_part(annotation: Annotation, speaker: str, tier_name: str | None) -
     """`tier_name` is the user's choice of a tier or participant, in place of `speaker`."""
     everything = classify(annotation, speaker)
     named = _find_named(everything, tier_name or speaker, chosen=tier_name is not None)
-    speech = [tier for tier in everything if tier.role != "comments"]
+    speech = _holding_speech(everything)
     if named:
         speech = [named, *(tier for tier in speech if tier.name != named.name)]
     owner = named.owner if named else _owner(speech, tier_name or speaker)
@@ -88,6 +94,15 @@ def speakers_part(annotation: Annotation, speaker: str, tier_name: str | None) -
     return SpeakersPart(own if is_aligned else shared | own, turns, notes)
 
 
+def _holding_speech(tiers: Sequence[ClassifiedTier]) -> list[ClassifiedTier]:
+    words = [tier for tier in tiers if tier.role == "words" and not tier.owner]
+    return [
+        tier
+        for tier in tiers
+        if tier.role != "comments" and not (words and marks_parts_of_words(tier, words[0]))
+    ]
+
+
 def _find_named(
     tiers: Sequence[ClassifiedTier], name: str, *, chosen: bool
 ) -> ClassifiedTier | None:
@@ -115,8 +130,9 @@ def _is_one_unnamed_speaker(tiers: Sequence[ClassifiedTier]) -> bool:
     named = [tier for tier in tiers if tier.owner]
     if not unnamed or any(tier.is_person for tier in named):
         return False
-    running_text = [tier for tier in named if tier.role == "utterances"]
-    if any(take_turns(*pair) for pair in combinations([*unnamed, *running_text], 2)):
+    voices = [tier for tier in unnamed if tier.role != "phones"]
+    voices += [tier for tier in named if tier.role == "utterances"]
+    if any(take_turns(*pair) for pair in combinations(voices, 2)):
         return False
     # Beside an alignment, people keep tiers of their own measurements under any name.
     is_aligned = any(tier.role in ("words", "phones") for tier in unnamed)
@@ -130,7 +146,7 @@ def _doubts_about_whole_file(
     tier = own.get("words") or own["phones"]
     notes = [
         f"tier {other.name!r} is passed over and the whole file is used; if that tier is another "
-        f"person's, give --tier {tier.name}"
+        f"person's, choose {tier.name!r} with --tier NAME"
         for other in others
         if other.role == "utterances" and not is_comment_on(other, own.values())
     ]
@@ -138,7 +154,7 @@ def _doubts_about_whole_file(
     if total_seconds((a, b) for a, b in gaps if b - a > _LONG_GAP) > _MOST_IN_LONG_GAPS * seconds:
         notes.append(
             f"tier {tier.name!r} has long gaps, and the whole file is used; if somebody else "
-            f"speaks in them, give --tier {tier.name}"
+            "speaks in them, choose that tier with --tier NAME"
         )
     return tuple(notes)
 

@@ -31,7 +31,7 @@ _NAME_PART = re.compile(r"""[^\s\d_@:;.,/()\[\]"'–—-]+|\d+""")
 _ALPHABET = re.compile(r"(?<![^\W_])(ipa|(x-?)?sampa|arpa(bet)?)(?![^\W_])", re.IGNORECASE)
 _PERSON = re.compile(
     r".*(interview|informant|fieldwork|research|participant|respondent|speaker).*"
-    r"|(int|inf|iv|ie|ir|inv|spk|[a-z])\d*"
+    r"|(int|inf|iv|ie|ir|inv|spk|[a-z])\d*|[a-z]{3}int\d\d"  # CORAAL has DCB_int_01.
 )
 
 

@@ -25,9 +25,10 @@ def read(tmp_path):
         'word;pronunciation\n"call";"k ɔ: l"\n;\n"near";"n ɪə"\n"church";"tʃ ɜ: tʃ"\n',
         "<eps>\t1.0\t0.0\tsil\ncall\t0.99\t1e-05\tk ɔː l\nnear\t1\tn ɪə\nchurch\tt͡ʃ ɜː t͡ʃ\n",
         "call\t/kˈɔːl/\nnear\t/nˈɪə/, /nɪə/\nnew york\t/njuːjɔːk/\nchurch\t/tʃˈɜːtʃ/\n",
+        "call\t[kɔːl]\nnear\t[nɪ\u200də]\nchurch\t[t\u200dʃɜːt\u200dʃ]\n",
         'call k "O: l\nnear n I@\nchurch tS 3: tS\n',
     ],
-    ids=["Britfone", "a spreadsheet", "Montreal", "no spaces", "X-SAMPA"],
+    ids=["Britfone", "a spreadsheet", "Montreal", "no spaces", "brackets", "X-SAMPA"],
 )
 def test_british_lexicons_keep_their_own_symbols(read, content):
     assert read(content) == BRITISH
@@ -46,6 +47,10 @@ def test_every_symbol_of_british_lexicons_has_phones_of_its_own_kind_in_the_mode
         assert nearest(symbol) and set(nearest(symbol)) <= PHONES
         assert {is_vowel(p) for p in (symbol, *nearest(symbol))} == {symbol in vowels.split()}
     assert for_model("kʰ ɒː ɫ̩ ç ʉː n ɪə") == "K AO AH L HH UW N IH AH"
+
+
+def test_a_diphthong_that_begins_with_a_glide_is_a_vowel():
+    assert list(filter(is_vowel, ["juː", "j", "wa", "w", "ɥi", "W"])) == ["juː", "wa", "ɥi"]
 
 
 def test_words_that_differ_by_an_accent_keep_their_own_entries(read):

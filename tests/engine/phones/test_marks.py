@@ -21,6 +21,9 @@ from engine.phones import forced, text
         ("[Mm-hm.] [<laugh>] <clears throat> [I was laughing]", "mm hm i was laughing"),
         ("at /RD-SCHOOL-4/ /unintelligible/ /??/ /Folumbus/ and/or", "at folumbus and or"),
         ("it- it w- was (atypical pronunciation)", "it it was"),
+        ("[What's his name?] [Sounds good.] [knock it]", "what's his name sounds good knock it"),
+        # Du Bois, and the Linguistic Data Consortium
+        ("(Hx) <@ so funny @> (TSK) <X maybe X> %um", "so funny maybe um"),
         # CHAT
         ("*CHI:\t<I want> [/] I want &-um &=laughs &+fr xxx +...", "i want i want um"),
         (
@@ -32,6 +35,7 @@ from engine.phones import forced, text
         ("{B_TRANS} <IVER> <LAUGH-yes> <VOCNOISE> <CUTOFF-th=the> <EXT-and_uh>", "yes and uh"),
         ("{LG} ((six spoons)) (( )) th- +these -- *fresh peas", "six spoons fresh peas"),
         # Other notes, and prose
+        ("so [INT: oh yeah] we *laughs* left (tape cuts out) *then*", "so we left then"),
         ("[laughs] [phone rings] [inaudible 00:12:03] [noise] [00:14] ok", "ok"),
         ("[BLANK_AUDIO] [noise of a car] (pointing) [the music]", "the music"),
         ("he (and his brother) left (1984)", "he and his brother left nineteen eighty four"),
