@@ -42,7 +42,11 @@ def marks_parts_of_words(tier: ClassifiedTier, words: ClassifiedTier) -> bool:
 
 
 def is_comment_on(tier: ClassifiedTier, speech: Iterable[ClassifiedTier]) -> bool:
-    """A name such as `Bob - words` or `corrected phones` must cover just the same time."""
+    """Whether a tier describes some speech, and is not another voice.
+
+    One whose name gives a role, such as `Ann - corrected phones`, must cover just the same time
+    and name the same person, if the speech's tier names one.
+    """
     if tier.is_person:
         return False
     if tier.is_bare_name:
@@ -50,6 +54,7 @@ def is_comment_on(tier: ClassifiedTier, speech: Iterable[ClassifiedTier]) -> boo
     return any(
         max(_share_outside(tier, spoken), _share_outside(spoken, tier)) < _NEARLY_NONE
         for spoken in speech
+        if spoken.owner in tier.owner or tier.owner in spoken.owner
     )
 
 

@@ -160,6 +160,11 @@ def test_long_intervals_that_repeat_a_few_names_are_not_words(tmp_path, check):
     assert only(check(path, {"tier": "Mary"})).turns == ((0, 3), (6, 9), (12, 15))
 
 
+def test_two_people_whose_tiers_cover_the_same_time_never_speak_alone(tmp_path, check):
+    path = grid(tmp_path, {"ann - text": ANN, "Bob - text": ANN})
+    assert "never speaks alone" in check(path).problems[0]
+
+
 def test_rttm_as_other_tools_write_it(tmp_path, check):
     path = write_rttm(tmp_path / "talk.txt", {"int": [(-0.008, 0.5, ""), *INTERVIEWER], "ann": ANN})
     path.write_text(path.read_text().replace("<NA> ann", "adult_female ann"))
