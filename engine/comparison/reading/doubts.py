@@ -100,20 +100,44 @@ def code_questions(trials: Trials) -> Iterator[Question]:
         yield Question("codes", problem, advice, [code])
 
 
+def counterbalance_questions(trials: Trials, clips: Mapping[str, Clip]) -> Iterator[Question]:
+    """The tool's own marks show when a key meant different labels to different listeners."""
+    agreements = _agreements(trials, clips)
+    fitting = [name for name, agreed in agreements.items() if all(agreed)]
+    swapped = [name for name, agreed in agreements.items() if len(agreed) > 1 and not any(agreed)]
+    if fitting and swapped:
+        problem = (
+            f"by {_heading(trials, trials.mark)!r}, the codes fit listener {fitting[0]!r} but are "
+            f"the other way round for {swapped[0]!r}, so the keys seem to be counterbalanced"
+        )
+        advice = (
+            "name a column that holds the chosen label with --column answer=HEADING, or take one "
+            "group of listeners at a time with --rows HEADING=VALUE"
+        )
+        yield Question("answer", problem, advice)
+
+
 def mismarked(trials: Trials, clips: Mapping[str, Clip]) -> list[str]:
     """A note if the tool's own marks disagree, as they do when codes or buttons are swapped."""
-    verdicts = []
-    for row in trials.judgements() if trials.mark else ():
-        with suppress(ValueError):
-            if given(row.cells["mark"]):
-                verdicts.append((ticked(row.cells["mark"]), _is_right(row, trials, clips)))
-    differing = sum(marked != is_right for marked, is_right in verdicts)
-    if not differing or not any(marked for marked, _ in verdicts):  # Or it had no answer key.
+    agreed = [same for own in _agreements(trials, clips).values() for same in own]
+    if all(agreed):
         return []
     return [
         f"The column {_heading(trials, trials.mark)!r} disagrees with the scores' labels on "
-        f"whether {differing:,} of {len(verdicts):,} answers are right. Check the codes and labels."
+        f"whether {agreed.count(False):,} of {len(agreed):,} answers are right. Check the codes "
+        "and labels."
     ]
+
+
+def _agreements(trials: Trials, clips: Mapping[str, Clip]) -> dict[str, list[bool]]:
+    """By listener, whether the tool marked each answer as we do. Empty if it had no answer key."""
+    agreements, any_marked_right = defaultdict(list), False
+    for row in trials.judgements() if trials.mark else ():
+        with suppress(ValueError):
+            if given(row.cells["mark"]):
+                any_marked_right |= (marked := ticked(row.cells["mark"]))
+                agreements[row.cells["listener"]].append(marked == _is_right(row, trials, clips))
+    return agreements if any_marked_right else {}
 
 
 def _is_right(row: Row, trials: Trials, clips: Mapping[str, Clip]) -> bool:

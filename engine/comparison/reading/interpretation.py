@@ -130,6 +130,8 @@ class Interpretation:
             questions += doubts.shared_listener_questions(trials)
         if not self._unknown_labels():
             questions += doubts.code_questions(trials)
+        if self.mapping.codes and not questions:
+            questions += doubts.counterbalance_questions(trials, self.scores.clips)
         return questions
 
     def _no_trials(self, trials: Trials) -> Question:

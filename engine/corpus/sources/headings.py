@@ -113,8 +113,8 @@ RELATED = {
         "prompt",
     ),
     "alignment": ("*textgrid*",),
-    "start": ("start_*", "*_start", "begin_*", "xmin"),
-    "end": ("end_*", "*_end", "xmax"),
+    "start": ("start_*", "*_start", "begin_*", "xmin", "from", "t0"),
+    "end": ("end_*", "*_end", "xmax", "to", "t1"),
     "channel": ("channel_*", "side"),
 }
 """Headings that only may bear on the audio or the text. They are never used unasked.

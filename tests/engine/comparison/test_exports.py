@@ -510,6 +510,18 @@ def test_swapped_codes_are_pointed_out_by_the_tools_own_marks(read):
     assert "whether 12 of 12 answers" in read(content, codes=["f=south", "j=north"]).notes[-1]
 
 
+def test_keys_that_are_counterbalanced_between_listeners_are_refused(read):
+    first, other = TRIALS[0][0], {"north": "south", "south": "north"}
+    rows = [
+        [who, clip, KEY[a if who == first else other[a]], int(a == TRUTH[clip])]
+        for who, clip, a in TRIALS
+    ]
+    content = table([["participant", "sound", "resp.keys", "resp.corr"], *rows])
+    with pytest.raises(IsoglossError, match="the keys seem to be counterbalanced"):
+        read(content, codes=KEYS)
+    assert len(read(content, rows=[f"participant={first}"], codes=KEYS).judgements) == 4
+
+
 def test_a_wide_table_with_a_column_for_each_listener(read):
     rows = [[clip, TRUTH[clip], *(a[n] for a in ANSWERS.values())] for n, clip in enumerate(TRUTH)]
     content = table([["file", "gold", *ANSWERS], *rows])
