@@ -103,14 +103,14 @@ def commit_erasure(db: Session) -> None:
         empty_log(db.get_bind().engine, attempts=10)
 
 
-def empty_log(engine: Engine, attempts: int = 1) -> None:
-    """Empty SQLite's write-ahead log into the database file, unless a reader still needs it.
+def empty_log(engine: Engine, attempts: int = 1) -> bool:
+    """Empty SQLite's write-ahead log into the database file. False if a reader still needs it.
 
     A truncating checkpoint keeps all writers out while it waits for readers. So it is tried only
     once a passive one has shown that no reader is far behind, and it waits only for a moment.
     """
     if engine.dialect.name != "sqlite":
-        return
+        return True
     with engine.connect() as connection:
         run = connection.exec_driver_sql
         run(f"PRAGMA busy_timeout={_CHECKPOINT_MS}")
@@ -122,9 +122,10 @@ def empty_log(engine: Engine, attempts: int = 1) -> None:
                 if not busy and copied == pages:
                     busy, *_ = run("PRAGMA wal_checkpoint(TRUNCATE)").one()
                     if not busy:
-                        return
+                        return True
         finally:
             run(f"PRAGMA busy_timeout={_BUSY_SECONDS * 1000}")
+    return False
 
 
 class Database:

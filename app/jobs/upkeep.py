@@ -2,8 +2,11 @@
 
 import logging
 from functools import partial
+from weakref import WeakKeyDictionary
 
+from sqlalchemy import func, select
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 
 from app import folders
 from app.classify.jobs import forget_finished
@@ -13,8 +16,12 @@ from app.database import Database, empty_log
 from app.faults import describe
 from app.jobs.running import fail_abandoned
 from app.ledger.file import update_file
+from app.ledger.tables import LedgerEntry
 
 log = logging.getLogger("isogloss")
+
+_cleared_up_to: WeakKeyDictionary[Database, int | None] = WeakKeyDictionary()
+"""The newest entry in the ledger when this process last emptied the write-ahead log."""
 
 
 def keep_up(database: Database) -> None:
@@ -28,7 +35,7 @@ def keep_up(database: Database) -> None:
             partial(uploads.discard_expired, db, settings),
             partial(waiting.discard_expired, db, settings),
             partial(update_file, database.engine, settings),
-            partial(empty_log, database.engine),
+            partial(_clear_erased_rows, database, db),
         ):
             try:
                 chore()
@@ -38,3 +45,11 @@ def keep_up(database: Database) -> None:
                     return
             finally:
                 db.close()
+
+
+def _clear_erased_rows(database: Database, db: Session) -> None:
+    """Emptying the write-ahead log slows listeners' answers, so it waits for an erasure."""
+    newest = db.scalar(select(func.max(LedgerEntry.id)))
+    db.close()
+    if newest != _cleared_up_to.get(database) and empty_log(database.engine):
+        _cleared_up_to[database] = newest

@@ -247,6 +247,11 @@ def test_a_withdrawal_waits_for_no_reader_and_leaves_no_trace_after_it(
     keep_up(database)
     assert not holding(settings, "A secret reply")
 
+    add_listener(db, study, "last")
+    keep_up(database)  # With no new erasure, it leaves the write-ahead log alone.
+    log = settings.data_dir / "isogloss.db-wal"
+    assert database.engine.name != "sqlite" or log.stat().st_size
+
 
 def test_a_stretch_of_a_file_and_its_alignment_are_checked(db, settings, small_corpus, tmp_path):
     words, phones = Tier.of([(0.2, 0.6, "a")]), Tier.of([(0.2, 0.6, "AH")])
