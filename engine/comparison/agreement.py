@@ -22,22 +22,23 @@ def error_consistency(panel: Panel, machine: Answers) -> Estimate:
 
 def listener_consistency(panel: Panel) -> Estimate:
     """The same κ, with another listener who judged the clip in the machine's place."""
-    return _concord(panel, panel.people.right.astype(int), unbiased=False).estimate(-1, 1)
+    right = panel.people.right.astype(int)
+    return _concord(panel.people, panel.item, right, unbiased=False).estimate(-1, 1)
 
 
 def krippendorff_alpha(panel: Panel) -> Estimate:
     """For nominal answers."""
-    return _concord(panel, panel.people.answer, unbiased=True).estimate(-1, 1)
+    return _concord(panel.people, panel.item, panel.people.answer, unbiased=True).estimate(-1, 1)
 
 
-def _concord(panel: Panel, values: Array, *, unbiased: bool) -> Statistic:
+def _concord(people: Answers, item: Array, values: Array, *, unbiased: bool) -> Statistic:
     """1 − observed / expected disagreement between two listeners' judgements of one item.
 
     A judgement's pairs share a weight of 1, so a clip that all listeners heard does not swamp the
     rest. `unbiased` draws the expected pairs without replacement, as Krippendorff does.
     """
-    shared = np.bincount(panel.item)[panel.item] > 1
-    people, item, values = panel.people.where(shared), panel.item[shared], values[shared]
+    shared = np.bincount(item)[item] > 1
+    people, item, values = people.where(shared), item[shared], values[shared]
     kinds = np.arange(values.max(initial=0) + 1)
     votes = np.zeros((item.max(initial=0) + 1, len(kinds)))
     np.add.at(votes, (item, values), 1)

@@ -23,9 +23,8 @@ from engine.model import Model
 
 HERE = Path(__file__).parent
 VERSIONS = sorted(path.parent.name for path in HERE.glob("*/expected.json"))
-with_models = pytest.mark.parametrize(
-    "samples", [v for v in VERSIONS if v.isdigit()], indirect=True
-)
+MODEL_VERSIONS = [version for version in VERSIONS if version.isdigit()]
+with_models = pytest.mark.parametrize("samples", MODEL_VERSIONS, indirect=True)
 
 
 @pytest.fixture(params=VERSIONS)

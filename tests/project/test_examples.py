@@ -13,10 +13,10 @@ from engine.corpus.export import write_manifest
 from engine.corpus.manifest import read_manifest
 from engine.recipe import load_recipe
 from tests.formats.make import LABELS, SMALL
-from tests.formats.test_formats import HERE, VERSIONS
+from tests.formats.test_formats import HERE, MODEL_VERSIONS
 from tests.project.manual import COMMANDS, examples
 
-SAMPLES = HERE / VERSIONS[-1]
+SAMPLES = HERE / MODEL_VERSIONS[-1]
 ONLY_PARSED = {
     "corpus fetch": "it goes to the internet",
     "bench": "it takes minutes",

@@ -23,7 +23,7 @@ def test_intervals_cover_about_95_percent_where_the_usual_one_does_not():
     "statistic",
     [
         lambda people: balanced_mean(people.right, people.truth, people.units),
-        lambda people: _concord(people, people.answer, unbiased=True),
+        lambda people: _concord(people, people.clip, people.answer, unbiased=True),
     ],
     ids=["uar", "alpha"],
 )
