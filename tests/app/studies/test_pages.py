@@ -34,9 +34,10 @@ def test_a_study_is_built_previewed_opened_watched_and_closed_in_the_browser(
     page.get_by_label("Length of every clip").fill("0,5")
     page.get_by_label("Clips for each listener").fill("30")
     page.get_by_label("Attention checks", exact=True).fill("0")
-    for _ in range(2):
+    for last in (2, 1):
         page.locator("[id='clip_questions.1'] summary").click()
         press(page, "Remove this question")
+        expect(page.locator(f"[id='clip_questions.{last}']")).to_have_count(0)
     page.get_by_role("button", name="Add a question").last.click()
     added = page.locator("[id='clip_questions.1']")
     added.get_by_label("Question", exact=True).fill("Pleasant?")
