@@ -59,3 +59,8 @@ def remove_tree(folder: Path) -> None:
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
                 raise
+
+
+def modified(path: Path) -> int:
+    """When a file was last written, for a cache's key. 0 if there is no such file."""
+    return path.stat().st_mtime_ns if path.is_file() else 0

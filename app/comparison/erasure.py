@@ -95,9 +95,8 @@ def strike_comparisons(db: Session, erasure: folders.Erasure, strike: Strike) ->
     for stored in db.scalars(_ALL).all():
         rewrite(stored.folder)
     reached = Comparisons(waiting=_waiting_reached(db, strike))
-    for (
-        waiting
-    ) in reached.waiting:  # Before the lock: if it is confirmed first, it is struck below.
+    # Before the lock: one that is confirmed first is struck below.
+    for waiting in reached.waiting:
         erasure.remove([waiting.folder])
         db.execute(delete(WaitingComparison).filter_by(id=waiting.id))
     for stored in _lock_all(db):  # Another erasure may have replaced a folder meanwhile.

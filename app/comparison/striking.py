@@ -10,17 +10,17 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 from pathlib import Path, PurePosixPath
 
-from app.comparison.uploads import COLUMNS, JUDGEMENTS, RECEIVED, SCORES, WORKBOOK, is_plain_text
+from app.comparison.uploads import COLUMNS, JUDGEMENTS, RECEIVED, SCORES, is_plain_text
 from app.corpora.tables import StoredRecording
 from engine.comparison.reading.recordings import Recordings
 from engine.corpus.sheets import text_lines
-from engine.corpus.tables import Row, Table, TableError, read_table
+from engine.corpus.table_text import GZIP
+from engine.corpus.tables import WORKBOOK, Row, Table, TableError, read_table
 from engine.corpus.writing import write_csv
 from engine.files import read_if_present
 from engine.names import name_key
 
 _HEADER_WITHIN = 50  # Lines.
-_GZIP = b"\x1f\x8b"
 _UNSEARCHABLE = ""
 """What a search finds in a file that it cannot unpack, which could hold anyone."""
 
@@ -128,7 +128,7 @@ def _found(names: Iterable[str], *files: bytes) -> set[str]:
     """Those of the names, in capitals, that are anywhere in the files, even damaged ones."""
     pattern, found = _pattern(names), set()
     for data in files:
-        if data.startswith(_GZIP):
+        if data.startswith(GZIP):
             found.add(_UNSEARCHABLE)
         try:
             texts = _unpacked(data) if data.startswith(WORKBOOK) else [data.replace(b"\0", b"")]

@@ -17,6 +17,7 @@ from app.names import shown_name
 from app.settings import Settings
 from engine.comparison.reading.judgements import JUDGEMENT_COLUMNS
 from engine.comparison.reading.scores import SCORE_COLUMNS
+from engine.corpus.tables import WORKBOOK
 from engine.files import read_if_present
 
 JUDGEMENTS, SCORES = "Judgements", "Scores"  # A message about a table starts with its name.
@@ -24,7 +25,6 @@ COLUMNS = {JUDGEMENTS: JUDGEMENT_COLUMNS, SCORES: SCORE_COLUMNS}
 RECEIVED = "Uploaded judgements"
 """The folder of another tool's files, which a comparison has only until it is confirmed."""
 EXPERIMENT = "experiment.json"
-WORKBOOK = b"PK\x03\x04"
 
 
 class ScoresOrigin(BaseModel):

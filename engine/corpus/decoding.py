@@ -21,6 +21,7 @@ from engine.corpus.recent import RecentArrays
 from engine.corpus.recording import Recording, Span
 from engine.corpus.spans import total_seconds
 from engine.corpus.splicing import cut_spans, faded_at_joins, in_pieces, joined
+from engine.files import modified
 
 __all__ = [
     "MAX_SECONDS",
@@ -108,7 +109,7 @@ def excerpts(recording: Recording, spans: Sequence[Span]) -> Iterator[Audio]:
 
 def file_seconds(path: Path) -> float:
     """A file's length: as it states it, or else by decoding it without keeping the samples."""
-    return _file_seconds(path, path.stat().st_mtime_ns if path.is_file() else 0)
+    return _file_seconds(path, modified(path))
 
 
 @lru_cache(maxsize=64)

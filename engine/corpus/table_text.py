@@ -13,7 +13,7 @@ from typing import IO, cast
 
 from engine.corpus.sheets import TableError, to_text
 
-_GZIP = b"\x1f\x8b"
+GZIP = b"\x1f\x8b"
 _CHUNK_BYTES = 1 << 20
 _LONGEST_LINE = 256 << 20
 
@@ -60,7 +60,7 @@ def chunks(path: Path, limit: int) -> Iterator[bytes]:
 def _opened(path: Path) -> Iterator[IO[bytes]]:
     try:
         with path.open("rb") as file:
-            is_packed = file.peek(2).startswith(_GZIP)
+            is_packed = file.peek(2).startswith(GZIP)
             yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_packed else file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise TableError("the compressed file is damaged or cut short") from error

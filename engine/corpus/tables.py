@@ -31,6 +31,7 @@ from engine.numbers import decimal_marks_in, parse_number
 __all__ = [
     "MAX_BYTES",
     "MAX_ROWS",
+    "WORKBOOK",
     "Row",
     "Table",
     "TableError",
@@ -46,7 +47,7 @@ MAX_BYTES = 256 << 20
 MAX_FILTERED_BYTES = 16 << 30
 """Of a file from which only some rows are taken. Those rows have the limits above."""
 
-_WORKBOOK = b"PK\x03\x04"
+WORKBOOK = b"PK\x03\x04"
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def open_table(path: Path, fit: Fit, *, filtered: bool = False) -> TableFile:
     past the limits of a table.
     """
     with named(path.name):
-        text = None if first_bytes(path, len(_WORKBOOK)) == _WORKBOOK else _text(path, filtered)
+        text = None if first_bytes(path, len(WORKBOOK)) == WORKBOOK else _text(path, filtered)
         readings = _text_readings(text) if text else _sheet_readings(path)
         headers = {name: find_header(lines(), fit) for name, lines in readings.items()}
         best = max(headers, key=lambda name: (*headers[name][:2], len(headers[name].headings)))

@@ -9,11 +9,12 @@ from engine.corpus.decoding import AudioError, file_seconds
 from engine.corpus.recording import Recording, Span
 from engine.corpus.spans import Timeline, without
 from engine.errors import IsoglossError
+from engine.files import modified
 from engine.phones.annotation.document import Annotation
 from engine.phones.annotation.speakers import SpeakersPart, speakers_part
 from engine.phones.conventions import Conventions
 from engine.phones.label_files import LabelFile
-from engine.phones.lookup import NotListedError, file_in, load_for, modified, utterance_in
+from engine.phones.lookup import NotListedError, file_in, load_for, utterance_in
 from engine.phones.symbols import is_pause
 from engine.phones.textgrid import write_textgrid
 from engine.phones.tiers import Alignment, Tier

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from engine.corpus.recording import Recording
 from engine.errors import IsoglossError
+from engine.files import modified
 from engine.phones.annotation.document import Annotation, NamedTier
 from engine.phones.annotation.elan import parse_elan
 from engine.phones.annotation.rttm import parse_rttm
@@ -35,10 +36,6 @@ def file_in(folder: Path, recording: Recording) -> Path | None:
     files = _listing(folder, folder.stat().st_mtime_ns)
     name = _name_of(recording, files.keys())
     return None if name is None else files[name]
-
-
-def modified(path: Path) -> int:
-    return path.stat().st_mtime_ns if path.is_file() else 0
 
 
 @lru_cache(maxsize=8)

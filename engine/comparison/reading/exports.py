@@ -48,7 +48,7 @@ def write_judgements(
 ) -> None:
     """Write what `add_judgements` reads as the same evidence. Nothing is written on an error."""
     export = Interpretation(path, scores, mapping or ColumnMapping())
-    export.evidence()
+    export.evidence()  # Checks the rows, and turns their codes into labels.
     table = export.table()
     for cells in (row.cells for row in table.rows):
         cells["recording"] = next(

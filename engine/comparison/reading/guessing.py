@@ -129,9 +129,8 @@ class Guesses:
         ]
 
     def _answer_columns(self) -> tuple[list[str], bool]:
-        has_own_answers = bool(self._free(["answer"])) and self.sample.varies(
-            "answer"
-        )  # No answer key.
+        # An answer key never gives one recording two labels.
+        has_own_answers = bool(self._free(["answer"])) and self.sample.varies("answer")
         if not has_own_answers and (known := self._from_preset(ANSWER)):
             return known, True
         keys = self.sample.answered(self._free(["answer", *ANSWER.usual]))
