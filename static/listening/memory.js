@@ -33,13 +33,15 @@ function storedKeys(start) {
   }
 }
 
-export function rememberedNames() {
-  return storedKeys(prefix).map((key) => key.slice(prefix.length));
-}
-
 export function forget(name) {
   withoutStorage.delete(name);
   for (const key of storedKeys(prefix + name)) localStorage.removeItem(key);
+}
+
+// The rest has been answered: in another browser, or here with the server's reply lost.
+export function forgetAllBut(waiting) {
+  const names = storedKeys(prefix).map((key) => key.slice(prefix.length));
+  for (const name of names) if (!waiting.includes(name)) forget(name);
 }
 
 // For a page that no listener is under way on, this is everyone's of the study.

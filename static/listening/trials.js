@@ -2,7 +2,7 @@
 
 import { Clock } from "./clock.js";
 import { isSaving, keepDraft, repliesIn, restoreDraft, sendForm, showSaving } from "./drafts.js";
-import { forget, recall } from "./memory.js";
+import { forget, forgetAllBut, recall } from "./memory.js";
 import { download } from "./network.js";
 import { Player } from "./player.js";
 import { clearProblems, showProblems } from "./problems.js";
@@ -125,5 +125,9 @@ $("onward").addEventListener("click", () => {
   forget(current.token);
   advance(following);
 });
-if (trials.length) show(trials[0]);
-else location.reload();
+if (trials.length) {
+  forgetAllBut(trials.map((trial) => trial.token));
+  show(trials[0]);
+} else {
+  location.reload();
+}

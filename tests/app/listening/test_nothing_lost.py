@@ -44,7 +44,25 @@ def test_the_questionnaire_survives_errors_reloads_and_the_network(
     (later := context.new_page()).goto(address)
     heading(later, "Set your volume")
     assert db.scalar(select(Listener.about)) == {"why": "Curious", "age": 41}
+    later.wait_for_load_state()
     assert later.evaluate("localStorage.length") == 0
+
+
+def test_replies_leave_the_browser_even_if_the_acknowledgement_is_lost(
+    page, open_with, live_server, db
+):
+    page.goto(live_server + open_with(questionnaire=[WHY]).path)
+    press(page, "I agree to take part")
+    page.get_by_label("Why?").fill("Curious")
+    page.route("**/about", lambda route: (route.fetch(), route.abort()), times=1)
+    page.evaluate("window.setTimeout = () => {}")  # So that the page does not try again.
+    press(page, "Continue")
+    expect(page.get_by_text("Your replies are not saved yet")).to_be_visible()
+    assert db.scalar(select(Listener.about)) == {"why": "Curious"}
+    assert page.evaluate("localStorage.length") == 1
+    page.reload()
+    heading(page, "Set your volume")
+    assert page.evaluate("localStorage.length") == 0
 
 
 def test_a_break_is_honest_about_a_waiting_answer_and_an_incomplete_one_comes_back(
