@@ -6,11 +6,11 @@ from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
 
-from app.settings import Settings
+from app.platform.settings import Settings
 from engine.corpus.check import load_corpus
-from engine.evaluation.experiment import evaluate
-from engine.evaluation.publishing import controls
-from engine.recipe import load_recipe
+from engine.experiments.experiment import evaluate
+from engine.experiments.publishing import controls
+from engine.training.recipe import load_recipe
 
 
 def main() -> None:

@@ -21,14 +21,14 @@ import numpy as np
 import soundfile
 
 from app.accounts import keys, service
-from app.corpora.tables import StoredCorpus
-from app.database import now
-from app.experiments.tables import Experiment
-from app.models.tables import StoredModel
-from app.schema import open_database
-from app.settings import Settings
-from engine.corpus.decoding import decode
-from engine.model import Model
+from app.corpora.orm import StoredCorpus
+from app.experiments.models.orm import StoredModel
+from app.experiments.orm import Experiment
+from app.platform.database import now
+from app.platform.settings import Settings
+from app.workflows.schema import open_database
+from engine.formats.audio.decoding import decode
+from engine.training.model import Model
 
 SECONDS, REPEATS = 30, 7
 

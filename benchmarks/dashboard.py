@@ -23,8 +23,8 @@ from playwright.sync_api import sync_playwright
 
 from app.accounts import keys
 from app.accounts import service as accounts
-from app.schema import open_database
-from app.settings import Settings
+from app.platform.settings import Settings
+from app.workflows.schema import open_database
 from benchmarks import listeners
 from benchmarks.interval_coverage import Setting, simulate
 from tests.app.comparison.scripted import store_study

@@ -18,7 +18,7 @@ from engine.comparison import accuracy, agreement, confidence
 from engine.comparison.evidence import Clip, Evidence, Judgement, Score, System
 from engine.comparison.jackknife import Estimate, balanced_mean, mean
 from engine.comparison.panel import Panel
-from engine.evaluation.intervals import wilson
+from engine.scoring.intervals import wilson
 
 
 @dataclass(frozen=True)

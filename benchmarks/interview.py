@@ -19,10 +19,10 @@ from pathlib import Path
 import psutil
 import soundfile
 
+from engine.analysis.phones.alignment import alignment_of
+from engine.analysis.speech import Speech
 from engine.corpus.check import check_manifest
-from engine.phones.alignment import alignment_of
-from engine.phones.textgrid import parse_textgrid
-from engine.speech import Speech
+from engine.formats.annotations.textgrid import parse_textgrid
 from tests.annotations import write_elan
 
 RATE, READERS, PAUSE, TOLERANCE = 48_000, 12, 0.2, 0.05

@@ -10,17 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
-from app.settings import Settings
+from app.platform.settings import Settings
+from engine.analysis.encoders.encoder import Encoder
+from engine.analysis.speech import Speech
 from engine.corpus.check import load_corpus
 from engine.corpus.folds import assign_folds
-from engine.encoders.encoder import Encoder
-from engine.preparation import short_cut, spoken
-from engine.speech import Speech
-from engine.systems.accdist import Accdist
-from engine.systems.accdist_free import AccdistFree
-from engine.systems.aligned_embedding import AlignedEmbedding
-from engine.systems.embedding import Embedding
+from engine.systems.neural.aligned_embedding import AlignedEmbedding
+from engine.systems.neural.embedding import Embedding
+from engine.systems.phonetic.accdist import Accdist
+from engine.systems.phonetic.accdist_free import AccdistFree
 from engine.systems.protocol import Training, Workspace
+from engine.training.preparation import short_cut, spoken
 
 SEEDS, FOLDS = (10, 11), 5
 ROWS = {

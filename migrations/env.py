@@ -1,8 +1,8 @@
-"""Alembic's entry point. `app.schema.open_database` hands it a connection."""
+"""Alembic's entry point. `app.workflows.schema.open_database` hands it a connection."""
 
 from alembic import context
 
-from app.schema import metadata
+from app.workflows.schema import metadata
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -14,11 +14,11 @@ import av
 import numpy as np
 from scipy.signal import lfilter
 
-from engine.audio import Audio
-from engine.corpus.decoding import decode, resample
-from engine.corpus.writing import write_csv
+from engine.core.audio import Audio
+from engine.formats.audio.decoding import decode, resample
+from engine.formats.tables.writing import write_csv
 
-FOLDER = Path(__file__).resolve().parents[1] / "app" / "demo" / "corpus"
+FOLDER = Path(__file__).resolve().parents[1] / "app" / "workflows" / "demo" / "corpus"
 RATE = 16_000
 BITS_A_SECOND = 16_000
 

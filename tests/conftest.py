@@ -18,17 +18,17 @@ gc.set_threshold(*gc.get_threshold()[:2], 200)  # Fewer full collections, which 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 _NO_MODEL = pytest.StashKey[bool]()
 _SLOWEST_FILES = [
-    "engine/evaluation/test_real_speech.py",
+    "engine/experiments/test_real_speech.py",
     "engine/systems/test_phonetic_systems.py",
     "engine/compute/test_benchmark.py",
-    "app/test_commands.py",
-    "app/test_whole_erasure.py",
-    "app/test_whole_job.py",
+    "app/cli/test_commands.py",
+    "app/workflows/test_whole_erasure.py",
+    "app/server/test_whole_job.py",
     "app/studies/test_pages.py",
-    "app/test_api_schema.py",
+    "app/server/test_api_schema.py",
     "app/listening/test_accessibility.py",
     "app/listening/test_crowd.py",
-    "engine/evaluation/test_shuffled_labels.py",
+    "engine/experiments/test_shuffled_labels.py",
     "project/test_compose.py",
     "project/test_package.py",
 ]

@@ -7,10 +7,10 @@ from datetime import timedelta
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from app.accounts.tables import Origin, Pass, PassKind, Researcher, Token
-from app.database import lock, now
-from app.ledger.tables import UNRECORDED
-from app.names import tidy_name
+from app.accounts.orm import Origin, Pass, PassKind, Researcher, Token
+from app.platform.database import lock, now
+from app.platform.names import tidy_name
+from app.workflows.ledger.orm import UNRECORDED
 
 COOKIE = "isogloss_researcher"
 LIFETIME: dict[PassKind, timedelta] = {"link": timedelta(days=2), "cookie": timedelta(days=14)}

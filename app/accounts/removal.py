@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.accounts.orm import Origin, Pass, Researcher, Token
 from app.accounts.service import everyone
-from app.accounts.tables import Origin, Pass, Researcher, Token
-from app.database import commit_erasure, lock, now
-from app.errors import ConflictError
+from app.platform.database import commit_erasure, lock, now
+from app.platform.errors import ConflictError
 
 
 @dataclass(frozen=True)

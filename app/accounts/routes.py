@@ -7,11 +7,11 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.accounts import keys, removal, service, sign_in
-from app.accounts.tables import Origin, Researcher, Token
-from app.database import find
-from app.web.dependencies import Db, SignedIn
-from app.web.replies import page, see, site
-from engine.errors import IsoglossError
+from app.accounts.orm import Origin, Researcher, Token
+from app.platform.database import find
+from app.platform.web.dependencies import Db, SignedIn
+from app.platform.web.replies import page, see, site
+from engine.core.errors import IsoglossError
 
 router = APIRouter(include_in_schema=False)
 router.include_router(sign_in.router)

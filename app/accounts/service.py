@@ -11,11 +11,11 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app.accounts import keys
-from app.accounts.tables import Origin, Pass, Researcher, Token
-from app.database import now
-from app.errors import ConflictError, NotFoundError
-from app.names import tidy_name
-from engine.errors import IsoglossError
+from app.accounts.orm import Origin, Pass, Researcher, Token
+from app.platform.database import now
+from app.platform.errors import ConflictError, NotFoundError
+from app.platform.names import tidy_name
+from engine.core.errors import IsoglossError
 
 FIRST_NAME = "researcher"
 MIN_PASSWORD = 12

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Form, Request, Response
 from sqlalchemy.orm import Session
 
 from app.accounts import keys, service
-from app.accounts.tables import Researcher
-from app.web.access import Rate, public, rate_limited
-from app.web.dependencies import Db
-from app.web.replies import page, see, set_cookie
+from app.accounts.orm import Researcher
+from app.platform.web.access import Rate, public, rate_limited
+from app.platform.web.dependencies import Db
+from app.platform.web.replies import page, see, set_cookie
 
 ATTEMPTS_A_MINUTE = 10
 

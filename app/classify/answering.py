@@ -6,13 +6,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from app.errors import ConflictError
-from app.resources import DEMO_CORPUS
-from app.settings import Settings
-from engine.errors import IsoglossError
+from app.platform.errors import ConflictError
+from app.platform.resources import DEMO_CORPUS
+from app.platform.settings import Settings
+from engine.core.errors import IsoglossError
 
 if TYPE_CHECKING:
-    from engine.model import Model
+    from engine.training.model import Model
 
 WAITING_SECONDS = 600
 """The longest audio that is classified while the caller waits."""
@@ -36,7 +36,7 @@ def answer(
     settings: Settings, question: Question, source: bytes | Path, max_seconds: float
 ) -> dict[str, Any]:
     """Nothing of the audio, or computed from it, is written anywhere."""
-    from engine.corpus.decoding import decode
+    from engine.formats.audio.decoding import decode
 
     readable = source if isinstance(source, Path) else io.BytesIO(source)
     audio = decode(readable, name=question.file, max_seconds=max_seconds)
@@ -66,6 +66,6 @@ def warm_up(settings: Settings, model_file: str) -> None:
 @lru_cache(maxsize=2)
 def _load(path: Path) -> "Model":
     """A model's file never changes, and its path is never used again."""
-    from engine.model import Model
+    from engine.training.model import Model
 
     return Model.load(path)

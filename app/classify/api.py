@@ -7,12 +7,12 @@ from fastapi import Form, Request, Response
 from app.classify import service
 from app.classify.jobs import classify_later
 from app.classify.schemas import Classification, ClassificationJob, Submission
-from app.database import find
-from app.errors import NotFoundError
-from app.jobs.tables import Job
-from app.web.access import Rate, rate_limited, uploads
-from app.web.api import api_router
-from app.web.dependencies import AppSettings, Db
+from app.platform.database import find
+from app.platform.errors import NotFoundError
+from app.platform.jobs.orm import Job
+from app.platform.web.access import Rate, rate_limited, uploads
+from app.platform.web.api import api_router
+from app.platform.web.dependencies import AppSettings, Db
 
 router = api_router("Classification")
 

@@ -8,13 +8,13 @@ from typing import Any
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from app import folders
 from app.classify.answering import QUEUED_SECONDS, Question, answer
-from app.database import now
-from app.jobs.service import Work, task
-from app.jobs.tables import Job
-from app.models.tables import StoredModel
-from app.settings import Settings
+from app.experiments.models.orm import StoredModel
+from app.platform import folders
+from app.platform.database import now
+from app.platform.jobs.orm import Job
+from app.platform.jobs.service import Work, task
+from app.platform.settings import Settings
 
 KEPT_FOR = timedelta(days=1)
 

@@ -4,12 +4,12 @@ from fastapi import APIRouter, Request, Response
 
 from app.classify import api, service
 from app.classify.answering import WAITING_SECONDS
-from app.database import find
-from app.experiments.tables import Experiment
-from app.models import service as models
-from app.web.access import uploads
-from app.web.dependencies import AppSettings, Db
-from app.web.replies import page
+from app.experiments.models import service as models
+from app.experiments.orm import Experiment
+from app.platform.database import find
+from app.platform.web.access import uploads
+from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.replies import page
 
 pages = APIRouter(include_in_schema=False)
 

@@ -6,7 +6,7 @@ from fastapi import UploadFile
 from pydantic import BaseModel, Field
 
 from app.experiments.marks import ErasureMark
-from app.jobs.routes import JobReply
+from app.platform.jobs.routes import JobReply
 
 _EXAMPLE = {"Irish": 0.07, "Scottish": 0.81, "Welsh": 0.12}
 

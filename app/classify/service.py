@@ -11,20 +11,20 @@ from fastapi import Request, UploadFile
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from app import folders
-from app.aside import Aside
 from app.classify.answering import WAITING_SECONDS, Question, answer
 from app.classify.jobs import classify_later
 from app.classify.schemas import Classification, ClassificationJob, Submission
-from app.database import Database, find
 from app.experiments.marks import mark_of_model
-from app.experiments.tables import Experiment
-from app.jobs.tables import Job
-from app.models import service as models
-from app.models.tables import StoredModel
-from app.settings import Settings
-from engine.errors import IsoglossError
-from engine.names import name_key
+from app.experiments.models import service as models
+from app.experiments.models.orm import StoredModel
+from app.experiments.orm import Experiment
+from app.platform import folders
+from app.platform.database import Database, find
+from app.platform.jobs.orm import Job
+from app.platform.process_pool import Aside
+from app.platform.settings import Settings
+from engine.core.errors import IsoglossError
+from engine.core.names import name_key
 
 MAX_BYTES_IN_MEMORY = 32 * 2**20
 

@@ -22,7 +22,7 @@ from app.cli import (
     study,
     train,
 )
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
 
 
 class _Commands(TyperGroup):
@@ -41,7 +41,7 @@ class _Commands(TyperGroup):
         except Exception as error:
             from sqlalchemy.exc import OperationalError
 
-            from app.faults import describe
+            from app.platform.failure_messages import describe
 
             if not isinstance(error, OperationalError):
                 raise

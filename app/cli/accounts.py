@@ -19,8 +19,8 @@ def link(
 ) -> None:
     """Print a one-time link that signs a researcher in. Any earlier link of theirs ends."""
     from app.accounts import keys, service
-    from app.schema import open_database
-    from app.settings import Settings
+    from app.platform.settings import Settings
+    from app.workflows.schema import open_database
 
     settings = Settings()
     with open_database(settings).session() as db:
@@ -36,8 +36,8 @@ def create(
 ) -> None:
     """Print a new token. Only its hash is kept, so it cannot be shown again."""
     from app.accounts import keys, service
-    from app.schema import open_database
-    from app.settings import Settings
+    from app.platform.settings import Settings
+    from app.workflows.schema import open_database
 
     with open_database(Settings()).session() as db:
         typer.echo(keys.create_token(db, service.named(db, researcher), name))

@@ -8,7 +8,7 @@ import typer
 
 from app.cli.console import progress_bar
 from app.cli.options import Columns, Manifest, PerSpeaker, Rows, Tier, reading_options
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
 
 
 def align(
@@ -23,12 +23,12 @@ def align(
     tier: Tier = "",
 ) -> None:
     """Write a TextGrid for each recording. Exits with 1 if any cannot be aligned."""
-    from app.settings import Settings
+    from app.platform.settings import Settings
+    from engine.analysis.phones.alignment import Aligner
+    from engine.analysis.speech import Speech
+    from engine.corpus.annotations.given import write_beside_audio
     from engine.corpus.check import check_manifest
-    from engine.phones.alignment import Aligner
-    from engine.phones.lexicon_file import read_lexicon
-    from engine.phones.textgrid import write_beside_audio
-    from engine.speech import Speech
+    from engine.formats.lexicons.reader import read_lexicon
 
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise IsoglossError(f"{out} is not empty. Choose another folder, so that no edit is lost.")

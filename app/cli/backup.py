@@ -9,16 +9,16 @@ import typer
 from app.cli.console import progress_bar
 
 if TYPE_CHECKING:
-    from app.backup.service import Contents
-    from app.ledger.applying import Applied
+    from app.workflows.backup.service import Contents
+    from app.workflows.ledger.applying import Applied
 
 
 def backup(
     file: Annotated[Path, typer.Argument(help="The zip to make. It must not exist yet.")],
 ) -> None:
     """Check the database, audio and models, and copy them into one file. The app may be running."""
-    from app.backup.service import back_up
-    from app.settings import Settings
+    from app.platform.settings import Settings
+    from app.workflows.backup.service import back_up
 
     with progress_bar() as progress:
         contents = back_up(Settings(), file, progress)
@@ -34,8 +34,8 @@ def restore(
     ] = None,
 ) -> None:
     """Fill an empty installation from a backup, and erase again what has been erased since."""
-    from app.backup import service
-    from app.settings import Settings
+    from app.platform.settings import Settings
+    from app.workflows.backup import service
 
     settings = Settings()
     with progress_bar() as progress:
@@ -52,7 +52,7 @@ def _counts(contents: "Contents") -> str:
 
 
 def _report_ledger(applied: "Applied") -> None:
-    from app.ledger.kinds import PASSWORD
+    from app.workflows.ledger.kinds import PASSWORD
 
     if applied.done:
         done = ", ".join(f"{kind} {count:,}" for kind, count in applied.done.items())

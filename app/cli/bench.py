@@ -20,9 +20,9 @@ def bench(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Time Isogloss beside each installed peer. Exits with 1 if their answers disagree."""
-    from app.settings import Settings
+    from app.platform.settings import Settings
     from engine.benchmark.cases import describe, run
-    from engine.hardware import choose_device
+    from engine.hardware.selection import choose_device
 
     chosen = choose_device(device or Settings().device)
     typer.echo(f"Timing on {chosen}, with synthetic speech.", err=True)

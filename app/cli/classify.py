@@ -8,7 +8,7 @@ import typer
 
 from app.cli.console import progress_bar
 from app.cli.options import Labels
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
 
 
 def classify(
@@ -19,9 +19,9 @@ def classify(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Give each file's probability for every label. Exits with 1 if any file cannot be judged."""
-    from app.settings import Settings
-    from engine.corpus.decoding import decode
-    from engine.model import Model
+    from app.platform.settings import Settings
+    from engine.formats.audio.decoding import decode
+    from engine.training.model import Model
 
     trained = Model.load(model)
     trained.columns(label or trained.labels)

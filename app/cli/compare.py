@@ -36,7 +36,7 @@ def compare(
     from app.comparison.sections.reading import measured
     from app.comparison.source import of_export
     from app.reports.systems import stated
-    from engine.corpus.mapping import ColumnMapping
+    from engine.formats.tables.mapping import ColumnMapping
 
     filters = Filters(system=system, listeners="all" if include_flagged else "usable")
     mapping = ColumnMapping.from_options(columns, rows, codes)

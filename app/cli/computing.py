@@ -7,13 +7,13 @@ from pathlib import Path
 import typer
 
 from app.cli.console import progress_bar
-from app.settings import Settings
-from engine.cluster import on_cluster
+from app.platform.settings import Settings
+from engine.compute.runtime import Runtime
+from engine.core.progress import Progress
 from engine.corpus.check import load_corpus
 from engine.corpus.reading_options import ReadingOptions
 from engine.corpus.recording import Corpus
-from engine.progress import Progress
-from engine.runtime import Runtime
+from engine.hardware.cluster import on_cluster
 
 _CHECKING = 0.1  # The share of the time.
 

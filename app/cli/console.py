@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from engine.progress import Progress
+from engine.core.progress import Progress
 
 
 @contextmanager

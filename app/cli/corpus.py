@@ -9,8 +9,8 @@ import typer
 from app.cli.console import progress_bar
 from app.cli.corpus_summary import list_counts, list_findings
 from app.cli.options import Columns, PerSpeaker, Rows, Tier, reading_options
-from app.names import corpus_name
-from engine.errors import IsoglossError
+from app.platform.names import corpus_name
+from engine.core.errors import IsoglossError
 
 if TYPE_CHECKING:
     from engine.corpus.recording import Corpus
@@ -142,9 +142,9 @@ def _store(corpus: "Corpus", name: str) -> None:
     from sqlalchemy import select
 
     from app.corpora.importing import import_corpus
-    from app.corpora.tables import StoredCorpus
-    from app.schema import open_database
-    from app.settings import Settings
+    from app.corpora.orm import StoredCorpus
+    from app.platform.settings import Settings
+    from app.workflows.schema import open_database
 
     settings = Settings()
     with open_database(settings).session() as db:

@@ -7,7 +7,7 @@ import typer
 
 from app.cli.console import progress_bar
 from app.cli.serve import Port
-from app.resources import DEMO_CORPUS
+from app.platform.resources import DEMO_CORPUS
 
 
 def demo(
@@ -18,16 +18,16 @@ def demo(
     port: Port = 8000,
 ) -> None:
     """Import a corpus, evaluate a recogniser on it, open a listening study, and serve them."""
-    from app import serving
     from app.accounts import keys
     from app.accounts import service as accounts
-    from app.demo import service
-    from app.schema import open_database
-    from app.settings import Settings
+    from app.platform.settings import Settings
+    from app.server import startup
+    from app.workflows.demo import service
+    from app.workflows.schema import open_database
 
     settings = Settings()
-    with serving.claim("127.0.0.1", port) as listening:
-        database, site = open_database(settings), serving.site_of(listening, settings)
+    with startup.claim("127.0.0.1", port) as listening:
+        database, site = open_database(settings), startup.site_of(listening, settings)
         with database.session() as db:
             with progress_bar() as progress:
                 stored = service.ensure_corpus(db, settings, corpus or DEMO_CORPUS, progress)
@@ -50,4 +50,4 @@ def demo(
             f"Researcher's sign-in link: {link}\n\n"
             "The sign-in link works once. Press Ctrl-C to stop."
         )
-        serving.serve(listening, settings)
+        startup.serve(listening, settings)

@@ -17,9 +17,9 @@ _EXTRAS = {
 
 def doctor() -> None:
     """Show what is installed and which device is used, and test it. Exits with 1 on a fault."""
-    from app.settings import Settings
-    from engine.hardware import choose_device
-    from engine.selftest import CHECKS, faults
+    from app.platform.settings import Settings
+    from engine.hardware.selection import choose_device
+    from engine.hardware.selftest import CHECKS, faults
 
     settings = Settings()
     typer.echo(

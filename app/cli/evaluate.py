@@ -17,7 +17,7 @@ from app.cli.options import (
     Tier,
     reading_options,
 )
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
 
 
 def evaluate(
@@ -36,9 +36,9 @@ def evaluate(
     """Cross-validate a recipe, and write results.json, scores.csv and report.html."""
     from app.cli.computing import computing_on
     from app.reports.experiment import write_report
-    from engine.evaluation import experiment, transfer
-    from engine.model import Model
-    from engine.recipe import load_recipe
+    from engine.experiments import experiment, transfer
+    from engine.training.model import Model
+    from engine.training.recipe import load_recipe
 
     if model and recipe:
         raise IsoglossError("Give --recipe or --model, not both: a model holds its own recipe.")
@@ -67,7 +67,7 @@ def evaluate(
 
 
 def _show(results: dict[str, Any]) -> None:
-    from engine.evaluation.publishing import controls
+    from engine.experiments.publishing import controls
 
     if results["corpus"]["synthetic"]:
         typer.echo("The speech is synthetic.")

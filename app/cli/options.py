@@ -69,7 +69,7 @@ Tier = Annotated[
 def reading_options(
     columns: list[str] | None, rows: list[str] | None, per_speaker: int | None, tier: str
 ) -> "ReadingOptions":
-    from engine.corpus.mapping import ColumnMapping
     from engine.corpus.reading_options import ReadingOptions
+    from engine.formats.tables.mapping import ColumnMapping
 
     return ReadingOptions(ColumnMapping.from_options(columns, rows), per_speaker, tier)

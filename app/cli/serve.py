@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any port that is free.")]
 
@@ -18,20 +18,20 @@ def serve(
     ] = False,
 ) -> None:
     """Run the web application and its job worker."""
-    from app import serving
     from app.accounts import keys, service
-    from app.schema import open_database
-    from app.settings import Settings
+    from app.platform.settings import Settings
+    from app.server import startup
+    from app.workflows.schema import open_database
 
     settings = Settings()
-    with serving.claim(host, port) as listening:
-        site = serving.site_of(listening, settings)
+    with startup.claim(host, port) as listening:
+        site = startup.site_of(listening, settings)
         with open_database(settings).session() as db:
             typer.echo(f"Serving at {site}, with data in {settings.data_dir}")
             if not service.anyone_can_sign_in(db):
                 link = keys.sign_in_link(db, service.first(db), site)
                 typer.echo(f"Researcher's sign-in link (works once): {link}")
-        serving.serve(
+        startup.serve(
             listening, settings, worker=not no_worker, processes=workers, log_requests=True
         )
 
@@ -42,16 +42,16 @@ def worker(
     ] = False,
 ) -> None:
     """Run the job worker alone, beside `isogloss serve --no-worker`."""
-    from app.jobs.heartbeat import STALE_SECONDS, is_beating
-    from app.logs import log_to_terminal
-    from app.settings import Settings
+    from app.platform.jobs.heartbeat import STALE_SECONDS, is_beating
+    from app.platform.logs import log_to_terminal
+    from app.platform.settings import Settings
 
     settings = Settings()
     if check:
         if not is_beating(settings):
             raise IsoglossError(f"No worker here has read its queues in {STALE_SECONDS} s.")
         return
-    from app.jobs.worker import work
+    from app.platform.jobs.worker import work
 
     log_to_terminal()
     typer.echo(f"Doing jobs, with data in {settings.data_dir}")

@@ -9,13 +9,13 @@ import typer
 
 from app.cli.accounts import ServerPort
 from app.cli.console import progress_bar
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
-    from app.settings import Settings
-    from app.studies.tables import Study
+    from app.platform.settings import Settings
+    from app.studies.orm import Study
 
 group = typer.Typer(help="Listening studies.", no_args_is_help=True)
 
@@ -25,8 +25,8 @@ Number = Annotated[int, typer.Argument(help="The study's number, from `isogloss 
 
 @contextmanager
 def _session() -> Iterator[tuple["Session", "Settings"]]:
-    from app.schema import open_database
-    from app.settings import Settings
+    from app.platform.settings import Settings
+    from app.workflows.schema import open_database
 
     settings = Settings()
     with open_database(settings).session() as db:
@@ -35,8 +35,8 @@ def _session() -> Iterator[tuple["Session", "Settings"]]:
 
 @contextmanager
 def _study(number: int) -> Iterator[tuple["Session", "Settings", "Study"]]:
-    from app.database import find
-    from app.studies.tables import Study
+    from app.platform.database import find
+    from app.studies.orm import Study
 
     with _session() as (db, settings):
         yield db, settings, find(db, Study, number)
@@ -69,10 +69,10 @@ def create(
     """Make a draft, and print its number."""
     from sqlalchemy import select
 
-    from app.corpora.tables import StoredCorpus
-    from app.database import find
+    from app.corpora.orm import StoredCorpus
+    from app.experiments.orm import Experiment
     from app.experiments.service import finished
-    from app.experiments.tables import Experiment
+    from app.platform.database import find
     from app.studies import files, service
 
     design = files.read_design(file)
@@ -93,7 +93,7 @@ def list_studies() -> None:
     """List the studies, with how far each has got."""
     from sqlalchemy import select
 
-    from app.studies.tables import Study
+    from app.studies.orm import Study
     from app.studies.watching import progress_of
 
     with _session() as (db, _):

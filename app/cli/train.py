@@ -16,7 +16,7 @@ from app.cli.options import (
     Tier,
     reading_options,
 )
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
 
 
 def train(
@@ -32,9 +32,9 @@ def train(
 ) -> None:
     """Train and calibrate a model on a corpus, less any test split that its manifest has."""
     from app.cli.computing import computing_on
-    from engine import training
-    from engine.model import Model
-    from engine.recipe import load_recipe
+    from engine.training import trainer
+    from engine.training.model import Model
+    from engine.training.recipe import load_recipe
 
     chosen = load_recipe(recipe or "auto")
     if chosen.sweep:
@@ -50,7 +50,7 @@ def train(
     out.parent.mkdir(parents=True, exist_ok=True)
     options = reading_options(column, rows, per_speaker, tier)
     with computing_on(manifest, options, scheduler) as (corpus, runtime, progress):
-        model = training.train(corpus, chosen, seed=seed, runtime=runtime, progress=progress)
+        model = trainer.train(corpus, chosen, seed=seed, runtime=runtime, progress=progress)
     model.save(out)
     speech = " of synthetic speech" if model.synthetic else ""
     typer.echo(f"Wrote {out}: {', '.join(model.scorers)}, for {len(model.labels)} labels{speech}.")

@@ -8,8 +8,8 @@ import numpy as np
 from app.comparison.comparison import Comparison
 from app.comparison.filters import Selection
 from app.comparison.matrices import BY_JUDGEMENT
-from app.errors import NotFoundError
-from app.pages import counted
+from app.platform.errors import NotFoundError
+from app.platform.pages import counted
 from engine.comparison.evidence import Clip
 
 

@@ -10,15 +10,15 @@ from typing import TypeAlias
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from app import folders
+from app.comparison.orm import StoredComparison, WaitingComparison
 from app.comparison.source import ERASED
 from app.comparison.striking import Struck, names_any
-from app.comparison.tables import StoredComparison, WaitingComparison
 from app.comparison.uploads import erased_from
-from app.corpora.tables import StoredRecording
-from app.ledger.tables import UNRECORDED
-from app.names import shown_name
-from app.settings import Settings
+from app.corpora.orm import StoredRecording
+from app.platform import folders
+from app.platform.names import shown_name
+from app.platform.settings import Settings
+from app.workflows.ledger.orm import UNRECORDED
 
 Strike: TypeAlias = Callable[[Path], Struck | None]
 """What would be left of the tables in a folder, or None if they hold nothing to erase."""

@@ -11,14 +11,14 @@ from app.comparison.comparison import Comparison
 from app.comparison.filters import Filters
 from app.comparison.matrices import BY_JUDGEMENT
 from app.comparison.subset import Subset
-from app.downloads import csv_file
-from app.pages import render
+from app.platform.downloads import csv_file
+from app.platform.pages import render
 from app.reports.exhibits import Plot, exhibits
 from app.reports.files import Files, exhibit_files, file_named
 from app.reports.heatmap import heatmaps
 from app.reports.pages import report_html, sections_html
-from engine.files import replacing
-from engine.progress import Progress
+from engine.core.files import replacing
+from engine.core.progress import Progress
 
 ARCHIVE = "comparison.zip"
 

@@ -8,9 +8,9 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field
 
-from app.database import MAX_ID
+from app.platform.database import MAX_ID
 from engine.comparison.evidence import Clip, Evidence, Judgement
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
 
 if TYPE_CHECKING:
     from app.comparison.source import Source

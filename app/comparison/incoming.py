@@ -10,15 +10,15 @@ from sqlalchemy.orm import Session
 
 from app.comparison.uploads import EXPERIMENT, RECEIVED, SCORES, ScoresOrigin, is_plain_text
 from app.corpora.unpacking import unpack
-from app.database import find
-from app.errors import ConflictError
 from app.experiments.contents import read_contents
-from app.experiments.tables import Experiment
-from app.settings import Settings
+from app.experiments.orm import Experiment
+from app.platform.database import find
+from app.platform.errors import ConflictError
+from app.platform.settings import Settings
 from engine.comparison.reading.scores import SCORE_COLUMNS, read_scores
-from engine.corpus.tables import read_table
-from engine.corpus.writing import write_csv
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
+from engine.formats.tables.reader import read_table
+from engine.formats.tables.writing import write_csv
 
 MAX_MB = 50
 """For all the files together."""

@@ -5,14 +5,14 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.comparison.tables import Scoring
-from app.database import find, lock
-from app.errors import ConflictError
+from app.comparison.orm import Scoring
 from app.experiments import service as experiments
-from app.experiments.tables import Experiment
-from app.jobs.service import Work, task
+from app.experiments.orm import Experiment
+from app.platform.database import find, lock
+from app.platform.errors import ConflictError
+from app.platform.jobs.service import Work, task
 from app.studies.clips import clips_of
-from app.studies.tables import Clip, Study
+from app.studies.orm import Clip, Study
 
 
 def begin_scoring(db: Session, study: Study, experiment: Experiment) -> Scoring:

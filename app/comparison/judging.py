@@ -5,19 +5,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from app.comparison.tables import ClipScore
+from app.comparison.orm import ClipScore
 from app.corpora.service import as_recording
+from app.experiments.orm import Experiment
 from app.experiments.service import folder_of
-from app.experiments.tables import Experiment
-from app.jobs.service import Work
-from app.settings import Settings
+from app.platform.jobs.service import Work
+from app.platform.settings import Settings
 from app.studies.clips import clip_audio
-from app.studies.tables import Clip
+from app.studies.orm import Clip
+from engine.analysis.speech import Speech
 from engine.compute.device import one_blas_thread
-from engine.errors import IsoglossError
-from engine.model import LEAST_SECONDS, Model
-from engine.speech import Speech
+from engine.core.errors import IsoglossError
 from engine.systems.protocol import Workspace
+from engine.training.model import LEAST_SECONDS, Model
 
 _TOGETHER = 8
 """Clips that share the cores, and are in memory, at one time."""

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from app.pages import counted
+from app.platform.pages import counted
 from app.reports.exhibits import Matrix
 from app.reports.systems import marked
-from engine.arrays import Array
 from engine.comparison.panel import Answers, Panel
+from engine.core.arrays import Array
 
 BY_JUDGEMENT = "The machine's answer counts once for each judgement of its clip"
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from app.experiments.tables import OWN_RECIPE
-from app.pages import counted
+from app.experiments.orm import OWN_RECIPE
+from app.platform.pages import counted
 from engine.comparison.evidence import System
 from engine.comparison.panel import Panel
 from engine.comparison.summary import repeated
@@ -16,8 +16,8 @@ from engine.comparison.summary import repeated
 if TYPE_CHECKING:
     from app.comparison.comparison import Comparison
     from app.comparison.source import Source
-    from app.listening.tables import ErasedBy
-    from app.studies.tables import Study
+    from app.listening.orm import ErasedBy
+    from app.studies.orm import Study
 
 
 def paragraph(comparison: "Comparison") -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 from app.comparison.filters import Filters
 from app.comparison.methods import listed
 from app.comparison.source import Source
-from app.pages import counted
+from app.platform.pages import counted
 from engine.comparison.panel import Panel
 from engine.comparison.summary import unpaired
 

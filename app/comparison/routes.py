@@ -9,17 +9,17 @@ from app.comparison import api, service, upload_routes, uploads, views
 from app.comparison.api import Chosen
 from app.comparison.filters import Selection
 from app.comparison.jobs import begin_scoring
+from app.comparison.orm import StoredComparison
 from app.comparison.scores import version
-from app.comparison.tables import StoredComparison
-from app.database import find
-from app.errors import NotFoundError
-from app.experiments.tables import Experiment
-from app.names import shown_name
+from app.experiments.orm import Experiment
+from app.platform.database import find
+from app.platform.errors import NotFoundError
+from app.platform.names import shown_name
+from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.replies import page, see
 from app.reports.reporter import Reporting
 from app.studies.clips import clip_path
-from app.studies.tables import Clip, Study
-from app.web.dependencies import AppSettings, Db
-from app.web.replies import page, see
+from app.studies.orm import Clip, Study
 
 pages = APIRouter(include_in_schema=False)
 pages.include_router(upload_routes.router)

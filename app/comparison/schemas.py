@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import ConfigDict, Field
 
-from app.web.api import Reply
+from app.platform.web.api import Reply
 
 
 class UploadedReply(Reply):

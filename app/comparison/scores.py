@@ -3,11 +3,11 @@
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.comparison.tables import ClipScore, Scoring
-from app.experiments.tables import Experiment
+from app.comparison.orm import ClipScore, Scoring
+from app.experiments.orm import Experiment
 from app.listening.departures import count_departures
-from app.listening.tables import Answer, Listener, Trial, real_listeners
-from app.studies.tables import Study
+from app.listening.orm import Answer, Listener, Trial, real_listeners
+from app.studies.orm import Study
 
 
 def scorings_of(db: Session, study: Study) -> list[Scoring]:

@@ -6,13 +6,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.comparison.filters import Filters
+from app.comparison.orm import Scoring, StoredComparison
 from app.comparison.scores import scorings_of
-from app.comparison.tables import Scoring, StoredComparison
 from app.comparison.uploads import of_upload
-from app.database import find
-from app.errors import NotFoundError
-from app.settings import Settings
-from app.studies.tables import Study
+from app.platform.database import find
+from app.platform.errors import NotFoundError
+from app.platform.settings import Settings
+from app.studies.orm import Study
 
 if TYPE_CHECKING:
     from app.comparison.comparison import Comparison

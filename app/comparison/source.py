@@ -9,12 +9,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from app.pages import counted
+from app.platform.pages import counted
 from engine.comparison.evidence import Evidence
 from engine.comparison.reading.exports import add_export
 from engine.comparison.reading.judgements import add_judgements
 from engine.comparison.reading.scores import read_scores
-from engine.corpus.mapping import ColumnMapping
+from engine.formats.tables.mapping import ColumnMapping
 
 ERASED = "erased.json"
 """Beside an upload's tables, it counts the speakers and listeners whose rows were erased."""

@@ -11,14 +11,14 @@ from itertools import islice, pairwise
 from pathlib import Path, PurePosixPath
 
 from app.comparison.uploads import COLUMNS, JUDGEMENTS, RECEIVED, SCORES, is_plain_text
-from app.corpora.tables import StoredRecording
+from app.corpora.orm import StoredRecording
 from engine.comparison.reading.recordings import Recordings
-from engine.corpus.sheets import text_lines
-from engine.corpus.table_text import GZIP
-from engine.corpus.tables import WORKBOOK, Row, Table, TableError, read_table
-from engine.corpus.writing import write_csv
-from engine.files import read_if_present
-from engine.names import name_key
+from engine.core.files import read_if_present
+from engine.core.names import name_key
+from engine.formats.tables.reader import WORKBOOK, Row, Table, TableError, read_table
+from engine.formats.tables.sheets import text_lines
+from engine.formats.tables.table_text import GZIP
+from engine.formats.tables.writing import write_csv
 
 _HEADER_WITHIN = 50  # Lines.
 _UNSEARCHABLE = ""

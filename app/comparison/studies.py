@@ -8,17 +8,17 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.comparison import methods
+from app.comparison.orm import ClipScore, Scoring
 from app.comparison.source import Participant, Source
-from app.comparison.tables import ClipScore, Scoring
-from app.database import find
-from app.experiments.tables import Experiment
+from app.experiments.orm import Experiment
 from app.listening.departures import count_departures
-from app.names import shown_name
+from app.platform.database import find
+from app.platform.names import shown_name
 from app.studies import judgements as study_judgements
 from app.studies.clips import clips_of
 from app.studies.design import Design
+from app.studies.orm import Study
 from app.studies.quality import Standing, is_test_clip, standings
-from app.studies.tables import Study
 from engine.comparison.evidence import Clip, Evidence, Judgement, Score, System, decade, guessed_sex
 
 

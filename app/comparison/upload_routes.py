@@ -7,18 +7,18 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.advice import without_options
 from app.comparison import api, incoming, waiting
-from app.comparison.tables import StoredComparison, WaitingComparison
-from app.experiments.tables import Experiment
+from app.comparison.orm import StoredComparison, WaitingComparison
+from app.experiments.orm import Experiment
+from app.platform.advice import without_options
+from app.platform.web.choices import SentChoices
+from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.replies import page, see
 from app.reports.reporter import Reporter, Reporting
-from app.studies.tables import Study
-from app.web.choices import SentChoices
-from app.web.dependencies import AppSettings, Db
-from app.web.replies import page, see
-from engine.corpus.preview import Preview
-from engine.errors import IsoglossError
-from engine.names import column_key
+from app.studies.orm import Study
+from engine.core.errors import IsoglossError
+from engine.core.names import column_key
+from engine.formats.tables.preview import Preview
 
 router = APIRouter(prefix="/comparisons")
 

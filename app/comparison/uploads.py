@@ -8,17 +8,17 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 from sqlalchemy.orm import Session, object_session
 
-from app import folders
+from app.comparison.orm import StoredComparison
 from app.comparison.source import ERASED, Source, of_tables
-from app.comparison.tables import StoredComparison
-from app.database import lock
-from app.experiments.tables import Experiment
-from app.names import shown_name
-from app.settings import Settings
+from app.experiments.orm import Experiment
+from app.platform import folders
+from app.platform.database import lock
+from app.platform.names import shown_name
+from app.platform.settings import Settings
 from engine.comparison.reading.judgements import JUDGEMENT_COLUMNS
 from engine.comparison.reading.scores import SCORE_COLUMNS
-from engine.corpus.tables import WORKBOOK
-from engine.files import read_if_present
+from engine.core.files import read_if_present
+from engine.formats.tables.reader import WORKBOOK
 
 JUDGEMENTS, SCORES = "Judgements", "Scores"  # A message about a table starts with its name.
 COLUMNS = {JUDGEMENTS: JUDGEMENT_COLUMNS, SCORES: SCORE_COLUMNS}

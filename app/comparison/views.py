@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from sqlalchemy.orm import Session, configure_mappers
 
-from app import parts
 from app.comparison import service
 from app.comparison.filters import Filters, Selection, choices
 from app.comparison.scores import scorings_of, version
-from app.database import find
 from app.experiments.service import finished
-from app.pages import environment
+from app.platform import discovery
+from app.platform.database import find
+from app.platform.pages import environment
+from app.platform.settings import Settings
 from app.reports.reporter import Context
-from app.settings import Settings
-from app.studies.tables import Study
+from app.studies.orm import Study
 
 if TYPE_CHECKING:
     from app.comparison.comparison import Comparison
@@ -73,7 +73,7 @@ def warm_up() -> None:
     import app.comparison.files
     import app.comparison.studies  # noqa: F401
 
-    parts.load("tables")
+    discovery.load("orm")
     configure_mappers()
     for template in environment.list_templates():
         environment.get_template(template)

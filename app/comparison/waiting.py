@@ -10,20 +10,20 @@ from fastapi import UploadFile
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from app import folders
 from app.comparison import incoming
-from app.comparison.tables import StoredComparison, WaitingComparison
+from app.comparison.orm import StoredComparison, WaitingComparison
 from app.comparison.uploads import EXPERIMENT, JUDGEMENTS, SCORES
-from app.database import find, lock, now
-from app.errors import ConflictError, NotFoundError
-from app.experiments.tables import Experiment
-from app.names import upload_name
+from app.experiments.orm import Experiment
+from app.platform import folders
+from app.platform.database import find, lock, now
+from app.platform.errors import ConflictError, NotFoundError
+from app.platform.names import upload_name
+from app.platform.settings import Settings
 from app.reports.reporter import Reporter
-from app.settings import Settings
 from engine.comparison.reading.exports import preview_judgements, write_judgements
 from engine.comparison.reading.scores import read_scores
-from engine.corpus.mapping import ColumnMapping
-from engine.corpus.preview import Preview
+from engine.formats.tables.mapping import ColumnMapping
+from engine.formats.tables.preview import Preview
 
 KEPT_FOR = timedelta(days=1)
 

@@ -7,18 +7,19 @@ from fastapi.responses import FileResponse
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.corpora import erasure, service, uploads
+from app.corpora import service, uploads
+from app.corpora.orm import StoredCorpus, StoredRecording, Upload
 from app.corpora.playback import playable
 from app.corpora.schemas import CorpusReply, Erased, RecordingReply, UploadReply
-from app.corpora.tables import StoredCorpus, StoredRecording, Upload
-from app.database import find
-from app.renaming.service import NewName, rename
-from app.web import access
-from app.web.api import Page, Paging, api_router, file_of
-from app.web.choices import ApiColumns, ApiRows
-from app.web.dependencies import AppSettings, Db
-from engine.corpus.mapping import ColumnMapping
+from app.platform.database import find
+from app.platform.web import access
+from app.platform.web.api import Page, Paging, api_router, file_of
+from app.platform.web.choices import ApiColumns, ApiRows
+from app.platform.web.dependencies import AppSettings, Db
+from app.workflows.erasure import speakers
+from app.workflows.renaming.service import NewName, rename
 from engine.corpus.reading_options import ReadingOptions
+from engine.formats.tables.mapping import ColumnMapping
 
 router = api_router("Corpora")
 
@@ -50,7 +51,7 @@ def rename_corpus(db: Db, corpus_id: int, wanted: NewName) -> CorpusReply:
 @router.delete("/corpora/{corpus_id}", status_code=204)
 def delete_corpus(db: Db, settings: AppSettings, corpus_id: int) -> None:
     """Its experiments, models, studies and judgements go with it."""
-    erasure.delete_corpus(db, settings, find(db, StoredCorpus, corpus_id))
+    speakers.delete_corpus(db, settings, find(db, StoredCorpus, corpus_id))
 
 
 @router.get("/corpora/{corpus_id}/recordings")
@@ -62,7 +63,7 @@ def list_recordings(db: Db, paging: Paging, corpus_id: int) -> Page[RecordingRep
 @router.delete("/corpora/{corpus_id}/recordings")
 def erase_speaker(db: Db, settings: AppSettings, corpus_id: int, speaker: str) -> Erased:
     """Erase one speaker's recordings, cached features, clips and the judgements of those."""
-    found = erasure.erase_speaker(db, settings, find(db, StoredCorpus, corpus_id), speaker)
+    found = speakers.erase_speaker(db, settings, find(db, StoredCorpus, corpus_id), speaker)
     return Erased(
         recordings=len(found.recordings),
         clips=len(found.clips),

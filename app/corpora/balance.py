@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from app.corpora.tables import StoredRecording
+from app.corpora.orm import StoredRecording
 from engine.corpus.recording import Recording
 
 

@@ -9,13 +9,13 @@ import numpy as np
 import soundfile
 from sqlalchemy.orm import Session
 
-from app import folders
-from app.corpora.tables import StoredCorpus, StoredRecording
-from app.names import tidy_name
-from app.settings import Settings
-from engine.corpus.decoding import load
+from app.corpora.orm import StoredCorpus, StoredRecording
+from app.platform import folders
+from app.platform.names import tidy_name
+from app.platform.settings import Settings
+from engine.core.progress import Progress, no_progress
+from engine.corpus.loading import load
 from engine.corpus.recording import Corpus, Recording
-from engine.progress import Progress, no_progress
 
 
 def import_corpus(
@@ -87,6 +87,6 @@ def _copy_audio(recording: Recording, stem: Path) -> Path:
 
 def _copy_alignment(recording: Recording, stem: Path) -> Path | None:
     """Timed from the start of the recording, and with nothing of any other."""
-    from engine.phones.given import copy_alignment
+    from engine.corpus.annotations.given import copy_alignment
 
     return copy_alignment(recording, stem.with_suffix(".TextGrid"))

@@ -5,20 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app import folders
-from app.advice import without_options
 from app.corpora.balance import balance
 from app.corpora.importing import import_corpus
 from app.corpora.offer import Offer
-from app.corpora.tables import StoredCorpus, Upload
+from app.corpora.orm import StoredCorpus, Upload
 from app.corpora.unpacking import unpack
-from app.database import find, lock
-from app.jobs.service import CancelledError, Work, task
-from engine.cache import forget
+from app.platform import folders
+from app.platform.advice import without_options
+from app.platform.database import find, lock
+from app.platform.jobs.service import CancelledError, Work, task
+from engine.analysis.cache import forget
+from engine.core.errors import IsoglossError
+from engine.core.progress import part_of
 from engine.corpus.reading_options import ReadingOptions
-from engine.corpus.tables import TableError
-from engine.errors import IsoglossError
-from engine.progress import part_of
+from engine.formats.tables.reader import TableError
 
 if TYPE_CHECKING:
     from engine.corpus.check import CorpusCheck

@@ -8,8 +8,8 @@ from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
-from engine.corpus.preview import Preview
-from engine.files import read_if_present
+from engine.core.files import read_if_present
+from engine.formats.tables.preview import Preview
 
 _FILE = "offer.json"
 

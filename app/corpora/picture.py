@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.image import imsave
 from scipy.signal import ShortTimeFFT, get_window
 
-from engine.audio import Audio
-from engine.corpus.decoding import resample
+from engine.core.audio import Audio
+from engine.formats.audio.decoding import resample
 
 PIXELS_A_SECOND = 400
 _HIGHEST_RATE = 16_000

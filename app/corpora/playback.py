@@ -5,11 +5,11 @@ from pathlib import Path
 
 import soundfile
 
-from app.settings import Settings
-from engine.cache import locate
-from engine.corpus.decoding import load
+from app.platform.settings import Settings
+from engine.analysis.cache import locate
+from engine.core.files import replacing
+from engine.corpus.loading import load
 from engine.corpus.recording import Recording
-from engine.files import replacing
 
 
 def playable(recording: Recording, settings: Settings) -> Path:

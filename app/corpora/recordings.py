@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from app.corpora.orm import StoredCorpus, StoredRecording
 from app.corpora.service import as_recording
-from app.corpora.tables import StoredCorpus, StoredRecording
-from app.database import Database, find
-from app.names import shown_name
-from app.settings import Settings
-from app.web.replies import page
+from app.platform.database import Database, find
+from app.platform.names import shown_name
+from app.platform.settings import Settings
+from app.platform.web.replies import page
 from engine.corpus.recording import Recording
 
 PART_SECONDS = 30
@@ -55,8 +55,8 @@ async def show_recording(
 def _analyse(settings: Settings, recording: Recording, start: float, end: float) -> dict[str, Any]:
     """It returns plain values, so that the web process need not import what made them."""
     from app.corpora.picture import PIXELS_A_SECOND, picture
-    from engine.phones.alignment import Aligner
-    from engine.speech import Speech
+    from engine.analysis.phones.alignment import Aligner
+    from engine.analysis.speech import Speech
 
     speech = Speech.of_recording(recording, settings.cache_dir)
     return {

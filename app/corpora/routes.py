@@ -5,14 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import select
 
-from app.corpora import api, deleting, recordings, service, upload_routes, uploads
+from app.corpora import api, recordings, service, upload_routes, uploads
 from app.corpora.balance import balance
-from app.corpora.tables import StoredCorpus
-from app.database import find
-from app.experiments.tables import Experiment
-from app.studies.tables import Study
-from app.web.dependencies import AppSettings, Db
-from app.web.replies import page
+from app.corpora.orm import StoredCorpus
+from app.experiments.orm import Experiment
+from app.platform.database import find
+from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.replies import page
+from app.studies.orm import Study
+from app.workflows.erasure import pages as erasure_pages
 
 PAGE_LENGTH = 50
 
@@ -76,7 +77,7 @@ def show_corpus(
 
 
 pages.include_router(recordings.router)
-pages.include_router(deleting.router)
+pages.include_router(erasure_pages.router)
 router = APIRouter()
 router.include_router(pages)
 router.include_router(api.router)

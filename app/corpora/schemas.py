@@ -4,8 +4,8 @@ from datetime import datetime
 
 from pydantic import Field
 
-from app.jobs.routes import JobReply
-from app.web.api import Reply
+from app.platform.jobs.routes import JobReply
+from app.platform.web.api import Reply
 from engine.corpus.recording import Sex, Split
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
 
-from app.corpora.tables import StoredCorpus, StoredRecording
-from app.settings import Settings
+from app.corpora.orm import StoredCorpus, StoredRecording
+from app.platform.settings import Settings
 from engine.corpus.recording import Corpus, Recording
 
 _MOST_EXAMINED = 200
@@ -62,6 +62,6 @@ def mangled_tiers(rows: Sequence[StoredRecording], settings: Settings) -> list[s
 
 @lru_cache(maxsize=64)
 def _mangled(data_dir: Path, files: tuple[str, ...]) -> list[str]:
-    from engine.phones.mangled import mangled
+    from engine.corpus.annotations.outdated import mangled
 
     return mangled(data_dir / file for file in files)

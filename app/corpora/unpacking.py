@@ -9,8 +9,8 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from engine.errors import IsoglossError
-from engine.progress import Progress, no_progress
+from engine.core.errors import IsoglossError
+from engine.core.progress import Progress, no_progress
 
 MAX_FILES = 200_000
 MAX_DEPTH = 30

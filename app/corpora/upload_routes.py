@@ -6,11 +6,11 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 
 from app.corpora import api, uploads
 from app.corpora.offer import Offer
-from app.corpora.tables import Upload
-from app.database import find
-from app.web.choices import SentChoices
-from app.web.dependencies import AppSettings, Db
-from app.web.replies import page, see
+from app.corpora.orm import Upload
+from app.platform.database import find
+from app.platform.web.choices import SentChoices
+from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.replies import page, see
 from engine.corpus.reading_options import NO_OPTIONS, ReadingOptions
 
 router = APIRouter(prefix="/corpora/uploads")

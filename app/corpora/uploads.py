@@ -8,15 +8,15 @@ from fastapi import UploadFile
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app import folders
 from app.corpora.jobs import ARCHIVE, DIGESTS, check_upload, import_upload
-from app.corpora.tables import Upload
-from app.database import lock, now
-from app.errors import ConflictError, NotFoundError
-from app.jobs.service import cancel
-from app.jobs.tables import Job
-from app.names import upload_name
-from app.settings import Settings
+from app.corpora.orm import Upload
+from app.platform import folders
+from app.platform.database import lock, now
+from app.platform.errors import ConflictError, NotFoundError
+from app.platform.jobs.orm import Job
+from app.platform.jobs.service import cancel
+from app.platform.names import upload_name
+from app.platform.settings import Settings
 from engine.corpus.reading_options import ReadingOptions
 
 KEPT_FOR = timedelta(days=7)

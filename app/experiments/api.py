@@ -7,18 +7,18 @@ from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
-from app.corpora.tables import StoredCorpus
-from app.database import MAX_ID, find
+from app.corpora.orm import StoredCorpus
 from app.experiments import service, views
 from app.experiments.marks import ErasureMark, mark_of_figures
-from app.experiments.tables import Experiment
-from app.jobs.routes import JobReply
-from app.names import shown_name
-from app.renaming.service import NewName, rename
+from app.experiments.orm import Experiment
+from app.platform.database import MAX_ID, find
+from app.platform.jobs.routes import JobReply
+from app.platform.names import shown_name
+from app.platform.web.api import Page, Paging, Reply, api_router, file_of
+from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.replies import download
 from app.reports.reporter import Reporting
-from app.web.api import Page, Paging, Reply, api_router, file_of
-from app.web.dependencies import AppSettings, Db
-from app.web.replies import download
+from app.workflows.renaming.service import NewName, rename
 
 router = api_router("Experiments")
 

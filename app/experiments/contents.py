@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from app.experiments.orm import Experiment
 from app.experiments.scores import Score, read_scores
 from app.experiments.service import folder_of
-from app.experiments.tables import Experiment
-from app.settings import Settings
-from engine.errors import IsoglossError
-from engine.files import read_if_present
+from app.platform.settings import Settings
+from engine.core.errors import IsoglossError
+from engine.core.files import read_if_present
 
 if TYPE_CHECKING:
-    from engine.model import Model
+    from engine.training.model import Model
 
 RESULTS, SCORES = "results.json", "scores.csv"
 ERASURE_MARK = "erasure_mark"
@@ -47,7 +47,7 @@ def read_contents(experiment: Experiment, settings: Settings) -> Contents:
 
 def read_model(path: Path) -> "Model | None":
     """Its checksums show any damage."""
-    from engine.model import Model
+    from engine.training.model import Model
 
     try:
         return Model.load(path) if read_if_present(path) else None

@@ -7,10 +7,11 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from app.corpora.service import as_corpus
+from app.experiments.orm import Experiment
 from app.experiments.scores import read_scores
 from app.experiments.service import folder_of, results_of
-from app.experiments.tables import Experiment
-from app.pages import counted
+from app.platform.pages import counted
+from app.platform.settings import Settings
 from app.reports import plots
 from app.reports.drawing import SERIES
 from app.reports.exhibits import Column, Estimate, Matrix, Plot, Row, Section, Table, Unit
@@ -24,9 +25,8 @@ from app.reports.measures import (
     measure,
 )
 from app.reports.systems import MARKS, marks
-from app.settings import Settings
-from engine.evaluation.publishing import published
-from engine.evaluation.summary import paired_difference
+from engine.experiments.publishing import published
+from engine.scoring.summary import paired_difference
 
 _LEAST = 1e-300  # scores.csv rounds a smaller probability to zero.
 _SIDES = ("First", "Second")

@@ -10,8 +10,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app import folders
-from app.corpora.tables import StoredRecording
+from app.corpora.orm import StoredRecording
 from app.experiments.contents import (
     ERASURE_MARK,
     RESULTS,
@@ -20,10 +19,11 @@ from app.experiments.contents import (
     read_contents,
     read_model,
 )
+from app.experiments.models.orm import StoredModel
+from app.experiments.orm import Experiment
 from app.experiments.service import folder_of
-from app.experiments.tables import Experiment
-from app.models.tables import StoredModel
-from app.settings import Settings
+from app.platform import folders
+from app.platform.settings import Settings
 
 _FINAL = "final.safetensors"
 
@@ -54,7 +54,7 @@ class Use:
 
 def use_of(experiment: Experiment, settings: Settings, theirs: Sequence[StoredRecording]) -> Use:
     """The models say whom they heard. Where they are lost, all but the test split is assumed."""
-    from engine.training import fingerprints
+    from engine.training.trainer import fingerprints
 
     folder, speaker = folder_of(experiment, settings), theirs[0].speaker
     contents = read_contents(experiment, settings)

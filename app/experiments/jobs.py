@@ -2,24 +2,24 @@
 
 from typing import TYPE_CHECKING
 
-from app import folders
 from app.corpora.service import as_corpus
-from app.database import find
-from app.experiments.tables import Experiment
-from app.jobs.service import Work, task
-from app.models.tables import StoredModel
-from engine.errors import IsoglossError
+from app.experiments.models.orm import StoredModel
+from app.experiments.orm import Experiment
+from app.platform import folders
+from app.platform.database import find
+from app.platform.jobs.service import Work, task
+from engine.core.errors import IsoglossError
 
 if TYPE_CHECKING:
-    from engine.recipe import Recipe
+    from engine.training.recipe import Recipe
 
 _EVALUATING = 0.8  # The share of the time.
 
 
 def read_recipe(name: str, text: str | None) -> "Recipe":
     """Neither its name nor its text can make the server open a file or fetch a model."""
-    from engine.recipe import BUILT_IN, EXAMPLES, load_recipe, parse_recipe
     from engine.systems.registry import outside_sources
+    from engine.training.recipe import BUILT_IN, EXAMPLES, load_recipe, parse_recipe
 
     if text is not None:
         recipe = parse_recipe(text, name)
@@ -39,9 +39,9 @@ def read_recipe(name: str, text: str | None) -> "Recipe":
 @task("experiment", lane="long")
 def run_experiment(work: Work, experiment_id: int) -> None:
     from app.comparison.jobs import score_waiting_studies
-    from engine.evaluation.experiment import evaluate
-    from engine.feasibility import check_recipe
-    from engine.training import train
+    from engine.experiments.experiment import evaluate
+    from engine.training.feasibility import check_recipe
+    from engine.training.trainer import train
 
     db, settings = work.db, work.settings
     experiment = find(db, Experiment, experiment_id)

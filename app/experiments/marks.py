@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from app.experiments.tables import Experiment
-from app.web.api import Reply
+from app.experiments.orm import Experiment
+from app.platform.web.api import Reply
 
 
 class ErasureMark(Reply):

@@ -7,17 +7,17 @@ from pydantic import ConfigDict
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.corpora.tables import StoredCorpus
-from app.database import find
+from app.corpora.orm import StoredCorpus
 from app.experiments import api, service, views
-from app.experiments.tables import Experiment
-from app.models.service import DEFAULT_GOES
-from app.names import shown_name
+from app.experiments.models.service import DEFAULT_GOES
+from app.experiments.orm import Experiment
+from app.platform.database import find
+from app.platform.names import shown_name
+from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.replies import page, see
 from app.reports.reporter import Reporting
-from app.studies.tables import Study
-from app.web.dependencies import AppSettings, Db
-from app.web.replies import page, see
-from engine.errors import IsoglossError
+from app.studies.orm import Study
+from engine.core.errors import IsoglossError
 
 pages = APIRouter(prefix="/experiments", include_in_schema=False)
 
@@ -35,7 +35,7 @@ def list_experiments(request: Request, db: Db) -> Response:
 def _form(
     request: Request, db: Session, typed: api.NewExperiment, error: str | None = None
 ) -> Response:
-    from engine.recipe import EXAMPLES
+    from engine.training.recipe import EXAMPLES
 
     return page(
         request,

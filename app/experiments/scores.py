@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.corpus.writing import unguarded
+from engine.formats.tables.writing import unguarded
 
 
 class Score(NamedTuple):

@@ -7,17 +7,17 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app import folders
+from app.corpora.orm import StoredCorpus
 from app.corpora.service import as_corpus
-from app.corpora.tables import StoredCorpus
-from app.database import lock
-from app.errors import ConflictError
 from app.experiments.jobs import read_recipe, run_experiment
-from app.experiments.tables import OWN_RECIPE, Experiment
-from app.jobs.service import cancel
-from app.names import MAX_LENGTH, tidy_name
-from app.settings import Settings
-from engine.evaluation.publishing import published
+from app.experiments.orm import OWN_RECIPE, Experiment
+from app.platform import folders
+from app.platform.database import lock
+from app.platform.errors import ConflictError
+from app.platform.jobs.service import cancel
+from app.platform.names import MAX_LENGTH, tidy_name
+from app.platform.settings import Settings
+from engine.experiments.publishing import published
 
 
 def start(
@@ -30,7 +30,7 @@ def start(
     seed: int = 0,
 ) -> Experiment:
     """`recipe` names a built-in recipe, unless there is a `recipe_text`."""
-    from engine.feasibility import check_recipe
+    from engine.training.feasibility import check_recipe
 
     own = recipe_text.strip() or None
     recipe = OWN_RECIPE if own else recipe.strip().lower()

@@ -2,13 +2,13 @@
 
 from sqlalchemy.orm import Session
 
-from app.database import find
-from app.errors import ConflictError
+from app.experiments.orm import Experiment
 from app.experiments.service import results_of
-from app.experiments.tables import Experiment
-from app.names import shown_name
+from app.platform.database import find
+from app.platform.errors import ConflictError
+from app.platform.names import shown_name
+from app.platform.settings import Settings
 from app.reports.reporter import Context
-from app.settings import Settings
 
 ARCHIVE = "experiment.zip"
 

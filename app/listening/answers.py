@@ -9,17 +9,17 @@ from pydantic import AfterValidator, BaseModel, Field
 from sqlalchemy import Connection, Row, bindparam, insert, select, update
 from sqlalchemy.orm import Session
 
-from app.corpora.tables import StoredRecording
-from app.database import now
+from app.corpora.orm import StoredRecording
 from app.listening import checks
 from app.listening.entry import PREVIEW, takes_answers
+from app.listening.orm import Answer, Listener, Trial
 from app.listening.places import keep_place
-from app.listening.tables import Answer, Listener, Trial
 from app.listening.tickets import digest
+from app.platform.database import now
 from app.studies.design import Design
+from app.studies.orm import Clip, Study, stored_design
 from app.studies.quality import finish
 from app.studies.questions import RepliesError, read_replies
-from app.studies.tables import Clip, Study, stored_design
 
 # A computer's clock can be put back in the middle of a clip, and the answer is still wanted.
 Seconds = Annotated[

@@ -7,12 +7,12 @@ from fastapi import Response
 from app.accounts import keys
 from app.listening import entry, places, prolific, stages
 from app.listening.debrief import count_test_clips, results_of
-from app.listening.tables import Departure, Listener
+from app.listening.orm import Departure, Listener
 from app.listening.tickets import Ticket, TurnedAwayError, new_key
 from app.listening.visit import Visit, remember
-from app.settings import Settings
+from app.platform.settings import Settings
+from app.platform.web.replies import see
 from app.studies.previews import begin_preview
-from app.web.replies import see
 
 
 def first_page(visit: Visit, settings: Settings) -> Response:

@@ -3,8 +3,8 @@
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from app.listening.tables import Listener, holds_a_place
-from app.studies.tables import Study
+from app.listening.orm import Listener, holds_a_place
+from app.studies.orm import Study
 
 _FLAGGED = Listener.broke_a_rule | (Listener.excluded_because != "")
 

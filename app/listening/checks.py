@@ -4,8 +4,8 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.database import now
-from app.listening.tables import Answer, Block, Kind, Listener, Trial
+from app.listening.orm import Answer, Block, Kind, Listener, Trial
+from app.platform.database import now
 from app.studies.design import CONFIDENCE, Design
 from app.studies.questions import Question
 

@@ -8,13 +8,13 @@ import numpy as np
 from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
-from app.corpora.tables import StoredRecording
-from app.database import lock, now
+from app.corpora.orm import StoredRecording
 from app.listening.assignment import Card, deal
 from app.listening.balance import counts_for_balance
 from app.listening.checks import BEEP_COUNTS
-from app.listening.tables import Answer, Listener, Trial
-from app.studies.tables import Clip, Study
+from app.listening.orm import Answer, Listener, Trial
+from app.platform.database import lock, now
+from app.studies.orm import Clip, Study
 
 
 def deal_clips(db: Session, study: Study, listener: Listener, wants_all: bool) -> None:

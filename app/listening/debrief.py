@@ -6,9 +6,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.comparison.scores import machine_answers
-from app.corpora.tables import StoredRecording
-from app.listening.tables import Answer, Listener, Trial
-from app.studies.tables import Clip, Study
+from app.corpora.orm import StoredRecording
+from app.listening.orm import Answer, Listener, Trial
+from app.studies.orm import Clip, Study
 
 
 class Result(NamedTuple):

@@ -5,7 +5,7 @@ from collections import Counter
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from app.listening.tables import Departure, ErasedBy, Invitation, Listener, Submission
+from app.listening.orm import Departure, ErasedBy, Invitation, Listener, Submission
 from app.listening.tickets import digest
 
 

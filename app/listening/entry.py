@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.database import lock, now
-from app.errors import NotFoundError
 from app.listening import checks, places
-from app.listening.tables import Invitation, Listener, Submission, idle_since
+from app.listening.orm import Invitation, Listener, Submission, idle_since
 from app.listening.tickets import ID, Ticket, TurnedAwayError, digest, resume_key
+from app.platform.database import lock, now
+from app.platform.errors import NotFoundError
 from app.studies.design import Design
-from app.studies.tables import Study
+from app.studies.orm import Study
 
 COOKIE = "isogloss_listener"
 PREVIEW = "-preview"

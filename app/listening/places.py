@@ -2,10 +2,10 @@
 
 from sqlalchemy import Connection, func, select, update
 
-from app.database import now
-from app.listening.tables import Departure, Listener, holds_a_place, idle_since
+from app.listening.orm import Departure, Listener, holds_a_place, idle_since
+from app.platform.database import now
 from app.studies.design import Design
-from app.studies.tables import Study
+from app.studies.orm import Study
 
 
 def is_full(connection: Connection, study_id: int, design: Design) -> bool:

@@ -8,19 +8,19 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import JSONResponse
 
-from app.database import lock, now
 from app.listening import arrival, entry, stages, trial_routes
 from app.listening.answers import RELOAD
 from app.listening.dealing import deal_clips
-from app.listening.tables import Departure, Listener
+from app.listening.orm import Departure, Listener
 from app.listening.tickets import TurnedAwayError
 from app.listening.visit import Visit, Visitor
+from app.platform.database import lock, now
+from app.platform.web.access import public
+from app.platform.web.dependencies import AppSettings
+from app.platform.web.replies import see
 from app.studies.erasure import erase_listener
 from app.studies.posted import Posted
 from app.studies.questions import RepliesError, read_replies
-from app.web.access import public
-from app.web.dependencies import AppSettings
-from app.web.replies import see
 
 router = APIRouter(include_in_schema=False)
 router.include_router(trial_routes.router)

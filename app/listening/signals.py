@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from app.studies.sound import fade, level, wav
-from engine.arrays import Array
+from engine.core.arrays import Array
 
 HUGGINS_RATE = 44_100
 HUGGINS_HZ = 600.0

@@ -5,9 +5,9 @@ from typing import Any, Literal, TypeAlias
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.database import lock
 from app.listening.checks import questions_for
-from app.listening.tables import Answer, Listener, Trial
+from app.listening.orm import Answer, Listener, Trial
+from app.platform.database import lock
 from app.studies.design import Design
 from app.studies.quality import finish
 

@@ -14,14 +14,14 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy import Row
 from starlette.requests import ClientDisconnect
 
-from app.database import Database, find
-from app.errors import NotFoundError
 from app.listening import answers, entry, plays, signals
 from app.listening.writer import Writer
+from app.platform.database import Database, find
+from app.platform.errors import NotFoundError
+from app.platform.web.access import public
 from app.studies.clips import make_wav
+from app.studies.orm import Clip, stored_design
 from app.studies.sound import wav
-from app.studies.tables import Clip, stored_design
-from app.web.access import public
 
 Body = TypeVar("Body", bound=BaseModel)
 

@@ -9,11 +9,11 @@ from sqlalchemy.orm import Session
 
 from app.listening import entry, prolific
 from app.listening.departures import departure_with
-from app.listening.tables import Departure, Listener
+from app.listening.orm import Departure, Listener
 from app.listening.tickets import Ticket, digest, read_ticket
-from app.studies.tables import Study
-from app.web.dependencies import Db
-from app.web.replies import page, see, set_cookie, site
+from app.platform.web.dependencies import Db
+from app.platform.web.replies import page, see, set_cookie, site
+from app.studies.orm import Study
 
 DECLINED_COOKIE = "isogloss_declined"
 """Only the browser knows that someone declined. It lets their link show their code again."""

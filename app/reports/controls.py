@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from app.pages import percent
+from app.platform.pages import percent
 from app.reports.exhibits import Section
 from app.reports.measures import measure, tested
 from app.reports.systems import stated

@@ -6,13 +6,13 @@ from typing import Any
 
 from markupsafe import Markup
 
-from app.pages import render
+from app.platform.pages import render
 from app.reports import breakdowns, explanations, systems
 from app.reports.controls import controls
 from app.reports.exhibits import Section
 from app.reports.pages import report_html, sections_html
-from engine.evaluation.publishing import published
-from engine.files import replacing
+from engine.core.files import replacing
+from engine.experiments.publishing import published
 
 
 def write_report(folder: Path) -> Path:

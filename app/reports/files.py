@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
-from app.downloads import csv_file, zip_file
-from app.errors import NotFoundError
+from app.platform.downloads import csv_file, zip_file
+from app.platform.errors import NotFoundError
 from app.reports.drawing import figure_file
 from app.reports.exhibits import Cell, Column, Estimate, Exhibit, Matrix, Plot, Row, Table
 from app.reports.heatmap import heatmaps

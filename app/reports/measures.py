@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from app.pages import counted
+from app.platform.pages import counted
 from app.reports.exhibits import Cell, Column, Estimate, Row
 
 COUNT_COLUMNS = (Column("Recordings", "count"), Column("Speakers", "count"))

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from app.pages import render
+from app.platform.pages import render
+from app.platform.resources import STATIC
 from app.reports.drawing import inline
 from app.reports.exhibits import Section
-from app.resources import STATIC
 
 
 def sections_html(sections: Sequence[Section], *, downloads: str = "") -> Markup:

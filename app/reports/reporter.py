@@ -9,12 +9,12 @@ from typing import Annotated, TypeAlias, TypeVar
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse
 
-from app import parts
-from app.aside import Aside
-from app.database import Database
-from app.pages import render
-from app.settings import Settings
-from app.web.replies import download, frame_of
+from app.platform import discovery
+from app.platform.database import Database
+from app.platform.pages import render
+from app.platform.process_pool import Aside
+from app.platform.settings import Settings
+from app.platform.web.replies import download, frame_of
 
 PROCESSES = 2
 """So that a page can be drawn while a zip is being made. The second starts when it is needed."""
@@ -71,7 +71,7 @@ def _download(content: bytes, name: str) -> Response:
 
 
 def _in_session(settings: Settings, task: Callable[..., Made], *arguments: object) -> Made:
-    parts.load("tables")
+    discovery.load("orm")
     database = Database(settings)
     try:
         with database.session() as db:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from app.pages import percent
+from app.platform.pages import percent
 from app.reports import plots
 from app.reports.drawing import INK, MACHINE, QUIET, RULE, SERIES
 from app.reports.exhibits import Column, Estimate, Exhibit, Matrix, Plot, Row, Section, Table
 from app.reports.measures import COUNT_COLUMNS, caption, counts, intervals_note, measure, tested
 from app.reports.plots import Curve, Dot
-from engine.evaluation.publishing import controls
+from engine.experiments.publishing import controls
 
 MARKS = (
     "A pretrained system uses an encoder that may have heard these speakers. A system marked "

@@ -3,19 +3,19 @@
 from fastapi import Request
 from sqlalchemy import select
 
-from app.corpora.tables import StoredCorpus
-from app.database import find
-from app.experiments.tables import Experiment
-from app.renaming.service import NewName, rename
+from app.corpora.orm import StoredCorpus
+from app.experiments.orm import Experiment
+from app.platform.database import find
+from app.platform.web.api import Page, Paging, api_router
+from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.replies import site
 from app.studies import erasure, recruitment, schemas, service
 from app.studies.files import build_design
 from app.studies.jobs import begin_opening
+from app.studies.orm import Study
 from app.studies.schemas import StudyReply
-from app.studies.tables import Study
 from app.studies.watching import StudyProgress, progress_of
-from app.web.api import Page, Paging, api_router
-from app.web.dependencies import AppSettings, Db
-from app.web.replies import site
+from app.workflows.renaming.service import NewName, rename
 
 router = api_router("Studies")
 

@@ -6,19 +6,19 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.corpora.orm import StoredRecording
 from app.corpora.service import as_recording, recordings_of
-from app.corpora.tables import StoredRecording
-from app.database import find
-from app.errors import ConflictError
+from app.experiments.orm import Experiment
 from app.experiments.service import folder_of
-from app.experiments.tables import Experiment
-from app.settings import Settings
+from app.platform.database import find
+from app.platform.errors import ConflictError
+from app.platform.settings import Settings
 from app.studies.design import Design
 from app.studies.files import DesignError
+from app.studies.orm import Clip, Study
 from app.studies.plan import Plan, Source, plan_clips
-from app.studies.tables import Clip, Study
-from engine.audio import Audio
-from engine.errors import IsoglossError
+from engine.core.audio import Audio
+from engine.core.errors import IsoglossError
 
 _RATES = (8_000, 16_000, 24_000, 48_000)
 
@@ -27,7 +27,7 @@ def plan_for(db: Session, settings: Settings, study: Study, design: Design) -> P
     """With an experiment, only speakers whom one of its models never heard can be played."""
     rows = recordings_of(db, study.corpus_id)
     if study.experiment_id is not None:
-        from engine.evaluation.experiment import held_out_models
+        from engine.experiments.experiment import held_out_models
 
         unheard = held_out_models(folder_of(find(db, Experiment, study.experiment_id), settings))
         rows = [row for row in rows if row.speaker in unheard]
@@ -63,7 +63,7 @@ def common_rate(settings: Settings, design: Design, recordings: Iterable[StoredR
 
 def _recorded_rate(path: Path) -> int:
     """Opus always decodes at 48 kHz, but its header keeps the source's rate (RFC 7845, 5.1)."""
-    from engine.corpus.containers import open_track
+    from engine.formats.audio.containers import open_track
 
     with path.open("rb") as file:
         stated = int.from_bytes(file.read(4096).partition(b"OpusHead")[2][4:8], "little")
@@ -75,7 +75,7 @@ def _recorded_rate(path: Path) -> int:
 def make_wav(settings: Settings, design: Design, clip: Clip, rate: int) -> tuple[float, bytes]:
     """Where the clip starts in its recording, and its file."""
     from app.studies import sound
-    from engine.corpus.decoding import load
+    from engine.corpus.loading import load
 
     audio = load(as_recording(clip.recording, settings))
     start = sound.excerpt_start(audio, clip.seconds)
@@ -99,6 +99,6 @@ def clip_path(settings: Settings, clip: Clip) -> Path:
 
 def clip_audio(settings: Settings, clip: Clip) -> Audio:
     """The very samples that listeners are sent."""
-    from engine.corpus.decoding import decode
+    from engine.formats.audio.decoding import decode
 
     return decode(clip_path(settings, clip), name=f"The clip of {clip.recording.name}")

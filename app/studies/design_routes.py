@@ -6,18 +6,18 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.corpora.tables import StoredCorpus
-from app.database import find
+from app.corpora.orm import StoredCorpus
+from app.experiments.orm import Experiment
 from app.experiments.service import finished
-from app.experiments.tables import Experiment
+from app.platform.database import find
+from app.platform.web.access import uploads
+from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.replies import page, see
 from app.studies import service
 from app.studies.files import MAX_BYTES, TEMPLATES, DesignError, parse_design
 from app.studies.files import template as named_template
-from app.studies.tables import Study
-from app.web.access import uploads
-from app.web.dependencies import AppSettings, Db
-from app.web.replies import page, see
-from engine.errors import IsoglossError
+from app.studies.orm import Study
+from engine.core.errors import IsoglossError
 
 router = APIRouter(prefix="/studies", include_in_schema=False)
 

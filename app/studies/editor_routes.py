@@ -8,18 +8,18 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy.orm import Session
 
-from app.corpora.tables import StoredCorpus
-from app.database import MAX_ID, find, lock
-from app.errors import NotFoundError
+from app.corpora.orm import StoredCorpus
+from app.platform.database import MAX_ID, find, lock
+from app.platform.errors import NotFoundError
+from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.replies import page, see
 from app.studies import editor, merging, service
 from app.studies.design import Design
 from app.studies.files import DesignError, build_design
+from app.studies.orm import Study
 from app.studies.posted import Posted
 from app.studies.questions import Question
-from app.studies.tables import Study
 from app.studies.titles import QUESTION_LISTS, title_of
-from app.web.dependencies import AppSettings, Db
-from app.web.replies import page, see
 
 router = APIRouter(prefix="/studies/{study_id}/design", include_in_schema=False)
 

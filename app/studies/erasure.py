@@ -5,16 +5,10 @@ from functools import partial
 from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
-from app import folders
 from app.comparison.erasure import Strike, comparisons_reached, strike_comparisons
 from app.comparison.striking import without_listeners
-from app.database import commit_erasure, lock
-from app.errors import ConflictError
-from app.jobs.service import cancel
-from app.ledger import kinds
-from app.ledger.recording import record
 from app.listening.departures import record_departure
-from app.listening.tables import (
+from app.listening.orm import (
     Answer,
     ErasedBy,
     Invitation,
@@ -23,9 +17,15 @@ from app.listening.tables import (
     Trial,
     real_listeners,
 )
-from app.pages import counted
-from app.settings import Settings
-from app.studies.tables import Clip, Study, new_secret
+from app.platform import folders
+from app.platform.database import commit_erasure, lock
+from app.platform.errors import ConflictError
+from app.platform.jobs.service import cancel
+from app.platform.pages import counted
+from app.platform.settings import Settings
+from app.studies.orm import Clip, Study, new_secret
+from app.workflows.ledger import kinds
+from app.workflows.ledger.recording import record
 
 
 def erase_listener(db: Session, listener: Listener, *, by: ErasedBy) -> None:

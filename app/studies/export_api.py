@@ -2,15 +2,15 @@
 
 from fastapi import Request, Response
 
-from app.database import find
+from app.platform.database import find
+from app.platform.web.api import Page, Paging, api_router, file_of
+from app.platform.web.dependencies import Db
+from app.platform.web.replies import download, site
 from app.studies import recruitment
 from app.studies.export import Export
 from app.studies.files import design_text
 from app.studies.judgements import Judgement, judgements
-from app.studies.tables import Study
-from app.web.api import Page, Paging, api_router, file_of
-from app.web.dependencies import Db
-from app.web.replies import download, site
+from app.studies.orm import Study
 
 router = api_router("Exports")
 

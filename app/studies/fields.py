@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from engine.numbers import AmbiguousNumberError, parse_number
+from engine.core.numbers import AmbiguousNumberError, parse_number
 
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
 _LONGEST_NUMBER = 30

@@ -8,13 +8,13 @@ import tomli_w
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from app.errors import KeyedError
+from app.platform.errors import KeyedError
+from app.platform.validation_messages import in_words, nearest
 from app.studies.design import Design
 from app.studies.fields import one_line
 from app.studies.titles import QUESTION_LISTS, title_of
-from app.wording import in_words, nearest
-from engine.errors import IsoglossError
-from engine.text import parse_toml, toml_text
+from engine.core.errors import IsoglossError
+from engine.formats.text import parse_toml, toml_text
 
 MAX_BYTES = 1 << 20
 TEMPLATES = {"accent": "Accent identification", "two-groups": "Two groups"}

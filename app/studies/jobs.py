@@ -2,13 +2,13 @@
 
 from sqlalchemy.orm import Session
 
-from app.database import find, lock
-from app.jobs.service import Work, task
-from app.settings import Settings
+from app.platform.database import find, lock
+from app.platform.jobs.service import Work, task
+from app.platform.settings import Settings
 from app.studies.files import DesignError
+from app.studies.orm import Study
 from app.studies.service import open_study
-from app.studies.tables import Study
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
 
 
 @task("open-study")

@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from app.studies.clips import clips_of
+from app.studies.orm import Clip, Study
 from app.studies.quality import Standing, is_test_clip, standings
-from app.studies.tables import Clip, Study
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,15 +2,15 @@
 
 from fastapi import Request
 
-from app.database import find
+from app.platform.database import find
+from app.platform.web.api import Page, Paging, api_router
+from app.platform.web.dependencies import Db
+from app.platform.web.replies import site
 from app.studies import erasure, recruitment
 from app.studies.listener_schemas import Exclusion, InvitationReply, ListenerReply, NewInvitations
 from app.studies.listeners import exclude, find_listener
+from app.studies.orm import Study
 from app.studies.quality import standings
-from app.studies.tables import Study
-from app.web.api import Page, Paging, api_router
-from app.web.dependencies import Db
-from app.web.replies import site
 
 router = api_router("Studies")
 

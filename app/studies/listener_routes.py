@@ -7,14 +7,14 @@ from fastapi import APIRouter, Form, Request, Response
 
 from app.comparison.erasure import comparisons_reached
 from app.comparison.striking import without_listeners
-from app.database import find
 from app.listening.prolific import CODE_SETTINGS
+from app.platform.database import find
+from app.platform.web.dependencies import Db
+from app.platform.web.replies import page, see, site
 from app.studies import erasure, recruitment
 from app.studies.listeners import exclude, find_listener
+from app.studies.orm import Study
 from app.studies.quality import standings
-from app.studies.tables import Study
-from app.web.dependencies import Db
-from app.web.replies import page, see, site
 
 router = APIRouter(prefix="/studies/{study_id}", include_in_schema=False)
 

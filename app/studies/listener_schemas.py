@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import Field
 
+from app.platform.web.api import Reply
 from app.studies.listeners import MAX_REASON
 from app.studies.questions import Reply as Replied
 from app.studies.recruitment import MAX_INVITATIONS
 from app.studies.schemas import Wanted
-from app.web.api import Reply
 
 
 class Exclusion(Wanted):

@@ -3,11 +3,11 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.errors import NotFoundError
-from app.listening.tables import Listener
+from app.listening.orm import Listener
+from app.platform.errors import NotFoundError
 from app.studies.fields import one_line
-from app.studies.tables import Study
-from engine.errors import IsoglossError
+from app.studies.orm import Study
+from engine.core.errors import IsoglossError
 
 MAX_REASON = 300
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from app.web.bodies import form_of
+from app.platform.web.bodies import form_of
 
 
 async def _posted(request: Request) -> dict[str, list[str]]:

@@ -5,13 +5,13 @@ from datetime import timedelta
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from app.database import lock, now
-from app.errors import ConflictError
-from app.listening.tables import Listener
+from app.listening.orm import Listener
 from app.listening.tickets import digest, new_key
-from app.settings import Settings
+from app.platform.database import lock, now
+from app.platform.errors import ConflictError
+from app.platform.settings import Settings
 from app.studies.clips import common_rate, new_clips, plan_for
-from app.studies.tables import Study
+from app.studies.orm import Study
 
 _KEPT_FOR = timedelta(days=1)
 

@@ -9,10 +9,10 @@ from typing import Any
 from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
-from app.database import now
-from app.listening.tables import Answer, Listener, Trial, idle_since, real_listeners
+from app.listening.orm import Answer, Listener, Trial, idle_since, real_listeners
+from app.platform.database import now
 from app.studies.design import Design
-from app.studies.tables import Study
+from app.studies.orm import Study
 
 UNFINISHED = "did not finish"
 

@@ -7,13 +7,13 @@ from typing import Any
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from app.database import lock
-from app.errors import ConflictError, NotFoundError
 from app.listening import prolific
-from app.listening.tables import Invitation, Listener, Submission
+from app.listening.orm import Invitation, Listener, Submission
+from app.platform.database import lock
+from app.platform.errors import ConflictError, NotFoundError
 from app.studies.export import csv_bytes
-from app.studies.tables import Study
-from engine.errors import IsoglossError
+from app.studies.orm import Study
+from engine.core.errors import IsoglossError
 
 MAX_INVITATIONS = 5_000
 

@@ -7,12 +7,14 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.database import find
 from app.listening.entry import PREVIEW, minutes_to_finish
-from app.listening.tables import Listener
+from app.listening.orm import Listener
 from app.listening.visit import remember
-from app.names import shown_name
-from app.settings import Settings
+from app.platform.database import find
+from app.platform.names import shown_name
+from app.platform.settings import Settings
+from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.replies import page, see, site
 from app.studies import (
     api,
     design_routes,
@@ -26,13 +28,11 @@ from app.studies import (
 from app.studies.clips import plan_for
 from app.studies.files import DesignError
 from app.studies.jobs import begin_opening
+from app.studies.orm import Study
 from app.studies.previews import begin_preview
 from app.studies.recruitment import entry_link
-from app.studies.tables import Study
 from app.studies.watching import progress_of
-from app.web.dependencies import AppSettings, Db
-from app.web.replies import page, see, site
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
 
 pages = APIRouter(prefix="/studies", include_in_schema=False)
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.jobs.routes import JobReply
+from app.platform.jobs.routes import JobReply
+from app.platform.web.api import Reply
 from app.studies.design import Design
-from app.studies.tables import Status
-from app.web.api import Reply
+from app.studies.orm import Status
 
 
 class Wanted(BaseModel):

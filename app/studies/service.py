@@ -5,20 +5,20 @@ import secrets
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from app import folders
 from app.comparison.jobs import score_new_study
-from app.corpora.tables import StoredCorpus
-from app.database import find, lock, now
-from app.errors import ConflictError
-from app.experiments.tables import Experiment
-from app.listening.tables import Listener
-from app.settings import Settings
+from app.corpora.orm import StoredCorpus
+from app.experiments.orm import Experiment
+from app.listening.orm import Listener
+from app.platform import folders
+from app.platform.database import find, lock, now
+from app.platform.errors import ConflictError
+from app.platform.settings import Settings
 from app.studies.clips import common_rate, make_wav, new_clips, plan_for
 from app.studies.design import Design
 from app.studies.files import DesignError
-from app.studies.tables import Clip, Study
-from engine.errors import IsoglossError
-from engine.progress import Progress, no_progress
+from app.studies.orm import Clip, Study
+from engine.core.errors import IsoglossError
+from engine.core.progress import Progress, no_progress
 
 
 def create(

@@ -7,10 +7,10 @@ import pyloudnorm
 import soundfile
 from scipy import ndimage
 
-from engine.arrays import Array
-from engine.audio import Audio
-from engine.corpus.decoding import resample
-from engine.errors import IsoglossError
+from engine.core.arrays import Array
+from engine.core.audio import Audio
+from engine.core.errors import IsoglossError
+from engine.formats.audio.decoding import resample
 from engine.frontend.channel import band_limit
 
 LOUDNESS_LUFS = -26.0

@@ -8,10 +8,10 @@ from sqlalchemy.orm import Session
 
 from app.listening.balance import counts_for_balance
 from app.listening.departures import count_departures
-from app.listening.tables import Listener
+from app.listening.orm import Listener
 from app.studies.clips import clips_of
+from app.studies.orm import Study
 from app.studies.quality import is_test_clip, standings
-from app.studies.tables import Study
 
 
 @dataclass(frozen=True)

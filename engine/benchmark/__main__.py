@@ -3,8 +3,8 @@
 import sys
 
 from engine.benchmark.cases import describe, run
-from engine.errors import IsoglossError
-from engine.hardware import choose_device
+from engine.core.errors import IsoglossError
+from engine.hardware.selection import choose_device
 
 if len(sys.argv) < 2 or sys.argv[1] not in ("auto", "cpu", "cuda"):
     sys.exit("Usage: python -m engine.benchmark auto|cpu|cuda [CASE...]")

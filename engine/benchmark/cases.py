@@ -9,9 +9,9 @@ from engine.benchmark import compensation, front_ends, mixtures
 from engine.benchmark.material import Material
 from engine.benchmark.timing import Result
 from engine.compute.device import Device
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
+from engine.core.progress import Progress, no_progress
 from engine.frontend.settings import FrontEnd
-from engine.progress import Progress, no_progress
 
 _ANALYSES = {
     "frontend": FrontEnd(),

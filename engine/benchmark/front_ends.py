@@ -4,12 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from engine.arrays import Array
-from engine.audio import Audio
 from engine.benchmark import peers, plain
 from engine.benchmark.material import Material
 from engine.benchmark.timing import Result, difference, timed
 from engine.compute.device import ONE_CORE
+from engine.core.arrays import Array
+from engine.core.audio import Audio
 from engine.frontend.cepstra import cepstra
 from engine.frontend.features import extract
 from engine.frontend.framing import Frames, frame

@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 from scipy import signal
 
-from engine.arrays import Array
-from engine.audio import Audio
 from engine.compute.device import Device
+from engine.core.arrays import Array
+from engine.core.audio import Audio
 from engine.frontend.features import extract
 from engine.frontend.settings import FrontEnd
 from engine.gmm import em

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from engine.arrays import Array
 from engine.benchmark import peers
 from engine.benchmark.material import Material
 from engine.benchmark.timing import Result, difference, product_rate, timed
+from engine.core.arrays import Array
 from engine.gmm.em import VARIANCE_FLOOR, maximise
 from engine.gmm.mixture import Gmm
 

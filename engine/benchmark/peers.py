@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
-from engine.arrays import Array
-from engine.audio import Audio
 from engine.compute.device import Device
+from engine.core.arrays import Array
+from engine.core.audio import Audio
 from engine.frontend.settings import FrontEnd
 from engine.gmm.mixture import Gmm
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, linalg, signal
 
-from engine.arrays import Array
+from engine.core.arrays import Array
 from engine.frontend import filterbanks
 from engine.frontend.bessel import bessel_sections
 from engine.frontend.cepstra import FLOOR

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from engine.arrays import Array
 from engine.compute.device import Device
+from engine.core.arrays import Array
 
 T = TypeVar("T")
 

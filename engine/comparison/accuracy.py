@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from engine.arrays import Array
 from engine.comparison.jackknife import Estimate, Units, balanced_mean, mean, of_sums, unknown
 from engine.comparison.panel import Answers, Panel
+from engine.core.arrays import Array
 
 MIN_JUDGEMENTS_EACH = 5
 """Of a listener whose own accuracy is reported."""

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from engine.arrays import Array
 from engine.comparison.accuracy import paired
 from engine.comparison.jackknife import Estimate, Statistic, of_sums
 from engine.comparison.panel import Answers, Panel
+from engine.core.arrays import Array
 
 
 def error_consistency(panel: Panel, machine: Answers) -> Estimate:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Array
 from engine.comparison.jackknife import mean, of_sums
 from engine.comparison.panel import Answers
-from engine.evaluation.detection import Trials, log_likelihood_ratios
+from engine.core.arrays import Array
+from engine.scoring.detection import Trials, log_likelihood_ratios
 
 _MOST_LEVELS = 11
 _BANDS = 5

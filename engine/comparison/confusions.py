@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from engine.arrays import Array
 from engine.comparison.panel import Panel
+from engine.core.arrays import Array
 
 _LISTED = 8
 

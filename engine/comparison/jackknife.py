@@ -17,8 +17,8 @@ from typing import TypeAlias, TypedDict
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from engine.arrays import Array
-from engine.evaluation.intervals import MIN_SPEAKERS, Interval, wilson
+from engine.core.arrays import Array
+from engine.scoring.intervals import MIN_SPEAKERS, Interval, wilson
 
 MIN_LISTENERS = 3
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Array
 from engine.comparison.evidence import Judgement
 from engine.comparison.jackknife import mean, of_sums, unknown
 from engine.comparison.panel import Answers, Panel
+from engine.core.arrays import Array
 
 _OLDEST = 125
 """Other tools write 999 or −1 for an age that was not given."""

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Array
 from engine.comparison.evidence import Evidence, Judgement, System
 from engine.comparison.jackknife import Units
-from engine.evaluation.metrics import confusion
+from engine.core.arrays import Array
+from engine.scoring.metrics import confusion
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from engine.arrays import Array, DeviceArray
+from engine.core.arrays import Array, DeviceArray
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

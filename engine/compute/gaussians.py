@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array, DeviceArray
 from engine.compute import loops, panels, tiles
 from engine.compute.device import Device
+from engine.core.arrays import Array, DeviceArray
 
 _SUMMED_RUN = 6400
 """Frames summed in float32 before they join the float64 totals. One run is one thread's task."""

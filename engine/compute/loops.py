@@ -5,10 +5,10 @@
 
 import numpy as np
 
-from engine.arrays import Array
 from engine.compute.compiled import compiled, in_place
 from engine.compute.panels import TILE, Packed, Tile, bound
 from engine.compute.vectors import LANES, WIDTH, add, dot, lowest_bit, reaching
+from engine.core.arrays import Array
 
 PRUNE_NATS = 16.0
 """A component this far below a frame's best has a posterior of 1e-7 at most, and is skipped."""

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Array
 from engine.compute.compiled import compiled, in_place
 from engine.compute.vectors import LANES, ROUNDED, ROWS, WIDTH, multiply
+from engine.core.arrays import Array
 
 TILE = 4 * ROWS
 """The frames that are bounded at once."""

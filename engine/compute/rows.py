@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from engine.arrays import Array
 from engine.compute.device import Device
+from engine.core.arrays import Array
 
 BLOCK_VALUES = 1 << 25
 

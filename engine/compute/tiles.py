@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import DeviceArray
 from engine.compute.cuda import launch
 from engine.compute.device import Device
 from engine.compute.loops import PRUNE_NATS
+from engine.core.arrays import DeviceArray
 
 KERNELS = Path(__file__).with_name("kernels.cu")
 _WARP = 32

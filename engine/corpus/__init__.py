@@ -1,1 +1,1 @@
-"""Audio decoding, manifests, checks and speaker-disjoint folds."""
+"""Manifests and other sources of a corpus, its checks, and speaker-disjoint folds."""

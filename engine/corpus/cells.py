@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Mapping
 from typing import TypeVar
 
+from engine.core.names import column_key, name_key
 from engine.corpus.recording import Sex, Split
-from engine.corpus.tables import Table
-from engine.names import column_key, name_key
+from engine.formats.tables.reader import Table
 
 T = TypeVar("T")
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from engine.core.errors import IsoglossError
+from engine.core.progress import Progress, no_progress
 from engine.corpus import rules
 from engine.corpus.inspection import inspect_all
 from engine.corpus.manifest import Entry, read_manifest
 from engine.corpus.reading_options import NO_OPTIONS, ReadingOptions
 from engine.corpus.recording import Corpus, Recording
-from engine.corpus.tables import TableError
-from engine.errors import IsoglossError
-from engine.progress import Progress, no_progress
+from engine.formats.tables.reader import TableError
 
 _MOST_NOTES = 10
 _MOST_TIERS = 50

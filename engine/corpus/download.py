@@ -6,8 +6,8 @@ from pathlib import Path
 from urllib.error import HTTPError, URLError
 from urllib.request import Request, urlopen
 
-from engine.errors import IsoglossError
-from engine.progress import Progress
+from engine.core.errors import IsoglossError
+from engine.core.progress import Progress
 
 _ATTEMPTS = 5
 _BLOCK = 1 << 16

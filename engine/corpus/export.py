@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from engine.core.files import replacing
 from engine.corpus.recording import Recording
 from engine.corpus.sources.headings import REQUIRED
-from engine.corpus.writing import write_csv
-from engine.files import replacing
+from engine.formats.tables.writing import write_csv
 
 
 def write_manifest(path: Path, recordings: Sequence[Recording], *, synthetic: bool = False) -> None:

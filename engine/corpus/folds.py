@@ -6,9 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import IsoglossError
 from engine.corpus.recording import Recording
-from engine.errors import IsoglossError
 
 # What is evened out between folds, in order of importance, as weights on squared counts.
 _LABEL, _LABEL_AND_SEX, _SEX, _RECORDINGS = 1000.0, 10.0, 1.0, 0.1

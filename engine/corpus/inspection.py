@@ -8,16 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
 
-from engine.audio import Audio
-from engine.corpus.decoding import AudioError, digest, pieces
+from engine.core.audio import Audio
+from engine.core.errors import IsoglossError
+from engine.core.progress import Progress
+from engine.corpus.annotations.given import given_alignment, given_turns
+from engine.corpus.annotations.speakers import TierError
+from engine.corpus.loading import pieces
 from engine.corpus.manifest import Entry
 from engine.corpus.recording import Recording
-from engine.corpus.splicing import joined
-from engine.errors import IsoglossError
+from engine.formats.audio.decoding import AudioError, digest
+from engine.formats.audio.splicing import joined
 from engine.frontend.activity import speech_seconds
-from engine.phones.annotation.speakers import TierError
-from engine.phones.given import given_alignment, given_turns
-from engine.progress import Progress
 
 MIN_SECONDS = 0.3
 MIN_SPEECH_SECONDS = 0.2

@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from engine.corpus import cells
 from engine.corpus.paths import Locator, names_a_transcript
-from engine.corpus.preview import Preview, preview_of
 from engine.corpus.reading_options import NO_OPTIONS, ReadingOptions
 from engine.corpus.recording import Recording
 from engine.corpus.sources.annotations import complete_annotations
@@ -18,7 +17,8 @@ from engine.corpus.sources.headings import OPTIONAL, REQUIRED
 from engine.corpus.sources.relocation import relocate
 from engine.corpus.sources.selection import mapped, select
 from engine.corpus.sources.source import Source
-from engine.corpus.tables import Row, Table, TableError, TableTooLargeError
+from engine.formats.tables.preview import Preview, preview_of
+from engine.formats.tables.reader import Row, Table, TableError, TableTooLargeError
 
 T = TypeVar("T")
 

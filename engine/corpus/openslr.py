@@ -14,14 +14,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from engine.core.errors import IsoglossError
+from engine.core.progress import Progress, no_progress, part_of
 from engine.corpus.check import CorpusCheck, CorpusError, check_manifest
 from engine.corpus.download import download
 from engine.corpus.export import write_manifest
 from engine.corpus.recording import Recording
 from engine.corpus.sources.source import read_text
-from engine.corpus.writing import write_csv
-from engine.errors import IsoglossError
-from engine.progress import Progress, no_progress, part_of
+from engine.formats.tables.writing import write_csv
 
 NAME = "openslr-83"
 HOME = "https://www.openslr.org/resources/83"

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 
-from engine.names import name_key
+from engine.core.names import name_key
 
 TRANSCRIPTS = (".lab", ".txt")
 ANNOTATIONS = (".textgrid", ".eaf", ".rttm", ".phn", ".wrd")

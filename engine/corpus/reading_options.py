@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Self
 
-from engine.corpus.mapping import ColumnMapping
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
+from engine.formats.tables.mapping import ColumnMapping
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from engine.core.spans import Span
+
 Sex: TypeAlias = Literal["female", "male"]
 Split: TypeAlias = Literal["train", "dev", "test"]
-Span: TypeAlias = tuple[float, float]
-"""A start and an end, in seconds."""
 
 
 @dataclass(frozen=True, kw_only=True)

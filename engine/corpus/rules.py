@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from engine.core.names import name_key
 from engine.corpus.manifest import Entry
 from engine.corpus.recording import Recording
 from engine.corpus.sources.source import MIN_SPEAKERS
-from engine.names import name_key
 
 K = TypeVar("K", bound=Hashable)
 

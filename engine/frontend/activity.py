@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from engine.arrays import Array
-from engine.audio import Audio
+from engine.core.arrays import Array
+from engine.core.audio import Audio
 from engine.frontend.framing import Frames, frame, transform_size
 from engine.frontend.settings import FrontEnd
 

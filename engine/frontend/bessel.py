@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import signal
 
-from engine.arrays import Array, DeviceArray
 from engine.compute.compiled import compiled
 from engine.compute.cuda import launch
+from engine.core.arrays import Array, DeviceArray
 from engine.frontend.filterbanks import mel_points
 from engine.frontend.framing import KERNELS, Frames
 from engine.frontend.settings import FrontEnd

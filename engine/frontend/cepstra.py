@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 import scipy.fft
 
-from engine.arrays import Array, DeviceArray
+from engine.core.arrays import Array, DeviceArray
 from engine.frontend import bessel, filterbanks, prediction
 from engine.frontend.framing import Frames
 from engine.frontend.settings import FrontEnd

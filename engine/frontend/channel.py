@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import signal
 
-from engine.audio import Audio
-from engine.errors import IsoglossError
+from engine.core.audio import Audio
+from engine.core.errors import IsoglossError
 
 TRANSITION_HZ = 100.0
 STOP_DB = 80.0

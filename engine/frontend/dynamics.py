@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import DeviceArray
+from engine.core.arrays import DeviceArray
 
 
 def deltas(cepstra: DeviceArray, *, frames: int = 5, xp: Any = np) -> DeviceArray:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Array, DeviceArray
-from engine.audio import Audio
 from engine.compute.device import ONE_CORE, Device
-from engine.errors import IsoglossError
+from engine.core.arrays import Array, DeviceArray
+from engine.core.audio import Audio
+from engine.core.errors import IsoglossError
 from engine.frontend import dynamics, normalisation, voicing
 from engine.frontend.activity import Activity, detect
 from engine.frontend.cepstra import cepstra, log_energy

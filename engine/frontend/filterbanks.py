@@ -9,8 +9,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from engine.arrays import Array, DeviceArray
 from engine.compute.compiled import compiled
+from engine.core.arrays import Array, DeviceArray
 from engine.frontend.framing import Frames, transform_size
 from engine.frontend.settings import FrontEnd, mel
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import scipy.fft
 
-from engine.arrays import Array, DeviceArray
-from engine.audio import Audio
 from engine.compute.compiled import compiled
 from engine.compute.device import ONE_CORE, Device
-from engine.errors import IsoglossError
+from engine.core.arrays import Array, DeviceArray
+from engine.core.audio import Audio
+from engine.core.errors import IsoglossError
 
 KERNELS = Path(__file__).with_name("kernels.cu")
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import ndtri
 
-from engine.arrays import Array, DeviceArray
 from engine.compute.compiled import compiled
 from engine.compute.cuda import launch
 from engine.compute.device import ONE_CORE, Device
+from engine.core.arrays import Array, DeviceArray
 from engine.frontend.framing import KERNELS
 
 _RASTA_SEGMENT, _RASTA_WARM_UP = 256, 1024

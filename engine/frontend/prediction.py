@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Array, DeviceArray
+from engine.core.arrays import Array, DeviceArray
 from engine.frontend.filterbanks import hamming
 from engine.frontend.framing import Frames, transform_size
 from engine.frontend.settings import FrontEnd

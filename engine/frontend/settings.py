@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NoReturn, get_args, get_origin, get_type_hints
 
-from engine.arrays import Array
-from engine.errors import IsoglossError
+from engine.core.arrays import Array
+from engine.core.errors import IsoglossError
+from engine.core.stored import stored
 
 TELEPHONE_BAND = (230.0, 3400.0)
 
@@ -34,6 +35,7 @@ def mel(hz: float) -> float:
     return 1127 * math.log1p(hz / 700)
 
 
+@stored("front-end")
 @dataclass(frozen=True, kw_only=True)
 class FrontEnd:
     """The defaults give 19 cepstra and 49 SDC, with RASTA and warping (§8.1.2)."""

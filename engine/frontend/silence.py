@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from engine.arrays import Array
-from engine.audio import Audio
+from engine.core.arrays import Array
+from engine.core.audio import Audio
 from engine.frontend.activity import Activity
 from engine.frontend.features import prepare
 from engine.frontend.framing import Frames

@@ -4,8 +4,8 @@ import numpy as np
 import scipy.fft
 from scipy import ndimage
 
-from engine.arrays import Array
 from engine.compute.compiled import compiled
+from engine.core.arrays import Array
 from engine.frontend.framing import Frames
 
 PITCH_RANGE_HZ = (75.0, 600.0)

@@ -5,9 +5,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from engine.arrays import Array
 from engine.compute import gaussians
 from engine.compute.device import Device
+from engine.core.arrays import Array
 from engine.gmm.mixture import Gmm, Statistics
 
 Parameter: TypeAlias = Literal["means", "weights", "variances"]

@@ -6,8 +6,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from engine.arrays import Array
 from engine.compute.device import Device
+from engine.core.arrays import Array
+from engine.core.stored import stored
 from engine.gmm.mixture import Gmm, Statistics
 from engine.gmm.shards import Shards
 
@@ -21,6 +22,7 @@ _START_FRAMES = 100
 _START_ITERATIONS = 3
 
 
+@stored("em-state")
 @dataclass(frozen=True, eq=False)
 class State:
     """All that EM needs in order to go on."""

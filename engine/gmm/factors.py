@@ -6,9 +6,9 @@ a standard normal prior. Loadings are (components, D, rank), in the background's
 
 import numpy as np
 
-from engine.arrays import Array, DeviceArray
 from engine.compute.device import Device
 from engine.compute.rows import Rows
+from engine.core.arrays import Array, DeviceArray
 
 _MOST_KEPT = 3 << 26
 """0.8 GB of float32, which holds the thesis's 2,048 components and 400 eigenchannels."""

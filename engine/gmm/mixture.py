@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Array, DeviceArray
 from engine.compute import gaussians
 from engine.compute.device import ByDevice, Device
+from engine.core.arrays import Array, DeviceArray
+from engine.core.stored import stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,7 @@ class Statistics:
         )
 
 
+@stored("gmm")
 @dataclass(frozen=True, eq=False)
 class Gmm:
     weights: Array

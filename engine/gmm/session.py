@@ -6,14 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Array
 from engine.compute import gaussians
 from engine.compute.device import ByDevice, Device
 from engine.compute.rows import Rows
+from engine.core.arrays import Array
+from engine.core.stored import stored
 from engine.gmm.factors import Posterior, principal_loadings
 from engine.gmm.mixture import Gmm, Statistics
 
 
+@stored("session-subspace")
 @dataclass(frozen=True, eq=False)
 class SessionSubspace:
     ubm: Gmm

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from engine.arrays import Array, DeviceArray
 from engine.compute.device import Device
 from engine.compute.shelf import Shelf
+from engine.core.arrays import Array, DeviceArray
 from engine.gmm.mixture import Gmm, Statistics
 
 T = TypeVar("T")

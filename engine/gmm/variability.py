@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array
 from engine.compute.device import Device
 from engine.compute.rows import Rows
+from engine.core.arrays import Array
+from engine.core.stored import stored
 from engine.gmm.adaptation import mean_shift
 from engine.gmm.factors import Posterior, principal_loadings
 from engine.gmm.mixture import Gmm, Statistics
@@ -17,6 +18,7 @@ _START_RELEVANCE = 4.0
 _START_RECORDINGS = 1000
 
 
+@stored("total-variability")
 @dataclass(frozen=True, eq=False)
 class TotalVariability:
     ubm: Gmm

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array
-from engine.speech import Speech
-from engine.storage import stored
+from engine.analysis.speech import Speech
+from engine.core.arrays import Array
+from engine.core.stored import stored
 from engine.systems.protocol import Training, Workspace
 
 

@@ -1,10 +1,10 @@
-"""What a system can say about a corpus before the slow analysis. `engine.feasibility` asks."""
+"""What a system can say about a corpus before the slow analysis."""
 
 from collections.abc import Iterator, Sequence
 from typing import Protocol, runtime_checkable
 
 from engine.corpus.recording import Recording
-from engine.misfit import Misfit
+from engine.systems.misfit import Misfit
 from engine.systems.protocol import Training
 
 

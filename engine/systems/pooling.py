@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from engine.arrays import Array
-from engine.phones.units import Unit
+from engine.core.arrays import Array
+from engine.phonetics.units import Unit
 
 
 def span_means(frames: Array, starts: Array, ends: Array) -> Array:

@@ -11,12 +11,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from engine.arrays import Array
-from engine.checkpoints import Checkpoints
+from engine.analysis.speech import Speech
 from engine.compute.device import Device
 from engine.compute.shelf import Shelf, Shelved
-from engine.progress import Progress
-from engine.speech import Speech
+from engine.core.arrays import Array
+from engine.core.progress import Progress
+from engine.systems.checkpoints import Checkpoints
 
 T = TypeVar("T")
 

@@ -1,18 +1,18 @@
 """Every system by name, with its default settings."""
 
-from engine.encoders.encoder import Encoder
-from engine.phones.alignment import Phones
-from engine.systems.accdist import Accdist
-from engine.systems.accdist_free import AccdistFree
-from engine.systems.aligned_embedding import AlignedEmbedding
-from engine.systems.embedding import Embedding
-from engine.systems.gmm_fisher import GmmFisher
-from engine.systems.gmm_ngram import GmmNgram
-from engine.systems.gmm_svm import GmmSvm
-from engine.systems.gmm_svm_gmm import GmmSvmGmm
-from engine.systems.gmm_ubm import GmmUbm
-from engine.systems.ivector import Ivector
-from engine.systems.prlm import Prlm
+from engine.analysis.encoders.encoder import Encoder
+from engine.analysis.phones.alignment import Phones
+from engine.systems.acoustic.gmm_fisher import GmmFisher
+from engine.systems.acoustic.gmm_ngram import GmmNgram
+from engine.systems.acoustic.gmm_svm import GmmSvm
+from engine.systems.acoustic.gmm_svm_gmm import GmmSvmGmm
+from engine.systems.acoustic.gmm_ubm import GmmUbm
+from engine.systems.acoustic.ivector import Ivector
+from engine.systems.neural.aligned_embedding import AlignedEmbedding
+from engine.systems.neural.embedding import Embedding
+from engine.systems.phonetic.accdist import Accdist
+from engine.systems.phonetic.accdist_free import AccdistFree
+from engine.systems.phonetic.prlm import Prlm
 from engine.systems.protocol import System
 
 _ORDERS = (1, 2, 3, 4)

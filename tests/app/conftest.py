@@ -16,15 +16,15 @@ from sqlalchemy import select, text
 from app.accounts import keys
 from app.accounts import service as accounts
 from app.corpora.importing import import_corpus
-from app.corpora.tables import StoredCorpus
+from app.corpora.orm import StoredCorpus
 from app.experiments import service as experiments
-from app.experiments.tables import Experiment
-from app.schema import metadata, open_database
-from app.server import create_app
-from app.settings import Settings
+from app.experiments.orm import Experiment
+from app.platform.settings import Settings
+from app.server.application import create_app
+from app.workflows.schema import metadata, open_database
 from engine.corpus.check import load_corpus
-from tests.app.corpora import write_small_corpus
 from tests.app.jobs import run_queued
+from tests.app.small_corpus import write_small_corpus
 
 PATIENCE_MS = 120_000
 """So that a busy machine makes a test slow, and does not make it fail."""
@@ -50,7 +50,7 @@ def settings(request, tmp_path, new_database_url, _migrated):
 @pytest.fixture
 def pools(monkeypatch):
     """What the app does aside is done in threads, which saves starting processes for each test."""
-    monkeypatch.setattr("app.aside._new_pool", ThreadPoolExecutor)
+    monkeypatch.setattr("app.platform.process_pool._new_pool", ThreadPoolExecutor)
 
 
 @pytest.fixture

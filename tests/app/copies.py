@@ -1,8 +1,8 @@
 """More experiments and models, without the time that training them would take."""
 
-from app.experiments.tables import Experiment
-from app.jobs.tables import Job
-from app.models.tables import StoredModel
+from app.experiments.models.orm import StoredModel
+from app.experiments.orm import Experiment
+from app.platform.jobs.orm import Job
 
 
 def namesake(db, experiment):

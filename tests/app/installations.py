@@ -6,10 +6,10 @@ from sqlalchemy import select
 from typer.testing import CliRunner
 
 from app.cli import main
-from app.comparison.tables import StoredComparison
+from app.comparison.orm import StoredComparison
 from app.comparison.uploads import JUDGEMENTS, SCORES
-from app.listening.tables import Answer, Listener, Trial
-from app.schema import metadata, open_database
+from app.listening.orm import Answer, Listener, Trial
+from app.workflows.schema import metadata, open_database
 from tests.app.processes import environment
 
 TWO_SCORES = (

@@ -1,6 +1,6 @@
 """Jobs done in the test's own process, with no worker."""
 
-from app.jobs.running import numbers, run
+from app.platform.jobs.running import numbers, run
 
 
 def run_queued(database):

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from engine.compute.device import cpu
+from engine.compute.runtime import Runtime
 from engine.corpus.check import load_corpus
-from engine.runtime import Runtime
 
-DEMO = Path(__file__).resolve().parents[2] / "app/demo/corpus/manifest.csv"
+DEMO = Path(__file__).resolve().parents[2] / "app/workflows/demo/corpus/manifest.csv"
 
 
 @pytest.fixture(scope="session")

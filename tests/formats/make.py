@@ -13,19 +13,19 @@ from tempfile import TemporaryDirectory
 
 from app.accounts import keys
 from app.accounts import service as accounts
-from app.backup.service import back_up
 from app.corpora.importing import import_corpus
 from app.experiments import service as experiments
-from app.models import service as models
-from app.resources import DEMO_CORPUS
-from app.server import create_app
-from app.settings import Settings
+from app.experiments.models import service as models
+from app.platform.resources import DEMO_CORPUS
+from app.platform.settings import Settings
+from app.server.application import create_app
 from app.studies.judgements import judgements
+from app.workflows.backup.service import back_up
 from engine.corpus.check import load_corpus
-from engine.corpus.decoding import load
+from engine.corpus.loading import load
 from engine.corpus.recording import Corpus
-from engine.recipe import parse_recipe
-from engine.training import train
+from engine.training.recipe import parse_recipe
+from engine.training.trainer import train
 from tests.app.jobs import run_queued
 from tests.app.studies.scripted import ScriptedListener, opened, quick_design
 

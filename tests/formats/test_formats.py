@@ -11,15 +11,15 @@ from fastapi.testclient import TestClient
 
 from app.accounts import keys
 from app.accounts import service as accounts
-from app.backup.service import restore
-from app.schema import metadata
-from app.server import create_app
-from app.settings import Settings
+from app.platform.settings import Settings
+from app.server.application import create_app
 from app.studies.judgements import judgements
-from app.studies.tables import Study
-from engine import storage
-from engine.corpus.decoding import decode
-from engine.model import Model
+from app.studies.orm import Study
+from app.workflows.backup.service import restore
+from app.workflows.schema import metadata
+from engine.formats import model_file
+from engine.formats.audio.decoding import decode
+from engine.training.model import Model
 
 HERE = Path(__file__).parent
 VERSIONS = sorted(path.parent.name for path in HERE.glob("*/expected.json"))
@@ -38,7 +38,7 @@ def expected(samples):
 
 
 def test_every_model_format_has_samples():
-    assert {str(version + 1) for version in range(storage.FORMAT)} <= set(VERSIONS)
+    assert {str(version + 1) for version in range(model_file.FORMAT)} <= set(VERSIONS)
 
 
 @with_models

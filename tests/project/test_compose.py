@@ -11,9 +11,9 @@ import httpx
 import pytest
 import yaml
 
-from app.settings import Settings
-from tests.app.corpora import LABELS, write_small_corpus
+from app.platform.settings import Settings
 from tests.app.processes import until
+from tests.app.small_corpus import LABELS, write_small_corpus
 from tests.formats.make import SMALL
 from tests.postgres import free_port
 from tests.project.processes import ROOT, printed, running

@@ -6,13 +6,13 @@ from dataclasses import fields
 
 import pytest
 
-from app.settings import Settings
+from app.platform.settings import Settings
 from app.studies.design import Design
 from app.studies.files import parse_design
 from engine.corpus.manifest import read_manifest
 from engine.corpus.sources.headings import OPTIONAL, REQUIRED
-from engine.recipe import BUILT_IN, SECTIONS, parse_recipe
 from engine.systems.registry import SYSTEMS
+from engine.training.recipe import BUILT_IN, SECTIONS, parse_recipe
 from tests.project.manual import COMMANDS, PAGES, blocks
 from tests.project.processes import ROOT
 

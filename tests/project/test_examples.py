@@ -8,10 +8,10 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli import main
-from app.resources import DEMO_CORPUS
+from app.platform.resources import DEMO_CORPUS
 from engine.corpus.export import write_manifest
 from engine.corpus.manifest import read_manifest
-from engine.recipe import load_recipe
+from engine.training.recipe import load_recipe
 from tests.formats.make import LABELS, SMALL
 from tests.formats.test_formats import HERE, MODEL_VERSIONS
 from tests.project.manual import COMMANDS, examples

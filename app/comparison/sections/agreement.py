@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.comparison.sections.reading import Summary, caption, enough, machine_of, measured
-from app.pages import counted
+from app.platform.pages import counted
 from app.reports import plots
 from app.reports.drawing import MACHINE, PEOPLE
 from app.reports.exhibits import Column, Estimate, Plot, Row, Section, Table

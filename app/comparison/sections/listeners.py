@@ -2,7 +2,7 @@
 
 from app.comparison.sections import drawings
 from app.comparison.sections.reading import Summary, caption, enough
-from app.pages import counted
+from app.platform.pages import counted
 from app.reports import plots
 from app.reports.drawing import PEOPLE
 from app.reports.exhibits import Column, Estimate, Exhibit, Plot, Row, Section, Table

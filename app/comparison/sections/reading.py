@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from app.reports.exhibits import Estimate, Exhibit, Table
 from engine.comparison.jackknife import MIN_LISTENERS
-from engine.evaluation.intervals import MIN_SPEAKERS
+from engine.scoring.intervals import MIN_SPEAKERS
 
 Summary: TypeAlias = dict[str, Any]
 Namer: TypeAlias = Callable[[str], str]

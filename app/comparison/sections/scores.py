@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from app.comparison.sections import drawings
 from app.comparison.sections.reading import Namer, Summary, caption, enough, machine_of, measured
-from app.pages import counted, percent
+from app.platform.pages import counted, percent
 from app.reports import plots
 from app.reports.drawing import MACHINE, PEOPLE
 from app.reports.exhibits import Cell, Column, Estimate, Exhibit, Plot, Row, Section, Table

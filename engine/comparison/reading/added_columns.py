@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from engine.corpus.layout import Headings
-from engine.corpus.records import MAX_COLUMNS, nested_cells
-from engine.corpus.sheets import Line, TableError
-from engine.corpus.table_file import TableFile
-from engine.names import column_key
+from engine.core.names import column_key
+from engine.formats.tables.layout import Headings
+from engine.formats.tables.records import MAX_COLUMNS, nested_cells
+from engine.formats.tables.sheets import Line, TableError
+from engine.formats.tables.table_file import TableFile
 
 EITHER = "|"
 """Parts the headings of columns that are to be read as one."""

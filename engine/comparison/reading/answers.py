@@ -7,8 +7,8 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from engine.comparison.reading.sheet import Labels, given
-from engine.corpus.mapping import NONE
-from engine.names import name_key
+from engine.core.names import name_key
+from engine.formats.tables.mapping import NONE
 
 _ONE_ITEM = re.compile(r"""\[\s*(?:'([^']*)'|"([^"]*)"|([^'",]*))\s*\]""")
 _ITEMS = re.compile(r"""'([^']*)'|"([^"]*)\"""")

@@ -10,9 +10,9 @@ from engine.comparison.reading.export_files import FILE
 from engine.comparison.reading.sheet import given, rows_text, ticked
 from engine.comparison.reading.tools import KEY_ROWS, PRACTICE
 from engine.comparison.reading.trials import Trials
-from engine.corpus.layout import Question, option
-from engine.corpus.mapped import ValueFilter
-from engine.corpus.tables import Row, quoted_list
+from engine.formats.tables.layout import Question, option
+from engine.formats.tables.mapped import ValueFilter
+from engine.formats.tables.reader import Row, quoted_list
 
 _MOST_ASKED = 20
 

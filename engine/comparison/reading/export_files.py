@@ -8,14 +8,14 @@ from pathlib import Path
 from engine.comparison.reading.added_columns import with_merged_columns, with_nested_columns
 from engine.comparison.reading.scores import SCORE_COLUMNS
 from engine.comparison.reading.tools import JUDGEMENTS, TOOLS, Tool
-from engine.corpus.layout import Headings
-from engine.corpus.mapped import ValueFilter, open_as
-from engine.corpus.mapping import NONE, ColumnMapping
-from engine.corpus.records import MAX_COLUMNS
-from engine.corpus.sheets import Line
 from engine.corpus.sources.files import files_in
-from engine.corpus.table_file import EmptyTableError, TableFile
-from engine.corpus.tables import TableError, quoted_list
+from engine.formats.tables.layout import Headings
+from engine.formats.tables.mapped import ValueFilter, open_as
+from engine.formats.tables.mapping import NONE, ColumnMapping
+from engine.formats.tables.reader import TableError, quoted_list
+from engine.formats.tables.records import MAX_COLUMNS
+from engine.formats.tables.sheets import Line
+from engine.formats.tables.table_file import EmptyTableError, TableFile
 
 FILE = "(file)"
 """The heading of a column that is added, with the name of each row's file."""

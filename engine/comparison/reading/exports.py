@@ -7,10 +7,10 @@ from engine.comparison.evidence import Evidence
 from engine.comparison.reading.added_columns import with_merged_columns
 from engine.comparison.reading.interpretation import Interpretation
 from engine.comparison.reading.judgements import JUDGEMENT_COLUMNS
-from engine.corpus.mapped import MappedFile
-from engine.corpus.mapping import ColumnMapping
-from engine.corpus.preview import MOST_VALUES, Preview, preview_of
-from engine.corpus.writing import write_csv
+from engine.formats.tables.mapped import MappedFile
+from engine.formats.tables.mapping import ColumnMapping
+from engine.formats.tables.preview import MOST_VALUES, Preview, preview_of
+from engine.formats.tables.writing import write_csv
 
 _MOST_CODES = 5 * MOST_VALUES
 

@@ -12,10 +12,10 @@ from engine.comparison.reading.matching import AUDIO_SUFFIX, Matcher
 from engine.comparison.reading.sample import Sample
 from engine.comparison.reading.tools import ANSWER, ANSWER_KEYS, JUDGEMENTS, LISTENER, RECORDING
 from engine.comparison.reading.wide import RECORDING_HEADING
-from engine.corpus.layout import Question, option, which_column
-from engine.corpus.mapped import MappedFile
-from engine.corpus.mapping import NONE
-from engine.corpus.table_kinds import Column, matching
+from engine.formats.tables.kinds import Column, matching
+from engine.formats.tables.layout import Question, option, which_column
+from engine.formats.tables.mapped import MappedFile
+from engine.formats.tables.mapping import NONE
 
 _TRIED_VALUES = 200
 

@@ -13,10 +13,10 @@ from engine.comparison.reading.shaping import Shaper
 from engine.comparison.reading.sheet import Labels, Sheet, rows_text
 from engine.comparison.reading.trials import Trials
 from engine.comparison.reading.wide import LISTENER_HEADING, QUESTION_HEADING, RECORDING_HEADING
-from engine.corpus.layout import MappingError, Question, option
-from engine.corpus.mapping import NONE, ColumnMapping
-from engine.corpus.tables import Table, quoted_list
-from engine.names import column_key
+from engine.core.names import column_key
+from engine.formats.tables.layout import MappingError, Question, option
+from engine.formats.tables.mapping import NONE, ColumnMapping
+from engine.formats.tables.reader import Table, quoted_list
 
 _ADDED_COLUMNS = {
     FILE: "each file's name",

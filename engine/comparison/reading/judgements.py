@@ -11,10 +11,10 @@ from engine.comparison.reading.reading_log import ReadingLog
 from engine.comparison.reading.recordings import Recordings, SharedScoreError
 from engine.comparison.reading.scores import misspelt_label
 from engine.comparison.reading.sheet import ABOUT, Labels, Sheet, given, ticked
+from engine.core.errors import IsoglossError
+from engine.core.names import name_key
 from engine.corpus import cells
-from engine.corpus.tables import Row, read_table
-from engine.errors import IsoglossError
-from engine.names import name_key
+from engine.formats.tables.reader import Row, read_table
 
 MAX_JUDGEMENTS = 250_000
 

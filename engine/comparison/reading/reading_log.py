@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from engine.comparison.evidence import Evidence
-from engine.files import read_if_present
+from engine.core.files import read_if_present
 
 READING_LOG = "reading.json"
 """Kept beside a table that `write_judgements` wrote."""

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from engine.core.names import name_key
 from engine.corpus.paths import AUDIO_TYPES
-from engine.names import name_key
 
 _AUDIO = re.compile(rf"\.({AUDIO_TYPES})$")
 _MOST_COMPARED = 20

@@ -9,7 +9,7 @@ from engine.comparison.reading.answers import Codebook
 from engine.comparison.reading.export_files import FILE
 from engine.comparison.reading.later_rows import is_one_button, later_places
 from engine.comparison.reading.sheet import given
-from engine.corpus.mapped import MappedFile
+from engine.formats.tables.mapped import MappedFile
 
 _SAMPLED_CELLS = 1_000_000
 

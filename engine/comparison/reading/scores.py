@@ -7,10 +7,10 @@ from pathlib import Path
 
 from engine.comparison.evidence import Clip, Evidence, Score, System
 from engine.comparison.reading.sheet import Labels, Sheet, given, ticked
+from engine.core.errors import IsoglossError
+from engine.core.names import name_key
 from engine.corpus import cells
-from engine.corpus.tables import Row, quoted_list, read_table
-from engine.errors import IsoglossError
-from engine.names import name_key
+from engine.formats.tables.reader import Row, quoted_list, read_table
 
 MAX_LABELS = 100
 MAX_SYSTEMS = 100

@@ -10,12 +10,12 @@ from engine.comparison.reading.export_files import FILE, ExportFiles
 from engine.comparison.reading.guessing import Guesses
 from engine.comparison.reading.matching import Matcher
 from engine.comparison.reading.tools import JUDGEMENTS
-from engine.corpus.layout import Headings, Question, option
-from engine.corpus.mapped import MappedFile
-from engine.corpus.mapping import NONE, ColumnMapping
-from engine.corpus.table_file import TableFile
-from engine.corpus.tables import quoted_list
-from engine.names import column_key
+from engine.core.names import column_key
+from engine.formats.tables.layout import Headings, Question, option
+from engine.formats.tables.mapped import MappedFile
+from engine.formats.tables.mapping import NONE, ColumnMapping
+from engine.formats.tables.reader import quoted_list
+from engine.formats.tables.table_file import TableFile
 
 _SAMPLED_ROWS = 200
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
+from engine.core.errors import IsoglossError
+from engine.core.names import name_key
 from engine.corpus import cells
-from engine.corpus.tables import Row, Table
-from engine.errors import IsoglossError
-from engine.names import name_key
+from engine.formats.tables.reader import Row, Table
 
 T = TypeVar("T")
 

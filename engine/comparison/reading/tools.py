@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from engine.corpus.mapping import NONE
-from engine.corpus.table_kinds import Column, Preset, TableKind
+from engine.formats.tables.kinds import Column, Preset, TableKind
+from engine.formats.tables.mapping import NONE
 
 
 @dataclass(frozen=True)

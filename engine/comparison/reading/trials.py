@@ -11,8 +11,8 @@ from engine.comparison.reading.listener_names import name_listeners
 from engine.comparison.reading.matching import AUDIO_SUFFIX, Matcher
 from engine.comparison.reading.sheet import ABOUT, given
 from engine.comparison.reading.tools import JUDGEMENTS, MARKS, PARTS, Tool
-from engine.corpus.mapped import MappedFile, ValueFilter
-from engine.corpus.tables import Row, within_limits
+from engine.formats.tables.mapped import MappedFile, ValueFilter
+from engine.formats.tables.reader import Row, within_limits
 
 _BARE_NAME = re.compile(r"[\w./\\-]+")
 

@@ -13,10 +13,10 @@ from typing import TypeAlias
 
 from engine.comparison.reading.matching import AUDIO_SUFFIX, Matcher
 from engine.comparison.reading.recordings import name_parts
-from engine.corpus.sheets import Line
-from engine.corpus.table_file import TableFile
-from engine.corpus.tables import TableError
-from engine.names import name_key
+from engine.core.names import name_key
+from engine.formats.tables.reader import TableError
+from engine.formats.tables.sheets import Line
+from engine.formats.tables.table_file import TableFile
 
 RECORDING_HEADING, LISTENER_HEADING, QUESTION_HEADING = "(recording)", "(listener)", "(question)"
 

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Set
 
+from engine.core.names import name_key
 from engine.corpus.sources.source import MIN_SPEAKERS
-from engine.names import name_key
 
 _ENGLISH_PRESETS = {
     name_key(accent): accent

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
-from engine.corpus.mapping import NONE
+from engine.core.names import name_key
 from engine.corpus.paths import OF_TURNS, Locator, is_audio
 from engine.corpus.reading_options import ReadingOptions
 from engine.corpus.sources.source import Findings
-from engine.corpus.tables import Row, Table
-from engine.names import name_key
+from engine.formats.tables.mapping import NONE
+from engine.formats.tables.reader import Row, Table
 
 _SUFFIXES = (".textgrid", *OF_TURNS)
 _CUT_OUT = ("start", "end", "channel")

@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from engine.corpus.mapped import MappedFile
-from engine.corpus.mapping import ColumnMapping
+from engine.core.names import column_key
 from engine.corpus.sources.accents import accent_labels, accents_in
 from engine.corpus.sources.headings import MANIFEST
 from engine.corpus.sources.source import (
@@ -18,9 +17,10 @@ from engine.corpus.sources.source import (
     beside_its_table,
     stacked,
 )
-from engine.corpus.table_kinds import Preset, TableKind, matching
-from engine.corpus.tables import Row, TableError, TableFile
-from engine.names import column_key
+from engine.formats.tables.kinds import Preset, TableKind, matching
+from engine.formats.tables.mapped import MappedFile
+from engine.formats.tables.mapping import ColumnMapping
+from engine.formats.tables.reader import Row, TableError, TableFile
 
 _AUDIO_FOLDERS = {"path": "clips", "audio_file": "audios"}
 """By the heading of the audio's column, which differs in the Spontaneous Speech release."""

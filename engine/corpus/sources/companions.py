@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from engine.corpus.layout import option
+from engine.core.names import name_key
 from engine.corpus.paths import ANNOTATIONS, OF_TURNS, TRANSCRIPTS
 from engine.corpus.sources.source import read_text
-from engine.corpus.table_file import named
-from engine.corpus.table_text import first_bytes
-from engine.names import name_key
-from engine.text import Decoded
+from engine.formats.tables.layout import option
+from engine.formats.tables.table_file import named
+from engine.formats.tables.table_text import first_bytes
+from engine.formats.text import Decoded
 
 MICROPHONE = re.compile(r"[_-]mic\d$", re.IGNORECASE)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from engine.corpus.tables import MAX_ROWS, TableError
+from engine.formats.tables.reader import MAX_ROWS, TableError
 
 _MAX_FILES = 3 * MAX_ROWS  # A recording may have a transcript and an alignment beside it.
 _CLUTTER = (".", "~$", "__MACOSX")

@@ -7,9 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from engine.core.names import column_key
 from engine.corpus import cells
-from engine.corpus.mapped import MappedFile
-from engine.corpus.mapping import ColumnMapping
 from engine.corpus.reading_options import ReadingOptions
 from engine.corpus.sources import common_voice, lhotse
 from engine.corpus.sources.files import files_in, shallowest
@@ -18,9 +17,10 @@ from engine.corpus.sources.kaldi import read_kaldi
 from engine.corpus.sources.side_tables import is_named_for_speakers, may_list_speakers
 from engine.corpus.sources.source import TABLE, Source, beside_its_table, stacked
 from engine.corpus.sources.tree import NoTreeError, read_tree
-from engine.corpus.table_kinds import Column, matching
-from engine.corpus.tables import TableError, TableFile
-from engine.names import column_key
+from engine.formats.tables.kinds import Column, matching
+from engine.formats.tables.mapped import MappedFile
+from engine.formats.tables.mapping import ColumnMapping
+from engine.formats.tables.reader import TableError, TableFile
 
 _SPREADSHEETS = (".csv", ".tsv", ".xlsx")
 _TABLES = (*_SPREADSHEETS, ".jsonl", ".json", ".jsonl.gz", ".json.gz", ".csv.gz", ".tsv.gz")

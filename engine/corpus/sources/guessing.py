@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from engine.corpus.cells import is_given
-from engine.corpus.layout import option
-from engine.corpus.mapped import MappedFile
 from engine.corpus.paths import ANNOTATIONS, names_a_transcript
 from engine.corpus.sources.headings import MANIFEST, OFFSETS, ONSETS, RELATED, REQUIRED
-from engine.corpus.table_kinds import Column, TableKind, matching
+from engine.formats.tables.kinds import Column, TableKind, matching
+from engine.formats.tables.layout import option
+from engine.formats.tables.mapped import MappedFile
 
 _TIME = re.compile(r"(?!\d+[-/.]\d+[-/.]\d)[-+.,]?\d")
 """The beginning of a number or a clock time, but not of a date."""

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from engine.corpus.table_kinds import Column, TableKind
+from engine.formats.tables.kinds import Column, TableKind
 
 _UNITS = ("", "_s", "_sec", "_secs", "_seconds", "_(s)", "ms", "_ms", "_msec", "_(ms)", "[ms]")
 

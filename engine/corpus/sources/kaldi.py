@@ -7,8 +7,8 @@ from pathlib import Path
 from engine.corpus.sources.headings import MANIFEST
 from engine.corpus.sources.relocation import base_of
 from engine.corpus.sources.source import Source, read_text, table_of
-from engine.corpus.table_kinds import TableKind
-from engine.corpus.tables import MAX_ROWS, TableError
+from engine.formats.tables.kinds import TableKind
+from engine.formats.tables.reader import MAX_ROWS, TableError
 
 _LABEL_KINDS = ("lang", "accent", "dialect")
 _FILE = r"""(?P<quote>["']?)(?P<file>[^\s|;&$`<>()"'-][^\s|;&$`<>()"']*)(?P=quote)"""

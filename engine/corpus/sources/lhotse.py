@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
-from engine.corpus.records import flattened
 from engine.corpus.sources.source import table_of
-from engine.corpus.tables import TableError, TableFile, open_table
+from engine.formats.tables.reader import TableError, TableFile, open_table
+from engine.formats.tables.records import flattened
 
 _Cells: TypeAlias = Mapping[str, str]
 """A JSON object as the table reader flattens it, with keys such as `sources.0.type`."""

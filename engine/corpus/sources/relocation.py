@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from engine.core.names import name_key
 from engine.corpus.paths import Locator, is_audio
 from engine.corpus.sources.files import files_in
 from engine.corpus.sources.source import file_cells
-from engine.corpus.tables import Row, TableError
-from engine.names import name_key
+from engine.formats.tables.reader import Row, TableError
 
 
 def base_of(paths: Sequence[str], folder: Path, boundary: Path | None) -> Path | None:

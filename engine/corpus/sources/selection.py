@@ -5,13 +5,13 @@ from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from engine.corpus.layout import MappingError
-from engine.corpus.mapped import MappedFile
-from engine.corpus.mapping import ColumnMapping
 from engine.corpus.reading_options import ReadingOptions
 from engine.corpus.sources.guessing import guess_notes, has_our_headings, narrowed
 from engine.corpus.sources.source import Findings, Source
-from engine.corpus.tables import MAX_ROWS, Row, Table, TableError, TableTooLargeError
+from engine.formats.tables.layout import MappingError
+from engine.formats.tables.mapped import MappedFile
+from engine.formats.tables.mapping import ColumnMapping
+from engine.formats.tables.reader import MAX_ROWS, Row, Table, TableError, TableTooLargeError
 
 
 def mapped(source: Source, mapping: ColumnMapping) -> MappedFile:

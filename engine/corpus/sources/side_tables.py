@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 
+from engine.core.names import column_key, name_key
 from engine.corpus.sources.headings import AGE, PATH, SEX, SPEAKER
 from engine.corpus.sources.source import read_text
-from engine.corpus.table_kinds import Column, matching
-from engine.corpus.tables import Row, TableError, open_table, within_limits
-from engine.names import column_key, name_key
+from engine.formats.tables.kinds import Column, matching
+from engine.formats.tables.reader import Row, TableError, open_table, within_limits
 
 _ABOUT_SPEAKERS = re.compile(r"speaker|spkr?|talker|participant|informant", re.IGNORECASE)
 _PLAIN_IDS = ("id", ";id", "name", "code", "folder")

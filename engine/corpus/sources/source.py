@@ -6,15 +6,15 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from engine.corpus.mapped import MappedFile
+from engine.core.names import column_key
 from engine.corpus.paths import names_a_transcript
-from engine.corpus.sheets import Line, TableError, to_text
 from engine.corpus.sources.headings import MANIFEST
-from engine.corpus.table_file import TableFile, named, trimmed
-from engine.corpus.table_kinds import TableKind
-from engine.corpus.tables import Row, read_bytes
-from engine.names import column_key
-from engine.text import Decoded
+from engine.formats.tables.kinds import TableKind
+from engine.formats.tables.mapped import MappedFile
+from engine.formats.tables.reader import Row, read_bytes
+from engine.formats.tables.sheets import Line, TableError, to_text
+from engine.formats.tables.table_file import TableFile, named, trimmed
+from engine.formats.text import Decoded
 
 MIN_SPEAKERS = 3
 """Of each label, for cross-validation."""

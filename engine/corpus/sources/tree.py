@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from engine.corpus.mapping import ColumnMapping
+from engine.core.names import column_key
 from engine.corpus.paths import is_audio
 from engine.corpus.sources import levels
 from engine.corpus.sources.companions import (
@@ -21,9 +21,9 @@ from engine.corpus.sources.levels import Place
 from engine.corpus.sources.side_tables import SideTable, file_details, speaker_tables
 from engine.corpus.sources.source import Source, table_of
 from engine.corpus.sources.tree_rows import LABEL_FOLDER, MICROPHONE_RANK, tree_kind, tree_rows
-from engine.corpus.table_kinds import matching
-from engine.corpus.tables import MAX_ROWS, TableError, quoted_list
-from engine.names import column_key
+from engine.formats.tables.kinds import matching
+from engine.formats.tables.mapping import ColumnMapping
+from engine.formats.tables.reader import MAX_ROWS, TableError, quoted_list
 
 _EXPECTED = (
     "a manifest with path, speaker and label columns, audio in folders as LABEL/SPEAKER/FILE, or "

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from engine.core.names import column_key, name_key
 from engine.corpus import cells
-from engine.corpus.layout import option
-from engine.corpus.mapped import MappedFile
 from engine.corpus.sources.headings import LABEL, MANIFEST, SPEAKER
 from engine.corpus.sources.side_tables import SideTable
 from engine.corpus.sources.source import Findings
-from engine.corpus.table_kinds import Preset, TableKind, matching
-from engine.corpus.tables import Row, quoted_list
-from engine.names import column_key, name_key
+from engine.formats.tables.kinds import Preset, TableKind, matching
+from engine.formats.tables.layout import option
+from engine.formats.tables.mapped import MappedFile
+from engine.formats.tables.reader import Row, quoted_list
 
 LABEL_FOLDER = "label_folder"
 """The column that holds the name of the folder above each speaker's."""

@@ -5,14 +5,14 @@ from collections import Counter
 import numpy as np
 from sqlalchemy import insert
 
-from app.comparison.tables import ClipScore, Scoring
-from app.corpora.tables import StoredCorpus, StoredRecording
-from app.database import now
-from app.experiments.tables import Experiment
-from app.jobs.tables import Job
-from app.listening.tables import Answer, Listener, Trial
+from app.comparison.orm import ClipScore, Scoring
+from app.corpora.orm import StoredCorpus, StoredRecording
+from app.experiments.orm import Experiment
+from app.listening.orm import Answer, Listener, Trial
+from app.platform.database import now
+from app.platform.jobs.orm import Job
 from app.studies.files import build_design
-from app.studies.tables import Clip, Study
+from app.studies.orm import Clip, Study
 
 CUES = ["Voice quality", "Words or phrases", "Intonation"]
 

@@ -10,8 +10,8 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from sqlalchemy import select, update
 
-from app.database import now
-from app.listening.tables import Listener
+from app.listening.orm import Listener
+from app.platform.database import now
 from app.studies.clips import clips_of
 from tests.app.comparison.scripted import store_judgements, store_study
 from tests.app.studies.scripted import ScriptedListener, opened, quick_design

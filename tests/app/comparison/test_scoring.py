@@ -10,15 +10,15 @@ from praatio.textgrid import IntervalTier, Textgrid
 from sqlalchemy import select
 
 from app.comparison.judging import as_played
+from app.comparison.orm import ClipScore, Scoring
 from app.comparison.scores import machine_answers
-from app.comparison.tables import ClipScore, Scoring
 from app.experiments import service as experiments
 from app.studies.clips import clip_audio, clips_of
-from engine.evaluation.experiment import held_out_models
-from engine.model import Model
-from engine.phones.alignment import Aligner
+from engine.analysis.phones.alignment import Aligner
+from engine.experiments.experiment import held_out_models
 from engine.systems.abstaining import Abstainer
-from engine.training import fingerprints
+from engine.training.model import Model
+from engine.training.trainer import fingerprints
 from tests.app.studies.scripted import ScriptedListener, opened, quick_design
 
 

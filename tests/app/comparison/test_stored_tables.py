@@ -1,6 +1,6 @@
 """Tables that were uploaded when reading was less strict still open, and say what is wrong."""
 
-from app.comparison.tables import StoredComparison
+from app.comparison.orm import StoredComparison
 
 SCORES = "recording,speaker,label,system,answer\n" + "".join(
     f"{n}.wav,s{n},{label},m,{label}\n" for n, label in enumerate(["Glasgow", "Leeds"] * 2)

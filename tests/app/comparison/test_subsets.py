@@ -16,13 +16,13 @@ from app.comparison import service
 from app.comparison.clips import cell_figures
 from app.comparison.files import files_of, one_file
 from app.comparison.filters import Filters, Selection, choices
+from app.comparison.orm import ClipScore, Scoring
 from app.comparison.scores import version
-from app.comparison.tables import ClipScore, Scoring
-from app.database import now
-from app.experiments.tables import Experiment
-from app.listening.tables import Answer, Departure, Listener, Trial
+from app.experiments.orm import Experiment
+from app.listening.orm import Answer, Departure, Listener, Trial
+from app.platform.database import now
 from app.reports.exhibits import exhibits
-from app.studies.tables import Clip
+from app.studies.orm import Clip
 from tests.app.comparison.scripted import store_study
 
 WOMEN = {"group": "gender:Female"}

@@ -4,12 +4,12 @@ from datetime import timedelta
 
 from sqlalchemy import select, update
 
-from app.database import now
 from app.listening.dealing import deal_clips
-from app.listening.tables import Listener, Trial
+from app.listening.orm import Listener, Trial
+from app.platform.database import now
 from app.studies.clips import clips_of
 from app.studies.judgements import judgements
-from app.studies.tables import Study
+from app.studies.orm import Study
 from app.studies.watching import progress_of
 
 

@@ -3,13 +3,13 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select
 
-from app.database import now
 from app.listening.departures import count_departures
-from app.listening.tables import Listener
-from app.schema import metadata
+from app.listening.orm import Listener
+from app.platform.database import now
 from app.studies import recruitment, service
 from app.studies.export import Export
 from app.studies.judgements import judgements
+from app.workflows.schema import metadata
 
 PID, SESSION = "5a9d64f5f6dfdd0001eaa73d", "60d9aadeb86739de712faee0"
 PROLIFIC = f"?PROLIFIC_PID={PID}&STUDY_ID=60aca280709ee40ec37d4885&SESSION_ID={SESSION}"

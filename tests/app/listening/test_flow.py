@@ -6,7 +6,7 @@ import soundfile
 from sqlalchemy import event, func, select
 from sqlalchemy.exc import OperationalError
 
-from app.listening.tables import Answer, Listener
+from app.listening.orm import Answer, Listener
 from app.studies.clips import clip_audio, clips_of
 from app.studies.files import template
 from app.studies.judgements import judgements

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from app.listening.tables import Listener
+from app.listening.orm import Listener
 from app.studies.judgements import judgements
 from tests.app.listening.pages import begin, choose, heading, hear, judge, play, press
 

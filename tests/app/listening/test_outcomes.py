@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import func, select
 
 from app.listening.departures import count_departures
-from app.listening.tables import Listener
+from app.listening.orm import Listener
 from app.studies import recruitment, service
 from app.studies.judgements import judgements
 from app.studies.watching import progress_of

@@ -8,8 +8,8 @@ from sqlalchemy import func, select, update
 from typer.testing import CliRunner
 
 from app.cli import main
-from app.database import now
-from app.listening.tables import Listener, Submission
+from app.listening.orm import Listener, Submission
+from app.platform.database import now
 from app.studies import recruitment, service
 from app.studies.export import Export
 from app.studies.judgements import judgements

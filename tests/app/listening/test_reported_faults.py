@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from sqlalchemy import event, func, select
 from sqlalchemy.exc import OperationalError
 
-from app.listening.tables import Listener
+from app.listening.orm import Listener
 from app.studies.judgements import judgements
 from tests.app.listening.pages import begin, choose, heading, hear, judge, play, press
 

@@ -8,10 +8,10 @@ import pytest
 import uvicorn
 from sqlalchemy import select
 
-from app.corpora.tables import StoredRecording
-from app.listening.tables import Trial
-from app.server import create_app
-from app.studies.tables import Clip
+from app.corpora.orm import StoredRecording
+from app.listening.orm import Trial
+from app.server.application import create_app
+from app.studies.orm import Clip
 from tests.app.studies.scripted import ScriptedListener, opened, quick_design
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from app.studies import service
 from app.studies.files import template
-from app.studies.tables import Study
+from app.studies.orm import Study
 from tests.app.forms import form_on
 
 EDITOR = "/studies/1/design"

@@ -2,7 +2,7 @@ import pytest
 
 from app.studies.files import TEMPLATES, design_text, parse_design, template
 from app.studies.questions import Question
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
 
 FILE = """template = "two-groups"
 title = "Café speech of the Côte d’Azur, in “two groups”"

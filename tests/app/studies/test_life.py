@@ -9,17 +9,17 @@ from sqlalchemy import func, select
 from typer.testing import CliRunner
 
 from app.cli import main
-from app.corpora.erasure import erase_speaker
 from app.corpora.service import recordings_of
 from app.experiments.service import folder_of
-from app.listening.tables import Answer, Listener, Trial
+from app.listening.orm import Answer, Listener, Trial
 from app.studies import service
 from app.studies.clips import clip_path, clips_of
 from app.studies.files import design_text
 from app.studies.judgements import judgements
-from app.studies.tables import Clip, Study
+from app.studies.orm import Clip, Study
 from app.studies.watching import progress_of
-from engine.corpus.decoding import decode, resample
+from app.workflows.erasure.speakers import erase_speaker
+from engine.formats.audio.decoding import decode, resample
 from tests.app.studies.scripted import QUICK, opened, quick_design
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from app.studies import recruitment
 from app.studies.files import design_text, template
-from app.studies.tables import Study
+from app.studies.orm import Study
 from tests.app.listening.pages import heading, press
 from tests.app.studies.scripted import quick_design
 

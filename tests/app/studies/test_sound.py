@@ -9,9 +9,9 @@ from scipy import signal
 from app.listening import signals
 from app.listening.checks import BEEP_COUNTS
 from app.studies.sound import CEILING, LOUDNESS_LUFS, excerpt_start, render, wav
-from engine.audio import Audio
-from engine.corpus.decoding import decode
-from engine.errors import IsoglossError
+from engine.core.audio import Audio
+from engine.core.errors import IsoglossError
+from engine.formats.audio.decoding import decode
 
 RATE = 16_000
 

@@ -11,8 +11,8 @@ import pytest
 from engine.comparison.reading.exports import add_export, preview_judgements, write_judgements
 from engine.comparison.reading.judgements import add_judgements
 from engine.comparison.reading.scores import read_scores
-from engine.corpus.mapping import ColumnMapping
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
+from engine.formats.tables.mapping import ColumnMapping
 
 TRUTH = {"north1": "north", "north10": "north", "south1": "south", "south_2": "south"}
 ANSWERS = {

@@ -9,7 +9,7 @@ from engine.comparison.evidence import Score
 from engine.comparison.reading.exports import add_export
 from engine.comparison.reading.judgements import add_judgements
 from engine.comparison.reading.scores import read_scores
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
 
 SCORES = """recording,speaker,label,fold,system,answer,p_NA,p_North Wales
 NA/007/a.wav,007,NA,1,gmm-ubm,NA,0.75,0.25

@@ -3,8 +3,8 @@ import sys
 import pytest
 
 from engine.compute.device import Device, cpu
-from engine.errors import IsoglossError
-from engine.hardware import choose_device
+from engine.core.errors import IsoglossError
+from engine.hardware.selection import choose_device
 from tests import standin
 
 

@@ -10,7 +10,7 @@ from engine.benchmark import cases, timing
 from engine.benchmark.material import Material
 from engine.compute import gaussians
 from engine.compute.device import cpu
-from engine.errors import IsoglossError
+from engine.core.errors import IsoglossError
 
 SOME = ["em", "score", "frontend", "frontend-fir", "frontend-iir", "frontend-lp", "features", "isc"]
 

@@ -12,7 +12,7 @@ from engine.compute.device import ONE_CORE, cpu
 from engine.frontend.features import extract
 from engine.frontend.settings import FrontEnd
 from engine.gmm import em, factors
-from engine.selftest import faults
+from engine.hardware.selftest import faults
 
 ANALYSES = ["fft", "fir", "iir", "lp", "plp"]
 TALK = speech(15)

@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from engine.errors import IsoglossError
-from engine.hardware import choose_device
+from engine.core.errors import IsoglossError
+from engine.hardware.selection import choose_device
 from tests.standin import ndarray
 
 

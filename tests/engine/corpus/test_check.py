@@ -10,8 +10,9 @@ from typer.testing import CliRunner
 import app
 from app.cli import main
 from engine.corpus.check import CorpusError, check_manifest, load_corpus
-from engine.corpus.containers import Track
-from engine.corpus.decoding import digest, load
+from engine.corpus.loading import load
+from engine.formats.audio.containers import Track
+from engine.formats.audio.decoding import digest
 from tests.sounds import babble, encode, small_corpus, write_manifest
 
 
@@ -178,7 +179,7 @@ def test_many_rows_of_one_file_share_its_decoding(tmp_path, monkeypatch, name, c
 
 
 def test_the_demo_corpus_is_small_synthetic_and_crosses_voice_with_accent():
-    folder = Path(app.__file__).parent / "demo/corpus"
+    folder = Path(app.__file__).parent / "workflows/demo/corpus"
     corpus = load_corpus(folder / "manifest.csv")
     assert corpus.synthetic
     assert len({(r.speaker, r.label) for r in corpus.recordings}) == 10 * 6

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.core.errors import IsoglossError
 from engine.corpus.folds import assign_folds
 from engine.corpus.manifest import read_manifest
 from engine.corpus.recording import Recording
-from engine.errors import IsoglossError
 
 
 def recording(speaker, label, sex=None):

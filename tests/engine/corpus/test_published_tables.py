@@ -9,13 +9,13 @@ from typer.testing import CliRunner
 
 from app.cli import main
 from app.cli.corpus_summary import list_counts
-from engine.corpus import tables
+from engine.core.errors import IsoglossError
 from engine.corpus.check import CorpusCheck, check_manifest, load_corpus
 from engine.corpus.manifest import preview_corpus, read_manifest
-from engine.corpus.mapping import ColumnMapping
 from engine.corpus.reading_options import ReadingOptions
 from engine.corpus.recording import Recording
-from engine.errors import IsoglossError
+from engine.formats.tables import reader
+from engine.formats.tables.mapping import ColumnMapping
 from tests.engine.corpus.test_sources import PEOPLE, common_voice, people, put
 from tests.sounds import babble
 
@@ -293,7 +293,7 @@ def test_common_voices_spontaneous_speech(tmp_path, splits, read):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_each_speakers_sample_is_the_same_in_any_order_of_rows(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(tables, "MAX_ROWS", 9)
+    monkeypatch.setattr(reader, "MAX_ROWS", 9)
     rows = [f"{s}{x}{n}.wav,{s},{x}\n" for s in "ab" for x in "xy" for n in range(9)]
     random.Random(seed).shuffle(rows)
     put(tmp_path / "m.csv", "".join(["path,speaker,label\n", *rows, "c.wav,c,x\n"]))

@@ -6,12 +6,13 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.core.spans import Timeline, merged, without
+from engine.corpus.annotations.given import given_alignment
 from engine.corpus.check import check_manifest
-from engine.corpus.decoding import decode, digest, load, pieces
 from engine.corpus.export import write_manifest as export_manifest
-from engine.corpus.spans import Timeline, merged, without
-from engine.corpus.splicing import FADE_SECONDS, cut_spans
-from engine.phones.given import given_alignment
+from engine.corpus.loading import load, pieces
+from engine.formats.audio.decoding import decode, digest
+from engine.formats.audio.splicing import FADE_SECONDS, cut_spans
 from tests.annotations import write_elan, write_grid, write_rttm
 from tests.sounds import babble, encode, write_manifest
 

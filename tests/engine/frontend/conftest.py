@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from engine.audio import Audio
-from engine.corpus.decoding import decode, resample
+from engine.core.audio import Audio
+from engine.formats.audio.decoding import decode, resample
 from tests.sounds import babble
 
 

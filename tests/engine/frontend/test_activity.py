@@ -3,7 +3,7 @@ import parselmouth
 import pytest
 from scipy import signal
 
-from engine.audio import Audio
+from engine.core.audio import Audio
 from engine.frontend import voicing
 from engine.frontend.activity import speech_seconds
 from engine.frontend.features import NoSpeechError, extract

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from engine.audio import Audio
-from engine.corpus.decoding import resample
-from engine.errors import IsoglossError
+from engine.core.audio import Audio
+from engine.core.errors import IsoglossError
+from engine.formats.audio.decoding import resample
 from engine.frontend.channel import band_limit
 from engine.frontend.features import extract
 from engine.frontend.settings import TELEPHONE_BAND, FrontEnd

@@ -7,8 +7,8 @@ from hypothesis import given, reject
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from engine.audio import Audio
-from engine.errors import IsoglossError
+from engine.core.audio import Audio
+from engine.core.errors import IsoglossError
 from engine.frontend.features import NoSpeechError, extract
 from engine.frontend.settings import FrontEnd
 from tests.sounds import babble

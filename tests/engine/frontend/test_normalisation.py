@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, stats
 
-from engine.audio import Audio
+from engine.core.audio import Audio
 from engine.frontend.features import extract
 from engine.frontend.normalisation import rasta, standardise, subtract_mean, warp
 from engine.frontend.settings import FrontEnd

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.errors import IsoglossError
-from engine.model import Model
-from engine.recipe import parse_recipe
-from engine.speech import Speech
+from engine.analysis.speech import Speech
+from engine.core.errors import IsoglossError
 from engine.systems.protocol import Workspace
-from engine.training import train
+from engine.training.model import Model
+from engine.training.recipe import parse_recipe
+from engine.training.trainer import train
 
 SMALL = "protocol.inner_folds = 2\nbackground = {components = 32, iterations = 2, %s}\n"
 CASES = [

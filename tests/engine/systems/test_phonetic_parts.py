@@ -6,13 +6,13 @@ from scipy.stats import pearsonr
 from sklearn.linear_model import Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 
+from engine.classifiers.ridge import fit_ridge
 from engine.compute.device import ONE_CORE
 from engine.corpus.recording import Recording
-from engine.explanation.speaker_map import speaker_map
-from engine.explanation.vowels import vowel_pairs
-from engine.systems.accdist import correlations
+from engine.experiments.speaker_map import speaker_map
+from engine.systems.phonetic.accdist import correlations
+from engine.systems.phonetic.vowel_descriptions import vowel_pairs
 from engine.systems.pooling import span_means
-from engine.systems.ridge import fit_ridge
 
 
 @pytest.mark.parametrize("width", [5, 200])

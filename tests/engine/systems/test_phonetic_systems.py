@@ -5,25 +5,26 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.audio import Audio
+from engine.analysis.encoders import loading
+from engine.analysis.encoders.encoder import Encoder, ctc_tokens
+from engine.analysis.phones import sphinx
+from engine.analysis.phones.alignment import alignment_of
+from engine.analysis.phones.recognition import recognised_phones
+from engine.analysis.speech import Speech
 from engine.compute.device import cpu
-from engine.corpus.decoding import decode, load, resample
-from engine.encoders import loading
-from engine.encoders.encoder import Encoder, ctc_tokens
-from engine.errors import IsoglossError
-from engine.evaluation.experiment import evaluate, held_out_models
+from engine.compute.runtime import Runtime
+from engine.core.audio import Audio
+from engine.core.errors import IsoglossError
+from engine.corpus.loading import load
+from engine.experiments.experiment import evaluate, held_out_models
+from engine.formats.annotations.textgrid import write_textgrid
+from engine.formats.audio.decoding import decode, resample
 from engine.frontend.settings import FrontEnd
-from engine.model import MISMATCH, UNFAMILIAR, Model
-from engine.phones import sphinx
-from engine.phones.alignment import alignment_of
-from engine.phones.recognition import recognised_phones
-from engine.phones.textgrid import write_textgrid
-from engine.recipe import parse_recipe
-from engine.runtime import Runtime
-from engine.speech import Speech
 from engine.systems.protocol import Workspace
 from engine.systems.registry import SYSTEMS, outside_sources
-from engine.training import train
+from engine.training.model import MISMATCH, UNFAMILIAR, Model
+from engine.training.recipe import parse_recipe
+from engine.training.trainer import train
 from tests.hub import TINY
 from tests.sounds import babble, encode
 

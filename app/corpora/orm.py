@@ -1,0 +1,83 @@
+"""Corpora and their recordings. Paths are relative to the data folder, which can then move."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ForeignKey, Text
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.platform.database import Numbered, now
+from app.platform.jobs.orm import Job
+from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.recording import Sex, Split
+
+
+class StoredCorpus(Numbered):
+    __tablename__ = "corpora"
+
+    name: Mapped[str]
+    folder: Mapped[str]
+    digest: Mapped[str]
+    labels: Mapped[list[str]]
+    synthetic: Mapped[bool]
+    notes: Mapped[list[str]]
+    """What was left out or assumed when it was read."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class StoredRecording(Numbered):
+    """Each has a file to itself, so that erasing one speaker touches no other."""
+
+    __tablename__ = "recordings"
+
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id", ondelete="CASCADE"), index=True)
+    name: Mapped[str]
+    """The engine's `Recording.id`, and the `recording` column of every export."""
+    file: Mapped[str]
+    speaker: Mapped[str]
+    label: Mapped[str]
+    digest: Mapped[str] = mapped_column(index=True)
+    seconds: Mapped[float]
+    sex: Mapped[Sex | None] = mapped_column(Text)
+    age: Mapped[float | None]
+    transcript: Mapped[str | None]
+    alignment: Mapped[str | None]
+    split: Mapped[Split | None] = mapped_column(Text)
+    details: Mapped[dict[str, Any]]
+    """The manifest's other columns."""
+
+
+class Upload(Numbered):
+    """A zip that is being checked or imported, or waits for the researcher's decision."""
+
+    __tablename__ = "uploads"
+
+    name: Mapped[str]
+    folder: Mapped[str]
+    """Empty once it has been imported, or has problems that nobody will come back to settle."""
+    choices: Mapped[dict[str, Any] | None]
+    """How the researcher said that it is to be read."""
+    job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
+    findings: Mapped[dict[str, Any] | None]
+    corpus_id: Mapped[int | None] = mapped_column(ForeignKey("corpora.id", ondelete="CASCADE"))
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+    job: Mapped[Job] = relationship(lazy="joined")
+
+    @property
+    def options(self) -> ReadingOptions:
+        return ReadingOptions.from_json(json.dumps(self.choices or {}))
+
+    @options.setter
+    def options(self, options: ReadingOptions) -> None:
+        self.choices = json.loads(options.to_json())
+
+    @property
+    def importable(self) -> bool:
+        return self.findings is not None and not self.findings["problems"]
+
+    @property
+    def has_unread_audio(self) -> bool:
+        """Its files may hold recordings that no check has reached."""
+        return bool(self.folder) and (self.options.leave_rows_out or not self.importable)

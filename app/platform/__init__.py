@@ -1,0 +1,1 @@
+"""Settings, the database, stored files, jobs, process pools and the web guard."""

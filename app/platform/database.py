@@ -1,0 +1,176 @@
+"""The connection to SQLite or PostgreSQL, and what all tables share."""
+
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from sqlalchemy import (
+    JSON,
+    DateTime,
+    Dialect,
+    Engine,
+    MetaData,
+    Text,
+    TypeDecorator,
+    create_engine,
+    event,
+    make_url,
+    update,
+)
+from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
+
+from app.platform.errors import NotFoundError
+from app.platform.settings import Settings
+from engine.core.errors import IsoglossError
+
+MAX_ID = 2**31 - 1
+_BUSY_SECONDS = 30
+_CHECKPOINT_MS = 25
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """A moment that comes back in UTC, though SQLite keeps no zone."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "ck": "ck_%(table_name)s_%(constraint_name)s",
+        }
+    )
+    type_annotation_map = {  # noqa: RUF012
+        str: Text,
+        datetime: UtcTime,
+        dict[str, Any]: JSON(none_as_null=True),
+        list[str]: JSON(none_as_null=True),
+    }
+
+
+class Numbered(Base):
+    """A row whose number is never given to another, so an old address cannot reach a new thing."""
+
+    __abstract__ = True
+    __table_args__: Any = {"sqlite_autoincrement": True}  # noqa: RUF012
+
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+
+
+Row = TypeVar("Row", bound=Base)
+
+
+def find(db: Session, table: type[Row], number: int) -> Row:
+    row = db.get(table, number) if 0 < number <= MAX_ID else None
+    if row is None:
+        noun = table.__name__.removeprefix("Stored").lower()
+        raise NotFoundError(f"There is no {noun} {number}. It may have been deleted.")
+    return row
+
+
+def lock(db: Session, row: Numbered) -> None:
+    """Make others who lock this row wait until the transaction ends, and read it afresh."""
+    table, number = type(row), row.id
+    db.execute(
+        update(table).where(table.id == number).values(id=table.id),
+        execution_options={"synchronize_session": False},
+    )
+    db.expire(row)
+    find(db, table, number)
+
+
+def commit_erasure(db: Session) -> None:
+    """Commit, and clear away the earlier copies of the rows. Upkeep does so if this cannot."""
+    db.commit()
+    with suppress(OperationalError):
+        empty_log(db.get_bind().engine, attempts=10)
+
+
+def empty_log(engine: Engine, attempts: int = 1) -> bool:
+    """Empty SQLite's write-ahead log into the database file. False if a reader still needs it.
+
+    A truncating checkpoint keeps all writers out while it waits for readers. So it is tried only
+    once a passive one has shown that no reader is far behind, and it waits only for a moment.
+    """
+    if engine.dialect.name != "sqlite":
+        return True
+    with engine.connect() as connection:
+        run = connection.exec_driver_sql
+        run(f"PRAGMA busy_timeout={_CHECKPOINT_MS}")
+        try:
+            for attempt in range(attempts):
+                if attempt:
+                    time.sleep(_CHECKPOINT_MS / 1000)
+                busy, pages, copied = run("PRAGMA wal_checkpoint(PASSIVE)").one()
+                if not busy and copied == pages:
+                    busy, *_ = run("PRAGMA wal_checkpoint(TRUNCATE)").one()
+                    if not busy:
+                        return True
+        finally:
+            run(f"PRAGMA busy_timeout={_BUSY_SECONDS * 1000}")
+    return False
+
+
+class Database:
+    """One for each process. Sessions never commit by themselves."""
+
+    def __init__(self, settings: Settings) -> None:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.settings = settings
+        self.engine = _connect(settings.database_url)
+        event.listen(self.engine, "reset", _roll_back)
+
+    def session(self) -> Session:
+        return Session(self.engine, expire_on_commit=False, info={"settings": self.settings})
+
+
+def _connect(address: str) -> Engine:
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in {"sqlite", "postgres", "postgresql"}:
+        raise IsoglossError("ISOGLOSS_DATABASE_URL must begin with sqlite:/// or postgresql://")
+    # Parameters are people's answers and ids, which must not reach a log.
+    options: dict[str, Any] = {"hide_parameters": True, "pool_size": 20, "max_overflow": 5}
+    if url.get_backend_name() == "sqlite":
+        engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, **options)
+        event.listen(engine, "connect", _set_up_sqlite)
+        return engine
+    try:
+        return create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            pool_pre_ping=True,
+            connect_args={"connect_timeout": 10},
+            **options,
+        )
+    except ImportError:
+        raise IsoglossError("PostgreSQL needs an extra: pip install 'isogloss[postgres]'") from None
+
+
+def _roll_back(connection: Any, _record: object, _state: object) -> None:
+    """After a failed commit, SQLAlchemy would pool the connection with its transaction open."""
+    connection.rollback()
+
+
+def _set_up_sqlite(connection: Any, _: object) -> None:
+    """A commit survives a power cut, and what is deleted is overwritten."""
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,30 @@
+"""Watching a job, from a page or a program."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+
+from app.platform.database import find
+from app.platform.jobs.orm import Job, State
+from app.platform.web.api import Reply, api_router
+from app.platform.web.dependencies import Db
+
+router = api_router("Jobs")
+
+
+class JobReply(Reply):
+    id: int = Field(examples=[12])
+    kind: str = Field(examples=["experiment"])
+    state: State
+    stage: str = Field(description="What is being done.", examples=["Fold 2 of 5"])
+    share: float = Field(description="How much is done, from 0 to 1.", examples=[0.3])
+    error: str | None = Field(description="Why it failed.", examples=[None])
+    created_at: datetime
+    finished_at: datetime | None
+
+
+@router.get("/jobs/{job_id}", response_model=JobReply)
+def get_job(db: Db, job_id: int) -> Any:
+    """Poll this until `state` is `done`, `failed` or `cancelled`."""
+    return find(db, Job, job_id)

@@ -1,0 +1,55 @@
+"""Finishing what was killed or had to wait. Both the worker and the web process do it."""
+
+import logging
+from functools import partial
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import func, select
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
+
+from app.classify.jobs import forget_finished
+from app.comparison import waiting
+from app.corpora import uploads
+from app.platform import folders
+from app.platform.database import Database, empty_log
+from app.platform.failure_messages import describe
+from app.platform.jobs.running import fail_abandoned
+from app.workflows.ledger.file import update_file
+from app.workflows.ledger.orm import LedgerEntry
+
+log = logging.getLogger("isogloss")
+
+_cleared_up_to: WeakKeyDictionary[Database, int | None] = WeakKeyDictionary()
+"""The newest entry in the ledger when this process last emptied the write-ahead log."""
+
+
+def keep_up(database: Database) -> None:
+    """One chore that fails, for want of room say, does not stop the others."""
+    settings = database.settings
+    with database.session() as db:
+        for chore in (
+            partial(fail_abandoned, database),
+            partial(folders.settle, db, settings),
+            partial(forget_finished, db, settings),
+            partial(uploads.discard_expired, db, settings),
+            partial(waiting.discard_expired, db, settings),
+            partial(update_file, database.engine, settings),
+            partial(_clear_erased_rows, database, db),
+        ):
+            try:
+                chore()
+            except (OperationalError, OSError) as error:
+                log.warning(describe(error))
+                if isinstance(error, OperationalError):
+                    return
+            finally:
+                db.close()
+
+
+def _clear_erased_rows(database: Database, db: Session) -> None:
+    """Emptying the write-ahead log slows listeners' answers, so it waits for an erasure."""
+    newest = db.scalar(select(func.max(LedgerEntry.id)))
+    db.close()
+    if newest != _cleared_up_to.get(database) and empty_log(database.engine):
+        _cleared_up_to[database] = newest

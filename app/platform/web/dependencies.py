@@ -1,0 +1,44 @@
+"""What a route can ask for by annotating a parameter."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import Depends, Request
+from sqlalchemy.orm import Session
+from starlette.concurrency import run_in_threadpool
+
+from app.accounts.orm import Researcher
+from app.platform.database import Database
+from app.platform.settings import Settings
+
+MAX_SESSIONS = 20
+"""Fewer than the threads and the connections, so that a request that has one gets the other."""
+
+
+async def _session(request: Request) -> AsyncIterator[Session]:
+    database: Database = request.app.state.database
+    async with request.app.state.session_slots:
+        db = database.session()
+        if claim := getattr(request.state, "claim", None):
+            claim.join(db)
+        try:
+            yield db
+        finally:
+            if db.in_transaction():
+                await run_in_threadpool(db.close)
+
+
+async def _settings(request: Request) -> Settings:
+    database: Database = request.app.state.database
+    return database.settings
+
+
+async def _researcher(request: Request) -> Researcher:
+    researcher: Researcher = request.state.researcher
+    return researcher
+
+
+Db = Annotated[Session, Depends(_session, scope="function")]
+"""Whatever is not committed when the route returns is rolled back."""
+AppSettings = Annotated[Settings, Depends(_settings)]
+SignedIn = Annotated[Researcher, Depends(_researcher)]

@@ -1,0 +1,151 @@
+"""Every failure as one kind of reply: a page for a browser, an `ErrorReply` for anything else."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+from sqlalchemy.exc import DataError, IntegrityError, OperationalError
+from sqlalchemy.orm.exc import StaleDataError
+from starlette.exceptions import HTTPException
+
+from app.platform.errors import ConflictError, KeyedError, NotFoundError
+from app.platform.failure_messages import cause_of, describe, without_paths
+from app.platform.validation_messages import in_words
+from app.platform.web.headers import add_headers
+from app.platform.web.replies import page
+from engine.core.errors import IsoglossError
+
+log = logging.getLogger("isogloss")
+
+NOTHING_HERE = "There is nothing at this address. Check that it is complete."
+
+_KINDS = {
+    400: ("bad_request", "That could not be read"),
+    401: ("unauthorised", "Sign in first"),
+    403: ("forbidden", "That is not allowed"),
+    404: ("not_found", "Page not found"),
+    405: ("method_not_allowed", "That is not allowed"),
+    409: ("conflict", "That cannot be done now"),
+    413: ("too_large", "That is too large"),
+    422: ("invalid", "There is a problem"),
+    429: ("too_many_requests", "Too many attempts"),
+    500: ("server_error", "Something went wrong"),
+    503: ("unavailable", "Try again shortly"),
+}
+
+
+class ErrorReply(BaseModel):
+    error: str = Field(description="What went wrong.", examples=["There is no corpus 7."])
+    code: str = Field(description="The kind of error, for programs.", examples=["not_found"])
+
+
+def is_api(request: Request) -> bool:
+    return bool(request.scope["path"].startswith("/api/"))
+
+
+def wants_page(request: Request) -> bool:
+    return "text/html" in request.headers.get("accept", "") and not is_api(request)
+
+
+def reply(
+    request: Request, status: int, message: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    standard = HTTPStatus(status)
+    code, title = _KINDS.get(status, (standard.name.lower(), standard.phrase))
+    response: Response
+    if wants_page(request):
+        response = page(request, "error.html", status, title=title, message=message, code=code)
+    else:
+        response = JSONResponse(ErrorReply(error=message, code=code).model_dump(), status)
+    response.headers.update(headers or {})
+    return response
+
+
+def refused(request: Request, error: HTTPException) -> Response:
+    if isinstance(error.__cause__, OSError):  # An upload could not be spooled to disk.
+        return unavailable(request, error.__cause__)
+    return reply(request, error.status_code, str(error.detail), error.headers)
+
+
+def unavailable(request: Request, error: OperationalError | OSError) -> Response:
+    cause = describe(error)
+    log.error("%s (%s)", cause, error if isinstance(error, OSError) else cause_of(error))
+    return reply(request, 503, f"{cause} Try again shortly.", {"Retry-After": "5"})
+
+
+def _file_fault(request: Request, error: OSError) -> Response:
+    if error.errno is None:  # It is not from the system, but from a library: a missing template.
+        raise error
+    return unavailable(request, error)
+
+
+def _users_to_mend(request: Request, error: IsoglossError) -> Response:
+    statuses = {NotFoundError: 404, ConflictError: 409}
+    status = next((status for kind, status in statuses.items() if isinstance(error, kind)), 422)
+    message = str(error)
+    if isinstance(error, KeyedError) and not is_api(request):
+        message = error.for_pages
+    data_dir = request.app.state.database.settings.data_dir
+    return reply(request, status, without_paths(message, data_dir))
+
+
+def _invalid(request: Request, error: RequestValidationError) -> Response:
+    if not is_api(request):
+        return _invalid_on_a_page(request, error.errors()[0])
+    faults = (
+        f"{'.'.join(map(str, fault['loc'][1:])) or fault['loc'][0]}: {fault['msg']}"
+        for fault in error.errors()[:20]
+    )
+    return reply(request, 422, "\n".join(faults).encode(errors="replace").decode())
+
+
+def _invalid_on_a_page(request: Request, fault: Mapping[str, Any]) -> Response:
+    """A page's script is told the field apart from the message, and gives its label."""
+    place, field = fault["loc"][0], fault["loc"][-1]
+    if place == "path" or (place == "query" and fault["type"] == "missing"):
+        return reply(request, 404 if place == "path" else 422, NOTHING_HERE)
+    if place == "query":
+        return reply(request, 422, f"Part of this address is wrong. {in_words(fault)}.")
+    if fault["type"] == "missing":
+        message = "A required field was left empty."
+    elif "UploadFile" in fault["msg"]:
+        message = "Choose a file."
+    else:
+        message = f"{in_words(fault)}."
+    if wants_page(request):
+        return reply(request, 422, message)
+    return JSONResponse({"error": message, "code": "invalid", "field": field}, 422)
+
+
+def _unstorable(request: Request, error: Exception) -> Response:
+    return reply(request, 422, "A value is out of range, or holds a character that is not text.")
+
+
+def _overtaken(request: Request, error: Exception) -> Response:
+    log.warning("A change met another (%s)", type(error).__name__)
+    return reply(request, 409, "Someone else changed this at the same time. Look, and try again.")
+
+
+def _our_fault(request: Request, error: Exception) -> Response:
+    response = reply(request, 500, "This is a fault in Isogloss. The server's log has the details.")
+    add_headers(response.headers, request.scope)  # This handler runs outside all middleware.
+    return response
+
+
+HANDLERS: dict[Any, Any] = {
+    HTTPException: refused,
+    IsoglossError: _users_to_mend,
+    RequestValidationError: _invalid,
+    DataError: _unstorable,
+    UnicodeEncodeError: _unstorable,
+    IntegrityError: _overtaken,
+    StaleDataError: _overtaken,
+    OperationalError: unavailable,
+    OSError: _file_fault,
+    Exception: _our_fault,
+}

@@ -1,0 +1,135 @@
+"""Decides whether a request may reach its route, before any of its body is read."""
+
+from collections.abc import Sequence
+from urllib.parse import quote, urlencode, urlsplit
+
+from fastapi import HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
+from fastapi.routing import RouteContext
+from sqlalchemy.exc import OperationalError
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.accounts import keys
+from app.accounts.orm import Researcher
+from app.platform.database import Database
+from app.platform.web import errors, receipts
+from app.platform.web.access import Access, access_to
+from app.platform.web.bodies import READING
+from app.platform.web.once import Once, earlier_redirect
+from app.platform.web.rates import Limiter
+from app.platform.web.replies import see
+
+_SIGNED_OUT = "You are not signed in. Sign in and try again."
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, routes: Sequence[RouteContext], database: Database) -> None:
+        self.app, self.database, self.settings = app, database, database.settings
+        self.routes = [(r.path_regex, r.methods, r.path, access_to(r.endpoint)) for r in routes]
+        self.limiter = Limiter(self.settings)
+        self.pages = [route for route in routes if "GET" in (route.methods or ())]
+        skipped = {page.path for page in self.pages}
+        self.forms = [r.path_regex for r in routes if r.methods and r.path not in skipped]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        request = Request(scope)
+        try:
+            answer = await self._admit(request)
+        except HTTPException as refusal:
+            answer = errors.refused(request, refusal)
+        except OperationalError as error:
+            answer = errors.unavailable(request, error)
+        return await answer(scope, receive, send)
+
+    async def _admit(self, request: Request) -> ASGIApp:
+        """The app, for a request that may go on to it."""
+        path = request.scope["path"]
+        if path.startswith("/static/"):
+            return self.app
+        if request.method == "GET" and self._only_for_a_form(path):
+            return see(quote(self._page_above(path)))
+        route, access = self._route(request)
+        request.state.route, request.state.credential = route, ""
+        if request.method not in READING and self._cross_site(request):
+            raise HTTPException(403, "This request came from another site, so it was refused.")
+        caller = request.client.host if request.client else ""
+        if not access.public:
+            researcher = await run_in_threadpool(self._researcher, request)
+            if researcher is None:
+                return await self._turn_away(request)
+            request.state.researcher, caller = researcher, str(researcher.id)
+        megabytes = access.megabytes(self.settings)
+        length = request.headers.get("content-length", "")
+        if length.isdecimal() and int(length) > megabytes * 2**20:
+            raise HTTPException(413, f"This is larger than the limit of {megabytes:,} MB.")
+        app: ASGIApp = RequestBodyLimitMiddleware(Once(self.app), megabytes * 2**20)
+        if access.per_minute:
+            app = await self.limiter.admit(app, access.per_minute, caller)
+        return app
+
+    def _only_for_a_form(self, path: str) -> bool:
+        researchers = not path.startswith(("/api/", "/listen/"))
+        return researchers and any(pattern.match(path) for pattern in self.forms)
+
+    def _page_above(self, path: str) -> str:
+        """The nearest page whose address begins this one's."""
+        while path := path.rpartition("/")[0]:
+            if any(page.path_regex.match(path) for page in self.pages):
+                break
+        return path or "/"
+
+    def _route(self, request: Request) -> tuple[str, Access]:
+        """The first that matches, as the router will choose."""
+        wanted = {"GET", "HEAD"} if request.method == "HEAD" else {request.method}
+        allowed: set[str] = set()
+        for pattern, methods, route, access in self.routes:
+            if methods and pattern.match(request.scope["path"]):
+                if wanted & methods:
+                    return route or "", access
+                allowed |= methods
+        if allowed:
+            allow = ", ".join(sorted(allowed))
+            raise HTTPException(405, f"This address takes only {allow}.", {"Allow": allow})
+        raise HTTPException(404, errors.NOTHING_HERE)
+
+    def _cross_site(self, request: Request) -> bool:
+        """Browsers send one of these headers with every post; other clients have no cookie."""
+        if site := request.headers.get("sec-fetch-site"):
+            return site not in ("same-origin", "none")
+        origin = request.headers.get("origin")
+        ours = (request.headers.get("host"), urlsplit(self.settings.public_url).netloc or None)
+        return origin is not None and origin.partition("://")[2] not in ours
+
+    def _researcher(self, request: Request) -> Researcher | None:
+        """A token opens the API alone, so it cannot be used to make accounts or more tokens."""
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        with self.database.session() as db:
+            if scheme.lower() == "bearer" and errors.is_api(request):
+                request.state.credential = token.strip()
+                return keys.token_holder(db, token.strip())
+            request.state.credential = cookie = request.cookies.get(keys.COOKIE, "")
+            return keys.holder(db, cookie, "cookie") if cookie else None
+
+    async def _turn_away(self, request: Request) -> ASGIApp:
+        if errors.is_api(request):
+            message = "Send a valid API token, as the header 'Authorization: Bearer TOKEN'."
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+        if request.method == "GET" and errors.wants_page(request):
+            here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
+            return RedirectResponse("/sign-in?" + urlencode({"then": here}), 303)
+        cookie = request.state.credential
+        posted = request.method == "POST" and cookie
+        if posted and await run_in_threadpool(receipts.any_from, self.database, cookie):
+            return RequestBodyLimitMiddleware(Once(_repeat_or_refuse), 2**20)
+        raise HTTPException(401, _SIGNED_OUT)
+
+
+async def _repeat_or_refuse(scope: Scope, receive: Receive, send: Send) -> None:
+    """For a form whose cookie has ended, perhaps because this very form was sent before."""
+    request = Request(scope, receive)
+    reply: Response = await earlier_redirect(request) or errors.reply(request, 401, _SIGNED_OUT)
+    await reply(scope, receive, send)

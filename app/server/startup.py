@@ -1,0 +1,65 @@
+"""Runs the web application on a port."""
+
+import errno
+import signal
+import socket
+import sys
+from contextlib import nullcontext, suppress
+
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
+from app.platform import logs
+from app.platform.jobs.worker import supervised_worker
+from app.platform.settings import Settings
+from engine.core.errors import IsoglossError
+
+
+def claim(host: str, port: int) -> socket.socket:
+    """Take the port before any long work. Whoever connects early waits for the server."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listening = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise IsoglossError(
+                f"Port {port} is in use. Stop what is using it, or choose another with --port."
+            ) from None
+        raise IsoglossError(f"Cannot listen on {host}, port {port}: {error.strerror}") from None
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listening
+
+
+def site_of(listening: socket.socket, settings: Settings) -> str:
+    host, port = listening.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return settings.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def serve(
+    listening: socket.socket,
+    settings: Settings,
+    *,
+    worker: bool = True,
+    processes: int = 1,
+    log_requests: bool = False,
+) -> None:
+    """Until Ctrl-C or SIGTERM. Each web process reads its settings from the environment."""
+    config = uvicorn.Config(
+        "app.server.application:create_app",
+        factory=True,
+        workers=processes,
+        log_config=logs.configuration(requests=log_requests),
+        access_log=False,  # It would hold addresses, sign-in links and participants' ids.
+        server_header=False,
+        ws="none",
+        timeout_keep_alive=75,  # Longer than a proxy keeps a connection that it may use again.
+        timeout_graceful_shutdown=10,
+        timeout_worker_healthcheck=60,
+    )
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with suppress(KeyboardInterrupt), supervised_worker(settings) if worker else nullcontext():
+        if processes > 1:
+            Multiprocess(config, sockets=[listening]).run()
+        else:
+            uvicorn.Server(config).run([listening])

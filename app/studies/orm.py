@@ -1,0 +1,109 @@
+"""Studies and their clips."""
+
+import hashlib
+import secrets
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, Literal, TypeAlias
+
+from sqlalchemy import ForeignKey, Text
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.corpora.orm import StoredCorpus, StoredRecording
+from app.platform.database import Numbered, now
+from app.platform.jobs.orm import Job
+from app.studies.design import Design
+from app.studies.plan import Role
+
+Status: TypeAlias = Literal["draft", "open", "closed"]
+
+
+@lru_cache(maxsize=64)
+def stored_design(text: str) -> Design:
+    return Design.model_validate_json(text)
+
+
+def new_secret() -> str:
+    return secrets.token_hex(32)
+
+
+def _title(insertion: Any) -> Any:
+    return insertion.get_current_parameters()["title"]
+
+
+class Study(Numbered):
+    __tablename__ = "studies"
+
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id", ondelete="CASCADE"), index=True)
+    experiment_id: Mapped[int | None] = mapped_column(
+        ForeignKey("experiments.id", ondelete="SET NULL")
+    )
+    title: Mapped[str]
+    """What listeners see."""
+    name: Mapped[str] = mapped_column(server_default="", default=_title)
+    """What researchers see. It follows the title until the study is renamed."""
+    design_json: Mapped[str]
+    labels: Mapped[list[str]]
+    status: Mapped[Status] = mapped_column(Text, default="draft")
+    link: Mapped[str] = mapped_column(unique=True, default=lambda: secrets.token_hex(8))
+    """The part of the listeners' address that names this study."""
+    secret: Mapped[str] = mapped_column(default=new_secret)
+    """Turns a listener's Prolific ids into their key."""
+    set_size: Mapped[int]
+    rate: Mapped[int | None]
+    """Of every clip, once there are clips."""
+    folder: Mapped[str | None]
+    job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
+    """The making of the clips, which ends with the study open."""
+    erased_speakers: Mapped[int] = mapped_column(server_default="0", default=0)
+    """How many speakers have been erased, with their test clips and the judgements of them."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    opened_at: Mapped[datetime | None]
+    closed_at: Mapped[datetime | None]
+
+    corpus: Mapped[StoredCorpus] = relationship(lazy="joined")
+    job: Mapped[Job | None] = relationship(lazy="joined")
+
+    @property
+    def design(self) -> Design:
+        return stored_design(self.design_json)
+
+    @property
+    def synthetic(self) -> bool:
+        return self.corpus.synthetic
+
+    @property
+    def opening(self) -> bool:
+        return self.status == "draft" and self.job is not None and self.job.active
+
+    @property
+    def editable(self) -> bool:
+        return self.status == "draft" and not self.opening
+
+    @property
+    def revision(self) -> str:
+        """It changes whenever the design does."""
+        return hashlib.sha256(self.design_json.encode()).hexdigest()[:16]
+
+    @property
+    def path(self) -> str:
+        """Where listeners take it."""
+        return f"/listen/{self.link}"
+
+
+class Clip(Numbered):
+    """A draft's clips serve its previews, and have no file."""
+
+    __tablename__ = "clips"
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"), index=True)
+    recording_id: Mapped[int] = mapped_column(
+        ForeignKey("recordings.id", ondelete="CASCADE"), index=True
+    )
+    role: Mapped[Role] = mapped_column(Text)
+    start: Mapped[float] = mapped_column(default=0.0)
+    """Within the recording, in seconds."""
+    seconds: Mapped[float]
+    file: Mapped[str | None]
+
+    recording: Mapped[StoredRecording] = relationship(lazy="joined")

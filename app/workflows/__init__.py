@@ -1,0 +1,1 @@
+"""Work that spans several packages: erasure, backup, renaming and the demo."""

@@ -1,0 +1,95 @@
+"""Sets up what the demo shows. Each step is skipped if an earlier run finished it."""
+
+from pathlib import Path
+from time import sleep
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.corpora.importing import import_corpus
+from app.corpora.orm import StoredCorpus
+from app.experiments import service as experiments
+from app.experiments.models import service as models
+from app.experiments.orm import Experiment
+from app.platform.database import Database
+from app.platform.jobs import running
+from app.platform.jobs.orm import Job
+from app.platform.names import MAX_LENGTH, corpus_name
+from app.platform.resources import DEMO_CORPUS
+from app.platform.settings import Settings
+from app.studies import service as studies
+from app.studies.files import demo_design
+from app.studies.orm import Study
+from engine.core.errors import IsoglossError
+from engine.core.progress import Progress
+from engine.corpus.check import load_corpus
+
+RECIPE = "quick"
+
+
+def ensure_corpus(
+    db: Session, settings: Settings, manifest: Path, progress: Progress
+) -> StoredCorpus:
+    corpus = load_corpus(manifest, progress=progress)
+    if stored := db.scalar(select(StoredCorpus).filter_by(digest=corpus.digest).limit(1)):
+        return stored
+    name = "Synthetic accents" if manifest.resolve() == DEMO_CORPUS else corpus_name(manifest)
+    return import_corpus(db, settings, corpus, name, progress=progress)
+
+
+def ensure_experiment(
+    database: Database, db: Session, corpus: StoredCorpus, progress: Progress
+) -> Experiment:
+    query = select(Experiment).filter_by(corpus_id=corpus.id, name=_name_on(corpus))
+    experiment = db.scalar(query.order_by(Experiment.id).limit(1))
+    if experiment is None:
+        experiment = experiments.start(db, corpus, RECIPE, name=_name_on(corpus))
+    elif experiment.folder:
+        return experiment
+    running.fail_abandoned(database)
+    experiments.restart(db, experiment)
+    _see_through(database, db, experiment.job, progress)
+    db.refresh(experiment)
+    return experiment
+
+
+def publish(db: Session, experiment: Experiment) -> None:
+    """It becomes the default, unless that would displace a model that a researcher chose."""
+    model = experiment.model
+    default = models.default(db)
+    rivals = [default] if default else models.published(db)
+    sources = [db.get_one(Experiment, rival.experiment_id) for rival in rivals]
+    if model and all(source.name == _name_on(source.corpus) for source in sources):
+        models.set_published(db, model, True)
+
+
+def ensure_study(
+    database: Database, db: Session, experiment: Experiment, progress: Progress
+) -> Study:
+    design, settings = demo_design(), database.settings
+    query = select(Study).filter_by(experiment_id=experiment.id, title=design.title)
+    study = db.scalar(query.where(Study.status != "closed").order_by(Study.id).limit(1))
+    study = study or studies.create(db, settings, experiment.corpus, design, experiment)
+    if study.status == "draft":
+        earlier = set(running.numbers(database, "queued"))
+        studies.open_study(db, settings, study, progress)
+        for number in set(running.numbers(database, "queued")) - earlier:
+            _see_through(database, db, db.get_one(Job, number), progress)
+    return study
+
+
+def _name_on(corpus: StoredCorpus) -> str:
+    return f"Demo on {corpus.name}"[:MAX_LENGTH].strip()
+
+
+def _see_through(database: Database, db: Session, job: Job, progress: Progress) -> None:
+    """Do the job here, unless another server's worker on the same data has taken it."""
+    while job.active:
+        running.run(database, job.id, progress)
+        running.fail_abandoned(database)
+        db.refresh(job)
+        if job.active:
+            progress(job.stage, job.share)
+            sleep(0.5)
+    if job.state != "done":
+        raise IsoglossError(job.error or "The demo's work was cancelled.")

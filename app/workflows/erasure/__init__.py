@@ -1,0 +1,1 @@
+"""Erasing a speaker or deleting a corpus, with everything that was made from them."""

@@ -1,0 +1,49 @@
+"""The ledger's file in the data folder, which outlives a database that is lost."""
+
+import secrets
+from datetime import timedelta
+
+from filelock import FileLock
+from sqlalchemy import Engine
+
+from app.platform.settings import Settings
+from app.workflows.ledger.ledger import FILE, Gap, Ledger
+from engine.core.files import write_durably
+
+_REDATE_AFTER = timedelta(minutes=10)
+
+
+def update_file(engine: Engine, settings: Settings) -> Ledger:
+    """Add to the file what only the database has, and return all that the two hold.
+
+    No entry is ever dropped: the file of another installation is kept under another name.
+    """
+    path = settings.data_dir / FILE
+    with FileLock(settings.data_dir / "ledger.lock"):
+        with engine.connect() as connection:
+            ledger = Ledger.of_database(connection)
+        if not ledger.fingerprints():  # The database is new, and may be about to be restored.
+            return ledger
+        try:
+            written = Ledger.from_bytes(path.read_bytes())
+        except FileNotFoundError:
+            written = None
+        except ValueError:
+            written = None
+            path.replace(path.with_suffix(".damaged"))
+        if written and not written.same_installation(ledger):
+            path.replace(path.with_stem(f"{path.stem}-{secrets.token_hex(4)}"))
+        elif written:
+            ledger = ledger.joined(written)
+            recent = ledger.good_to - written.good_to < _REDATE_AFTER
+            if recent and len(ledger.entries) == len(written.entries):
+                return ledger
+        write_durably(path, ledger.to_bytes())
+    return ledger
+
+
+def begin_file(engine: Engine, settings: Settings, applied: Ledger) -> None:
+    """After a restore. What the old installation erased after the ledger's date is not known."""
+    ledger = update_file(engine, settings).joined(applied)
+    ledger.gaps = [*applied.gaps, Gap(start=applied.good_to, end=ledger.good_to)]
+    write_durably(settings.data_dir / FILE, ledger.to_bytes())

@@ -1,0 +1,93 @@
+"""Writes the ledger's entries, in the transaction of whatever erases or removes something.
+
+It listens to every session, so no caller can forget to. A row that goes by a foreign key's cascade
+needs no entry, because the same cascade takes it after a restore.
+"""
+
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import Result, event, insert, select
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import ORMExecuteState, Session, SessionTransaction
+
+from app.platform.database import Numbered
+from app.platform.failure_messages import describe
+from app.workflows.ledger.file import update_file
+from app.workflows.ledger.kinds import KINDS, Kind
+from app.workflows.ledger.orm import LedgerEntry
+
+log = logging.getLogger("isogloss")
+
+_AT_RISK, _RECORDED = "ledger rows at risk", "ledger has new entries"
+
+
+def record(db: Session, kind: Kind, row: Numbered, **details: str) -> None:
+    """Call this before the row is deleted or changed. The caller commits."""
+    _add(db, kind, kind.fingerprints(db.connection(), kind.table.id == row.id), details or None)
+
+
+def watch_sessions() -> None:
+    event.listen(Session, "do_orm_execute", _around_statement)
+    event.listen(Session, "before_flush", _before_flush)
+    event.listen(Session, "after_flush", _after_flush)
+    event.listen(Session, "after_transaction_end", _after_transaction)
+
+
+def _around_statement(state: ORMExecuteState) -> Result[Any] | None:
+    if not (state.is_delete or state.is_update) or state.execution_options.get("unrecorded"):
+        return None
+    table = state.bind_mapper and state.bind_mapper.class_
+    change = "delete" if state.is_delete else "update"
+    kinds = [kind for kind in KINDS.values() if (kind.table, kind.ended_by) == (table, change)]
+    if not kinds:
+        return None
+    db, statement = state.session, state.statement
+    db.flush()
+    chosen = [] if (where := getattr(statement, "whereclause", None)) is None else [where]
+    at_risk = {kind: kind.fingerprints(db.connection(), *chosen) for kind in kinds}
+    result = state.invoke_statement()
+    _add_those_gone(db, at_risk)
+    return result
+
+
+def _before_flush(db: Session, *_: object) -> None:
+    changed = {"delete": db.deleted, "update": db.dirty}
+    db.info[_AT_RISK] = {
+        kind: kind.fingerprints(db.connection(), kind.table.id.in_(numbers))
+        for kind in KINDS.values()
+        if (numbers := [r.id for r in changed.get(kind.ended_by, ()) if isinstance(r, kind.table)])
+    }
+
+
+def _after_flush(db: Session, *_: object) -> None:
+    _add_those_gone(db, db.info.pop(_AT_RISK, {}))
+
+
+def _add_those_gone(db: Session, at_risk: dict[Kind, dict[str, int]]) -> None:
+    for kind, before in at_risk.items():
+        if before:
+            after = kind.fingerprints(db.connection(), kind.table.id.in_(before.values()))
+            _add(db, kind, before.keys() - after.keys())
+
+
+def _add(
+    db: Session, kind: Kind, fingerprints: Iterable[str], details: dict[str, str] | None = None
+) -> None:
+    """An erasure that a restore does again keeps its first entry."""
+    connection = db.connection()
+    for fingerprint in fingerprints:
+        if not connection.scalar(select(LedgerEntry.id).filter_by(fingerprint=fingerprint)):
+            entry = {"kind": kind.name, "fingerprint": fingerprint, "details": details}
+            connection.execute(insert(LedgerEntry), entry)
+            db.info[_RECORDED] = True
+
+
+def _after_transaction(db: Session, transaction: SessionTransaction) -> None:
+    """The erasure has happened whether or not the file is written, and upkeep will try again."""
+    if transaction.parent is None and db.info.pop(_RECORDED, False):
+        try:
+            update_file(db.get_bind().engine, db.info["settings"])
+        except (OperationalError, OSError) as error:
+            log.warning("The ledger's file is not up to date yet. %s", describe(error))

@@ -1,0 +1,1 @@
+"""A recording's features, alignment and encoding, and the cache that keeps them."""

@@ -1,0 +1,49 @@
+"""Arrays computed from a recording, kept on disk by its audio and the settings that made them."""
+
+import hashlib
+import re
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from engine.core.arrays import Arrays
+from engine.core.files import remove_tree, replacing
+
+CHECKPOINTS = "checkpoints"
+"""The folder for unfinished trainings, which come from many recordings."""
+
+
+def locate(cache: Path, digest: str, name: str, settings: object) -> Path:
+    """`settings` counts by its repr, which must hold all that the arrays depend on."""
+    return _folder(cache, digest) / f"{name}-{key_of(settings)}.safetensors"
+
+
+def key_of(settings: object) -> str:
+    return hashlib.sha256(repr(settings).encode()).hexdigest()[:32]
+
+
+def read(path: Path) -> Arrays | None:
+    """None where the file is missing or damaged, so that it is made again."""
+    try:
+        return load(path.read_bytes())
+    except (FileNotFoundError, SafetensorError):
+        return None
+
+
+def write(path: Path, arrays: Arrays) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(save({k: np.asarray(a, order="C") for k, a in arrays.items()}))
+
+
+def forget(cache: Path, digest: str) -> None:
+    """Erase all that was computed from one recording, its cuts included, and every checkpoint."""
+    remove_tree(_folder(cache, digest))
+    remove_tree(cache / CHECKPOINTS)
+
+
+def _folder(cache: Path, digest: str) -> Path:
+    if not re.fullmatch("[0-9a-f]{64}", digest):
+        raise ValueError(f"{digest!r} is not a digest of audio")
+    return cache / digest[:2] / digest

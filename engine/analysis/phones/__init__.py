@@ -1,0 +1,1 @@
+"""Phone recognition and forced alignment."""

@@ -1,0 +1,1 @@
+"""Linear classifiers on vectors, which several systems share."""

@@ -1,0 +1,1 @@
+"""Errors, progress, array types, and the rules for names and numbers."""

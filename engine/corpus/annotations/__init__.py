@@ -1,0 +1,1 @@
+"""Finding a recording's speaker, turns, words and phones in its annotation."""

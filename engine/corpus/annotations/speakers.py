@@ -1,0 +1,206 @@
+"""One speaker's part of an annotation: their tiers, and the turns in which they alone speak."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import combinations
+
+from engine.core.errors import IsoglossError
+from engine.core.spans import Span, merged, total_seconds, without
+from engine.corpus.annotations.overlap import (
+    follows,
+    is_comment_on,
+    marks_parts_of_words,
+    spans_of,
+    take_turns,
+)
+from engine.corpus.annotations.roles import ClassifiedTier, classify, role_by_content
+from engine.corpus.annotations.tier_names import Role, key
+from engine.formats.annotations.document import Annotation
+from engine.phonetics import transcripts
+from engine.phonetics.tiers import Tier
+
+LONGEST_PAUSE = 0.5
+"""Seconds between two of a speaker's words that are still part of one turn."""
+
+_COARSEST_FIRST: tuple[Role, ...] = ("turns", "utterances", "words", "phones")
+_MOST_LISTED = 12
+_LONG_GAP = 2.0
+_MOST_IN_LONG_GAPS = 0.2
+"""A share of the annotation. With more, an interviewer may have been left untranscribed."""
+
+
+class TierError(IsoglossError):
+    """No tier is plainly the speaker's."""
+
+    def __init__(self, message: str, tiers: tuple[str, ...]) -> None:
+        super().__init__(message, tiers)
+        self.message, self.tiers = message, tiers
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class SpeakersPart:
+    """Timed as the annotation is."""
+
+    tiers: dict[Role, ClassifiedTier]
+    turns: list[Span] | None
+    """None where the annotation does not say who speaks when."""
+    notes: tuple[str, ...] = ()
+
+    def intervals(self, role: Role) -> Tier:
+        return self.tiers[role].intervals if role in self.tiers else Tier()
+
+
+@lru_cache(maxsize=16)
+def speakers_part(annotation: Annotation, speaker: str, tier_name: str | None) -> SpeakersPart:
+    """`tier_name` is the user's choice of a tier or participant, in place of `speaker`."""
+    everything = classify(annotation, speaker)
+    named = _find_named(everything, tier_name or speaker, chosen=tier_name is not None)
+    speech = _holding_speech(everything)
+    if named:
+        speech = [named, *(tier for tier in speech if tier.name != named.name)]
+    owner = named.owner if named else _owner(speech, tier_name or speaker)
+    if owner is None:
+        listed = speech or everything
+        if tier_name:
+            raise _ask(f"it has no tier or participant {tier_name!r} that holds speech", listed)
+        if not _is_one_unnamed_speaker(speech):
+            raise _ask(f"none of its tiers is named after speaker {speaker!r}", listed)
+        owner = ""
+    others = [tier for tier in speech if tier.owner not in (owner, "")]
+    if tier_name and named:  # Two people's tiers may both name nobody: `default` and `text`.
+        others += [tier for tier in speech if tier.owner == owner and take_turns(tier, named)]
+    own = _by_role(tier for tier in speech if tier.owner == owner and tier not in others)
+    is_aligned = "words" in own or "phones" in own
+    if is_aligned and not (owner or tier_name):
+        return SpeakersPart(own, None, _doubts_about_whole_file(own, others, annotation.end))
+    # An aligner that is run on a whole conversation writes everyone's words on one unnamed tier.
+    shared = _by_role(tier for tier in speech if owner and not tier.owner)
+    if (utterances := shared.get("utterances")) and not follows(utterances, own.values()):
+        others.append(utterances)
+    if others:
+        shared.pop("utterances", None)
+    turns, notes = _turns(own, others)
+    if not (owner or tier_name):
+        name = _coarsest(own).name
+        notes = (
+            f"tier {name!r} names nobody, so all that it holds is taken as the speaker's",
+            *notes,
+        )
+    return SpeakersPart(own if is_aligned else shared | own, turns, notes)
+
+
+def _holding_speech(tiers: Sequence[ClassifiedTier]) -> list[ClassifiedTier]:
+    words = [tier for tier in tiers if tier.role == "words" and not tier.owner]
+    return [
+        tier
+        for tier in tiers
+        if tier.role != "comments" and not (words and marks_parts_of_words(tier, words[0]))
+    ]
+
+
+def _find_named(
+    tiers: Sequence[ClassifiedTier], name: str, *, chosen: bool
+) -> ClassifiedTier | None:
+    """The tier of that very name, which holds speech even if the name suggests comments."""
+    exact = [tier for tier in tiers if tier.name == name]
+    alike = exact or [tier for tier in tiers if key(tier.name) == key(name)]
+    if len(alike) != 1:
+        return None
+    (tier,) = alike
+    if tier.role == "comments":
+        return replace(tier, role=role_by_content(tier.intervals), owner=key(name))
+    return tier if chosen or tier.owner else None
+
+
+def _owner(tiers: Sequence[ClassifiedTier], name: str) -> str | None:
+    if any(tier.owner == key(name) for tier in tiers):
+        return key(name)
+    owners = {tier.owner for tier in tiers if tier.participant == key(name)}
+    return owners.pop() if len(owners) == 1 else None
+
+
+def _is_one_unnamed_speaker(tiers: Sequence[ClassifiedTier]) -> bool:
+    """Whether the tiers that name nobody can be taken, because no other tier seems a person's."""
+    unnamed = [tier for tier in tiers if not tier.owner]
+    named = [tier for tier in tiers if tier.owner]
+    if not unnamed or any(tier.is_person for tier in named):
+        return False
+    voices = [tier for tier in unnamed if tier.role != "phones"]
+    voices += [tier for tier in named if tier.role == "utterances"]
+    if any(take_turns(*pair) for pair in combinations(voices, 2)):
+        return False
+    # Beside an alignment, people keep tiers of their own measurements under any name.
+    is_aligned = any(tier.role in ("words", "phones") for tier in unnamed)
+    return all((is_aligned and t.is_bare_name) or is_comment_on(t, unnamed) for t in named)
+
+
+def _doubts_about_whole_file(
+    own: dict[Role, ClassifiedTier], others: Sequence[ClassifiedTier], seconds: float
+) -> tuple[str, ...]:
+    """Notes for an aligner's tiers that name nobody, where the file may hold another voice."""
+    tier = own.get("words") or own["phones"]
+    notes = [
+        f"tier {other.name!r} is passed over and the whole file is used; if that tier is another "
+        f"person's, choose {tier.name!r} with --tier NAME"
+        for other in others
+        if other.role == "utterances" and not is_comment_on(other, own.values())
+    ]
+    gaps = without([(0.0, seconds)], spans_of(tier))
+    if total_seconds((a, b) for a, b in gaps if b - a > _LONG_GAP) > _MOST_IN_LONG_GAPS * seconds:
+        notes.append(
+            f"tier {tier.name!r} has long gaps, and the whole file is used; if somebody else "
+            "speaks in them, choose that tier with --tier NAME"
+        )
+    return tuple(notes)
+
+
+def _turns(
+    own: dict[Role, ClassifiedTier], others: Sequence[ClassifiedTier]
+) -> tuple[list[Span], tuple[str, ...]]:
+    coarsest = _coarsest(own)
+    spoken = [one[:2] for one in coarsest.intervals if _is_speech(one.label, coarsest.role)]
+    turns = merged(spoken, LONGEST_PAUSE if coarsest.role in ("words", "phones") else 0.0)
+    notes = []
+    for tier in others:
+        is_same_person = bool(tier.participant) and tier.participant == coarsest.participant
+        if follows(tier, own.values()) if is_same_person else is_comment_on(tier, own.values()):
+            notes.append(
+                f"tier {tier.name!r} follows the speaker's own, so it is taken as comments"
+            )
+            continue
+        remaining = without(turns, spans_of(tier))
+        is_doubtful = not tier.is_person and (tier.is_bare_name or not coarsest.owner)
+        if (is_same_person or is_doubtful) and remaining != turns:
+            notes.append(
+                f"tier {tier.name!r} is taken as another person, and speech that it overlaps is "
+                "left out; if it holds comments, add 'notes' to its name"
+            )
+        turns = remaining
+    return turns, tuple(notes)
+
+
+def _coarsest(tiers: dict[Role, ClassifiedTier]) -> ClassifiedTier:
+    return next(tiers[role] for role in _COARSEST_FIRST if role in tiers)
+
+
+def _is_speech(label: str, role: Role) -> bool:
+    """An untranscribed ELAN annotation is speech. One that holds only `(laughs)` is not."""
+    return role in ("turns", "phones") or not label or bool(transcripts.words(label))
+
+
+def _by_role(tiers: Iterable[ClassifiedTier]) -> dict[Role, ClassifiedTier]:
+    """The first of each role."""
+    return {tier.role: tier for tier in reversed(list(tiers))}
+
+
+def _ask(reason: str, tiers: Sequence[ClassifiedTier]) -> IsoglossError:
+    if not tiers:
+        return IsoglossError("it has no tier of intervals that holds anything")
+    names = tuple(tier.name for tier in tiers)
+    listed = ", ".join(map(repr, names[:_MOST_LISTED])) + (", …" if names[_MOST_LISTED:] else "")
+    advice = "Name the speaker's in the manifest's tier column, or for all rows with --tier NAME"
+    return TierError(f"{reason}; its tiers are {listed}. {advice}", names)

@@ -1,0 +1,101 @@
+"""Splits a tier that holds everybody into a tier for each person."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from engine.corpus.annotations.tier_names import key, parse_name, stands_for_person
+from engine.formats.annotations.document import NamedTier
+from engine.phonetics.tiers import Interval, Tier
+
+LONGEST_USUAL_WORD = 1.0
+
+_SPEAKERS_TIER = re.compile(r"speakers?|spk|spd|who|diari[sz]ation|(speaker)?turns?")
+_PREFIX = re.compile(r"\[?([^\W\d][\w .-]{0,19})\]?(?::\s|\t)\s*(.*)", re.DOTALL)
+_MOST_SPEAKERS = 20
+
+
+def split_by_speaker(tier: NamedTier, speaker: str) -> list[NamedTier]:
+    """Where its labels are speakers' names, or its utterances begin `NAME: `."""
+    role, owner = parse_name(tier.name, speaker)
+    if role == "comments":
+        return [tier]
+    if owner == key(speaker):
+        named = _asides(tier, speaker)
+    else:
+        named = _by_label(tier, speaker) or _by_prefix(tier, speaker) or _asides(tier, speaker)
+    intervals: dict[str, list[Interval]] = defaultdict(list)
+    for name, interval in named:
+        intervals[name].append(interval)
+    names_a_person = not owner and any(name and _is_person(name, speaker) for name in intervals)
+    if len(intervals) > _MOST_SPEAKERS or (len(intervals) < 2 and not names_a_person):
+        return [tier]
+    return [
+        NamedTier(name, Tier(tuple(own)), name)
+        if name
+        else replace(tier, intervals=Tier(tuple(own)))
+        for name, own in intervals.items()
+    ]
+
+
+def outlasts_words(intervals: Tier) -> bool:
+    """Whether the intervals are too long, on average, to be single words."""
+    return _mean_length(intervals) > LONGEST_USUAL_WORD
+
+
+def _by_label(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
+    labels = tier.intervals.labels
+    are_short = all(len(label.split()) < 3 for label in labels)
+    is_speakers_tier = are_short and _SPEAKERS_TIER.fullmatch(key(tier.name))
+    if tier.name not in labels and (is_speakers_tier or _look_like_names(tier, speaker)):
+        return [(one.label, one._replace(label="")) for one in tier.intervals]
+    return []
+
+
+def _look_like_names(tier: NamedTier, speaker: str) -> bool:
+    """Whether a few labels recur on long intervals, as the names on turns do."""
+    role, owner = parse_name(tier.name)
+    labels = tier.intervals.labels
+    if role == "phones" or not outlasts_words(tier.intervals):
+        return False
+    recur = len(set(labels)) <= max(2, len(labels) / 2)
+    if 3 * sum(_is_person(label, speaker) for label in labels) >= len(labels):
+        return recur or key(speaker) in map(key, labels)
+    # On a tier with a name of its own, such as `context`, they could as well be codes.
+    few_and_short = len(labels) >= 3 * len(set(labels)) and not any(" " in name for name in labels)
+    return not owner and few_and_short and _mean_length(tier.intervals) > 2 * LONGEST_USUAL_WORD
+
+
+def _mean_length(intervals: Tier) -> float:
+    return sum(one.end - one.start for one in intervals) / (len(intervals) or 1)
+
+
+def _by_prefix(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
+    """Where several people are named, an utterance with no prefix is the last speaker's."""
+    prefixes = [_PREFIX.fullmatch(label) for label in tier.intervals.labels]
+    names = [prefix[1] for prefix in prefixes if prefix]
+    are_names = 3 * len(names) > len(prefixes) or key(speaker) in map(key, names)
+    if not (prefixes[0] and len(set(names)) > 1 and are_names):
+        return []
+    named = []
+    for interval, prefix in zip(tier.intervals, prefixes, strict=True):
+        if prefix:
+            name, interval = prefix[1], interval._replace(label=prefix[2])
+        named.append((name, interval))
+    return named
+
+
+def _asides(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
+    """Utterances that begin `INT: ` or the like are that person's. The rest get no name."""
+    named = []
+    for interval in tier.intervals:
+        prefix = _PREFIX.fullmatch(interval.label)
+        if prefix and len(prefix[1]) > 1 and _is_person(prefix[1], speaker):
+            named.append((prefix[1], interval._replace(label=prefix[2])))
+        else:
+            named.append(("", interval))
+    return named
+
+
+def _is_person(name: str, speaker: str) -> bool:
+    return key(name) == key(speaker) or stands_for_person(key(name))

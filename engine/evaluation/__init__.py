@@ -1,1 +1,0 @@
-"""Metrics, score normalisation, fusion and the cross-validation protocol."""

@@ -1,0 +1,1 @@
+"""Cross-validation, transfer to another corpus, results and explanations."""

@@ -1,0 +1,116 @@
+"""Testing a trained model on another corpus, which may have only some of its labels (§8.3)."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+from sklearn.utils import gen_batches
+
+from engine.analysis.speech import Speech
+from engine.compute.device import one_blas_thread
+from engine.compute.runtime import Runtime
+from engine.core.errors import IsoglossError
+from engine.core.progress import Progress, no_progress
+from engine.corpus.recording import Corpus, Recording
+from engine.experiments import results as tables
+from engine.experiments.experiment import fold_models
+from engine.experiments.outcome import Outcome
+from engine.systems.protocol import Workspace
+from engine.training.model import Model
+from engine.training.preparation import fixed_cuts, spoken
+from engine.training.trainer import fingerprints
+
+_BATCH = 32
+
+
+def evaluate_model(
+    corpus: Corpus,
+    model: Model,
+    *,
+    seed: int,
+    out: Path,
+    runtime: Runtime,
+    labels: Sequence[str] = (),
+    progress: Progress = no_progress,
+) -> dict[str, Any]:
+    """The model chooses among `labels`, or by default those that it shares with the corpus."""
+    if not labels and len(labels := [x for x in corpus.labels if x in model.labels]) < 2:
+        advice = "Spell them alike"
+        if labels:
+            advice += (
+                f", or give --label for {labels[0]!r} and for each of the model's to set against it"
+            )
+        raise IsoglossError(
+            f"The corpus's labels ({', '.join(corpus.labels)}) and the model's "
+            f"({', '.join(model.labels)}) have fewer than two in common. {advice}."
+        )
+    if fold_models(out):
+        raise IsoglossError(f"{out} holds an experiment and its models. Choose another folder.")
+    columns = model.columns(labels)
+    chosen = tuple(model.labels[column] for column in columns)
+    recordings, notes = _fit_to_test(corpus, model, chosen)
+    out.mkdir(parents=True, exist_ok=True)
+    whole = Outcome(chosen)
+    cuts = {seconds: Outcome(chosen) for seconds in model.about["recipe"]["protocol"]["cuts"]}
+
+    def test(outcome: Outcome, speech: list[Speech]) -> None:
+        if speech:
+            scores = model.score(speech, Workspace(runtime.device))
+            outcome.add(
+                speech, 1, {k: log_softmax(v[:, columns], axis=1) for k, v in scores.items()}
+            )
+
+    with one_blas_thread():
+        for rows in gen_batches(len(recordings), _BATCH):
+            progress("Scoring", rows.start / len(recordings))
+            batch = [Speech.of_recording(r, runtime.cache) for r in recordings[rows]]
+            test(whole, batch)
+            for seconds, outcome in cuts.items():
+                test(outcome, spoken([cut for one in batch for cut in fixed_cuts(one, seconds)]))
+        results = tables.describe(corpus, model, whole, cuts, seed)
+    results["notes"] += notes
+    results["models"] = []
+    results["protocol"] = {
+        "name": "trained-model",
+        "folds": 1,
+        "inner_folds": None,
+        "fusion": model.back_end.method,
+        "description": f"A trained model chose among {len(chosen)} of its {len(model.labels)} "
+        "labels. Nothing was fitted on these recordings, so there are no controls.",
+    }
+    return tables.write(results, whole, out)
+
+
+def _fit_to_test(
+    corpus: Corpus, model: Model, labels: Sequence[str]
+) -> tuple[list[Recording], list[str]]:
+    """The test split if there is one, less other labels and the speakers whom the model heard."""
+    everything = corpus.recordings
+    same_audio = np.isin(fingerprints(r.digest for r in everything), model.heard_audio)
+    same_name = np.isin(fingerprints(r.speaker for r in everything), model.heard_speakers)
+    heard = {
+        r.speaker for r, known in zip(everything, same_audio | same_name, strict=True) if known
+    }
+    tested = [r for r in everything if r.split == "test"] or list(everything)
+    known = [r for r in tested if r.label in labels]
+    fresh = [r for r in known if r.speaker not in heard]
+    same_people = {r.speaker for r, same in zip(everything, same_audio, strict=True) if same}
+    rule = "the model was trained on their audio."
+    if {r.speaker for r in known} & heard - same_people:
+        rule = (
+            "the model was trained on their audio, or on a speaker of the same name. "
+            "Rename any who are other people."
+        )
+    if not fresh:
+        why = f"every speaker is known to it: {rule}" if known else "none has one of the labels."
+        raise IsoglossError(f"No recording is left to test the model on, since {why}")
+    notes = []
+    if others := sorted({r.label for r in tested} - set(labels)):
+        count = len(tested) - len(known)
+        notes.append(f"{count} recordings of other labels were left out: {', '.join(others)}.")
+    if len(fresh) < len(known):
+        count = len({r.speaker for r in known} & heard)
+        notes.append(f"{count} speakers were left out, since {rule}")
+    return fresh, notes

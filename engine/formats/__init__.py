@@ -1,0 +1,1 @@
+"""Readers and writers of audio, tables, annotations, lexicons and model files."""

@@ -1,0 +1,1 @@
+"""Reading TextGrids, ELAN files, RTTM and label files."""

@@ -1,0 +1,119 @@
+"""A label file as words and phones in seconds, with the file that its corpus keeps beside it."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from statistics import mean, median
+
+from engine.core.errors import IsoglossError
+from engine.formats.annotations.files import read_text
+from engine.formats.annotations.timed_tokens import Key, Labels, parse_labels
+from engine.formats.audio.decoding import AudioError, decode, file_seconds
+from engine.phonetics.conventions import Conventions
+from engine.phonetics.symbols import arpabet, is_pause
+from engine.phonetics.tiers import Alignment, Tier
+
+IN_SAMPLES = (".phn", ".wrd")
+_WORDS_BESIDE = {".phn": ".wrd", ".phones": ".words"}
+_PHONES_BESIDE = {words: phones for phones, words in _WORDS_BESIDE.items()}
+_MOST_EXAMINED = 5000
+_TIMIT_RATE = 16_000
+_USUAL_RATES = (8_000, 22_050, 32_000, 44_100, 48_000)
+# Scripts from Cyrillic onwards, less the blocks that hold phonetic letters and Vietnamese.
+_OTHER_SCRIPT = re.compile("[\u0400-\u1cff\u3000-\ua6ff\uac00-\ud7ff]")
+
+
+@dataclass(frozen=True, eq=False)
+class LabelFile:
+    utterances: dict[Key, Alignment]
+    """With symbols as they are written."""
+
+    @cached_property
+    def conventions(self) -> Conventions:
+        everything = self.utterances.values()
+        return Conventions.of(
+            (label for one in everything for label in one.words.labels),
+            (label for one in everything for label in one.phones.labels),
+        )
+
+
+def read_labels(path: Path, audio: Path | None) -> LabelFile:
+    """`audio` is needed where the times count samples."""
+    found, suffix = _parse(path), path.suffix.lower()
+    beside = _beside(path) if len(found) == 1 else {}
+    if suffix in _WORDS_BESIDE or (suffix not in _PHONES_BESIDE and _are_phones(found.values())):
+        return LabelFile({key: _timed(beside.get(key), own, audio) for key, own in found.items()})
+    return LabelFile({key: _timed(own, beside.get(key), audio) for key, own in found.items()})
+
+
+def _parse(path: Path) -> dict[Key, Labels]:
+    return parse_labels(read_text(path, "file", only_unicode=True), path.suffix)
+
+
+def _beside(path: Path) -> dict[Key, Labels]:
+    """TIMIT and Buckeye keep words and phones in two files of one name."""
+    suffix = (_WORDS_BESIDE | _PHONES_BESIDE).get(path.suffix.lower())
+    for other in [path.with_suffix(suffix), path.with_suffix(suffix.upper())] if suffix else []:
+        if other.is_file() and not other.is_symlink():
+            try:
+                return _parse(other)
+            except IsoglossError as error:
+                raise IsoglossError(f"in {other.name} beside it, {error}") from error
+    return {}
+
+
+def _timed(words: Labels | None, phones: Labels | None, audio: Path | None) -> Alignment:
+    counted = [one for one in (phones, words) if one and one.in_samples]
+    rate = _rate(counted[0].tokens, counted[0] is phones, audio) if counted else 1
+
+    def in_seconds(labels: Labels | None) -> Tier:
+        return labels.tokens.divided(rate if labels.in_samples else 1) if labels else Tier()
+
+    return Alignment((phones and phones.words) or in_seconds(words), in_seconds(phones))
+
+
+def _are_phones(utterances: Collection[Labels]) -> bool:
+    """A label file does not say whether its tokens are phones or words."""
+    if any(own.words for own in utterances):
+        return True
+    tokens = list(islice(chain.from_iterable(own.tokens for own in utterances), _MOST_EXAMINED))
+    spoken = [one for one in tokens if not is_pause(one.label)] or tokens
+    if not spoken or any(_OTHER_SCRIPT.search(one.label) for one in spoken):
+        return False
+    if mean(bool(arpabet(one.label)) for one in spoken) > 0.9:
+        return True
+    letters = mean(sum(c.isalpha() for c in one.label.split("_")[0]) for one in spoken)
+    return letters <= 2.2 and mean(one.end - one.start for one in spoken) < 0.2
+
+
+def _rate(tokens: Tier, are_phones: bool, audio: Path | None) -> int:
+    """TIMIT's layout counts samples, at a rate that it does not state."""
+    rates = [_TIMIT_RATE]
+    with suppress(AudioError):  # The corpus's check reports the audio's own faults.
+        rates = list(_likely_rates(tokens, are_phones, audio)) if audio else rates
+    if len(rates) != 1:
+        raise IsoglossError(
+            "its times count samples, but neither TIMIT's 16 kHz nor the audio's own rate plainly "
+            "fits them to the audio. Check that it belongs to this audio, or convert it to seconds"
+        )
+    return rates[0]
+
+
+def _likely_rates(tokens: Tier, are_phones: bool, audio: Path) -> Iterator[int]:
+    """The rate at which the labels end with the audio, or else each that suits their lengths."""
+    seconds, end = file_seconds(audio), tokens.end
+    expected = list(dict.fromkeys([_TIMIT_RATE, decode(audio, end=0.01).rate]))
+    # Audio may have been resampled since, which only a closing pause can show.
+    others = _USUAL_RATES if is_pause(tokens.labels[-1]) else ()
+    matching = [rate for rate in (*expected, *others) if abs(end / rate / seconds - 1) < 0.03]
+    if matching or len(expected) == 1:
+        yield (matching or expected)[0]
+        return
+    shortest, longest = (0.04, 0.16) if are_phones else (0.12, 0.7)
+    usual = median(one.end - one.start for one in tokens)
+    possible = [r for r in expected if end / r < seconds and shortest <= usual / r <= longest]
+    yield from [rate for rate in possible if end / rate > 0.7 * seconds] or possible

@@ -1,0 +1,156 @@
+"""Timed tokens from label files: HTK (plain or master), HTS, TIMIT, Audacity, xlabel and CTM."""
+
+import math
+import re
+from collections import defaultdict
+from pathlib import PurePosixPath
+from typing import NamedTuple, TypeAlias
+
+from engine.core.errors import IsoglossError
+from engine.formats.annotations import htk
+from engine.phonetics.tiers import Interval, Tier
+
+Key: TypeAlias = tuple[str, int]
+"""An utterance and a channel, counted from 1. A file of one unnamed utterance calls it ""."""
+_Lines: TypeAlias = list[tuple[int, str]]
+
+_HTK_UNITS = 10_000_000
+_LONGEST_IN_SECONDS = 30
+_SHORTEST_IN_HTK_UNITS = 50_000
+_AUDIO_OR_LABELS = r"\.(lab|rec|phn|wrd|txt|wav|sph|flac|mp3|opus|ogg|m4a|raw)$"
+_XLABEL_ROW = re.compile(r"(-?[\d.]+(?:[eE][-+]?\d+)?)\s+(-?\d{1,3})(?:\s+([^;]*).*)?")
+_SCORES = re.compile(r"(\s+-?\d+\.\d+|\s+-\d+)+$")
+
+
+class Labels(NamedTuple):
+    tokens: Tier
+    words: Tier = Tier()
+    """From HTK's word column, where the tokens are phones."""
+    in_samples: bool = False
+    """Times are otherwise in seconds."""
+
+
+def parse_labels(content: str, suffix: str) -> dict[Key, Labels]:
+    lines = [
+        (number, line.strip())
+        for number, line in enumerate(content.splitlines(), 1)
+        # Audacity writes a label's frequency range on a line that begins with a backslash.
+        if line.strip() and not line.lstrip().startswith((";;", "\\"))
+    ]
+    if suffix.lower() == ".ctm":
+        return {key: Labels(Tier.of(sorted(own))) for key, own in _ctm(lines).items()}
+    if tokens := _xlabel(lines):
+        return {("", 1): Labels(tokens)}
+    return _with_units(_start_and_end(lines), suffix.lower())
+
+
+def utterance_name(name: str) -> str:
+    """Without a wildcard, an extension or Windows's slashes."""
+    path = PurePosixPath(name.strip('"').replace("\\", "/").removeprefix("*/"))
+    return re.sub(_AUDIO_OR_LABELS, "", path.as_posix(), flags=re.IGNORECASE)
+
+
+def _ctm(lines: _Lines) -> dict[Key, list[Interval]]:
+    found: dict[tuple[str, str], list[Interval]] = defaultdict(list)
+    for number, line in lines:
+        cells = line.split()
+        if len(cells) < 5 or not (times := _times(cells[2:4])):
+            raise IsoglossError(f"line {number} is not 'recording channel start duration token'")
+        interval = Interval(times[0], sum(times), cells[4])
+        found[utterance_name(cells[0]), cells[1].upper()].append(interval)
+    from_zero = any(channel == "0" for _, channel in found)
+    return {
+        (name, int(channel) + from_zero if channel.isdecimal() else 1 + (channel == "B")): own
+        for (name, channel), own in found.items()
+    }
+
+
+def _xlabel(lines: _Lines) -> Tier | None:
+    """Festival's and Buckeye's layout: a header that ends in #, then 'end colour token' rows."""
+    header = next((index + 1 for index, (_, line) in enumerate(lines) if line == "#"), 0)
+    rows = [(number, _XLABEL_ROW.fullmatch(line)) for number, line in lines[header:]]
+    colours = [row[2] for _, row in rows if row]
+    is_one_colour = len(colours) == len(rows) > 1 and len(set(colours)) == 1
+    if not (is_one_colour or (header and 2 * len(colours) > len(rows))):
+        return None
+    tokens, start = [], 0.0
+    for number, row in rows:
+        if not row or not (times := _times([row[1].lstrip("-")])):
+            raise IsoglossError(f"line {number} is not 'end colour token', as the others are")
+        end = start if row[1].startswith("-") else max(times[0], start)
+        tokens.append((start, end, (row[3] or "").strip()))
+        start = end
+    return Tier.of(token for token in tokens if token[0] < token[1])
+
+
+def _start_and_end(lines: _Lines) -> dict[Key, list[Interval]]:
+    """Each label is the whole rest of its line."""
+    found: dict[Key, list[Interval]] = defaultdict(list)
+    name, alternative = "", False
+    for number, line in lines:
+        cells = line.split(maxsplit=2)
+        if re.fullmatch(r'"[^"]+"', line):
+            name, alternative = utterance_name(line), False
+        elif line == "///":
+            alternative = True
+        elif line in ("#!MLF!#", ".", "#") or alternative:
+            continue
+        elif len(cells) < 2 or not (times := _times(cells[:2])):
+            raise IsoglossError(_not_a_row(number, cells))
+        elif times[1] < times[0]:
+            raise IsoglossError(f"line {number} ends before it starts; write 'start end token'")
+        elif cells[2:]:
+            found[name, 1].append(Interval(times[0], times[1], cells[2]))
+    return found
+
+
+def _not_a_row(number: int, cells: list[str]) -> str:
+    fault = f"line {number} is not 'start end token'"
+    if _times(cells[:1]):
+        return f"{fault}; give both times, with spaces or tabs between"
+    return (
+        f"{fault}, with spaces or tabs between. If the file is a transcript with no times, put "
+        "its text in the manifest's transcript column, and leave the alignment blank. If it has "
+        "times in another layout, import it into ELAN and save it as an .eaf file"
+    )
+
+
+def _with_units(found: dict[Key, list[Interval]], suffix: str) -> dict[Key, Labels]:
+    """HTK counts in 100 ns and TIMIT in samples; label editors write seconds."""
+    rows = [row for own in found.values() for row in own]
+    lengths = sorted(row.end - row.start for row in rows if row.start < row.end)
+    if rows and not lengths:
+        raise IsoglossError("its labels mark points; give each a start and a later end")
+    usual = lengths[len(lengths) // 2] if lengths else 0
+    is_timit = suffix in (".phn", ".wrd") and _LONGEST_IN_SECONDS <= usual < 100_000
+    if is_timit or usual < _LONGEST_IN_SECONDS or any(row.end % 1 for row in rows if usual < 3600):
+        tiers = {key: _plain(own) for key, own in found.items()}
+        return {key: Labels(tier, in_samples=is_timit) for key, tier in tiers.items() if tier}
+    if usual < _SHORTEST_IN_HTK_UNITS or max(row.end for row in rows) < _HTK_UNITS / 20:
+        raise IsoglossError(
+            "its times are neither seconds nor HTK's units of 100 ns. Convert them to seconds or, "
+            "if they count samples, end the file's name in .phn or .wrd"
+        )
+    levels = {key: htk.levels(sorted(own, key=_span)) for key, own in found.items()}
+    return {
+        key: Labels(tokens.divided(_HTK_UNITS), words.divided(_HTK_UNITS))
+        for key, (tokens, words) in levels.items()
+    }
+
+
+def _plain(rows: list[Interval]) -> Tier:
+    spans = (row._replace(label=_SCORES.sub("", row.label)) for row in rows if row.start < row.end)
+    return htk.without_context(Tier.of(sorted(spans)))
+
+
+def _span(row: Interval) -> tuple[float, float]:
+    return row.start, row.end
+
+
+def _times(cells: list[str]) -> list[float] | None:
+    """Audacity writes a decimal comma where the computer's language has one."""
+    try:
+        times = [float(cell.replace(",", ".")) for cell in cells]
+    except ValueError:
+        return None
+    return times if all(0 <= time < math.inf for time in times) else None

@@ -1,0 +1,79 @@
+"""A user's choices about a table: which headings, which rows, and what the codes stand for."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from engine.core.errors import IsoglossError
+from engine.core.names import column_key, name_key
+
+NONE = ""
+"""As a heading, says that no column holds it. As a label, says that a code is no answer."""
+
+
+@dataclass(frozen=True)
+class ColumnMapping:
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """From our name for a column to the file's heading, or NONE."""
+    rows: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """A row is read if, under each heading, it has one of the values. * stands for any text."""
+    codes: Mapping[str, str] = field(default_factory=dict)
+    """From a button or key to the label that it stands for, or NONE."""
+
+    def __bool__(self) -> bool:
+        return bool(self.columns or self.rows or self.codes)
+
+    @classmethod
+    def from_options(
+        cls,
+        columns: Iterable[str] | None = None,
+        rows: Iterable[str] | None = None,
+        codes: Iterable[str] | None = None,
+    ) -> Self:
+        """From the texts of --column NAME=HEADING, --rows HEADING=VALUE and --code CODE=LABEL."""
+        accepted: dict[str, tuple[str, ...]] = {}
+        for heading, value in _pairs(rows, "--rows", "HEADING=VALUE"):
+            accepted[heading] = (*accepted.get(heading, ()), value)
+        named = ((column_key(n), h) for n, h in _pairs(columns, "--column", "NAME=HEADING"))
+        coded = _pairs(codes, "--code", "CODE=LABEL")
+        return cls(_once_each(named, "--column"), accepted, _once_each(coded, "--code"))
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        try:
+            stored = json.loads(text)
+            columns, rows, codes = (stored.get(part, {}) for part in ("columns", "rows", "codes"))
+            texts = [*columns.values(), *codes.values()]
+            for values in rows.values():
+                texts += values if isinstance(values, list) else [None]
+            if all(isinstance(each, str) for each in texts):
+                return cls(columns, {key: tuple(values) for key, values in rows.items()}, codes)
+        except (ValueError, AttributeError, RecursionError):
+            pass
+        raise IsoglossError(
+            'A mapping is a JSON object such as {"columns": {"answer": "Response"}, '
+            '"rows": {"display": ["trial"]}, "codes": {"0": "england"}}.'
+        )
+
+    def to_json(self) -> str:
+        rows = {heading: list(values) for heading, values in self.rows.items()}
+        parts = {"columns": dict(self.columns), "rows": rows, "codes": dict(self.codes)}
+        return json.dumps(parts, ensure_ascii=False)
+
+
+def _pairs(texts: Iterable[str] | None, option: str, form: str) -> Iterator[tuple[str, str]]:
+    for text in texts or ():
+        left, equals, right = text[1:].partition("=")  # The = key can be a code.
+        if not equals or not (left := (text[0] + left).strip()):
+            raise IsoglossError(f"{option} {text!r} is not of the form {form}.")
+        yield left, right.strip()
+
+
+def _once_each(pairs: Iterable[tuple[str, str]], option: str) -> dict[str, str]:
+    chosen: dict[str, tuple[str, str]] = {}
+    for left, right in pairs:
+        _, earlier = chosen.setdefault(name_key(left) or left, (left, right))
+        if name_key(earlier) != name_key(right):
+            raise IsoglossError(f"{option} gives {left!r} as both {earlier!r} and {right!r}.")
+    return dict(chosen.values())

@@ -1,0 +1,78 @@
+"""What the user is shown of a table, to confirm or change how it will be read."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from engine.formats.tables.kinds import Column
+from engine.formats.tables.layout import Question
+from engine.formats.tables.mapped import MappedFile
+from engine.formats.tables.mapping import ColumnMapping
+
+SHOWN_ROWS = 8
+MOST_VALUES = 40
+_SCANNED_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Preview:
+    name: str
+    """The file's."""
+    tool: str
+    """The name of the preset that fits, or blank."""
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    """The first that the filter accepts, each with a cell for every heading."""
+    columns: Sequence[Column]
+    """Ours."""
+    mapping: ColumnMapping
+    """What is in force: the user's choices and our guesses. A column that has none is absent."""
+    questions: Sequence[Question]
+    """The table can be read once there are none."""
+    values: Mapping[str, Mapping[str, int]]
+    """For each heading with few distinct values, how many rows have each, before filtering."""
+    notes: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    """For judgements, what a code may stand for."""
+    uncoded: Sequence[str] = ()
+    """For judgements, the answers that are not labels, whether or not they have a code yet."""
+    wide: bool = False
+    """For judgements, whether the file has a column for each recording or listener. The headings
+    and rows are then those of the table that it is turned into, with a row for each judgement."""
+
+
+def preview_of(file: MappedFile) -> Preview:
+    """Of a long table, only the first rows are looked at."""
+    layout, shown = file.layout, file.layout.headings.shown
+    places = {shown[key]: index for key, index in layout.headings.index.items()}
+    values: dict[str, Counter[str]] = {heading: Counter() for heading in places}
+    rows: list[list[str]] = []
+    scanned = 0
+    for _, cells in islice(file.lines(), _SCANNED_ROWS):
+        scanned += 1
+        if file.accepts(cells) and len(rows) < SHOWN_ROWS:
+            rows.append([cells[place] for place in places.values()])
+        for heading, counts in list(values.items()):
+            counts[cells[places[heading]]] += 1
+            if len(counts) > MOST_VALUES:
+                del values[heading]
+    questions = list(layout.questions)
+    if not rows and 0 < scanned < _SCANNED_ROWS and (question := file.empty_filter()):
+        questions.append(question)
+    in_force = replace(
+        file.mapping,
+        columns={name: shown[key] for name, key in layout.columns.items()},
+        rows={shown[key]: tuple(accepted) for key, accepted in layout.rows.items()},
+    )
+    return Preview(
+        name=file.file.name,
+        tool=layout.preset.name if layout.preset else "",
+        headings=list(places),
+        rows=rows,
+        columns=file.kind.columns,
+        mapping=in_force,
+        questions=questions,
+        values={heading: dict(counts.most_common()) for heading, counts in values.items()},
+        notes=file.file.notes,
+    )

@@ -1,0 +1,55 @@
+"""Which device the engine takes."""
+
+import logging
+from dataclasses import replace
+from functools import cache
+from importlib.util import find_spec
+
+from engine.compute.device import Device, cpu
+from engine.core.errors import IsoglossError
+
+_MOST_GPU_THREADS = 8
+"""Threads that decode audio and feed the card. Each may hold a tile on it."""
+_BYTES_A_CELL = 32
+"""A tile's cell is four bytes, and a step may make several temporary copies."""
+
+
+@cache
+def choose_device(choice: str) -> Device:
+    """`auto` takes a GPU if its self-test agrees with the CPU; `cuda` insists on one."""
+    if choice == "cpu":
+        return cpu()
+    try:
+        return working_gpu()
+    except IsoglossError as error:
+        if choice == "cuda":
+            raise IsoglossError(
+                f"The device is set to cuda, but {error} Set ISOGLOSS_DEVICE=cpu to do without."
+            ) from error
+        if find_spec("cupy"):
+            logging.getLogger(__name__).warning("Using the CPU, because %s", error)
+        return replace(cpu(), gpu_allowed=True)
+
+
+def working_gpu() -> Device:
+    """The current CUDA device, tested. The error's message continues a sentence."""
+    if not find_spec("cupy"):
+        raise IsoglossError(
+            "CuPy is not installed: an NVIDIA GPU needs the cuda12 or the cuda13 extra."
+        )
+    from engine.hardware.selftest import faults
+
+    try:
+        import cupy
+
+        runtime = cupy.cuda.runtime
+        name = runtime.getDeviceProperties(runtime.getDevice())["name"].decode()
+        free, _ = runtime.memGetInfo()
+    except Exception as error:
+        raise IsoglossError(f"CuPy finds no GPU that it can use ({str(error).strip()}).") from error
+    threads = min(cpu().threads, _MOST_GPU_THREADS)
+    tile = max(1 << 20, min(free // (threads * _BYTES_A_CELL), 1 << 27))
+    device = Device("cuda", cupy, threads, tile, name, gpu_allowed=True)
+    if found := faults(device):
+        raise IsoglossError(f"the GPU ({name}) failed its self-test: {'; '.join(found)}.")
+    return device

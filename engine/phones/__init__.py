@@ -1,1 +1,0 @@
-"""Phone recognisers, forced alignment, and the files that other tools keep them in."""

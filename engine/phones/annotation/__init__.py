@@ -1,1 +1,0 @@
-"""Annotations of several tiers (TextGrid, ELAN, RTTM), and whose speech each tier holds."""

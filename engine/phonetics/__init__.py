@@ -1,0 +1,1 @@
+"""Phone symbols, words and pronunciations."""

@@ -1,0 +1,107 @@
+"""Labelled stretches of time: words, phones, and an alignment of both."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.core.arrays import Arrays
+from engine.phonetics.alphabets import Alphabet
+
+UNKNOWN = "spn"
+"""The one phone of a word with no pronunciation, as the Montreal Forced Aligner writes it."""
+
+
+class Interval(NamedTuple):
+    start: float
+    end: float
+    label: str
+
+    @property
+    def middle(self) -> float:
+        return (self.start + self.end) / 2
+
+
+@dataclass(frozen=True)
+class Tier:
+    """Intervals in order of time, in seconds. Pauses are the gaps between them."""
+
+    intervals: tuple[Interval, ...] = ()
+
+    @classmethod
+    def of(cls, intervals: Iterable[tuple[float, float, str]]) -> "Tier":
+        return cls(tuple(Interval(*interval) for interval in intervals))
+
+    def __len__(self) -> int:
+        return len(self.intervals)
+
+    def __iter__(self) -> Iterator[Interval]:
+        return iter(self.intervals)
+
+    @property
+    def labels(self) -> list[str]:
+        return [interval.label for interval in self]
+
+    @property
+    def end(self) -> float:
+        return max((interval.end for interval in self), default=0.0)
+
+    def cut(self, start: float, end: float) -> "Tier":
+        """The intervals that lie mostly between two times, timed from the first."""
+        return Tier.of(
+            (max(one.start, start) - start, min(one.end, end) - start, one.label)
+            for one in self
+            if start <= one.middle < end
+        )
+
+    def divided(self, units_a_second: float) -> "Tier":
+        return Tier.of((a / units_a_second, b / units_a_second, label) for a, b, label in self)
+
+    def pack(self, name: str) -> Arrays:
+        return {
+            f"{name}.times": np.array([one[:2] for one in self], np.float64).reshape(-1, 2),
+            f"{name}.labels": np.frombuffer("\0".join(self.labels).encode(), np.uint8),
+        }
+
+    @classmethod
+    def unpack(cls, arrays: Arrays, name: str) -> "Tier":
+        labels = arrays[f"{name}.labels"].tobytes().decode().split("\0")
+        times = arrays[f"{name}.times"].tolist()
+        return cls.of((start, end, labels[row]) for row, (start, end) in enumerate(times))
+
+
+@dataclass(frozen=True)
+class Alignment:
+    words: Tier = Tier()
+    phones: Tier = Tier()
+    problem: str | None = None
+    """Why both tiers are empty, where there was a transcript or a file to fill them from."""
+    utterances: Tier = Tier()
+    """Timed text as it was typed, from a file that gives no times for its words."""
+    alphabet: Alphabet = "ARPAbet"
+
+    def __bool__(self) -> bool:
+        return bool(self.words or self.phones or self.utterances)
+
+    def retimed(self, change: Callable[[Tier], Tier]) -> "Alignment":
+        """With the same change made to each tier."""
+        return replace(
+            self,
+            words=change(self.words),
+            phones=change(self.phones),
+            utterances=change(self.utterances),
+        )
+
+    def cut(self, start: float, end: float) -> "Alignment":
+        return self.retimed(lambda tier: tier.cut(start, end))
+
+    def later(self, seconds: float) -> "Alignment":
+        return self.cut(-seconds, np.inf)
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "words": [one._asdict() for one in self.words],
+            "phones": [one._asdict() for one in self.phones],
+            "problem": self.problem,
+        }

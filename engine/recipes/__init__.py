@@ -1,1 +1,0 @@
-"""The built-in recipes, and the reading of a recipe's tables."""

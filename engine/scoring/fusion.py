@@ -1,0 +1,73 @@
+"""Fusion (§6.2) of calibrated systems' log probabilities, (rows, systems, labels)."""
+
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy.special import log_softmax
+
+from engine.classifiers.discriminant import fit_gaussians
+from engine.core.arrays import Array
+from engine.scoring.calibration import OFFSET_PRIOR, Calibration, minimise
+from engine.scoring.targets import Targets
+
+Method: TypeAlias = Literal["logistic", "least-squares", "gaussian"]
+Fuser: TypeAlias = Callable[[Array], Array]
+
+WEIGHT_PRIOR = 0.3
+"""The standard deviation expected of a system's weight."""
+_GAUSSIAN_FOLDS = 5
+
+
+def fit(method: Method, scores: Array, targets: Targets) -> Fuser:
+    """A function from such scores to (rows, labels) log probabilities under equal priors."""
+    fitter = {"logistic": _logistic, "least-squares": _least_squares, "gaussian": _gaussian}[method]
+    fuse = fitter(_relative(scores), targets)
+    return lambda new: np.asarray(log_softmax(fuse(_relative(new)), axis=1))
+
+
+def _logistic(scores: Array, targets: Targets) -> Fuser:
+    """Equation 6.1 with an offset for each label. No system's weight may be negative."""
+    systems = scores.shape[1]
+    expected = np.r_[np.full(systems, 1 / systems), np.zeros(targets.labels)]
+    spread = np.r_[np.full(systems, WEIGHT_PRIOR), np.full(targets.labels, OFFSET_PRIOR)]
+
+    def loss(x: Array) -> tuple[float, Array]:
+        value, gradient = targets.cross_entropy(x[:systems] @ scores + x[systems:])
+        pull = (x - expected) / spread**2
+        slopes = np.r_[np.einsum("nsl,nl->s", scores, gradient), gradient.sum(axis=0)]
+        return value + pull @ (x - expected) / 2, slopes + pull
+
+    x = minimise(loss, expected, [(0, None)] * systems + [(None, None)] * targets.labels)
+    return lambda new: x[:systems] @ new + x[systems:]
+
+
+def _least_squares(scores: Array, targets: Targets) -> Fuser:
+    """Equations 6.2 and 6.3. Its outputs lie near 0 and 1, so they are calibrated in turn."""
+    roots = np.sqrt(targets.weights)[:, None]
+    design = (scores * roots[:, None]).transpose(0, 2, 1).reshape(-1, scores.shape[1])
+    wanted = (np.eye(targets.labels)[targets.truth] - 1 / targets.labels) * roots
+    weights = np.linalg.pinv(design) @ wanted.ravel()
+    return _calibrated(lambda new: weights @ new, weights @ scores, targets)
+
+
+def _gaussian(scores: Array, targets: Targets) -> Fuser:
+    """A Gaussian for each label over all the scores, calibrated on speakers left out in turn."""
+    rows = scores.reshape(len(scores), -1)
+    back_end = fit_gaussians(rows, targets.truth, targets.labels)
+    held_out = np.zeros((len(rows), targets.labels))
+    folds = np.unique(targets.speakers, return_inverse=True)[1] % _GAUSSIAN_FOLDS
+    for fold in np.unique(folds):
+        if (rest := folds != fold).sum() > 1:
+            gaussians = fit_gaussians(rows[rest], targets.truth[rest], targets.labels)
+            held_out[~rest] = gaussians.score(rows[~rest])
+    return _calibrated(lambda new: back_end.score(new.reshape(len(new), -1)), held_out, targets)
+
+
+def _calibrated(fuse: Fuser, outputs: Array, targets: Targets) -> Fuser:
+    calibration = Calibration.fit(outputs, np.ones(len(outputs)), targets, "none")
+    return lambda new: calibration.apply(fuse(new), np.ones(len(new)))
+
+
+def _relative(scores: Array) -> Array:
+    return np.asarray(scores - scores.mean(axis=2, keepdims=True, dtype=np.float64))

@@ -1,0 +1,161 @@
+"""A system's scores as its entry in results.json, and the difference between two systems."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from engine.core.arrays import Array
+from engine.corpus.recording import Recording
+from engine.scoring import detection, metrics
+from engine.scoring.defined import only_defined
+from engine.scoring.intervals import accuracy_interval, bootstrap
+
+
+def summarise(
+    log_probabilities: Array, recordings: Sequence[Recording], labels: Sequence[str], *, seed: int
+) -> dict[str, Any]:
+    """Every measure of (recordings, labels) log posteriors under equal priors, ready for JSON."""
+    scored = _Scored(log_probabilities, recordings, labels)
+    truth, ratios = scored.truth, scored.ratios
+    matrix = metrics.confusion(truth, scored.answers, len(labels))
+    intervals = bootstrap(scored.headline, scored.speakers, seed=seed)
+    intervals["accuracy"] = accuracy_interval(scored.right, scored.speakers, intervals["accuracy"])
+    eers = detection.label_eers(ratios, truth)
+    defined = [eer for eer in eers if eer is not None]
+    roc = scored.trials.roc()
+    summary: dict[str, Any] = {
+        **scored.counts(),
+        **scored.headline(),
+        "intervals": intervals,
+        "average_eer": float(np.mean(defined)) if defined else None,
+        "cavg": detection.average_cost(ratios, truth),
+        "min_cllr": roc.min_cllr() if roc else None,
+        "cross_entropy": metrics.cross_entropy(scored.scores, truth),
+        "chance": {
+            "accuracy": float(matrix.sum(axis=1).max() / len(truth)),
+            "uar": 1 / len(np.unique(truth)),
+        },
+        "confusion": matrix.tolist(),
+        "by_label": {
+            label: {
+                "recordings": int(row.sum()),
+                "speakers": len({r.speaker for r in recordings if r.label == label}),
+                "recall": recall,
+                "eer": eer,
+            }
+            for label, row, recall, eer in zip(
+                labels, matrix, metrics.recalls(matrix), eers, strict=True
+            )
+        },
+        "by_sex": _by_sex(scored, seed),
+        "by_duration": _by_duration(scored, seed),
+        "det": roc.det() if roc else None,
+        "calibration": metrics.calibration(scored.scores, truth),
+    }
+    return only_defined(summary, summary["labels_tested"])
+
+
+def counts(recordings: Sequence[Recording]) -> dict[str, int]:
+    """What a figure rests on."""
+    return {
+        "recordings": len(recordings),
+        "speakers": len({recording.speaker for recording in recordings}),
+        "labels_tested": len({recording.label for recording in recordings}),
+    }
+
+
+def paired_difference(
+    first: Array,
+    second: Array,
+    recordings: Sequence[Recording],
+    labels: Sequence[str],
+    *,
+    seed: int,
+) -> dict[str, dict[str, Any]]:
+    """First minus second in accuracy, UAR, EER and Cllr, each with its interval.
+
+    Both systems meet the same resamples, so the difficulty of the speakers drawn cancels out.
+    """
+    a, b = _Scored(first, recordings, labels), _Scored(second, recordings, labels)
+
+    def differences(weights: Array | None = None) -> dict[str, float | None]:
+        pairs = zip(a.headline(weights).items(), b.headline(weights).values(), strict=True)
+        return {name: None if x is None or y is None else x - y for (name, x), y in pairs}
+
+    intervals = bootstrap(differences, a.speakers, seed=seed)
+    return {
+        name: {"difference": difference, "interval": intervals[name]}
+        for name, difference in differences().items()
+    }
+
+
+class _Scored:
+    """Scores set beside the truth."""
+
+    def __init__(
+        self, log_probabilities: Array, recordings: Sequence[Recording], labels: Sequence[str]
+    ) -> None:
+        shape = (len(recordings), len(labels))
+        if np.shape(log_probabilities) != shape or not recordings or len(labels) < 2:
+            raise ValueError(
+                f"scores of shape {np.shape(log_probabilities)} for {shape[0]} recordings and "
+                f"{shape[1]} labels: they must agree, with at least 1 recording and 2 labels"
+            )
+        column = {label: index for index, label in enumerate(labels)}
+        self.recordings, self.labels = recordings, labels
+        self.speakers = [recording.speaker for recording in recordings]
+        self.truth = np.array([column[recording.label] for recording in recordings])
+        self.scores = metrics.normalised(log_probabilities)
+        self.answers = self.scores.argmax(axis=1)
+        self.right = self.answers == self.truth
+        self.ratios = detection.log_likelihood_ratios(self.scores)
+        self.trials = detection.pooled_trials(self.ratios, self.truth)
+
+    def counts(self) -> dict[str, int]:
+        return {**counts(self.recordings), "correct": int(self.right.sum())}
+
+    def headline(self, weights: Array | None = None) -> dict[str, float | None]:
+        matrix = metrics.confusion(self.truth, self.answers, len(self.labels), weights)
+        measures = {
+            "accuracy": metrics.accuracy(matrix),
+            "uar": metrics.unweighted_average_recall(matrix),
+            "eer": self.trials.eer(weights),
+            "cllr": self.trials.cllr(weights),
+        }
+        return only_defined(measures, int(matrix.any(axis=1).sum()))
+
+    def group(self, chosen: Array, seed: int) -> dict[str, Any]:
+        """The headline measures of some of the recordings, and the interval of their accuracy."""
+        recordings = [self.recordings[index] for index in np.flatnonzero(chosen).tolist()]
+        part = _Scored(self.scores[chosen], recordings, self.labels)
+        resampled = bootstrap(
+            lambda weights: {"accuracy": float(weights @ part.right / weights.sum())},
+            part.speakers,
+            seed=seed,
+        )
+        interval = accuracy_interval(part.right, part.speakers, resampled["accuracy"])
+        return {**part.counts(), **part.headline(), "intervals": {"accuracy": interval}}
+
+
+def _by_sex(scored: _Scored, seed: int) -> dict[str, dict[str, Any]]:
+    """Empty if nobody's sex is given."""
+    sexes = np.array([recording.sex or "unknown" for recording in scored.recordings])
+    if (sexes == "unknown").all():
+        return {}
+    return {sex: scored.group(sexes == sex, seed) for sex in np.unique(sexes).tolist()}
+
+
+def _by_duration(scored: _Scored, seed: int) -> list[dict[str, Any]]:
+    """The shortest, middle and longest third, with recordings of one length kept together."""
+    seconds = np.array([recording.seconds for recording in scored.recordings])
+    tenths = seconds.round(1)
+    thirds = np.searchsorted(np.quantile(tenths, [1 / 3, 2 / 3]), tenths)
+    return [
+        {
+            "shortest": float(seconds[thirds == third].min()),
+            "longest": float(seconds[thirds == third].max()),
+            **scored.group(thirds == third, seed),
+        }
+        for third in np.unique(thirds)
+    ]

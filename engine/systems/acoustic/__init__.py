@@ -1,0 +1,1 @@
+"""Systems built on a Gaussian background model (chapter 5)."""

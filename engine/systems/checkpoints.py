@@ -1,0 +1,55 @@
+"""Each mixture's last EM iteration, kept until its run ends so that an interrupted one resumes."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from engine.analysis.cache import CHECKPOINTS, key_of
+from engine.core.errors import IsoglossError
+from engine.formats import model_file
+from engine.gmm.em import State
+
+KEPT_DAYS = 30
+"""How long those of a run that never ended wait for it to be repeated."""
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoints:
+    """`inputs` counts by its repr, which must hold all that a mixture depends on.
+
+    Erasing a recording removes the folder, which another process may do at any moment.
+    """
+
+    folder: Path | None = None
+    """None keeps nothing."""
+    written: set[Path] = field(default_factory=set, init=False)
+
+    def read(self, inputs: object) -> State | None:
+        """None where the file is missing or damaged, so that the mixture is started again."""
+        try:
+            state = self.folder and model_file.read(self.folder / key_of(inputs))
+        except (IsoglossError, FileNotFoundError):
+            return None
+        return state if isinstance(state, State) else None
+
+    def write(self, inputs: object, state: State) -> None:
+        if self.folder:
+            self.written.add(path := self.folder / key_of(inputs))
+            with suppress(FileNotFoundError, FileExistsError):
+                model_file.write(path, state)
+
+
+@contextmanager
+def resumable(cache: Path | None) -> Iterator[Checkpoints]:
+    """The checkpoints of one run, which are removed unless it fails."""
+    checkpoints = Checkpoints(cache / CHECKPOINTS if cache else None)
+    if checkpoints.folder:
+        with suppress(FileNotFoundError):
+            for path in checkpoints.folder.iterdir():
+                if time.time() - path.stat().st_mtime > KEPT_DAYS * 86_400:
+                    path.unlink()
+    yield checkpoints
+    for path in checkpoints.written:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,99 @@
+"""The text control: telling labels apart by the words, with the sound left out."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.linear_model import Ridge
+from sklearn.utils.class_weight import compute_sample_weight
+
+from engine.analysis.speech import Speech
+from engine.core.arrays import Array
+from engine.core.errors import IsoglossError
+from engine.core.progress import Progress
+from engine.corpus.annotations.given import given_alignment
+from engine.corpus.recording import Recording
+from engine.phonetics import marks
+from engine.systems.abstaining import Abstainer, lacks_a_label
+from engine.systems.protocol import Training, Workspace
+
+_LETTERS = (1, 4)
+"""The lengths of the runs of letters that are counted. Not every script marks its words."""
+_DECIMALS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class TextControl:
+    """It is never fused, and no model file holds it."""
+
+    rows: Mapping[Recording, int]
+    """The row of `counts` of each recording that has text."""
+    counts: sparse.csr_matrix
+
+    family: ClassVar[str] = "control"
+    pretrained: ClassVar[bool] = False
+    text: ClassVar[bool] = True
+
+    @classmethod
+    def of(cls, recordings: Sequence[Recording]) -> "TextControl | None":
+        """None if no recording has text. This only counts, and all is learned in `fit`."""
+        texts = {recording: text for recording in recordings if (text := _words(recording))}
+        if not texts:
+            return None
+        counter = CountVectorizer(analyzer="char_wb", ngram_range=_LETTERS)
+        rows = {recording: row for row, recording in enumerate(texts)}
+        return cls(rows, counter.fit_transform(texts.values()))
+
+    def count(self, speech: Sequence[Speech]) -> tuple[list[int], sparse.csr_matrix]:
+        """Which of the speech has text, and its counts. A cut has none."""
+        known = [i for i, one in enumerate(speech) if not one.span and one.recording in self.rows]
+        return known, self.counts[[self.rows[speech[i].recording] for i in known]]
+
+    def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
+        return []
+
+    def fit(self, training: Training) -> "TextScorer | Abstainer":
+        known, counts = self.count(training.speech)
+        if lacks_a_label(training, known):
+            return Abstainer(len(training.labels))
+        seen, truth = np.unique(counts.indices), training.truth[known]
+        weighting = TfidfTransformer(sublinear_tf=True)
+        ridge = Ridge(solver="sparse_cg").fit(
+            weighting.fit_transform(counts[:, seen]),
+            np.eye(len(training.labels))[truth],
+            compute_sample_weight("balanced", truth),
+        )
+        return TextScorer(self, seen, weighting, ridge)
+
+
+@dataclass(frozen=True, eq=False)
+class TextScorer:
+    system: TextControl
+    seen: Array
+    """The columns of the counts that the training text has."""
+    weighting: TfidfTransformer
+    ridge: Ridge
+
+    def score(self, speech: Sequence[Speech], work: Workspace) -> Array:
+        scores = np.full((len(speech), len(self.ridge.intercept_)), np.nan)
+        known, counts = self.system.count(speech)
+        if known:
+            scores[known] = self.ridge.predict(self.weighting.transform(counts[:, self.seen]))
+        # Where all read one passage, calibration must not magnify rounding errors into answers.
+        return scores.round(_DECIMALS)
+
+
+def _words(recording: Recording) -> str:
+    """From its transcript or else its alignment, without case or punctuation, which are unheard."""
+    text = marks.remove(recording.transcript or "")
+    if not text and recording.alignment:
+        with suppress(IsoglossError):  # The corpus's check reports one that cannot be used.
+            given = given_alignment(recording, recording.alignment)
+            text = " ".join(given.words.labels or map(marks.remove, given.utterances.labels))
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return "".join(" " if unicodedata.category(c)[0] == "P" else c for c in folded).strip()

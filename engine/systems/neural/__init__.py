@@ -1,0 +1,1 @@
+"""Systems that use a pretrained encoder."""

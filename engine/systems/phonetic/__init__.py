@@ -1,0 +1,1 @@
+"""Systems that use phones: PRLM (chapter 4) and ACCDIST (chapter 10)."""

@@ -1,0 +1,185 @@
+"""Phone recognition followed by n-gram SVMs (chapter 4). Several of them fused are PPRLM."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from engine.analysis.encoders import loading
+from engine.analysis.encoders.encoder import ctc_tokens
+from engine.analysis.phones.alignment import Phones
+from engine.analysis.phones.recognition import recognised_phones
+from engine.analysis.speech import Speech
+from engine.classifiers.linear import check_count
+from engine.classifiers.ngrams import Ngrams, NgramSvms, count_ngrams
+from engine.compute.device import Device
+from engine.core.arrays import Array
+from engine.core.errors import IsoglossError
+from engine.core.progress import Progress
+from engine.core.stored import stored
+from engine.corpus.annotations.given import given_phones
+from engine.corpus.recording import Recording
+from engine.frontend.settings import FrontEnd
+from engine.phonetics.tiers import Tier
+from engine.systems.abstaining import Abstainer, lacks_a_label
+from engine.systems.precompute import fill, require_every_label
+from engine.systems.protocol import Training, Workspace
+
+Kind: TypeAlias = Literal["pocketsphinx", "ctc", "files"]
+
+_PAUSE_SECONDS = 0.2
+_PAUSE = " "
+
+
+@stored("phone-tokeniser")
+@dataclass(frozen=True)
+class PhoneTokeniser:
+    kind: Kind
+    front_end: FrontEnd
+    model: str = ""
+    fingerprint: str | None = None
+    files: Path | None = field(default=None, init=False)
+    """Left out of model files: files are matched by name, and another corpus may reuse names."""
+
+    @classmethod
+    def of_files(cls, front_end: FrontEnd, files: Path) -> "PhoneTokeniser":
+        tokeniser = cls("files", front_end)
+        object.__setattr__(tokeniser, "files", files)
+        return tokeniser
+
+    def tier(self, speech: Speech, device: Device) -> Tier:
+        if self.kind == "pocketsphinx":
+            return recognised_phones(speech, self.front_end)
+        if self.kind == "ctc":
+            return ctc_tokens(self.model, self.fingerprint, speech, self.front_end, device)
+        if self.files is None or not isinstance(speech.source, Recording):
+            return Tier()
+        phones = given_phones(speech.source, self.files) or Tier()
+        return phones.cut(*speech.span) if speech.span else phones
+
+    def strings(self, speech: Sequence[Speech], work: Workspace) -> list[list[str]]:
+        """A pause is a token too, as the thesis's recognisers have it."""
+
+        def string(one: Speech) -> list[str]:
+            tokens, reached = [], np.inf
+            for start, end, label in self.tier(one, work.device):
+                tokens += [_PAUSE] * (start - reached >= _PAUSE_SECONDS) + [label]
+                reached = end
+            return tokens
+
+        return work.each(self, speech, string)
+
+
+@stored("prlm")
+@dataclass(frozen=True, eq=False)
+class PrlmScorer:
+    tokeniser: PhoneTokeniser
+    symbols: tuple[str, ...]
+    order: int
+    svms: NgramSvms
+
+    def score(self, speech: Sequence[Speech], work: Workspace) -> Array:
+        strings = self.tokeniser.strings(speech, work)
+        return self.svms.score(_counts(strings, self.symbols, self.order))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prlm:
+    front_end: FrontEnd = field(default_factory=FrontEnd)
+    phones: Phones = field(default_factory=Phones)
+    tokeniser: Kind = "pocketsphinx"
+    order: Annotated[int, Field(ge=1, le=4)] = 1
+    cost: Annotated[float, Field(gt=0, le=1e4)] = 1.0
+    power: Annotated[float, Field(gt=0, le=1)] = 1.0
+
+    family: ClassVar[str] = "phonotactic"
+    text: ClassVar[bool] = False
+
+    @property
+    def pretrained(self) -> bool:
+        return self.tokeniser == "ctc"
+
+    def require(self, recordings: Sequence[Recording]) -> None:
+        check_count(recordings)
+        if self.tokeniser == "files":
+            _check_files(self.phones.files, recordings)
+        elif self.tokeniser == "ctc":
+            loading.depth(self.phones.ctc)
+
+    def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
+        tokeniser = self._tokeniser(work.device)
+        counts = work.once(
+            tokeniser,
+            lambda: fill(
+                "Recognising phones",
+                lambda one, device: len(tokeniser.tier(one, device)),
+                speech,
+                work,
+                progress,
+            ),
+        )
+        usable = [one for one, count in counts.items() if count >= self.order]
+        require_every_label(usable, speech, "a string of phones")
+        return []
+
+    def fit(self, training: Training) -> PrlmScorer | Abstainer:
+        tokeniser = self._tokeniser(training.work.device)
+        strings = tokeniser.strings(training.speech, training.work)
+        rows = [row for row, string in enumerate(strings) if len(string) >= self.order]
+        if lacks_a_label(training, rows):
+            return Abstainer(len(training.labels))
+        symbols = tuple(sorted({token for string in strings for token in string}))
+        svms = NgramSvms.fit(
+            _counts([strings[row] for row in rows], symbols, self.order),
+            training.truth[rows],
+            len(training.labels),
+            cost=self.cost,
+            power=self.power,
+            device=training.work.device,
+        )
+        return PrlmScorer(tokeniser, symbols, self.order, svms)
+
+    def _tokeniser(self, device: Device) -> PhoneTokeniser:
+        if self.tokeniser == "files":
+            return PhoneTokeniser.of_files(self.front_end, Path(self.phones.files).expanduser())
+        if self.tokeniser == "ctc":
+            model = loading.resolved(self.phones.ctc)
+            fingerprint = loading.load("ctc", model, device).fingerprint
+            return PhoneTokeniser("ctc", self.front_end, model, fingerprint)
+        return PhoneTokeniser("pocketsphinx", self.front_end)
+
+
+def _counts(strings: Sequence[list[str]], symbols: Sequence[str], order: int) -> list[Ngrams]:
+    """Tokens that training never met share one number, which no known n-gram has."""
+    numbers = defaultdict(lambda: len(symbols), {s: number for number, s in enumerate(symbols)})
+    return [
+        count_ngrams(
+            np.array([numbers[t] for t in string], int), order=order, size=len(symbols) + 1
+        )
+        for string in strings
+    ]
+
+
+def _check_files(source: str, recordings: Sequence[Recording]) -> None:
+    path = Path(source).expanduser()
+    if not source or not path.exists():
+        fault = f"There is no {source}" if source else "None are named"
+        raise IsoglossError(
+            f"It reads phone strings from files. {fault}. On the command line, set the recipe's "
+            "phones.files to a folder of HTK label files, or to one master label or CTM file. A "
+            "relative path starts from the folder where the command is run."
+        )
+    # Files are matched by name, and two speakers' folders may both hold a 001.wav.
+    audio: dict[Tier, Recording] = {}
+    for recording in recordings:
+        if phones := given_phones(recording, path):
+            other = audio.setdefault(phones, recording)
+            if other.speaker != recording.speaker and other.path != recording.path:
+                raise IsoglossError(
+                    f"{other.id} and {recording.id} get the same phones from {source}. Name the "
+                    "utterances, or lay out the files, with the folders that tell them apart."
+                )

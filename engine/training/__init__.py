@@ -1,0 +1,1 @@
+"""Recipes, the preparation of a corpus, the trainer and the trained model."""

@@ -1,0 +1,63 @@
+"""A recipe with some settings changed, written out so that its user can run it as it stands."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+from engine.systems.misfit import Misfit
+from engine.training.recipe import Recipe, with_base
+from engine.training.recipe_keys import Table, merge, nest
+
+Key: TypeAlias = tuple[str, ...]
+
+
+def key_of(misfit: Misfit, system: str | None, run: Recipe) -> Key:
+    """Where the setting got its value, since a change anywhere else would be overridden."""
+    setting, table = tuple(misfit.setting.split(".")), with_base(run.source)
+    keys = [(system, *setting)] if system else []
+    if len(setting) > 1:
+        keys.append(setting)
+    variant = ("variants", run.swept["variant"]) if "variant" in run.swept else ()
+    given = [(*variant, *key) for key in keys] + keys
+    return next((key for key in given if _value(table, key) is not None), keys[-1])
+
+
+def mended(source: Table, key: Key, misfit: Misfit) -> Table:
+    """A sweep keeps the values that were not at fault."""
+    given, value = _value(with_base(source), key), misfit.remedy
+    if not isinstance(given, list) or misfit.value not in given:
+        # A variant's name may state its old value. As a list, the new one is shown beside the name.
+        return merge(source, nest(key, [value] if key[0] == "variants" else value))
+    values = dict.fromkeys(value if one == misfit.value else one for one in given)
+    return merge(source, nest(key, list(values)))
+
+
+def as_toml(table: Table) -> str:
+    return "\n".join(_lines(table, ()))
+
+
+def dotted(key: Key) -> str:
+    return ".".join(part if re.fullmatch("[A-Za-z0-9_-]+", part) else _toml(part) for part in key)
+
+
+def _value(table: Any, key: Key) -> Any:
+    for part in key:
+        table = table.get(part) if isinstance(table, dict) else None
+    return table
+
+
+def _lines(table: Table, above: Key) -> Iterator[str]:
+    for name, value in table.items():
+        if isinstance(value, dict) and value:
+            yield from _lines(value, (*above, name))
+        else:
+            yield f"{dotted((*above, name))} = {_toml(value)}"
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(_lines(value, ()))}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False)

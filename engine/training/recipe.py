@@ -1,0 +1,197 @@
+"""What to train, and how to test it: a validated TOML file."""
+
+import math
+import re
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from engine.core.errors import IsoglossError
+from engine.formats.text import parse_toml, toml_text
+from engine.frontend.settings import FrontEnd
+from engine.scoring.back_end import RESERVED, Scores
+from engine.systems.protocol import System
+from engine.systems.registry import SYSTEMS
+from engine.training.partitions import Protocol
+from engine.training.recipe_keys import Table, as_table, build, check_name, listed, merge, nest
+
+_FOLDER = Path(__file__).parent / "presets"
+BUILT_IN = ("auto", "classic", "quick", "thesis-language", "thesis-accent", "thesis-group")
+EXAMPLES = tuple(sorted(path.stem for path in _FOLDER.glob("ablation-*.toml")))
+MAX_BYTES = 100_000
+MAX_RUNS = 100
+
+SECTIONS: dict[str, Any] = {
+    **{
+        setting.name: type(value)()
+        for system in SYSTEMS.values()
+        for setting in fields(system)
+        if is_dataclass(value := getattr(system, setting.name)) and not isinstance(value, type)
+    },
+    "scores": Scores(),
+    "protocol": Protocol(),
+}
+"""The top-level tables, with their defaults. Each reaches every system that has such a field."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    name: str
+    systems: dict[str, System]
+    optional: frozenset[str]
+    """Those that are left out, with a reason, where they cannot run."""
+    front_end: FrontEnd
+    scores: Scores
+    protocol: Protocol
+    sweep: tuple["Recipe", ...] = ()
+    """Every run of a sweep. The recipe itself is then the first."""
+    swept: dict[str, Any] = field(default_factory=dict)
+    """The values that set this run apart from the others."""
+    source: Table = field(default_factory=dict, compare=False)
+    """The tables as their user wrote them. For a built-in recipe, its name as the base."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "systems": {name: as_table(system) for name, system in self.systems.items()},
+            "scores": as_table(self.scores),
+            "protocol": as_table(self.protocol),
+        }
+
+
+def load_recipe(source: str | Path) -> Recipe:
+    """By a built-in name, or from a file."""
+    if source in BUILT_IN + EXAMPLES:
+        return parse_recipe(f'base = "{source}"', str(source))
+    path = Path(source)
+    if not path.is_file():
+        check_name(str(source), BUILT_IN + EXAMPLES, "recipe file, nor built-in recipe,")
+    if path.stat().st_size > MAX_BYTES:
+        raise IsoglossError(f"{path.name} is no recipe: it is over {MAX_BYTES:,} bytes long.")
+    return parse_recipe(toml_text(path.read_bytes(), path.name), path.stem)
+
+
+def parse_recipe(text: str, name: str) -> Recipe:
+    try:
+        source = parse_toml(text)
+        runs = [
+            replace(_recipe(table, name), swept=swept, source=source)
+            for swept, table in _runs(with_base(source))
+        ]
+    except (IsoglossError, RecursionError) as error:
+        raise IsoglossError(f"Recipe {name}: {error}") from None
+    return replace(runs[0], sweep=tuple(runs)) if runs[0].swept else runs[0]
+
+
+def with_base(source: Table) -> Table:
+    """A file's tables over those of its base."""
+    table = dict(source)
+    if not table:
+        raise IsoglossError('It is empty. The least that it needs is systems = ["gmm-ubm"].')
+    if "base" not in table:
+        return table
+    check_name(base := table.pop("base"), BUILT_IN + EXAMPLES, "built-in recipe")
+    inherited = with_base(parse_toml((_FOLDER / f"{base}.toml").read_text("utf-8")))
+    if "systems" in table:
+        inherited.pop("optional", None)
+    return merge(_giving_way(inherited, table), table)
+
+
+def _giving_way(inherited: Table, table: Table) -> Table:
+    """What a recipe sets for all systems replaces what its base set for single ones."""
+    lists = merge(inherited, table)
+    relisted = "systems" in table or ("optional" in table and "systems" in inherited)
+    chosen = _names(lists, "systems") + _names(lists, "optional") if relisted else None
+    kept = {}
+    for name, own in inherited.items():
+        if name not in (*SECTIONS, "variants") and isinstance(own, dict):
+            if chosen is not None and name not in chosen:
+                continue
+            own = {
+                key: {k: v for k, v in value.items() if k not in table[key]}
+                if key in SECTIONS and isinstance(table.get(key), dict)
+                else value
+                for key, value in own.items()
+            }
+        kept[name] = own
+    return kept
+
+
+def _runs(table: Table) -> list[tuple[dict[str, Any], Table]]:
+    """Each named variant, at every combination of the listed values."""
+    variants = table.pop("variants", {})
+    if not isinstance(variants, dict) or not all(isinstance(v, dict) for v in variants.values()):
+        raise IsoglossError("Each variant must be a table, headed like [variants.wide-band].")
+    runs: list[tuple[dict[str, Any], Table]] = []
+    for variant, changes in (variants or {None: {}}).items():
+        whole = merge(_giving_way(table, changes), changes)
+        lists = {
+            (name, *path): values
+            for name, own in whole.items()
+            if isinstance(own, dict)
+            for path, values in listed(
+                own, SECTIONS.get(name) or SYSTEMS.get(str(own.get("kind", name)))
+            )
+        }
+        if empty := [path for path, values in lists.items() if not values]:
+            raise IsoglossError(f"{'.'.join(empty[0])} lists no values.")
+        if len(runs) + math.prod(map(len, lists.values())) > MAX_RUNS:
+            raise IsoglossError(f"The sweep has more than {MAX_RUNS} runs. List fewer values.")
+        for values in product(*lists.values()):
+            chosen = dict(zip(lists, values, strict=True))
+            swept = {} if variant is None else {"variant": variant}
+            swept |= {".".join(path): value for path, value in chosen.items()}
+            runs.append((swept, merge(whole, *(nest(*item) for item in chosen.items()))))
+    return runs
+
+
+def _recipe(table: Table, name: str) -> Recipe:
+    tables = [key for key in table if key not in (*SECTIONS, "systems", "optional")]
+    optional = _names(table, "optional")
+    required = _names(table, "systems") if "systems" in table else []
+    for key in tables:
+        if not (isinstance(table[key], dict) and "kind" in table[key]):
+            owners = (n for n, own in (SECTIONS | SYSTEMS).items() if key in as_table(own))
+            if key not in SYSTEMS and (owner := next(owners, None)):
+                raise IsoglossError(f"{key} belongs under [{owner}].")
+            known = [*SECTIONS, *SYSTEMS, "systems", "optional", "base", "variants"]
+            check_name(key, known, "setting or system")
+    if "systems" not in table:
+        required = [key for key in tables if key not in optional] or ["gmm-ubm"]
+    if not (names := list(dict.fromkeys(required + optional))):
+        raise IsoglossError('systems is empty. Name at least one, such as ["gmm-ubm"].')
+    if unused := [key for key in tables if key not in names]:
+        raise IsoglossError(f"[{unused[0]}] has settings, but systems does not list it.")
+    sections = {key: build(default, table.get(key, {}), key) for key, default in SECTIONS.items()}
+    return Recipe(
+        name=name,
+        systems={system: _system(system, table) for system in names},
+        optional=frozenset(optional) - frozenset(required),
+        front_end=sections["front_end"],
+        scores=sections["scores"],
+        protocol=sections["protocol"],
+    )
+
+
+def _names(table: Table, key: str) -> list[str]:
+    names = table.get(key, [])
+    names = [names] if isinstance(names, str) else names
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise IsoglossError(f'{key} must list systems by name, such as ["gmm-ubm", "gmm-svm"].')
+    return names
+
+
+def _system(name: str, table: Table) -> System:
+    own = table.get(name, {})
+    if not isinstance(own, dict):
+        raise IsoglossError(f"{name} must be a table of settings, headed [{name}].")
+    check_name(kind := own.get("kind", name), SYSTEMS, "system")
+    if name in (*RESERVED, "silence") or not re.fullmatch("[a-z][a-z0-9-]{0,39}", name):
+        raise IsoglossError(
+            f"A system cannot be called {name!r}: use up to 40 small letters, digits and hyphens, "
+            f"and none of silence, {', '.join(RESERVED)}."
+        )
+    default = SYSTEMS[kind]
+    shared = {key: table[key] for key in as_table(default) if key in SECTIONS and key in table}
+    return build(default, merge(shared, {k: v for k, v in own.items() if k != "kind"}), name)

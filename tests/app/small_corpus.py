@@ -1,0 +1,46 @@
+"""A corpus small enough for any test to use."""
+
+import csv
+import io
+import shutil
+import zipfile
+
+from app.platform.resources import DEMO_CORPUS
+
+DEMO = DEMO_CORPUS.parent
+LABELS = ["Caribbean", "Scottish", "US"]
+
+
+def write_small_corpus(folder):
+    with (DEMO / "manifest.csv").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["label"] in LABELS]
+    speakers = sorted({row["speaker"] for row in rows})[1:9]
+    rows = [row for row in rows if row["speaker"] in speakers]
+    (folder / "audio").mkdir()
+    for row in rows:
+        shutil.copyfile(DEMO / row["path"], folder / row["path"])
+    with (folder / "manifest.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return folder / "manifest.csv"
+
+
+def zipped(members):
+    """A zip, from names (or `ZipInfo`s) and their bytes."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+def members_of(folder):
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def files_in(settings, *kinds):
+    return {
+        path for kind in kinds for path in (settings.data_dir / kind).rglob("*") if path.is_file()
+    }
