@@ -30,13 +30,13 @@ def compare(
     codes: Codes = None,
 ) -> None:
     """Write comparison.json, report.html, a methods paragraph, and every figure and table."""
-    from app.comparison.comparison import Comparison
-    from app.comparison.files import write_files
-    from app.comparison.filters import Filters
-    from app.comparison.sections.reading import measured
-    from app.comparison.source import of_export
-    from app.reports.systems import stated
     from engine.formats.tables.mapping import ColumnMapping
+    from engine.reports.comparison.comparison import Comparison
+    from engine.reports.comparison.files import write_files
+    from engine.reports.comparison.filters import Filters
+    from engine.reports.comparison.sections.reading import measured
+    from engine.reports.comparison.source import of_export
+    from engine.reports.experiment.systems import stated
 
     filters = Filters(system=system, listeners="all" if include_flagged else "usable")
     mapping = ColumnMapping.from_options(columns, rows, codes)

@@ -35,8 +35,8 @@ def evaluate(
 ) -> None:
     """Cross-validate a recipe, and write results.json, scores.csv and report.html."""
     from app.cli.computing import computing_on
-    from app.reports.experiment import write_report
     from engine.experiments import experiment, transfer
+    from engine.reports.experiment.report import write_report
     from engine.training.model import Model
     from engine.training.recipe import load_recipe
 

@@ -6,16 +6,16 @@ from fastapi import Form, Query, Response, UploadFile
 from sqlalchemy import select
 
 from app.comparison import incoming, service, uploads, views, waiting
-from app.comparison.filters import Filters
 from app.comparison.orm import StoredComparison
 from app.comparison.schemas import ComparisonReply, UploadedReply
 from app.platform.database import find
+from app.platform.reporter import Reporting
 from app.platform.web import access
 from app.platform.web.api import Page, Paging, api_router, file_of
 from app.platform.web.choices import ApiColumns, ApiRows
 from app.platform.web.dependencies import AppSettings, Db
-from app.reports.reporter import Reporting
 from engine.formats.tables.mapping import ColumnMapping
+from engine.reports.comparison.filters import Filters
 
 Chosen = Annotated[Filters, Query()]
 FileName = Literal["report.html", "comparison.zip", "methods.txt", "scores.csv"]

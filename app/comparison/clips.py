@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.comparison.comparison import Comparison
-from app.comparison.filters import Selection
-from app.comparison.matrices import BY_JUDGEMENT
 from app.platform.errors import NotFoundError
-from app.platform.pages import counted
 from engine.comparison.evidence import Clip
+from engine.core.wording import counted
+from engine.reports.comparison.comparison import Comparison
+from engine.reports.comparison.filters import Selection
+from engine.reports.comparison.matrices import BY_JUDGEMENT
 
 
 @dataclass(frozen=True)

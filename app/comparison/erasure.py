@@ -11,7 +11,6 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from app.comparison.orm import StoredComparison, WaitingComparison
-from app.comparison.source import ERASED
 from app.comparison.striking import Struck, names_any
 from app.comparison.uploads import erased_from
 from app.corpora.orm import StoredRecording
@@ -19,6 +18,7 @@ from app.platform import folders
 from app.platform.names import shown_name
 from app.platform.settings import Settings
 from app.workflows.ledger.orm import UNRECORDED
+from engine.reports.comparison.source import ERASED
 
 Strike: TypeAlias = Callable[[Path], Struck | None]
 """What would be left of the tables in a folder, or None if they hold nothing to erase."""

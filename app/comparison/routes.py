@@ -7,7 +7,6 @@ from fastapi.responses import FileResponse, PlainTextResponse
 
 from app.comparison import api, service, upload_routes, uploads, views
 from app.comparison.api import Chosen
-from app.comparison.filters import Selection
 from app.comparison.jobs import begin_scoring
 from app.comparison.orm import StoredComparison
 from app.comparison.scores import version
@@ -15,11 +14,12 @@ from app.experiments.orm import Experiment
 from app.platform.database import find
 from app.platform.errors import NotFoundError
 from app.platform.names import shown_name
+from app.platform.reporter import Reporting
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, see
-from app.reports.reporter import Reporting
 from app.studies.clips import clip_path
 from app.studies.orm import Clip, Study
+from engine.reports.comparison.filters import Selection
 
 pages = APIRouter(include_in_schema=False)
 pages.include_router(upload_routes.router)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.comparison.filters import Filters
 from app.comparison.orm import Scoring, StoredComparison
 from app.comparison.scores import scorings_of
 from app.comparison.uploads import of_upload
@@ -13,9 +12,10 @@ from app.platform.database import find
 from app.platform.errors import NotFoundError
 from app.platform.settings import Settings
 from app.studies.orm import Study
+from engine.reports.comparison.filters import Filters
 
 if TYPE_CHECKING:
-    from app.comparison.comparison import Comparison
+    from engine.reports.comparison.comparison import Comparison
 
 
 def any_exist(db: Session) -> bool:
@@ -35,8 +35,8 @@ def chosen_scoring(db: Session, study: Study, filters: Filters) -> Scoring | Non
 
 
 def compare_study(db: Session, settings: Settings, number: int, filters: Filters) -> "Comparison":
-    from app.comparison.comparison import Comparison
     from app.comparison.studies import of_study
+    from engine.reports.comparison.comparison import Comparison
 
     study = find(db, Study, number)
     source = of_study(db, study, chosen_scoring(db, study, filters))
@@ -44,7 +44,7 @@ def compare_study(db: Session, settings: Settings, number: int, filters: Filters
 
 
 def compare_upload(db: Session, settings: Settings, number: int, filters: Filters) -> "Comparison":
-    from app.comparison.comparison import Comparison
+    from engine.reports.comparison.comparison import Comparison
 
     source = of_upload(settings, find(db, StoredComparison, number))
     return Comparison(source, filters, f"/comparisons/{number}")

@@ -7,9 +7,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.comparison import methods
 from app.comparison.orm import ClipScore, Scoring
-from app.comparison.source import Participant, Source
 from app.experiments.orm import Experiment
 from app.listening.departures import count_departures
 from app.platform.database import find
@@ -20,6 +18,8 @@ from app.studies.design import Design
 from app.studies.orm import Study
 from app.studies.quality import Standing, is_test_clip, standings
 from engine.comparison.evidence import Clip, Evidence, Judgement, Score, System, decade, guessed_sex
+from engine.reports.comparison import methods
+from engine.reports.comparison.source import Participant, Source
 
 
 def of_study(db: Session, study: Study, scoring: Scoring | None) -> Source:

@@ -11,10 +11,10 @@ from app.comparison import api, incoming, waiting
 from app.comparison.orm import StoredComparison, WaitingComparison
 from app.experiments.orm import Experiment
 from app.platform.advice import without_options
+from app.platform.reporter import Reporter, Reporting
 from app.platform.web.choices import SentChoices
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, see
-from app.reports.reporter import Reporter, Reporting
 from app.studies.orm import Study
 from engine.core.errors import IsoglossError
 from engine.core.names import column_key

@@ -9,7 +9,6 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy.orm import Session, object_session
 
 from app.comparison.orm import StoredComparison
-from app.comparison.source import ERASED, Source, of_tables
 from app.experiments.orm import Experiment
 from app.platform import folders
 from app.platform.database import lock
@@ -19,6 +18,7 @@ from engine.comparison.reading.judgements import JUDGEMENT_COLUMNS
 from engine.comparison.reading.scores import SCORE_COLUMNS
 from engine.core.files import read_if_present
 from engine.formats.tables.reader import WORKBOOK
+from engine.reports.comparison.source import ERASED, Source, of_tables
 
 JUDGEMENTS, SCORES = "Judgements", "Scores"  # A message about a table starts with its name.
 COLUMNS = {JUDGEMENTS: JUDGEMENT_COLUMNS, SCORES: SCORE_COLUMNS}

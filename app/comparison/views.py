@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, TypeAlias
 from sqlalchemy.orm import Session, configure_mappers
 
 from app.comparison import service
-from app.comparison.filters import Filters, Selection, choices
 from app.comparison.scores import scorings_of, version
 from app.experiments.service import finished
 from app.platform import discovery
 from app.platform.database import find
 from app.platform.pages import environment
+from app.platform.reporter import Context
 from app.platform.settings import Settings
-from app.reports.reporter import Context
 from app.studies.orm import Study
+from engine.reports.comparison.filters import Filters, Selection, choices
 
 if TYPE_CHECKING:
-    from app.comparison.comparison import Comparison
+    from engine.reports.comparison.comparison import Comparison
 
 Compare: TypeAlias = Callable[[Session, Settings, int, Filters], "Comparison"]
 
@@ -42,7 +42,7 @@ def upload(db: Session, settings: Settings, number: int, filters: Filters) -> Co
 def figures(
     db: Session, settings: Settings, compare: Compare, number: int, filters: Filters
 ) -> Context:
-    from app.reports.pages import sections_html
+    from engine.reports.pages import sections_html
 
     comparison = compare(db, settings, number, filters)
     sections = sections_html(comparison.sections, downloads=comparison.link("/FILE"))
@@ -63,14 +63,13 @@ def clips(
 def file(
     db: Session, settings: Settings, compare: Compare, number: int, filters: Filters, name: str
 ) -> tuple[bytes, str]:
-    from app.comparison.files import one_file
+    from engine.reports.comparison.files import one_file
 
     return one_file(compare(db, settings, number, filters), name)
 
 
 def warm_up() -> None:
     """Import and compile what the first dashboard would otherwise wait for."""
-    import app.comparison.files
     import app.comparison.studies  # noqa: F401
 
     discovery.load("orm")

@@ -18,8 +18,8 @@ from app.platform import folders
 from app.platform.database import find, lock, now
 from app.platform.errors import ConflictError, NotFoundError
 from app.platform.names import upload_name
+from app.platform.reporter import Reporter
 from app.platform.settings import Settings
-from app.reports.reporter import Reporter
 from engine.comparison.reading.exports import preview_judgements, write_judgements
 from engine.comparison.reading.scores import read_scores
 from engine.formats.tables.mapping import ColumnMapping

@@ -14,10 +14,10 @@ from app.experiments.orm import Experiment
 from app.platform.database import MAX_ID, find
 from app.platform.jobs.routes import JobReply
 from app.platform.names import shown_name
+from app.platform.reporter import Reporting
 from app.platform.web.api import Page, Paging, Reply, api_router, file_of
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import download
-from app.reports.reporter import Reporting
 from app.workflows.renaming.service import NewName, rename
 
 router = api_router("Experiments")

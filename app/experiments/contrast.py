@@ -10,12 +10,14 @@ from app.corpora.service import as_corpus
 from app.experiments.orm import Experiment
 from app.experiments.scores import read_scores
 from app.experiments.service import folder_of, results_of
-from app.platform.pages import counted
 from app.platform.settings import Settings
-from app.reports import plots
-from app.reports.drawing import SERIES
-from app.reports.exhibits import Column, Estimate, Matrix, Plot, Row, Section, Table, Unit
-from app.reports.measures import (
+from engine.core.wording import counted
+from engine.experiments.publishing import published
+from engine.reports import plots
+from engine.reports.drawing import SERIES
+from engine.reports.exhibits import Column, Estimate, Matrix, Plot, Row, Section, Table, Unit
+from engine.reports.experiment.systems import MARKS, marks
+from engine.reports.measures import (
     COUNT_COLUMNS,
     accuracy_cells,
     accuracy_columns,
@@ -24,8 +26,6 @@ from app.reports.measures import (
     intervals_note,
     measure,
 )
-from app.reports.systems import MARKS, marks
-from engine.experiments.publishing import published
 from engine.scoring.summary import paired_difference
 
 _LEAST = 1e-300  # scores.csv rounds a smaller probability to zero.

@@ -10,7 +10,7 @@ from app.corpora.orm import StoredCorpus
 from app.experiments.models.orm import StoredModel
 from app.platform.database import Numbered, now
 from app.platform.jobs.orm import Job
-from app.platform.pages import counted
+from engine.core.wording import counted
 
 OWN_RECIPE = "own recipe"
 """What a recipe that a researcher typed is called."""

@@ -13,9 +13,9 @@ from app.experiments.models.service import DEFAULT_GOES
 from app.experiments.orm import Experiment
 from app.platform.database import find
 from app.platform.names import shown_name
+from app.platform.reporter import Reporting
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, see
-from app.reports.reporter import Reporting
 from app.studies.orm import Study
 from engine.core.errors import IsoglossError
 

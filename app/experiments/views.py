@@ -7,14 +7,14 @@ from app.experiments.service import results_of
 from app.platform.database import find
 from app.platform.errors import ConflictError
 from app.platform.names import shown_name
+from app.platform.reporter import Context
 from app.platform.settings import Settings
-from app.reports.reporter import Context
 
 ARCHIVE = "experiment.zip"
 
 
 def results(db: Session, settings: Settings, number: int) -> Context:
-    from app.reports.experiment import report_body
+    from engine.reports.experiment.report import report_body
 
     experiment = find(db, Experiment, number)
     report = damage = None
@@ -34,7 +34,7 @@ def results(db: Session, settings: Settings, number: int) -> Context:
 
 def side_by_side(db: Session, settings: Settings, first: int, second: int) -> Context:
     from app.experiments.contrast import contrast
-    from app.reports.pages import sections_html
+    from engine.reports.pages import sections_html
 
     pair = find(db, Experiment, first), find(db, Experiment, second)
     return {
@@ -46,8 +46,8 @@ def side_by_side(db: Session, settings: Settings, first: int, second: int) -> Co
 
 def report(db: Session, settings: Settings, number: int) -> tuple[str, str]:
     """The file's text, and its name."""
-    from app.reports.experiment import report_body
-    from app.reports.pages import report_html
+    from engine.reports.experiment.report import report_body
+    from engine.reports.pages import report_html
 
     experiment = find(db, Experiment, number)
     body = report_body(results_of(experiment, settings), mark=experiment.erasure_mark)
@@ -57,9 +57,9 @@ def report(db: Session, settings: Settings, number: int) -> tuple[str, str]:
 
 def file(db: Session, settings: Settings, number: int, name: str) -> bytes:
     """A figure or a table, or all of them in a zip."""
-    from app.reports.exhibits import exhibits
-    from app.reports.experiment import experiment_sections
-    from app.reports.files import exhibit_files, file_named
+    from engine.reports.exhibits import exhibits
+    from engine.reports.experiment.report import experiment_sections
+    from engine.reports.files import exhibit_files, file_named
 
     experiment = find(db, Experiment, number)
     shown = exhibits(experiment_sections(results_of(experiment, settings)))

@@ -1,7 +1,6 @@
 """The Jinja environment that pages and reports share. It imports nothing of the web server."""
 
 import re
-from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
 
@@ -12,19 +11,7 @@ from app.platform.advice import for_pages
 from app.platform.form_keys import FormKeys
 from app.platform.names import shown_name
 from app.platform.resources import STATIC, TEMPLATES
-
-
-def percent(share: float | None, digits: int = 1) -> str:
-    return "–" if share is None else f"{share:.{digits}%}"
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    """`1 clip`, `1,200 clips`."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def quoted(names: Iterable[str]) -> str:
-    return ", ".join(f"“{name}”" for name in names)
+from engine.core.wording import counted, percent
 
 
 def day(moment: datetime) -> str:

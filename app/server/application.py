@@ -17,7 +17,7 @@ from app.classify.answering import warm_up
 from app.comparison import service as comparisons
 from app.comparison import views
 from app.experiments.models import service as models
-from app.platform import discovery
+from app.platform import discovery, reporter
 from app.platform.database import Database
 from app.platform.jobs.upkeep import keep_up
 from app.platform.process_pool import Aside
@@ -28,7 +28,6 @@ from app.platform.web.dependencies import MAX_SESSIONS
 from app.platform.web.guard import Guard
 from app.platform.web.headers import ReplyHeaders
 from app.platform.web.once import claim_request
-from app.reports import reporter
 from app.workflows.schema import open_database
 
 _UPKEEP_SECONDS = 5

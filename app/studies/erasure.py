@@ -21,11 +21,11 @@ from app.platform import folders
 from app.platform.database import commit_erasure, lock
 from app.platform.errors import ConflictError
 from app.platform.jobs.service import cancel
-from app.platform.pages import counted
 from app.platform.settings import Settings
 from app.studies.orm import Clip, Study, new_secret
 from app.workflows.ledger import kinds
 from app.workflows.ledger.recording import record
+from engine.core.wording import counted
 
 
 def erase_listener(db: Session, listener: Listener, *, by: ErasedBy) -> None:

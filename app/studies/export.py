@@ -7,7 +7,6 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from app.platform.downloads import csv_file, zip_file
 from app.studies.clips import clips_of
 from app.studies.columns import ABOUT_PREFIX, COLUMNS, LISTENER_COLUMNS, OTHER_COLUMNS
 from app.studies.files import design_text
@@ -15,6 +14,7 @@ from app.studies.judgements import judgements_of
 from app.studies.orm import Study
 from app.studies.quality import is_test_clip, standings
 from app.studies.questions import Question
+from engine.formats.downloads import csv_file, zip_file
 
 Record = Mapping[str, Any]
 

@@ -11,7 +11,6 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.comparison.orm import StoredComparison, WaitingComparison
-from app.comparison.source import ERASED, of_tables
 from app.comparison.uploads import COLUMNS, JUDGEMENTS, RECEIVED, SCORES, erased_from
 from app.corpora.jobs import ARCHIVE, DIGESTS, UNPACKED
 from app.corpora.orm import StoredRecording, Upload
@@ -26,6 +25,7 @@ from engine.core.progress import Progress
 from engine.corpus.annotations.given import given_alignment
 from engine.corpus.check import check_manifest
 from engine.formats.audio.decoding import decode, digest
+from engine.reports.comparison.source import ERASED, of_tables
 
 _SLACK_SECONDS = 0.002
 

@@ -7,12 +7,12 @@ from app.corpora.orm import StoredCorpus
 from app.experiments.models.service import DEFAULT_GOES
 from app.platform.database import find
 from app.platform.names import shown_name
-from app.platform.pages import counted, quoted
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, see
 from app.studies.erasure import what_goes
 from app.workflows.erasure import speakers
 from app.workflows.erasure.reach import Reach, reach, reach_of_speaker
+from engine.core.wording import counted, quoted
 
 router = APIRouter(prefix="/corpora/{corpus_id}")
 

@@ -14,15 +14,15 @@ from sqlalchemy import delete, select, update
 
 from app.comparison import service
 from app.comparison.clips import cell_figures
-from app.comparison.files import files_of, one_file
-from app.comparison.filters import Filters, Selection, choices
 from app.comparison.orm import ClipScore, Scoring
 from app.comparison.scores import version
 from app.experiments.orm import Experiment
 from app.listening.orm import Answer, Departure, Listener, Trial
 from app.platform.database import now
-from app.reports.exhibits import exhibits
 from app.studies.orm import Clip
+from engine.reports.comparison.files import files_of, one_file
+from engine.reports.comparison.filters import Filters, Selection, choices
+from engine.reports.exhibits import exhibits
 from tests.app.comparison.scripted import store_study
 
 WOMEN = {"group": "gender:Female"}

@@ -6,10 +6,10 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli import main
-from app.comparison.comparison import Comparison
-from app.comparison.files import one_file
-from app.comparison.filters import Filters
-from app.comparison.source import ERASED, of_tables
+from engine.reports.comparison.comparison import Comparison
+from engine.reports.comparison.files import one_file
+from engine.reports.comparison.filters import Filters
+from engine.reports.comparison.source import ERASED, of_tables
 
 SCORES = b"""recording,speaker,label,system,answer
 a.wav,s1,<b>north</b>,mine,<b>north</b>

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.reports.experiment import experiment_sections
 from engine.experiments.experiment import evaluate, fold_models
+from engine.reports.experiment.report import experiment_sections
 from engine.training.model import Model
 from engine.training.recipe import parse_recipe
 

@@ -1,0 +1,139 @@
+"""The listeners, judgements and clips that a comparison leaves out, counted under its filters."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from engine.comparison.panel import Panel
+from engine.comparison.summary import unpaired
+from engine.core.wording import counted
+from engine.reports.comparison.filters import Filters
+from engine.reports.comparison.methods import listed
+from engine.reports.comparison.source import Source
+
+
+@dataclass(frozen=True)
+class Flagged:
+    listeners: int
+    """Those whose every judgement is flagged."""
+    judgements: int
+    other_judgements: int
+    """The flagged judgements of listeners who have usable ones too."""
+    reasons: list[str]
+
+
+@dataclass(frozen=True)
+class Omissions:
+    source: Source
+    filters: Filters
+    panel: Panel
+
+    @cached_property
+    def flagged(self) -> Flagged:
+        """Among the judgements that the filters of group, condition and sex admit."""
+        everyone = self.filters.model_copy(update={"listeners": "all"})
+        judgements = everyone.apply(self.source.evidence).judgements
+        usable = {each.listener for each in judgements if not each.excluded}
+        flagged = [each.listener for each in judgements if each.excluded]
+        wholly = [listener for listener in flagged if listener not in usable]
+        known = self.source.participants
+        reasons = (reason for name in set(flagged) & known.keys() for reason in known[name].flags)
+        return Flagged(len(set(wholly)), len(wholly), len(flagged) - len(wholly), _kinds(reasons))
+
+    def unanswered(self) -> list[str]:
+        """Sentences on the systems that passed over some of the clips that listeners judged."""
+        panel, judged = self.panel, len(self.panel.judged)
+        systems = defaultdict(list)
+        for name in sorted(panel.machines, key=lambda name: name != panel.evidence.lead):
+            if (answered := panel.answered(name)) < judged:
+                systems[answered].append(name)
+        if not systems:
+            return []
+        shares = (
+            f"{listed(names)} answered {answered:,} of {judged:,}"
+            for answered, names in systems.items()
+        )
+        return [f"Of the clips that listeners judged, {'; '.join(shares)}.", *unpaired(panel)]
+
+    def notes(self) -> list[str]:
+        """On flagged judgements, for beside the headline."""
+        flagged, parts = self.flagged, []
+        if self.filters.listeners != "usable":
+            return []
+        if flagged.listeners:
+            details = "; ".join([counted(flagged.judgements, "judgement"), *flagged.reasons])
+            parts.append(f"{counted(flagged.listeners, 'listener')} ({details})")
+        if flagged.other_judgements:
+            whose = " of other listeners" if parts else ", and no listener"
+            parts.append(counted(flagged.other_judgements, "judgement") + whose)
+        return [f"Flagged and left out: {' and '.join(parts)}."] if parts else []
+
+    def sentences(self) -> list[str]:
+        """For the methods."""
+        return [*self._losses(), *self.source.erasures, *self._unread(), *self._flags()]
+
+    def _losses(self) -> list[str]:
+        filters, clips = self.filters, self.source.evidence.clips
+        admitted = [
+            person
+            for person in self.source.participants.values()
+            if filters.admits_listener(person.condition, person.groups)
+            and (person.flags or filters.listeners != "flagged")
+        ]
+        screened = sum(person.screened_out for person in admitted)
+        silent = sum(not (person.screened_out or person.judged) for person in admitted)
+        skipped = sum(
+            recording in self.panel.scored and filters.admits_clip(clips[recording])
+            for person in admitted
+            if filters.admits_flag(bool(person.flags))
+            for recording in person.skipped
+        )
+        counts = {
+            f"The checks of sound screened out {counted(screened, 'listener')}.": screened,
+            f"{counted(silent, 'listener')} consented but left no judgement.": silent,
+            f"Listeners skipped {skipped:,} of {skipped + len(self.panel.judgements):,} test clips "
+            "as inaudible, and those are not counted.": skipped,
+        }
+        return [sentence for sentence, count in counts.items() if count]
+
+    def _unread(self) -> list[str]:
+        evidence = self.source.evidence
+        rows = [
+            f"Of the rows in the results, {count:,} {_were(count)} passed over because {why}."
+            for why, count in evidence.passed_over.items()
+        ]
+        judgements = [
+            f"Of the whole table's judgements, {count:,} {_were(count)} left out because {why}."
+            for why, count in evidence.left_out.items()
+        ]
+        return rows + judgements
+
+    def _flags(self) -> list[str]:
+        flagged, sentences = self.flagged, []
+        reasons = f" ({'; '.join(flagged.reasons)})" if flagged.reasons else ""
+        if self.filters.listeners == "flagged":
+            return [f"Listeners were flagged for these reasons{reasons}."] if reasons else []
+        fate = "left out" if self.filters.listeners == "usable" else "kept"
+        if flagged.listeners:
+            listeners = counted(flagged.listeners, "listener")
+            sentences.append(f"The flagged judgements of {listeners}{reasons} were {fate}.")
+        if count := flagged.other_judgements:
+            sentences.append(
+                f"{counted(count, 'flagged judgement')} {_were(count)} {fate}, from listeners "
+                "whose other judgements are counted."
+            )
+        if not sentences and fate == "kept":
+            return ["Flagged judgements would have been kept, but there were none."]
+        return sentences
+
+
+def _were(count: int) -> str:
+    return "was" if count == 1 else "were"
+
+
+def _kinds(reasons: Iterable[str]) -> list[str]:
+    """The kinds among listeners' reasons for exclusion, without counts or a researcher's notes."""
+    kinds = (re.sub(r"\d+ of \d+", "too many", reason) for reason in reasons)
+    return sorted({re.sub(r"(?s)^researcher:.*", "flagged by a researcher", k) for k in kinds})

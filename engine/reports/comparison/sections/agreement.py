@@ -1,0 +1,121 @@
+"""Whether the two sides fail alike, and whether they know when they are right."""
+
+import numpy as np
+
+from engine.core.wording import counted
+from engine.reports import plots
+from engine.reports.comparison.sections.reading import (
+    Summary,
+    caption,
+    enough,
+    machine_of,
+    measured,
+)
+from engine.reports.drawing import MACHINE, PEOPLE
+from engine.reports.exhibits import Column, Estimate, Plot, Row, Section, Table
+from engine.reports.experiment.systems import marked
+from engine.reports.plots import Curve, Dot
+
+
+def consistency(found: Summary) -> Section:
+    people = found["listeners"]
+    yardstick = Dot("Another listener", measured(people, "error_consistency"), PEOPLE)
+    dots = [yardstick] + [
+        Dot(marked(name, system), measured(system, "error_consistency"))
+        for name, system in found["systems"].items()
+    ]
+    machine = marked(found["machine"], machine_of(found) or {})
+    dots = dots if enough(found) else []
+    band = "The band is the yardstick: the interval of how alike two listeners are."
+    plot = Plot(
+        "consistency-plot",
+        "Error consistency with a listener",
+        caption(
+            "At 0, two judges fail on the same clips no more often than their accuracies imply; "
+            "at 1, always.",
+            plots.lines_note(dot.estimate for dot in dots),
+            band if dots and yardstick.estimate.interval else "",
+        ),
+        plots.dots(
+            dots, "Error consistency, κ", line=("independent", 0), band=yardstick, percent=False
+        ),
+    )
+    table = Table(
+        "consistency",
+        "Error consistency",
+        "Cohen's κ of right and wrong answers (Geirhos et al., 2020), pooled over "
+        f"{counted(people['answers'], 'judgement')}. A large gap in accuracy limits how high it "
+        "can be, and with no errors it is undefined.",
+        [Column("A listener and"), Column("κ", "number")],
+        [
+            Row([dot.name, dot.estimate], style="strong" if dot.name == machine else "")
+            for dot in dots
+        ],
+    )
+    alpha = Estimate(**people["alpha"])
+    agreement = Table(
+        "agreement",
+        "Agreement between listeners",
+        "Of the labels that they give, right or wrong: 0 is what chance gives and 1 is unanimity.",
+        [Column("Measure"), Column("Value", "number")],
+        [Row(["Krippendorff's α", alpha])] if enough(found) else [],
+    )
+    return Section("alike", "Do they fail on the same clips?", [plot, table, agreement])
+
+
+def confidence(found: Summary) -> Section | None:
+    machine = machine_of(found)
+    sides = [("Listeners", found["listeners"]["by_confidence"], PEOPLE)]
+    sides += (
+        [(marked(found["machine"], machine), machine["by_confidence"], MACHINE)] if machine else []
+    )
+    if not (sides := [side for side in sides if side[1]]):
+        return None
+    curves, rows, drawn = [], [], []
+    for name, bands, colour in sides if enough(found) else []:
+        count = sum(band["answers"] for band in bands)
+        shares = np.array([band["answers"] for band in bands]) / count
+        middles = (shares.cumsum() - shares / 2).tolist()
+        estimates = [Estimate(**band["accuracy"]) for band in bands]
+        values = [band["accuracy"]["value"] for band in bands]
+        intervals = [estimate.interval for estimate in estimates]
+        curves.append(Curve(name, middles, values, colour, intervals, count=count))
+        drawn += estimates
+        rows += [
+            Row(
+                [name, _range(band, colour == MACHINE), band["answers"], estimate],
+                style="ruled" if band is bands[0] else "",
+            )
+            for band, estimate in zip(bands, estimates, strict=True)
+        ]
+    plot = Plot(
+        "confidence-plot",
+        "Accuracy by confidence",
+        caption(
+            "Each side's answers are ranked from its least sure to its surest. The steeper the "
+            "curve, the better that side knows when it is right.",
+            plots.lines_note(drawn, "Upright lines"),
+        ),
+        plots.reliability(curves, "Rank of confidence, %", diagonal=False),
+    )
+    table = Table(
+        "confidence",
+        "At each level of confidence",
+        "A listener's confidence is their rating. The machine's is the probability that it gave "
+        "to its answer, which should be close to its accuracy.",
+        [
+            Column("Judge"),
+            Column("Confidence"),
+            Column("Answers", "count"),
+            Column("Accuracy", "percent"),
+        ],
+        rows,
+    )
+    return Section("sure", "Do they know when they are right?", [plot, table])
+
+
+def _range(band: Summary, probability: bool) -> str:
+    ends = [
+        f"{100 * end:.0f}" if probability else f"{end:g}" for end in (band["low"], band["high"])
+    ]
+    return "–".join(dict.fromkeys(ends)) + ("%" if probability else "")

@@ -1,0 +1,109 @@
+"""The thesis's questions about listeners: who does well, and what they go by."""
+
+from engine.core.wording import counted
+from engine.reports import plots
+from engine.reports.comparison.sections import drawings
+from engine.reports.comparison.sections.reading import Summary, caption, enough
+from engine.reports.drawing import PEOPLE
+from engine.reports.exhibits import Column, Estimate, Exhibit, Plot, Row, Section, Table
+from engine.reports.plots import Dot
+
+_CONTRASTS = {
+    "by_lived_in": {"yes": "Has lived there", "no": "Has not lived there"},
+    "by_familiar": {"yes": "Knows the accent", "no": "Does not know it"},
+    "by_condition": {"practice": "With practice", "no-practice": "Without practice"},
+    "by_position": {"later": "Second half of the test", "earlier": "First half of the test"},
+}
+_ACQUAINTANCE = (
+    "Where listeners have lived and what they know is their own report about the clip's true "
+    "label; a label that is both well known and easy widens those gaps."
+)
+
+
+def experience(found: Summary) -> Section | None:
+    asked = {key: found["listeners"][key] for key in _CONTRASTS if found["listeners"][key]}
+    if not asked:
+        return None
+    rows, dots = [], []
+    for key, contrast in asked.items() if enough(found) else ():
+        for number, (group, own) in enumerate(contrast["groups"].items()):
+            name, accuracy = _CONTRASTS[key].get(group, group), Estimate(**own["accuracy"])
+            difference = Estimate(**contrast["difference"]) if number == 0 else ""
+            cells = [name, own["listeners"], own["judgements"], accuracy, difference]
+            rows.append(Row(cells, style="ruled" if number == 0 else ""))
+            dots.append(Dot(name, accuracy, PEOPLE, own["judgements"]))
+    table = Table(
+        "experience",
+        "Accuracy by experience",
+        caption(
+            "The difference is a row minus the one below it.",
+            _ACQUAINTANCE if asked.keys() & {"by_lived_in", "by_familiar"} else "",
+            "The halves show learning or tiring during the test." if "by_position" in asked else "",
+        ),
+        [
+            Column("Listener"),
+            *(Column(name, "count") for name in ("Listeners", "Judgements")),
+            Column("Accuracy", "percent"),
+            Column("Difference", "points"),
+        ],
+        rows,
+    )
+    chance = "chance", found["listeners"]["chance"]["accuracy"]
+    plot = Plot(
+        "experience-plot",
+        "Experience at a glance",
+        caption("Each n counts judgements.", plots.lines_note(d.estimate for d in dots)),
+        plots.dots(dots, "Listeners' accuracy, %", line=chance),
+    )
+    return Section("experience", "Does experience help?", [table, plot])
+
+
+def impressions(found: Summary) -> Section | None:
+    people = found["listeners"]
+    exhibits: list[Exhibit] = []
+    if people["cues"]:
+        rows = [
+            Row([cue, own["judgements"], Estimate(**own["share"]), Estimate(**own["accuracy"])])
+            for cue, own in people["cues"].items()
+            if enough(found)
+        ]
+        asked = next(iter(people["cues"].values()))["of"]
+        note = (
+            f"Shares are of {counted(asked, 'judgement')}. One can name several cues, so they need "
+            "not add up to 100. Accuracy is that of the judgements that named the cue."
+        )
+        shares = [Column(name, "percent") for name in ("Share", "Accuracy")]
+        columns = [Column("Cue"), Column("Judgements", "count"), *shares]
+        exhibits.append(Table("cues", "Cues reported", note, columns, rows))
+    if sexes := people["sex_estimates"]:
+        row = Row(["Gender", sexes["judgements"], Estimate(**sexes["accuracy"])])
+        note = "How often a guess of female or male matches the speaker's sex in the corpus."
+        columns = [Column("Guess"), Column("Judgements", "count"), Column("Right", "percent")]
+        exhibits.append(
+            Table("gender", "The speaker's gender", note, columns, [row] if enough(found) else [])
+        )
+    if ages := people["age_estimates"]:
+        exhibits += _ages(ages, enough(found))
+    return Section("impressions", "What else listeners heard", exhibits) if exhibits else None
+
+
+def _ages(ages: Summary, shown: bool) -> list[Exhibit]:
+    errors = [Estimate(**ages[key]) for key in ("absolute_error", "bias")]
+    table = Table(
+        "age",
+        "The speaker's age",
+        "In years. A negative bias means that speakers are taken for younger than they are.",
+        [
+            Column("Guess"),
+            Column("Judgements", "count"),
+            *(Column(name, "years") for name in ("Mean absolute error", "Bias")),
+        ],
+        [Row(["Age", ages["judgements"], *errors])] if shown else [],
+    )
+    plot = Plot(
+        "age-plot",
+        "Guessed against true age",
+        "A point is a clip's mean guess. On the diagonal it is right.",
+        drawings.ages(ages["ages"], ages["mean_guesses"]) if shown else None,
+    )
+    return [table, plot]

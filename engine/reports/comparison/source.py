@@ -1,0 +1,137 @@
+"""Where a comparison's evidence came from: a study, or two tables."""
+
+import json
+import posixpath
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from engine.comparison.evidence import Evidence
+from engine.comparison.reading.exports import add_export
+from engine.comparison.reading.judgements import add_judgements
+from engine.comparison.reading.scores import read_scores
+from engine.core.wording import counted
+from engine.formats.tables.mapping import ColumnMapping
+
+ERASED = "erased.json"
+"""Beside an upload's tables, it counts the speakers and listeners whose rows were erased."""
+
+_SAME_AUDIO = (
+    "Two tables cannot show that both sides were given the same audio. Check that they were."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Participant:
+    """Someone who consented to a study, whether or not they went on to judge a clip."""
+
+    condition: str
+    groups: Mapping[str, Sequence[str]]
+    flags: Sequence[str]
+    """The reasons for which they are flagged."""
+    screened_out: bool
+    judged: bool
+    skipped: Sequence[str]
+    """The recordings that they could not hear."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    title: str
+    evidence: Evidence
+    task: Callable[[Sequence[str]], Sequence[str]]
+    """From the recordings that are counted, the methods' sentences on what listeners did."""
+    training: Sequence[str] = ()
+    """Its sentences on how the systems were trained and given the clips."""
+    participants: Mapping[str, Participant] = field(default_factory=dict)
+    """By listener, where they are known."""
+    erasures: Sequence[str] = ()
+    """Sentences on who was erased. Nothing is left to filter them by."""
+    experiment: str = ""
+    """The one whose systems scored the clips, by number and name."""
+    erasure_mark: str = ""
+    """What that experiment must say of its erased speakers."""
+    cautions: Sequence[str] = ()
+    names: Mapping[str, str] = field(default_factory=dict)
+    """The researcher's names for labels."""
+    label_questions: Collection[str] = ()
+    """The questions whose replies are labels."""
+    sounds: Mapping[str, str] = field(default_factory=dict)
+    """The address of each recording's clip, where there is audio."""
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"These figures may be wrong: {fault}." for fault in self.evidence.faults]
+
+    def name_of(self, label: str) -> str:
+        return self.names.get(label, label)
+
+    def name_of_reply(self, question: str, reply: str) -> str:
+        return self.name_of(reply) if question in self.label_questions else reply
+
+    def name_of_recording(self, recording: str) -> str:
+        """A manifest may give absolute paths. A reader is not shown the folder that they share."""
+        return recording.removeprefix(self._shared_folder)
+
+    @cached_property
+    def _shared_folder(self) -> str:
+        folders = [posixpath.dirname(name) for name in self.evidence.clips if name.startswith("/")]
+        return posixpath.join(posixpath.commonpath(folders), "") if folders else ""
+
+
+class _Erased(BaseModel):
+    speakers: int = 0
+    listeners: int = 0
+
+
+def of_export(title: str, judgements: Path, scores: Path, mapping: ColumnMapping) -> Source:
+    """From judgements as any tool saves them, in a file or a folder."""
+    return _source(title, _with_marks(add_export(read_scores(scores), judgements, mapping), scores))
+
+
+def of_tables(title: str, judgements: Path, scores: Path) -> Source:
+    """From an upload's stored tables, which are in our own columns and are read as they are."""
+    evidence = add_judgements(read_scores(scores, stored=True), judgements, stored=True)
+    return replace(_source(title, evidence), erasures=_erasures(judgements.with_name(ERASED)))
+
+
+def _source(title: str, evidence: Evidence) -> Source:
+    return Source(
+        title=title,
+        evidence=evidence,
+        task=lambda recordings: ["Judgements and systems' scores were read from tables."],
+        cautions=[_SAME_AUDIO],
+    )
+
+
+def _erasures(path: Path) -> list[str]:
+    if not path.is_file():
+        return []
+    try:
+        erased = _Erased.model_validate_json(path.read_bytes())
+    except ValidationError:
+        return [f"Some rows may have been erased from the tables, but {ERASED} cannot be read."]
+    return [
+        f"The rows of {counted(count, noun)} were erased from the whole tables after their upload."
+        for noun, count in (("speaker", erased.speakers), ("listener", erased.listeners))
+        if count
+    ]
+
+
+def _with_marks(evidence: Evidence, scores: Path) -> Evidence:
+    """An experiment's scores.csv leaves it to results.json, beside it, to mark its systems."""
+    if scores.name != "scores.csv" or not (path := scores.with_name("results.json")).is_file():
+        return evidence
+    try:
+        results = json.loads(path.read_bytes())
+        own, synthetic = results["systems"], results["corpus"]["synthetic"]
+        systems = {
+            name: replace(system, pretrained=own[name]["pretrained"], text=own[name]["text"])
+            for name, system in evidence.systems.items()
+        }
+    except (ValueError, KeyError, TypeError):
+        return evidence  # It is another program's, or another experiment's.
+    return replace(evidence, systems=systems, synthetic=evidence.synthetic or synthetic)

@@ -1,0 +1,154 @@
+"""A drawing as a PDF, as an SVG file, or as SVG that can stand in a page."""
+
+import io
+import math
+import re
+import textwrap
+import threading
+import unicodedata
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+from xml.etree import ElementTree
+
+import matplotlib
+from markupsafe import Markup
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
+
+from engine.reports.exhibits import Drawing
+from engine.reports.fonts import FAMILY, families_for
+
+# reports.css replaces each of these with its variable, so figures follow the page into the dark.
+INK, QUIET, RULE, PAPER = "#16191d", "#555e68", "#c9ced4", "#ffffff"
+MACHINE, PEOPLE = "#1b5a8f", "#b4500f"
+SERIES = (MACHINE, PEOPLE, "#0b6b43", "#7d4a9e", "#8a7400", "#b0356b")
+
+_PIXELS_A_POINT = 1.6
+_LONGEST_LINE = 36
+_FOOTNOTE_SIZE = 7
+_COLUMN_INCHES = 3.3
+_NO_FONT = "No installed font has some of these letters. Use the SVG."
+_STYLE: Any = {
+    "font.family": FAMILY,
+    "font.size": 8,
+    "text.parse_math": False,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": QUIET,
+    "axes.linewidth": 0.6,
+    "axes.titlesize": 8.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": RULE,
+    "grid.linewidth": 0.3,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4.5,
+    "lines.markeredgewidth": 0,
+    "legend.frameon": False,
+    "legend.fontsize": 7.5,
+    **{f"{axis}tick.color": QUIET for axis in "xy"},
+    **{f"{axis}tick.labelcolor": INK for axis in "xy"},
+    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+    "savefig.bbox": "tight",
+    "savefig.pad_inches": 0.04,
+    "savefig.transparent": True,
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+}
+_ONE_AT_A_TIME = threading.Lock()  # matplotlib's settings and fonts are shared by all threads.
+
+
+def one_line(text: str) -> str:
+    """A user's text in characters that XML allows."""
+    return " ".join(re.sub("[\x00-\x1f\ufffe\uffff]", " ", text).split())
+
+
+def short(label: str) -> str:
+    """The whole of a user's text, in lines that are short enough to leave room for the plot."""
+    return textwrap.fill(one_line(label), _LONGEST_LINE)
+
+
+def line_count(labels: Iterable[str]) -> int:
+    """How many lines the longest of these takes."""
+    return 1 + max(short(label).count("\n") for label in labels)
+
+
+def inches_wide(text: str, size: float, weight: str = "normal") -> float:
+    """Of its longest line. A letter of an East Asian script is taken to be square."""
+    font = FontProperties(family=FAMILY, size=size, weight=weight)
+    widths = [0.0]
+    for line in text.splitlines():
+        narrow = "".join(c for c in line if unicodedata.east_asian_width(c) not in "WF")
+        points, _, _ = text_to_path.get_text_width_height_descent(narrow, font, ismath=False)
+        widths.append(points + size * (len(line) - len(narrow)))
+    return max(widths) / 72
+
+
+def fitted(text: str, inches: float, size: float, weight: str = "normal") -> str:
+    """The whole text, in lines no wider than `inches`."""
+    lines = text = one_line(text)
+    letters, longest_word = len(text), max(map(len, text.split()), default=0)
+    while letters > 1 and (width := inches_wide(lines, size, weight)) > inches:
+        letters = max(1, min(letters - 1, math.ceil(letters * inches / width)))
+        lines = textwrap.fill(text, letters, break_on_hyphens=longest_word > letters)
+    return lines
+
+
+def figure_file(draw: Drawing, form: str, *, name: str, marks: Sequence[str] = ()) -> bytes:
+    """`form` is svg or pdf, and `marks` go below. The same drawing gives the same bytes."""
+    file = io.BytesIO()
+    with _ONE_AT_A_TIME, matplotlib.rc_context(_STYLE | {"svg.hashsalt": name}):
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = Figure(figsize=(_COLUMN_INCHES, 2.7))
+        draw(figure)
+        footnote = figure.text(0, 0, " ".join(marks), in_layout=False, visible=False)
+        if _choose_fonts(figure) and form == "pdf":
+            marks = [*marks, _NO_FONT]
+        if marks:
+            box = figure.get_tightbbox()
+            width = max(box.width, _COLUMN_INCHES)
+            footnote.set(
+                text="\n".join(fitted(mark, width, _FOOTNOTE_SIZE) for mark in marks),
+                position=(box.x0, box.y0 - 0.08) / figure.get_size_inches(),
+                va="top",
+                color=QUIET,
+                size=_FOOTNOTE_SIZE,
+                in_layout=True,
+                visible=True,
+            )
+        undated = {"Date": None} if form == "svg" else {"CreationDate": None}
+        figure.savefig(file, format=form, metadata=undated)
+    return file.getvalue()
+
+
+def _choose_fonts(figure: Figure) -> bool:
+    """Whether some letter is in none of them."""
+    texts = [text for text in figure.findobj(Text) if not text.get_text().isascii()]
+    families, missing = families_for(frozenset("".join(text.get_text() for text in texts)))
+    for text in texts:
+        text.set_fontfamily(families)
+    return bool(missing)
+
+
+def inline(draw: Drawing, name: str, title: str) -> Markup:
+    """SVG with attributes in place of styles, which a strict content security policy forbids."""
+    root = ElementTree.fromstring(figure_file(draw, "svg", name=name))
+    for element in list(root.iter()):
+        element.tag = element.tag.rpartition("}")[2]
+        element[:] = [child for child in element if not child.tag.endswith(("style", "metadata"))]
+        styles = re.findall(r"([\w-]+): ([^;]+)", element.attrib.pop("style", ""))
+        element.attrib = {key.rpartition("}")[2]: text for key, text in element.items()}
+        element.attrib.update(styles)
+        if element.tag == "g":
+            element.attrib.pop("id", None)
+    for side in ("width", "height"):
+        root.set(side, f"{float(root.attrib[side].removesuffix('pt')) * _PIXELS_A_POINT:.0f}")
+    root.attrib.update({"class": "plot", "role": "img", "aria-label": title})
+    return Markup(ElementTree.tostring(root, encoding="unicode"))

@@ -1,0 +1,50 @@
+"""An experiment's results.json as the body of a page, and as report.html."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+
+from app.platform.pages import render
+from engine.core.files import replacing
+from engine.experiments.publishing import published
+from engine.reports.exhibits import Section
+from engine.reports.experiment import breakdowns, explanations, systems
+from engine.reports.experiment.controls import controls
+from engine.reports.pages import report_html, sections_html
+
+
+def write_report(folder: Path) -> Path:
+    results = json.loads((folder / "results.json").read_bytes())
+    synthetic = results["corpus"]["synthetic"]
+    title = "Experiment on synthetic speech" if synthetic else "Experiment"
+    text = report_html(title, report_body(results), synthetic=synthetic)
+    with replacing(folder / "report.html") as partial:
+        partial.write_text(text, encoding="utf-8")
+    return folder / "report.html"
+
+
+def report_body(results: dict[str, Any], *, downloads: str = "", mark: str = "") -> Markup:
+    """The report from its first h2 down, for a page that links reports.css.
+
+    A `mark`, such as that a speaker has since been erased, comes before every figure.
+    """
+    results = published(results)
+    sections = sections_html(experiment_sections(results), downloads=downloads)
+    return Markup(render("reports/experiment.html", results=results, sections=sections, mark=mark))
+
+
+def experiment_sections(results: dict[str, Any]) -> list[Section]:
+    results = published(results)
+    sections = (
+        systems.ranking(results),
+        *controls(results),
+        systems.confusions(results),
+        systems.detection(results),
+        explanations.speaker_map(results),
+        explanations.explanations(results),
+        breakdowns.groups(results),
+        breakdowns.sweep(results),
+    )
+    return [section for section in sections if section]

@@ -1,0 +1,110 @@
+"""An exhibit as a file for a paper: SVG or PDF for a figure, CSV or LaTeX for a table."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
+
+from app.platform.errors import NotFoundError
+from engine.formats.downloads import csv_file, zip_file
+from engine.reports.drawing import figure_file
+from engine.reports.exhibits import Cell, Column, Estimate, Exhibit, Matrix, Plot, Row, Table
+from engine.reports.heatmap import heatmaps
+from engine.reports.latex import latex_table
+
+Files: TypeAlias = dict[str, Callable[[], bytes]]
+"""For each file's path, how to make it."""
+
+_FORMS = {"plot": ("svg", "pdf"), "table": ("csv", "tex"), "matrix": ("svg", "pdf", "csv", "tex")}
+_FOLDERS = {"svg": "figures", "pdf": "figures", "csv": "tables", "tex": "tables"}
+
+
+def exhibit_files(
+    exhibits: Iterable[Exhibit], *, synthetic: bool, marks: Sequence[str] = (), suffix: str = ""
+) -> Files:
+    """`marks` say what the exhibits were made from, and `suffix` says it in their files' names."""
+    marks = [*marks, "Synthetic speech"] if synthetic else marks
+    renamed = (replace(exhibit, name=exhibit.name + suffix) for exhibit in exhibits)
+    return {
+        f"{_FOLDERS[form]}/{exhibit.name}.{form}": partial(
+            exhibit_file, exhibit, form, mark="\n".join(marks)
+        )
+        for exhibit in renamed
+        for form in _FORMS[exhibit.kind]
+    }
+
+
+def file_named(files: Files, name: str, *, archive: str) -> bytes:
+    """One file, by its name without the folder. The name `archive` gives all of them in a zip."""
+    if name == archive:
+        return zip_file((path, make()) for path, make in files.items())
+    for path, make in files.items():
+        if path.rpartition("/")[2] == name:
+            return make()
+    raise NotFoundError(f"There is no file {name} here. There may be too little data for it.")
+
+
+def exhibit_file(exhibit: Exhibit, form: str, *, mark: str = "") -> bytes:
+    """Each line of `mark`, such as "Synthetic speech", goes on the file."""
+    marks = mark.splitlines()
+    if form in ("svg", "pdf"):
+        assert not isinstance(exhibit, Table)
+        draw = exhibit.draw if isinstance(exhibit, Plot) else heatmaps([exhibit])
+        assert draw is not None
+        return figure_file(draw, form, name=exhibit.name, marks=marks)
+    assert not isinstance(exhibit, Plot)
+    table = exhibit if isinstance(exhibit, Table) else _as_table(exhibit, written=form == "tex")
+    if form == "tex":
+        return latex_table(table, marks, upright=isinstance(exhibit, Matrix)).encode()
+    return _csv(table, [f"Answers of {exhibit.system}", *marks] if exhibit.system else marks)
+
+
+def _as_table(matrix: Matrix, *, written: bool) -> Table:
+    """`written` is for a reader, and the other form for a program."""
+
+    def cell(row: int, column: int) -> Cell:
+        return (matrix.written(row, column) or "0") if written else matrix.shown(row, column)
+
+    unit = ""
+    if matrix.percentages:
+        unit = ", in percentage points" if matrix.difference else ", in per cent of the row"
+    names = matrix.row_headings if written else matrix.labels
+    headings = matrix.column_headings if written else matrix.labels
+    totals = [] if matrix.difference else [Column("n", "count")]
+    return Table(
+        matrix.name,
+        matrix.title,
+        f"Rows are true labels and columns answers{unit}. {matrix.note}",
+        [Column("True label"), *(Column(heading, "count") for heading in headings), *totals],
+        [
+            Row([name, *(cell(i, j) for j in range(len(names))), *(total for _ in totals)])
+            for i, (name, total) in enumerate(zip(names, matrix.totals, strict=True))
+        ],
+    )
+
+
+def _csv(table: Table, marks: Sequence[str]) -> bytes:
+    """Plain numbers in the units of their headings, with an interval's ends in two more columns."""
+    wide = table.ranged
+    header = [
+        column.title + end
+        for column, has_ends in zip(table.columns, wide, strict=True)
+        for end in (("", " (low)", " (high)") if has_ends else ("",))
+    ]
+    rows = [
+        [v for parts in zip(table.columns, row.cells, wide, strict=True) for v in _values(*parts)]
+        for row in table.rows
+    ]
+    notes = ["; ".join([*row.tags, *marks]) for row in table.rows]
+    if not any(notes):
+        return csv_file(header, rows)
+    noted = ([*row, note] for row, note in zip(rows, notes, strict=True))
+    return csv_file([*header, "Notes"], noted)
+
+
+def _values(column: Column, cell: Cell, has_ends: bool) -> Sequence[object]:
+    parts: list[str | float | None] = (
+        [cell.value, *(cell.interval or ())] if isinstance(cell, Estimate) else [cell]
+    )
+    parts += [None] * (3 - len(parts) if has_ends else 0)
+    return [p if p is None or isinstance(p, str) else round(column.scaled(p), 4) for p in parts]

@@ -1,0 +1,142 @@
+"""A table for LaTeX with booktabs, laid out to fit the page."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from engine.reports.exhibits import Column, Row, Table
+from engine.reports.latex_text import caption, definitions, escape
+
+_PAGE_LETTERS, _PAGE_LINES = 72, 30
+"""What an article's page holds, beside a long caption."""
+_TEXT_LETTERS = 24
+"""Of a line of text in a compact table."""
+_UPRIGHT_FROM = 5
+
+
+def latex_table(table: Table, marks: Sequence[str] = (), *, upright: bool = False) -> str:
+    """One float, or several where it is longer than a page. `upright` lets headings be turned."""
+    layout = _Layout(table, compact=_letters_wide(table) > _PAGE_LETTERS, upright=upright)
+    lines = []
+    for number, rows in enumerate(layout.pages()):
+        parts = [f"{table.title} (continued)"] if number else [table.title, table.note]
+        parts += [mark for mark in marks if mark not in parts[-1]]
+        text = " ".join(f"{part.rstrip('. ')}." for part in parts if part)
+        lines += [r"\begin{table}", r"\centering"]
+        if number:
+            lines += [r"\addtocounter{table}{-1}", rf"\caption[]{{{escape(text)}}}"]
+        else:
+            key = re.sub("[^A-Za-z0-9-]", lambda match: f"{ord(match[0]):x}", table.name)
+            lines += [caption(table.title, text), rf"\label{{tab:{key}}}"]
+        lines += [r"\medskip", *layout.tabular(rows), r"\end{table}"]
+    needs = [r"% Needs \usepackage{booktabs,graphicx}", *definitions("".join(lines))]
+    return "\n".join([*needs, *lines]) + "\n"
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """An interval has a column of its own, so that the figures before it line up.
+
+    In a compact table it goes below its figure instead, and text is broken into lines.
+    """
+
+    table: Table
+    compact: bool
+    upright: bool
+
+    def pages(self) -> Iterator[list[Row]]:
+        page: list[Row] = []
+        used = 0
+        for row in self.table.rows:
+            height = self._height(row)
+            if page and used + height > _PAGE_LINES:
+                yield page
+                page, used = [], 0
+            page.append(row)
+            used += height
+        yield page
+
+    def tabular(self, rows: Sequence[Row]) -> list[str]:
+        columns = self.table.columns
+        paired = [ranged and not self.compact for ranged in self.table.ranged]
+        sides = [_side(column) for column in columns]
+        form = "".join("r@{~}l" if two else side for side, two in zip(sides, paired, strict=True))
+        headings = (self._heading(*each) for each in zip(columns, paired, strict=True))
+        lines = [r"\small\setlength{\tabcolsep}{4pt}"] if self.compact else []
+        lines += [
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{form}}}",
+            r"\toprule",
+            " & ".join(headings) + r" \\",
+            r"\midrule",
+        ]
+        for number, row in enumerate(rows):
+            if number and "ruled" in row.style:
+                lines.append(r"\midrule")
+            elif number and self._height(rows[number - 1]) > 1:
+                lines.append(r"\addlinespace[2pt]")
+            cells = (_stacked(self._lines(row, i), side, "t") for i, side in enumerate(sides))
+            lines.append(" & ".join(cells) + r" \\")
+        return [*lines, r"\bottomrule", r"\end{tabular}}"]
+
+    def _heading(self, column: Column, paired: bool) -> str:
+        title = escape(column.title)
+        if paired:
+            return rf"\multicolumn{{2}}{{l}}{{{title}}}"
+        if not self.compact:
+            return title
+        if self.upright and column.unit != "text":
+            longest = max(len(each.title) for each in self.table.columns[1:])
+            turned = longest >= _UPRIGHT_FROM and column.title != "n"
+            return rf"\rotatebox{{90}}{{{title}}}" if turned else title
+        lines = textwrap.wrap(column.title, 11, break_long_words=False)
+        return _stacked([escape(line) for line in lines], _side(column), "b")
+
+    def _height(self, row: Row) -> int:
+        return max(len(self._lines(row, place)) for place in range(len(row.cells)))
+
+    def _lines(self, row: Row, place: int) -> list[str]:
+        """A cell's source, by line."""
+        value, small = _written(self.table, row, place)
+        lines = [escape(line) for line in self._wrapped(value)]
+        if "strong" in row.style:
+            lines = [rf"\textbf{{{line}}}" for line in lines]
+        # booktabs would take a bracket for an option of the rule above.
+        lines = ["{}" + line if line.startswith("(") else line for line in lines]
+        smaller = [rf"{{\footnotesize {escape(line)}}}" for line in self._wrapped(small) if line]
+        if self.compact:
+            return lines + smaller
+        if self.table.ranged[place]:
+            lines.append("&")
+        return [" ".join(lines + smaller)]
+
+    def _wrapped(self, text: str) -> list[str]:
+        return (textwrap.wrap(text, _TEXT_LETTERS) if self.compact else []) or [text]
+
+
+def _written(table: Table, row: Row, place: int) -> tuple[str, str]:
+    """A cell's text, and what is set smaller after it."""
+    value, small = table.columns[place].written(row.cells[place])
+    return value, f"({', '.join(row.tags)})" if place == 0 and row.tags else small
+
+
+def _letters_wide(table: Table) -> int:
+    """With every cell on one line."""
+    total = 0
+    for place, column in enumerate(table.columns):
+        cells = (" ".join(_written(table, row, place)).strip() for row in table.rows)
+        total += 2 + max(map(len, [column.title, *cells]))
+    return total
+
+
+def _side(column: Column) -> str:
+    return "l" if column.unit == "text" else "r"
+
+
+def _stacked(lines: Sequence[str], side: str, level: str) -> str:
+    """`level` is the line that stands level with the other cells: t for top, b for bottom."""
+    if len(lines) < 2:
+        return "".join(lines)
+    body = r"\\".join(lines)
+    return rf"\begin{{tabular}}[{level}]{{@{{}}{side}@{{}}}}{body}\end{{tabular}}"

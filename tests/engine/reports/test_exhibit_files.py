@@ -1,0 +1,144 @@
+"""Users' text stays text in every file, and the numbers are those of the page."""
+
+import csv
+import io
+import re
+from dataclasses import replace
+from itertools import combinations
+from xml.etree import ElementTree
+
+import matplotlib
+import pytest
+from matplotlib import font_manager
+from matplotlib.text import Text
+
+from engine.reports import drawing, fonts, plots
+from engine.reports.exhibits import Column, Estimate, Matrix, Plot, Row, Table
+from engine.reports.files import exhibit_file
+from engine.reports.heatmap import heatmaps
+
+NASTY = ["=1+1", r"\input{x} 5% & $y_$", "<script>a</script>", "[2cm] Île--東京"]
+MATRIX = Matrix("m", "A & B", "", NASTY, [[3, 1, 0, 0]] * 4, [4] * 4, percentages=True)
+TABLE = Table(
+    "t",
+    "Accuracy",
+    "κ at 95%",
+    [Column("Judge"), Column("Accuracy", "percent"), Column("Gap", "points")],
+    [Row([name, Estimate(0.5825, [0.51, 0.65]), -0.031], ["text"]) for name in NASTY],
+)
+
+
+def rows_of(exhibit, **options):
+    return list(
+        csv.reader(io.StringIO(exhibit_file(exhibit, "csv", **options).decode("utf-8-sig")))
+    )
+
+
+def test_csv_has_plain_numbers_and_no_formula():
+    header, first, *_ = rows_of(TABLE, mark="Synthetic speech")
+    assert header == [
+        "Judge",
+        "Accuracy, %",
+        "Accuracy, % (low)",
+        "Accuracy, % (high)",
+        "Gap, points",
+        "Notes",
+    ]
+    assert first == ["'=1+1", "58.25", "51.0", "65.0", "-3.1", "text; Synthetic speech"]
+    header, first, *_ = rows_of(MATRIX)
+    assert (header[1], first) == ("'=1+1", ["'=1+1", "75.0", "25.0", "0.0", "0.0", "4"])
+
+
+def test_latex_runs_none_of_a_users_commands():
+    for exhibit, columns in ((TABLE, 4), (MATRIX, 6)):
+        text = exhibit_file(exhibit, "tex").decode()
+        assert r"\textbackslash{}input\{x\} 5\% \& \$y\_\$" in text
+        assert "\n{[}2cm{]} Île-{}-東京" in text
+        assert "% Needs XeLaTeX or LuaLaTeX, and a font that has 京 東\n" in text
+        for line in re.findall(r".*\\\\$", text, re.M)[1:]:
+            assert len(re.findall(r"(?<!\\)&", line)) == columns - 1
+    assert r"58.2 & {\footnotesize (51.0–65.0)} & $-$3.1 \\" in exhibit_file(TABLE, "tex").decode()
+
+
+def test_figures_hold_labels_as_text_and_say_what_is_synthetic():
+    dots = plots.dots([plots.Dot(name, Estimate(0.5, None)) for name in NASTY], "Accuracy")
+    for exhibit in (MATRIX, Plot("p", "Plot", "", dots)):
+        svg = exhibit_file(exhibit, "svg", mark="Synthetic speech")
+        root = ElementTree.fromstring(svg)
+        assert {*NASTY, "Synthetic speech"} <= {each.text for each in root.findall(".//{*}text")}
+        assert root.find(".//{*}script") is None
+        mark = next(each for each in root.findall(".//{*}text") if each.text == "Synthetic speech")
+        *_, width, height = map(float, root.get("viewBox").split())
+        assert 0 < float(mark.get("x")) < width and height - 10 < float(mark.get("y")) < height
+        assert exhibit_file(exhibit, "pdf").startswith(b"%PDF")
+
+
+@pytest.mark.parametrize("installed", [True, False])
+def test_a_pdf_takes_letters_from_installed_fonts_or_says_that_it_cannot(
+    installed, monkeypatch, tmp_path
+):
+    (damaged := tmp_path / "Sans-Regular.ttf").write_bytes(b"not a font")
+    found = [str(damaged), *[str(font_manager.findfont("STIXGeneral"))] * installed]
+    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: found)
+    monkeypatch.setattr(drawing, "families_for", fonts.families_for.__wrapped__)
+    figures = []
+
+    def draw(figure):
+        figures.append(figure)
+        figure.text(0, 0, "の")  # The one Japanese letter in matplotlib's fonts.
+
+    pdf = exhibit_file(Plot("p", "Plot", "", draw), "pdf")
+    assert (b"STIXGeneral" in pdf) == installed
+    assert any("Use the SVG" in text.get_text() for text in figures[0].texts) != installed
+
+
+def texts_drawn(exhibit, **options):
+    """Each text of a figure, with the box that it takes."""
+    figures = []
+    draw = exhibit.draw
+
+    def watched(figure):
+        figures.append(figure)
+        draw(figure)
+
+    exhibit_file(replace(exhibit, draw=watched), "svg", **options)
+    with matplotlib.rc_context({"text.parse_math": False}):
+        figures[0].draw_without_rendering()
+        texts = [t for t in figures[0].findobj(Text) if t.get_text() and t.get_visible()]
+        return [(text, text.get_window_extent()) for text in texts]
+
+
+@pytest.mark.parametrize("count", [2, 3, 6])
+def test_long_labels_and_titles_are_whole_and_nothing_overprints(count):
+    labels = [f"{n} Older working-class speakers of the north east of England" for n in "ABCDEF"]
+    people = Matrix("a", "Listeners", "", labels[:count], [[1000] * count] * count, [9000] * count)
+    machine = replace(people, title="Machine: fused-without-encoder, and more besides")
+    panels = [people, machine, machine.minus(people, "c", "Machine minus listeners", "")]
+    mark = "Only " + "listeners with a long reply " * 12
+    drawn = texts_drawn(Plot("p", "", "", heatmaps(panels)), mark=mark)
+    written = "".join("".join(text.get_text().split()) for text, _ in drawn)
+    for whole in (*labels[:count], machine.title, mark, "9,000"):
+        assert "".join(whole.split()) in written
+    for (first, box), (second, other) in combinations(drawn, 2):
+        assert not box.overlaps(other), (first, second)
+
+
+def test_a_dot_plot_gives_whole_names_and_each_n():
+    names = [f"{n} a system whose name is much too long to stand on one line" for n in "AB"]
+    dots = [plots.Dot(name, Estimate(0.5, None), count=1200) for name in names]
+    drawn = texts_drawn(Plot("p", "", "", plots.dots(dots, "Accuracy")))
+    written = [" ".join(text.get_text().split()) for text, _ in drawn]
+    assert {*names, "n = 1,200"} <= set(written)
+    first, second = (box for text, box in drawn if "\n" in text.get_text())
+    assert not first.overlaps(second)
+
+
+def test_a_difference_is_that_of_the_figures_as_they_are_written():
+    people = Matrix("a", "", "", ["x", "y"], [[137, 87], [0, 0]], [224, 0], percentages=True)
+    machine = replace(people, values=[[29, 3], [0, 0]], totals=[32, 0])
+    difference = machine.minus(people, "c", "", "")
+    assert [each.written(0, 0) for each in (people, machine, difference)] == ["61", "91", "+30"]
+    assert float(rows_of(difference)[1][1]) == pytest.approx(2900 / 32 - 13700 / 224, abs=1e-4)
+    assert rows_of(people)[2] == ["y", "", "", "0"], "a row of no clips has no percentages"
+    assert rows_of(difference)[2] == ["y", "", ""]
+    assert difference.written(1, 1) == "–"
