@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import soundfile
 
-from engine.benchmark.material import RATE, speech
+from engine.benchmark.workload import RATE, speech
 from engine.frontend.features import extract
 from engine.frontend.settings import FrontEnd
 

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from engine.benchmark import compensation, front_ends, mixtures
-from engine.benchmark.material import Material
 from engine.benchmark.timing import Result
+from engine.benchmark.workload import Material
 from engine.compute.device import Device
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress, no_progress

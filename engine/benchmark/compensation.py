@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import softmax
 
-from engine.benchmark.material import Material
 from engine.benchmark.timing import Result, difference, timed
+from engine.benchmark.workload import Material
 from engine.core.arrays import Array
 from engine.gmm.mixture import Gmm
 from engine.gmm.session import SessionSubspace

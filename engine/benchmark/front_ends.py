@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from engine.benchmark import peers, plain
-from engine.benchmark.material import Material
+from engine.benchmark import peers, reference
 from engine.benchmark.timing import Result, difference, timed
+from engine.benchmark.workload import Material
 from engine.compute.device import ONE_CORE
 from engine.core.arrays import Array
 from engine.core.audio import Audio
@@ -30,7 +30,7 @@ def front_end(material: Material, *, settings: FrontEnd, seconds: int) -> Result
     taken, _ = timed(lambda: analyse(audio))
     start = audio.cut(0, _CHECKED_SECONDS)
     ours = analyse(start)
-    differences = {"isogloss": difference(ours, plain.cepstra(start.samples, settings))}
+    differences = {"isogloss": difference(ours, reference.cepstra(start.samples, settings))}
     if settings.analysis == "fft" and (kaldi := peers.kaldi(start, settings)):
         theirs = np.array(list(map(kaldi().get_frame, range(len(ours)))))
         # Kaldi reads 16-bit values, and its unscaled filters move each cepstrum by a constant.

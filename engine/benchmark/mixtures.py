@@ -3,8 +3,8 @@
 import numpy as np
 
 from engine.benchmark import peers
-from engine.benchmark.material import Material
 from engine.benchmark.timing import Result, difference, product_rate, timed
+from engine.benchmark.workload import Material
 from engine.core.arrays import Array
 from engine.gmm.em import VARIANCE_FLOOR, maximise
 from engine.gmm.mixture import Gmm

@@ -9,8 +9,8 @@ from scipy import sparse
 from sklearn.svm import SVC
 from sklearn.utils import gen_batches
 
+from engine.compute.block_matrix import Rows
 from engine.compute.device import Device
-from engine.compute.rows import Rows
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 from engine.core.stored import stored

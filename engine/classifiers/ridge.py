@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from engine.classifiers.linear import Linear
+from engine.compute.block_matrix import Rows
 from engine.compute.device import Device
-from engine.compute.rows import Rows
 from engine.core.arrays import Array
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.compute import loops, panels, tiles
 from engine.compute.device import Device
+from engine.compute.kernels import bounds, cpu, gpu
 from engine.core.arrays import Array, DeviceArray
 
 _SUMMED_RUN = 6400
@@ -30,7 +30,7 @@ class Projection:
     @classmethod
     def of(cls, matrix: Array, device: Device) -> "Projection":
         if device.is_cpu:
-            return cls(panels.pack(matrix), *matrix.shape)
+            return cls(bounds.pack(matrix), *matrix.shape)
         return cls(device.put(np.ascontiguousarray(matrix, np.float32)), *matrix.shape)
 
     def check(self, frames: DeviceArray) -> None:
@@ -46,11 +46,11 @@ def accumulate(
     projection.check(frames)
     shape = (projection.components, 1 + order * frames.shape[1])
     if not device.is_cpu:
-        sums, likelihoods = tiles.weigh(frames, projection.values, shape[1], device)
+        sums, likelihoods = gpu.weigh(frames, projection.values, shape[1], device)
         return device.get(sums), float(likelihoods.sum(dtype=np.float64))
 
     def of_run(run: Array) -> tuple[Array, float]:
-        sums = panels.rows_of_vectors(*shape)
+        sums = bounds.rows_of_vectors(*shape)
         likelihoods = _weigh(run, projection, sums=sums)
         return sums[:, : shape[1]], float(likelihoods.sum(dtype=np.float64))
 
@@ -65,7 +65,7 @@ def log_likelihoods(frames: DeviceArray, projection: Projection, device: Device)
     """(frames,) log p(xₜ)."""
     projection.check(frames)
     if not device.is_cpu:
-        return device.get(tiles.weigh(frames, projection.values, 0, device)[1])
+        return device.get(gpu.weigh(frames, projection.values, 0, device)[1])
     return _joined(lambda run: _weigh(run, projection), frames, device)
 
 
@@ -74,12 +74,12 @@ def expect(frames: DeviceArray, projection: Projection, values: Array, device: D
     projection.check(frames)
     table = np.ascontiguousarray(values, np.float32).reshape(projection.components, -1)
     if not device.is_cpu:
-        return device.get(tiles.expect(frames, projection.values, device.put(table), device))
-    padded, width = panels.rows_of_vectors(*table.shape), table.shape[1]
+        return device.get(gpu.expect(frames, projection.values, device.put(table), device))
+    padded, width = bounds.rows_of_vectors(*table.shape), table.shape[1]
     padded[:, :width] = table
 
     def of_run(run: Array) -> Array:
-        expected = panels.rows_of_vectors(len(run), width)
+        expected = bounds.rows_of_vectors(len(run), width)
         _weigh(run, projection, table=padded, expected=expected)
         return expected[:, :width]
 
@@ -91,11 +91,11 @@ def best(frames: DeviceArray, projection: Projection, count: int, device: Device
     projection.check(frames)
     count = min(count, projection.components)
     if not device.is_cpu:
-        return device.get(tiles.best(frames, projection.values, count, device))
+        return device.get(gpu.best(frames, projection.values, count, device))
 
     def of_run(run: Array) -> Array:
         chosen = np.zeros((len(run), count), np.int32)
-        loops.best(run, projection.values, panels.tile_for(projection.values), chosen)
+        cpu.best(run, projection.values, bounds.tile_for(projection.values), chosen)
         return chosen
 
     return _joined(of_run, frames, device)
@@ -114,9 +114,9 @@ def shortlisted(
     normaliser, (components, models).
     """
     if device.is_cpu:
-        return loops.shortlisted(frames, shortlist, shift, *models)
+        return cpu.shortlisted(frames, shortlist, shift, *models)
     given = map(device.put, (frames, shortlist, shift))
-    return device.get(tiles.shortlisted(*given, *models, device=device))
+    return device.get(gpu.shortlisted(*given, *models, device=device))
 
 
 def _weigh(
@@ -128,7 +128,7 @@ def _weigh(
     expected: Array = _UNUSED,
 ) -> Array:
     packed, likelihoods = projection.values, np.empty(len(run), np.float32)
-    loops.weigh(run, packed, panels.tile_for(packed), likelihoods, sums, table, expected)
+    cpu.weigh(run, packed, bounds.tile_for(packed), likelihoods, sums, table, expected)
     return likelihoods
 
 

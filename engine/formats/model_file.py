@@ -13,15 +13,14 @@ from safetensors.numpy import save
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 from engine.core.files import replacing
-from engine.core.stored import CLASSES
+from engine.core.stored import CLASSES, current_format
 
-FORMAT = 1
 _KEY = "isogloss"
 
 
 def write(path: Path, root: object) -> None:
     writer = _Writer()
-    document = {"format": FORMAT, "root": writer.encode(root), "objects": writer.objects}
+    document = {"format": current_format(), "root": writer.encode(root), "objects": writer.objects}
     document["checksums"] = {name: _checksum(array) for name, array in writer.arrays.items()}
     document["seal"] = _seal(document, writer.arrays)
     with replacing(path) as partial:
@@ -34,10 +33,10 @@ def read(path: Path) -> object:
     try:
         with safe_open(path, "np") as file:
             document = json.loads(file.metadata()[_KEY])
-            if document["format"] > FORMAT:
+            if document["format"] > current_format():
                 raise IsoglossError(
                     f"{path.name} has model format {document['format']}, and this Isogloss reads "
-                    f"up to {FORMAT}. Upgrade Isogloss to use it."
+                    f"up to {current_format()}. Upgrade Isogloss to use it."
                 )
             arrays = {name: file.get_tensor(name) for name in document["checksums"]}
         if {name: _checksum(array) for name, array in arrays.items()} != document["checksums"]:
@@ -53,7 +52,7 @@ def read(path: Path) -> object:
 
 
 class _ChangedError(ValueError):
-    """The one cause of a failure to read whose wording means something to a user."""
+    """A checksum does not match. Unlike other causes of a failed read, this is shown to users."""
 
 
 def _checksum(array: Array) -> int:
@@ -71,7 +70,7 @@ class _Writer:
         self.arrays: dict[str, Array] = {}
         self.objects: list[dict[str, Any]] = []
         self._seen: dict[int, dict[str, Any]] = {}
-        self._tags = {cls: tag for tag, cls in CLASSES.items()}
+        self._tags = {entry.cls: tag for tag, entry in CLASSES.items()}
 
     def encode(self, value: Any) -> Any:
         match value:
@@ -91,13 +90,13 @@ class _Writer:
         if isinstance(value, np.ndarray):
             self.arrays[name := str(len(self.arrays))] = np.asarray(value, order="C")
             return {"array": name}
-        own = {f.name: self.encode(getattr(value, f.name)) for f in fields(value) if f.init}
-        self.objects.append({"type": self._tags[type(value)], "fields": own})
+        values = {f.name: self.encode(getattr(value, f.name)) for f in fields(value) if f.init}
+        self.objects.append({"type": self._tags[type(value)], "fields": values})
         return {"object": len(self.objects) - 1}
 
 
 def _decode(document: dict[str, Any], arrays: dict[str, Array]) -> object:
-    """An object's parts come before it in the list."""
+    """Rebuild the objects in order: each comes after those that it holds."""
     objects: list[object] = []
 
     def decode(value: Any) -> Any:
@@ -113,5 +112,6 @@ def _decode(document: dict[str, Any], arrays: dict[str, Array]) -> object:
         return value
 
     for entry in document["objects"]:
-        objects.append(CLASSES[entry["type"]](**decode({"dict": entry["fields"]})))
+        values = decode({"dict": entry["fields"]})
+        objects.append(CLASSES[entry["type"]].rebuild(values, document["format"]))
     return decode(document["root"])

@@ -6,8 +6,8 @@ a standard normal prior. Loadings are (components, D, rank), in the background's
 
 import numpy as np
 
+from engine.compute.block_matrix import Rows
 from engine.compute.device import Device
-from engine.compute.rows import Rows
 from engine.core.arrays import Array, DeviceArray
 
 _MOST_KEPT = 3 << 26

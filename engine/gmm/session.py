@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from engine.compute import gaussians
+from engine.compute.block_matrix import Rows
 from engine.compute.device import ByDevice, Device
-from engine.compute.rows import Rows
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.gmm.factors import Posterior, principal_loadings

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.compute.block_matrix import Rows
 from engine.compute.device import Device
-from engine.compute.rows import Rows
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.gmm.adaptation import mean_shift

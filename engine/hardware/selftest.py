@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from scipy.special import logsumexp
 
+from engine.compute.block_matrix import Rows
 from engine.compute.device import ONE_CORE, Device
-from engine.compute.rows import Rows
 from engine.core.arrays import Array
 from engine.core.audio import Audio
 from engine.frontend.features import extract

@@ -2,12 +2,14 @@
 
 import json
 import zipfile
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from fastapi.testclient import TestClient
+from safetensors import safe_open
 
 from app.accounts import keys
 from app.accounts import service as accounts
@@ -17,7 +19,7 @@ from app.studies.judgements import judgements
 from app.studies.orm import Study
 from app.workflows.backup.service import restore
 from app.workflows.schema import metadata
-from engine.formats import model_file
+from engine.core.stored import CLASSES, current_format
 from engine.formats.audio.decoding import decode
 from engine.training.model import Model
 
@@ -38,7 +40,7 @@ def expected(samples):
 
 
 def test_every_model_format_has_samples():
-    assert {str(version + 1) for version in range(model_file.FORMAT)} <= set(VERSIONS)
+    assert {str(version + 1) for version in range(current_format())} <= set(VERSIONS)
 
 
 @with_models
@@ -84,3 +86,16 @@ def test_a_database_still_serves_its_study_and_model(request, samples, expected,
         assert set(answer.json()["probabilities"]) == {"Scottish", "US"}
         for path in (expected["link"], "/corpora/1", "/experiments/1", "/studies/1/comparison"):
             assert browser.get(path).status_code == 200, path
+
+
+def test_a_stored_class_that_no_sample_holds_has_its_released_fields():
+    """If this fails, give the class an upgrade step, and put it in the new format's samples."""
+    sampled = set()
+    for path in HERE.glob("*/*.model"):
+        with safe_open(path, "np") as file:
+            sampled |= {item["type"] for item in json.loads(file.metadata()["isogloss"])["objects"]}
+    assert {tag: [f.name for f in fields(CLASSES[tag].cls)] for tag in set(CLASSES) - sampled} == {
+        "abstainer": ["labels"],
+        "discriminant": ["projection", "targets"],
+        "em-state": ["gmm", "floor", "iterations"],
+    }

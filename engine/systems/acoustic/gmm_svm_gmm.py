@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from engine.classifiers.linear import svm_duals
-from engine.compute.rows import Rows
+from engine.compute.block_matrix import Rows
 from engine.core.arrays import Array
 from engine.gmm.mixture import Gmm
 from engine.systems.acoustic.background_model import Acoustics

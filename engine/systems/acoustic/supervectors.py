@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.analysis.speech import Speech
-from engine.compute.rows import Rows
+from engine.compute.block_matrix import Rows
 from engine.compute.shelf import Shelf
 from engine.core.arrays import Array
 from engine.systems.acoustic.background_model import Acoustics

@@ -13,8 +13,8 @@ from engine.analysis.phones.alignment import Aligner, Phones, has_given_text
 from engine.analysis.speech import Speech
 from engine.classifiers.linear import Linear, check_count
 from engine.classifiers.ridge import fit_ridge
+from engine.compute.block_matrix import Rows
 from engine.compute.device import Device
-from engine.compute.rows import Rows
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress

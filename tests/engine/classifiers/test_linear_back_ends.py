@@ -12,8 +12,8 @@ from engine.classifiers.discriminant import Discriminant, fit_gaussians
 from engine.classifiers.linear import fit_svms, svm_duals
 from engine.classifiers.ngrams import Ngrams, NgramSvms, count_ngrams
 from engine.classifiers.ridge import fit_ridge
+from engine.compute.block_matrix import Rows
 from engine.compute.device import cpu
-from engine.compute.rows import Rows
 from engine.systems.acoustic.gmm_svm import supervectors
 from engine.systems.acoustic.gmm_svm_gmm import push_back
 from tests.mixtures import random_gmm
@@ -44,7 +44,7 @@ def test_svms_equal_scikit_learns_in_the_primal(kind):
     ],
 )
 def test_a_back_end_holds_one_copy_of_its_kernel(fit, kind, monkeypatch):
-    monkeypatch.setattr("engine.compute.rows.BLOCK_VALUES", 200_000)
+    monkeypatch.setattr("engine.compute.block_matrix.BLOCK_VALUES", 200_000)
     vectors, truth = np.tile(VECTORS, (50, 1)), np.tile(TRUTH, 50)
     tracemalloc.start()
     try:

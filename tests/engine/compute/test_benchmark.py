@@ -7,7 +7,7 @@ import pytest
 from scipy.special import softmax
 
 from engine.benchmark import cases, timing
-from engine.benchmark.material import Material
+from engine.benchmark.workload import Material
 from engine.compute import gaussians
 from engine.compute.device import cpu
 from engine.core.errors import IsoglossError

@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from engine.compute import gaussians, panels, vectors
+from engine.compute import gaussians
 from engine.compute.device import cpu
+from engine.compute.kernels import bounds as panels
+from engine.compute.kernels import simd
 from engine.gmm.mixture import Gmm
 
 SHAPES = [(1, 1, 1), (5, 3, 2), (73, 64, 7), (150, 65, 19), (40, 200, 68)]
@@ -112,7 +114,7 @@ def test_no_density_passes_its_bound_and_loose_bounds_lose_no_component(seed):
     np.testing.assert_array_equal(gmm.best(frames, 3, cpu()), np.argsort(-densities)[:, :3])
 
 
-@pytest.mark.parametrize("features", ["", "+avx2,+fma"] if vectors.ROUNDED is np.int16 else [""])
+@pytest.mark.parametrize("features", ["", "+avx2,+fma"] if simd.ROUNDED is np.int16 else [""])
 def test_a_processor_with_narrow_registers_gets_the_same_answers(tmp_path, features):
     check = (
         "from engine.compute import device, vectors;"

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.benchmark.material import speech
 from engine.benchmark.timing import difference
-from engine.compute import rows
+from engine.benchmark.workload import speech
+from engine.compute import block_matrix
 from engine.compute.device import ONE_CORE, cpu
 from engine.frontend.features import extract
 from engine.frontend.settings import FrontEnd
@@ -77,8 +77,8 @@ def test_precisions_with_and_without_room_for_the_products(device, monkeypatch, 
 
 @pytest.mark.parametrize("block", [1, 2000, 10**6])
 def test_gram_matrices_in_blocks(device, monkeypatch, block):
-    monkeypatch.setattr(rows, "BLOCK_VALUES", block)
+    monkeypatch.setattr(block_matrix, "BLOCK_VALUES", block)
     vectors = np.random.default_rng(0).normal(1, 1, (9, 500)).astype(np.float32)
-    matrix, weights = rows.Rows.of(vectors), vectors[:, :2]
+    matrix, weights = block_matrix.Rows.of(vectors), vectors[:, :2]
     assert difference(matrix.products(device), vectors @ vectors.T) < 1e-6
     assert difference(matrix.combine(weights), weights.T @ vectors) < 1e-6

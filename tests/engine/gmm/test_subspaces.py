@@ -62,7 +62,7 @@ def world():
 
 
 def test_the_session_subspace_is_the_same_from_blocks_of_recordings(world, monkeypatch):
-    monkeypatch.setattr("engine.compute.rows.BLOCK_VALUES", 10_000)
+    monkeypatch.setattr("engine.compute.block_matrix.BLOCK_VALUES", 10_000)
     found = session_of(world.statistics, world.truth, 2)
     np.testing.assert_allclose(abs(found.loadings), abs(world.session.loadings), atol=1e-4)
 

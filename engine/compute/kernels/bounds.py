@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.compute.compiled import compiled, in_place
-from engine.compute.vectors import LANES, ROUNDED, ROWS, WIDTH, multiply
+from engine.compute.kernels.simd import LANES, ROUNDED, ROWS, WIDTH, multiply
 from engine.core.arrays import Array
 
 TILE = 4 * ROWS

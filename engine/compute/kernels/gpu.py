@@ -12,7 +12,7 @@ import numpy as np
 
 from engine.compute.cuda import launch
 from engine.compute.device import Device
-from engine.compute.loops import PRUNE_NATS
+from engine.compute.kernels.cpu import PRUNE_NATS
 from engine.core.arrays import DeviceArray
 
 KERNELS = Path(__file__).with_name("kernels.cu")

@@ -6,8 +6,8 @@
 import numpy as np
 
 from engine.compute.compiled import compiled, in_place
-from engine.compute.panels import TILE, Packed, Tile, bound
-from engine.compute.vectors import LANES, WIDTH, add, dot, lowest_bit, reaching
+from engine.compute.kernels.bounds import TILE, Packed, Tile, bound
+from engine.compute.kernels.simd import LANES, WIDTH, add, dot, lowest_bit, reaching
 from engine.core.arrays import Array
 
 PRUNE_NATS = 16.0
