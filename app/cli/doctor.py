@@ -19,7 +19,7 @@ def doctor() -> None:
     """Show what is installed and which device is used, and test it. Exits with 1 on a fault."""
     from app.platform.settings import Settings
     from engine.hardware.selection import choose_device
-    from engine.hardware.selftest import CHECKS, faults
+    from engine.hardware.selftest import CHECKS, failed_checks
 
     settings = Settings()
     typer.echo(
@@ -32,7 +32,7 @@ def doctor() -> None:
 
     device = choose_device(settings.device)
     typer.echo(f"Device: {device}, by ISOGLOSS_DEVICE={settings.device}")
-    if found := faults(device):
+    if found := failed_checks(device):
         typer.echo("\n  ".join(["Self-test: FAILED", *found]))
         raise typer.Exit(1)
     typer.echo(f"Self-test: all {len(CHECKS)} checks passed")

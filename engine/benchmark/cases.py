@@ -1,4 +1,4 @@
-"""Every case by name, and a run of some."""
+"""The benchmark's cases by name, and running them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from engine.benchmark import compensation, front_ends, mixtures
-from engine.benchmark.timing import Result
-from engine.benchmark.workload import Material
+from engine.benchmark.timing import Timing
+from engine.benchmark.workload import Workload
 from engine.compute.device import Device
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress, no_progress
@@ -19,7 +19,7 @@ _ANALYSES = {
     "frontend-iir": FrontEnd(analysis="iir"),
     "frontend-lp": FrontEnd(analysis="lp", low_hz=0, high_hz=4000),
 }
-CASES: dict[str, Callable[[Material], Result]] = {
+CASES: dict[str, Callable[[Workload], Timing]] = {
     "em": partial(mixtures.em, count=50_000),
     "em-million": partial(mixtures.em, count=1_000_000),
     "score": partial(mixtures.score, components=4096),
@@ -42,10 +42,10 @@ def run(
     if unknown := [name for name in names if name not in CASES]:
         raise IsoglossError(f"There is no case {unknown[0]!r}. The cases are {', '.join(CASES)}.")
     names = names or [name for name in CASES if name != "em-million" or not device.is_cpu]
-    material, results = Material(device, scale), {}
+    workload, results = Workload(device, scale), {}
     for index, name in enumerate(names):
         progress(name, index / len(names))
-        result = CASES[name](material)
+        result = CASES[name](workload)
         results[name] = asdict(result) | {"agrees": result.agrees, "device": str(device)}
     return results
 

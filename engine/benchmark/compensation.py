@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import softmax
 
-from engine.benchmark.timing import Result, difference, timed
-from engine.benchmark.workload import Material
+from engine.benchmark.timing import Timing, difference, timed
+from engine.benchmark.workload import Workload
 from engine.core.arrays import Array
 from engine.gmm.mixture import Gmm
 from engine.gmm.session import SessionSubspace
@@ -12,10 +12,10 @@ from engine.gmm.session import SessionSubspace
 _FORMULA = "formula"
 
 
-def isc(material: Material, *, count: int) -> Result:
+def isc(workload: Workload, *, count: int) -> Timing:
     """The loadings are random, since their values do not change the work."""
-    device, ubm, frames = material.device, material.mixture(2048, 66), material.frames(count, 66)
-    shape = (*ubm.means.shape, material.size(400))
+    device, ubm, frames = workload.device, workload.mixture(2048, 66), workload.frames(count, 66)
+    shape = (*ubm.means.shape, workload.size(400))
     loadings = np.random.default_rng(0).standard_normal(shape, np.float32) * np.float32(0.01)
     subspace = SessionSubspace(ubm, loadings)
 
@@ -26,15 +26,15 @@ def isc(material: Material, *, count: int) -> Result:
     seconds, _ = timed(lambda: compensate(frames))
 
     # Thirty minutes would take the formula minutes, so it gets the first thirty seconds.
-    part = material.frames(3000, 66)
-    weighing, posteriors = timed(lambda: _posteriors(ubm, part))
-    inverting, inverse = timed(lambda: _inverse(loadings, posteriors))
-    moving, exact = timed(lambda: _compensated(subspace, part, posteriors, inverse))
-    return Result(
+    part = workload.frames(3000, 66)
+    posterior_time, posteriors = timed(lambda: _posteriors(ubm, part))
+    inverse_time, inverse = timed(lambda: _inverse(loadings, posteriors))
+    shift_time, exact = timed(lambda: _compensated(subspace, part, posteriors, inverse))
+    return Timing(
         work=f"Compensating {len(frames):,} frames, {len(ubm):,} components, "
         f"{shape[2]} eigenchannels",
         seconds=seconds,
-        peers={_FORMULA: inverting + (weighing + moving) * len(frames) / len(part)},
+        peers={_FORMULA: inverse_time + (posterior_time + shift_time) * len(frames) / len(part)},
         estimated=(_FORMULA,) if len(frames) > len(part) else (),
         reference=f"equations 5.28 to 5.30 in float64, on {len(part):,} frames",
         differences={"isogloss": difference(part - compensate(part), part - exact)},
@@ -67,8 +67,10 @@ def _compensated(
 ) -> Array:
     """Equations 5.28 and 5.30."""
     ubm, x = subspace.ubm, frames.astype(np.float64)
-    each = list(zip(subspace.loadings, posteriors, ubm.means, ubm.deviations, strict=True))
-    factors = inverse @ sum(u.T @ (gamma @ ((x - mu) / sigma)) for u, gamma, mu, sigma in each)
+    components = list(zip(subspace.loadings, posteriors, ubm.means, ubm.deviations, strict=True))
+    factors = inverse @ sum(
+        u.T @ (gamma @ ((x - mu) / sigma)) for u, gamma, mu, sigma in components
+    )
     return np.asarray(
-        x - sum(np.outer(gamma, sigma * (u @ factors)) for u, gamma, _, sigma in each)
+        x - sum(np.outer(gamma, sigma * (u @ factors)) for u, gamma, _, sigma in components)
     )

@@ -3,8 +3,8 @@
 import numpy as np
 
 from engine.benchmark import peers
-from engine.benchmark.timing import Result, difference, product_rate, timed
-from engine.benchmark.workload import Material
+from engine.benchmark.timing import Timing, difference, product_rate, timed
+from engine.benchmark.workload import Workload
 from engine.core.arrays import Array
 from engine.gmm.em import VARIANCE_FLOOR, maximise
 from engine.gmm.mixture import Gmm
@@ -14,12 +14,12 @@ _MOST_FOR_SCIKIT_LEARN = 1 << 28
 """Frames × components. It holds several such matrices at once."""
 
 
-def em(material: Material, *, count: int) -> Result:
-    device, gmm, frames = material.device, material.mixture(2048, 68), material.frames(count, 68)
+def em(workload: Workload, *, count: int) -> Timing:
+    device, gmm, frames = workload.device, workload.mixture(2048, 68), workload.frames(count, 68)
     resident = device.put(frames)
 
     def iterate() -> Array:
-        sums = _afresh(gmm).statistics(resident, device)
+        sums = _uncached(gmm).statistics(resident, device)
         maximise(sums, VARIANCE_FLOOR)
         return np.column_stack([sums.counts, sums.first, np.asarray(sums.second)])
 
@@ -35,7 +35,7 @@ def em(material: Material, *, count: int) -> Result:
     if blocked := peers.pytorch(gmm, frames, device, statistics=True):
         times["pytorch"], theirs = timed(blocked)
         differences["pytorch"] = difference(theirs, exact)
-    return Result(
+    return Timing(
         work=f"One EM iteration, {_size(frames, gmm)}",
         seconds=seconds,
         peers=times,
@@ -46,10 +46,10 @@ def em(material: Material, *, count: int) -> Result:
     )
 
 
-def score(material: Material, *, components: int) -> Result:
-    """Table 9.3, whose times include the frames' journey to the GPU."""
-    device, gmm = material.device, material.mixture(components, 66)
-    frames = material.frames(10_000, 66)
+def score(workload: Workload, *, components: int) -> Timing:
+    """Table 9.3, whose times include the frames' transfer to the GPU."""
+    device, gmm = workload.device, workload.mixture(components, 66)
+    frames = workload.frames(10_000, 66)
     seconds, ours = timed(lambda: gmm.log_likelihoods(frames, device))
     model = peers.scikit_learn(gmm, np.float64)
     parts = np.array_split(frames.astype(np.float64), min(8, len(frames)))
@@ -62,7 +62,7 @@ def score(material: Material, *, components: int) -> Result:
     }
     runs = {name: timed(work) for name, work in rivals.items() if work}
     answers = {"isogloss": ours} | {name: answer for name, (_, answer) in runs.items()}
-    return Result(
+    return Timing(
         work=f"Each frame's likelihood, {_size(frames, gmm)}",
         seconds=seconds,
         peers={name: taken for name, (taken, _) in runs.items()},
@@ -73,8 +73,8 @@ def score(material: Material, *, components: int) -> Result:
     )
 
 
-def _afresh(gmm: Gmm) -> Gmm:
-    """Each iteration meets a new mixture, and must lay it out for the device."""
+def _uncached(gmm: Gmm) -> Gmm:
+    """A copy with no cached layout, since each real iteration must lay out a new mixture."""
     return Gmm(gmm.weights, gmm.means, gmm.variances)
 
 

@@ -1,4 +1,4 @@
-"""Each spectral analysis in plain NumPy and SciPy, in float64: what the tuned ones must equal."""
+"""Each spectral analysis in plain NumPy and SciPy, in float64: the reference for ours."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -29,7 +29,7 @@ def cepstra(samples: Array, settings: FrontEnd) -> Array:
         energies = squares.reshape(len(frames), 2, -1).mean(axis=1)
     else:
         emphasised, pole = signal.lfilter([1, -settings.pre_emphasis], 1, x - x[0]), np.exp(-1 / 40)
-        bands = np.abs([signal.sosfilt(one, emphasised) for one in bessel_sections(settings)])
+        bands = np.abs([signal.sosfilt(sos, emphasised) for sos in bessel_sections(settings)])
         smooth = signal.lfilter([(1 - pole) ** 2], np.poly([pole, pole]), bands)
         energies = np.pi / 2 * smooth[:, 159::80].T ** 2
     return np.asarray(fft.dct(np.log(energies + FLOOR), norm="ortho")[:, : settings.cepstra])

@@ -17,7 +17,7 @@ _MOST_RUNS, _ENOUGH_SECONDS = 7, 3.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
+class Timing:
     work: str
     seconds: float
     peers: dict[str, float] = field(default_factory=dict)
@@ -52,7 +52,7 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
 
 
 def difference(answer: Array, reference: Array) -> float:
-    """The length of the error over the length of the reference."""
+    """The relative error, in the Euclidean norm."""
     return float(np.linalg.norm(answer - reference) / np.linalg.norm(reference))
 
 

@@ -42,8 +42,8 @@ def speech(seconds: float, seed: int = 0) -> Audio:
     return Audio(samples, RATE)
 
 
-class Material:
-    """What the cases share, made when first wanted. `scale` shrinks every size, for tests."""
+class Workload:
+    """The inputs that the cases share, made on first use. `scale` shrinks every size, for tests."""
 
     def __init__(self, device: Device, scale: float = 1.0) -> None:
         self.device, self._scale = device, scale

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.svm import SVC
 from sklearn.utils import gen_batches
 
-from engine.compute.block_matrix import Rows
+from engine.compute.block_matrix import BlockMatrix
 from engine.compute.device import Device
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
@@ -77,6 +77,6 @@ def fit_svms(vectors: Any, truth: Array, labels: int, *, cost: float, device: De
         for rows in gen_batches(len(truth), _BLOCK_ROWS):
             products[rows] = (vectors[rows] @ columns).toarray()
     else:
-        products = Rows.of(vectors).products(device)
+        products = BlockMatrix.of(vectors).products(device)
     duals, offsets = svm_duals(products, truth, labels, cost)
     return Linear(np.asarray(vectors.T @ duals.astype(np.float32)), offsets)

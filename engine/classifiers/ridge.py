@@ -4,13 +4,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from engine.classifiers.linear import Linear
-from engine.compute.block_matrix import Rows
+from engine.compute.block_matrix import BlockMatrix
 from engine.compute.device import Device
 from engine.core.arrays import Array
 
 
 def fit_ridge(
-    vectors: Array | Rows, truth: Array, labels: int, *, penalty: float, device: Device
+    vectors: Array | BlockMatrix, truth: Array, labels: int, *, penalty: float, device: Device
 ) -> Linear:
     """Minimise Σ wᵢ‖yᵢ − Wxᵢ − b‖² + λ‖W‖², with one-hot y and each label weighing the same.
 
@@ -26,7 +26,7 @@ def fit_ridge(
         design = (vectors - centre) * roots
         solution = _solve(design.T @ design, strength, design.T @ wanted)
     else:
-        rows = vectors if isinstance(vectors, Rows) else Rows.of(vectors)
+        rows = vectors if isinstance(vectors, BlockMatrix) else BlockMatrix.of(vectors)
         duals = _duals(rows.products(device), shares, roots, wanted, penalty)
         sums = rows.combine(np.column_stack([shares, duals]))
         centre = sums[0]

@@ -1,4 +1,4 @@
-"""A matrix of supervectors, which is made a block of rows at a time and never held whole."""
+"""A matrix of supervectors that is too large for memory, and is computed in blocks of rows."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -11,7 +11,7 @@ from engine.core.arrays import Array
 BLOCK_VALUES = 1 << 25
 
 
-class Rows:
+class BlockMatrix:
     """`make` gives any slice of the (count, width) rows, in float32."""
 
     def __init__(self, make: Callable[[slice], Array], count: int, width: int) -> None:
@@ -22,7 +22,7 @@ class Rows:
         self._block = lru_cache(maxsize=1)(lambda first: make(slice(first, first + step)))
 
     @classmethod
-    def of(cls, matrix: Array) -> "Rows":
+    def of(cls, matrix: Array) -> "BlockMatrix":
         return cls(matrix.__getitem__, *matrix.shape)
 
     def __len__(self) -> int:

@@ -1,4 +1,4 @@
-"""The one way in which the CPU's inner loops are compiled."""
+"""Compiles the CPU's inner loops with Numba."""
 
 import hashlib
 from collections.abc import Callable
@@ -19,10 +19,10 @@ def compiled(function: Function) -> Function:
     return _compile(function)
 
 
-def in_place(function: Function) -> Function:
-    """Likewise, for a loop that makes no array, and so need not count references to any.
+def compiled_without_allocation(function: Function) -> Function:
+    """Compile a loop that creates no arrays, with Numba's reference counting switched off.
 
-    Each count is an atomic operation, on memory that the cores would fight over.
+    Reference counts are atomic operations, so threads would contend for them.
     """
     return _compile(function, _nrt=False, forceinline=True)
 

@@ -1,7 +1,7 @@
 """Launching hand-written CUDA kernels.
 
-CuPy's `RawKernel` passes on whatever bytes it is given. Here each argument is first held to the
-kernel's own signature, so that a wrong type or a strided view is an error and not a wrong answer.
+CuPy's `RawKernel` passes on whatever bytes it is given. Each argument is checked against the
+kernel's signature first, so that a wrong type or a strided view is an error and not a wrong answer.
 """
 
 import re
@@ -24,7 +24,7 @@ def source_of(path: Path) -> str:
 
 
 def launch(device: Device, path: Path, name: str, threads: int, *arguments: Any) -> None:
-    """Run a kernel of a `.cu` file on at least so many threads, in whole blocks."""
+    """Run a kernel of a `.cu` file on at least `threads` threads, in whole blocks."""
     kernel, parameters = _load(device.xp, path, name)
     passed = []
     for value, (kind, pointer, label) in zip(arguments, parameters, strict=True):

@@ -13,11 +13,12 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from engine.core.arrays import Array, DeviceArray
+from engine.core.wording import counted
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_worker = threading.local()
+_thread_state = threading.local()
 
 
 class Cluster(Protocol):
@@ -41,9 +42,9 @@ class Device:
     cluster: Cluster | None = None
 
     def __str__(self) -> str:
-        own = f"the CPU ({self.threads} core{'s' * (self.threads > 1)})"
-        own = own if self.is_cpu else f"the GPU ({self.card})"
-        return f"{own} and {self.cluster}" if self.cluster else own
+        cores = counted(self.threads, "core")
+        local = f"the CPU ({cores})" if self.is_cpu else f"the GPU ({self.card})"
+        return f"{local} and {self.cluster}" if self.cluster else local
 
     @property
     def is_cpu(self) -> bool:
@@ -56,14 +57,16 @@ class Device:
         return np.asarray(array if self.is_cpu else self.xp.asnumpy(array))
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Results in order, computed a few ahead. A map inside a map stays on its thread."""
+        """Apply `function` on the device's threads, in order. A nested call runs serially."""
         with one_blas_thread():
-            lone = isinstance(items, Sized) and len(items) < 2
-            if lone or self.threads == 1 or getattr(_worker, "busy", False):
+            single = isinstance(items, Sized) and len(items) < 2
+            if single or self.threads == 1 or hasattr(_thread_state, "in_pool"):
                 yield from map(function, items)
                 return
             pending: deque[Future[Result]] = deque()
-            pool = ThreadPoolExecutor(self.threads, initializer=lambda: setattr(_worker, "busy", 1))
+            pool = ThreadPoolExecutor(
+                self.threads, initializer=setattr, initargs=(_thread_state, "in_pool", True)
+            )
             try:
                 for item in items:
                     pending.append(pool.submit(function, item))
@@ -87,7 +90,7 @@ class Device:
 
 
 class ByDevice(dict[Device, Result]):
-    """What was laid out for this process's devices, which does not travel to another."""
+    """A cache with an entry for each device. It is emptied when pickled for another process."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ByDevice, ()
@@ -102,7 +105,7 @@ def cpu(threads: int | None = None) -> Device:
 
 
 class _BlasLimit:
-    """The limit is the whole process's, so it holds until the last of its users has left."""
+    """BLAS's thread limit applies to the whole process, so the last user to exit restores it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -129,4 +132,4 @@ class _BlasLimit:
 
 
 one_blas_thread = _BlasLimit()
-"""Keeps BLAS's threads from fighting the device's, and its sums from depending on the cores."""
+"""Stops BLAS's threads competing with ours, and its rounding depending on the number of cores."""

@@ -1,7 +1,8 @@
-"""Frames against diagonal Gaussians, a tile at a time (§9.2).
+"""Log densities and statistics of frames under diagonal Gaussians, on any device (§9.2).
 
 A component's log density is linear in [1, x, x²], so a tile of them is one matrix product with
-the mixture's `Projection`. The whole frames × components matrix never exists.
+the mixture's `Projection`. The whole frames × components matrix never exists. This module is the
+only interface to the kernels.
 """
 
 from collections.abc import Callable
@@ -13,9 +14,9 @@ from engine.compute.device import Device
 from engine.compute.kernels import bounds, cpu, gpu
 from engine.core.arrays import Array, DeviceArray
 
-_SUMMED_RUN = 6400
-"""Frames summed in float32 before they join the float64 totals. One run is one thread's task."""
-_RUN = 1440
+_SUMMED_CHUNK = 6400
+"""The frames that one thread sums in float32, before they are added to the float64 totals."""
+_CHUNK = 1440
 _UNUSED = np.empty((0, 0), np.float32)
 
 
@@ -34,7 +35,7 @@ class Projection:
         return cls(device.put(np.ascontiguousarray(matrix, np.float32)), *matrix.shape)
 
     def check(self, frames: DeviceArray) -> None:
-        """The kernels index without bounds."""
+        """The kernels do not check bounds, so a wrong shape must be refused here."""
         if frames.ndim != 2 or 1 + 2 * frames.shape[1] != self.terms:
             raise ValueError(f"{frames.shape} frames, {self.terms // 2}-dimensional mixture")
 
@@ -46,18 +47,18 @@ def accumulate(
     projection.check(frames)
     shape = (projection.components, 1 + order * frames.shape[1])
     if not device.is_cpu:
-        sums, likelihoods = gpu.weigh(frames, projection.values, shape[1], device)
+        sums, likelihoods = gpu.e_step(frames, projection.values, shape[1], device)
         return device.get(sums), float(likelihoods.sum(dtype=np.float64))
 
-    def of_run(run: Array) -> tuple[Array, float]:
-        sums = bounds.rows_of_vectors(*shape)
-        likelihoods = _weigh(run, projection, sums=sums)
+    def of_chunk(chunk: Array) -> tuple[Array, float]:
+        sums = bounds.padded_zeros(*shape)
+        likelihoods = _e_step(chunk, projection, sums=sums)
         return sums[:, : shape[1]], float(likelihoods.sum(dtype=np.float64))
 
     sums, total = np.zeros(shape), 0.0
-    for run_sums, run_total in device.map(of_run, _runs(frames, _SUMMED_RUN)):
-        sums += run_sums
-        total += run_total
+    for chunk_sums, chunk_total in device.map(of_chunk, _chunks(frames, _SUMMED_CHUNK)):
+        sums += chunk_sums
+        total += chunk_total
     return sums, total
 
 
@@ -65,8 +66,8 @@ def log_likelihoods(frames: DeviceArray, projection: Projection, device: Device)
     """(frames,) log p(xₜ)."""
     projection.check(frames)
     if not device.is_cpu:
-        return device.get(gpu.weigh(frames, projection.values, 0, device)[1])
-    return _joined(lambda run: _weigh(run, projection), frames, device)
+        return device.get(gpu.e_step(frames, projection.values, 0, device)[1])
+    return _map_chunks(lambda chunk: _e_step(chunk, projection), frames, device)
 
 
 def expect(frames: DeviceArray, projection: Projection, values: Array, device: Device) -> Array:
@@ -75,15 +76,15 @@ def expect(frames: DeviceArray, projection: Projection, values: Array, device: D
     table = np.ascontiguousarray(values, np.float32).reshape(projection.components, -1)
     if not device.is_cpu:
         return device.get(gpu.expect(frames, projection.values, device.put(table), device))
-    padded, width = bounds.rows_of_vectors(*table.shape), table.shape[1]
+    padded, width = bounds.padded_zeros(*table.shape), table.shape[1]
     padded[:, :width] = table
 
-    def of_run(run: Array) -> Array:
-        expected = bounds.rows_of_vectors(len(run), width)
-        _weigh(run, projection, table=padded, expected=expected)
+    def of_chunk(chunk: Array) -> Array:
+        expected = bounds.padded_zeros(len(chunk), width)
+        _e_step(chunk, projection, table=padded, expected=expected)
         return expected[:, :width]
 
-    return _joined(of_run, frames, device)
+    return _map_chunks(of_chunk, frames, device)
 
 
 def best(frames: DeviceArray, projection: Projection, count: int, device: Device) -> Array:
@@ -93,12 +94,12 @@ def best(frames: DeviceArray, projection: Projection, count: int, device: Device
     if not device.is_cpu:
         return device.get(gpu.best(frames, projection.values, count, device))
 
-    def of_run(run: Array) -> Array:
-        chosen = np.zeros((len(run), count), np.int32)
-        cpu.best(run, projection.values, bounds.tile_for(projection.values), chosen)
+    def of_chunk(chunk: Array) -> Array:
+        chosen = np.zeros((len(chunk), count), np.int32)
+        cpu.best(chunk, projection.values, bounds.tile_for(projection.values), chosen)
         return chosen
 
-    return _joined(of_run, frames, device)
+    return _map_chunks(of_chunk, frames, device)
 
 
 def shortlisted(
@@ -115,28 +116,28 @@ def shortlisted(
     """
     if device.is_cpu:
         return cpu.shortlisted(frames, shortlist, shift, *models)
-    given = map(device.put, (frames, shortlist, shift))
-    return device.get(gpu.shortlisted(*given, *models, device=device))
+    on_device = map(device.put, (frames, shortlist, shift))
+    return device.get(gpu.shortlisted(*on_device, *models, device=device))
 
 
-def _weigh(
-    run: Array,
+def _e_step(
+    chunk: Array,
     projection: Projection,
     *,
     sums: Array = _UNUSED,
     table: Array = _UNUSED,
     expected: Array = _UNUSED,
 ) -> Array:
-    packed, likelihoods = projection.values, np.empty(len(run), np.float32)
-    cpu.weigh(run, packed, bounds.tile_for(packed), likelihoods, sums, table, expected)
+    packed, likelihoods = projection.values, np.empty(len(chunk), np.float32)
+    cpu.e_step(chunk, packed, bounds.tile_for(packed), likelihoods, sums, table, expected)
     return likelihoods
 
 
-def _joined(of_run: Callable[[Array], Array], frames: Array, device: Device) -> Array:
-    return np.concatenate(list(device.map(of_run, _runs(frames, _RUN))))
+def _map_chunks(of_chunk: Callable[[Array], Array], frames: Array, device: Device) -> Array:
+    return np.concatenate(list(device.map(of_chunk, _chunks(frames, _CHUNK))))
 
 
-def _runs(frames: Array, most: int) -> list[Array]:
-    """Nearly equal runs, one or an even number, whose bounds do not depend on the threads."""
+def _chunks(frames: Array, most: int) -> list[Array]:
+    """Nearly equal chunks, one or an even number, whose bounds do not depend on the threads."""
     count = 1 if len(frames) <= most else 2 * -(-len(frames) // (2 * most))
     return np.array_split(np.ascontiguousarray(frames, np.float32), count)

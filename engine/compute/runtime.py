@@ -1,4 +1,4 @@
-"""Where the engine computes, and where it may keep what it has computed."""
+"""The device that the engine computes on, and its cache folder."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Samples, which never travel without their rate."""
+"""Audio samples together with their sampling rate."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The root of every error that is the user's to mend."""
+"""The base class of every error that a user can put right."""
 
 
 class IsoglossError(Exception):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path to write to, which takes the place of `path` if all goes well."""
+    """A temporary path to write to, which atomically replaces `path` on success."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
@@ -30,7 +30,7 @@ def write_durably(path: Path, data: bytes) -> None:
 
 
 def sync(path: Path) -> None:
-    """Put a file, or a folder's list of names, on the disk itself."""
+    """Flush a file, or a folder's entries, to the disk."""
     is_folder = path.is_dir()
     if is_folder and os.name == "nt":  # Windows cannot open a folder.
         return
@@ -42,7 +42,7 @@ def sync(path: Path) -> None:
 
 
 def read_if_present(path: Path) -> bytes | None:
-    """None if the file is gone, or the disk has lost it. A fault that may pass is raised."""
+    """None if the file is missing or unreadable for good. A temporary error is raised."""
     try:
         return path.read_bytes()
     except OSError as error:

@@ -13,7 +13,7 @@ _DECIMAL = re.compile(r"[+-]?\d+([.,])\d+")
 
 
 class AmbiguousNumberError(ValueError):
-    """A number such as 1,234, whose mark could be decimal or could part the thousands."""
+    """A number such as 1,234, whose mark could be a decimal mark or a thousands separator."""
 
     def __init__(self, text: str) -> None:
         self.decimal, self.whole = text.replace(",", "."), re.sub("[.,]", "", text)
@@ -42,7 +42,7 @@ def parse_number(text: str, decimal_marks: Callable[[], Container[str]] = lambda
 
 
 def decimal_marks_in(texts: Iterable[str]) -> set[str]:
-    """The marks in those numbers that can be read only one way, or else the point."""
+    """The decimal marks used by the unambiguous numbers among `texts`, or else the point."""
     clear = (_DECIMAL.fullmatch(text) for text in texts if not _THOUSANDS.fullmatch(text))
     return {match[1] for match in clear if match} or {"."}
 

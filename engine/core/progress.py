@@ -1,14 +1,14 @@
-"""How long work tells its caller where it has got to."""
+"""Progress callbacks for long computations."""
 
 from collections.abc import Callable
 from typing import TypeAlias
 
 Progress: TypeAlias = Callable[[str, float], None]
-"""Takes what is being done and the share of the whole that is done. Raising cancels the work."""
+"""Receives the current stage and the fraction completed. Raising an exception cancels the work."""
 
 
 def no_progress(stage: str, share: float) -> None:
-    """Report to nobody."""
+    """Ignore progress."""
 
 
 def part_of(progress: Progress, index: int, count: int, prefix: str = "") -> Progress:

@@ -14,7 +14,7 @@ _TOUCHING = 0.002
 
 
 def merged(spans: Iterable[Span], longest_gap: float = 0.0) -> list[Span]:
-    """In order, with those that overlap or lie at most `longest_gap` apart made one."""
+    """In order, joining those that overlap or lie at most `longest_gap` apart."""
     result: list[Span] = []
     for start, end in sorted(spans):
         if result and start - result[-1][1] <= longest_gap + _TOUCHING:
@@ -25,7 +25,7 @@ def merged(spans: Iterable[Span], longest_gap: float = 0.0) -> list[Span]:
 
 
 def without(spans: Sequence[Span], removed: Sequence[Span]) -> list[Span]:
-    """What is left of `spans`. Each argument is in order, with no overlaps."""
+    """The parts of `spans` outside `removed`. Each argument is in order, with no overlaps."""
     ends = [end for _, end in removed]
     result = []
     for start, end in spans:

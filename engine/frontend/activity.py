@@ -36,7 +36,7 @@ _TINY = 1e-30
 
 @dataclass(frozen=True, eq=False)
 class Activity:
-    """What each of T frames holds. Decibels are relative to the frames' own scale."""
+    """The detector's findings for T frames. Decibels are relative to the frames' own scale."""
 
     decibels: Array
     """(T,) mean power between 200 and 3,400 Hz."""
@@ -57,7 +57,7 @@ def detect(frames: Frames, *, threshold: float = FrontEnd.vad_threshold) -> Acti
     speech = np.zeros(len(frames), bool)
     if not len(frames):
         return Activity(np.zeros(0, np.float32), speech, speech, 0.0)
-    bands, whole = _band_powers(frames)
+    bands, total = _band_powers(frames)
     decibels = 10 * np.log10(bands.sum(axis=0) + _TINY)
     loudest = _without_clicks(decibels, frames).max()
     dead = decibels < max(loudest - DEAD_DB, -250)
@@ -66,17 +66,17 @@ def detect(frames: Frames, *, threshold: float = FrontEnd.vad_threshold) -> Acti
         return Activity(decibels, live, speech, 0.0)
 
     # Digital silence is cut out, so that it is never taken for the noise floor.
-    heard = decibels[live]
-    syllables = _rise(bands[:, live], whole[live], frames) > RISE_DB
+    live_decibels = decibels[live]
+    syllables = _rise(bands[:, live], total[live], frames) > RISE_DB
     if syllables.sum() < frames.span(2 * CLICK_SECONDS):
-        return Activity(decibels, live, speech, float(heard.mean()))
-    smooth = _without_clicks(heard, frames)
+        return Activity(decibels, live, speech, float(live_decibels.mean()))
+    smooth = _without_clicks(live_decibels, frames)
     level = _level(smooth[syllables], frames)
-    floor = np.maximum(_steady(smooth, frames.span(FLOOR_SECONDS)), level - SPEECH_RANGE_DB)
-    loud = heard > floor + threshold * np.maximum(level - floor, RISE_DB)
+    floor = np.maximum(_opening(smooth, frames.span(FLOOR_SECONDS)), level - SPEECH_RANGE_DB)
+    loud = live_decibels > floor + threshold * np.maximum(level - floor, RISE_DB)
     near = ndimage.maximum_filter1d(syllables, frames.span(2 * REACH_SECONDS))
     speech[live] = loud & near
-    speech = _steady(speech, frames.span(CLICK_SECONDS))
+    speech = _opening(speech, frames.span(CLICK_SECONDS))
     return Activity(decibels, live, speech, level)
 
 
@@ -97,23 +97,25 @@ def _band_powers(frames: Frames) -> tuple[Array, Array]:
     weights = np.column_stack([inside, np.ones(len(hz))]) * 2 / (size * (taper @ taper))
     weights = weights.astype(np.float32)
 
-    def of(piece: Frames) -> Array:
+    def powers_of(piece: Frames) -> Array:
         spectra = piece.spectra(taper, size=size)
         return np.concatenate([power[:, : len(hz)] @ weights for power in spectra])
 
-    powers = np.ascontiguousarray(np.concatenate(list(frames.device.map(of, frames.pieces()))).T)
+    powers = np.ascontiguousarray(
+        np.concatenate(list(frames.device.map(powers_of, frames.pieces()))).T
+    )
     return powers[:-1], powers[-1]
 
 
-def _rise(bands: Array, whole: Array, frames: Frames) -> Array:
+def _rise(bands: Array, total: Array, frames: Frames) -> Array:
     """Decibels by which each frame stands above the steady spectrum, averaged over bands."""
     span = frames.span(STEADY_SECONDS)
-    # What a loud hum or tone leaks into other bands flickers with its phase.
-    leakage = 1e-3 * _steady(_without_clicks(whole, frames), span) + _TINY
-    ratio = np.zeros(len(whole))
+    # A loud hum or tone leaks into other bands, by an amount that varies with its phase.
+    leakage = 1e-3 * _opening(_without_clicks(total, frames), span) + _TINY
+    ratio = np.zeros(len(total))
     for band in bands:
         smooth = _without_clicks(band, frames)
-        ratio += (smooth + leakage) / (_steady(smooth, span) + leakage)
+        ratio += (smooth + leakage) / (_opening(smooth, span) + leakage)
     rise: Array = 10 * np.log10(ratio / len(bands))
     return rise
 
@@ -129,7 +131,7 @@ def _without_clicks(track: Array, frames: Frames) -> Array:
     return smooth
 
 
-def _steady(track: Array, span: int) -> Array:
-    """A track without its peaks that are narrower than `span`; steps and fades remain."""
+def _opening(track: Array, span: int) -> Array:
+    """Morphological opening: removes peaks narrower than `span`, and keeps steps and fades."""
     opened: Array = ndimage.maximum_filter1d(ndimage.minimum_filter1d(track, span), span)
     return opened

@@ -14,8 +14,8 @@ from engine.frontend.filterbanks import mel_points
 from engine.frontend.framing import KERNELS, Frames
 from engine.frontend.settings import FrontEnd
 
-_FORGOTTEN = 1e-11
-"""How far a filter's start must have died away before its output is used."""
+_TRANSIENT_LEVEL = 1e-11
+"""The level to which a filter's start-up transient must decay before its output is used."""
 _GPU_SEGMENT = 32
 _MOST_FILTERS = 128
 
@@ -45,16 +45,16 @@ def iir_energies(frames: Frames, settings: FrontEnd) -> Iterator[DeviceArray]:
     pole = np.exp(-4 / frames.window)
     end = frames.indices.start * frames.hop + frames.window
     # A section's last coefficient is the square of its poles' radius.
-    warm_up = int(np.log(_FORGOTTEN) * (2 / np.log(bank[..., 5].max()) + 1 / np.log(pole)))
+    warm_up = int(np.log(_TRANSIENT_LEVEL) * (2 / np.log(bank[..., 5].max()) + 1 / np.log(pole)))
     gain, emphasis = frames.gain, settings.pre_emphasis
     out = device.xp.empty((len(frames), settings.filters), np.float32)
     if device.is_cpu:
         _envelopes(frames.samples, end, frames.hop, warm_up, gain, emphasis, sections, pole, out)
     else:
         threads = -(-len(out) // _GPU_SEGMENT) * settings.filters
-        where = (frames.samples, end, frames.hop, len(out), _GPU_SEGMENT, warm_up)
-        how = (gain, emphasis, sections, settings.filters, pole)
-        launch(device, KERNELS, "envelopes", threads, *where, *how, out)
+        framing = (frames.samples, end, frames.hop, len(out), _GPU_SEGMENT, warm_up)
+        filtering = (gain, emphasis, sections, settings.filters, pole)
+        launch(device, KERNELS, "envelopes", threads, *framing, *filtering, out)
     # The mean magnitude of Gaussian noise is √(2 / π) of its deviation.
     yield np.float32(np.pi / 2) * out * out
 

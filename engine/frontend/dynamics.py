@@ -1,4 +1,4 @@
-"""How cepstra change over time (§3.5). Beyond the ends, the first and last frames repeat."""
+"""Delta and shifted delta cepstra (§3.5). Beyond the ends, the first and last frames repeat."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The whole chain of figure 3.1, from a recording to its feature vectors."""
+"""The processing chain of figure 3.1, from a recording to its feature vectors."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,7 +17,7 @@ from engine.frontend.framing import Frames, frame
 from engine.frontend.settings import TELEPHONE_BAND, FrontEnd
 
 VERSION = 1
-"""Rises whenever the same audio and settings would give other features."""
+"""Increase this whenever the same audio and settings would give other features."""
 
 
 class NoSpeechError(IsoglossError):
@@ -38,10 +38,10 @@ def extract(audio: Audio, settings: FrontEnd, *, device: Device = ONE_CORE) -> F
     The speech is found on the CPU. All that follows stays on the device until it is done.
     """
     cores = device if device.is_cpu else ONE_CORE
-    frames, activity = prepare(audio, settings, cores=cores)
-    positions = np.flatnonzero(_keep(frames, activity, settings))
+    frames, activity = frame_and_detect(audio, settings, cores=cores)
+    positions = np.flatnonzero(_frames_to_keep(frames, activity, settings))
     if not len(positions):
-        raise NoSpeechError(_why_nothing(frames, activity, settings))
+        raise NoSpeechError(_no_speech_message(frames, activity, settings))
 
     frames = _within_band(frames, settings).on(device)
     tracks = cepstra(
@@ -67,7 +67,7 @@ def extract(audio: Audio, settings: FrontEnd, *, device: Device = ONE_CORE) -> F
     return Features(device.get(vectors), positions.astype(np.int32))
 
 
-def prepare(
+def frame_and_detect(
     audio: Audio, settings: FrontEnd, *, cores: Device = ONE_CORE
 ) -> tuple[Frames, Activity]:
     """Pass a recording through the channel, find its speech, and bring that to unit power."""
@@ -92,7 +92,7 @@ def _within_band(frames: Frames, settings: FrontEnd) -> Frames:
     )
 
 
-def _keep(frames: Frames, activity: Activity, settings: FrontEnd) -> Array:
+def _frames_to_keep(frames: Frames, activity: Activity, settings: FrontEnd) -> Array:
     keep = activity.speech
     if settings.vad == "none":
         return np.ones(len(frames), bool)
@@ -104,7 +104,7 @@ def _keep(frames: Frames, activity: Activity, settings: FrontEnd) -> Array:
     return keep
 
 
-def _why_nothing(frames: Frames, activity: Activity, settings: FrontEnd) -> str:
+def _no_speech_message(frames: Frames, activity: Activity, settings: FrontEnd) -> str:
     seconds = len(frames.samples) / frames.rate
     if activity.speech.any():
         return f"No voiced speech was found with vad = {settings.vad!r}; 'energy' finds speech."

@@ -30,7 +30,7 @@ class Frames:
     gain: float = 1.0
     device: Device = ONE_CORE
     piece: range | None = None
-    """The frames in view, if not all."""
+    """The indices of the frames to process. None means all."""
 
     @property
     def indices(self) -> range:
@@ -47,14 +47,14 @@ class Frames:
         return replace(self, samples=device.put(self.samples), device=device)
 
     def pieces(self) -> list["Frames"]:
-        """Stretches that can be analysed side by side: on a CPU, of 4,096 frames."""
+        """Runs of frames that can be analysed in parallel: on a CPU, of 4,096 frames."""
         step = max(1, self.device.tile >> 7)
         return [replace(self, piece=self.indices[t : t + step]) for t in range(0, len(self), step)]
 
     def blocks(
         self, taper: Array, *, size: int | None = None, pre_emphasis: float = 0.0
     ) -> Iterator[DeviceArray]:
-        """Yield (frames, size) blocks: each frame less its mean, emphasised, tapered, padded.
+        """Yield (frames, size) blocks: frames mean-subtracted, pre-emphasised, tapered and padded.
 
         A taper of any length is centred on the frame. Each block overwrites the one before, and
         is small enough to stay in a CPU's cache beside its spectra.
@@ -85,7 +85,7 @@ class Frames:
                 yield spectrum.real**2 + spectrum.imag**2
 
     def _gather(self, start: int, emphasis: float, taper: DeviceArray, out: DeviceArray) -> None:
-        """`_cut` in whole-array operations."""
+        """The GPU's form of `_cut`, in whole-array operations."""
         xp, width = self.device.xp, min(len(taper), len(self.samples))
         begins = xp.clip(start + self.hop * xp.arange(len(out)), 0, len(self.samples) - width)
         pieces = self.samples[begins[:, None] + xp.arange(width)]
@@ -105,7 +105,7 @@ def frame(audio: Audio, *, window: int, hop: int) -> Frames:
 
 
 def transform_size(samples: int) -> int:
-    """The least power of two that holds so many samples."""
+    """The smallest power of two that is at least `samples`."""
     return 1 << (samples - 1).bit_length()
 
 

@@ -1,4 +1,4 @@
-"""Taking the channel out of the features (§3.7). Each function maps (T, D) to (T, D) float32."""
+"""Channel normalisation of features (§3.7). Each function maps (T, D) to (T, D) float32."""
 
 import numpy as np
 from scipy.special import ndtri

@@ -1,8 +1,8 @@
-"""Everything that decides which feature vectors a recording gives."""
+"""The front end's settings, which together decide a recording's feature vectors."""
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NoReturn, get_args, get_origin, get_type_hints
+from typing import Literal, NoReturn
 
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
@@ -79,8 +79,7 @@ class FrontEnd:
     warp_seconds: float = 3.0
 
     def __post_init__(self) -> None:
-        for name, kind in _KINDS.items():
-            self._check_kind(name, kind)
+        """Checks ranges and combinations. Pydantic checks the types when a recipe is read."""
         for name, (least, most) in _RANGES.items():
             if not least <= getattr(self, name) <= most:
                 self._refuse(name, f"use a value from {least:g} to {most:g}")
@@ -128,23 +127,6 @@ class FrontEnd:
     def _refuse(self, name: str, remedy: str) -> NoReturn:
         raise IsoglossError(f"Front-end setting {name} is {getattr(self, name)!r}: {remedy}.")
 
-    def _check_kind(self, name: str, kind: object) -> None:
-        value = getattr(self, name)
-        if get_origin(kind) is Literal:
-            if value not in get_args(kind):
-                self._refuse(name, f"use one of {', '.join(map(repr, get_args(kind)))}")
-        elif kind is bool:
-            if not isinstance(value, bool):
-                self._refuse(name, "use true or false")
-        elif kind is int:
-            if isinstance(value, bool) or not isinstance(value, int):
-                self._refuse(name, f"use a whole number, such as {getattr(FrontEnd, name)}")
-        elif value is not None or kind is float:
-            if isinstance(value, bool) or not isinstance(value, int | float):
-                self._refuse(name, f"use a number, such as {getattr(FrontEnd, name) or 3400:g}")
-            # 3 and 3.0 are one setting, and must be stored and hashed alike.
-            object.__setattr__(self, name, float(value))
-
     def _check_band(self) -> None:
         if self.high_hz is not None and not 500 <= self.high_hz <= self.rate / 2:
             self._refuse(
@@ -184,6 +166,3 @@ class FrontEnd:
             self._refuse("cepstra", "without c0 that leaves no features; use at least 2")
         if self.dimensions == 0:
             self._refuse("statics", "that leaves no features; turn on statics, deltas or sdc")
-
-
-_KINDS = get_type_hints(FrontEnd)

@@ -1,4 +1,4 @@
-"""What a recording sounds like when nobody is speaking: its room, microphone and noise floor."""
+"""A profile of a recording's non-speech, which reflects its room, microphone and noise floor."""
 
 import numpy as np
 from scipy import ndimage
@@ -6,7 +6,7 @@ from scipy import ndimage
 from engine.core.arrays import Array
 from engine.core.audio import Audio
 from engine.frontend.activity import Activity
-from engine.frontend.features import prepare
+from engine.frontend.features import frame_and_detect
 from engine.frontend.framing import Frames
 from engine.frontend.settings import FrontEnd, mel
 
@@ -26,7 +26,7 @@ def silence_profile(audio: Audio, settings: FrontEnd) -> Array | None:
     level relative to full scale, and how much its level and its shape vary. How long the pauses
     last and how loud the speech is are left out, since those describe the speaker.
     """
-    frames, activity = prepare(audio, settings)
+    frames, activity = frame_and_detect(audio, settings)
     quiet = quiet_frames(frames, activity)
     if quiet.sum() * frames.hop < LEAST_SECONDS * frames.rate:
         return None

@@ -1,4 +1,4 @@
-"""MAP adaptation of a background model (equations 5.8 to 5.11), and scoring what it gives."""
+"""MAP adaptation of a background model (equations 5.8 to 5.11), and scoring with the result."""
 
 from collections.abc import Collection, Sequence
 from typing import Literal, TypeAlias
@@ -35,7 +35,7 @@ def adapt(
 
 
 def mean_shift(ubm: Gmm, statistics: Statistics, *, relevance: float) -> Array:
-    """(components, D) float32: the adapted means less the background's, in its deviations."""
+    """(components, D) float32: the adapted means minus the UBM's, in standard deviations."""
     shift = ubm.offsets(statistics) / (statistics.counts[:, None] + relevance)
     return np.asarray(shift, np.float32)
 
@@ -45,7 +45,7 @@ class AdaptedModels:
 
     def __init__(self, models: Sequence[Gmm], device: Device) -> None:
         self._device = device
-        self._still = np.zeros_like(models[0].means)
+        self._no_shift = np.zeros_like(models[0].means)
         self._arrays = (
             device.put(np.stack([gmm.means for gmm in models], axis=1)),
             device.put(np.stack([0.5 / gmm.variances for gmm in models], axis=1)),
@@ -55,8 +55,11 @@ class AdaptedModels:
     def mean_log_likelihoods(
         self, frames: Array, shortlist: Array, shift: Array | None = None
     ) -> Array:
-        """(models,) per frame, over the background's best components, with the means shifted."""
-        moves = self._still if shift is None else shift
+        """(models,) mean log likelihood per frame, over the UBM's best components.
+
+        `shift` is added to every model's means, to compensate for the session.
+        """
+        shift = self._no_shift if shift is None else shift
         on_device = self._device.put(frames)
-        sums = gaussians.shortlisted(on_device, shortlist, moves, self._arrays, self._device)
+        sums = gaussians.shortlisted(on_device, shortlist, shift, self._arrays, self._device)
         return sums / len(frames)

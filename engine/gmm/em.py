@@ -18,14 +18,14 @@ VARIANCE_FLOOR = 0.01
 """As a share of each dimension's variance over all frames."""
 _LEAST_COUNT = 2.0
 _START_FRAMES = 100
-"""Frames a component that initialisation looks at."""
+"""The frames per component that initialisation uses."""
 _START_ITERATIONS = 3
 
 
 @stored("em-state")
 @dataclass(frozen=True, eq=False)
-class State:
-    """All that EM needs in order to go on."""
+class EmState:
+    """A checkpoint from which EM can resume."""
 
     gmm: Gmm
     floor: Array
@@ -41,10 +41,10 @@ def train(
     iterations: int,
     rng: np.random.Generator,
     device: Device,
-    state: State | None = None,
-    keep: Callable[[State], None] = lambda state: None,
+    state: EmState | None = None,
+    keep: Callable[[EmState], None] = lambda state: None,
 ) -> Gmm:
-    """Fit a mixture to (frames, D) float32. Any `state` that `keep` is given can be resumed."""
+    """Fit a mixture to (frames, D) float32. `keep` receives each checkpoint, to resume from."""
     shards = frames if isinstance(frames, Shards) else Shards.of_array(frames, device)
     keep(state := state or _initialise(shards, components, initialisation, rng))
     while state.iterations < iterations:
@@ -52,24 +52,26 @@ def train(
     return state.gmm
 
 
-def _iterate(state: State, frames: Shards) -> State:
+def _iterate(state: EmState, frames: Shards) -> EmState:
     gmm = maximise(frames.statistics(state.gmm), state.floor)
-    return State(gmm, state.floor, state.iterations + 1)
+    return EmState(gmm, state.floor, state.iterations + 1)
 
 
 def _initialise(
     frames: Shards, components: int, initialisation: Initialisation, rng: np.random.Generator
-) -> State:
-    sample = frames.subset(_choose(len(frames), min(len(frames), _START_FRAMES * components), rng))
-    gmm = whole = _one_gaussian(sample)
+) -> EmState:
+    sample = frames.subset(
+        _random_indices(len(frames), min(len(frames), _START_FRAMES * components), rng)
+    )
+    gmm = overall = _one_gaussian(sample)
     if initialisation == "k-means":
-        gmm = _k_means(sample, whole, components, rng)
-    floor = VARIANCE_FLOOR * whole.variances
+        gmm = _k_means(sample, overall, components, rng)
+    floor = VARIANCE_FLOOR * overall.variances
     while len(gmm) < components:
-        gmm = _grow(gmm, min(2 * len(gmm), components))
+        gmm = _split(gmm, min(2 * len(gmm), components))
         for _ in range(_START_ITERATIONS):
             gmm = maximise(sample.statistics(gmm), floor)
-    return State(gmm, floor)
+    return EmState(gmm, floor)
 
 
 def maximise(statistics: Statistics, floor: Array | float) -> Gmm:
@@ -79,10 +81,10 @@ def maximise(statistics: Statistics, floor: Array | float) -> Gmm:
     counts = statistics.counts[alive, None]
     means = statistics.first[alive] / counts
     variances = np.maximum(statistics.second[alive] / counts - means**2, floor)
-    return _grow(Gmm(counts[:, 0] / counts.sum(), means, variances), len(alive))
+    return _split(Gmm(counts[:, 0] / counts.sum(), means, variances), len(alive))
 
 
-def _grow(gmm: Gmm, components: int) -> Gmm:
+def _split(gmm: Gmm, components: int) -> Gmm:
     """Split the heaviest components, each along its widest dimension, until there are enough."""
     while len(gmm) < components:
         chosen = np.argsort(-gmm.weights, kind="stable")[: components - len(gmm)]
@@ -100,7 +102,7 @@ def _grow(gmm: Gmm, components: int) -> Gmm:
     return gmm
 
 
-def _choose(total: int, count: int, rng: np.random.Generator) -> Array:
+def _random_indices(total: int, count: int, rng: np.random.Generator) -> Array:
     return np.sort(rng.choice(total, count, replace=total < count))
 
 
@@ -109,12 +111,12 @@ def _one_gaussian(frames: Shards) -> Gmm:
     return maximise(frames.statistics(Gmm(np.ones(1), first, np.ones_like(first))), 1e-6)
 
 
-def _k_means(frames: Shards, whole: Gmm, components: int, rng: np.random.Generator) -> Gmm:
+def _k_means(frames: Shards, overall: Gmm, components: int, rng: np.random.Generator) -> Gmm:
     """Lloyd's iterations, as EM with equal weights and one variance too small to share a frame."""
-    means = frames.subset(_choose(len(frames), components, rng)).gather()
-    weights, narrow = np.full(components, 1 / components), whole.variances / 100
+    means = frames.subset(_random_indices(len(frames), components, rng)).gather()
+    weights, narrow = np.full(components, 1 / components), overall.variances / 100
     for _ in range(_START_ITERATIONS):
         sums = frames.statistics(Gmm(weights, means, np.tile(narrow, (components, 1))))
-        gmm = maximise(sums, whole.variances / 10)
+        gmm = maximise(sums, overall.variances / 10)
         means = gmm.means
     return gmm

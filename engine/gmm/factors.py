@@ -1,24 +1,24 @@
-"""The linear algebra that session compensation and i-vectors share.
+"""Factor analysis (equations 5.28 and 5.29), shared by session compensation and i-vectors.
 
-Both say that a recording's means are the background's plus `loadings` times a few factors with
-a standard normal prior. Loadings are (components, D, rank), in the background's deviations.
+Both model a recording's means as the UBM's plus `loadings` times a few factors with a standard
+normal prior. Loadings are (components, D, rank), in the UBM's standard deviations.
 """
 
 import numpy as np
 
-from engine.compute.block_matrix import Rows
+from engine.compute.block_matrix import BlockMatrix
 from engine.compute.device import Device
 from engine.core.arrays import Array, DeviceArray
 
-_MOST_KEPT = 3 << 26
+_MOST_PRECOMPUTED = 3 << 26
 """0.8 GB of float32, which holds the thesis's 2,048 components and 400 eigenchannels."""
 
 
-def principal_loadings(rows: Rows, rank: int, device: Device) -> Array:
-    """(columns, ≤ rank): the main directions of centred rows, each scaled by √eigenvalue.
+def principal_loadings(rows: BlockMatrix, rank: int, device: Device) -> Array:
+    """(columns, ≤ rank): the principal components of centred rows, each scaled by √eigenvalue.
 
-    They come from the rows × rows Gram matrix, since supervectors are far longer than they are
-    many. Directions in which the rows do not vary are left out.
+    They come from the rows × rows Gram matrix, which is far smaller than the supervectors'
+    covariance. Directions in which the rows do not vary are left out.
     """
     values, vectors = device.xp.linalg.eigh(device.put(rows.products(device)))
     spectrum = device.get(values)
@@ -27,52 +27,56 @@ def principal_loadings(rows: Rows, rank: int, device: Device) -> Array:
     return np.ascontiguousarray(rows.combine(leading / np.sqrt(len(rows))).T)
 
 
-class Posterior:
-    """The factors' posterior given statistics: equation 5.28 with its prior.
+class FactorPosterior:
+    """Estimates a recording's factors from its statistics, with a standard normal prior.
 
-    x = (I + Σᵢ nᵢ UᵢᵀUᵢ)⁻¹ Σᵢ Uᵢᵀ fᵢ, where fᵢ = Σγ(x − μᵢ)/σᵢ.
+    Equation 5.28, in `means`:      Xc = A⁻¹ Σᵢ Uᵢᵀ fᵢ, where fᵢ = Σₜ γᵢ(t) (xₜ − μᵢ) / σᵢ
+    Equation 5.29, in `precisions`:  A = I + Σᵢ nᵢ UᵢᵀUᵢ, where nᵢ = Σₜ γᵢ(t)
     """
 
     def __init__(self, loadings: Array, device: Device) -> None:
         self._device, self._loadings = device, device.put(loadings)
         components, dimensions, self._rank = loadings.shape
         self._flat = self._loadings.reshape(components * dimensions, self._rank)
-        # Keeping half of every UᵢᵀUᵢ makes a recording D times cheaper, where there is room.
+        # Precomputing each UᵢᵀUᵢ's upper triangle makes `precisions` D times faster.
         self._products: DeviceArray | None = None
         rows, columns = np.triu_indices(self._rank)
-        if components * len(rows) <= _MOST_KEPT:
-            place = np.empty((self._rank, self._rank), np.intp)
-            place[rows, columns] = place[columns, rows] = np.arange(len(rows))
-            self._place, upper = device.put(place), device.put(rows * self._rank + columns)
+        if components * len(rows) <= _MOST_PRECOMPUTED:
+            triangle_index = np.empty((self._rank, self._rank), np.intp)
+            triangle_index[rows, columns] = triangle_index[columns, rows] = np.arange(len(rows))
+            self._triangle_index, upper = (
+                device.put(triangle_index),
+                device.put(rows * self._rank + columns),
+            )
             self._products = device.xp.empty((components, len(rows)), np.float32)
-            for part in self.parts(self._rank**2):
+            for part in self.component_blocks(self._rank**2):
                 products = self._loadings[part].transpose(0, 2, 1) @ self._loadings[part]
                 self._products[part] = products.reshape(len(products), -1).take(upper, axis=1)
 
     def precisions(self, counts: Array) -> DeviceArray:
-        """(recordings, rank, rank) from (recordings, components) counts."""
+        """A of equation 5.29, (recordings, rank, rank), from (recordings, components) counts."""
         xp, n = self._device.xp, self._device.put(np.asarray(counts, np.float32))
         if self._products is not None:
-            return (n @ self._products).take(self._place, axis=1) + xp.eye(self._rank)
+            return (n @ self._products).take(self._triangle_index, axis=1) + xp.eye(self._rank)
         sums = xp.zeros((len(n), self._rank, self._rank))
-        for part in self.parts(self._loadings[0].size):
+        for part in self.component_blocks(self._loadings[0].size):
             for index, roots in enumerate(xp.sqrt(n[:, part])):
                 weighted = (self._loadings[part] * roots[:, None, None]).reshape(-1, self._rank)
                 sums[index] += weighted.T @ weighted
         return sums + xp.eye(self._rank)
 
-    def parts(self, size: int) -> list[slice]:
-        """Runs of components that fill a few tiles, at `size` values each."""
+    def component_blocks(self, size: int) -> list[slice]:
+        """Blocks of components that fill a few tiles, at `size` values each."""
         step = max(1, 4 * self._device.tile // size)
         return [slice(first, first + step) for first in range(0, len(self._loadings), step)]
 
-    def pulls(self, offsets: Array) -> DeviceArray:
-        """(recordings, rank) from (recordings, components, D) offsets."""
+    def projected_offsets(self, offsets: Array) -> DeviceArray:
+        """Σᵢ Uᵢᵀ fᵢ, (recordings, rank), from (recordings, components, D) offsets."""
         flat = self._device.put(offsets).reshape(len(offsets), -1)
         return (flat @ self._flat).astype(np.float64)
 
     def means(self, counts: Array, offsets: Array) -> Array:
-        solved = self._device.xp.linalg.solve(
-            self.precisions(counts), self.pulls(offsets)[:, :, None]
-        )
-        return self._device.get(solved[:, :, 0]).astype(np.float32)
+        """Xc of equation 5.28, (recordings, rank)."""
+        a, b = self.precisions(counts), self.projected_offsets(offsets)
+        x = self._device.xp.linalg.solve(a, b[:, :, None])
+        return self._device.get(x[:, :, 0]).astype(np.float32)

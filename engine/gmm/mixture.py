@@ -14,7 +14,7 @@ from engine.core.stored import stored
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """Sums over frames, weighted by each component's posterior. Those of two sets add up."""
+    """Sums over frames, weighted by each component's posterior. They can be added together."""
 
     counts: Array
     """(components,) Σγ."""
@@ -79,9 +79,9 @@ class Gmm:
     def matrix(self) -> Array:
         """(1 + 2D, components), such that [1, x, x²] times it is log(weight × density)."""
         precisions = 1 / self.variances.astype(np.float64)
-        pulls = self.means * precisions
-        constants = self.log_constants - np.einsum("ij,ij->i", pulls, self.means) / 2
-        return np.column_stack([constants, pulls, precisions / -2]).T
+        linear = self.means * precisions
+        constants = self.log_constants - np.einsum("ij,ij->i", linear, self.means) / 2
+        return np.column_stack([constants, linear, precisions / -2]).T
 
     @cached_property
     def _projections(self) -> ByDevice[gaussians.Projection]:
@@ -106,13 +106,13 @@ class Gmm:
         return gaussians.best(frames, self.projection(device), count, device)
 
     def offsets(self, statistics: Statistics) -> Array:
-        """(components, D) Σγ(x − μ)/σ: how the frames pull on each mean, in its deviations."""
-        pull = statistics.first - statistics.counts[:, None] * self.means
-        return np.asarray(pull / self.deviations, np.float32)
+        """(components, D) Σγ(x − μ)/σ: the centred and whitened first-order statistics."""
+        centred = statistics.first - statistics.counts[:, None] * self.means
+        return np.asarray(centred / self.deviations, np.float32)
 
 
 def concatenate(mixtures: Sequence[Gmm]) -> Gmm:
-    """The Multi-Language Model (5.31): all the components, each mixture weighing alike."""
+    """The Multi-Language Model (5.31): all the components, with equal weight for each mixture."""
     return Gmm(
         np.concatenate([gmm.weights for gmm in mixtures]) / len(mixtures),
         np.concatenate([gmm.means for gmm in mixtures]),

@@ -1,4 +1,4 @@
-"""Inter-session compensation (§5.7): finding and undoing what one recording adds."""
+"""Inter-session compensation (§5.7): estimating and removing a recording's session offset."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from engine.compute import gaussians
-from engine.compute.block_matrix import Rows
+from engine.compute.block_matrix import BlockMatrix
 from engine.compute.device import ByDevice, Device
 from engine.core.arrays import Array
 from engine.core.stored import stored
-from engine.gmm.factors import Posterior, principal_loadings
+from engine.gmm.factors import FactorPosterior, principal_loadings
 from engine.gmm.mixture import Gmm, Statistics
 
 
@@ -20,7 +20,7 @@ from engine.gmm.mixture import Gmm, Statistics
 class SessionSubspace:
     ubm: Gmm
     loadings: Array
-    """(components, D, eigenchannels): U, in the background's deviations."""
+    """(components, D, eigenchannels): U, in the UBM's standard deviations."""
 
     @classmethod
     def fit(
@@ -38,19 +38,19 @@ class SessionSubspace:
         def flat(part: slice) -> Array:
             return shifts(part).reshape(-1, ubm.means.size)
 
-        means = Rows(flat, *shape).combine(np.eye(len(counts))[label] / counts)  # 5.26
-        sessions = Rows(lambda part: flat(part) - means[label[part]], *shape)
+        means = BlockMatrix(flat, *shape).combine(np.eye(len(counts))[label] / counts)  # 5.26
+        sessions = BlockMatrix(lambda part: flat(part) - means[label[part]], *shape)
         loadings = principal_loadings(sessions, eigenchannels, device)
         return cls(ubm, loadings.reshape(*ubm.means.shape, -1))
 
     @cached_property
-    def _posteriors(self) -> ByDevice[Posterior]:
+    def _posteriors(self) -> ByDevice[FactorPosterior]:
         return ByDevice()
 
     def factors(self, statistics: Statistics, device: Device) -> Array:
-        """(eigenchannels,) x of equations 5.28 and 5.29."""
+        """(eigenchannels,) the channel factors Xc, from `FactorPosterior` (equation 5.28)."""
         if device not in self._posteriors:
-            self._posteriors[device] = Posterior(self.loadings, device)
+            self._posteriors[device] = FactorPosterior(self.loadings, device)
         offsets = self.ubm.offsets(statistics)
         return np.asarray(self._posteriors[device].means(statistics.counts[None], offsets[None])[0])
 
@@ -60,7 +60,7 @@ class SessionSubspace:
         return np.asarray(flat.reshape(self.ubm.means.shape) * self.ubm.deviations)
 
     def compensate(self, frames: Array, factors: Array, device: Device) -> Array:
-        """The feature domain (5.30): each frame less Σᵢ γᵢ Uᵢx."""
+        """Compensation in the feature domain (5.30): each frame minus Σᵢ γᵢ Uᵢx."""
         projection = self.ubm.projection(device)
         return np.asarray(
             frames - gaussians.expect(frames, projection, self.shift(factors), device)

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class _Shard:
-    """How to get some frames. It is this that travels to a worker, and never the frames."""
+    """A loader of some frames. A Dask worker is sent the loader, never the frames."""
 
     load: Callable[[Device], Array]
     size: int
@@ -47,7 +47,7 @@ class Shards:
         device: Device,
         folder: Path | None,
     ) -> "Shards":
-        """From ways to load (frames, D) arrays, and their lengths. `folder` takes the overflow."""
+        """From loaders of (frames, D) arrays, with their lengths. Excess spills to `folder`."""
         shelf: Shelf[DeviceArray] = Shelf(folder)
         return cls([_Shard(*job, shelf, key) for key, job in enumerate(loaders)], device, folder)
 

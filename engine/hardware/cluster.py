@@ -1,4 +1,4 @@
-"""Dask workers, which share this machine's view of the audio and the cache."""
+"""Runs work on Dask workers, which must see the audio and the cache at the same paths."""
 
 import logging
 import os
@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from engine.compute.device import Device, one_blas_thread
 from engine.compute.runtime import Runtime
 from engine.core.errors import IsoglossError
+from engine.core.wording import counted
 from engine.hardware.selection import choose_device
 
 T = TypeVar("T")
@@ -35,7 +36,7 @@ class DaskCluster:
         return self.description
 
     def map(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
-        """Item i prefers the same worker in every map, where what it loaded is still held.
+        """Item i goes to the same worker in every call if it can, so that its data stays loaded.
 
         Nothing is scattered, so the scheduler can run again whatever a dead worker lost.
         """
@@ -47,19 +48,19 @@ class DaskCluster:
         try:
             while not (workers := self.client.nthreads()):
                 self.client.wait_for_workers(1)
-            places, most = sorted(workers), _AHEAD * sum(workers.values())
+            addresses, most_pending = sorted(workers), _AHEAD * sum(workers.values())
             common = self.client.submit(partial(tuple, shared), pure=False)
             for index, item in enumerate(items):
-                place = {"workers": places[index % len(places)], "allow_other_workers": True}
+                place = {"workers": addresses[index % len(addresses)], "allow_other_workers": True}
                 task = partial(_run, function, item)
                 pending.append(self.client.submit(task, common, pure=False, **place))
-                if len(pending) > most:
+                if len(pending) > most_pending:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         except KilledWorker as error:
             raise IsoglossError(
-                f"One task ended several workers, which may lack memory. {error}"
+                f"Several workers died running one task. They may have too little memory. {error}"
             ) from error
         except (FutureCancelledError, ClosedClientError, CommClosedError) as error:
             raise IsoglossError(
@@ -92,13 +93,13 @@ def on_cluster(runtime: Runtime, address: str | None) -> Iterator[Runtime]:
         raise IsoglossError(f"No Dask scheduler answers at {address!r}: {error}") from error
     with client:
         devices = _check_workers(client, runtime.cache)
-        description = f"{len(devices)} Dask worker{'s' * (len(devices) > 1)}"
+        description = counted(len(devices), "Dask worker")
         cluster = DaskCluster(client, f"{description} ({', '.join(sorted(set(devices)))})")
         yield replace(runtime, device=replace(runtime.device, cluster=cluster))
 
 
 def _check_workers(client: Any, folder: Path) -> list[str]:
-    """What each worker computes on, once it has shown that it sees the cache."""
+    """Each worker's device. Raises if a worker lacks Isogloss or cannot see the cache."""
     try:
         client.wait_for_workers(1, timeout=JOIN_SECONDS)
     except TimeoutError as error:
@@ -106,14 +107,14 @@ def _check_workers(client: Any, folder: Path) -> list[str]:
             f"The scheduler has no workers. Start some with: dask worker {client.scheduler.address}"
         ) from error
     # A lambda travels by value, so it also runs on a worker that lacks Isogloss.
-    if lacking := [
-        w for w, found in client.run(lambda: bool(find_spec("engine"))).items() if not found
+    if not_installed := [
+        w for w, installed in client.run(lambda: bool(find_spec("engine"))).items() if not installed
     ]:
-        raise IsoglossError(f"Isogloss is not installed on the worker {lacking[0]}.")
+        raise IsoglossError(f"Isogloss is not installed on the worker {not_installed[0]}.")
     folder.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=folder, prefix=".") as mark:
+    with NamedTemporaryFile(dir=folder, prefix=".") as marker:
         checks = {
-            worker: client.submit(_introduce, Path(mark.name), workers=[worker], pure=False)
+            worker: client.submit(_describe_worker, Path(marker.name), workers=[worker], pure=False)
             for worker in client.nthreads()
         }
         devices = []
@@ -125,10 +126,10 @@ def _check_workers(client: Any, folder: Path) -> list[str]:
     return devices
 
 
-def _introduce(mark: Path) -> str:
-    if not mark.exists():
+def _describe_worker(marker: Path) -> str:
+    if not marker.exists():
         raise IsoglossError(
-            f"it cannot see {mark.parent}. Put ISOGLOSS_DATA_DIR and the audio on a file system "
+            f"it cannot see {marker.parent}. Put ISOGLOSS_DATA_DIR and the audio on a file system "
             "that every machine mounts at the same path."
         )
     return _device().card or "CPU"
@@ -136,7 +137,7 @@ def _introduce(mark: Path) -> str:
 
 @cache
 def _device() -> Device:
-    """A worker's own setting chooses. Dask supplies the threads."""
+    """The device that the worker's own ISOGLOSS_DEVICE names, on one thread: Dask runs several."""
     choice = os.environ.get("ISOGLOSS_DEVICE", "").strip().lower() or "auto"
     if choice not in ("auto", "cpu", "cuda"):
         raise IsoglossError(f"ISOGLOSS_DEVICE is {choice!r}: use auto, cpu or cuda.")

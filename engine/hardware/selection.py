@@ -1,4 +1,4 @@
-"""Which device the engine takes."""
+"""Chooses between the CPU and a GPU."""
 
 import logging
 from dataclasses import replace
@@ -37,7 +37,7 @@ def working_gpu() -> Device:
         raise IsoglossError(
             "CuPy is not installed: an NVIDIA GPU needs the cuda12 or the cuda13 extra."
         )
-    from engine.hardware.selftest import faults
+    from engine.hardware.selftest import failed_checks
 
     try:
         import cupy
@@ -50,6 +50,6 @@ def working_gpu() -> Device:
     threads = min(cpu().threads, _MOST_GPU_THREADS)
     tile = max(1 << 20, min(free // (threads * _BYTES_A_CELL), 1 << 27))
     device = Device("cuda", cupy, threads, tile, name, gpu_allowed=True)
-    if found := faults(device):
-        raise IsoglossError(f"the GPU ({name}) failed its self-test: {'; '.join(found)}.")
+    if failures := failed_checks(device):
+        raise IsoglossError(f"the GPU ({name}) failed its self-test: {'; '.join(failures)}.")
     return device

@@ -1,4 +1,4 @@
-"""A small run of each kind of work that a device does, held to the answer of one CPU core."""
+"""Runs each kind of computation on a device, and compares it with the result on one CPU core."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.special import logsumexp
 
-from engine.compute.block_matrix import Rows
+from engine.compute.block_matrix import BlockMatrix
 from engine.compute.device import ONE_CORE, Device
 from engine.core.arrays import Array
 from engine.core.audio import Audio
@@ -28,18 +28,18 @@ _FRAMES = _SESSIONS.reshape(-1, 20)
 _MIXTURE = (np.full(70, 1 / 70), _rng.normal(size=(70, 20)), _rng.uniform(1, 2, (70, 20)))
 
 
-def faults(device: Device) -> list[str]:
-    """What went wrong, in words: nothing, on a device that can be trusted."""
-    found: list[str] = []
+def failed_checks(device: Device) -> list[str]:
+    """A description of each failure. The list is empty if the device can be trusted."""
+    failures: list[str] = []
     for name, work in CHECKS.items():
         try:
             expected = _by_formula() if work is _likelihoods else work(ONE_CORE)
             error = np.linalg.norm(work(device) - expected) / np.linalg.norm(expected)
         except Exception as failure:
-            return [*found, f"{name} raised {type(failure).__name__}: {failure}"]
+            return [*failures, f"{name} raised {type(failure).__name__}: {failure}"]
         if not error < TOLERANCE:
-            found.append(f"{name} is off by {error:.1e}")
-    return found
+            failures.append(f"{name} is off by {error:.1e}")
+    return failures
 
 
 def _by_formula() -> Array:
@@ -80,7 +80,7 @@ def _scoring(device: Device) -> Array:
 def _compensation(device: Device) -> Array:
     ubm = Gmm(*_MIXTURE)
     sums = [ubm.statistics(frames, device, order=1) for frames in _SESSIONS]
-    shifts = np.stack([mean_shift(ubm, one, relevance=4) for one in sums])
+    shifts = np.stack([mean_shift(ubm, session, relevance=4) for session in sums])
     subspace = SessionSubspace.fit(ubm, shifts.__getitem__, np.arange(6) % 2, 3, device)
     factors = subspace.factors(sums[0], device)
     return np.asarray(_FRAMES - subspace.compensate(_FRAMES, factors, device))
@@ -95,7 +95,7 @@ def _ivectors(device: Device) -> Array:
 
 
 def _gram(device: Device) -> Array:
-    return Rows.of(_FRAMES).products(device)
+    return BlockMatrix.of(_FRAMES).products(device)
 
 
 _ALL_STEPS = partial(FrontEnd, vad="none", deltas=True, mvn=True, warp=False)

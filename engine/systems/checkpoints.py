@@ -9,7 +9,7 @@ from pathlib import Path
 from engine.analysis.cache import CHECKPOINTS, key_of
 from engine.core.errors import IsoglossError
 from engine.formats import model_file
-from engine.gmm.em import State
+from engine.gmm.em import EmState
 
 KEPT_DAYS = 30
 """How long those of a run that never ended wait for it to be repeated."""
@@ -26,15 +26,15 @@ class Checkpoints:
     """None keeps nothing."""
     written: set[Path] = field(default_factory=set, init=False)
 
-    def read(self, inputs: object) -> State | None:
+    def read(self, inputs: object) -> EmState | None:
         """None where the file is missing or damaged, so that the mixture is started again."""
         try:
             state = self.folder and model_file.read(self.folder / key_of(inputs))
         except (IsoglossError, FileNotFoundError):
             return None
-        return state if isinstance(state, State) else None
+        return state if isinstance(state, EmState) else None
 
-    def write(self, inputs: object, state: State) -> None:
+    def write(self, inputs: object, state: EmState) -> None:
         if self.folder:
             self.written.add(path := self.folder / key_of(inputs))
             with suppress(FileNotFoundError, FileExistsError):

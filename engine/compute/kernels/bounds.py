@@ -1,4 +1,4 @@
-"""Upper bounds on all of a frame's log densities, from a product of 16-bit whole numbers.
+"""Upper bounds on all of a frame's log densities, from a product of 16-bit integers.
 
 That product is twice as quick as one in float32, and few components come near a frame's best, so
 only those few need their exact densities. A frame's terms and a component's weights are each
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.compute.compiled import compiled, in_place
+from engine.compute.compiled import compiled, compiled_without_allocation
 from engine.compute.kernels.simd import LANES, ROUNDED, ROWS, WIDTH, multiply
 from engine.core.arrays import Array
 
@@ -21,70 +21,72 @@ _LENGTH = 32_767
 _IN_A_LANE = 4 // np.dtype(ROUNDED).itemsize
 
 
-class Packed(NamedTuple):
-    """A mixture's (1 + 2D, components) matrix, laid out once for every tile that meets it."""
+class PackedMixture(NamedTuple):
+    """A mixture's (1 + 2D, components) matrix, rounded and laid out for the SIMD product."""
 
     exact: Array
-    """(components, 1 + 2D in whole vectors)."""
-    balance: Array
-    """(2D,) the usual size of each term's weights. It is moved to the frames before rounding."""
+    """(components, 1 + 2D) unrounded, with padded rows."""
+    term_scales: Array
+    """(2D,) the RMS of each term's weights. It scales the frames instead, to even out rounding."""
     panels: Array
     """The rounded weights, WIDTH components to a panel."""
-    lines: Array
-    """(panels, 3, WIDTH): each component's slack, the size of its unit, and its constant."""
+    rescaling: Array
+    """(panels, 3, WIDTH): each component's rounding allowance, quantisation step and constant."""
 
 
 class Tile(NamedTuple):
+    """One thread's working memory for TILE frames."""
+
     terms: Array
-    """(TILE, 1 + 2D in whole vectors): [1, x, x²]."""
+    """(TILE, 1 + 2D) [1, x, x²], with padded rows."""
     rounded: Array
     steps: Array
-    """(TILE,) the size of each frame's unit in `rounded`."""
+    """(TILE,) each frame's quantisation step in `rounded`."""
     bounds: Array
     """(panels, TILE, WIDTH)."""
     peaks: Array
     """(TILE, LANES) each frame's highest bound in each lane."""
-    marks: Array
+    panel_masks: Array
     """(panels, 2) room to list panels, each with a bit for every likely component."""
-    found: Array
+    candidates: Array
     values: Array
     """(components,) room to list one frame's likely components and their densities."""
 
 
-def pack(matrix: Array) -> Packed:
+def pack(matrix: Array) -> PackedMixture:
     terms, components = matrix.shape
     count = -(-components // WIDTH)
-    exact = rows_of_vectors(components, terms)
+    exact = padded_zeros(components, terms)
     exact[:, :terms] = matrix.T
-    balance = np.sqrt(np.einsum("ij,ij->j", exact, exact)[1:terms] / components) + 1e-20
+    term_scales = np.sqrt(np.einsum("ij,ij->j", exact, exact)[1:terms] / components) + 1e-20
     panels = _aligned((count, (terms - 1) // _IN_A_LANE, WIDTH, _IN_A_LANE), ROUNDED)
     # Spare components are NaN, which never wins.
-    lines = np.full((count, 3, WIDTH), np.nan, np.float32)
-    packed = Packed(exact, balance.astype(np.float32), panels, lines)
+    rescaling = np.full((count, 3, WIDTH), np.nan, np.float32)
+    packed = PackedMixture(exact, term_scales.astype(np.float32), panels, rescaling)
     _round_weights(packed)
     return packed
 
 
-def rows_of_vectors(rows: int, length: int) -> Array:
-    """Zeros, with each row lengthened to a whole number of vectors."""
+def padded_zeros(rows: int, length: int) -> Array:
+    """Zeros, with each row padded to a whole number of SIMD vectors."""
     return _aligned((rows, -(-length // LANES) * LANES), np.float32)
 
 
-def tile_for(mixture: Packed) -> Tile:
+def tile_for(mixture: PackedMixture) -> Tile:
     return Tile(
-        rows_of_vectors(TILE, mixture.exact.shape[1]),
-        np.zeros((TILE, len(mixture.balance)), ROUNDED),
+        padded_zeros(TILE, mixture.exact.shape[1]),
+        np.zeros((TILE, len(mixture.term_scales)), ROUNDED),
         np.zeros(TILE, np.float32),
         _aligned((len(mixture.panels), TILE, WIDTH), np.float32),
-        rows_of_vectors(TILE, LANES),
+        padded_zeros(TILE, LANES),
         np.zeros((len(mixture.panels), 2), np.int64),
         np.zeros(len(mixture.exact), np.uint32),
         np.zeros(len(mixture.exact), np.float32),
     )
 
 
-@in_place
-def bound(frames: Array, mixture: Packed, tile: Tile) -> None:
+@compiled_without_allocation
+def fill_bounds(frames: Array, mixture: PackedMixture, tile: Tile) -> None:
     """Fill the tile from up to TILE frames."""
     terms, rounded, steps, bounds, peaks = tile[:5]
     dimensions = frames.shape[1]
@@ -93,31 +95,35 @@ def bound(frames: Array, mixture: Packed, tile: Tile) -> None:
         row[0], plain, squared = 1, row[1:], row[1 + dimensions :]
         for d in range(dimensions):
             plain[d], squared[d] = x[d], x[d] * x[d]
-        steps[t] = _round(plain, mixture.balance, rounded[t])
+        steps[t] = _round(plain, mixture.term_scales, rounded[t])
         for lane in range(LANES):
             peaks[t, lane] = -np.inf
     for p in range(len(bounds)):
-        panel, lines = mixture.panels[p], mixture.lines[p]
+        panel, rescaling = mixture.panels[p], mixture.rescaling[p]
         for t in range(0, len(frames), ROWS):
-            multiply(rounded[t:], steps[t:], panel, lines, bounds[p, t:], peaks[t:])
+            multiply(rounded[t:], steps[t:], panel, rescaling, bounds[p, t:], peaks[t:])
 
 
 @compiled
-def _round_weights(mixture: Packed) -> None:
-    exact, balance, panels, lines = mixture
-    shrink, rounded = (1 / balance).astype(np.float32), np.empty(len(balance), panels.dtype)
-    slack = np.sqrt(len(balance)) * _LENGTH + len(balance)
+def _round_weights(mixture: PackedMixture) -> None:
+    exact, term_scales, panels, rescaling = mixture
+    shrink, rounded = (1 / term_scales).astype(np.float32), np.empty(len(term_scales), panels.dtype)
+    slack = np.sqrt(len(term_scales)) * _LENGTH + len(term_scales)
     for c in range(len(exact)):
         step = _round(exact[c, 1:], shrink, rounded)
         p, lane = divmod(c, WIDTH)
-        lines[p, 0, lane], lines[p, 1, lane], lines[p, 2, lane] = slack * step, step, exact[c, 0]
+        rescaling[p, 0, lane], rescaling[p, 1, lane], rescaling[p, 2, lane] = (
+            slack * step,
+            step,
+            exact[c, 0],
+        )
         for k in range(len(rounded)):
             panels[p, k // _IN_A_LANE, lane, k % _IN_A_LANE] = rounded[k]
 
 
-@in_place
+@compiled_without_allocation
 def _round(values: Array, factors: Array, out: Array) -> np.float32:
-    """Round values × factors into `out`, at a length of _LENGTH. Returns the size of its unit."""
+    """Round values × factors into `out`, at a length of _LENGTH. Returns the quantisation step."""
     squares = np.float32(1e-30)
     for k in range(len(out)):
         squares += (values[k] * factors[k]) ** 2

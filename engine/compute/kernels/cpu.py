@@ -1,104 +1,104 @@
-"""Frames against Gaussians on a CPU: fused loops over a tile that stays in its cache.
+"""Gaussian kernels for a CPU: fused loops over a tile of frames that fits the processor's cache.
 
-`tiles` holds their forms for a GPU. Rows of `sums`, `table` and `expected` are whole vectors long.
+Rows of `sums`, `table` and `expected` are padded to a whole number of SIMD vectors.
 """
 
 import numpy as np
 
-from engine.compute.compiled import compiled, in_place
-from engine.compute.kernels.bounds import TILE, Packed, Tile, bound
-from engine.compute.kernels.simd import LANES, WIDTH, add, dot, lowest_bit, reaching
+from engine.compute.compiled import compiled, compiled_without_allocation
+from engine.compute.kernels.bounds import TILE, PackedMixture, Tile, fill_bounds
+from engine.compute.kernels.simd import LANES, WIDTH, add, dot, lowest_bit, mask_at_least
 from engine.core.arrays import Array
 
 PRUNE_NATS = 16.0
 """A component this far below a frame's best has a posterior of 1e-7 at most, and is skipped."""
 _USUAL_SLACK = 0.5
-"""Nats by which a bound seldom passes its density. Where it does, the search is made again."""
+"""A bound rarely exceeds its log density by more than this. If it does, the search is repeated."""
 
 
-@in_place
-def weigh(
+@compiled_without_allocation
+def e_step(
     frames: Array,
-    mixture: Packed,
+    mixture: PackedMixture,
     tile: Tile,
     likelihoods: Array,
     sums: Array,
     table: Array,
     expected: Array,
 ) -> None:
-    """Find each log p(xₜ), and put the posteriors γ to the uses that are given any columns.
+    """Find each log p(xₜ) and the posteriors γ, and update `sums` and `expected` unless empty.
 
     `sums` gains as many columns of Σₜ γ·[1, xₜ, xₜ²] as it has, a row a component. `expected`,
     (frames, K), gains Σᵢ γ·tableᵢ for a (components, K) `table`.
     """
-    found, shares = tile.found, tile.values
+    candidates, posteriors = tile.candidates, tile.values
     for t in range(len(frames)):
         row = t % TILE
         if row == 0:
-            bound(frames[t : t + TILE], mixture, tile)
+            fill_bounds(frames[t : t + TILE], mixture, tile)
         guess = _highest(tile.peaks[row], LANES) - _USUAL_SLACK
-        count = _reaching(mixture, tile, row, guess - PRUNE_NATS)
-        peak = _highest(shares, count)
+        count = _list_candidates(mixture, tile, row, guess - PRUNE_NATS)
+        peak = _highest(posteriors, count)
         if peak < guess:
-            count = _reaching(mixture, tile, row, peak - PRUNE_NATS)
-            peak = _highest(shares, count)
+            count = _list_candidates(mixture, tile, row, peak - PRUNE_NATS)
+            peak = _highest(posteriors, count)
         mass = np.float32(0)
         for k in range(count):
-            shares[k] = np.exp(shares[k] - peak)
-            mass += shares[k]
+            posteriors[k] = np.exp(posteriors[k] - peak)
+            mass += posteriors[k]
         likelihoods[t] = peak + np.log(mass)
         if sums.shape[1]:
             for k in range(count):
-                add(sums, found[k], tile.terms, row, shares[k] / mass)
+                add(sums, candidates[k], tile.terms, row, posteriors[k] / mass)
         if table.shape[1]:
             for k in range(count):
-                add(expected, t, table, found[k], shares[k] / mass)
+                add(expected, t, table, candidates[k], posteriors[k] / mass)
 
 
-@in_place
-def best(frames: Array, mixture: Packed, tile: Tile, chosen: Array) -> None:
+@compiled_without_allocation
+def best(frames: Array, mixture: PackedMixture, tile: Tile, chosen: Array) -> None:
     """Fill `chosen`, (frames, n), with each frame's n best components, best first."""
     n, values = chosen.shape[1], tile.values
     for t in range(len(frames)):
         row = t % TILE
         if row == 0:
-            bound(frames[t : t + TILE], mixture, tile)
-        # Look a little below the peak, and further until enough beat all that were not looked at.
+            fill_bounds(frames[t : t + TILE], mixture, tile)
+        # Lower the threshold until n exact densities exceed it, and so beat every skipped one.
         peak = _highest(tile.peaks[row], LANES)
-        count, sure, nats = 0, 0, np.float32(2 * (n - 1) + _USUAL_SLACK)
-        while sure < n and nats < np.inf:
-            count, sure = _reaching(mixture, tile, row, peak - nats), 0
+        count, certain, nats = 0, 0, np.float32(2 * (n - 1) + _USUAL_SLACK)
+        while certain < n and nats < np.inf:
+            count, certain = _list_candidates(mixture, tile, row, peak - nats), 0
             for k in range(count):
-                sure += values[k] >= peak - nats
+                certain += values[k] >= peak - nats
             nats = np.float32(2) * nats + np.float32(1)
         for rank in range(min(n, count)):
             top, most = 0, _highest(values, count)
             for k in range(count):
                 top = k if values[k] == most else top
-            chosen[t, rank], values[top] = tile.found[top], -np.inf
+            chosen[t, rank], values[top] = tile.candidates[top], -np.inf
 
 
-@in_place
-def _reaching(mixture: Packed, tile: Tile, row: int, floor: np.float32) -> int:
+@compiled_without_allocation
+def _list_candidates(mixture: PackedMixture, tile: Tile, row: int, floor: np.float32) -> int:
     """List the components whose bounds reach `floor`, with their log densities, and count them."""
-    # Few panels have any, and a branch on each would be mispredicted, so those are listed first.
+    # Few panels hold a candidate. Listing those first avoids a mispredicted branch on each.
     count, listed = 0, 0
     for p in range(len(tile.bounds)):
-        bits = reaching(tile.bounds, (p * TILE + row) * WIDTH, floor)
-        tile.marks[listed, 0], tile.marks[listed, 1] = p, bits
+        bits = mask_at_least(tile.bounds, (p * TILE + row) * WIDTH, floor)
+        tile.panel_masks[listed, 0], tile.panel_masks[listed, 1] = p, bits
         listed += bits != 0
     for k in range(listed):
-        p, bits = tile.marks[k, 0], tile.marks[k, 1]
+        p, bits = tile.panel_masks[k, 0], tile.panel_masks[k, 1]
         while bits:
-            tile.found[count] = p * WIDTH + lowest_bit(bits)
+            tile.candidates[count] = p * WIDTH + lowest_bit(bits)
             count += 1
             bits &= bits - 1
     for k in range(count):
-        tile.values[k] = dot(mixture.exact, tile.found[k], tile.terms, row)
+        tile.values[k] = dot(mixture.exact, tile.candidates[k], tile.terms, row)
     return count
 
 
-@in_place
+@compiled_without_allocation
 def _highest(values: Array, count: int) -> np.float32:
     most = np.float32(-np.inf)
     for k in range(count):

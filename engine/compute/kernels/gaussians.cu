@@ -3,7 +3,7 @@
 // costs far less than a second matrix product. Sums are doubles, so their order hardly matters.
 //
 // densities is (frames, components), terms is (frames, stride), sums is (components, width).
-extern "C" __global__ void weigh(
+extern "C" __global__ void e_step(
     const float* densities, int frames, int components, float nats,
     const float* terms, int stride, int width, double* sums, float* likelihoods)
 {

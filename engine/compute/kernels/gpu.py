@@ -1,7 +1,6 @@
-"""Frames against Gaussians on a GPU: a large product for each tile, then one pass over it.
+"""Gaussian kernels for a GPU: a large matrix product for each tile, then one pass over it.
 
-`loops` holds the CPU's forms. `matrix` is (1 + 2D, components). Frames may be on the host, and
-then travel a tile at a time.
+`matrix` is (1 + 2D, components). Frames that are in host memory are copied a tile at a time.
 """
 
 from collections.abc import Iterator
@@ -15,19 +14,19 @@ from engine.compute.device import Device
 from engine.compute.kernels.cpu import PRUNE_NATS
 from engine.core.arrays import DeviceArray
 
-KERNELS = Path(__file__).with_name("kernels.cu")
+KERNELS = Path(__file__).with_name("gaussians.cu")
 _WARP = 32
 
 
-def weigh(
+def e_step(
     frames: DeviceArray, matrix: DeviceArray, width: int, device: Device
 ) -> tuple[DeviceArray, DeviceArray]:
     """The first `width` columns of Σₜ γ·[1, xₜ, xₜ²] in float64, and each log p(xₜ)."""
     sums = device.xp.zeros((matrix.shape[1], max(width, 1)))
     likelihoods = device.xp.empty(len(frames), np.float32)
     for rows, terms, densities in _tiles(frames, matrix, device):
-        given = (densities, *densities.shape, PRUNE_NATS, terms, len(matrix), width)
-        launch(device, KERNELS, "weigh", _WARP * len(terms), *given, sums, likelihoods[rows])
+        arguments = (densities, *densities.shape, PRUNE_NATS, terms, len(matrix), width)
+        launch(device, KERNELS, "e_step", _WARP * len(terms), *arguments, sums, likelihoods[rows])
     return sums, likelihoods
 
 
@@ -43,12 +42,12 @@ def expect(
 
 def best(frames: DeviceArray, matrix: DeviceArray, count: int, device: Device) -> DeviceArray:
     xp = device.xp
-    found = xp.empty((len(frames), count), np.int32)
+    chosen = xp.empty((len(frames), count), np.int32)
     for rows, _, densities in _tiles(frames, matrix, device):
         for rank in range(count):
-            found[rows, rank] = top = densities.argmax(axis=1)
+            chosen[rows, rank] = top = densities.argmax(axis=1)
             densities[xp.arange(len(top)), top] = -np.inf
-    return found
+    return chosen
 
 
 def shortlisted(*arrays: DeviceArray, device: Device) -> DeviceArray:

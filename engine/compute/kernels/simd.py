@@ -1,7 +1,8 @@
-"""Operations on whole vector registers, for compiled loops to call.
+"""SIMD operations written in LLVM IR, for compiled loops to call.
 
-A compiler's own vectorising spends most of a short row on its ragged end, and never finds the
-16-bit product. Arrays are contiguous, and a row's length is a multiple of `LANES`.
+Automatic vectorisation spends most of a short row on its remainder, and never finds the 16-bit
+product. Only this module uses Numba's internals, so pyproject.toml bounds its version.
+Arrays are contiguous, and a row's length is a multiple of `LANES`.
 """
 
 from collections.abc import Callable
@@ -21,14 +22,14 @@ LANES, _VECTORS = (16, 4) if "+avx512bw" in _FEATURES else (8, 2)
 WIDTH = LANES * _VECTORS
 """The components in a panel."""
 ROWS = 6
-"""The frames that meet a panel at once. Their sums take three quarters of the registers."""
+"""The frames multiplied by a panel at once. Their sums take three quarters of the registers."""
 ROUNDED: Any = np.int16 if "+avx2" in _FEATURES else np.float32
-"""What holds whole numbers for `multiply`. An x86 lane multiplies two pairs of int16 at once."""
+"""The type of `multiply`'s rounded inputs. An x86 lane multiplies two pairs of int16 at once."""
 
 _ir: Any = cgutils
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, LANES)
-_WHOLE = ir.VectorType(_INDEX, LANES)
+_INTEGERS = ir.VectorType(_INDEX, LANES)
 _PAIRED = ir.VectorType(ir.IntType(16), 2 * LANES)
 _PAIRED_PRODUCT = {16: "llvm.x86.avx512.pmaddw.d.512", 8: "llvm.x86.avx2.pmadd.wd"}[LANES]
 
@@ -39,59 +40,65 @@ def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @_instruction
-def multiply(_: Any, terms: Any, steps: Any, panel: Any, lines: Any, out: Any, peaks: Any) -> Any:
-    """out (ROWS, WIDTH) = steps × (terms · panel × lines[1] + lines[0]) + lines[2].
+def multiply(
+    _: Any, terms: Any, steps: Any, panel: Any, rescaling: Any, out: Any, peaks: Any
+) -> Any:
+    """out (ROWS, WIDTH) = steps × (terms · panel × rescaling[1] + rescaling[0]) + rescaling[2].
 
     `terms` is (ROWS, K) and `steps` (ROWS,). `panel` is (rows of one lane's terms, WIDTH, terms
-    in a lane), and `lines` (3, WIDTH). Each lane of `peaks` (ROWS, LANES) rises to what it meets.
+    in a lane), and `rescaling` (3, WIDTH). `peaks` (ROWS, LANES) keeps each lane's maximum.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        terms, steps, panel, lines, out, peaks = _arrays(context, builder, signature, values)
-        kind = _VECTOR if ROUNDED is np.float32 else _WHOLE
+        terms, steps, panel, rescaling, out, peaks = _arrays(context, builder, signature, values)
+        kind = _VECTOR if ROUNDED is np.float32 else _INTEGERS
         depth = builder.extract_value(panel.shape, 0)
         lanes = builder.bitcast(terms.data, kind.element.as_pointer())
         rows = [builder.gep(lanes, [builder.mul(depth, depth.type(r))]) for r in range(ROWS)]
         sums = [_ir.alloca_once_value(builder, kind(None)) for _ in range(ROWS * _VECTORS)]
         with _ir.for_range(builder, depth) as loop:
             first = builder.mul(loop.index, depth.type(_VECTORS))
-            start = _at(builder, panel.data, first, kind)
+            start = _pointer(builder, panel.data, first, kind)
             weights = [_load(builder, start, v, kind) for v in range(_VECTORS)]
             for r, row in enumerate(rows):
-                term = _spread(builder, builder.load(builder.gep(row, [loop.index])))
+                term = _broadcast(builder, builder.load(builder.gep(row, [loop.index])))
                 for weight, total in zip(weights, sums[r * _VECTORS :], strict=False):
-                    builder.store(_fused(builder, term, weight, builder.load(total)), total)
+                    builder.store(_multiply_add(builder, term, weight, builder.load(total)), total)
         for r in range(ROWS):
-            step = _spread(builder, builder.load(builder.gep(steps.data, [_INDEX(r)])))
+            step = _broadcast(builder, builder.load(builder.gep(steps.data, [_INDEX(r)])))
             bounds = []
             for v in range(_VECTORS):
-                slack, size, base = (_load(builder, lines.data, n * _VECTORS + v) for n in range(3))
+                slack, size, base = (
+                    _load(builder, rescaling.data, n * _VECTORS + v) for n in range(3)
+                )
                 total = builder.load(sums[r * _VECTORS + v])
                 total = total if kind is _VECTOR else builder.sitofp(total, _VECTOR)
-                bounds.append(_fused(builder, _fused(builder, total, size, slack), step, base))
-                builder.store(bounds[-1], _at(builder, out.data, r * _VECTORS + v), align=4)
+                bounds.append(
+                    _multiply_add(builder, _multiply_add(builder, total, size, slack), step, base)
+                )
+                builder.store(bounds[-1], _pointer(builder, out.data, r * _VECTORS + v), align=4)
             peak = _load(builder, peaks.data, r)
             for bound in bounds:
                 peak = builder.select(builder.fcmp_ordered(">", bound, peak), bound, peak)
-            builder.store(peak, _at(builder, peaks.data, r), align=4)
+            builder.store(peak, _pointer(builder, peaks.data, r), align=4)
 
-    return types.void(terms, steps, panel, lines, out, peaks), generate
+    return types.void(terms, steps, panel, rescaling, out, peaks), generate
 
 
 @_instruction
-def dot(_: Any, one: Any, i: Any, other: Any, j: Any) -> Any:
-    """one[i] · other[j]."""
+def dot(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
+    """left[i] · right[j]."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         count, (a, b) = _rows(context, builder, signature, values)
         total = _ir.alloca_once_value(builder, _VECTOR(None))
         with _ir.for_range(builder, count) as loop:
-            left, right = (_load(builder, row, loop.index) for row in (a, b))
-            builder.store(_fused(builder, left, right, builder.load(total)), total)
+            x, y = (_load(builder, row, loop.index) for row in (a, b))
+            builder.store(_multiply_add(builder, x, y, builder.load(total)), total)
         name = f"llvm.vector.reduce.fadd.v{LANES}f32"
         return _call(builder, name, _FLOAT, _FLOAT(-0.0), builder.load(total), fastmath=["reassoc"])
 
-    return types.float32(one, types.intp, other, types.intp), generate
+    return types.float32(left, types.intp, right, types.intp), generate
 
 
 @_instruction
@@ -100,22 +107,26 @@ def add(_: Any, sums: Any, i: Any, other: Any, j: Any, share: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         count, (a, b) = _rows(context, builder, signature, values)
-        share = _spread(builder, values[4])
+        share = _broadcast(builder, values[4])
         with _ir.for_range(builder, count) as loop:
             total, term = (_load(builder, row, loop.index) for row in (a, b))
-            builder.store(_fused(builder, share, term, total), _at(builder, a, loop.index), align=4)
+            builder.store(
+                _multiply_add(builder, share, term, total),
+                _pointer(builder, a, loop.index),
+                align=4,
+            )
 
     return types.void(sums, types.intp, other, types.intp, types.float32), generate
 
 
 @_instruction
-def reaching(_: Any, values: Any, start: Any, floor: Any) -> Any:
+def mask_at_least(_: Any, values: Any, start: Any, floor: Any) -> Any:
     """A bit for each of the WIDTH values from `start`, set where it is at least `floor`."""
 
-    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        first = builder.gep(_arrays(context, builder, signature, given)[0].data, [given[1]])
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.gep(_arrays(context, builder, signature, arguments)[0].data, [arguments[1]])
         panel = _load(builder, first, 0, ir.VectorType(_FLOAT, WIDTH))
-        bits = builder.fcmp_ordered(">=", panel, _spread(builder, given[2], WIDTH))
+        bits = builder.fcmp_ordered(">=", panel, _broadcast(builder, arguments[2], WIDTH))
         return builder.zext(builder.bitcast(bits, ir.IntType(WIDTH)), ir.IntType(64))
 
     return types.int64(values, types.intp, types.float32), generate
@@ -123,23 +134,25 @@ def reaching(_: Any, values: Any, start: Any, floor: Any) -> Any:
 
 @_instruction
 def lowest_bit(_: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        return builder.cttz(given[0], _ir.true_bit)
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], _ir.true_bit)
 
     return types.int64(types.int64), generate
 
 
-def _fused(builder: Any, a: Any, b: Any, total: Any) -> Any:
+def _multiply_add(builder: Any, a: Any, b: Any, total: Any) -> Any:
     """a × b + total. A lane of whole numbers in a or b holds two, whose products are added."""
     if total.type == _VECTOR:
         return _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, a, b, total)
-    pairs = (builder.bitcast(one, _PAIRED) for one in (a, b))
-    return builder.add(total, _call(builder, _PAIRED_PRODUCT, _WHOLE, *pairs))
+    pairs = (builder.bitcast(vector, _PAIRED) for vector in (a, b))
+    return builder.add(total, _call(builder, _PAIRED_PRODUCT, _INTEGERS, *pairs))
 
 
-def _call(builder: Any, name: str, result: Any, *given: Any, **options: Any) -> Any:
-    kind = ir.FunctionType(result, [one.type for one in given])
-    return builder.call(_ir.get_or_insert_function(builder.module, kind, name), given, **options)
+def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in arguments])
+    return builder.call(
+        _ir.get_or_insert_function(builder.module, kind, name), arguments, **options
+    )
 
 
 def _arrays(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
@@ -161,15 +174,15 @@ def _rows(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any,
     return builder.udiv(lengths[0], lengths[0].type(LANES)), starts
 
 
-def _at(builder: Any, start: Any, vector: Any, kind: Any = _VECTOR) -> Any:
+def _pointer(builder: Any, start: Any, vector: Any, kind: Any = _VECTOR) -> Any:
     index = _INDEX(vector) if isinstance(vector, int) else vector
     return builder.gep(builder.bitcast(start, kind.as_pointer()), [index])
 
 
 def _load(builder: Any, start: Any, vector: Any, kind: Any = _VECTOR) -> Any:
-    return builder.load(_at(builder, start, vector, kind), align=4)
+    return builder.load(_pointer(builder, start, vector, kind), align=4)
 
 
-def _spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
+def _broadcast(builder: Any, value: Any, lanes: int = LANES) -> Any:
     first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _INDEX(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, lanes)(None))

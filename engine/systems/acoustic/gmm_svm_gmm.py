@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from engine.classifiers.linear import svm_duals
-from engine.compute.block_matrix import Rows
+from engine.compute.block_matrix import BlockMatrix
 from engine.core.arrays import Array
 from engine.gmm.mixture import Gmm
 from engine.systems.acoustic.background_model import Acoustics
@@ -38,7 +38,7 @@ class GmmSvmGmm(AcousticSystem):
         )
 
 
-def push_back(ubm: Gmm, vectors: Rows, alphas: Array) -> tuple[Gmm, ...]:
+def push_back(ubm: Gmm, vectors: BlockMatrix, alphas: Array) -> tuple[Gmm, ...]:
     """Equations 5.22 and 5.23: for each column of α, the supervectors' weighted mean, unscaled."""
     means = vectors.combine(alphas / alphas.sum(axis=0)).reshape(-1, *ubm.means.shape)
     unscale = ubm.deviations / np.sqrt(ubm.weights)[:, None]

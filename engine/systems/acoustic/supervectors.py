@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.analysis.speech import Speech
-from engine.compute.block_matrix import Rows
+from engine.compute.block_matrix import BlockMatrix
 from engine.compute.shelf import Shelf
 from engine.core.arrays import Array
 from engine.systems.acoustic.background_model import Acoustics
@@ -22,9 +22,9 @@ class Supervectors:
     acoustics: Acoustics
     training: Training
 
-    def rows(self, speech: Sequence[Speech] | None = None) -> Rows:
+    def rows(self, speech: Sequence[Speech] | None = None) -> BlockMatrix:
         chosen = self.training.speech if speech is None else speech
-        return Rows(lambda part: self.make(chosen[part]), len(chosen), self.width)
+        return BlockMatrix(lambda part: self.make(chosen[part]), len(chosen), self.width)
 
     def products(self) -> Array:
         """A new (speech, speech) matrix. Inner folds take theirs from the outer fold's."""

@@ -13,7 +13,7 @@ from engine.analysis.phones.alignment import Aligner, Phones, has_given_text
 from engine.analysis.speech import Speech
 from engine.classifiers.linear import Linear, check_count
 from engine.classifiers.ridge import fit_ridge
-from engine.compute.block_matrix import Rows
+from engine.compute.block_matrix import BlockMatrix
 from engine.compute.device import Device
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
@@ -135,7 +135,9 @@ class AlignedEmbedding:
         if lacks_a_label(training, rows):
             return Abstainer(len(training.labels))
         found = space.said([training.speech[row] for row in rows], work)
-        vectors = Rows(lambda part: space.vectors(found[part]), len(found), space.centre.size)
+        vectors = BlockMatrix(
+            lambda part: space.vectors(found[part]), len(found), space.centre.size
+        )
         truth, count = training.truth[rows], len(training.labels)
         linear = fit_ridge(vectors, truth, count, penalty=self.penalty, device=work.device)
         return AlignedScorer(training.labels, space, linear)

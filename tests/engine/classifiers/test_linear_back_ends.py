@@ -12,7 +12,7 @@ from engine.classifiers.discriminant import Discriminant, fit_gaussians
 from engine.classifiers.linear import fit_svms, svm_duals
 from engine.classifiers.ngrams import Ngrams, NgramSvms, count_ngrams
 from engine.classifiers.ridge import fit_ridge
-from engine.compute.block_matrix import Rows
+from engine.compute.block_matrix import BlockMatrix
 from engine.compute.device import cpu
 from engine.systems.acoustic.gmm_svm import supervectors
 from engine.systems.acoustic.gmm_svm_gmm import push_back
@@ -40,7 +40,7 @@ def test_svms_equal_scikit_learns_in_the_primal(kind):
     [
         (partial(fit_svms, cost=1), np.asarray),
         (partial(fit_svms, cost=1), sparse.csr_array),
-        (partial(fit_ridge, penalty=0.1), Rows.of),
+        (partial(fit_ridge, penalty=0.1), BlockMatrix.of),
     ],
 )
 def test_a_back_end_holds_one_copy_of_its_kernel(fit, kind, monkeypatch):
@@ -68,7 +68,7 @@ def test_pushed_back_mixtures_differ_along_the_svms_normal():
     ubm, shifts = random_gmm(0, 4, 5), VECTORS.reshape(45, 4, 5)
     vectors = supervectors(shifts, ubm)
     duals, _ = svm_duals(vectors.astype(float) @ vectors.T, TRUTH, 3, 1.0)
-    rows = Rows.of(vectors)
+    rows = BlockMatrix.of(vectors)
     target, rival = (push_back(ubm, rows, np.maximum(sign * duals, 0))[1] for sign in (1, -1))
     gap = (np.sqrt(ubm.weights)[:, None] * (target.means - rival.means) / ubm.deviations).ravel()
     normal = fit_svms(vectors, TRUTH, 3, cost=1, device=CPU).weights[:, 1]

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import softmax
 
 from engine.benchmark import cases, timing
-from engine.benchmark.workload import Material
+from engine.benchmark.workload import Workload
 from engine.compute import gaussians
 from engine.compute.device import cpu
 from engine.core.errors import IsoglossError
@@ -47,7 +47,7 @@ def test_an_unknown_case_is_told_the_real_ones():
 
 
 def test_pruning_keeps_statistics_within_1e_5_on_speech():
-    material = Material(cpu(), scale=0.1)
+    material = Workload(cpu(), scale=0.1)
     gmm, x = material.mixture(2048, 68), material.frames(50_000, 68).astype(float)
     terms = np.column_stack([np.ones(len(x)), x, x * x])
     exact = softmax(terms @ gmm.matrix, axis=1).T @ terms

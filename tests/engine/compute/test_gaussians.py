@@ -10,8 +10,7 @@ from scipy import special, stats
 
 from engine.compute import gaussians
 from engine.compute.device import cpu
-from engine.compute.kernels import bounds as panels
-from engine.compute.kernels import simd
+from engine.compute.kernels import bounds, simd
 from engine.gmm.mixture import Gmm
 
 SHAPES = [(1, 1, 1), (5, 3, 2), (73, 64, 7), (150, 65, 19), (40, 200, 68)]
@@ -95,7 +94,7 @@ def uneven_case(seed):
     scales, offsets = 10 ** rng.uniform(-3, 3, 13), rng.normal(0, 3, 13)
     variances = 10 ** rng.uniform(-2, 0.5, (300, 1)) * rng.uniform(0.5, 2, (300, 13))
     means = offsets + rng.normal(size=(300, 13))
-    frames = offsets + rng.normal(size=(panels.TILE, 13)) * rng.choice([1, 8], (panels.TILE, 1))
+    frames = offsets + rng.normal(size=(bounds.TILE, 13)) * rng.choice([1, 8], (bounds.TILE, 1))
     frames[0] = 0
     gmm = Gmm(np.full(300, 1 / 300), means * scales, variances * scales**2)
     frames = (frames * scales).astype(np.float32)
@@ -105,10 +104,10 @@ def uneven_case(seed):
 @pytest.mark.parametrize("seed", range(20))
 def test_no_density_passes_its_bound_and_loose_bounds_lose_no_component(seed):
     gmm, frames, densities = uneven_case(seed)
-    packed = panels.pack(gmm.matrix.astype(np.float32))
-    panels.bound(frames, packed, tile := panels.tile_for(packed))
-    bounds = tile.bounds.transpose(1, 0, 2).reshape(panels.TILE, -1)[:, : len(gmm)]
-    assert (bounds >= densities - 1e-6 * np.abs(densities)).all()
+    packed = bounds.pack(gmm.matrix.astype(np.float32))
+    bounds.fill_bounds(frames, packed, tile := bounds.tile_for(packed))
+    upper = tile.bounds.transpose(1, 0, 2).reshape(bounds.TILE, -1)[:, : len(gmm)]
+    assert (upper >= densities - 1e-6 * np.abs(densities)).all()
     exact = special.logsumexp(densities, axis=1)
     np.testing.assert_allclose(gmm.log_likelihoods(frames, cpu()), exact, rtol=1e-5, atol=1e-2)
     np.testing.assert_array_equal(gmm.best(frames, 3, cpu()), np.argsort(-densities)[:, :3])
@@ -117,9 +116,9 @@ def test_no_density_passes_its_bound_and_loose_bounds_lose_no_component(seed):
 @pytest.mark.parametrize("features", ["", "+avx2,+fma"] if simd.ROUNDED is np.int16 else [""])
 def test_a_processor_with_narrow_registers_gets_the_same_answers(tmp_path, features):
     check = (
-        "from engine.compute import device, vectors;"
+        "from engine.compute import device; from engine.compute.kernels import simd;"
         "from tests.engine.compute.test_gaussians import test_statistics_and_likelihoods as test;"
-        "assert vectors.WIDTH == 16; test(device.cpu(), (150, 65, 19))"
+        "assert simd.WIDTH == 16; test(device.cpu(), (150, 65, 19))"
     )
     narrow = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
     narrow |= {"NUMBA_CACHE_DIR": str(tmp_path)}

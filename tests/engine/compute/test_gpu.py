@@ -12,14 +12,14 @@ from engine.compute.device import ONE_CORE, cpu
 from engine.frontend.features import extract
 from engine.frontend.settings import FrontEnd
 from engine.gmm import em, factors
-from engine.hardware.selftest import faults
+from engine.hardware.selftest import failed_checks
 
 ANALYSES = ["fft", "fir", "iir", "lp", "plp"]
 TALK = speech(15)
 
 
 def test_the_self_test_passes(device):
-    assert faults(device) == []
+    assert failed_checks(device) == []
 
 
 @pytest.mark.parametrize("analysis", ANALYSES)
@@ -67,10 +67,10 @@ def test_training(gpu, initialisation):
 
 @pytest.mark.parametrize("kept", [0, 1 << 20])
 def test_precisions_with_and_without_room_for_the_products(device, monkeypatch, kept):
-    monkeypatch.setattr(factors, "_MOST_KEPT", kept)
+    monkeypatch.setattr(factors, "_MOST_PRECOMPUTED", kept)
     rng = np.random.default_rng(0)
     loadings, counts = rng.normal(size=(90, 11, 20)).astype(np.float32), rng.random((3, 90))
-    ours = device.get(factors.Posterior(loadings, device).precisions(counts))
+    ours = device.get(factors.FactorPosterior(loadings, device).precisions(counts))
     exact = np.eye(20) + np.einsum("rc,cdi,cdj->rij", counts, loadings, loadings)
     assert difference(ours, exact) < 1e-6
 
@@ -79,6 +79,6 @@ def test_precisions_with_and_without_room_for_the_products(device, monkeypatch, 
 def test_gram_matrices_in_blocks(device, monkeypatch, block):
     monkeypatch.setattr(block_matrix, "BLOCK_VALUES", block)
     vectors = np.random.default_rng(0).normal(1, 1, (9, 500)).astype(np.float32)
-    matrix, weights = block_matrix.Rows.of(vectors), vectors[:, :2]
+    matrix, weights = block_matrix.BlockMatrix.of(vectors), vectors[:, :2]
     assert difference(matrix.products(device), vectors @ vectors.T) < 1e-6
     assert difference(matrix.combine(weights), weights.T @ vectors) < 1e-6

@@ -81,6 +81,8 @@ def test_listed_values_and_variants_make_a_sweep():
         ("background.components = []", "background.components lists no values"),
         ("gmm-ubm.relevance = nan", "gmm-ubm.relevance is nan"),
         ("front_end.vad = 'loud'", "front_end.vad is 'loud'"),
+        ("front_end.filters = 24.5", "front_end.filters is 24.5: it should be a valid integer"),
+        ("front_end.warp = 'maybe'", "front_end.warp is 'maybe': it should be a valid boolean"),
         ("front_end.high_hz = 7000", "high_hz is 7000"),
         ("front_end = 3", "front_end must be a table"),
         ("# nothing", "It is empty"),
