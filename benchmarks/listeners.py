@@ -30,10 +30,10 @@ from app.corpora.importing import import_corpus
 from app.platform.resources import DEMO_CORPUS
 from app.platform.settings import Settings
 from app.studies import service
-from app.studies.files import build_design
-from app.studies.judgements import judgements
+from app.studies.design.files import build_design
+from app.studies.listeners.judgements import judgements
+from app.studies.listeners.progress import progress_of
 from app.studies.orm import Study
-from app.studies.watching import progress_of
 from app.workflows.schema import open_database
 from engine.corpus.check import load_corpus
 from engine.corpus.recording import Corpus

@@ -45,15 +45,15 @@ def _study(number: int) -> Iterator[tuple["Session", "Settings", "Study"]]:
 @group.command()
 def template(name: Annotated[str, typer.Argument(help="accent or two-groups.")]) -> None:
     """Print a template as a study file to start from."""
-    from app.studies import files
+    from app.studies.design import files
 
-    typer.echo(files.design_text(files.template(name)).encode(), nl=False)
+    typer.echo(files.design_text(files.template_design(name)).encode(), nl=False)
 
 
 @group.command()
 def check(file: StudyFile) -> None:
     """Print the whole design that a study file gives, or all that is wrong with the file."""
-    from app.studies import files
+    from app.studies.design import files
 
     typer.echo(files.design_text(files.read_design(file)).encode(), nl=False)
 
@@ -73,7 +73,8 @@ def create(
     from app.experiments.orm import Experiment
     from app.experiments.service import finished
     from app.platform.database import find
-    from app.studies import files, service
+    from app.studies import service
+    from app.studies.design import files
 
     design = files.read_design(file)
     with _session() as (db, settings):
@@ -93,8 +94,8 @@ def list_studies() -> None:
     """List the studies, with how far each has got."""
     from sqlalchemy import select
 
+    from app.studies.listeners.progress import progress_of
     from app.studies.orm import Study
-    from app.studies.watching import progress_of
 
     with _session() as (db, _):
         for study in db.scalars(select(Study).order_by(Study.id)).all():
@@ -108,7 +109,8 @@ def list_studies() -> None:
 @group.command("open")
 def open_study(number: Number, port: ServerPort = 8000) -> None:
     """Make the clips, freeze the design, and print the listeners' link."""
-    from app.studies import recruitment, service
+    from app.studies import service
+    from app.studies.listeners import recruitment
 
     with _study(number) as (db, settings, study):
         with progress_bar() as progress:
@@ -124,7 +126,7 @@ def invite(
     port: ServerPort = 8000,
 ) -> None:
     """Print new single-use links, one a line."""
-    from app.studies import recruitment
+    from app.studies.listeners import recruitment
 
     with _study(number) as (db, settings, study):
         for invitation in recruitment.invite(db, study, count):
@@ -140,7 +142,7 @@ def uninvite(
     unused: Annotated[bool, typer.Option("--unused", help="All that nobody has used.")] = False,
 ) -> None:
     """Cancel invitations, so that their links stop working."""
-    from app.studies.recruitment import cancel_invitations
+    from app.studies.listeners.recruitment import cancel_invitations
 
     if bool(invitations) == unused:
         raise IsoglossError("Give either the invitations' numbers or --unused.")
@@ -156,7 +158,7 @@ def approvals(
     ] = False,
 ) -> None:
     """Print the Prolific ids of everyone who finished, for its bulk approval."""
-    from app.studies.recruitment import approvals_of, submissions_of
+    from app.studies.listeners.recruitment import approvals_of, submissions_of
 
     with _study(number) as (db, _, study):
         ids = approvals_of(submissions_of(db, study))
@@ -185,8 +187,7 @@ def export(
     ] = False,
 ) -> None:
     """Write the judgements, the listeners, the codebook and the study file."""
-    from app.studies.export import Export
-    from app.studies.recruitment import submissions_csv
+    from app.studies.export import Export, submissions_csv
 
     with _study(number) as (db, _, study):
         files = (
@@ -203,10 +204,10 @@ def delete(
     number: Number, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False
 ) -> None:
     """Delete a study with all its judgements, after saying what goes."""
-    from app.studies import erasure
+    from app.workflows.erasure import studies
 
     with _study(number) as (db, settings, study):
-        typer.echo("\n  ".join([f"With “{study.name}” go:", *erasure.what_goes(db, study)]))
+        typer.echo("\n  ".join([f"With “{study.name}” go:", *studies.describe_deletion(db, study)]))
         db.commit()
         if yes or typer.confirm("Delete it?", abort=True):
-            erasure.delete_study(db, settings, study)
+            studies.delete_study(db, settings, study)

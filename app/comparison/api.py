@@ -5,9 +5,11 @@ from typing import Annotated, Any, Literal
 from fastapi import Form, Query, Response, UploadFile
 from sqlalchemy import select
 
-from app.comparison import incoming, service, uploads, views, waiting
+from app.comparison import service, views
 from app.comparison.orm import StoredComparison
 from app.comparison.schemas import ComparisonReply, UploadedReply
+from app.comparison.uploads import pending, receiving
+from app.comparison.uploads.stored import delete_upload
 from app.platform.database import find
 from app.platform.reporter import Reporting
 from app.platform.web import access
@@ -22,7 +24,7 @@ FileName = Literal["report.html", "comparison.zip", "methods.txt", "scores.csv"]
 
 router = api_router("Comparisons")
 
-takes_tables = access.uploads(lambda settings: incoming.MAX_MB)
+takes_tables = access.uploads(lambda settings: receiving.MAX_MB)
 
 _FILES: dict[str, Any] = file_of("text/html")
 _FILES["responses"][200]["content"] |= {"application/zip": {}, "text/plain": {}, "text/csv": {}}
@@ -78,11 +80,11 @@ def upload_comparison(
 ) -> UploadedReply:
     """Send the judgements as one file, several files or a zip."""
     mapping = ColumnMapping.from_options(column, rows, code)
-    machine = incoming.machine_of(db, scores, experiment)
-    received = waiting.receive(db, settings, reporter, judgements, machine, name)
-    with waiting.discarded_on_error(db, settings, received):
-        waiting.choose(db, received, mapping)
-        stored = waiting.confirm(db, settings, reporter, received)
+    machine = receiving.machine_of(db, scores, experiment)
+    received = pending.receive(db, settings, reporter, judgements, machine, name)
+    with pending.discarded_on_error(db, settings, received):
+        pending.choose(db, received, mapping)
+        stored = pending.confirm(db, settings, reporter, received)
     return UploadedReply.model_validate(stored)
 
 
@@ -104,4 +106,4 @@ async def get_comparison_file(
 
 @router.delete("/comparisons/{comparison_id}", status_code=204)
 def delete_comparison(db: Db, settings: AppSettings, comparison_id: int) -> None:
-    uploads.delete(db, settings, find(db, StoredComparison, comparison_id))
+    delete_upload(db, settings, find(db, StoredComparison, comparison_id))

@@ -5,14 +5,13 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.comparison.orm import Scoring
 from app.experiments import service as experiments
 from app.experiments.orm import Experiment
 from app.platform.database import find, lock
 from app.platform.errors import ConflictError
 from app.platform.jobs.service import Work, task
 from app.studies.clips import clips_of
-from app.studies.orm import Clip, Study
+from app.studies.orm import Scoring, StoredClip, Study
 
 
 def begin_scoring(db: Session, study: Study, experiment: Experiment) -> Scoring:
@@ -48,7 +47,7 @@ def score_clips(work: Work, scoring_id: int) -> None:
 
     work.finish()
     lock(db, scoring)
-    remaining = set(db.scalars(select(Clip.id).filter_by(study_id=study.id)))
+    remaining = set(db.scalars(select(StoredClip.id).filter_by(study_id=study.id)))
     for score in scores:
         if score.clip_id in remaining:
             score.scoring_id = scoring.id

@@ -5,14 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from app.comparison.orm import ClipScore
 from app.corpora.service import as_recording
 from app.experiments.orm import Experiment
 from app.experiments.service import folder_of
 from app.platform.jobs.service import Work
 from app.platform.settings import Settings
 from app.studies.clips import clip_audio
-from app.studies.orm import Clip
+from app.studies.orm import ClipScore, StoredClip
 from engine.analysis.speech import Speech
 from engine.compute.device import one_blas_thread
 from engine.core.errors import IsoglossError
@@ -27,7 +26,7 @@ def judge_clips(
     work: Work,
     experiment: Experiment,
     results: dict[str, Any],
-    clips: Sequence[Clip],
+    clips: Sequence[StoredClip],
     labels: Sequence[str],
 ) -> Iterator[ClipScore]:
     """It chooses among the labels that listeners are offered. A system may pass over a clip."""
@@ -62,7 +61,7 @@ def judge_clips(
             done += len(batch)
 
 
-def as_played(settings: Settings, clip: Clip) -> Speech:
+def as_played(settings: Settings, clip: StoredClip) -> Speech:
     """The samples that listeners hear, with the corpus's text for just that span."""
     recording = Speech.of_recording(as_recording(clip.recording, settings), settings.cache_dir)
     origin = recording.cut(clip.start, clip.start + clip.seconds)

@@ -5,11 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import FileResponse, PlainTextResponse
 
-from app.comparison import api, service, upload_routes, uploads, views
+from app.comparison import api, service, upload_routes, views
 from app.comparison.api import Chosen
 from app.comparison.jobs import begin_scoring
 from app.comparison.orm import StoredComparison
-from app.comparison.scores import version
+from app.comparison.service import version
+from app.comparison.uploads import stored
 from app.experiments.orm import Experiment
 from app.platform.database import find
 from app.platform.errors import NotFoundError
@@ -18,7 +19,7 @@ from app.platform.reporter import Reporting
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, see
 from app.studies.clips import clip_path
-from app.studies.orm import Clip, Study
+from app.studies.orm import StoredClip, Study
 from engine.reports.comparison.filters import Selection
 
 pages = APIRouter(include_in_schema=False)
@@ -43,8 +44,8 @@ def confirm_deleting(request: Request, db: Db, number: int) -> Response:
 
 
 @pages.post("/comparisons/{number}/delete")
-def delete_upload(db: Db, settings: AppSettings, number: int) -> Response:
-    uploads.delete(db, settings, find(db, StoredComparison, number))
+def delete_comparison(db: Db, settings: AppSettings, number: int) -> Response:
+    stored.delete_upload(db, settings, find(db, StoredComparison, number))
     return see("/comparisons")
 
 
@@ -67,7 +68,7 @@ def score_clips(db: Db, number: int, experiment: Annotated[int, Form()]) -> Resp
 
 @pages.get("/studies/{number}/comparison/sounds/{clip_id}")
 def play_clip(db: Db, settings: AppSettings, number: int, clip_id: int) -> Response:
-    if (clip := find(db, Clip, clip_id)).study_id != number:
+    if (clip := find(db, StoredClip, clip_id)).study_id != number:
         raise NotFoundError(f"This study has no clip {clip_id}.")
     return FileResponse(clip_path(settings, clip), media_type="audio/wav")
 

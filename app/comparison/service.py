@@ -2,16 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.comparison.orm import Scoring, StoredComparison
-from app.comparison.scores import scorings_of
-from app.comparison.uploads import of_upload
+from app.comparison.orm import StoredComparison
+from app.comparison.uploads.stored import of_upload
+from app.experiments.orm import Experiment
 from app.platform.database import find
 from app.platform.errors import NotFoundError
 from app.platform.settings import Settings
-from app.studies.orm import Study
+from app.studies.listeners.orm import Answer, Listener, Trial, real_listeners
+from app.studies.listeners.service import count_erased
+from app.studies.orm import Scoring, Study, scorings_of
 from engine.reports.comparison.filters import Filters
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ def chosen_scoring(db: Session, study: Study, filters: Filters) -> Scoring | Non
 
 
 def compare_study(db: Session, settings: Settings, number: int, filters: Filters) -> "Comparison":
-    from app.comparison.studies import of_study
+    from app.comparison.study_evidence import of_study
     from engine.reports.comparison.comparison import Comparison
 
     study = find(db, Study, number)
@@ -48,3 +50,19 @@ def compare_upload(db: Session, settings: Settings, number: int, filters: Filter
 
     source = of_upload(settings, find(db, StoredComparison, number))
     return Comparison(source, filters, f"/comparisons/{number}")
+
+
+def version(db: Session, study: Study) -> str:
+    """Cheap to find. It changes with the data of the study's comparison, and never with time."""
+    real = real_listeners(study.id)
+    erased = Experiment.erased_speakers + Experiment.erased_test_speakers
+    queries = (
+        select(func.count()).select_from(Answer).join(Trial).join(Listener).where(real),
+        select(func.count(Listener.id)).where(real),
+        select(func.count(Listener.id)).where(real, Listener.status != "active"),
+        select(func.sum(Listener.id)).where(real, Listener.excluded_because != ""),
+        select(func.count(Scoring.about)).filter_by(study_id=study.id),
+        select(func.sum(erased)).where(Experiment.corpus_id == study.corpus_id),
+    )
+    gone = count_erased(db, study.id).total(), study.erased_speakers
+    return "-".join(map(str, [*map(db.scalar, queries), *gone]))

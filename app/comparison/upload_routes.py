@@ -7,8 +7,9 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.comparison import api, incoming, waiting
-from app.comparison.orm import StoredComparison, WaitingComparison
+from app.comparison import api
+from app.comparison.orm import PendingComparison, StoredComparison
+from app.comparison.uploads import pending, receiving
 from app.experiments.orm import Experiment
 from app.platform.advice import without_options
 from app.platform.reporter import Reporter, Reporting
@@ -41,27 +42,27 @@ def upload_tables(
     name: Annotated[str, Form()] = "",
 ) -> Response:
     try:
-        machine = incoming.machine_of(db, scores, experiment)
-        received = waiting.receive(db, settings, reporter, judgements, machine, name)
-        with waiting.discarded_on_error(db, settings, received):
-            preview, _ = waiting.preview(reporter, received)
+        machine = receiving.machine_of(db, scores, experiment)
+        received = pending.receive(db, settings, reporter, judgements, machine, name)
+        with pending.discarded_on_error(db, settings, received):
+            preview, _ = pending.preview(reporter, received)
     except IsoglossError as error:
         db.rollback()
         return _list(request, db, without_options(str(error)), name, experiment)
     if _needs_no_guess(preview):
         with suppress(IsoglossError):  # Confirming the step gives the same message.
-            return see(f"/comparisons/{waiting.confirm(db, settings, reporter, received).id}")
+            return see(f"/comparisons/{pending.confirm(db, settings, reporter, received).id}")
     return see(f"/comparisons/uploads/{received.id}")
 
 
 @router.get("/uploads/{number}")
 def show_step(request: Request, db: Db, reporter: Reporting, number: int) -> Response:
-    return _step(request, reporter, waiting.find_waiting(db, number))
+    return _step(request, reporter, pending.find_waiting(db, number))
 
 
 @router.post("/uploads/{number}/preview")
 def save_choices(db: Db, number: int, choices: SentChoices) -> Response:
-    waiting.choose(db, waiting.find_waiting(db, number), choices.mapping)
+    pending.choose(db, pending.find_waiting(db, number), choices.mapping)
     return see(f"/comparisons/uploads/{number}")
 
 
@@ -74,24 +75,24 @@ def confirm_choices(
     number: int,
     choices: SentChoices,
 ) -> Response:
-    received = waiting.find_waiting(db, number)
-    before, after = waiting.mapping_of(received), choices.mapping
-    waiting.choose(db, received, after)
+    received = pending.find_waiting(db, number)
+    before, after = pending.mapping_of(received), choices.mapping
+    pending.choose(db, received, after)
     try:
         changed = (before.columns, before.rows) != (after.columns, after.rows)
-        if changed and not choices.cover(waiting.preview(reporter, received)[0].mapping):
+        if changed and not choices.cover(pending.preview(reporter, received)[0].mapping):
             raise IsoglossError(
                 "Your choice has changed our other guesses. Check them, and compare."
             )
-        return see(f"/comparisons/{waiting.confirm(db, settings, reporter, received).id}")
+        return see(f"/comparisons/{pending.confirm(db, settings, reporter, received).id}")
     except IsoglossError as error:
         db.rollback()
-        return _step(request, reporter, waiting.find_waiting(db, number), str(error))
+        return _step(request, reporter, pending.find_waiting(db, number), str(error))
 
 
 @router.post("/uploads/{number}/discard")
 def discard_upload(db: Db, settings: AppSettings, number: int) -> Response:
-    waiting.discard(db, settings, waiting.find_waiting(db, number).id)
+    pending.discard(db, settings, pending.find_waiting(db, number).id)
     return see("/comparisons")
 
 
@@ -102,10 +103,10 @@ def _needs_no_guess(preview: Preview) -> bool:
 
 
 def _step(
-    request: Request, reporter: Reporter, received: WaitingComparison, problem: str = ""
+    request: Request, reporter: Reporter, received: PendingComparison, problem: str = ""
 ) -> Response:
     try:
-        preview, recordings = waiting.preview(reporter, received)
+        preview, recordings = pending.preview(reporter, received)
     except IsoglossError as error:  # Such as too many rows, once a filter has been removed.
         preview, recordings, problem = None, [], str(error)
     return page(
@@ -114,7 +115,7 @@ def _step(
         422 if problem else 200,
         received=received,
         preview=preview,
-        chosen=waiting.mapping_of(received),
+        chosen=pending.mapping_of(received),
         recordings=recordings,
         problem=problem,
     )
@@ -130,9 +131,9 @@ def _list(
         422 if problem else 200,
         studies=db.scalars(select(Study).where(Study.status != "draft").order_by(-Study.id)).all(),
         uploaded=db.scalars(select(StoredComparison).order_by(-StoredComparison.id)).all(),
-        waiting=db.scalars(select(WaitingComparison).order_by(-WaitingComparison.id)).all(),
+        waiting=db.scalars(select(PendingComparison).order_by(-PendingComparison.id)).all(),
         experiments=db.scalars(finished).all(),
-        max_mb=incoming.MAX_MB,
+        max_mb=receiving.MAX_MB,
         problem=problem,
         name=name,
         experiment=experiment,

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, TypeAlias
 from sqlalchemy.orm import Session, configure_mappers
 
 from app.comparison import service
-from app.comparison.scores import scorings_of, version
+from app.comparison.service import version
 from app.experiments.service import finished
 from app.platform import discovery
 from app.platform.database import find
 from app.platform.pages import environment
 from app.platform.reporter import Context
 from app.platform.settings import Settings
-from app.studies.orm import Study
+from app.studies.orm import Study, scorings_of
 from engine.reports.comparison.filters import Filters, Selection, choices
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def figures(
 def clips(
     db: Session, settings: Settings, compare: Compare, number: int, selection: Selection
 ) -> Context:
-    from app.comparison.clips import cell_figures, select_clips
+    from app.comparison.cell_clips import cell_figures, select_clips
 
     comparison = compare(db, settings, number, selection)
     heading, heard = select_clips(comparison, selection)
@@ -70,7 +70,7 @@ def file(
 
 def warm_up() -> None:
     """Import and compile what the first dashboard would otherwise wait for."""
-    import app.comparison.studies  # noqa: F401
+    import app.comparison.study_evidence  # noqa: F401
 
     discovery.load("orm")
     configure_mappers()

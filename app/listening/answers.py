@@ -11,15 +11,16 @@ from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredRecording
 from app.listening import checks
-from app.listening.entry import PREVIEW, takes_answers
-from app.listening.orm import Answer, Listener, Trial
-from app.listening.places import keep_place
+from app.listening.capacity import keep_place
+from app.listening.entry import PREVIEW
 from app.listening.tickets import digest
 from app.platform.database import now
-from app.studies.design import Design
-from app.studies.orm import Clip, Study, stored_design
-from app.studies.quality import finish
-from app.studies.questions import RepliesError, read_replies
+from app.studies.design.questions import RepliesError, read_replies
+from app.studies.design.schema import Design
+from app.studies.listeners.orm import Answer, Listener, Trial
+from app.studies.listeners.quality import finish
+from app.studies.listeners.service import takes_answers
+from app.studies.orm import StoredClip, Study, stored_design
 
 # A computer's clock can be put back in the middle of a clip, and the answer is still wanted.
 Seconds = Annotated[
@@ -32,10 +33,10 @@ RELOAD = {"reload": True}
 _TRIAL = (
     select(Trial.id, Trial.listener_id, Trial.block, Trial.kind, Trial.clip_id, Trial.target)
     .add_columns(Study.design_json, Study.labels, Study.closed_at, Study.rate, Listener.preview)
-    .add_columns(Clip.file, Listener.study_id)
+    .add_columns(StoredClip.file, Listener.study_id)
     .join_from(Trial, Listener)
     .join(Study)
-    .outerjoin(Clip, Clip.id == Trial.clip_id)
+    .outerjoin(StoredClip, StoredClip.id == Trial.clip_id)
     .where(Trial.token == bindparam("token"), Listener.opened_by(bindparam("key")))
     .where(Study.link == bindparam("link"))
 )
@@ -53,7 +54,7 @@ _WAITING = (
 )
 _STORE = insert(Answer)
 _STORED = select(Answer.answer).where(Answer.trial_id == bindparam("trial"))
-_LABEL = select(StoredRecording.label).join(Clip).where(Clip.id == bindparam("clip"))
+_LABEL = select(StoredRecording.label).join(StoredClip).where(StoredClip.id == bindparam("clip"))
 
 
 class Submitted(BaseModel):

@@ -5,21 +5,19 @@ from dataclasses import replace
 from fastapi import Response
 
 from app.accounts import keys
-from app.listening import entry, places, prolific, stages
+from app.listening import capacity, entry, stages
 from app.listening.debrief import count_test_clips, results_of
-from app.listening.orm import Departure, Listener
+from app.listening.previews import start_preview
 from app.listening.tickets import Ticket, TurnedAwayError, new_key
 from app.listening.visit import Visit, remember
-from app.platform.settings import Settings
-from app.platform.web.replies import see
-from app.studies.previews import begin_preview
+from app.studies.listeners import prolific
+from app.studies.listeners.orm import ErasedListener, Listener
+from app.studies.listeners.service import takes_answers
 
 
-def first_page(visit: Visit, settings: Settings) -> Response:
+def first_page(visit: Visit) -> Response:
     if is_prolific_preview(visit):
-        home = visit.study.path + entry.PREVIEW
-        key = begin_preview(visit.db, settings, visit.study)
-        return remember(visit.request, see(home), home, key)
+        return start_preview(visit.request, visit.db, visit.study)
     ticket = None
     try:
         ticket = visit.ticket()
@@ -54,15 +52,15 @@ def check_may_go_on(visit: Visit, listener: Listener) -> None:
     db, study = visit.db, visit.study
     if visit.preview:
         return
-    if not entry.takes_answers(study.design, study.closed_at):
+    if not takes_answers(study.design, study.closed_at):
         raise TurnedAwayError("closed")
-    kept = places.keep_place(db.connection(), study.id, listener.id, study.design)
+    kept = capacity.keep_place(db.connection(), study.id, listener.id, study.design)
     db.commit()
     if not kept:
         raise TurnedAwayError("place_lost")
 
 
-def withdrawn_page(visit: Visit, departure: Departure) -> Response:
+def withdrawn_page(visit: Visit, departure: ErasedListener) -> Response:
     """One who withdraws after the end keeps the code that the end earned."""
     outcome = "withdrawn" if departure.status == "active" else departure.status
     return visit.page("withdrawn", listener=None, outcome=outcome, erased_by=departure.erased_by)

@@ -1,91 +1,88 @@
-"""Dealing one listener a set of clips, given how often each has been dealt already."""
+"""Giving a listener their condition and clips. One listener of a study is dealt at a time."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+from sqlalchemy import func, insert, select
+from sqlalchemy.orm import Session
 
-_OTHER_LABEL = 1e9
-
-
-class Card(NamedTuple):
-    """What dealing needs to know of a clip."""
-
-    id: int
-    speaker: str
-    label: str
-
-
-def deal(
-    core: Sequence[Card],
-    pool: Sequence[Card],
-    loads: Mapping[int, int],
-    size: int,
-    random: np.random.Generator,
-) -> list[Card]:
-    """The core and the pool's least heard clips, even over labels, with no speaker twice.
-
-    `loads` counts, for each clip, the listeners who have finished it or still hold it. Each
-    place in the set is first given a label; places are then matched to speakers at least cost,
-    since a speaker may have several recordings, even of different labels.
-    """
-    offers = _offers(pool, loads, random)
-    speakers = sorted({card.speaker for card in pool})
-    places = _places(core, pool, loads, min(size - len(core), len(speakers)), random)
-    if not places:
-        return list(core)
-    # Where a label's speakers are all needed by other labels, another label takes its place.
-    fallback = {s: min(offers[s].values()) for s in speakers}
-    choices = {
-        label: [offers[s].get(label) or (_OTHER_LABEL, fallback[s][1]) for s in speakers]
-        for label in set(places)
-    }
-    costs = {label: [cost for cost, _ in choice] for label, choice in choices.items()}
-    rows, columns = linear_sum_assignment([costs[label] for label in places])
-    return [*core, *(choices[places[r]][c][1] for r, c in zip(rows, columns, strict=True))]
+from app.corpora.orm import StoredRecording
+from app.listening.balancing import AssignableClip, choose_clips
+from app.listening.checks import BEEP_COUNTS
+from app.platform.database import lock, now
+from app.studies.listeners.orm import Answer, Listener, Trial
+from app.studies.listeners.service import counts_for_balance
+from app.studies.orm import StoredClip, Study
 
 
-def _offers(
-    pool: Sequence[Card], loads: Mapping[int, int], random: np.random.Generator
-) -> dict[str, dict[str, tuple[float, Card]]]:
-    """Each speaker's cheapest clip of each label, with its cost.
+def assign_clips(db: Session, study: Study, listener: Listener, wants_all: bool) -> None:
+    cards: dict[str, list[AssignableClip]] = defaultdict(list)
+    columns = StoredClip.role, StoredClip.id, StoredRecording.speaker, StoredRecording.label
+    clips = select(*columns).join(StoredClip).where(StoredClip.study_id == study.id)
+    for role, clip_id, speaker, label in db.execute(clips):
+        cards[role].append(AssignableClip(clip_id, speaker, label))
 
-    The cost is how far the clip is ahead of its label's least heard. Among equals, speakers with
-    more clips still waiting go first, since a listener can take only one of them.
-    """
-    least: dict[str, int] = {}
-    for card in pool:
-        least[card.label] = min(loads.get(card.id, 0), least.get(card.label, 1 << 62))
-    ahead = [loads.get(card.id, 0) - least[card.label] for card in pool]
-    waiting = Counter(card.speaker for card, lead in zip(pool, ahead, strict=True) if not lead)
-    offers: dict[str, dict[str, tuple[float, Card]]] = defaultdict(dict)
-    for card, lead, luck in zip(pool, ahead, random.random(len(pool)).tolist(), strict=True):
-        offer = lead * lead * len(pool) - waiting[card.speaker] + luck / 2, card
-        offers[card.speaker][card.label] = min(offer, offers[card.speaker].get(card.label, offer))
-    return offers
+    lock(db, study)
+    lock(db, listener)
+    if listener.dealt_at is None:
+        design, random = study.design, np.random.default_rng()
+        offer = design.clips.all_clips
+        listener.takes_all = offer == "everyone" or (offer == "offered" and wants_all)
+        listener.condition = _condition(db, study, listener, random)
+        if listener.takes_all:
+            test = cards["core"] + cards["pool"] + cards["spare"]
+        else:
+            test = choose_clips(
+                cards["core"], cards["pool"], _loads(db, study), study.set_size, random
+            )
+        practice = cards["practice"] if listener.condition == "practice" else []
+        trials = [
+            *_block("practice", practice, 0, random),
+            *_block("test", test, design.quality.attention_checks, random),
+        ]
+        if trials:
+            db.connection().execute(insert(Trial).values(listener_id=listener.id), trials)
+        listener.dealt_at = listener.seen_at = now()
+    db.commit()
 
 
-def _places(
-    core: Sequence[Card],
-    pool: Sequence[Card],
-    loads: Mapping[int, int],
-    count: int,
-    random: np.random.Generator,
-) -> list[str]:
-    """A label for each place: even within the set, and the odd places to the least heard."""
-    room = Counter(label for label, _ in {(card.label, card.speaker) for card in pool})
-    heard: Counter[str] = Counter()
-    for card in (*core, *pool):
-        heard[card.label] += loads.get(card.id, 0)
-    held = Counter(card.label for card in core)
-    labels = sorted(room)
-    random.shuffle(labels)
-    places = []
-    for _ in range(count):
-        label = min((one for one in labels if room[one]), key=lambda one: (held[one], heard[one]))
-        places.append(label)
-        held[label] += 1
-        room[label] -= 1
-    return places
+def _loads(db: Session, study: Study) -> dict[int, int]:
+    """A clip that its listener could not hear has not been judged, so it is dealt again."""
+    unheard = Answer.trial_id.is_not(None) & Answer.answer.is_(None)
+    query = (
+        select(Trial.clip_id, func.count())
+        .join(Listener)
+        .outerjoin(Answer)
+        .where(counts_for_balance(db, study), ~unheard)
+        .group_by(Trial.clip_id)
+    )
+    return {clip_id: count for clip_id, count in db.execute(query) if clip_id is not None}
+
+
+def _condition(db: Session, study: Study, listener: Listener, random: np.random.Generator) -> str:
+    """The smaller group, or either at random when they are level."""
+    practice = study.design.practice
+    if not practice.per_label:
+        return ""
+    if practice.given_to == "everyone" or listener.preview:
+        return "practice"
+    query = select(Listener.condition, func.count()).group_by(Listener.condition)
+    sizes = dict(db.execute(query.where(counts_for_balance(db, study))).all())
+    return min(("practice", "no-practice"), key=lambda c: (sizes.get(c, 0), random.random()))
+
+
+def _block(
+    block: str, cards: Sequence[AssignableClip], checks: int, random: np.random.Generator
+) -> Iterator[dict[str, Any]]:
+    """The clips in a random order, with a check in each equal stretch, and a clip to end on."""
+    gaps = max(len(cards) - 1, 0)
+    after = ((np.arange(checks) + random.random(checks)) * gaps // max(checks, 1)).tolist()
+    for place, index in enumerate(random.permutation(len(cards))):
+        clip = {"kind": "clip", "number": place + 1, "clip_id": cards[index].id, "target": None}
+        yield {"block": block} | clip
+        for number in (n + 1 for n in range(checks) if after[n] == place):
+            beeps = int(random.choice(BEEP_COUNTS))
+            check = {"kind": "attention", "number": number, "clip_id": None, "target": beeps}
+            yield {"block": block} | check

@@ -4,10 +4,10 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.listening.orm import Answer, Block, Kind, Listener, Trial
 from app.platform.database import now
-from app.studies.design import CONFIDENCE, Design
-from app.studies.questions import Question
+from app.studies.design.questions import Question
+from app.studies.design.schema import CONFIDENCE, Design
+from app.studies.listeners.orm import Answer, Listener, Trial, TrialBlock, TrialKind
 
 HEADPHONE_TRIALS = 6
 BEEP_COUNTS = (2, 3, 4, 5)
@@ -26,7 +26,7 @@ _BEEPS = Question(
 )
 
 
-def questions_for(kind: Kind, block: Block, design: Design) -> list[Question]:
+def questions_for(kind: TrialKind, block: TrialBlock, design: Design) -> list[Question]:
     if kind == "clip":
         further = design.clip_questions if block == "test" else []
         return [design.label_question, CONFIDENCE, *further]
@@ -40,7 +40,7 @@ def begin(db: Session, listener: Listener, design: Design) -> None:
         _add_attempt(db, listener, "headphones")
 
 
-def score(db: Session, listener: Listener, design: Design, block: Block) -> None:
+def score(db: Session, listener: Listener, design: Design, block: TrialBlock) -> None:
     """Act on a block of checks whose last answer has just come."""
     given = select(Trial.target, Answer.answer).join(Answer).where(Trial.kind != "example")
     rows = db.execute(given.where(Trial.listener_id == listener.id, Trial.block == block)).all()
@@ -57,11 +57,11 @@ def score(db: Session, listener: Listener, design: Design, block: Block) -> None
             _screen_out(listener)
 
 
-def _add_attempt(db: Session, listener: Listener, block: Block) -> None:
+def _add_attempt(db: Session, listener: Listener, block: TrialBlock) -> None:
     db.add_all(_noises(listener, block, "headphones", n + 1) for n in range(HEADPHONE_TRIALS))
 
 
-def _noises(listener: Listener, block: Block, kind: Kind, number: int) -> Trial:
+def _noises(listener: Listener, block: TrialBlock, kind: TrialKind, number: int) -> Trial:
     target = int(np.random.default_rng().integers(1, 4))
     return Trial(listener_id=listener.id, block=block, kind=kind, number=number, target=target)
 

@@ -1,16 +1,13 @@
 """Admitting a listener, by an open link, an invitation or Prolific, and knowing them again."""
 
-from datetime import datetime, timedelta
-
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.listening import checks, places
-from app.listening.orm import Invitation, Listener, Submission, idle_since
+from app.listening import capacity, checks
 from app.listening.tickets import ID, Ticket, TurnedAwayError, digest, resume_key
 from app.platform.database import lock, now
 from app.platform.errors import NotFoundError
-from app.studies.design import Design
+from app.studies.listeners.orm import Invitation, Listener, ProlificSubmission
 from app.studies.orm import Study
 
 COOKIE = "isogloss_listener"
@@ -30,22 +27,11 @@ def listener_with(db: Session, study: Study, key: str, preview: bool) -> Listene
     return db.scalar(query.where(Listener.opened_by(digest(key))))
 
 
-def takes_answers(design: Design, closed_at: datetime | None) -> bool:
-    return closed_at is None or closed_at >= idle_since(design)
-
-
-def minutes_to_finish(study: Study) -> int | None:
-    """What is left to those who were under way when the study closed, if that time is running."""
-    if study.closed_at is None or not takes_answers(study.design, study.closed_at):
-        return None
-    return max((study.closed_at - idle_since(study.design)) // timedelta(minutes=1), 1)
-
-
 def came_with(db: Session, study: Study, listener: Listener, ticket: Ticket) -> bool:
     """Whether this is their invitation, or their account on Prolific under any submission."""
     if invitation := _invitation(db, study, ticket):
         return invitation.listener_id == listener.id
-    person = db.scalar(select(Submission.prolific_pid).filter_by(listener_id=listener.id))
+    person = db.scalar(select(ProlificSubmission.prolific_pid).filter_by(listener_id=listener.id))
     return ticket.prolific is not None and ticket.prolific[0] == person
 
 
@@ -76,8 +62,12 @@ def check_admission(db: Session, study: Study, ticket: Ticket | None) -> None:
     """Raise unless someone new may start."""
     if ticket and ticket.prolific:
         person, _, session = ticket.prolific
-        same = (Submission.prolific_pid == person) | (Submission.session_id == (session or "-"))
-        if db.scalar(select(Submission.id).filter_by(study_id=study.id).where(same).limit(1)):
+        same = (ProlificSubmission.prolific_pid == person) | (
+            ProlificSubmission.session_id == (session or "-")
+        )
+        if db.scalar(
+            select(ProlificSubmission.id).filter_by(study_id=study.id).where(same).limit(1)
+        ):
             raise TurnedAwayError("taken_part")
     elif ticket:
         if (invitation := _invitation(db, study, ticket)) is None:
@@ -88,7 +78,7 @@ def check_admission(db: Session, study: Study, ticket: Ticket | None) -> None:
         raise TurnedAwayError(study.status)
     if ticket is None and study.design.recruitment.by != "link":
         raise TurnedAwayError("no_ticket")
-    if places.is_full(db.connection(), study.id, study.design):
+    if capacity.is_full(db.connection(), study.id, study.design):
         raise TurnedAwayError("full")
 
 
@@ -122,4 +112,4 @@ def _spend(db: Session, study: Study, ticket: Ticket, listener: Listener) -> Non
         invitation.used, invitation.listener_id = True, listener.id
     if ticket.prolific:
         ids = zip(("prolific_pid", "prolific_study_id", "session_id"), ticket.prolific, strict=True)
-        db.add(Submission(study_id=study.id, listener_id=listener.id, **dict(ids)))
+        db.add(ProlificSubmission(study_id=study.id, listener_id=listener.id, **dict(ids)))

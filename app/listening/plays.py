@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, update
 
 from app.listening.answers import Seconds, own_trial
-from app.listening.orm import Trial
+from app.studies.listeners.orm import Trial
 
 
 class Playback(BaseModel):

@@ -10,17 +10,16 @@ from fastapi.responses import JSONResponse
 
 from app.listening import arrival, entry, stages, trial_routes
 from app.listening.answers import RELOAD
-from app.listening.dealing import deal_clips
-from app.listening.orm import Departure, Listener
+from app.listening.assignment import assign_clips
 from app.listening.tickets import TurnedAwayError
 from app.listening.visit import Visit, Visitor
 from app.platform.database import lock, now
 from app.platform.web.access import public
-from app.platform.web.dependencies import AppSettings
+from app.platform.web.bodies import FormFields
 from app.platform.web.replies import see
-from app.studies.erasure import erase_listener
-from app.studies.posted import Posted
-from app.studies.questions import RepliesError, read_replies
+from app.studies.design.questions import RepliesError, read_replies
+from app.studies.listeners.orm import Listener
+from app.studies.listeners.service import minutes_to_finish
 
 router = APIRouter(include_in_schema=False)
 router.include_router(trial_routes.router)
@@ -28,8 +27,8 @@ router.include_router(trial_routes.router)
 
 @router.get("/listen/{link}")
 @public
-def home(visit: Visitor, settings: AppSettings) -> Response:
-    return arrival.first_page(visit, settings)
+def home(visit: Visitor) -> Response:
+    return arrival.first_page(visit)
 
 
 @router.get("/listen/{link}/consent")
@@ -96,7 +95,7 @@ def _listener_at(visit: Visit, stage: stages.Stage) -> Listener | None:
 
 @router.post("/listen/{link}/about")
 @public
-def about(visit: Visitor, form: Posted) -> Response:
+def about(visit: Visitor, form: FormFields) -> Response:
     """The page's script asks for JSON, and gets the replies that a trial's answer gets."""
     by_script = visit.request.headers.get("accept") == "application/json"
     if (listener := _listener_at(visit, "questionnaire")) is None:
@@ -118,7 +117,7 @@ def about(visit: Visitor, form: Posted) -> Response:
 @public
 def start(visit: Visitor, take: Annotated[str, Form()] = "") -> Response:
     if listener := _listener_at(visit, "instructions"):
-        deal_clips(visit.db, visit.study, listener, wants_all=take == "all")
+        assign_clips(visit.db, visit.study, listener, wants_all=take == "all")
     return visit.go_home()
 
 
@@ -142,7 +141,7 @@ def take_a_break(visit: Visitor) -> Response:
             arrival.check_may_go_on(visit, visit.listener)
     except TurnedAwayError:
         return visit.go_home()  # Which says why.
-    minutes_left = None if visit.preview else entry.minutes_to_finish(visit.study)
+    minutes_left = None if visit.preview else minutes_to_finish(visit.study)
     return _page_before_going(visit, "break", minutes_left=minutes_left)
 
 
@@ -157,29 +156,3 @@ def ask_to_hand_over(visit: Visitor) -> Response:
 def hand_over(visit: Visitor) -> Response:
     """Make this browser forget its listener, for the next person at a shared computer."""
     return visit.forget(see(visit.address()))
-
-
-@router.get("/listen/{link}/withdraw")
-@public
-def ask_to_withdraw(visit: Visitor) -> Response:
-    return visit.page("withdraw") if visit.may_withdraw else _cannot_withdraw(visit)
-
-
-@router.post("/listen/{link}/withdraw")
-@public
-def withdraw(visit: Visitor, listener: Annotated[str, Form()] = "") -> Response:
-    if not (visit.listener and visit.may_withdraw and visit.listener.pseudonym == listener):
-        return _cannot_withdraw(visit)
-    status = visit.listener.status
-    erase_listener(visit.db, visit.listener, by="listener")
-    if visit.preview:  # It leaves no departure to come back to.
-        return arrival.withdrawn_page(visit, Departure(erased_by="listener", status=status))
-    return visit.go_home()
-
-
-def _cannot_withdraw(visit: Visit) -> Response:
-    if visit.departure_with(visit.key):
-        return visit.go_home()
-    if visit.listener and not visit.may_withdraw:
-        return visit.turn_away("resumed")
-    return visit.turn_away("preview_over" if visit.preview else "nobody")

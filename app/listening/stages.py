@@ -6,10 +6,10 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.listening.checks import questions_for
-from app.listening.orm import Answer, Listener, Trial
 from app.platform.database import lock
-from app.studies.design import Design
-from app.studies.quality import finish
+from app.studies.design.schema import Design
+from app.studies.listeners.orm import Answer, Listener, Trial
+from app.studies.listeners.quality import finish
 
 Stage: TypeAlias = Literal["consent", "questionnaire", "trials", "instructions", "end"]
 

@@ -7,7 +7,7 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from app.listening import prolific
+from app.studies.listeners import prolific
 from app.studies.orm import Study
 
 ID = re.compile(r"[A-Za-z0-9_-]{1,64}")

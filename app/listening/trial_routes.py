@@ -14,14 +14,15 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy import Row
 from starlette.requests import ClientDisconnect
 
-from app.listening import answers, entry, plays, signals
-from app.listening.writer import Writer
+from app.listening import answers, check_audio, entry, plays
+from app.listening.group_commit import GroupCommitter
 from app.platform.database import Database, find
 from app.platform.errors import NotFoundError
 from app.platform.web.access import public
 from app.studies.clips import make_wav
-from app.studies.orm import Clip, stored_design
-from app.studies.sound import wav
+from app.studies.listeners.service import takes_answers
+from app.studies.orm import StoredClip, stored_design
+from app.studies.rendering import wav
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -36,8 +37,8 @@ _CLIP_HEADERS = {
 
 
 @lru_cache(maxsize=1)
-def _writer(database: Database) -> Writer:
-    return Writer(database.engine)
+def _writer(database: Database) -> GroupCommitter:
+    return GroupCommitter(database.engine)
 
 
 def _names(request: Request) -> dict[str, Any]:
@@ -81,7 +82,7 @@ def _sound(request: Request) -> Response:
     with database.engine.connect() as connection:
         trial = answers.own_trial(connection, **_names(request))
     if trial is None or not (
-        trial.preview or entry.takes_answers(stored_design(trial.design_json), trial.closed_at)
+        trial.preview or takes_answers(stored_design(trial.design_json), trial.closed_at)
     ):
         raise NotFoundError("There is no such sound.")
     if trial.file is None:
@@ -95,11 +96,11 @@ def _sound(request: Request) -> Response:
 
 def _made_now(database: Database, trial: Row[Any], token: str) -> bytes:
     if trial.kind == "volume":
-        return signals.volume_tune()
+        return check_audio.volume_tune()
     if trial.kind == "attention":
-        return signals.beeps(trial.target)
+        return check_audio.beeps(trial.target)
     if trial.kind != "clip":
-        return wav(signals.huggins(trial.target, int(token, 16)), signals.HUGGINS_RATE)
+        return wav(check_audio.huggins(trial.target, int(token, 16)), check_audio.HUGGINS_RATE)
     with database.session() as db:  # A draft's clip, in a preview.
-        clip = find(db, Clip, trial.clip_id)
+        clip = find(db, StoredClip, trial.clip_id)
     return make_wav(database.settings, stored_design(trial.design_json), clip, trial.rate)[1]

@@ -5,14 +5,15 @@ from datetime import timedelta
 from typing import Annotated
 
 from fastapi import Depends, Request, Response
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.listening import entry, prolific
-from app.listening.departures import departure_with
-from app.listening.orm import Departure, Listener
+from app.listening import entry
 from app.listening.tickets import Ticket, digest, read_ticket
 from app.platform.web.dependencies import Db
 from app.platform.web.replies import page, see, set_cookie, site
+from app.studies.listeners import prolific
+from app.studies.listeners.orm import ErasedListener, Listener
 from app.studies.orm import Study
 
 DECLINED_COOKIE = "isogloss_declined"
@@ -62,8 +63,12 @@ class Visit:
     def listener_with(self, key: str) -> Listener | None:
         return entry.listener_with(self.db, self.study, key, self.preview)
 
-    def departure_with(self, key: str) -> Departure | None:
-        return departure_with(self.db, self.study.id, key)
+    def departure_with(self, key: str) -> ErasedListener | None:
+        theirs = (ErasedListener.key_digest == digest(key)) | (
+            ErasedListener.resume_digest == digest(key)
+        )
+        query = select(ErasedListener).filter_by(study_id=self.study.id).where(theirs)
+        return self.db.scalar(query.limit(1))
 
     def page(self, name: str, status: int = 200, **context: object) -> Response:
         listener = self.listener

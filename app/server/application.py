@@ -17,6 +17,7 @@ from app.classify.answering import warm_up
 from app.comparison import service as comparisons
 from app.comparison import views
 from app.experiments.models import service as models
+from app.listening import previews
 from app.platform import discovery, reporter
 from app.platform.database import Database
 from app.platform.jobs.upkeep import keep_up
@@ -28,6 +29,7 @@ from app.platform.web.dependencies import MAX_SESSIONS
 from app.platform.web.guard import Guard
 from app.platform.web.headers import ReplyHeaders
 from app.platform.web.once import claim_request
+from app.workflows.erasure import study_routes, withdrawal
 from app.workflows.schema import open_database
 
 _UPKEEP_SECONDS = 5
@@ -68,6 +70,9 @@ def _routes() -> list[BaseRoute]:
     ):
         once = [] if part.__package__ == "app.listening" else [Depends(claim_request)]
         router.include_router(part.router, dependencies=once)
+    router.include_router(withdrawal.router)
+    for extra in (previews.router, study_routes.router):
+        router.include_router(extra, dependencies=[Depends(claim_request)])
     return router.routes
 
 

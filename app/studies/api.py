@@ -9,12 +9,13 @@ from app.platform.database import find
 from app.platform.web.api import Page, Paging, api_router
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import site
-from app.studies import erasure, recruitment, schemas, service
-from app.studies.files import build_design
+from app.studies import schemas, service
+from app.studies.design.files import build_design
 from app.studies.jobs import begin_opening
+from app.studies.listeners import recruitment
+from app.studies.listeners.progress import StudyProgress, progress_of
 from app.studies.orm import Study
 from app.studies.schemas import StudyReply
-from app.studies.watching import StudyProgress, progress_of
 from app.workflows.renaming.service import NewName, rename
 
 router = api_router("Studies")
@@ -78,12 +79,6 @@ def close_study(request: Request, db: Db, study_id: int) -> StudyReply:
     study = find(db, Study, study_id)
     service.close(db, study)
     return _reply(request, study)
-
-
-@router.delete("/studies/{study_id}", status_code=204)
-def delete_study(db: Db, settings: AppSettings, study_id: int) -> None:
-    """Its clips, listeners, judgements, invitations and Prolific ids go with it."""
-    erasure.delete_study(db, settings, find(db, Study, study_id))
 
 
 @router.get("/studies/{study_id}/progress")

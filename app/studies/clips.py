@@ -13,17 +13,17 @@ from app.experiments.service import folder_of
 from app.platform.database import find
 from app.platform.errors import ConflictError
 from app.platform.settings import Settings
-from app.studies.design import Design
-from app.studies.files import DesignError
-from app.studies.orm import Clip, Study
-from app.studies.plan import Plan, Source, plan_clips
+from app.studies.design.files import DesignError
+from app.studies.design.schema import Design
+from app.studies.orm import StoredClip, Study
+from app.studies.plan import Candidate, ClipPlan, plan_clips
 from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
 
 _RATES = (8_000, 16_000, 24_000, 48_000)
 
 
-def plan_for(db: Session, settings: Settings, study: Study, design: Design) -> Plan:
+def plan_for(db: Session, settings: Settings, study: Study, design: Design) -> ClipPlan:
     """With an experiment, only speakers whom one of its models never heard can be played."""
     rows = recordings_of(db, study.corpus_id)
     if study.experiment_id is not None:
@@ -34,13 +34,13 @@ def plan_for(db: Session, settings: Settings, study: Study, design: Design) -> P
     if not rows:
         raise IsoglossError("The corpus has no recording that a study could use.")
     rows.sort(key=lambda row: (row.speaker, row.label, row.digest))
-    return plan_clips([Source(r.id, r.speaker, r.label, r.seconds) for r in rows], design)
+    return plan_clips([Candidate(r.id, r.speaker, r.label, r.seconds) for r in rows], design)
 
 
-def new_clips(db: Session, study: Study, plan: Plan) -> list[Clip]:
+def new_clips(db: Session, study: Study, plan: ClipPlan) -> list[StoredClip]:
     rows = {row.id: row for row in recordings_of(db, study.corpus_id)}
     return [
-        Clip(
+        StoredClip(
             study_id=study.id,
             recording=rows[source.id],
             role=role,
@@ -72,32 +72,34 @@ def _recorded_rate(path: Path) -> int:
             return stated if _RATES[0] <= stated < track.rate else track.rate
 
 
-def make_wav(settings: Settings, design: Design, clip: Clip, rate: int) -> tuple[float, bytes]:
+def make_wav(
+    settings: Settings, design: Design, clip: StoredClip, rate: int
+) -> tuple[float, bytes]:
     """Where the clip starts in its recording, and its file."""
-    from app.studies import sound
+    from app.studies import rendering
     from engine.corpus.loading import load
 
     audio = load(as_recording(clip.recording, settings))
-    start = sound.excerpt_start(audio, clip.seconds)
+    start = rendering.excerpt_start(audio, clip.seconds)
     band = {"low_hz": design.clips.low_hz, "high_hz": design.clips.high_hz or rate / 2}
     try:
-        made = sound.render(audio, start=start, seconds=clip.seconds, rate=rate, **band)
+        made = rendering.render(audio, start=start, seconds=clip.seconds, rate=rate, **band)
     except IsoglossError as error:
         raise IsoglossError(f"No clip can be made of {clip.recording.name}: {error}") from None
-    return start, sound.wav(made.samples, rate)
+    return start, rendering.wav(made.samples, rate)
 
 
-def clips_of(db: Session, study: Study) -> list[Clip]:
-    return list(db.scalars(select(Clip).filter_by(study_id=study.id).order_by(Clip.id)))
+def clips_of(db: Session, study: Study) -> list[StoredClip]:
+    return list(db.scalars(select(StoredClip).filter_by(study_id=study.id).order_by(StoredClip.id)))
 
 
-def clip_path(settings: Settings, clip: Clip) -> Path:
+def clip_path(settings: Settings, clip: StoredClip) -> Path:
     if clip.file is None:
         raise ConflictError("A study's clips are made when it opens.")
     return settings.data_dir / clip.file
 
 
-def clip_audio(settings: Settings, clip: Clip) -> Audio:
+def clip_audio(settings: Settings, clip: StoredClip) -> Audio:
     """The very samples that listeners are sent."""
     from engine.formats.audio.decoding import decode
 

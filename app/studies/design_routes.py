@@ -14,8 +14,12 @@ from app.platform.web.access import uploads
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, see
 from app.studies import service
-from app.studies.files import MAX_BYTES, TEMPLATES, DesignError, parse_design
-from app.studies.files import template as named_template
+from app.studies.design.files import (
+    MAX_BYTES,
+    TEMPLATES,
+    DesignError,
+    parse_design,
+)
 from app.studies.orm import Study
 from engine.core.errors import IsoglossError
 
@@ -46,7 +50,7 @@ def create_study(
     db: Db,
     settings: AppSettings,
     source: Annotated[str, Form()] = "",
-    template: Annotated[str, Form()] = "",
+    template_design: Annotated[str, Form()] = "",
     file: UploadFile | None = None,
 ) -> Response:
     sources = _sources(db)
@@ -56,14 +60,14 @@ def create_study(
         if file and file.filename:
             design = parse_design(file.file.read(MAX_BYTES + 1), file.filename)
         else:
-            design = named_template(template)
+            design = template_design(template_design)
         corpus, experiment = sources[source]
         study = service.create(db, settings, corpus, design, experiment)
     except IsoglossError as error:
         message = str(error)
         if isinstance(error, DesignError) and not (file and file.filename):
             message = error.for_pages
-        typed = {"source": source, "template": template, "error": message}
+        typed = {"source": source, "template": template_design, "error": message}
         return page(request, "studies/new.html", 422, sources=sources, templates=TEMPLATES, **typed)
     return see(f"/studies/{study.id}" + ("" if file and file.filename else "/design"))
 

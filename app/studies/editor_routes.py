@@ -11,15 +11,16 @@ from sqlalchemy.orm import Session
 from app.corpora.orm import StoredCorpus
 from app.platform.database import MAX_ID, find, lock
 from app.platform.errors import NotFoundError
+from app.platform.web.bodies import FormFields
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, see
-from app.studies import editor, merging, service
-from app.studies.design import Design
-from app.studies.files import DesignError, build_design
+from app.studies import service
+from app.studies.design import editor, merging
+from app.studies.design.files import DesignError, build_design
+from app.studies.design.questions import Question
+from app.studies.design.schema import Design
+from app.studies.design.titles import QUESTION_LISTS, title_of
 from app.studies.orm import Study
-from app.studies.posted import Posted
-from app.studies.questions import Question
-from app.studies.titles import QUESTION_LISTS, title_of
 
 router = APIRouter(prefix="/studies/{study_id}/design", include_in_schema=False)
 
@@ -50,7 +51,7 @@ def show_design(request: Request, db: Db, study_id: int) -> Response:
 
 @router.post("")
 def change_design(
-    request: Request, db: Db, settings: AppSettings, study_id: int, form: Posted
+    request: Request, db: Db, settings: AppSettings, study_id: int, form: FormFields
 ) -> Response:
     study = _locked(db, study_id)
     origin = _origin(db, study_id, form)

@@ -9,11 +9,13 @@ from sqlalchemy.orm import Session
 
 from app.studies.clips import clips_of
 from app.studies.columns import ABOUT_PREFIX, COLUMNS, LISTENER_COLUMNS, OTHER_COLUMNS
-from app.studies.files import design_text
-from app.studies.judgements import judgements_of
+from app.studies.design.files import design_text
+from app.studies.design.questions import Question
+from app.studies.listeners import prolific
+from app.studies.listeners.judgements import judgements_of
+from app.studies.listeners.quality import is_test_clip, summarise_listeners
+from app.studies.listeners.recruitment import invitations_of, submissions_of
 from app.studies.orm import Study
-from app.studies.quality import is_test_clip, standings
-from app.studies.questions import Question
 from engine.formats.downloads import csv_file, zip_file
 
 Record = Mapping[str, Any]
@@ -37,7 +39,7 @@ class Export:
 
     def __init__(self, db: Session, study: Study) -> None:
         self.study, self.design = study, study.design
-        self.standings, self.clips = standings(db, study), clips_of(db, study)
+        self.standings, self.clips = summarise_listeners(db, study), clips_of(db, study)
 
     def judgements(self) -> bytes:
         records = (
@@ -117,3 +119,13 @@ class Export:
         kinds = {"number": "A number", "text": "Free text", "multiple": "Any of these, joined by |"}
         listed = f": {' | '.join(values)}" if values else ""
         return f"Asked: “{question.text}” {kinds.get(question.kind, 'One of')}{listed}."
+
+
+def invitations_csv(db: Session, study: Study, site: str) -> bytes:
+    columns = ("number", "link", "status", "erased", "listener", "cancelled")
+    return csv_bytes(columns, invitations_of(db, study, site))
+
+
+def submissions_csv(db: Session, study: Study) -> bytes:
+    columns = ("outcome", "completion_code", "erased", "listener", "started_at", "ended_at")
+    return csv_bytes((*prolific.PARAMETERS, *columns), submissions_of(db, study))

@@ -6,10 +6,9 @@ from app.platform.database import find
 from app.platform.web.api import Page, Paging, api_router, file_of
 from app.platform.web.dependencies import Db
 from app.platform.web.replies import download, site
-from app.studies import recruitment
-from app.studies.export import Export
-from app.studies.files import design_text
-from app.studies.judgements import Judgement, judgements
+from app.studies.design.files import design_text
+from app.studies.export import Export, invitations_csv, submissions_csv
+from app.studies.listeners.judgements import StudyJudgement, judgements
 from app.studies.orm import Study
 
 router = api_router("Exports")
@@ -20,7 +19,7 @@ def _csv(study: Study, name: str, content: bytes) -> Response:
 
 
 @router.get("/studies/{study_id}/judgements")
-def list_judgements(db: Db, study_id: int, paging: Paging) -> Page[Judgement]:
+def list_judgements(db: Db, study_id: int, paging: Paging) -> Page[StudyJudgement]:
     return paging.of_list(judgements(db, find(db, Study, study_id)))
 
 
@@ -54,11 +53,11 @@ def export_design(db: Db, study_id: int) -> Response:
 @router.get("/studies/{study_id}/invitations.csv", **file_of("text/csv"))
 def export_invitations(request: Request, db: Db, study_id: int) -> Response:
     study = find(db, Study, study_id)
-    return _csv(study, "invitations", recruitment.invitations_csv(db, study, site(request)))
+    return _csv(study, "invitations", invitations_csv(db, study, site(request)))
 
 
 @router.get("/studies/{study_id}/prolific.csv", **file_of("text/csv"))
 def export_submissions(db: Db, study_id: int) -> Response:
     """Each submission's outcome and code. No other export holds Prolific's ids."""
     study = find(db, Study, study_id)
-    return _csv(study, "prolific", recruitment.submissions_csv(db, study))
+    return _csv(study, "prolific", submissions_csv(db, study))

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 from app.platform.database import find, lock
 from app.platform.jobs.service import Work, task
 from app.platform.settings import Settings
-from app.studies.files import DesignError
+from app.studies.design.files import DesignError
 from app.studies.orm import Study
 from app.studies.service import open_study
 from engine.core.errors import IsoglossError

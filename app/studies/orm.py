@@ -6,14 +6,14 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import ForeignKey, Text
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy import ForeignKey, Text, UniqueConstraint, select
+from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from app.corpora.orm import StoredCorpus, StoredRecording
-from app.platform.database import Numbered, now
+from app.platform.database import Base, Numbered, now
 from app.platform.jobs.orm import Job
-from app.studies.design import Design
-from app.studies.plan import Role
+from app.studies.design.schema import Design
+from app.studies.plan import ClipRole
 
 Status: TypeAlias = Literal["draft", "open", "closed"]
 
@@ -91,7 +91,7 @@ class Study(Numbered):
         return f"/listen/{self.link}"
 
 
-class Clip(Numbered):
+class StoredClip(Numbered):
     """A draft's clips serve its previews, and have no file."""
 
     __tablename__ = "clips"
@@ -100,10 +100,51 @@ class Clip(Numbered):
     recording_id: Mapped[int] = mapped_column(
         ForeignKey("recordings.id", ondelete="CASCADE"), index=True
     )
-    role: Mapped[Role] = mapped_column(Text)
+    role: Mapped[ClipRole] = mapped_column(Text)
     start: Mapped[float] = mapped_column(default=0.0)
     """Within the recording, in seconds."""
     seconds: Mapped[float]
     file: Mapped[str | None]
 
     recording: Mapped[StoredRecording] = relationship(lazy="joined")
+
+
+class Scoring(Numbered):
+    """One run of an experiment's models over a study's clips."""
+
+    __tablename__ = "scorings"
+    __table_args__ = (UniqueConstraint("study_id", "experiment_id"), Numbered.__table_args__)
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"))
+    experiment_id: Mapped[int] = mapped_column(
+        ForeignKey("experiments.id", ondelete="CASCADE"), index=True
+    )
+    job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
+    about: Mapped[dict[str, Any] | None]
+    """The systems' traits and how they were trained. None until the scores are stored."""
+
+    job: Mapped[Job] = relationship(lazy="joined")
+
+
+class ClipScore(Base):
+    """A clip has no score if every model was trained on its speaker, or if it holds no speech."""
+
+    __tablename__ = "clip_scores"
+
+    scoring_id: Mapped[int] = mapped_column(
+        ForeignKey("scorings.id", ondelete="CASCADE"), primary_key=True
+    )
+    clip_id: Mapped[int] = mapped_column(
+        ForeignKey("clips.id", ondelete="CASCADE"), primary_key=True, index=True
+    )
+    fold: Mapped[int]
+    with_text: Mapped[bool]
+    """Whether the systems were given the clip's transcript."""
+    probabilities: Mapped[dict[str, Any]]
+    """For each system that scored the clip, the probability of each label."""
+
+
+def scorings_of(db: Session, study: Study) -> list[Scoring]:
+    """The scoring by the study's own experiment comes first, then the others, oldest first."""
+    scorings = db.scalars(select(Scoring).filter_by(study_id=study.id).order_by(Scoring.id))
+    return sorted(scorings, key=lambda scoring: scoring.experiment_id != study.experiment_id)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Literal, NamedTuple, TypeAlias
 
-from app.studies.design import MAX_CLIP_SECONDS, MAX_CLIPS, Clips, Design
-from app.studies.files import DesignError
+from app.studies.design.files import DesignError
+from app.studies.design.schema import MAX_CLIP_SECONDS, MAX_CLIPS, Clips, Design
 
-Role: TypeAlias = Literal["core", "pool", "spare", "practice"]
+ClipRole: TypeAlias = Literal["core", "pool", "spare", "practice"]
 """Everyone hears the core, and the rest of a set comes from the pool. A spare clip is a further
 one of a core speaker, so only those who take all the clips can hear it."""
 
@@ -20,7 +20,7 @@ _USUAL_SECONDS = 3.0, 30.0
 _LEAST_SECONDS = 0.5
 
 
-class Source(NamedTuple):
+class Candidate(NamedTuple):
     """A recording that a study may use."""
 
     id: int
@@ -30,15 +30,15 @@ class Source(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
-    roles: dict[Source, Role]
+class ClipPlan:
+    roles: dict[Candidate, ClipRole]
     set_size: int
     seconds: float | None
     """Of every clip, or None for whole recordings."""
     too_short: int
 
 
-def plan_clips(sources: Sequence[Source], design: Design) -> Plan:
+def plan_clips(sources: Sequence[Candidate], design: Design) -> ClipPlan:
     chance = random.Random(design.seed)
     seconds = _length(sources, design.clips)
     usable = [source for source in sources if source.seconds >= (seconds or _LEAST_SECONDS)]
@@ -51,16 +51,16 @@ def plan_clips(sources: Sequence[Source], design: Design) -> Plan:
     test = _sample(_without_speakers(usable, practice), design.clips.per_label)
     set_size = _set_size(test, design.clips)
     core = _core(test, design.clips, set_size)
-    roles: dict[Source, Role] = {}
+    roles: dict[Candidate, ClipRole] = {}
     if design.clips.all_clips != "no":
         roles |= dict.fromkeys(test, "spare")
     roles |= dict.fromkeys(_without_speakers(test, core), "pool")
     roles |= dict.fromkeys(core, "core")
     roles |= dict.fromkeys(practice, "practice")
-    return Plan(roles, set_size, seconds, too_short)
+    return ClipPlan(roles, set_size, seconds, too_short)
 
 
-def _length(sources: Sequence[Source], clips: Clips) -> float | None:
+def _length(sources: Sequence[Candidate], clips: Clips) -> float | None:
     if clips.whole_recordings:
         if max(source.seconds for source in sources) > MAX_CLIP_SECONDS:
             fault = f"Some recordings are longer than the limit of {MAX_CLIP_SECONDS} seconds"
@@ -75,9 +75,9 @@ def _length(sources: Sequence[Source], clips: Clips) -> float | None:
     return math.floor(shortest * 10) / 10
 
 
-def _practice(sources: Sequence[Source], per_label: int) -> list[Source]:
+def _practice(sources: Sequence[Candidate], per_label: int) -> list[Candidate]:
     labels = sorted({source.label for source in sources})
-    chosen: list[Source] = []
+    chosen: list[Candidate] = []
     for label in labels:
         # A speaker of several labels who is already lost to the test costs it nothing more.
         lost = {source.speaker for source in chosen}
@@ -90,14 +90,14 @@ def _practice(sources: Sequence[Source], per_label: int) -> list[Source]:
     return chosen
 
 
-def _without_speakers(sources: Sequence[Source], taken: Sequence[Source]) -> list[Source]:
+def _without_speakers(sources: Sequence[Candidate], taken: Sequence[Candidate]) -> list[Candidate]:
     speakers = {source.speaker for source in taken}
     return [source for source in sources if source.speaker not in speakers]
 
 
-def _sample(sources: Sequence[Source], per_label: int) -> list[Source]:
+def _sample(sources: Sequence[Candidate], per_label: int) -> list[Candidate]:
     """At most so many of each label, taking its speakers in turn."""
-    grouped: dict[str, dict[str, list[Source]]] = defaultdict(lambda: defaultdict(list))
+    grouped: dict[str, dict[str, list[Candidate]]] = defaultdict(lambda: defaultdict(list))
     for source in sources:
         grouped[source.label][source.speaker].append(source)
     sample = []
@@ -110,7 +110,7 @@ def _sample(sources: Sequence[Source], per_label: int) -> list[Source]:
     return sample
 
 
-def _set_size(test: Sequence[Source], clips: Clips) -> int:
+def _set_size(test: Sequence[Candidate], clips: Clips) -> int:
     if clips.all_clips == "everyone":
         return len(test)
     speakers = len({source.speaker for source in test})
@@ -120,7 +120,7 @@ def _set_size(test: Sequence[Source], clips: Clips) -> int:
     return clips.per_listener or min(USUAL_SET, speakers)
 
 
-def _core(test: Sequence[Source], clips: Clips, set_size: int) -> list[Source]:
+def _core(test: Sequence[Candidate], clips: Clips, set_size: int) -> list[Candidate]:
     """Spread over the labels, from the speakers who have fewest other clips to lose."""
     if clips.all_clips == "everyone":
         return list(test)
@@ -128,7 +128,7 @@ def _core(test: Sequence[Source], clips: Clips, set_size: int) -> list[Source]:
     if size > set_size:
         raise DesignError({"clips.common": f"A listener hears only {set_size} clips"})
     clips_of = Counter(source.speaker for source in test)
-    core: list[Source] = []
+    core: list[Candidate] = []
     for _ in range(size):
         taken = Counter(source.label for source in core)
         free = _without_speakers(test, core)

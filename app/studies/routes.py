@@ -7,31 +7,21 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.listening.entry import PREVIEW, minutes_to_finish
-from app.listening.orm import Listener
-from app.listening.visit import remember
 from app.platform.database import find
-from app.platform.names import shown_name
 from app.platform.settings import Settings
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, see, site
-from app.studies import (
-    api,
-    design_routes,
-    editor_routes,
-    erasure,
-    export_api,
-    listener_api,
-    listener_routes,
-    service,
-)
+from app.studies import api, design_routes, editor_routes, export_api, service
 from app.studies.clips import plan_for
-from app.studies.files import DesignError
+from app.studies.design.files import DesignError
 from app.studies.jobs import begin_opening
+from app.studies.listeners.api import router as listeners_api
+from app.studies.listeners.orm import Listener
+from app.studies.listeners.pages import router as listeners_pages
+from app.studies.listeners.progress import progress_of
+from app.studies.listeners.recruitment import entry_link
+from app.studies.listeners.service import minutes_to_finish
 from app.studies.orm import Study
-from app.studies.previews import begin_preview
-from app.studies.recruitment import entry_link
-from app.studies.watching import progress_of
 from engine.core.errors import IsoglossError
 
 pages = APIRouter(prefix="/studies", include_in_schema=False)
@@ -73,13 +63,6 @@ def _outlook(db: Session, settings: Settings, study: Study) -> dict[str, Any]:
     return {"plan": plan, "roles": roles, "error": None}
 
 
-@pages.post("/{study_id}/preview")
-def preview_study(request: Request, db: Db, settings: AppSettings, study_id: int) -> Response:
-    study = find(db, Study, study_id)
-    home = study.path + PREVIEW
-    return remember(request, see(home), home, begin_preview(db, settings, study))
-
-
 @pages.post("/{study_id}/open")
 def open_study(db: Db, settings: AppSettings, study_id: int) -> Response:
     begin_opening(db, settings, find(db, Study, study_id))
@@ -92,35 +75,14 @@ def close_study(db: Db, study_id: int) -> Response:
     return see(f"/studies/{study_id}")
 
 
-@pages.get("/{study_id}/delete")
-def confirm_deletion(request: Request, db: Db, study_id: int) -> Response:
-    study = find(db, Study, study_id)
-    return page(
-        request,
-        "confirm.html",
-        question=f"Delete the study “{shown_name(study)}”?",
-        goes=erasure.what_goes(db, study),
-        stays=["The corpus and its experiments."],
-        button="Delete the study",
-        back=f"/studies/{study.id}",
-        synthetic=study.synthetic,
-    )
-
-
-@pages.post("/{study_id}/delete")
-def delete_study(db: Db, settings: AppSettings, study_id: int) -> Response:
-    erasure.delete_study(db, settings, find(db, Study, study_id))
-    return see("/studies")
-
-
 router = APIRouter()
 for part in (
     design_routes.router,
     editor_routes.router,
     pages,
-    listener_routes.router,
+    listeners_pages,
     api.router,
-    listener_api.router,
+    listeners_api,
     export_api.router,
 ):
     router.include_router(part)

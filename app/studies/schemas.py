@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.platform.jobs.routes import JobReply
 from app.platform.web.api import Reply
-from app.studies.design import Design
+from app.studies.design.schema import Design
 from app.studies.orm import Status
 
 

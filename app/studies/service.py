@@ -8,15 +8,15 @@ from sqlalchemy.orm import Session
 from app.comparison.jobs import score_new_study
 from app.corpora.orm import StoredCorpus
 from app.experiments.orm import Experiment
-from app.listening.orm import Listener
 from app.platform import folders
 from app.platform.database import find, lock, now
 from app.platform.errors import ConflictError
 from app.platform.settings import Settings
 from app.studies.clips import common_rate, make_wav, new_clips, plan_for
-from app.studies.design import Design
-from app.studies.files import DesignError
-from app.studies.orm import Clip, Study
+from app.studies.design.files import DesignError
+from app.studies.design.schema import Design
+from app.studies.listeners.orm import Listener
+from app.studies.orm import StoredClip, Study
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress, no_progress
 
@@ -150,5 +150,5 @@ def _with_codes(design: Design) -> Design:
 def _drop_previews(db: Session, study: Study) -> None:
     """A draft's listeners and clips are all previews, of the design that it had then."""
     db.execute(delete(Listener).filter_by(study_id=study.id))
-    db.execute(delete(Clip).filter_by(study_id=study.id))
+    db.execute(delete(StoredClip).filter_by(study_id=study.id))
     study.rate = None

@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from app.cli import main
 from app.comparison.orm import StoredComparison
-from app.comparison.uploads import JUDGEMENTS, SCORES
-from app.listening.orm import Answer, Listener, Trial
+from app.comparison.uploads.stored import JUDGEMENTS, SCORES
+from app.studies.listeners.orm import Answer, Listener, Trial
 from app.workflows.schema import metadata, open_database
 from tests.app.processes import environment
 

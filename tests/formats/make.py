@@ -19,7 +19,7 @@ from app.experiments.models import service as models
 from app.platform.resources import DEMO_CORPUS
 from app.platform.settings import Settings
 from app.server.application import create_app
-from app.studies.judgements import judgements
+from app.studies.listeners.judgements import judgements
 from app.workflows.backup.service import back_up
 from engine.corpus.check import load_corpus
 from engine.corpus.loading import load

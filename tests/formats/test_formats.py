@@ -15,7 +15,7 @@ from app.accounts import keys
 from app.accounts import service as accounts
 from app.platform.settings import Settings
 from app.server.application import create_app
-from app.studies.judgements import judgements
+from app.studies.listeners.judgements import judgements
 from app.studies.orm import Study
 from app.workflows.backup.service import restore
 from app.workflows.schema import metadata

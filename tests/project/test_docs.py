@@ -7,8 +7,8 @@ from dataclasses import fields
 import pytest
 
 from app.platform.settings import Settings
-from app.studies.design import Design
-from app.studies.files import parse_design
+from app.studies.design.files import parse_design
+from app.studies.design.schema import Design
 from engine.corpus.manifest import read_manifest
 from engine.corpus.sources.headings import OPTIONAL, REQUIRED
 from engine.systems.registry import SYSTEMS

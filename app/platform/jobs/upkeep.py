@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from app.classify.jobs import forget_finished
-from app.comparison import waiting
+from app.comparison.uploads import pending
 from app.corpora import uploads
 from app.platform import folders
 from app.platform.database import Database, empty_log
@@ -33,7 +33,7 @@ def keep_up(database: Database) -> None:
             partial(folders.settle, db, settings),
             partial(forget_finished, db, settings),
             partial(uploads.discard_expired, db, settings),
-            partial(waiting.discard_expired, db, settings),
+            partial(pending.discard_expired, db, settings),
             partial(update_file, database.engine, settings),
             partial(_clear_erased_rows, database, db),
         ):

@@ -1,6 +1,8 @@
 """Reading a request's body beside its route. What FastAPI has parsed is not parsed again."""
 
-from fastapi import Request, params
+from typing import Annotated
+
+from fastapi import Depends, Request, params
 from python_multipart.multipart import parse_options_header
 from starlette.datastructures import FormData
 
@@ -23,3 +25,12 @@ def takes_form(request: Request) -> bool:
 async def form_of(request: Request) -> FormData:
     """Empty if the body is not a form. It has files only for a route that takes some."""
     return await request.form(max_files=0, max_fields=10_000)
+
+
+async def _form_fields(request: Request) -> dict[str, list[str]]:
+    form = await form_of(request)
+    return {name: [str(value) for value in form.getlist(name)] for name in form}
+
+
+FormFields = Annotated[dict[str, list[str]], Depends(_form_fields)]
+"""Every field of a posted form, for a route that cannot know their names in advance."""

@@ -10,8 +10,8 @@ from zipfile import is_zipfile
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.comparison.orm import StoredComparison, WaitingComparison
-from app.comparison.uploads import COLUMNS, JUDGEMENTS, RECEIVED, SCORES, erased_from
+from app.comparison.orm import PendingComparison, StoredComparison
+from app.comparison.uploads.stored import COLUMNS, JUDGEMENTS, RECEIVED, SCORES, erased_from
 from app.corpora.jobs import ARCHIVE, DIGESTS, UNPACKED
 from app.corpora.orm import StoredRecording, Upload
 from app.corpora.service import as_recording
@@ -19,7 +19,7 @@ from app.experiments import contents
 from app.experiments.models.orm import StoredModel
 from app.experiments.orm import Experiment
 from app.platform.settings import Settings
-from app.studies.orm import Clip
+from app.studies.orm import StoredClip
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress
 from engine.corpus.annotations.given import given_alignment
@@ -77,7 +77,7 @@ class Checker:
             yield recording.file, owner, partial(self._recording, recording)
             if recording.alignment:
                 yield recording.alignment, owner, partial(self._alignment, recording)
-        for clip in db.scalars(select(Clip)).all():
+        for clip in db.scalars(select(StoredClip)).all():
             if clip.file:
                 check = partial(self._clip, clip.file, clip.seconds)
                 yield clip.file, f"a clip of study {clip.study_id}", check
@@ -88,7 +88,7 @@ class Checker:
             yield model.file, f"model {model.id}", partial(self._model, model.file)
         for stored in db.scalars(select(StoredComparison)).all():
             yield stored.folder, f"comparison {stored.id}", partial(self._tables, stored.folder)
-        for waiting in db.scalars(select(WaitingComparison)).all():
+        for waiting in db.scalars(select(PendingComparison)).all():
             owner = f"unconfirmed comparison {waiting.id}"
             yield waiting.folder, owner, partial(self._received, waiting.folder)
         for upload in db.scalars(select(Upload)).all():

@@ -18,7 +18,7 @@ from app.platform.names import MAX_LENGTH, corpus_name
 from app.platform.resources import DEMO_CORPUS
 from app.platform.settings import Settings
 from app.studies import service as studies
-from app.studies.files import demo_design
+from app.studies.design.files import demo_design
 from app.studies.orm import Study
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress

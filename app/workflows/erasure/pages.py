@@ -2,16 +2,16 @@
 
 from fastapi import APIRouter, Request, Response
 
-from app.comparison.erasure import comparisons_naming
+from app.comparison.uploads.erasure import comparisons_naming
 from app.corpora.orm import StoredCorpus
 from app.experiments.models.service import DEFAULT_GOES
 from app.platform.database import find
 from app.platform.names import shown_name
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, see
-from app.studies.erasure import what_goes
 from app.workflows.erasure import speakers
 from app.workflows.erasure.reach import Reach, reach, reach_of_speaker
+from app.workflows.erasure.studies import describe_deletion
 from engine.core.wording import counted, quoted
 
 router = APIRouter(prefix="/corpora/{corpus_id}")
@@ -43,7 +43,10 @@ def confirm_deletion(request: Request, db: Db, settings: AppSettings, corpus_id:
         goes.append(f"The API will no longer answer with {quoted(published)}.")
     if any(model.is_default for model in found.models):
         goes.append(DEFAULT_GOES)
-    goes += [f"The study “{shown_name(s)}”. {'; '.join(what_goes(db, s))}." for s in found.studies]
+    goes += [
+        f"The study “{shown_name(s)}”. {'; '.join(describe_deletion(db, s))}."
+        for s in found.studies
+    ]
     stays = [f"The upload “{shown_name(one)}”, which has the same audio." for one in found.uploads]
     stays += [
         f"The speakers’ rows in the comparison “{shown_name(one)}”."

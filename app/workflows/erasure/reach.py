@@ -8,9 +8,9 @@ from functools import partial
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.comparison.erasure import Comparisons, comparisons_reached
 from app.comparison.orm import StoredComparison
-from app.comparison.striking import without_speaker
+from app.comparison.uploads.erasure import AffectedComparisons, affected_comparisons
+from app.comparison.uploads.row_removal import without_speaker
 from app.corpora import uploads
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
 from app.corpora.service import recordings_of
@@ -19,7 +19,7 @@ from app.experiments.models.orm import StoredModel
 from app.experiments.orm import Experiment
 from app.platform.errors import NotFoundError
 from app.platform.settings import Settings
-from app.studies.orm import Clip, Study
+from app.studies.orm import StoredClip, Study
 from engine.core.private_paths import without_folders
 
 
@@ -28,7 +28,7 @@ class Reach:
     """All that was made from some of a corpus's recordings."""
 
     recordings: list[StoredRecording]
-    clips: list[Clip]
+    clips: list[StoredClip]
     studies: list[Study]
     experiments: list[Experiment]
     """For a speaker, those with a model that was trained on them."""
@@ -43,7 +43,7 @@ class Reach:
     uses: Mapping[Experiment, Use] = field(default_factory=dict)
     """What each finished experiment made of a speaker."""
     under_way: list[Experiment] = field(default_factory=list)
-    tables: Comparisons = field(default_factory=Comparisons)
+    tables: AffectedComparisons = field(default_factory=AffectedComparisons)
 
     @property
     def only_tested(self) -> list[Experiment]:
@@ -51,9 +51,9 @@ class Reach:
 
     @property
     def comparisons(self) -> list[StoredComparison]:
-        return self.tables.struck + self.tables.deleted
+        return self.tables.reduced + self.tables.deleted
 
-    def narrowed(self, uses: Mapping[Experiment, Use], tables: Comparisons) -> "Reach":
+    def narrowed(self, uses: Mapping[Experiment, Use], tables: AffectedComparisons) -> "Reach":
         """To the experiments and models that used the speaker."""
         trained_final = {experiment.id for experiment, use in uses.items() if use.trained_final}
         return replace(
@@ -84,7 +84,7 @@ def reach(
         if not recordings:
             raise NotFoundError(f"The corpus has no speaker {speaker!r}.")
         chosen &= StoredRecording.speaker == speaker
-    clips = list(db.scalars(select(Clip).join(StoredRecording).where(chosen)))
+    clips = list(db.scalars(select(StoredClip).join(StoredRecording).where(chosen)))
     studies = db.scalars(select(Study).filter_by(corpus_id=corpus.id).order_by(Study.id))
     playing = {clip.study_id for clip in clips}
     ours = Experiment.corpus_id == corpus.id
@@ -114,5 +114,5 @@ def reach_of_speaker(db: Session, settings: Settings, corpus: StoredCorpus, spea
     found = reach(db, settings, corpus, speaker)
     return found.narrowed(
         {e: use_of(e, settings, found.recordings) for e in found.experiments if e.folder},
-        comparisons_reached(db, partial(without_speaker, found.recordings)),
+        affected_comparisons(db, partial(without_speaker, found.recordings)),
     )

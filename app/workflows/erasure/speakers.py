@@ -5,10 +5,9 @@ from functools import partial
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from app.comparison.erasure import strike_comparisons
 from app.comparison.jobs import begin_scoring
-from app.comparison.orm import Scoring
-from app.comparison.striking import without_speaker
+from app.comparison.uploads.erasure import erase_from_comparisons
+from app.comparison.uploads.row_removal import without_speaker
 from app.corpora import uploads
 from app.corpora.jobs import clear_cache
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
@@ -20,9 +19,9 @@ from app.platform.database import find, lock
 from app.platform.jobs.orm import Job
 from app.platform.jobs.service import cancel
 from app.platform.settings import Settings
-from app.studies.erasure import strike_listeners_of
-from app.studies.orm import Study
+from app.studies.orm import Scoring, Study
 from app.workflows.erasure.reach import Reach, reach
+from app.workflows.erasure.studies import erase_listeners_from_uploads
 from app.workflows.ledger import kinds
 from app.workflows.ledger.recording import record
 from engine.analysis.cache import forget
@@ -31,7 +30,7 @@ from engine.analysis.cache import forget
 def delete_corpus(db: Session, settings: Settings, corpus: StoredCorpus) -> None:
     """Uploads and uploaded tables were not made from it, so they lose only its listeners."""
     with folders.erasing(db) as erasure:
-        strike_listeners_of(db, erasure, Study.corpus_id == corpus.id)
+        erase_listeners_from_uploads(db, erasure, Study.corpus_id == corpus.id)
         lock(db, corpus)
         found = reach(db, settings, corpus)
         made: list[Experiment | Study] = [*found.experiments, *found.studies]
@@ -64,7 +63,7 @@ def erase_speaker(db: Session, settings: Settings, corpus: StoredCorpus, speaker
         for experiment in found.experiments:
             if experiment.folder:
                 copy(experiment, experiment.folder)
-        tables = strike_comparisons(db, erasure, partial(without_speaker, found.recordings))
+        tables = erase_from_comparisons(db, erasure, partial(without_speaker, found.recordings))
         lock(db, corpus)
         db.expire_all()
         found, uses = reach(db, settings, corpus, speaker), {}

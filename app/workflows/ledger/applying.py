@@ -10,18 +10,18 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.comparison import uploads as comparisons
+from app.comparison.uploads.stored import delete_upload
 from app.corpora import uploads
 from app.corpora.orm import StoredCorpus
 from app.experiments import service as experiments
 from app.experiments.models import service as models
 from app.platform.database import Database
 from app.platform.settings import Settings
-from app.studies import erasure as studies
+from app.studies.listeners.recruitment import cancel_invitations
 from app.studies.orm import Study
-from app.studies.recruitment import cancel_invitations
 from app.studies.service import close
 from app.workflows.erasure import speakers as corpora
+from app.workflows.erasure import studies
 from app.workflows.ledger import kinds
 from app.workflows.ledger.finding import find_ledgers, required_ledgers
 from app.workflows.ledger.ledger import Entry, Gap, Ledger
@@ -34,7 +34,7 @@ _DELETIONS: dict[kinds.Kind, Any] = {
     kinds.STUDY: studies.delete_study,
     kinds.EXPERIMENT: experiments.delete,
     kinds.MODEL: models.delete,
-    kinds.COMPARISON: comparisons.delete,
+    kinds.COMPARISON: delete_upload,
 }
 
 

@@ -15,8 +15,8 @@ from app.comparison.orm import StoredComparison
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
 from app.experiments.models.orm import StoredModel
 from app.experiments.orm import Experiment
-from app.listening.orm import Invitation, Listener
 from app.platform.database import Numbered
+from app.studies.listeners.orm import Invitation, Listener
 from app.studies.orm import Study
 
 

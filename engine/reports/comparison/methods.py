@@ -14,7 +14,7 @@ from engine.comparison.summary import repeated
 from engine.core.wording import counted
 
 if TYPE_CHECKING:
-    from app.listening.orm import ErasedBy
+    from app.studies.listeners.orm import ErasedBy
     from app.studies.orm import Study
     from engine.reports.comparison.comparison import Comparison
     from engine.reports.comparison.source import Source

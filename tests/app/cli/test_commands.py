@@ -16,9 +16,9 @@ from app.accounts import keys
 from app.cli import main
 from app.corpora.orm import StoredCorpus
 from app.experiments.orm import Experiment
-from app.listening.orm import Answer
 from app.platform.jobs import heartbeat
 from app.server import startup
+from app.studies.listeners.orm import Answer
 from app.studies.orm import Study
 from tests.app.listening.pages import heading, play, press
 from tests.app.processes import environment, started, until

@@ -5,14 +5,13 @@ from collections import Counter
 import numpy as np
 from sqlalchemy import insert
 
-from app.comparison.orm import ClipScore, Scoring
 from app.corpora.orm import StoredCorpus, StoredRecording
 from app.experiments.orm import Experiment
-from app.listening.orm import Answer, Listener, Trial
 from app.platform.database import now
 from app.platform.jobs.orm import Job
-from app.studies.files import build_design
-from app.studies.orm import Clip, Study
+from app.studies.design.files import build_design
+from app.studies.listeners.orm import Answer, Listener, Trial
+from app.studies.orm import ClipScore, Scoring, StoredClip, Study
 
 CUES = ["Voice quality", "Words or phrases", "Intonation"]
 
@@ -48,7 +47,7 @@ def store_study(db, evidence):
             age=20 + number % 47,
             details={},
         )
-        clips[name] = Clip(study_id=study.id, recording=recording, role="pool", seconds=10)
+        clips[name] = StoredClip(study_id=study.id, recording=recording, role="pool", seconds=10)
     about = {
         "best": evidence.lead,
         "systems": {

@@ -10,9 +10,9 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from sqlalchemy import select, update
 
-from app.listening.orm import Listener
 from app.platform.database import now
 from app.studies.clips import clips_of
+from app.studies.listeners.orm import Listener
 from tests.app.comparison.scripted import store_judgements, store_study
 from tests.app.studies.scripted import ScriptedListener, opened, quick_design
 

@@ -10,10 +10,10 @@ from praatio.textgrid import IntervalTier, Textgrid
 from sqlalchemy import select
 
 from app.comparison.judging import as_played
-from app.comparison.orm import ClipScore, Scoring
-from app.comparison.scores import machine_answers
 from app.experiments import service as experiments
+from app.listening.debrief import machine_answers
 from app.studies.clips import clip_audio, clips_of
+from app.studies.orm import ClipScore, Scoring
 from engine.analysis.phones.alignment import Aligner
 from engine.experiments.experiment import held_out_models
 from engine.systems.abstaining import Abstainer

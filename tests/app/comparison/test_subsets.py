@@ -13,13 +13,12 @@ import pytest
 from sqlalchemy import delete, select, update
 
 from app.comparison import service
-from app.comparison.clips import cell_figures
-from app.comparison.orm import ClipScore, Scoring
-from app.comparison.scores import version
+from app.comparison.cell_clips import cell_figures
+from app.comparison.service import version
 from app.experiments.orm import Experiment
-from app.listening.orm import Answer, Departure, Listener, Trial
 from app.platform.database import now
-from app.studies.orm import Clip
+from app.studies.listeners.orm import Answer, ErasedListener, Listener, Trial
+from app.studies.orm import ClipScore, Scoring, StoredClip
 from engine.reports.comparison.files import files_of, one_file
 from engine.reports.comparison.filters import Filters, Selection, choices
 from engine.reports.exhibits import exhibits
@@ -61,7 +60,7 @@ def test_flagged_listeners_are_counted_only_in_their_own_subset(db, compare):
     listener(db, "L1").headphones = "failed"
     methods = compare(**WOMEN).methods
     assert "of 1 listener (failed the headphone test) were left out" in methods
-    heard = select(Clip).join(Trial).filter_by(listener_id=listener(db, "L1").id)
+    heard = select(StoredClip).join(Trial).filter_by(listener_id=listener(db, "L1").id)
     of_men = sum(clip.recording.sex == "male" for clip in db.scalars(heard))
     assert 0 < of_men < 10
     assert f"1 listener ({of_men} judgements;" in compare(**WOMEN, sex="male").notes[1]
@@ -73,7 +72,7 @@ def test_losses_are_counted_only_in_their_own_subset(db, answered, compare):
     db.add(Listener(key_digest="gone", **man))
     trial = db.scalars(select(Trial).filter_by(listener_id=listener(db, "L0").id)).first()
     db.execute(update(Answer).filter_by(trial_id=trial.id).values(answer=None))
-    sex = db.get(Clip, trial.clip_id).recording.sex
+    sex = db.get(StoredClip, trial.clip_id).recording.sex
 
     losses = "screened out 1 listener. 1 listener consented but left no judgement."
     assert f"{losses} Listeners skipped 1 of 120 test clips" in compare().methods
@@ -86,7 +85,7 @@ def test_losses_are_counted_only_in_their_own_subset(db, answered, compare):
 
 
 def test_the_clips_lengths_are_those_of_the_subset(db, compare):
-    for clip in db.scalars(select(Clip)):
+    for clip in db.scalars(select(StoredClip)):
         clip.seconds = 4 if clip.recording.sex == "male" else 9
     assert " of 4 to 9 s," in compare().methods
     assert " of 4 s," in compare(sex="male").methods
@@ -145,7 +144,7 @@ def test_downloads_are_saved_under_their_subset(api, db, evidence):
 def test_the_third_panel_is_the_difference_of_the_two_beside_it(
     db, compare, evidence, show, passed_over
 ):
-    for clip in db.scalars(select(Clip)).all():
+    for clip in db.scalars(select(StoredClip)).all():
         if clip.recording.name in passed_over:
             db.execute(delete(ClipScore).filter_by(clip_id=clip.id))
     comparison = compare(show=show)
@@ -199,7 +198,7 @@ def test_the_researchers_names_reach_everything_that_is_read(client, db, answere
 def test_the_methods_say_who_erased_whom(api, client, db, answered, compare):
     before = version(db, answered)
     for by in ("listener", "listener", "researcher", "unrecorded"):
-        db.add(Departure(study_id=answered.id, erased_by=by))
+        db.add(ErasedListener(study_id=answered.id, erased_by=by))
     answered.erased_speakers = 3
     methods = compare(**WOMEN).methods
     for sentence in (
@@ -246,7 +245,7 @@ def test_the_methods_name_an_encoder_without_its_folder(db, compare):
 
 
 def test_a_report_names_recordings_without_their_folder_on_the_server(db, compare):
-    for clip in db.scalars(select(Clip)):
+    for clip in db.scalars(select(StoredClip)):
         clip.recording.name = f"/srv/ann/{clip.recording.label}/{clip.recording.name}.wav"
     table = text_of(compare(), "listeners-right.csv")
     assert re.search(r"^label-\d/r\d+\.wav,", table, re.M)
@@ -261,7 +260,7 @@ def test_captions_speak_only_of_intervals_that_are_there(db, settings, evidence)
     plots = ("accuracy-plot", "consistency-plot", "confidence-plot", "experience-plot", "accuracy")
     plenty = captions(study := store_study(db, evidence))
     assert all("95% intervals" in plenty[name] for name in plots)
-    for number, clip in enumerate(db.scalars(select(Clip))):
+    for number, clip in enumerate(db.scalars(select(StoredClip))):
         clip.recording.speaker = f"s{number % 3}"
     db.commit()
     few = captions(study)

@@ -6,16 +6,16 @@ from html.parser import HTMLParser
 import pytest
 from sqlalchemy import select, update
 
-from app.comparison.orm import StoredComparison, WaitingComparison
+from app.comparison.orm import PendingComparison, StoredComparison
 from app.corpora.orm import StoredRecording, Upload
 from app.platform.advice import for_pages
 from app.platform.database import now
 from app.platform.jobs.orm import Job
 from app.platform.jobs.upkeep import keep_up
 from app.studies import service as studies
-from app.studies.erasure import erase_listener
-from app.studies.files import demo_design
+from app.studies.design.files import demo_design
 from app.workflows.backup.checking import Checker
+from app.workflows.erasure.studies import erase_listener
 from engine.core.progress import no_progress
 from engine.formats.tables.layout import option
 from tests.app.forms import count
@@ -146,7 +146,7 @@ def test_the_api_takes_the_choices_as_fields_and_keeps_nothing_that_it_refuses(a
         ({"code": CODES, "experiment": 1}, "but not both"),
     ]:
         assert words in api.post("/api/v1/comparisons", files=files, data=data).json()["error"]
-    assert not files_in(settings, "pending", "comparisons") and not count(db, WaitingComparison)
+    assert not files_in(settings, "pending", "comparisons") and not count(db, PendingComparison)
     api.post("/api/v1/comparisons", files=files, data={"code": CODES, "rows": "run_id=y"})
     assert api.get("/api/v1/comparisons").json()["items"][0]["name"] == "Judgements"
     assert api.get("/api/v1/comparisons/1").json()["listeners"]["confusion"] == [[1, 0], [0, 1]]
@@ -162,7 +162,7 @@ def test_erasing_a_speaker_reaches_an_experiments_scores_in_a_comparison(
     erase = "/corpora/1/erase?speaker=synthetic-f2"
     assert "The unconfirmed upload" in client.get(erase).text
     assert "had not been confirmed" in client.post(erase).text
-    assert not holding(settings, "synthetic-f2") and not count(db, WaitingComparison)
+    assert not holding(settings, "synthetic-f2") and not count(db, PendingComparison)
     found = api.get("/api/v1/comparisons/1").json()
     assert (found["listeners"]["answers"], found["synthetic"]) == (1, True)
     assert "1 speaker since erased" in found["erasure_mark"]
@@ -181,10 +181,10 @@ def test_waiting_judgements_go_with_a_withdrawal_a_discard_or_a_day(
     assert not holding(settings, listener.pseudonym) and not count(db, StoredComparison)
 
     send(client, discarded, "discard")
-    db.execute(update(WaitingComparison).filter_by(id=4).values(created_at=now() - timedelta(1.1)))
+    db.execute(update(PendingComparison).filter_by(id=4).values(created_at=now() - timedelta(1.1)))
     db.commit()
     keep_up(database)
-    left = db.scalars(select(WaitingComparison)).one()
+    left = db.scalars(select(PendingComparison)).one()
     assert (left.id, list(settings.data_dir.glob("pending/*"))) == (
         5,
         [settings.data_dir / left.folder],

@@ -5,7 +5,7 @@ import json
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from app.studies.judgements import judgements
+from app.studies.listeners.judgements import judgements
 from tests.app.listening.pages import heading
 
 EVERY_KIND = [

@@ -5,13 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.listening.assignment import Card, deal
-from app.studies.files import DesignError, build_design
-from app.studies.plan import Source, plan_clips
+from app.listening.balancing import AssignableClip, choose_clips
+from app.studies.design.files import DesignError, build_design
+from app.studies.plan import Candidate, plan_clips
 
 
 def corpus(pairs, seconds=10.0):
-    return [Source(index, speaker, label, seconds) for index, (speaker, label) in enumerate(pairs)]
+    return [
+        Candidate(index, speaker, label, seconds) for index, (speaker, label) in enumerate(pairs)
+    ]
 
 
 def one_each(sizes, recordings=1):
@@ -28,13 +30,17 @@ def planned(sources, **settings):
 
 
 def cards(plan, role):
-    return [Card(s.id, s.speaker, s.label) for s, given in plan.roles.items() if given == role]
+    return [
+        AssignableClip(s.id, s.speaker, s.label) for s, given in plan.roles.items() if given == role
+    ]
 
 
 def dealt(plan, listeners):
     loads, random, sets = Counter(), np.random.default_rng(0), []
     for _ in range(listeners):
-        sets.append(deal(cards(plan, "core"), cards(plan, "pool"), loads, plan.set_size, random))
+        sets.append(
+            choose_clips(cards(plan, "core"), cards(plan, "pool"), loads, plan.set_size, random)
+        )
         loads.update(card.id for card in sets[-1])
     return sets, loads
 

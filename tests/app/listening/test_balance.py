@@ -4,13 +4,13 @@ from datetime import timedelta
 
 from sqlalchemy import select, update
 
-from app.listening.dealing import deal_clips
-from app.listening.orm import Listener, Trial
+from app.listening.assignment import assign_clips
 from app.platform.database import now
 from app.studies.clips import clips_of
-from app.studies.judgements import judgements
+from app.studies.listeners.judgements import judgements
+from app.studies.listeners.orm import Listener, Trial
+from app.studies.listeners.progress import progress_of
 from app.studies.orm import Study
-from app.studies.watching import progress_of
 
 
 def let_reservations_expire(db):
@@ -78,7 +78,7 @@ def test_listeners_who_arrive_at_once_are_dealt_evenly(db, database, open_with):
 
     def start(listener):
         with database.session() as own:
-            deal_clips(own, own.get(Study, study.id), own.get(Listener, listener.id), False)
+            assign_clips(own, own.get(Study, study.id), own.get(Listener, listener.id), False)
 
     with ThreadPoolExecutor(12) as pool:
         list(pool.map(start, listeners + listeners[:6]))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from app.studies.judgements import judgements
-from app.studies.quality import standings
+from app.studies.listeners.judgements import judgements
+from app.studies.listeners.quality import summarise_listeners
 
 
 def by_ear(listener):
@@ -36,7 +36,7 @@ def test_five_of_six_fails_and_a_second_attempt_with_new_noises_can_pass(
     listener.answer_block(all_but_one(truth))
     assert (len(listener.trials), "second and last try" in listener.page.text) == (6, True)
     assert listener.answer_block(by_ear(listener)).heading == "What to do"
-    assert standings(db, study)[0].listener.headphones == "passed"
+    assert summarise_listeners(db, study)[0].listener.headphones == "passed"
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,10 @@ def test_failing_twice_flags_or_screens_out(db, open_with, arrive, truth, settin
     listener = arrive(study).consent().answer_block().finish(all_but_one(truth))
     assert (listener.heading, "NOPE" in listener.page.text) == (page, setting == "require")
     unfinished = ("did not finish",) if setting == "flag" else ()
-    assert standings(db, study)[0].exclusions == ("failed the headphone test", *unfinished)
+    assert summarise_listeners(db, study)[0].exclusions == (
+        "failed the headphone test",
+        *unfinished,
+    )
 
 
 def test_no_sound_at_the_volume_check_ends_the_study(open_with, arrive):
@@ -75,5 +78,5 @@ def test_rules_flag_with_a_reason_and_neither_delete_nor_withhold_the_code(
     }
     for habit in habits.values():
         assert arrive(study).begin().finish(habit).text_of("code") == "PAYME"
-    assert [one.exclusions for one in standings(db, study)] == list(habits)
+    assert [one.exclusions for one in summarise_listeners(db, study)] == list(habits)
     assert len(judgements(db, study)) == 5 * 12 - 4

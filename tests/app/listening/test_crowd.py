@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import text
 
-from app.listening.writer import Writer
+from app.listening.group_commit import GroupCommitter
 
 BENCHMARK = Path(__file__).parents[3] / "benchmarks" / "listeners.py"
 
@@ -25,7 +25,7 @@ def test_killing_the_server_loses_and_doubles_nothing():
 
 
 def test_one_fault_in_a_shared_commit_fails_only_its_own_answer(database, db):
-    writer, queued = Writer(database.engine), threading.Event()
+    writer, queued = GroupCommitter(database.engine), threading.Event()
     db.execute(text("CREATE TABLE kept (number integer PRIMARY KEY)"))
     db.commit()
 

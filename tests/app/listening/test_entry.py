@@ -3,12 +3,13 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select
 
-from app.listening.departures import count_departures
-from app.listening.orm import Listener
 from app.platform.database import now
-from app.studies import recruitment, service
+from app.studies import service
 from app.studies.export import Export
-from app.studies.judgements import judgements
+from app.studies.listeners import recruitment
+from app.studies.listeners.judgements import judgements
+from app.studies.listeners.orm import Listener
+from app.studies.listeners.service import count_erased
 from app.workflows.schema import metadata
 
 PID, SESSION = "5a9d64f5f6dfdd0001eaa73d", "60d9aadeb86739de712faee0"
@@ -123,7 +124,7 @@ def test_withdrawing_erases_the_listener_and_leaves_them_payable(
     assert [row.about for row in judgements(db, study)] == [{"town": "Leeds"}] * 3
     assert outcomes(db, study) == [("", outcome), ("other", "complete")]
     assert arrive(study, PROLIFIC).consent().heading == "You have withdrawn"
-    assert count_departures(db, study.id) == {"listener": 1}
+    assert count_erased(db, study.id) == {"listener": 1}
 
 
 def test_closing_keeps_newcomers_out_and_gives_others_time_to_finish(db, open_with, arrive):

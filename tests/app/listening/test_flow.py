@@ -6,10 +6,10 @@ import soundfile
 from sqlalchemy import event, func, select
 from sqlalchemy.exc import OperationalError
 
-from app.listening.orm import Answer, Listener
 from app.studies.clips import clip_audio, clips_of
-from app.studies.files import template
-from app.studies.judgements import judgements
+from app.studies.design.files import template_design
+from app.studies.listeners.judgements import judgements
+from app.studies.listeners.orm import Answer, Listener
 from tests.app.studies.scripted import ABOUT
 
 
@@ -18,7 +18,7 @@ def count(db, table):
 
 
 def test_the_accent_test_from_consent_to_the_end(db, open_with, arrive, truth):
-    accent = template("accent").model_dump(include={"questionnaire", "clip_questions"})
+    accent = template_design("accent").model_dump(include={"questionnaire", "clip_questions"})
     study = open_with(**accent, show_results=True)
     listener = arrive(study)
     assert listener.heading == "Before you take part"

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from app.listening.orm import Listener
-from app.studies.judgements import judgements
+from app.studies.listeners.judgements import judgements
+from app.studies.listeners.orm import Listener
 from tests.app.listening.pages import begin, choose, heading, hear, judge, play, press
 
 WHY = {"key": "why", "kind": "text", "text": "Why?"}

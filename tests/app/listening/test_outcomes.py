@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select
 
-from app.listening.departures import count_departures
-from app.listening.orm import Listener
-from app.studies import recruitment, service
-from app.studies.judgements import judgements
-from app.studies.watching import progress_of
+from app.studies import service
+from app.studies.listeners import recruitment
+from app.studies.listeners.judgements import judgements
+from app.studies.listeners.orm import Listener
+from app.studies.listeners.progress import progress_of
+from app.studies.listeners.service import count_erased
 
 IDS = "?PROLIFIC_PID=p&STUDY_ID=s&SESSION_ID=one"
 CODES = {f"{outcome}_code": outcome for outcome in ("complete", "withdrawn", "no_consent")}
@@ -55,7 +56,7 @@ def test_a_withdrawal_sent_twice_happens_once_and_its_code_comes_back(
         pages.append(arrive(study, query).page)
     assert all('id="code">withdrawn<' in page.text for page in pages)
     assert all(page.request.method == "GET" for page in pages)
-    assert count_departures(db, study.id) == {"listener": 1}
+    assert count_erased(db, study.id) == {"listener": 1}
 
 
 def test_a_researchers_erasure_is_not_called_a_withdrawal(api, db, open_with, arrive):

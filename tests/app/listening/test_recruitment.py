@@ -8,12 +8,13 @@ from sqlalchemy import func, select, update
 from typer.testing import CliRunner
 
 from app.cli import main
-from app.listening.orm import Listener, Submission
 from app.platform.database import now
-from app.studies import recruitment, service
+from app.studies import service
 from app.studies.export import Export
-from app.studies.judgements import judgements
-from app.studies.watching import progress_of
+from app.studies.listeners import recruitment
+from app.studies.listeners.judgements import judgements
+from app.studies.listeners.orm import Listener, ProlificSubmission
+from app.studies.listeners.progress import progress_of
 
 FULL, FINISHED = "This study is full", "Thank you. You have finished"
 ACCOUNT = "?PROLIFIC_PID=5a9d64f5f6dfdd0001eaa73d&STUDY_ID=60aca280709ee40ec37d4885"
@@ -110,7 +111,7 @@ def test_prolifics_preview_never_counts(client, db, open_with, arrive):
     preview.home, preview.query = preview.page.url.path, ""
     assert "Preview: nothing counts" in preview.page.text
     assert preview.begin().finish().text_of("code") == study.design.recruitment.complete_code
-    assert (judgements(db, study), db.scalar(select(func.count(Submission.id)))) == ([], 0)
+    assert (judgements(db, study), db.scalar(select(func.count(ProlificSubmission.id)))) == ([], 0)
     assert "Preview" not in arrive(study, f"{ACCOUNT}&SESSION_ID={'a1' * 12}").page.text
 
     service.close(db, study)

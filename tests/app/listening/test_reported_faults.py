@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 from sqlalchemy import event, func, select
 from sqlalchemy.exc import OperationalError
 
-from app.listening.orm import Listener
-from app.studies.judgements import judgements
+from app.studies.listeners.judgements import judgements
+from app.studies.listeners.orm import Listener
 from tests.app.listening.pages import begin, choose, heading, hear, judge, play, press
 
 PROLIFIC = "?PROLIFIC_PID=5f1a&STUDY_ID=60b2&SESSION_ID=71c3"

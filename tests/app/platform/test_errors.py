@@ -12,7 +12,7 @@ from app.experiments.models import service as models
 from app.platform.failure_messages import without_paths
 from app.platform.jobs.service import TASKS, Task
 from app.studies import service as studies
-from app.studies.files import build_design
+from app.studies.design.files import build_design
 from engine.core.errors import IsoglossError
 from tests.app.small_corpus import DEMO
 

@@ -16,13 +16,13 @@ from app.comparison.orm import StoredComparison
 from app.corpora.orm import Upload
 from app.experiments import service as experiments
 from app.experiments.orm import Experiment
-from app.listening.orm import Invitation
 from app.platform.database import now
 from app.platform.pages import environment
 from app.platform.web import receipts
 from app.platform.web.orm import Receipt
 from app.server.application import create_app
 from app.studies import service as studies
+from app.studies.listeners.orm import Invitation
 from app.studies.orm import Study
 from tests.app.forms import TABLES, count, form_on
 from tests.app.studies.scripted import quick_design

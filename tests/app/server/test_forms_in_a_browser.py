@@ -10,8 +10,8 @@ from app.accounts import keys
 from app.accounts.orm import Pass, Token
 from app.experiments.models import service as models
 from app.experiments.orm import Experiment
-from app.listening.orm import Invitation
 from app.studies import service as studies
+from app.studies.listeners.orm import Invitation
 from app.studies.orm import Study
 from tests.app.copies import namesake
 from tests.app.forms import count

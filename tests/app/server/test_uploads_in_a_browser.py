@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from app.corpora.service import recordings_of
 from app.studies.clips import clip_path
-from app.studies.orm import Clip
+from app.studies.orm import StoredClip
 from tests.app.listening.pages import press
 from tests.app.server.test_whole_job import file, follow, usable
 from tests.app.small_corpus import LABELS, zipped
@@ -56,7 +56,7 @@ def test_interviews_become_a_study_in_which_only_informants_are_heard(page, db, 
     press(page, "Make a draft")
     press(page, "Open the study")
     page.locator("#link").wait_for()
-    clips = db.scalars(select(Clip)).all()
+    clips = db.scalars(select(StoredClip)).all()
     assert len(clips) == 6
     assert max(whistle_share(clip_path(settings, clip)) for clip in clips) < 0.001
 

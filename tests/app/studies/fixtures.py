@@ -9,9 +9,9 @@ import uvicorn
 from sqlalchemy import select
 
 from app.corpora.orm import StoredRecording
-from app.listening.orm import Trial
 from app.server.application import create_app
-from app.studies.orm import Clip
+from app.studies.listeners.orm import Trial
+from app.studies.orm import StoredClip
 from tests.app.studies.scripted import ScriptedListener, opened, quick_design
 
 
@@ -31,7 +31,7 @@ def truth(db):
 
     def look_up(trial):
         query = select(Trial.target, StoredRecording.label).select_from(Trial)
-        query = query.outerjoin(Clip).outerjoin(StoredRecording)
+        query = query.outerjoin(StoredClip).outerjoin(StoredRecording)
         target, label = db.execute(query.where(Trial.token == trial["token"])).one()
         return {"answer": label or target}
 

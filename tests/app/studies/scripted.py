@@ -7,7 +7,7 @@ import re
 from fastapi.testclient import TestClient
 
 from app.studies import service
-from app.studies.files import build_design
+from app.studies.design.files import build_design
 
 QUICK = {
     "template": "accent",

@@ -5,7 +5,7 @@ import html
 import pytest
 
 from app.studies import service
-from app.studies.files import template
+from app.studies.design.files import template_design
 from app.studies.orm import Study
 from tests.app.forms import form_on
 
@@ -14,7 +14,7 @@ EDITOR = "/studies/1/design"
 
 @pytest.fixture
 def draft(db, settings, corpus):
-    return service.create(db, settings, corpus, template("accent"))
+    return service.create(db, settings, corpus, template_design("accent"))
 
 
 @pytest.fixture

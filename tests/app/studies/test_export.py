@@ -4,8 +4,8 @@ import zipfile
 
 import pandas as pd
 
+from app.studies.design.files import parse_design
 from app.studies.export import Export
-from app.studies.files import parse_design
 
 FORMULA = '=HYPERLINK("x"), très\nbien'
 QUESTIONS = [

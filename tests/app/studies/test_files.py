@@ -1,7 +1,7 @@
 import pytest
 
-from app.studies.files import TEMPLATES, design_text, parse_design, template
-from app.studies.questions import Question
+from app.studies.design.files import TEMPLATES, design_text, parse_design, template_design
+from app.studies.design.questions import Question
 from engine.core.errors import IsoglossError
 
 FILE = """template = "two-groups"
@@ -22,11 +22,11 @@ def parsed(text):
 
 @pytest.mark.parametrize("name", TEMPLATES)
 def test_a_design_comes_back_from_its_file(name):
-    assert parsed(design_text(template(name))) == template(name)
+    assert parsed(design_text(template_design(name))) == template_design(name)
 
 
 def test_the_templates_ask_what_the_thesis_asked():
-    accent, groups = template("accent"), template("two-groups")
+    accent, groups = template_design("accent"), template_design("two-groups")
     assert [q.key for q in accent.questionnaire] == ["gender", "age", "lived_in", "familiar"]
     assert [q.key for q in accent.clip_questions] == ["guessed_gender", "guessed_age"]
     assert [q.key for q in groups.clip_questions] == ["guessed_age", "cues"]

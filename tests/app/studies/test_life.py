@@ -11,13 +11,13 @@ from typer.testing import CliRunner
 from app.cli import main
 from app.corpora.service import recordings_of
 from app.experiments.service import folder_of
-from app.listening.orm import Answer, Listener, Trial
 from app.studies import service
 from app.studies.clips import clip_path, clips_of
-from app.studies.files import design_text
-from app.studies.judgements import judgements
-from app.studies.orm import Clip, Study
-from app.studies.watching import progress_of
+from app.studies.design.files import design_text
+from app.studies.listeners.judgements import judgements
+from app.studies.listeners.orm import Answer, Listener, Trial
+from app.studies.listeners.progress import progress_of
+from app.studies.orm import StoredClip, Study
 from app.workflows.erasure.speakers import erase_speaker
 from engine.formats.audio.decoding import decode, resample
 from tests.app.studies.scripted import QUICK, opened, quick_design
@@ -52,7 +52,7 @@ def test_the_api_takes_a_study_from_draft_to_deletion(api, db, settings, corpus,
     assert api.post(f"{here}/open").json()["status"] == "open"
 
     assert api.delete(here).status_code == 204
-    for table in (Study, Clip, Listener, Trial, Answer):
+    for table in (Study, StoredClip, Listener, Trial, Answer):
         assert db.scalar(select(func.count()).select_from(table)) == 0
     assert not list((settings.data_dir / "studies").iterdir())
 
@@ -125,7 +125,7 @@ def test_a_listener_can_finish_after_a_speaker_is_erased(db, settings, corpus, o
     *earlier, last = listener.trials
     for trial in earlier:
         listener.send(trial)
-    clip = db.scalar(select(Clip).join(Trial).where(Trial.token == last["token"]))
+    clip = db.scalar(select(StoredClip).join(Trial).where(Trial.token == last["token"]))
     erase_speaker(db, settings, corpus, clip.recording.speaker)
     assert listener.send(last).json() == {"reload": True}
     assert listener.load().heading == "Thank you. You have finished"

@@ -4,8 +4,8 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from app.studies import recruitment
-from app.studies.files import design_text, template
+from app.studies.design.files import design_text, template_design
+from app.studies.listeners import recruitment
 from app.studies.orm import Study
 from tests.app.listening.pages import heading, press
 from tests.app.studies.scripted import quick_design
@@ -26,7 +26,7 @@ def test_a_study_is_built_previewed_opened_watched_and_closed_in_the_browser(
     press(page, "Save the design")
     page.get_by_text("What listeners will hear").wait_for()
     study = db.scalar(select(Study))
-    assert study.design == template("accent")
+    assert study.design == template_design("accent")
 
     page.get_by_role("link", name="Design", exact=True).click()
     page.get_by_label("Title", exact=True).fill("Three <b>accents</b>")

@@ -16,12 +16,12 @@ from app.platform.jobs.upkeep import keep_up
 from app.platform.settings import Settings
 from app.studies import service as studies
 from app.studies.clips import clips_of
-from app.studies.erasure import erase_listener
-from app.studies.files import demo_design
+from app.studies.design.files import demo_design
 from app.workflows.backup import service
 from app.workflows.backup.checking import Checker
 from app.workflows.backup.rows import count_rows, snapshot
 from app.workflows.erasure.speakers import erase_speaker
+from app.workflows.erasure.studies import erase_listener
 from app.workflows.schema import open_database
 from engine.core.errors import IsoglossError
 from engine.core.progress import no_progress

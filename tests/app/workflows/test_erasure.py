@@ -5,14 +5,14 @@ import pytest
 from sqlalchemy import func, select
 
 from app.comparison.orm import StoredComparison
-from app.comparison.uploads import JUDGEMENTS, SCORES, erased_from, of_upload
+from app.comparison.uploads.stored import JUDGEMENTS, SCORES, erased_from, of_upload
 from app.corpora.importing import import_corpus
 from app.corpora.service import recordings_of
 from app.experiments import service as experiments
 from app.platform.jobs.orm import Job
 from app.studies import service as studies
 from app.studies.clips import clips_of
-from app.studies.files import demo_design
+from app.studies.design.files import demo_design
 from app.workflows.schema import metadata
 from engine.training.model import Model
 from tests.app.small_corpus import files_in, members_of, zipped

@@ -12,18 +12,19 @@ from sqlalchemy import select
 from app.accounts import keys, removal
 from app.accounts import service as accounts
 from app.accounts.orm import Researcher, Token
-from app.comparison import uploads as comparisons
+from app.comparison.uploads.stored import delete_upload
 from app.corpora.importing import import_corpus
 from app.experiments import service as experiments
 from app.experiments.models import service as models
-from app.listening.orm import Listener, Submission
 from app.platform.database import now
 from app.platform.jobs.upkeep import keep_up
 from app.platform.settings import Settings
-from app.studies import erasure, recruitment
 from app.studies import service as studies
+from app.studies.listeners import recruitment
+from app.studies.listeners.orm import Listener, ProlificSubmission
 from app.workflows.backup.service import back_up, restore
 from app.workflows.erasure.speakers import delete_corpus, erase_speaker
+from app.workflows.erasure.studies import delete_study, erase_listener, erase_prolific_ids
 from app.workflows.ledger import file as ledger_file
 from app.workflows.ledger.kinds import KINDS
 from app.workflows.schema import open_database
@@ -66,7 +67,7 @@ def test_every_kind_of_erasure_and_removal_is_done_again(
     recruitment.invite(db, study, 2)
     leaving, staying = (add_listener(db, study, key, f"Reply {key}") for key in "ab")
     ids = {"prolific_pid": "PID-of-b", "prolific_study_id": "s", "session_id": "x"}
-    db.add(Submission(study_id=study.id, listener_id=staying.id, **ids))
+    db.add(ProlificSubmission(study_id=study.id, listener_id=staying.id, **ids))
     add_comparison(db, "Pooled", leaving.pseudonym, staying.pseudonym)
     doomed_tables = add_comparison(db, "Doomed", "Ann")
     client.post("/corpora/uploads", files={"archive": ("a.zip", zipped({"a.txt": b""}))})
@@ -79,15 +80,15 @@ def test_every_kind_of_erasure_and_removal_is_done_again(
 
     leaving.status = "complete"
     db.commit()
-    erasure.erase_listener(db, leaving, by="researcher")
+    erase_listener(db, leaving, by="researcher")
     erase_speaker(db, settings, corpus, "synthetic-f2")
     studies.close(db, study)
-    erasure.erase_prolific_ids(db, study)
+    erase_prolific_ids(db, study)
     recruitment.cancel_invitations(db, study, [2])
-    erasure.delete_study(db, settings, doomed_study)
+    delete_study(db, settings, doomed_study)
     experiments.delete(db, settings, doomed_experiment)
     models.delete(db, settings, experiment.model)
-    comparisons.delete(db, settings, doomed_tables)
+    delete_upload(db, settings, doomed_tables)
     delete_corpus(db, settings, other)
     assert client.delete("/api/v1/uploads/1").status_code == 204
     client.post("/account/tokens/2/revoke")
@@ -216,7 +217,7 @@ def test_a_backup_from_before_ledgers_takes_its_installations_later_one(fresh, t
     assert "No ledger covers" not in alone.stdout
 
     with open_database(upgraded).session() as db:
-        erasure.erase_listener(db, db.scalar(select(Listener)), by="listener")
+        erase_listener(db, db.scalar(select(Listener)), by="listener")
         db.delete(db.scalar(select(Token)))
         db.delete(db.scalar(select(Researcher)))
         db.commit()

@@ -15,22 +15,22 @@ import openpyxl
 import pytest
 from sqlalchemy import select, update
 
-from app.comparison import erasure as comparison_erasure
-from app.comparison import striking
-from app.comparison.orm import Scoring, StoredComparison
-from app.comparison.uploads import JUDGEMENTS, SCORES, erased_from, of_upload
+from app.comparison.orm import StoredComparison
+from app.comparison.uploads import erasure as comparison_erasure
+from app.comparison.uploads import row_removal
+from app.comparison.uploads.stored import JUDGEMENTS, SCORES, erased_from, of_upload
 from app.corpora.importing import import_corpus
 from app.experiments import service as experiments
-from app.listening.departures import count_departures
-from app.listening.orm import Listener
 from app.platform import folders
 from app.platform.jobs.upkeep import keep_up
 from app.studies import service as studies
 from app.studies.clips import clips_of
-from app.studies.erasure import erase_listener
-from app.studies.files import demo_design
-from app.studies.orm import Clip
+from app.studies.design.files import demo_design
+from app.studies.listeners.orm import Listener
+from app.studies.listeners.service import count_erased
+from app.studies.orm import Scoring, StoredClip
 from app.workflows.erasure.speakers import erase_speaker
+from app.workflows.erasure.studies import erase_listener
 from engine.corpus.recording import Corpus
 from engine.training.model import Model
 from tests.app.installations import TWO_SCORES, add_comparison, add_listener, everything, holding
@@ -241,8 +241,8 @@ def test_a_study_counts_speakers_of_its_test_clips_and_is_still_scored(
     study, practised = (opened(db, settings, corpus, experiment=experiment) for _ in range(2))
     draft = studies.create(db, settings, corpus, demo_design())
     recording = next(c.recording for c in clips_of(db, study) if c.role != "practice")
-    db.add(Clip(study_id=draft.id, recording=recording, role="core", seconds=1))
-    db.execute(update(Clip).filter_by(study_id=practised.id).values(role="practice"))
+    db.add(StoredClip(study_id=draft.id, recording=recording, role="core", seconds=1))
+    db.execute(update(StoredClip).filter_by(study_id=practised.id).values(role="practice"))
     db.commit()
     erase_speaker(db, settings, corpus, recording.speaker)
     run_jobs()
@@ -297,7 +297,7 @@ def test_a_withdrawal_reaches_uploaded_tables(api, db, settings, draft, form, mo
     add_comparison(db, "Theirs alone", first.pseudonym)
 
     erase_listener(db, first, by="listener")
-    monkeypatch.delattr(striking, "read_table")  # Which takes many seconds over a large table.
+    monkeypatch.delattr(row_removal, "read_table")  # Which takes many seconds over a large table.
     erase_listener(db, second, by="researcher")
     erase_listener(db, third, by="listener")
     for stored in (uploaded, earlier):
@@ -345,7 +345,7 @@ def test_erasures_at_once_each_happen_once(database, db, settings, draft, monkey
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(withdraw, [first.id, first.id, second.id])) == ["active"] * 3
     db.expire_all()
-    assert count_departures(db, draft.id) == {"listener": 2}
+    assert count_erased(db, draft.id) == {"listener": 2}
     assert {one.listener for one in of_upload(settings, stored).evidence.judgements} == {"Ann"}
     assert erased_from(settings.data_dir / stored.folder)["listeners"] == 2
     assert list(settings.data_dir.glob("comparisons/*")) == [settings.data_dir / stored.folder]

@@ -1,0 +1,1 @@
+"""Comparisons of uploaded tables: judgements that another tool collected, and scores."""

@@ -1,0 +1,149 @@
+"""An uploaded comparison until the researcher has confirmed how its judgements are read."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+from anyio import from_thread
+from fastapi import UploadFile
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from app.comparison.orm import PendingComparison, StoredComparison
+from app.comparison.uploads import receiving
+from app.comparison.uploads.stored import EXPERIMENT, JUDGEMENTS, SCORES
+from app.experiments.orm import Experiment
+from app.platform import folders
+from app.platform.database import find, lock, now
+from app.platform.errors import ConflictError, NotFoundError
+from app.platform.names import upload_name
+from app.platform.reporter import Reporter
+from app.platform.settings import Settings
+from engine.comparison.reading.exports import preview_judgements, write_judgements
+from engine.comparison.reading.scores import read_scores
+from engine.formats.tables.mapping import ColumnMapping
+from engine.formats.tables.preview import Preview
+
+KEPT_FOR = timedelta(days=1)
+
+
+def receive(
+    db: Session,
+    settings: Settings,
+    reporter: Reporter,
+    judgements: Sequence[UploadFile],
+    machine: UploadFile | Experiment,
+    name: str,
+) -> PendingComparison:
+    """Nothing is kept unless the scores can be read."""
+    # One of several files may be named after its listener, who must stay erasable.
+    unnamed = judgements[0].filename if len(judgements) == 1 else JUDGEMENTS
+    name = upload_name(name, unnamed, "the comparison")
+    with folders.new_folder(settings, "pending") as folder:
+        receiving.save_judgements(judgements, folder)
+        if isinstance(machine, Experiment):
+            _copy_scores(db, reporter, machine, folder)
+        else:
+            receiving.save_scores(machine, folder)
+            from_thread.run(reporter.run, receiving.check_scores, folder)
+        db.add(waiting := PendingComparison(name=name, folder=folders.stored(settings, folder)))
+        db.commit()
+    return waiting
+
+
+def find_waiting(db: Session, number: int) -> PendingComparison:
+    try:
+        return find(db, PendingComparison, number)
+    except NotFoundError:
+        raise NotFoundError(
+            "These judgements are no longer waiting. They were compared or discarded, or were "
+            "removed after a day or by an erasure."
+        ) from None
+
+
+def mapping_of(waiting: PendingComparison) -> ColumnMapping:
+    return ColumnMapping.from_json(waiting.mapping)
+
+
+def preview(reporter: Reporter, waiting: PendingComparison) -> tuple[Preview, list[str]]:
+    """With the names of the scored recordings."""
+    return from_thread.run(reporter.run, _preview, waiting.folder, mapping_of(waiting))
+
+
+def choose(db: Session, waiting: PendingComparison, mapping: ColumnMapping) -> None:
+    waiting.mapping = mapping.to_json()
+    db.commit()
+
+
+def confirm(
+    db: Session, settings: Settings, reporter: Reporter, waiting: PendingComparison
+) -> StoredComparison:
+    """The judgements are stored as one table in our own columns, and the uploaded files go."""
+    received = waiting.folder
+    with folders.new_folder(settings, "comparisons") as folder:
+        from_thread.run(reporter.run, _write, received, mapping_of(waiting), folder)
+        folders.flush(folder)
+        lock(db, waiting)  # An erasure may have discarded it meanwhile.
+        db.add(
+            stored := StoredComparison(name=waiting.name, folder=folders.stored(settings, folder))
+        )
+        db.delete(waiting)
+        folders.commit_and_remove(db, settings, [received])
+    return stored
+
+
+def discard(db: Session, settings: Settings, number: int) -> None:
+    """If it has gone already, nothing happens."""
+    gone = delete(PendingComparison).filter_by(id=number).returning(PendingComparison.folder)
+    folders.commit_and_remove(db, settings, db.scalars(gone).all())
+
+
+@contextmanager
+def discarded_on_error(
+    db: Session, settings: Settings, waiting: PendingComparison
+) -> Iterator[None]:
+    """For a request whose failure leaves its sender no way to come back to the files."""
+    number = waiting.id
+    try:
+        yield
+    except Exception:
+        db.rollback()
+        discard(db, settings, number)
+        raise
+
+
+def discard_expired(db: Session, settings: Settings) -> None:
+    expired = select(PendingComparison.id).where(PendingComparison.created_at < now() - KEPT_FOR)
+    for number in db.scalars(expired).all():
+        discard(db, settings, number)
+
+
+def _copy_scores(db: Session, reporter: Reporter, experiment: Experiment, folder: Path) -> None:
+    """The experiment is left locked, so that no erasure can miss the copy."""
+    copied_from = experiment.folder
+    from_thread.run(reporter.run, receiving.copy_scores, experiment.id, folder)
+    lock(db, experiment)
+    if experiment.folder != copied_from:
+        raise ConflictError("A speaker was erased from the experiment just now. Try again.")
+
+
+def _preview(
+    db: Session, settings: Settings, received: str, mapping: ColumnMapping
+) -> tuple[Preview, list[str]]:
+    folder = settings.data_dir / received
+    scores = read_scores(folder / SCORES)
+    return preview_judgements(receiving.judgements_in(folder), scores, mapping), sorted(
+        scores.clips
+    )
+
+
+def _write(
+    db: Session, settings: Settings, received: str, mapping: ColumnMapping, into: Path
+) -> None:
+    folder = settings.data_dir / received
+    scores = read_scores(folder / SCORES)
+    write_judgements(receiving.judgements_in(folder), scores, mapping, into / JUDGEMENTS)
+    for name in (SCORES, EXPERIMENT):
+        if (folder / name).exists():
+            folders.share(folder / name, into / name)

@@ -1,0 +1,112 @@
+"""The files of a comparison as they arrive: another tool's judgements, and the machine's scores."""
+
+import csv
+import shutil
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+
+from fastapi import UploadFile
+from sqlalchemy.orm import Session
+
+from app.comparison.uploads.stored import EXPERIMENT, RECEIVED, SCORES, ScoresOrigin, is_plain_text
+from app.corpora.unpacking import unpack
+from app.experiments.contents import read_contents
+from app.experiments.orm import Experiment
+from app.platform.database import find
+from app.platform.errors import ConflictError
+from app.platform.settings import Settings
+from engine.comparison.reading.scores import SCORE_COLUMNS, read_scores
+from engine.core.errors import IsoglossError
+from engine.formats.tables.reader import read_table
+from engine.formats.tables.writing import write_csv
+
+MAX_MB = 50
+"""For all the files together."""
+MAX_UNPACKED_MB = 200
+
+_MAX_NAME_BYTES = 200
+
+
+def machine_of(
+    db: Session, scores: UploadFile | None, experiment_id: int | None
+) -> UploadFile | Experiment:
+    """A browser sends a file with no name where none was chosen."""
+    file = scores if scores and (scores.filename or scores.size) else None
+    if file and experiment_id is None:
+        return file
+    if experiment_id is not None and not file:
+        return find(db, Experiment, experiment_id)
+    raise IsoglossError(
+        f"Give a file of scores or an experiment{', but not both' if file else ''}."
+    )
+
+
+def save_judgements(files: Sequence[UploadFile], folder: Path) -> None:
+    """The files keep their names, which messages quote. A zip is unpacked."""
+    names = [_file_name(file) for file in files]
+    if any(name.lower().endswith(".zip") for name in names):
+        if len(files) > 1:
+            raise IsoglossError("Give the judgements as one zip, or as files that are not zipped.")
+        _save(files[0], archive := folder / "judgements.zip")
+        try:
+            unpack(archive, folder / RECEIVED, max_mb=MAX_UNPACKED_MB)
+        except IsoglossError as error:
+            raise IsoglossError(f"{names[0]}: {error}") from None
+        archive.unlink()
+        return
+    (folder / RECEIVED).mkdir()
+    for file, name in zip(files, names, strict=True):
+        if (folder / RECEIVED / name).exists():
+            raise IsoglossError(f"Two files of judgements are called {name!r}. Rename one.")
+        _save(file, folder / RECEIVED / name)
+
+
+def judgements_in(folder: Path) -> Path:
+    """The only file, or else the folder of them."""
+    received = list((folder / RECEIVED).iterdir())
+    return received[0] if len(received) == 1 and received[0].is_file() else folder / RECEIVED
+
+
+def save_scores(file: UploadFile, folder: Path) -> None:
+    _save(file, folder / SCORES)
+
+
+def check_scores(db: Session, settings: Settings, folder: Path) -> None:
+    """A task for the reporter. They are kept as plain text, which an erasure searches quickly."""
+    read_scores(path := folder / SCORES)
+    if not is_plain_text(path.read_bytes()):
+        table = read_table(path, required=SCORE_COLUMNS)
+        write_csv(path, table.columns.values(), (row.cells.values() for row in table.rows))
+
+
+def copy_scores(db: Session, settings: Settings, experiment_id: int, folder: Path) -> None:
+    """A task for the reporter: an experiment's scores, with their marks from its results."""
+    experiment = find(db, Experiment, experiment_id)
+    contents = read_contents(experiment, settings)
+    if not (contents.results and contents.scores):
+        raise ConflictError(
+            f"The scores of “{experiment.name}” are missing or damaged. Choose another experiment."
+        )
+    header, *scores = contents.scores
+    systems = contents.results["systems"]
+    with (folder / SCORES).open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)  # The cells were guarded against spreadsheets when first written.
+        writer.writerow([*header.cells, "pretrained", "text", "synthetic"])
+        for score in scores:
+            traits = systems[score.system]
+            marks = (traits["pretrained"], traits["text"], experiment.synthetic)
+            writer.writerow([*score.cells, *map(int, marks)])
+    protocol = contents.results["protocol"]["description"]
+    origin = ScoresOrigin(id=experiment.id, name=experiment.name, protocol=protocol)
+    (folder / EXPERIMENT).write_text(origin.model_dump_json(), "utf-8")
+
+
+def _file_name(file: UploadFile) -> str:
+    name = "".join(filter(str.isprintable, PureWindowsPath(file.filename or "").name))
+    name = name.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore")
+    return name if name.strip(".") else "Judgements"
+
+
+def _save(upload: UploadFile, path: Path) -> None:
+    with path.open("wb") as file:
+        shutil.copyfileobj(upload.file, file)

@@ -1,0 +1,112 @@
+"""The design as a form and back. The fields come from the design's own schema."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from app.studies.design.fields import DesignSection
+from app.studies.design.questions import Question
+from app.studies.design.schema import Design
+from app.studies.design.titles import QUESTION_LISTS
+
+Draft = dict[str, Any]
+"""Settings as they were typed, which may not yet be a valid design."""
+
+
+@dataclass(frozen=True)
+class Control:
+    name: str
+    title: str
+    hint: str | None
+    kind: Literal["line", "prose", "lines", "number", "tick", "choice"]
+    options: tuple[str, ...]
+    value: Any
+
+
+def controls(
+    section: type[DesignSection], values: Mapping[str, Any], prefix: str = ""
+) -> list[Control]:
+    """One for each setting of the section that is a plain value."""
+    return [
+        Control(
+            name=prefix + name,
+            title=field.title,
+            hint=field.description,
+            kind=_kind(field),
+            options=get_args(field.annotation) if _kind(field) == "choice" else (),
+            value=_shown(values.get(name, None if field.is_required() else field.default)),
+        )
+        for name, field in section.model_fields.items()
+        if field.title and name != "names"
+    ]
+
+
+def _kind(field: FieldInfo) -> Any:
+    if field.annotation is str:
+        longest = max(getattr(limit, "max_length", 0) for limit in field.metadata)
+        return "prose" if longest > 1000 else "line"
+    if field.annotation is bool:
+        return "tick"
+    kinds: dict[Any, str] = {Literal: "choice", list: "lines"}
+    return kinds.get(get_origin(field.annotation), "number")
+
+
+def _shown(value: Any) -> Any:
+    if isinstance(value, list):
+        return "\n".join(value)
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return "" if value is None else value
+
+
+def sections() -> dict[str, type[DesignSection]]:
+    defaults = {name: field.default for name, field in Design.model_fields.items()}
+    return {
+        name: type(value) for name, value in defaults.items() if isinstance(value, DesignSection)
+    }
+
+
+def read_form(form: Mapping[str, Sequence[str]], labels: Sequence[str]) -> Draft:
+    typed = {name: values[-1] for name, values in form.items()}
+    draft = _read(Design, typed, "")
+    names = {label: typed.get(f"name-of.{index}", "").strip() for index, label in enumerate(labels)}
+    draft["names"] = {label: name for label, name in names.items() if name}
+    for name, section in sections().items():
+        draft[name] = _read(section, typed, f"{name}.")
+    for name in QUESTION_LISTS:
+        questions: list[Draft] = draft.setdefault(name, [])
+        while f"{(prefix := f'{name}.{len(questions) + 1}.')}text" in typed:
+            questions.append(_read(Question, typed, prefix))
+    return draft
+
+
+def _read(section: type[DesignSection], typed: Mapping[str, str], prefix: str) -> Draft:
+    """A number that is left empty takes its default."""
+    values: Draft = {}
+    for control in controls(section, {}):
+        text = typed.get(prefix + control.name, "")
+        if control.kind == "tick":
+            values[control.name] = bool(text)
+        elif control.kind == "lines":
+            values[control.name] = [line for line in text.splitlines() if line.strip()]
+        elif text.strip() or control.kind in ("line", "prose"):
+            values[control.name] = text
+    return values
+
+
+def rearrange(draft: Draft, action: str) -> str:
+    """Do `add LIST 0`, `remove LIST N` or `raise LIST N`. Returns the question to show, if any."""
+    verb, name, number = [*action.split(" "), "", ""][:3]
+    questions = draft[name] if name in QUESTION_LISTS else []
+    place = {str(index + 1): index for index in range(len(questions))}.get(number)
+    if verb == "add":
+        questions.append({"kind": "choice"})
+        return f"{name}.{len(questions)}"
+    if verb == "remove" and place is not None:
+        del questions[place]
+    elif verb == "raise" and place:
+        questions.insert(place - 1, questions.pop(place))
+        return f"{name}.{place}"
+    return name

@@ -1,0 +1,115 @@
+"""Study files and templates: a design as TOML, with every fault in one named."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+import tomli_w
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from app.platform.errors import KeyedError
+from app.platform.validation_messages import in_words, nearest
+from app.studies.design.fields import one_line
+from app.studies.design.schema import Design
+from app.studies.design.titles import QUESTION_LISTS, title_of
+from engine.core.errors import IsoglossError
+from engine.formats.text import parse_toml, toml_text
+
+MAX_BYTES = 1 << 20
+TEMPLATES = {"accent": "Accent identification", "two-groups": "Two groups"}
+
+_FOLDER = Path(__file__).parent / "templates"
+_PATTERNS = {
+    "key": "Use only letters, digits and underscores, starting with a letter, and at most 40",
+    "code": "Use only letters, digits, hyphens and underscores, and at most 40",
+}
+
+
+class DesignError(KeyedError):
+    """What is wrong with each setting, by its dotted name. Questions are counted from 1."""
+
+    def __init__(self, problems: dict[str, str]) -> None:
+        super().__init__("\n".join(f"{name}: {fault}" for name, fault in problems.items()))
+        self.problems = problems
+        self.for_pages = "\n".join(f"{title_of(name)}: {text}" for name, text in problems.items())
+
+
+def template_design(name: str) -> Design:
+    return build_design({"template": name})
+
+
+def demo_design() -> Design:
+    return read_design(_FOLDER / "demo.toml")
+
+
+def build_design(settings: Mapping[str, Any]) -> Design:
+    """Check the settings. With a `template`, whatever they leave out is the template's."""
+    merged = dict(settings)
+    if "template" in merged:
+        base = _template_settings(merged.pop("template"))
+        for name, value in merged.items():
+            both_tables = isinstance(value, dict) and isinstance(base.get(name), dict)
+            base[name] = base[name] | value if both_tables else value
+        merged = base
+    try:
+        return Design.model_validate(merged)
+    except ValidationError as error:
+        raise DesignError({_name(f): _wording(f) for f in error.errors()}) from None
+
+
+def parse_design(data: bytes, name: str) -> Design:
+    if len(data) > MAX_BYTES:
+        raise IsoglossError(f"{name} is larger than the limit of 1 MB for a study file.")
+    text = toml_text(data, name)
+    try:
+        return build_design(parse_toml(text))
+    except IsoglossError as error:
+        raise IsoglossError(f"{name} cannot be used:\n{error}") from None
+
+
+def read_design(path: Path) -> Design:
+    with path.open("rb") as file:
+        return parse_design(file.read(MAX_BYTES + 1), path.name)
+
+
+def design_text(design: Design) -> str:
+    """The study file that gives this design back. Every setting that has a value is written."""
+    settings = design.model_dump(exclude_none=True)
+    for name in QUESTION_LISTS:
+        settings[name] = [q.model_dump(exclude_defaults=True) for q in getattr(design, name)]
+    return tomli_w.dumps(settings, multiline_strings=True)
+
+
+def _template_settings(name: object) -> dict[str, Any]:
+    key = one_line(str(name)).lower()
+    if key not in TEMPLATES:
+        raise DesignError({"template": f"Use {' or '.join(TEMPLATES)}, not {name!r}"})
+    return parse_toml((_FOLDER / f"{key}.toml").read_text(encoding="utf-8"))
+
+
+def _name(fault: ErrorDetails) -> str:
+    return ".".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
+
+
+def _wording(fault: ErrorDetails) -> str:
+    if fault["type"] == "extra_forbidden":
+        return "There is no such setting" + _suggestion(fault["loc"])
+    if fault["type"] == "string_pattern_mismatch":
+        return _PATTERNS["key" if fault["loc"][-1] == "key" else "code"]
+    return in_words(fault)
+
+
+def _suggestion(place: tuple[int | str, ...]) -> str:
+    """The nearest setting in the same table or, failing that, the table that has this one."""
+    sections: dict[str, type[BaseModel]] = {"": Design}
+    for name, field in Design.model_fields.items():
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if isinstance(kind, type) and BaseModel in kind.__mro__:
+                sections[name] = kind
+    key, here = str(place[-1]).lower(), sections[str(place[0]) if len(place) > 1 else ""]
+    for name, section in sections.items():
+        if section is not here and key in section.model_fields and key not in here.model_fields:
+            return f" here; it belongs {f'under [{name}]' if name else 'above the first table'}"
+    meant = nearest(key, [*here.model_fields, "template"])
+    return f"; did you mean {meant}?" if meant else ""

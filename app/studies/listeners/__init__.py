@@ -1,0 +1,1 @@
+"""A study's listeners as its researcher sees them: recruitment, exclusions and judgements."""

@@ -1,0 +1,69 @@
+"""What a researcher does to one listener."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
+
+from app.platform.database import find
+from app.platform.errors import NotFoundError
+from app.studies.design.fields import one_line
+from app.studies.design.schema import Design
+from app.studies.listeners.orm import (
+    ErasedBy,
+    ErasedListener,
+    Listener,
+    holds_place,
+    idle_since,
+    real_listeners,
+)
+from app.studies.orm import Study
+from engine.core.errors import IsoglossError
+
+MAX_REASON = 300
+
+_FLAGGED = Listener.broke_a_rule | (Listener.excluded_because != "")
+
+
+def find_listener(db: Session, study_id: int, pseudonym: str) -> Listener:
+    query = select(Listener).where(real_listeners(find(db, Study, study_id).id))
+    listener = db.scalar(query.filter_by(pseudonym=one_line(pseudonym).upper()))
+    if listener is None:
+        raise NotFoundError("The study has no such listener. They may have withdrawn.")
+    return listener
+
+
+def exclude(db: Session, listener: Listener, reason: str) -> None:
+    """Flag them, or with no reason take the researcher's flag away. The rules' flags stay."""
+    if len(reason) > MAX_REASON:
+        raise IsoglossError(f"A reason can have at most {MAX_REASON} characters.")
+    listener.excluded_because = one_line(reason).replace("|", "/")
+    db.commit()
+
+
+def count_erased(db: Session, study_id: int) -> Counter[ErasedBy]:
+    """A study's erased listeners, by who erased them."""
+    return Counter(db.scalars(select(ErasedListener.erased_by).filter_by(study_id=study_id)))
+
+
+def counts_for_balance(db: Session, study: Study) -> ColumnElement[bool]:
+    """Those who hold a place, less the flagged, whom an analysis leaves out.
+
+    Rules that flag most listeners are likely to be set aside, and then everyone is analysed.
+    """
+    placed = holds_place(study.id, study.design)
+    ended = select(func.count(), func.count().filter(_FLAGGED)).select_from(Listener)
+    finished, flagged = db.execute(ended.where(placed, Listener.status == "complete")).one()
+    return placed if 2 * flagged > finished else placed & ~_FLAGGED
+
+
+def takes_answers(design: Design, closed_at: datetime | None) -> bool:
+    return closed_at is None or closed_at >= idle_since(design)
+
+
+def minutes_to_finish(study: Study) -> int | None:
+    """What is left to those who were under way when the study closed, if that time is running."""
+    if study.closed_at is None or not takes_answers(study.design, study.closed_at):
+        return None
+    return max((study.closed_at - idle_since(study.design)) // timedelta(minutes=1), 1)
