@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from app.cli.console import progress_bar
 from app.cli.options import Columns, Manifest, PerSpeaker, Rows, Tier, reading_options
 from engine.core.errors import IsoglossError
+from engine.core.progress_bar import progress_bar
 
 
 def align(

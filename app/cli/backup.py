@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.console import progress_bar
+from engine.core.progress_bar import progress_bar
 
 if TYPE_CHECKING:
     from app.workflows.backup.service import Contents

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from app.cli.console import progress_bar
+from engine.core.progress_bar import progress_bar
 
 
 def bench(

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from app.cli.console import progress_bar
 from app.cli.options import Codes, Columns, Rows
+from engine.core.progress_bar import progress_bar
 
 
 def compare(

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import typer
 
-from app.cli.console import progress_bar
 from app.platform.settings import Settings
 from engine.compute.runtime import Runtime
 from engine.core.progress import Progress
+from engine.core.progress_bar import progress_bar
 from engine.corpus.check import load_corpus
 from engine.corpus.reading_options import ReadingOptions
 from engine.corpus.recording import Corpus

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from app.cli.console import progress_bar
 from app.cli.corpus_summary import list_counts, list_findings
 from app.cli.options import Columns, PerSpeaker, Rows, Tier, reading_options
 from app.platform.names import corpus_name
 from engine.core.errors import IsoglossError
+from engine.core.progress_bar import progress_bar
 
 if TYPE_CHECKING:
     from engine.corpus.recording import Corpus

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from app.cli.console import progress_bar
 from app.cli.serve import Port
 from app.platform.resources import DEMO_CORPUS
+from engine.core.progress_bar import progress_bar
 
 
 def demo(

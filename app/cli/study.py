@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.accounts import ServerPort
-from app.cli.console import progress_bar
 from engine.core.errors import IsoglossError
+from engine.core.progress_bar import progress_bar
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session

@@ -50,7 +50,8 @@ def imported():
 
 def test_the_product_imports_nothing_that_only_the_tests_install():
     declared, providers = needed("neural", "postgres", "cluster"), packages_distributions()
-    outside = set(imported()) - sys.stdlib_module_names - {"app", "engine", "cupy", "cupyx"}
+    optional = {"cupy", "cupyx", "IPython"}  # IPython is imported only inside a notebook.
+    outside = set(imported()) - sys.stdlib_module_names - {"app", "engine", *optional}
     undeclared = [
         name
         for name in outside
