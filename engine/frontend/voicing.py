@@ -22,24 +22,26 @@ def crossing_rate(frames: Frames) -> Array:
     return np.asarray(np.concatenate(counts) * (frames.rate / (frames.window - 1)))
 
 
-def pitch(frames: Frames) -> tuple[Array, Array]:
+def pitch(frames: Frames, *, lowest_hz: float = PITCH_RANGE_HZ[0]) -> tuple[Array, Array]:
     """Each frame's likeliest pitch in hertz, and its strength, near 1 if periodic. (T,) each.
 
     Boersma's method: the autocorrelation of three of the longest periods under a Hann window,
     divided by the window's own.
     """
-    longest = int(frames.rate / PITCH_RANGE_HZ[0])
+    longest = int(frames.rate / lowest_hz)
     shortest = max(2, int(frames.rate / PITCH_RANGE_HZ[1]))
     taper = np.hanning(3 * longest)
     size = 2 * scipy.fft.next_fast_len(2 * longest + 2, real=True)
-    own = scipy.fft.irfft(np.abs(scipy.fft.rfft(taper, size)) ** 2)[: longest + 2]
-    own = (own / own[0]).astype(np.float32)
+    taper_lags = scipy.fft.irfft(np.abs(scipy.fft.rfft(taper, size)) ** 2)[: longest + 2]
+    taper_lags = (taper_lags / taper_lags[0]).astype(np.float32)
 
-    def of(piece: Frames) -> Array:
+    def peaks(piece: Frames) -> Array:
         lags = (scipy.fft.irfft(power) for power in piece.spectra(taper, size=size))
-        return np.concatenate([_best_peaks(r[:, : longest + 2] / own, shortest) for r in lags])
+        return np.concatenate(
+            [_best_peaks(r[:, : longest + 2] / taper_lags, shortest) for r in lags]
+        )
 
-    periods, strengths = np.concatenate(list(frames.device.map(of, frames.pieces()))).T
+    periods, strengths = np.concatenate(list(frames.device.map(peaks, frames.pieces()))).T
     return frames.rate / periods, strengths
 
 

@@ -1,0 +1,174 @@
+"""A recording's prosody as one short vector: pitch, energy, speaking rate, pauses and rhythm.
+
+It needs no transcript. Pitch is in semitones about the recording's median and energy is in
+decibels of difference, so neither the height of a voice nor the recording's gain is in it.
+A phrase is the speech between two pauses. A syllable is a voiced peak of energy.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy import ndimage
+from scipy.signal import find_peaks
+
+from engine.core.arrays import Array
+from engine.core.audio import Audio
+from engine.frontend import voicing
+from engine.frontend.activity import detect
+from engine.frontend.framing import frame
+
+VERSION = 1
+"""Part of the cache key: raise it when a measure changes."""
+RATE = 8000
+"""Audio is brought to this rate first, so that the recording's bandwidth does not count."""
+PAUSE_SECONDS = 0.25
+MEASURES = {
+    "pitch_low": "5th percentile of pitch, in semitones about the median",
+    "pitch_high": "95th percentile of pitch, in semitones about the median",
+    "pitch_range": "pitch_high minus pitch_low",
+    "pitch_sd": "Standard deviation of pitch, in semitones",
+    "pitch_rising_share": "Share of the voiced time in which pitch rises",
+    "pitch_rise_slope": "Mean slope while pitch rises, in semitones a second",
+    "pitch_fall_slope": "Mean slope while pitch falls, in semitones a second",
+    "pitch_phrase_slope": "Median slope over a phrase (declination), in semitones a second",
+    "pitch_final_slope": "Median slope over a phrase's last 0.25 s of voicing",
+    "pitch_syllable_step": "Mean size of the step between syllables, in semitones",
+    "energy_sd": "Standard deviation of the speech's energy, in decibels",
+    "energy_phrase_slope": "Median slope over a phrase's voicing, in decibels a second",
+    "energy_syllable_step": "Mean size of the step between syllables' peaks, in decibels",
+    "speech_rate": "Syllables a second, from the first speech to the last",
+    "articulation_rate": "Syllables a second, without the pauses",
+    "pause_rate": "Pauses of 0.25 s or more, a minute",
+    "pause_share": "Share of the time that is pauses",
+    "pause_seconds": "Mean length of a pause",
+    "phrase_seconds": "Mean length of a phrase",
+    "voiced_share": "Share of the phrases' time that is voiced (after %V)",
+    "voiced_varco": "Standard deviation of voiced intervals' lengths, as a percentage of the mean",
+    "voiced_npvi": "Normalised pairwise variability index of voiced intervals",
+    "unvoiced_sd": "Standard deviation of unvoiced intervals' lengths, in seconds (after ΔC)",
+    "unvoiced_rpvi": "Raw pairwise variability index of unvoiced intervals, in seconds",
+    "syllable_varco": "As voiced_varco, for the times from one syllable's peak to the next",
+    "syllable_npvi": "As voiced_npvi, for the times from one syllable's peak to the next",
+}
+"""The vector's entries, in order. No pair of neighbours or interval spans a pause."""
+
+_HOP_SECONDS = 0.01
+_LOWEST_HZ = 55.0
+_VOICING_THRESHOLD = 0.45
+_LOCAL_SEMITONES, _OVERALL_SEMITONES = 7.0, 15.0
+"""Pitch further than these from the median of a second, or of the recording, is an error."""
+_SYLLABLE_PROMINENCE_DB = 2.0
+_SYLLABLE_FRAMES = 8
+_FINAL_FRAMES = 25
+
+
+def prosody(audio: Audio) -> Array:
+    """(measures,), with NaN for each one that the speech is too short to define."""
+    semitones, decibels, speech = contours(audio)
+    voiced = np.isfinite(semitones)
+    if not voiced.any():
+        return np.full(len(MEASURES), np.nan)
+    spoken = np.flatnonzero(speech)
+    before_pause = np.flatnonzero((np.diff(spoken) - 1) * _HOP_SECONDS >= PAUSE_SECONDS)
+    phrases = [np.arange(part[0], part[-1] + 1) for part in np.split(spoken, before_pause + 1)]
+    pauses = (np.diff(spoken)[before_pause] - 1) * _HOP_SECONDS
+    seconds = (spoken[-1] + 1 - spoken[0]) * _HOP_SECONDS
+    phrase_seconds = seconds - pauses.sum()
+
+    is_peak = np.zeros(len(voiced), bool)
+    smooth = ndimage.gaussian_filter1d(decibels, 1.5)
+    peaks, _ = find_peaks(smooth, prominence=_SYLLABLE_PROMINENCE_DB, distance=_SYLLABLE_FRAMES)
+    is_peak[peaks] = voiced[peaks]
+    # Each of these lists has an array for each phrase.
+    syllables = [phrase[is_peak[phrase]] for phrase in phrases]
+    voiced_frames = [phrase[voiced[phrase]] for phrase in phrases]
+    syllable_lengths = [np.diff(frames) * _HOP_SECONDS for frames in syllables]
+    voiced_lengths = [_run_seconds(voiced[phrase]) for phrase in phrases]
+    unvoiced_lengths = [_run_seconds(~voiced[phrase]) for phrase in phrases]
+
+    low, high = np.percentile(semitones[voiced], [5, 95])
+    slopes = (semitones[4:] - semitones[:-4]) / (4 * _HOP_SECONDS)
+    slopes = slopes[np.isfinite(slopes)]
+    measures = {
+        "pitch_low": low,
+        "pitch_high": high,
+        "pitch_range": high - low,
+        "pitch_sd": semitones[voiced].std(),
+        "pitch_rising_share": _of(np.mean, slopes > 0),
+        "pitch_rise_slope": _of(np.mean, slopes[slopes > 0]),
+        "pitch_fall_slope": _of(np.mean, slopes[slopes < 0]),
+        "pitch_phrase_slope": _median_slope(semitones, voiced_frames),
+        "pitch_final_slope": _median_slope(semitones, [f[-_FINAL_FRAMES:] for f in voiced_frames]),
+        "pitch_syllable_step": _raw_pvi([semitones[frames] for frames in syllables]),
+        "energy_sd": decibels[speech].std(),
+        "energy_phrase_slope": _median_slope(decibels, voiced_frames),
+        "energy_syllable_step": _raw_pvi([smooth[frames] for frames in syllables]),
+        "speech_rate": is_peak.sum() / seconds,
+        "articulation_rate": is_peak.sum() / phrase_seconds,
+        "pause_rate": 60 * len(pauses) / seconds,
+        "pause_share": pauses.sum() / seconds,
+        "pause_seconds": _of(np.mean, pauses),
+        "phrase_seconds": phrase_seconds / len(phrases),
+        "voiced_share": voiced.sum() * _HOP_SECONDS / phrase_seconds,
+        "voiced_varco": _varco(voiced_lengths),
+        "voiced_npvi": _normalised_pvi(voiced_lengths),
+        "unvoiced_sd": _of(np.std, np.concatenate(unvoiced_lengths), least=2),
+        "unvoiced_rpvi": _raw_pvi(unvoiced_lengths),
+        "syllable_varco": _varco(syllable_lengths),
+        "syllable_npvi": _normalised_pvi(syllable_lengths),
+    }
+    return np.array([measures[name] for name in MEASURES], np.float64)
+
+
+def contours(audio: Audio) -> tuple[Array, Array, Array]:
+    """For each 10 ms: pitch in semitones (NaN if unvoiced), decibels, and whether it is speech."""
+    hop = round(_HOP_SECONDS * audio.rate)
+    frames = frame(audio, window=2 * hop, hop=hop)
+    activity = detect(frames)
+    semitones = np.full(len(frames), np.nan)
+    if activity.speech.any():
+        hertz, strength = voicing.pitch(frames, lowest_hz=_LOWEST_HZ)
+        strength = ndimage.median_filter(strength, 5, mode="mirror")
+        voiced = np.flatnonzero(activity.speech & (strength > _VOICING_THRESHOLD))
+        if len(voiced):
+            track = ndimage.median_filter(12 * np.log2(hertz[voiced]), 5, mode="nearest")
+            # The tracker judges each frame alone, so it jumps octaves and finds formants in creak.
+            local = ndimage.median_filter(track, 101, mode="reflect")
+            kept = np.abs(track - local) < _LOCAL_SEMITONES
+            kept &= np.abs(track - np.median(track)) < _OVERALL_SEMITONES
+            semitones[voiced[kept]] = track[kept] - _of(np.median, track[kept])
+    return semitones, activity.decibels.astype(np.float64), activity.speech
+
+
+def _of(statistic: Callable[[Array], object], values: Array, least: int = 1) -> float:
+    """A statistic of the values, or NaN if there are too few."""
+    return float(np.asarray(statistic(values))) if len(values) >= least else np.nan
+
+
+def _run_seconds(mask: Array) -> Array:
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return np.asarray((edges[1::2] - edges[::2]) * _HOP_SECONDS)
+
+
+def _median_slope(contour: Array, stretches: Sequence[Array]) -> float:
+    """Per second, of a line fitted to each stretch of frames that is long enough."""
+    slopes = [
+        np.polyfit((frames - frames[0]) * _HOP_SECONDS, contour[frames], 1)[0]
+        for frames in stretches
+        if len(frames) >= _FINAL_FRAMES
+    ]
+    return _of(np.median, np.array(slopes))
+
+
+def _varco(lengths: Sequence[Array]) -> float:
+    return _of(lambda joined: 100 * joined.std() / joined.mean(), np.concatenate(lengths), least=2)
+
+
+def _raw_pvi(series: Sequence[Array]) -> float:
+    """The mean absolute difference between neighbours."""
+    return _of(np.mean, np.concatenate([np.abs(np.diff(values)) for values in series]))
+
+
+def _normalised_pvi(lengths: Sequence[Array]) -> float:
+    """The mean difference between neighbours, as a percentage of the pair's mean."""
+    return _of(np.mean, np.concatenate([200 * abs(np.diff(d)) / (d[1:] + d[:-1]) for d in lengths]))
