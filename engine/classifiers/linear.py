@@ -1,4 +1,7 @@
-"""One-against-the-rest linear SVMs (§5.5), trained in the dual, since the vectors are very long."""
+"""One-against-the-rest linear SVMs (§5.5), trained in the dual, since the vectors are very long.
+
+In this package, `labels` is the number of labels and `truth` is each row's label as an index.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +21,7 @@ from engine.corpus.recording import Recording
 
 MOST_RECORDINGS = 15_000
 SHORTEST = 1e-12
-"""The least length that a vector is divided by."""
+"""The floor on a vector's length when it is normalised, to avoid dividing by zero."""
 _BLOCK_ROWS = 256
 
 
@@ -26,7 +29,7 @@ _BLOCK_ROWS = 256
 @dataclass(frozen=True, eq=False)
 class Linear:
     weights: Array
-    """(length of a vector, labels)."""
+    """(dimensions, labels)."""
     offsets: Array
 
     def score(self, vectors: Any) -> Array:
@@ -41,7 +44,7 @@ def unit_length(vectors: Array) -> Array:
 
 
 def check_count(recordings: Sequence[Recording]) -> None:
-    """For a system that holds the inner product of every pair of recordings."""
+    """Refuse a corpus whose kernel matrix, of every pair of recordings, would be too large."""
     count = sum(recording.split in (None, "train") for recording in recordings)
     if count > MOST_RECORDINGS:
         raise IsoglossError(
@@ -50,14 +53,14 @@ def check_count(recordings: Sequence[Recording]) -> None:
         )
 
 
-def svm_duals(products: Array, truth: Array, labels: int, cost: float) -> tuple[Array, Array]:
+def svm_duals(kernel: Array, truth: Array, labels: int, cost: float) -> tuple[Array, Array]:
     """(rows, labels) αy and (labels,) offsets of equation 5.17, from the rows' inner products.
 
-    Each label and its rest weigh the same. `cost` is C for vectors whose mean squared distance
-    from their centre is 1, so one value suits any kind of vector. This overwrites `products`,
-    which may be most of the memory in use.
+    The two classes of each SVM have equal total weight. `cost` is C for vectors whose mean squared
+    distance from their centre is 1, so one value suits any kind of vector. This overwrites
+    `kernel`, which may be most of the memory in use.
     """
-    kernel, means = products, products.mean(axis=0)
+    means = kernel.mean(axis=0)
     kernel -= means
     kernel -= (means - means.mean())[:, None]
     kernel /= (scale := max(float(kernel.trace()) / len(kernel), 1e-12))
@@ -71,12 +74,12 @@ def svm_duals(products: Array, truth: Array, labels: int, cost: float) -> tuple[
 
 
 def fit_svms(vectors: Any, truth: Array, labels: int, *, cost: float, device: Device) -> Linear:
-    """From dense or sparse float32 rows and their labels' indices."""
+    """Train an SVM for each label on dense or sparse float32 rows."""
     if sparse.issparse(vectors):
-        products, columns = np.empty((len(truth), len(truth))), vectors.T.tocsr()
+        kernel, columns = np.empty((len(truth), len(truth))), vectors.T.tocsr()
         for rows in gen_batches(len(truth), _BLOCK_ROWS):
-            products[rows] = (vectors[rows] @ columns).toarray()
+            kernel[rows] = (vectors[rows] @ columns).toarray()
     else:
-        products = BlockMatrix.of(vectors).products(device)
-    duals, offsets = svm_duals(products, truth, labels, cost)
+        kernel = BlockMatrix.of(vectors).products(device)
+    duals, offsets = svm_duals(kernel, truth, labels, cost)
     return Linear(np.asarray(vectors.T @ duals.astype(np.float32)), offsets)

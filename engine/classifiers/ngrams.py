@@ -17,26 +17,28 @@ WEIGHT_LIMITS = (0.26, 1.28)
 
 @dataclass(frozen=True, eq=False)
 class Ngrams:
-    """One recording's distinct n-grams, each as a number, and the share of its n-grams each is."""
+    """One recording's distinct n-grams, coded as integers, and their relative frequencies."""
 
     codes: Array
     shares: Array
 
 
 def count_ngrams(tokens: Array, *, order: int, size: int, positions: Array | None = None) -> Ngrams:
-    """From (T,) tokens below `size`, or (T, n) where each place has its n best.
+    """Count the n-grams of (T,) tokens below `size`, or of (T, n) n-best tokens.
 
-    An n-gram is counted only where its `positions` follow one another, so none spans a pause.
+    An n-gram is counted only where its `positions` are consecutive, so none spans a pause.
     """
-    places = len(tokens) - order + 1
-    if places < 1:
+    windows = len(tokens) - order + 1
+    if windows < 1:
         return Ngrams(np.empty(0, np.int64), np.empty(0, np.float32))
     choices = tokens.reshape(len(tokens), -1).astype(np.int64)
-    codes = choices[:places]
+    codes = choices[:windows]
     for step in range(1, order):
-        codes = (codes[:, :, None] * size + choices[step : step + places, None]).reshape(places, -1)
+        codes = (codes[:, :, None] * size + choices[step : step + windows, None]).reshape(
+            windows, -1
+        )
     if positions is not None:
-        codes = codes[positions[order - 1 :] - positions[:places] == order - 1]
+        codes = codes[positions[order - 1 :] - positions[:windows] == order - 1]
     distinct, counts = np.unique(codes, return_counts=True)
     return Ngrams(distinct, (counts / max(codes.size, 1)).astype(np.float32))  # 4.1
 
@@ -62,11 +64,12 @@ class NgramSvms:
         device: Device,
         power: float = 1.0,
     ) -> "NgramSvms":
-        """A `power` under 1 compresses the weighted shares, and brings vectors to one length."""
+        """A `power` under 1 compresses the weighted frequencies, then scales to unit length."""
         vocabulary, column = np.unique(
-            np.concatenate([c.codes for c in counts]), return_inverse=True
+            np.concatenate([ngrams.codes for ngrams in counts]), return_inverse=True
         )
-        overall = np.bincount(column, np.concatenate([c.shares for c in counts])) / len(counts)
+        shares = np.concatenate([ngrams.shares for ngrams in counts])
+        overall = np.bincount(column, shares) / len(counts)
         limits = np.sqrt(len(vocabulary)) * np.array(WEIGHT_LIMITS)
         weights = np.clip(1 / np.sqrt(overall), *limits).astype(np.float32)  # 4.2
         vectors = _vectors(counts, vocabulary, weights, power)
@@ -78,7 +81,7 @@ class NgramSvms:
     def score(self, counts: Sequence[Ngrams]) -> Array:
         """(recordings, labels), with NaN for a recording that has no n-gram."""
         scores = self.svms.score(_vectors(counts, self.vocabulary, self.weights, self.power))
-        scores[[not len(one.codes) for one in counts]] = np.nan
+        scores[[not len(ngrams.codes) for ngrams in counts]] = np.nan
         return scores
 
 
@@ -86,10 +89,10 @@ def _vectors(
     counts: Sequence[Ngrams], vocabulary: Array, weights: Array, power: float
 ) -> sparse.csr_array:
     columns, values = [], []
-    for one in counts:
-        column = np.minimum(np.searchsorted(vocabulary, one.codes), len(vocabulary) - 1)
-        known = vocabulary[column] == one.codes
-        value = (one.shares[known] * weights[column[known]]) ** np.float32(power)
+    for ngrams in counts:
+        column = np.minimum(np.searchsorted(vocabulary, ngrams.codes), len(vocabulary) - 1)
+        known = vocabulary[column] == ngrams.codes
+        value = (ngrams.shares[known] * weights[column[known]]) ** np.float32(power)
         columns.append(column[known])
         values.append(value if power == 1 else value / np.linalg.norm(value))
     starts = np.cumsum([0, *map(len, columns)])

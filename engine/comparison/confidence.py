@@ -7,7 +7,7 @@ import numpy as np
 from engine.comparison.jackknife import mean, of_sums
 from engine.comparison.panel import Answers
 from engine.core.arrays import Array
-from engine.scoring.detection import Trials, log_likelihood_ratios
+from engine.scoring.detection import DetectionTrials, log_likelihood_ratios
 
 _MOST_LEVELS = 11
 _BANDS = 5
@@ -60,7 +60,7 @@ def no_detection() -> dict[str, Any]:
 def _detection(side: Answers, scores: Array) -> dict[str, Any]:
     """The interval is that of the mean of the two error rates, at the EER's own threshold."""
     target = side.truth[:, None] == np.arange(scores.shape[1])
-    if len(np.unique(side.truth)) < 2 or (roc := Trials(scores, target).roc()) is None:
+    if len(np.unique(side.truth)) < 2 or (roc := DetectionTrials(scores, target).roc()) is None:
         return no_detection()
     eer = roc.eer()
     missed = _share_below(scores, target, eer) * target

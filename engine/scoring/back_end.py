@@ -8,10 +8,9 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.stored import stored
-from engine.scoring import fusion
 from engine.scoring.calibration import Calibration
-from engine.scoring.fusion import Method as FusionMethod
-from engine.scoring.normalisation import Method as NormalisationMethod
+from engine.scoring.fusion import Fuser, FusionMethod, fit_fusion
+from engine.scoring.normalisation import NormalisationMethod
 from engine.scoring.targets import Targets
 
 FUSED = "fused"
@@ -42,18 +41,18 @@ def fusions(
 
 
 def scored(scores: Array) -> Array:
-    """Which rows hold a system's answer."""
+    """Which rows have scores. A system gives NaN for speech that it cannot score."""
     return np.asarray(np.isfinite(scores).all(axis=-1))
 
 
 @stored("back-end")
 @dataclass(frozen=True, eq=False)
 class BackEnd:
-    """It keeps the held-out scores, so as to fit a fusion for whichever systems answer."""
+    """Keeps the held-out scores, to fit a fusion for any subset of systems that score a row."""
 
     calibrations: dict[str, Calibration]
     groups: dict[str, tuple[str, ...]]
-    method: fusion.Method
+    method: FusionMethod
     held_out: dict[str, Array]
     targets: Targets
 
@@ -66,7 +65,7 @@ class BackEnd:
         groups: dict[str, tuple[str, ...]],
         settings: Scores,
     ) -> "BackEnd":
-        """From held-out speech. A system that scored none of it will give no answers."""
+        """Fit on held-out speech. A system that scored none of it will always give NaN."""
         calibrations = {
             name: Calibration.fit(
                 scores[rows], seconds[rows], targets[rows], settings.normalisation
@@ -80,48 +79,47 @@ class BackEnd:
         return cls(calibrations, groups, settings.fusion, held_out, targets)
 
     def apply(self, raw: Mapping[str, Array], seconds: Array) -> dict[str, Array]:
-        """Each system's and each fusion's log probabilities, with NaN where it has no answer."""
-        found = _calibrate(self.calibrations, raw, seconds)
+        """Each system's and each fusion's log probabilities, with NaN for rows it cannot score."""
+        output = _calibrate(self.calibrations, raw, seconds)
         for name, members in self.groups.items():
-            answered = np.column_stack([scored(found[member]) for member in members])
-            found[name] = np.full_like(found[members[0]], np.nan)
+            answered = np.column_stack([scored(output[member]) for member in members])
+            output[name] = np.full_like(output[members[0]], np.nan)
             for pattern in np.unique(answered[answered.any(axis=1)], axis=0):
                 rows = (answered == pattern).all(axis=1)
-                used = self.taking_part([members[i] for i in np.flatnonzero(pattern)])
-                scores = np.stack([found[member][rows] for member in used], axis=1)
-                found[name][rows] = self._fuser(used)(scores) if len(used) > 1 else scores[:, 0]
-        return found
+                used = self._fusable([members[i] for i in np.flatnonzero(pattern)])
+                scores = np.stack([output[member][rows] for member in used], axis=1)
+                output[name][rows] = self._fuser(used)(scores) if len(used) > 1 else scores[:, 0]
+        return output
 
-    def taking_part(self, answering: Sequence[str]) -> tuple[str, ...]:
-        """Drop the systems that answer most rarely until the rest share enough held-out speech."""
+    def _fusable(self, answering: Sequence[str]) -> tuple[str, ...]:
+        """Drop the systems with fewest scores until the rest share a third of the speakers."""
         used = list(answering)
-        everyone = len(np.unique(self.targets.speakers))
-        while (
-            len(used) > 1 and 3 * len(np.unique(self.targets.speakers[self._rows(used)])) < everyone
-        ):
+        speakers = self.targets.speakers
+        total = len(np.unique(speakers))
+        while len(used) > 1 and 3 * len(np.unique(speakers[self._shared_rows(used)])) < total:
             used.remove(min(used, key=lambda name: scored(self.held_out[name]).sum()))
         return tuple(used)
 
-    def _rows(self, names: Sequence[str]) -> Array:
+    def _shared_rows(self, names: Sequence[str]) -> Array:
         return np.asarray(np.all([scored(self.held_out[name]) for name in names], axis=0))
 
     @cached_property
-    def _fusers(self) -> dict[tuple[str, ...], fusion.Fuser]:
+    def _fusers(self) -> dict[tuple[str, ...], Fuser]:
         return {}
 
-    def _fuser(self, names: tuple[str, ...]) -> fusion.Fuser:
+    def _fuser(self, names: tuple[str, ...]) -> Fuser:
         if names not in self._fusers:
-            rows = self._rows(names)
+            rows = self._shared_rows(names)
             scores = np.stack([self.held_out[name][rows] for name in names], axis=1)
-            self._fusers[names] = fusion.fit(self.method, scores, self.targets[rows])
+            self._fusers[names] = fit_fusion(self.method, scores, self.targets[rows])
         return self._fusers[names]
 
 
 def _calibrate(
     calibrations: Mapping[str, Calibration], raw: Mapping[str, Array], seconds: Array
 ) -> dict[str, Array]:
-    found = {name: np.full(scores.shape, np.nan) for name, scores in raw.items()}
+    output = {name: np.full(scores.shape, np.nan) for name, scores in raw.items()}
     for name in raw.keys() & calibrations.keys():
         if (rows := scored(raw[name])).any():
-            found[name][rows] = calibrations[name].apply(raw[name][rows], seconds[rows])
-    return found
+            output[name][rows] = calibrations[name].apply(raw[name][rows], seconds[rows])
+    return output

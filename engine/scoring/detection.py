@@ -41,47 +41,44 @@ class Roc:
         return missed / missed[-1], 1 - rejected / rejected[-1]
 
     def eer(self) -> float:
-        """Where misses equal false alarms on the convex hull."""
+        """The equal error rate, read from the convex hull."""
         misses, alarms = self.hull().errors()
         return float(np.interp(0.0, misses - alarms, misses))
 
     def min_cllr(self) -> float:
-        """Cllr after the best monotonic recalibration of these very trials."""
+        """Cllr after the best monotonic recalibration of the same trials."""
         hull = self.hull()
         p, q = hull.targets / hull.targets.sum(), hull.others / hull.others.sum()
         return abs(float(np.sum(xlogy(p, p / (p + q)) + xlogy(q, q / (p + q))) / np.log(4)))
 
     def det(self) -> dict[str, list[float]]:
-        """The curve, thinned to points that are evenly spaced along it on probit axes."""
+        """The DET curve, thinned to points that are evenly spaced along it on probit axes."""
         misses, alarms = self.errors()
         along = ndtri(misses.clip(1e-4, 1 - 1e-4)) - ndtri(alarms.clip(1e-4, 1 - 1e-4))
-        marks = np.searchsorted(along, np.linspace(along[0], along[-1], _DET_POINTS - 1))
-        kept = np.unique(np.append(marks, len(along) - 1))
-        if len(along) <= _DET_POINTS:
-            kept = np.arange(len(along))
-        return {
-            "miss": misses[kept].round(6).tolist(),
-            "false_alarm": alarms[kept].round(6).tolist(),
-        }
+        if len(along) > _DET_POINTS:
+            marks = np.searchsorted(along, np.linspace(along[0], along[-1], _DET_POINTS - 1))
+            kept = np.unique(np.append(marks, len(along) - 1))
+            misses, alarms = misses[kept], alarms[kept]
+        return {"miss": misses.round(6).tolist(), "false_alarm": alarms.round(6).tolist()}
 
 
-class Trials:
-    """Scores and whether each is a target, both (recordings, any), sorted once.
+class DetectionTrials:
+    """Log likelihood ratios and whether each is a target trial, both (recordings, trials).
 
-    The measures take a weight for each recording, so a resample costs no new sort.
+    They are sorted once. The measures take a weight for each recording, so that a bootstrap
+    resample needs no new sort.
     """
 
     def __init__(self, ratios: Array, is_target: Array) -> None:
         distinct, rank = np.unique(ratios.ravel(), return_inverse=True)
-        self._recordings = len(ratios)
-        self._flat = is_target.ravel()
+        targets = is_target.ravel()
         self._rows = np.repeat(np.arange(len(ratios)), ratios.shape[1])
         # Neighbouring scores that are all targets, or all not, make one straight step.
-        kind = np.zeros(len(distinct), int)
-        kind[rank[self._flat]] += 1
-        kind[rank[~self._flat]] += 2
+        kind = np.zeros(len(distinct), int)  # 1: targets only, 2: non-targets only, 3: both.
+        kind[rank[targets]] += 1
+        kind[rank[~targets]] += 2
         step = np.append(0, np.cumsum((kind[1:] != kind[:-1]) | (kind[1:] == 3)))
-        self._cells = 2 * step[rank] + self._flat
+        self._cells = 2 * step[rank] + targets
         self._size = 2 * (int(step[-1]) + 1)
         losses = np.logaddexp(0, np.where(is_target, -ratios, ratios)) / np.log(2)
         sides = (is_target, ~is_target)
@@ -90,8 +87,8 @@ class Trials:
 
     def roc(self, weights: Array | None = None) -> Roc | None:
         """None unless there are trials of both kinds."""
-        spread = None if weights is None else weights[self._rows]
-        steps = np.bincount(self._cells, spread, self._size).reshape(-1, 2)
+        trial_weights = None if weights is None else weights[self._rows]
+        steps = np.bincount(self._cells, trial_weights, self._size).reshape(-1, 2)
         others, targets = steps[steps[:, 0] + steps[:, 1] > 0].T
         return Roc(targets, others) if targets.any() and others.any() else None
 
@@ -100,21 +97,22 @@ class Trials:
         return roc.eer() if roc else None
 
     def cllr(self, weights: Array | None = None) -> float | None:
-        """Bits lost on a trial, targets and non-targets counting equally. Ratios of 0 cost 1."""
+        """The log-likelihood-ratio cost in bits, which is 1 if every log ratio is 0."""
         if weights is None:
-            weights = np.ones(self._recordings)
+            weights = np.ones(self._counts.shape[1])
         counts = self._counts @ weights
         return float(np.mean(self._losses @ weights / counts)) if counts.all() else None
 
 
-def pooled_trials(ratios: Array, truth: Array) -> Trials:
+def pooled_trials(ratios: Array, truth: Array) -> DetectionTrials:
     """All the trials under one threshold."""
-    return Trials(ratios, truth[:, None] == np.arange(ratios.shape[1]))
+    return DetectionTrials(ratios, truth[:, None] == np.arange(ratios.shape[1]))
 
 
 def label_eers(ratios: Array, truth: Array) -> list[float | None]:
     """Each label's EER under a threshold of its own."""
-    return [Trials(ratios[:, [i]], truth[:, None] == i).eer() for i in range(ratios.shape[1])]
+    labels = range(ratios.shape[1])
+    return [DetectionTrials(ratios[:, [i]], truth[:, None] == i).eer() for i in labels]
 
 
 def average_cost(ratios: Array, truth: Array) -> float | None:

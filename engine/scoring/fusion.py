@@ -11,19 +11,19 @@ from engine.core.arrays import Array
 from engine.scoring.calibration import OFFSET_PRIOR, Calibration, minimise
 from engine.scoring.targets import Targets
 
-Method: TypeAlias = Literal["logistic", "least-squares", "gaussian"]
+FusionMethod: TypeAlias = Literal["logistic", "least-squares", "gaussian"]
 Fuser: TypeAlias = Callable[[Array], Array]
 
 WEIGHT_PRIOR = 0.3
-"""The standard deviation expected of a system's weight."""
+"""The standard deviation of the prior on a system's weight."""
 _GAUSSIAN_FOLDS = 5
 
 
-def fit(method: Method, scores: Array, targets: Targets) -> Fuser:
-    """A function from such scores to (rows, labels) log probabilities under equal priors."""
+def fit_fusion(method: FusionMethod, scores: Array, targets: Targets) -> Fuser:
+    """Fit a function from such scores to (rows, labels) log probabilities under equal priors."""
     fitter = {"logistic": _logistic, "least-squares": _least_squares, "gaussian": _gaussian}[method]
-    fuse = fitter(_relative(scores), targets)
-    return lambda new: np.asarray(log_softmax(fuse(_relative(new)), axis=1))
+    fuse = fitter(_centred(scores), targets)
+    return lambda new: np.asarray(log_softmax(fuse(_centred(new)), axis=1))
 
 
 def _logistic(scores: Array, targets: Targets) -> Fuser:
@@ -34,25 +34,25 @@ def _logistic(scores: Array, targets: Targets) -> Fuser:
 
     def loss(x: Array) -> tuple[float, Array]:
         value, gradient = targets.cross_entropy(x[:systems] @ scores + x[systems:])
-        pull = (x - expected) / spread**2
+        prior = (x - expected) / spread**2
         slopes = np.r_[np.einsum("nsl,nl->s", scores, gradient), gradient.sum(axis=0)]
-        return value + pull @ (x - expected) / 2, slopes + pull
+        return value + prior @ (x - expected) / 2, slopes + prior
 
     x = minimise(loss, expected, [(0, None)] * systems + [(None, None)] * targets.labels)
     return lambda new: x[:systems] @ new + x[systems:]
 
 
 def _least_squares(scores: Array, targets: Targets) -> Fuser:
-    """Equations 6.2 and 6.3. Its outputs lie near 0 and 1, so they are calibrated in turn."""
+    """Equations 6.2 and 6.3. Its outputs lie near 0 and 1, so they are then calibrated."""
     roots = np.sqrt(targets.weights)[:, None]
     design = (scores * roots[:, None]).transpose(0, 2, 1).reshape(-1, scores.shape[1])
-    wanted = (np.eye(targets.labels)[targets.truth] - 1 / targets.labels) * roots
-    weights = np.linalg.pinv(design) @ wanted.ravel()
+    one_hot = (np.eye(targets.labels)[targets.truth] - 1 / targets.labels) * roots
+    weights = np.linalg.pinv(design) @ one_hot.ravel()
     return _calibrated(lambda new: weights @ new, weights @ scores, targets)
 
 
 def _gaussian(scores: Array, targets: Targets) -> Fuser:
-    """A Gaussian for each label over all the scores, calibrated on speakers left out in turn."""
+    """A Gaussian for each label over all the scores, calibrated by cross-validation."""
     rows = scores.reshape(len(scores), -1)
     back_end = fit_gaussians(rows, targets.truth, targets.labels)
     held_out = np.zeros((len(rows), targets.labels))
@@ -69,5 +69,5 @@ def _calibrated(fuse: Fuser, outputs: Array, targets: Targets) -> Fuser:
     return lambda new: calibration.apply(fuse(new), np.ones(len(new)))
 
 
-def _relative(scores: Array) -> Array:
+def _centred(scores: Array) -> Array:
     return np.asarray(scores - scores.mean(axis=2, keepdims=True, dtype=np.float64))

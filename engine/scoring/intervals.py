@@ -9,7 +9,7 @@ from engine.core.arrays import Array
 
 Interval: TypeAlias = list[float] | None
 Measures: TypeAlias = Callable[[Array], Mapping[str, float | None]]
-"""From a weight for each recording to named values."""
+"""Computes named measures from a weight for each recording."""
 
 RESAMPLES = 1000
 MIN_SPEAKERS = 5
@@ -20,7 +20,7 @@ _Z = 1.959963984540054
 def bootstrap(measures: Measures, speakers: Sequence[str], *, seed: int) -> dict[str, Interval]:
     """Percentile intervals. `speakers` names each recording's speaker.
 
-    An interval is None where resampling can tell nothing: there are too few speakers, every
+    An interval is None where the bootstrap is uninformative: there are too few speakers, every
     resample gives the same value, or more than one in twenty gives none.
     """
     names, speaker_of = np.unique(np.asarray(speakers, object), return_inverse=True)
@@ -34,9 +34,9 @@ def bootstrap(measures: Measures, speakers: Sequence[str], *, seed: int) -> dict
 
 
 def accuracy_interval(right: Array, speakers: Sequence[str], resampled: Interval) -> Interval:
-    """The resampled interval, widened to Wilson's where that reaches further.
+    """The union of the bootstrap interval and Wilson's.
 
-    Resampling is too sure of itself near 0 and 1, and says nothing when all answers are right.
+    The bootstrap is too narrow near 0 and 1, and gives no interval when all answers are right.
     """
     count = len(set(speakers))
     if count < MIN_SPEAKERS:
@@ -50,9 +50,9 @@ def accuracy_interval(right: Array, speakers: Sequence[str], resampled: Interval
 def wilson(share: float, count: int) -> list[float]:
     """Wilson's score interval for a share of `count` independent trials."""
     centre = share + _Z**2 / (2 * count)
-    reach = _Z * (share * (1 - share) / count + _Z**2 / (4 * count**2)) ** 0.5
+    margin = _Z * (share * (1 - share) / count + _Z**2 / (4 * count**2)) ** 0.5
     scale = 1 + _Z**2 / count
-    return [round((centre - reach) / scale, 12) + 0.0, round((centre + reach) / scale, 12)]
+    return [round((centre - margin) / scale, 12) + 0.0, round((centre + margin) / scale, 12)]
 
 
 def _percentiles(values: Sequence[float | None]) -> Interval:

@@ -44,19 +44,19 @@ def unweighted_average_recall(matrix: Array) -> float | None:
 
 
 def cross_entropy(log_probabilities: Array, truth: Array) -> float:
-    """Bits lost on the true label, each label counting equally. Guessing costs log₂(labels)."""
+    """In bits, with equal total weight for each label. Guessing costs log₂(labels)."""
     losses = -log_probabilities[np.arange(len(truth)), truth] / np.log(2)
-    return float(np.average(losses, weights=_balancing(truth)))
+    return float(np.average(losses, weights=_label_weights(truth)))
 
 
 def calibration(log_probabilities: Array, truth: Array) -> list[dict[str, Any]]:
-    """Bins of the answer's probability, and how often such answers were right.
+    """A reliability table: accuracy in each bin of the chosen label's probability.
 
     The probabilities assume equal priors, so each label carries the same total weight here.
     """
     confidence = np.exp(log_probabilities.max(axis=1))
     right = log_probabilities.argmax(axis=1) == truth
-    weights = _balancing(truth)
+    weights = _label_weights(truth)
     bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
     return [
         {
@@ -70,5 +70,5 @@ def calibration(log_probabilities: Array, truth: Array) -> list[dict[str, Any]]:
     ]
 
 
-def _balancing(truth: Array) -> Array:
+def _label_weights(truth: Array) -> Array:
     return np.asarray(1 / np.bincount(truth)[truth])

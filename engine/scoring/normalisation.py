@@ -1,4 +1,4 @@
-"""Score normalisation (§5.9). The other labels' models stand in for impostors."""
+"""Score normalisation (§5.9). The other labels' models serve as the impostor cohort."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -9,22 +9,22 @@ from scipy.special import logsumexp
 from engine.core.arrays import Array
 from engine.core.stored import stored
 
-Method: TypeAlias = Literal["none", "z", "t", "zt", "llr", "max"]
+NormalisationMethod: TypeAlias = Literal["none", "z", "t", "zt", "llr", "max"]
 
 
 @stored("normaliser")
 @dataclass(frozen=True, eq=False)
 class Normaliser:
-    method: Method
+    method: NormalisationMethod
     means: Array
-    """Of each label's scores for held-out recordings of the other labels."""
+    """The mean of each label's scores on held-out recordings of the other labels."""
     deviations: Array
 
     @classmethod
-    def fit(cls, method: Method, scores: Array, truth: Array) -> "Normaliser":
+    def fit(cls, method: NormalisationMethod, scores: Array, truth: Array) -> "Normaliser":
         impostors = [scores[truth != label, label] for label in range(scores.shape[1])]
-        means = np.array([own.mean() if len(own) else 0.0 for own in impostors])
-        deviations = np.array([own.std() if len(own) else 0.0 for own in impostors])
+        means = np.array([column.mean() if len(column) else 0.0 for column in impostors])
+        deviations = np.array([column.std() if len(column) else 0.0 for column in impostors])
         return cls(method, means, np.where(deviations > 1e-12, deviations, 1.0))
 
     def apply(self, scores: Array) -> Array:
@@ -34,11 +34,11 @@ class Normaliser:
         if self.method in ("none", "z"):
             return scores
         labels = scores.shape[1]
-        rivals = scores[:, [np.delete(np.arange(labels), label) for label in range(labels)]]
+        cohort = scores[:, [np.delete(np.arange(labels), label) for label in range(labels)]]
         if self.method == "llr":  # 5.33
-            return np.asarray(scores - logsumexp(rivals, axis=2) + np.log(labels - 1))
+            return np.asarray(scores - logsumexp(cohort, axis=2) + np.log(labels - 1))
         if self.method == "max":  # 5.34
-            return np.asarray(scores - rivals.max(axis=2))
-        # One rival has no spread, and that of two is too often near zero to divide by.
-        spread = np.maximum(rivals.std(axis=2), 1e-12) if labels > 3 else 1.0
-        return np.asarray((scores - rivals.mean(axis=2)) / spread)
+            return np.asarray(scores - cohort.max(axis=2))
+        # T-norm. With a cohort of one or two, the deviation is too often near zero to divide by.
+        spread = np.maximum(cohort.std(axis=2), 1e-12) if labels > 3 else 1.0
+        return np.asarray((scores - cohort.mean(axis=2)) / spread)

@@ -1,4 +1,4 @@
-"""What calibration and fusion aim at: the true labels of held-out speech, all weighing alike."""
+"""The true labels of held-out speech, as the targets that calibration and fusion are fitted to."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +14,7 @@ from engine.core.stored import stored
 @dataclass(frozen=True, eq=False)
 class Targets:
     truth: Array
+    """Each row's label, as an index."""
     speakers: Array
     """Each row's speaker, as a number."""
     labels: int
@@ -23,22 +24,22 @@ class Targets:
 
     @cached_property
     def weights(self) -> Array:
-        """Equal for each label, and summing to the number of independent cases.
+        """Each row's weight. Labels have equal totals, which sum to the effective sample size.
 
-        Those are the speakers, but fewer where a label's whole weight rests on a few.
+        That is the number of speakers, or less where some label has few speakers.
         """
         present = np.unique(self.truth)
-        each = [len(np.unique(self.speakers[self.truth == label])) for label in present]
-        cases = min(len(present) ** 2 / np.sum(1 / np.array(each)), len(np.unique(self.speakers)))
-        return np.asarray(cases / len(present) / np.bincount(self.truth)[self.truth])
+        counts = [len(np.unique(self.speakers[self.truth == label])) for label in present]
+        size = min(len(present) ** 2 / np.sum(1 / np.array(counts)), len(np.unique(self.speakers)))
+        return np.asarray(size / len(present) / np.bincount(self.truth)[self.truth])
 
     @cached_property
-    def wanted(self) -> Array:
-        """(rows, labels): just short of certain, after Platt, since few cases prove little."""
-        doubt = 1 / (self.weights.sum() + 2)
-        return np.asarray(np.eye(self.labels)[self.truth] * (1 - doubt) + doubt / self.labels)
+    def smoothed(self) -> Array:
+        """(rows, labels): one-hot with Platt's smoothing, which is larger for few speakers."""
+        mass = 1 / (self.weights.sum() + 2)
+        return np.asarray(np.eye(self.labels)[self.truth] * (1 - mass) + mass / self.labels)
 
     def cross_entropy(self, logits: Array) -> tuple[float, Array]:
         """The weighted loss of (rows, labels) logits, and its gradient."""
-        logs, weights = log_softmax(logits, axis=1), self.weights[:, None]
-        return -float((weights * self.wanted * logs).sum()), weights * (np.exp(logs) - self.wanted)
+        logs, weights, target = log_softmax(logits, axis=1), self.weights[:, None], self.smoothed
+        return -float((weights * target * logs).sum()), weights * (np.exp(logs) - target)

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
-from engine.scoring import fusion
 from engine.scoring.back_end import BackEnd, Scores, fusions
 from engine.scoring.calibration import Calibration
+from engine.scoring.fusion import fit_fusion
 from engine.scoring.normalisation import Normaliser
 from engine.scoring.targets import Targets
 
@@ -87,13 +87,13 @@ def test_scores_that_never_varied_when_held_out_are_not_trusted():
 def test_fusion_adds_independent_evidence_and_counts_a_copy_once(method, within):
     a, b = evidence(1.0, 4), evidence(0.7, 5)
     scores = np.stack([a, a, b], axis=1)
-    assert gap(fusion.fit(method, scores, TARGETS)(scores), a + b) < within
+    assert gap(fit_fusion(method, scores, TARGETS)(scores), a + b) < within
 
 
 def test_logistic_fusion_of_two_labels_is_scikit_learns_regression():
     rows = TRUTH < 2
     scores = np.stack([evidence(1.0, 4), 3 * evidence(0.5, 5)], axis=1)[rows][:, :, :2]
-    ours = fusion.fit("logistic", scores, Targets(TRUTH[rows], np.flatnonzero(rows), 2))(scores)
+    ours = fit_fusion("logistic", scores, Targets(TRUTH[rows], np.flatnonzero(rows), 2))(scores)
     ratios = scores[:, :, 1] - scores[:, :, 0]
     peer = LogisticRegression(C=1e6, class_weight="balanced").fit(ratios, TRUTH[rows])
     np.testing.assert_allclose(np.exp(ours), peer.predict_proba(ratios), atol=0.01)

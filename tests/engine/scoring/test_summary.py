@@ -79,7 +79,7 @@ def test_ties_and_weights_are_as_repeated_trials_in_llreval(seed):
     target = np.arange(40) % 4 == 0
     scores = (rng.normal(size=40) + target).round()
     weights = np.append([1, 1], rng.integers(0, 3, 38))
-    trials = detection.Trials(scores[:, None], target[:, None])
+    trials = detection.DetectionTrials(scores[:, None], target[:, None])
     repeated, hit = np.repeat(scores, weights), np.repeat(target, weights)
     expected = tarnon_2_eer_cllr_mincllr(repeated[hit], repeated[~hit])
     ours = trials.eer(weights), trials.cllr(weights), trials.roc(weights).min_cllr()
