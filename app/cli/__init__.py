@@ -26,10 +26,10 @@ from engine.core.errors import IsoglossError
 
 
 class _Commands(TyperGroup):
-    """Shows a fault that is the user's to mend as a message, with no traceback."""
+    """Shows errors in the user's input or set-up as a message, without a traceback."""
 
     def invoke(self, ctx: Any) -> Any:
-        if isinstance(sys.stdout, TextIOWrapper):  # A pipe on Windows cannot take every label.
+        if isinstance(sys.stdout, TextIOWrapper):  # A Windows pipe cannot encode every label.
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)

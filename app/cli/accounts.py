@@ -1,4 +1,4 @@
-"""`isogloss account` and `isogloss token`: ways in, for whoever runs the server."""
+"""`isogloss account` and `isogloss token`: sign-in links and API tokens, for the operator."""
 
 from typing import Annotated
 
@@ -8,7 +8,8 @@ account = typer.Typer(help="Researchers' accounts.", no_args_is_help=True)
 token = typer.Typer(help="Tokens for the API.", no_args_is_help=True)
 
 ServerPort = Annotated[
-    int, typer.Option(min=1, max=65535, help="The server's, unless ISOGLOSS_PUBLIC_URL is set.")
+    int,
+    typer.Option(min=1, max=65535, help="The server's port, unless ISOGLOSS_PUBLIC_URL is set."),
 ]
 
 
@@ -17,7 +18,7 @@ def link(
     name: Annotated[str | None, typer.Argument(help="By default, the oldest account.")] = None,
     port: ServerPort = 8000,
 ) -> None:
-    """Print a one-time link that signs a researcher in. Any earlier link of theirs ends."""
+    """Print a one-time link that signs a researcher in, and cancel their earlier links."""
     from app.accounts import keys, service
     from app.platform.settings import Settings
     from app.workflows.schema import open_database
@@ -31,7 +32,7 @@ def link(
 def create(
     name: Annotated[str, typer.Argument(help="What the token is for.")],
     researcher: Annotated[
-        str | None, typer.Option(help="Whose it is. By default, the oldest account's.")
+        str | None, typer.Option(help="Its owner. By default, the oldest account.")
     ] = None,
 ) -> None:
     """Print a new token. Only its hash is kept, so it cannot be shown again."""

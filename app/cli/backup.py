@@ -33,7 +33,7 @@ def restore(
         typer.Option(help="A later ledger of erasures: ledger.json, a data folder or a backup."),
     ] = None,
 ) -> None:
-    """Fill an empty installation from a backup, and erase again what has been erased since."""
+    """Restore a backup into an empty installation, and repeat the erasures made since."""
     from app.platform.settings import Settings
     from app.workflows.backup import service
 
@@ -78,7 +78,9 @@ def _moment(moment: datetime) -> str:
 
 def _fail_on_faults(contents: "Contents") -> None:
     if contents.faults:
-        typer.echo("Error: all else is there, but these files cannot be used:", err=True)
+        typer.echo(
+            "Error: these files cannot be used, though everything else was copied:", err=True
+        )
         for fault in contents.faults:
             typer.echo(f"  {fault}", err=True)
         raise typer.Exit(1)

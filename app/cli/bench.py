@@ -1,10 +1,11 @@
-"""`isogloss bench`: this machine's speed, beside other libraries'."""
+"""`isogloss bench`: time Isogloss and other libraries on this machine."""
 
 import json
 from typing import Annotated, Literal
 
 import typer
 
+from app.cli.options import AsJson
 from engine.core.progress_bar import progress_bar
 
 
@@ -17,14 +18,14 @@ def bench(
         Literal["auto", "cpu", "cuda"] | None,
         typer.Option(case_sensitive=False, help="Overrides ISOGLOSS_DEVICE."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Time Isogloss beside each installed peer. Exits with 1 if their answers disagree."""
-    from app.platform.settings import Settings
+    """Time Isogloss against comparable libraries. Exits with 1 if their results disagree."""
     from engine.benchmark.cases import describe, run
     from engine.hardware.selection import choose_device
+    from engine.hardware.settings import EngineSettings
 
-    chosen = choose_device(device or Settings().device)
+    chosen = choose_device(device or EngineSettings().device)
     typer.echo(f"Timing on {chosen}, with synthetic speech.", err=True)
     with progress_bar() as progress:
         results = run(chosen, cases or (), progress=progress)

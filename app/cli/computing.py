@@ -6,34 +6,24 @@ from pathlib import Path
 
 import typer
 
-from app.platform.settings import Settings
 from engine.compute.runtime import Runtime
-from engine.core.progress import Progress
+from engine.core.progress import Progress, part_of
 from engine.core.progress_bar import progress_bar
 from engine.corpus.check import load_corpus
 from engine.corpus.reading_options import ReadingOptions
 from engine.corpus.recording import Corpus
 from engine.hardware.cluster import on_cluster
-
-_CHECKING = 0.1  # The share of the time.
+from engine.hardware.settings import EngineSettings
 
 
 @contextmanager
 def computing_on(
     manifest: Path, options: ReadingOptions, scheduler: str | None, *, training: bool = True
 ) -> Iterator[tuple[Corpus, Runtime, Progress]]:
-    """The progress that it gives fills the rest of the bar."""
-    with on_cluster(Settings().runtime(), scheduler) as runtime:
+    """Checking the corpus fills a tenth of the bar, and the yielded callback fills the rest."""
+    with on_cluster(EngineSettings().runtime(), scheduler) as runtime:
         typer.echo(f"Computing on {runtime.device}.", err=True)
         with progress_bar() as bar:
-            corpus = load_corpus(
-                manifest,
-                options=options,
-                training=training,
-                progress=lambda stage, share: bar(stage, _CHECKING * share),
-            )
-            yield (
-                corpus,
-                runtime,
-                lambda stage, share: bar(stage, _CHECKING + (1 - _CHECKING) * share),
-            )
+            checking = part_of(bar, 0, 10)
+            corpus = load_corpus(manifest, options=options, training=training, progress=checking)
+            yield corpus, runtime, lambda stage, share: bar(stage, (1 + 9 * share) / 10)

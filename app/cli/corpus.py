@@ -2,62 +2,48 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from app.cli.corpus_summary import list_counts, list_findings
-from app.cli.options import Columns, PerSpeaker, Rows, Tier, reading_options
+from app.cli.options import AsJson, CorpusPath, PerSpeaker, reads_corpus
 from app.platform.names import corpus_name
 from engine.core.errors import IsoglossError
 from engine.core.progress_bar import progress_bar
-
-if TYPE_CHECKING:
-    from engine.corpus.recording import Corpus
+from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.recording import Corpus
 
 group = typer.Typer(help="Work with a corpus of labelled recordings.", no_args_is_help=True)
 
-Source = Annotated[
-    Path,
-    typer.Argument(
-        help="A manifest (CSV, .xlsx or JSON Lines, with a path, a speaker and a label in each "
-        "row), or a corpus's folder: LABEL/SPEAKER folders, Kaldi, Common Voice, VCTK and others."
-    ),
-]
-
 
 @group.command()
+@reads_corpus
 def check(
-    manifest: Source,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
-    column: Columns = None,
-    rows: Rows = None,
-    per_speaker: PerSpeaker = None,
-    tier: Tier = "",
+    manifest: CorpusPath,
+    options: ReadingOptions,
+    as_json: AsJson = False,
 ) -> None:
     """Read a corpus and all its audio, and list every problem. Exits with 1 if there is any."""
     from engine.corpus.check import check_manifest
 
-    options = reading_options(column, rows, per_speaker, tier)
     with progress_bar() as progress:
-        checked = check_manifest(manifest, options=options, progress=progress)
+        report = check_manifest(manifest, options=options, progress=progress)
     if as_json:
-        typer.echo(json.dumps(checked.to_json(), indent=2))
+        typer.echo(json.dumps(report.to_json(), indent=2))
     else:
-        list_counts(checked)
-        list_findings(checked)
-    if checked.problems:
+        list_counts(report)
+        list_findings(report)
+    if report.problems:
         raise typer.Exit(1)
 
 
 @group.command("manifest")
-def write(
-    source: Source,
+@reads_corpus
+def write_manifest_file(
+    source: CorpusPath,
+    options: ReadingOptions,
     out: Annotated[Path, typer.Option(help="The CSV file to make. It must not exist yet.")],
-    column: Columns = None,
-    rows: Rows = None,
-    per_speaker: PerSpeaker = None,
-    tier: Tier = "",
 ) -> None:
     """Write a manifest of a corpus's usable recordings, to use as it is or to edit."""
     from engine.corpus.check import check_manifest
@@ -65,29 +51,25 @@ def write(
 
     if out.exists():
         raise IsoglossError(f"{out} already exists; choose another name")
-    options = reading_options(column, rows, per_speaker, tier)
     with progress_bar() as progress:
-        checked = check_manifest(source, options=options, training=False, progress=progress)
-    list_findings(checked)
-    if not checked.usable:
+        report = check_manifest(source, options=options, training=False, progress=progress)
+    list_findings(report)
+    if not report.usable:
         raise IsoglossError("no recording is usable, so no manifest was written")
-    write_manifest(out, checked.usable, synthetic=checked.synthetic)
-    typer.echo(f"Wrote {out}, which lists the {len(checked.usable):,} usable recordings.")
+    write_manifest(out, report.usable, synthetic=report.synthetic)
+    typer.echo(f"Wrote {out}, which lists the {len(report.usable):,} usable recordings.")
 
 
 @group.command("import")
-def add(
-    manifest: Source,
-    name: Annotated[str, typer.Option(help="What the app calls it. By default, its file.")] = "",
-    column: Columns = None,
-    rows: Rows = None,
-    per_speaker: PerSpeaker = None,
-    tier: Tier = "",
+@reads_corpus
+def import_into_app(
+    manifest: CorpusPath,
+    options: ReadingOptions,
+    name: Annotated[str, typer.Option(help="Its name in the app. By default, the file's.")] = "",
 ) -> None:
-    """Copy a corpus into the app, all of it or none. This has no limit on size, as uploads do."""
+    """Copy a corpus into the app, whole or not at all. Unlike an upload, it has no size limit."""
     from engine.corpus.check import load_corpus
 
-    options = reading_options(column, rows, per_speaker, tier)
     with progress_bar() as progress:
         corpus = load_corpus(manifest, options=options, progress=progress)
     for note in corpus.notes:
@@ -108,11 +90,10 @@ def fetch(
         list[str] | None, typer.Option(help="Fetch just this accent. Give it twice or more.")
     ] = None,
     per_speaker: PerSpeaker = None,
-    mirror: Annotated[str, typer.Option(help="Another web folder with the same files.")] = "",
+    mirror: Annotated[str, typer.Option(help="The URL of another copy of the files.")] = "",
 ) -> None:
-    """Download an open corpus and import it. If it is broken off, run it again to carry on."""
+    """Download an open corpus and import it. If it is interrupted, run it again to resume."""
     from engine.corpus import openslr
-    from engine.corpus.recording import Corpus
 
     labels = sorted({text.strip().lower() for text in label or openslr.LABELS})
     if len(labels) < 2:
@@ -120,25 +101,25 @@ def fetch(
     folder = out or Path(name)
     typer.echo(openslr.CREDIT)
     with progress_bar() as progress:
-        checked = openslr.fetch(
+        report = openslr.fetch(
             folder,
             home=mirror or openslr.HOME,
             labels=labels,
             per_speaker=per_speaker,
             progress=progress,
         )
-    for problem in checked.problems:
+    for problem in report.problems:
         typer.echo(f"Left out: {problem}")
-    for note in (*checked.notes, *openslr.speaker_counts(checked.usable)):
+    for note in (*report.notes, *openslr.speaker_counts(report.usable)):
         typer.echo(note)
     typer.echo(f"The manifest is {folder / 'manifest.csv'}")
     _store(
-        Corpus(checked.usable, notes=checked.notes),
+        Corpus(report.usable, notes=report.notes),
         "UK and Ireland accents (OpenSLR 83, CC BY-SA 4.0)",
     )
 
 
-def _store(corpus: "Corpus", name: str) -> None:
+def _store(corpus: Corpus, name: str) -> None:
     from sqlalchemy import select
 
     from app.corpora.importing import import_corpus
@@ -148,8 +129,8 @@ def _store(corpus: "Corpus", name: str) -> None:
 
     settings = Settings()
     with open_database(settings).session() as db:
-        same = select(StoredCorpus).filter_by(digest=corpus.digest, name=name)
-        if stored := db.scalars(same).first():
+        existing = select(StoredCorpus).filter_by(digest=corpus.digest, name=name)
+        if stored := db.scalars(existing).first():
             typer.echo(f"The app already has it, as corpus {stored.id}.")
             return
         with progress_bar() as progress:

@@ -13,30 +13,30 @@ _MOST_LISTED = 40
 _EXTREMES = 5
 
 
-def list_counts(checked: "CorpusCheck") -> None:
-    found = checked.to_json()
-    if not found["recordings"]:
+def list_counts(report: "CorpusCheck") -> None:
+    counts = report.to_json()
+    if not counts["recordings"]:
         return
-    kind = "synthetic speech" if found["synthetic"] else "audio"
+    kind = "synthetic speech" if counts["synthetic"] else "audio"
     typer.echo(
-        f"Recordings: {found['recordings']:,}, with {found['seconds'] / 60:,.1f} minutes of "
-        f"{kind}\nSpeakers: {found['speakers']:,}\nRecordings of each label:"
+        f"Recordings: {counts['recordings']:,}, with {counts['seconds'] / 60:,.1f} minutes of "
+        f"{kind}\nSpeakers: {counts['speakers']:,}\nRecordings of each label:"
     )
-    for label, count in found["labels"].items():
+    for label, count in counts["labels"].items():
         typer.echo(f"{count:>8,}  {label}")
-    _list_speakers(checked.speaker_seconds)
+    _list_speakers(report.speaker_seconds)
 
 
-def list_findings(checked: "CorpusCheck") -> None:
-    for note in checked.notes:
+def list_findings(report: "CorpusCheck") -> None:
+    for note in report.notes:
         typer.echo(f"Note: {note}")
-    typer.echo(f"Problems: {len(checked.problems) or 'none'}")
-    for problem in checked.problems:
+    typer.echo(f"Problems: {len(report.problems) or 'none'}")
+    for problem in report.problems:
         typer.echo(f"  {problem}")
 
 
 def _list_speakers(seconds: dict[str, float]) -> None:
-    """Of many speakers, only those with the least and the most are named."""
+    """If there are many speakers, name only those with the least and the most audio."""
 
     def show(speakers: Iterable[str]) -> None:
         for speaker in speakers:

@@ -1,4 +1,4 @@
-"""`isogloss demo`."""
+"""`isogloss demo`: a working installation, with a corpus, an experiment and a study."""
 
 from pathlib import Path
 from typing import Annotated
@@ -36,10 +36,10 @@ def demo(
             with progress_bar() as progress:
                 experiment = service.ensure_experiment(database, db, stored, progress)
                 service.publish(db, experiment)
-            if found := experiment.headline:
+            if headline := experiment.headline:
                 typer.echo(
-                    f"Experiment: {found['best']} is right for {found['accuracy']:.1%} of "
-                    "recordings, on speakers that it has not heard"
+                    f"Experiment: {headline['best']} is right for {headline['accuracy']:.1%} of "
+                    "recordings, on speakers that it was not trained on"
                 )
             with progress_bar() as progress:
                 study = service.ensure_study(database, db, experiment, progress)

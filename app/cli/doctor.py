@@ -16,7 +16,7 @@ _EXTRAS = {
 
 
 def doctor() -> None:
-    """Show what is installed and which device is used, and test it. Exits with 1 on a fault."""
+    """Show what is installed and which device is used, and test it. Exits with 1 on failure."""
     from app.platform.settings import Settings
     from engine.hardware.selection import choose_device
     from engine.hardware.selftest import CHECKS, failed_checks
@@ -32,17 +32,17 @@ def doctor() -> None:
 
     device = choose_device(settings.device)
     typer.echo(f"Device: {device}, by ISOGLOSS_DEVICE={settings.device}")
-    if found := failed_checks(device):
-        typer.echo("\n  ".join(["Self-test: FAILED", *found]))
+    if failures := failed_checks(device):
+        typer.echo("\n  ".join(["Self-test: FAILED", *failures]))
         raise typer.Exit(1)
     typer.echo(f"Self-test: all {len(CHECKS)} checks passed")
 
 
 def _versions(packages: list[str]) -> str:
-    def of(package: str) -> str:
+    def version_of(package: str) -> str:
         try:
             return f"{package} {metadata.version(package)}"
         except metadata.PackageNotFoundError:
             return f"{package} is not installed"
 
-    return ", ".join(map(of, packages))
+    return ", ".join(map(version_of, packages))

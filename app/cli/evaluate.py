@@ -6,62 +6,40 @@ from typing import Annotated, Any
 import typer
 
 from app.cli.options import (
-    Columns,
-    Labels,
-    Manifest,
-    PerSpeaker,
+    CorpusPath,
+    LabelOptions,
     RecipeName,
-    Rows,
-    Scheduler,
+    SchedulerAddress,
     Seed,
-    Tier,
-    reading_options,
+    reads_corpus,
 )
-from engine.core.errors import IsoglossError
+from engine.corpus.reading_options import ReadingOptions
 
 
+@reads_corpus
 def evaluate(
-    manifest: Manifest,
+    manifest: CorpusPath,
+    options: ReadingOptions,
     out: Annotated[Path, typer.Option(help="The folder for the results.", file_okay=False)],
     recipe: RecipeName = None,
     seed: Seed = 0,
     model: Annotated[Path | None, typer.Option(help="Test this trained model instead.")] = None,
-    label: Labels = None,
-    scheduler: Scheduler = None,
-    column: Columns = None,
-    rows: Rows = None,
-    per_speaker: PerSpeaker = None,
-    tier: Tier = "",
+    label: LabelOptions = None,
+    scheduler: SchedulerAddress = None,
 ) -> None:
     """Cross-validate a recipe, and write results.json, scores.csv and report.html."""
     from app.cli.computing import computing_on
-    from engine.experiments import experiment, transfer
-    from engine.reports.experiment.report import write_report
+    from engine.operations.evaluate import check_choice, evaluate_and_report
     from engine.training.model import Model
     from engine.training.recipe import load_recipe
 
-    if model and recipe:
-        raise IsoglossError("Give --recipe or --model, not both: a model holds its own recipe.")
-    if label and not model:
-        raise IsoglossError("--label narrows a trained model's choice, so it needs --model.")
-    what = Model.load(model) if model else load_recipe(recipe or "auto")
-    options = reading_options(column, rows, per_speaker, tier)
-    with computing_on(manifest, options, scheduler, training=not model) as (
-        corpus,
-        runtime,
-        progress,
-    ):
-        shared: dict[str, Any] = {
-            "seed": seed,
-            "out": out,
-            "runtime": runtime,
-            "progress": progress,
-        }
-        if isinstance(what, Model):
-            results = transfer.evaluate_model(corpus, what, labels=label or (), **shared)
-        else:
-            results = experiment.evaluate(corpus, what, **shared)
-        write_report(out)
+    check_choice(has_recipe=bool(recipe), has_model=bool(model), has_labels=bool(label))
+    subject = Model.load(model) if model else load_recipe(recipe or "auto")
+    computing = computing_on(manifest, options, scheduler, training=not model)
+    with computing as (corpus, runtime, bar):
+        results = evaluate_and_report(
+            corpus, subject, labels=label or (), seed=seed, out=out, runtime=runtime, progress=bar
+        )
     _show(results)
     typer.echo(f"Report: {out / 'report.html'}")
 

@@ -1,15 +1,22 @@
-"""The arguments that several commands have in common."""
+"""The arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:
-    from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.reading_options import ReadingOptions
+from engine.formats.tables.mapping import ColumnMapping
 
-Manifest = Annotated[
-    Path, typer.Argument(help="A table with path, speaker and label columns, or a corpus's folder.")
+CorpusPath = Annotated[
+    Path,
+    typer.Argument(
+        help="A manifest (CSV, .xlsx or JSON Lines, with a path, a speaker and a label in each "
+        "row), or a corpus's folder: LABEL/SPEAKER folders, Kaldi, Common Voice, VCTK and others."
+    ),
 ]
 RecipeName = Annotated[
     str | None,
@@ -20,56 +27,65 @@ RecipeName = Annotated[
     ),
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
-Scheduler = Annotated[
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+SchedulerAddress = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Share the work among this Dask scheduler's workers."),
 ]
-Labels = Annotated[
+LabelOptions = Annotated[
     list[str] | None,
-    typer.Option("--label", help="Choose only among these of the model's labels. Repeat it."),
+    typer.Option("--label", help="Choose only among these of the model's labels. Repeatable."),
 ]
-Columns = Annotated[
+ColumnOptions = Annotated[
     list[str] | None,
     typer.Option(
         "--column",
         metavar="NAME=HEADING",
-        help="Which heading holds one of our columns. NAME= says that none does. Repeat it.",
+        help="The heading that holds one of our columns. NAME= says that none does. Repeatable.",
     ),
 ]
-Rows = Annotated[
+RowOptions = Annotated[
     list[str] | None,
     typer.Option(
         "--rows",
         metavar="HEADING=VALUE",
-        help="Read only the rows with this value. * stands for any text. Repeat it.",
-    ),
-]
-Codes = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--code",
-        metavar="CODE=LABEL",
-        help="The label that a button or key stands for. CODE= means no answer. Repeat it.",
+        help="Read only the rows with this value. * stands for any text. Repeatable.",
     ),
 ]
 PerSpeaker = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Use at most this many recordings of each speaker."),
 ]
-Tier = Annotated[
+TierName = Annotated[
     str,
     typer.Option(
         metavar="NAME",
-        help="The annotations' tier that holds the labelled speaker, such as Informant.",
+        help="The annotation tier that holds the labelled speaker, such as Informant.",
         show_default=False,
     ),
 ]
 
 
-def reading_options(
-    columns: list[str] | None, rows: list[str] | None, per_speaker: int | None, tier: str
-) -> "ReadingOptions":
-    from engine.corpus.reading_options import ReadingOptions
-    from engine.formats.tables.mapping import ColumnMapping
+def _reading_options(
+    *,
+    column: ColumnOptions = None,
+    rows: RowOptions = None,
+    per_speaker: PerSpeaker = None,
+    tier: TierName = "",
+) -> ReadingOptions:
+    return ReadingOptions(ColumnMapping.from_options(column, rows), per_speaker, tier)
 
-    return ReadingOptions(ColumnMapping.from_options(columns, rows), per_speaker, tier)
+
+def reads_corpus(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --column, --rows, --per-speaker and --tier. The command receives them as `options`."""
+    shared = inspect.signature(_reading_options).parameters
+    parameters = dict(inspect.signature(command).parameters | shared)
+    del parameters["options"]
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        options = _reading_options(**{name: arguments.pop(name) for name in shared})
+        command(**arguments, options=options)
+
+    vars(run)["__signature__"] = inspect.Signature(list(parameters.values()))
+    return run

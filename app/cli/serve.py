@@ -49,10 +49,12 @@ def worker(
     settings = Settings()
     if check:
         if not is_beating(settings):
-            raise IsoglossError(f"No worker here has read its queues in {STALE_SECONDS} s.")
+            raise IsoglossError(
+                f"No worker on this host has polled its queues in {STALE_SECONDS} s."
+            )
         return
     from app.platform.jobs.worker import work
 
     log_to_terminal()
-    typer.echo(f"Doing jobs, with data in {settings.data_dir}")
+    typer.echo(f"Running jobs, with data in {settings.data_dir}")
     work(settings)

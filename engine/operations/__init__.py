@@ -1,0 +1,1 @@
+"""The operations that the command line and the Python API share, one to a module."""
