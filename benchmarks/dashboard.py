@@ -41,7 +41,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with open_database(Settings(data_dir=folder, database_url="")).session() as db:
-            study = store_study(db, replace(evidence, systems=systems, lead="system-0"))
+            study = store_study(db, replace(evidence, systems=systems, machine="system-0"))
             cookie = keys.issue(db, accounts.first(db), "cookie")
         server = listeners.Server(folder)
         address = f"http://127.0.0.1:{server.port}/studies/{study.id}/comparison"

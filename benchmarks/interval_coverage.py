@@ -15,8 +15,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.comparison import accuracy, agreement, confidence
-from engine.comparison.evidence import Clip, Evidence, Judgement, Score, System
-from engine.comparison.jackknife import Estimate, balanced_mean, mean
+from engine.comparison.evidence import Clip, Evidence, Judgement, Score, SystemScores
+from engine.comparison.jackknife import EstimateDict, balanced_mean, mean
 from engine.comparison.panel import Panel
 from engine.scoring.intervals import wilson
 
@@ -82,10 +82,10 @@ def simulate(setting: Setting, rng: np.random.Generator) -> Evidence:
         for clip, row in enumerate(shares)
     }
     clips = {f"r{i}": Clip(f"s{speaker[i]}", labels[truth[i]]) for i in range(len(speaker))}
-    return Evidence(labels, clips, judgements, {"machine": System(scores)}, "machine")
+    return Evidence(labels, clips, judgements, {"machine": SystemScores(scores)}, "machine")
 
 
-def estimates(evidence: Evidence) -> dict[str, Estimate]:
+def estimates(evidence: Evidence) -> dict[str, EstimateDict]:
     panel = Panel(evidence)
     people, machine = panel.people, panel.machines["machine"]
     detections = {

@@ -39,8 +39,8 @@ def compare(
 ) -> None:
     """Write comparison.json, report.html, a methods paragraph, and every figure and table."""
     from engine.operations.compare import compare_tables
-    from engine.reports.comparison.sections.reading import measured
-    from engine.reports.experiment.systems import stated
+    from engine.reports.comparison.sections.common import measured
+    from engine.reports.marks import stated
 
     with progress_bar() as progress:
         comparison = compare_tables(

@@ -6,6 +6,7 @@ from fastapi import Form, Query, Response, UploadFile
 from sqlalchemy import select
 
 from app.comparison import service, views
+from app.comparison.filters import QueryFilters
 from app.comparison.orm import StoredComparison
 from app.comparison.schemas import ComparisonReply, UploadedReply
 from app.comparison.uploads import pending, receiving
@@ -17,9 +18,8 @@ from app.platform.web.api import Page, Paging, api_router, file_of
 from app.platform.web.choices import ApiColumns, ApiRows
 from app.platform.web.dependencies import AppSettings, Db
 from engine.formats.tables.mapping import ColumnMapping
-from engine.reports.comparison.filters import Filters
 
-Chosen = Annotated[Filters, Query()]
+Chosen = Annotated[QueryFilters, Query()]
 FileName = Literal["report.html", "comparison.zip", "methods.txt", "scores.csv"]
 
 router = api_router("Comparisons")
@@ -31,7 +31,7 @@ _FILES["responses"][200]["content"] |= {"application/zip": {}, "text/plain": {},
 
 
 async def _statistics(
-    reporter: Reporting, compare: views.Compare, number: int, filters: Filters
+    reporter: Reporting, compare: views.Compare, number: int, filters: QueryFilters
 ) -> ComparisonReply:
     found, _ = await reporter.run(views.file, compare, number, filters, "comparison.json")
     return ComparisonReply.model_validate_json(found)

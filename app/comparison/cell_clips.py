@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from app.comparison.filters import Selection
 from app.platform.errors import NotFoundError
 from engine.comparison.evidence import Clip
 from engine.core.wording import counted
-from engine.reports.comparison.comparison import Comparison
-from engine.reports.comparison.filters import Selection
 from engine.reports.comparison.matrices import BY_JUDGEMENT
+from engine.reports.comparison.report import ComparisonReport
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,12 @@ class Heard:
     """For each answer, the systems that gave it and how probable they found it."""
 
 
-def select_clips(comparison: Comparison, selection: Selection) -> tuple[str, list[Heard]]:
+def select_clips(comparison: ComparisonReport, selection: Selection) -> tuple[str, list[Heard]]:
     """A heading, and the clips. Those where most listeners gave the answer come first."""
     panel, row, column = comparison.panel, selection.row, selection.column
     if selection.recording:
         found = [i for i, name in enumerate(panel.recordings) if name == selection.recording]
-        heading = comparison.source.name_of_recording(selection.recording)
+        heading = comparison.inputs.name_of_recording(selection.recording)
         return heading, [_heard(comparison, clip) for clip in found]
     if not (0 <= row < len(panel.labels) and 0 <= column < len(panel.labels)):
         raise NotFoundError("The matrix has no such cell.")
@@ -46,7 +46,7 @@ def select_clips(comparison: Comparison, selection: Selection) -> tuple[str, lis
     return heading, [_heard(comparison, clip) for clip in clips.tolist()]
 
 
-def cell_figures(comparison: Comparison, selection: Selection) -> str:
+def cell_figures(comparison: ComparisonReport, selection: Selection) -> str:
     """The counts behind the chosen cell, as the main figure has them."""
     matrices, row, column = comparison.matrices, selection.row, selection.column
     machine_counts = "clip" if matrices.weights is None else "judgement"
@@ -67,7 +67,7 @@ def cell_figures(comparison: Comparison, selection: Selection) -> str:
     return " ".join(sentences)
 
 
-def _heard(comparison: Comparison, clip: int) -> Heard:
+def _heard(comparison: ComparisonReport, clip: int) -> Heard:
     panel = comparison.panel
     name, votes = panel.recordings[clip], panel.votes[clip]
     systems = defaultdict(list)
@@ -77,9 +77,9 @@ def _heard(comparison: Comparison, clip: int) -> Heard:
             share = shares[panel.labels.index(score.answer)] if shares else None
             systems[score.answer].append((system, share))
     return Heard(
-        comparison.source.name_of_recording(name),
+        comparison.inputs.name_of_recording(name),
         panel.clips[clip],
-        comparison.source.sounds.get(name),
+        comparison.inputs.clip_urls.get(name),
         int(votes.sum()),
         [(panel.labels[i], int(votes[i])) for i in np.argsort(-votes, kind="stable") if votes[i]],
         systems,

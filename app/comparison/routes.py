@@ -7,6 +7,7 @@ from fastapi.responses import FileResponse, PlainTextResponse
 
 from app.comparison import api, service, upload_routes, views
 from app.comparison.api import Chosen
+from app.comparison.filters import Selection
 from app.comparison.jobs import begin_scoring
 from app.comparison.orm import StoredComparison
 from app.comparison.service import version
@@ -20,7 +21,6 @@ from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, see
 from app.studies.clips import clip_path
 from app.studies.orm import StoredClip, Study
-from engine.reports.comparison.filters import Selection
 
 pages = APIRouter(include_in_schema=False)
 pages.include_router(upload_routes.router)

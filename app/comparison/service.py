@@ -17,7 +17,7 @@ from app.studies.orm import Scoring, Study, scorings_of
 from engine.reports.comparison.filters import Filters
 
 if TYPE_CHECKING:
-    from engine.reports.comparison.comparison import Comparison
+    from engine.reports.comparison.report import ComparisonReport
 
 
 def any_exist(db: Session) -> bool:
@@ -36,20 +36,24 @@ def chosen_scoring(db: Session, study: Study, filters: Filters) -> Scoring | Non
     raise NotFoundError(f"Experiment {filters.experiment} has not scored this study's clips.")
 
 
-def compare_study(db: Session, settings: Settings, number: int, filters: Filters) -> "Comparison":
+def compare_study(
+    db: Session, settings: Settings, number: int, filters: Filters
+) -> "ComparisonReport":
     from app.comparison.study_evidence import of_study
-    from engine.reports.comparison.comparison import Comparison
+    from engine.reports.comparison.report import ComparisonReport
 
     study = find(db, Study, number)
     source = of_study(db, study, chosen_scoring(db, study, filters))
-    return Comparison(source, filters, f"/studies/{number}/comparison")
+    return ComparisonReport(source, filters, f"/studies/{number}/comparison")
 
 
-def compare_upload(db: Session, settings: Settings, number: int, filters: Filters) -> "Comparison":
-    from engine.reports.comparison.comparison import Comparison
+def compare_upload(
+    db: Session, settings: Settings, number: int, filters: Filters
+) -> "ComparisonReport":
+    from engine.reports.comparison.report import ComparisonReport
 
     source = of_upload(settings, find(db, StoredComparison, number))
-    return Comparison(source, filters, f"/comparisons/{number}")
+    return ComparisonReport(source, filters, f"/comparisons/{number}")
 
 
 def version(db: Session, study: Study) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.comparison import methods
 from app.experiments.orm import Experiment
 from app.platform.database import find
 from app.platform.names import shown_name
@@ -16,12 +17,19 @@ from app.studies.listeners import judgements as study_judgements
 from app.studies.listeners.quality import ListenerSummary, is_test_clip, summarise_listeners
 from app.studies.listeners.service import count_erased
 from app.studies.orm import ClipScore, Scoring, Study
-from engine.comparison.evidence import Clip, Evidence, Judgement, Score, System, decade, guessed_sex
-from engine.reports.comparison import methods
-from engine.reports.comparison.source import Participant, Source
+from engine.comparison.evidence import (
+    Clip,
+    Evidence,
+    Judgement,
+    Score,
+    SystemScores,
+    decade,
+    guessed_sex,
+)
+from engine.reports.comparison.inputs import ComparisonInputs, Participant
 
 
-def of_study(db: Session, study: Study, scoring: Scoring | None) -> Source:
+def of_study(db: Session, study: Study, scoring: Scoring | None) -> ComparisonInputs:
     """With no finished scoring, it has the listeners alone."""
     design = study.design
     clips = [clip for clip in clips_of(db, study) if clip.role != "practice"]
@@ -37,10 +45,10 @@ def of_study(db: Session, study: Study, scoring: Scoring | None) -> Source:
         },
         judgements=[_judgement(row, people[row.listener].groups) for row in rows],
         systems={},
-        lead=None,
+        machine=None,
         synthetic=study.corpus.synthetic,
     )
-    source = Source(
+    source = ComparisonInputs(
         title=shown_name(study),
         evidence=evidence,
         task=lambda counted: methods.task(study, [seconds[name] for name in counted]),
@@ -48,14 +56,16 @@ def of_study(db: Session, study: Study, scoring: Scoring | None) -> Source:
         erasures=methods.erasures(count_erased(db, study.id), study.erased_speakers),
         names={label: design.name_of(label) for label in study.labels},
         label_questions={question.key for question in design.questionnaire if question.from_labels},
-        sounds={c.recording.name: f"/studies/{study.id}/comparison/sounds/{c.id}" for c in clips},
+        clip_urls={
+            c.recording.name: f"/studies/{study.id}/comparison/sounds/{c.id}" for c in clips
+        },
     )
     return _with_scores(db, source, scoring, recordings) if scoring else source
 
 
 def _with_scores(
-    db: Session, source: Source, scoring: Scoring, recordings: Mapping[int, str]
-) -> Source:
+    db: Session, source: ComparisonInputs, scoring: Scoring, recordings: Mapping[int, str]
+) -> ComparisonInputs:
     experiment = find(db, Experiment, scoring.experiment_id)
     source = replace(source, experiment=f"experiment {experiment.id}, “{experiment.name}”")
     if not (about := scoring.about):
@@ -65,7 +75,7 @@ def _with_scores(
     lead = about["best"] if about["best"] in systems else None
     return replace(
         source,
-        evidence=replace(source.evidence, systems=systems, lead=lead),
+        evidence=replace(source.evidence, systems=systems, machine=lead),
         training=methods.training(about, systems),
         erasure_mark=experiment.erasure_mark,
     )
@@ -126,7 +136,7 @@ def _systems(
     scores: Sequence[ClipScore],
     names: Mapping[int, str],
     labels: Sequence[str],
-) -> dict[str, System]:
+) -> dict[str, SystemScores]:
     systems = {}
     given_text = any(score.with_text for score in scores)
     for system, own in traits.items():
@@ -138,5 +148,5 @@ def _systems(
             if score.clip_id in names and (shares := score.probabilities.get(system))
         }
         if found:
-            systems[system] = System(found, own["pretrained"], own["text"] and given_text)
+            systems[system] = SystemScores(found, own["pretrained"], own["text"] and given_text)
     return systems

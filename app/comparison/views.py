@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from sqlalchemy.orm import Session, configure_mappers
 
 from app.comparison import service
+from app.comparison.filters import Selection, choices
 from app.comparison.service import version
 from app.experiments.service import finished
 from app.platform import discovery
@@ -15,12 +16,12 @@ from app.platform.pages import environment
 from app.platform.reporter import Context
 from app.platform.settings import Settings
 from app.studies.orm import Study, scorings_of
-from engine.reports.comparison.filters import Filters, Selection, choices
+from engine.reports.comparison.filters import Filters
 
 if TYPE_CHECKING:
-    from engine.reports.comparison.comparison import Comparison
+    from engine.reports.comparison.report import ComparisonReport
 
-Compare: TypeAlias = Callable[[Session, Settings, int, Filters], "Comparison"]
+Compare: TypeAlias = Callable[[Session, Settings, int, Filters], "ComparisonReport"]
 
 
 def study(db: Session, settings: Settings, number: int, filters: Filters) -> Context:
@@ -42,7 +43,7 @@ def upload(db: Session, settings: Settings, number: int, filters: Filters) -> Co
 def figures(
     db: Session, settings: Settings, compare: Compare, number: int, filters: Filters
 ) -> Context:
-    from engine.reports.pages import sections_html
+    from engine.reports.html import sections_html
 
     comparison = compare(db, settings, number, filters)
     sections = sections_html(comparison.sections, downloads=comparison.link("/FILE"))
@@ -63,9 +64,9 @@ def clips(
 def file(
     db: Session, settings: Settings, compare: Compare, number: int, filters: Filters, name: str
 ) -> tuple[bytes, str]:
-    from engine.reports.comparison.files import one_file
+    from engine.reports.comparison.outputs import file_to_download
 
-    return one_file(compare(db, settings, number, filters), name)
+    return file_to_download(compare(db, settings, number, filters), name)
 
 
 def warm_up() -> None:
@@ -79,7 +80,7 @@ def warm_up() -> None:
     gc.freeze()  # Or a quarter of each page's time goes on collections that walk the modules.
 
 
-def _dashboard(comparison: "Comparison") -> Context:
-    source = comparison.source
+def _dashboard(comparison: "ComparisonReport") -> Context:
+    source = comparison.inputs
     synthetic = source.evidence.synthetic
     return {"comparison": comparison, "choices": choices(source), "synthetic": synthetic}

@@ -14,14 +14,23 @@ from app.platform.settings import Settings
 from engine.core.wording import counted
 from engine.experiments.publishing import published
 from engine.reports import plots
+from engine.reports.captions import caption
 from engine.reports.drawing import SERIES
-from engine.reports.exhibits import Column, Estimate, Matrix, Plot, Row, Section, Table, Unit
-from engine.reports.experiment.systems import MARKS, marks
+from engine.reports.exhibits import (
+    Estimate,
+    Matrix,
+    Plot,
+    ReportColumn,
+    ReportRow,
+    ReportTable,
+    Section,
+    Unit,
+)
+from engine.reports.marks import MARKS, marks
 from engine.reports.measures import (
     COUNT_COLUMNS,
     accuracy_cells,
     accuracy_columns,
-    caption,
     counts,
     intervals_note,
     measure,
@@ -42,10 +51,10 @@ def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> lis
     results = [published(results_of(experiment, settings)) for experiment in pair]
     best = {side: r["systems"][r["best"]] for side, r in zip(_SIDES, results, strict=True)}
     rows = [
-        Row([side, *(measure(own, name) for name in _MEASURES), *counts(own)], marks(own))
+        ReportRow([side, *(measure(own, name) for name in _MEASURES), *counts(own)], marks(own))
         for side, own in best.items()
     ]
-    headline = Table(
+    headline = ReportTable(
         "best",
         "The system that each answers with",
         caption(
@@ -54,8 +63,8 @@ def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> lis
             MARKS if any(row.tags for row in rows) else "",
         ),
         [
-            Column("Experiment"),
-            *(Column(title, unit) for title, unit, _ in _MEASURES.values()),
+            ReportColumn("Experiment"),
+            *(ReportColumn(title, unit) for title, unit, _ in _MEASURES.values()),
             *COUNT_COLUMNS,
         ],
         rows,
@@ -97,7 +106,7 @@ def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> lis
 
 def _difference(
     db: Session, settings: Settings, first: Experiment, second: Experiment
-) -> Table | None:
+) -> ReportTable | None:
     if first.corpus.digest != second.corpus.digest:
         return None
     (labels, a), (others, b) = _best_scores(first, settings), _best_scores(second, settings)
@@ -107,9 +116,9 @@ def _difference(
     before, after = (np.log(np.maximum([s[r.id] for r in both], _LEAST)) for s in (a, b))
     found = paired_difference(after, before, both, labels, seed=0)
     changes = [Estimate(found[name]["difference"], found[name]["interval"]) for name in _MEASURES]
-    rows = [Row(["Difference", *changes, len(both), len({r.speaker for r in both})])]
+    rows = [ReportRow(["Difference", *changes, len(both), len({r.speaker for r in both})])]
     intervals = intervals_note(rows)
-    return Table(
+    return ReportTable(
         "difference",
         "Second minus first",
         caption(
@@ -120,8 +129,8 @@ def _difference(
             else "",
         ),
         [
-            Column("Experiments"),
-            *(Column(title, unit) for title, _, unit in _MEASURES.values()),
+            ReportColumn("Experiments"),
+            *(ReportColumn(title, unit) for title, _, unit in _MEASURES.values()),
             *COUNT_COLUMNS,
         ],
         rows,
@@ -131,21 +140,21 @@ def _difference(
 def _settings(*results: dict[str, Any]) -> Section:
     a, b = (dict(_flat(r["recipe"] | {"name": "", "seed": r["seed"]})) for r in results)
     rows = [
-        Row([key.removeprefix("systems."), a[key], b[key]])
+        ReportRow([key.removeprefix("systems."), a[key], b[key]])
         for key in a
         if key in b and a[key] != b[key]
     ]
     title, note = "Settings that differ", "Only the systems that both ran are compared."
     if not rows:
         return Section("settings", title, text=[f"None. {note}"])
-    columns = [Column(heading) for heading in ("Setting", *_SIDES)]
-    return Section("settings", "Recipes", [Table("changes", title, note, columns, rows)])
+    columns = [ReportColumn(heading) for heading in ("Setting", *_SIDES)]
+    return Section("settings", "Recipes", [ReportTable("changes", title, note, columns, rows)])
 
 
-def _systems(results: list[dict[str, Any]]) -> Table:
+def _systems(results: list[dict[str, Any]]) -> ReportTable:
     first, second = (r["systems"] for r in results)
     rows = [
-        Row(
+        ReportRow(
             [name, *accuracy_cells([first.get(name), second.get(name)])],
             sorted({*marks(first.get(name, {})), *marks(second.get(name, {}))}),
         )
@@ -156,8 +165,8 @@ def _systems(results: list[dict[str, Any]]) -> Table:
         intervals_note(rows),
         "A dash marks a system that was not run." if first.keys() != second.keys() else "",
     )
-    return Table(
-        "accuracies", "Accuracy", note, [Column("System"), *accuracy_columns(_SIDES)], rows
+    return ReportTable(
+        "accuracies", "Accuracy", note, [ReportColumn("System"), *accuracy_columns(_SIDES)], rows
     )
 
 

@@ -34,7 +34,7 @@ def results(db: Session, settings: Settings, number: int) -> Context:
 
 def side_by_side(db: Session, settings: Settings, first: int, second: int) -> Context:
     from app.experiments.contrast import contrast
-    from engine.reports.pages import sections_html
+    from engine.reports.html import sections_html
 
     pair = find(db, Experiment, first), find(db, Experiment, second)
     return {
@@ -47,7 +47,7 @@ def side_by_side(db: Session, settings: Settings, first: int, second: int) -> Co
 def report(db: Session, settings: Settings, number: int) -> tuple[str, str]:
     """The file's text, and its name."""
     from engine.reports.experiment.report import report_body
-    from engine.reports.pages import report_html
+    from engine.reports.html import report_html
 
     experiment = find(db, Experiment, number)
     body = report_body(results_of(experiment, settings), mark=experiment.erasure_mark)
@@ -57,9 +57,9 @@ def report(db: Session, settings: Settings, number: int) -> tuple[str, str]:
 
 def file(db: Session, settings: Settings, number: int, name: str) -> bytes:
     """A figure or a table, or all of them in a zip."""
+    from engine.reports.exhibit_files import exhibit_files, file_named
     from engine.reports.exhibits import exhibits
     from engine.reports.experiment.report import experiment_sections
-    from engine.reports.files import exhibit_files, file_named
 
     experiment = find(db, Experiment, number)
     shown = exhibits(experiment_sections(results_of(experiment, settings)))

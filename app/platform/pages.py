@@ -1,17 +1,14 @@
-"""The Jinja environment that pages and reports share. It imports nothing of the web server."""
+"""The reports' Jinja set-up, extended for the app's pages. It does not import the web server."""
 
 import re
 from datetime import datetime
-from functools import cache
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from app.platform.advice import for_pages
 from app.platform.form_keys import FormKeys
 from app.platform.names import shown_name
-from app.platform.resources import STATIC, TEMPLATES
-from engine.core.wording import counted, percent
+from engine.reports.templating import create_environment
 
 
 def day(moment: datetime) -> str:
@@ -32,26 +29,10 @@ def paragraphs(text: str) -> Markup:
     return Markup("\n").join(Markup('<p class="written">{}</p>').format(part) for part in parts)
 
 
-@cache
-def stylesheet() -> Markup:
-    """The whole stylesheet, for a page that must stand alone."""
-    return Markup((STATIC / "isogloss.css").read_text(encoding="utf-8"))
-
-
-environment = Environment(
-    loader=FileSystemLoader(TEMPLATES),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-    extensions=[FormKeys],
-)
-environment.filters.update(
-    percent=percent, counted=counted, day=day, duration=duration, paragraphs=paragraphs
-)
-environment.filters.update(zip=zip, shown_name=shown_name, for_pages=for_pages)
-environment.globals.update(stylesheet=stylesheet)
+environment = create_environment()
+environment.add_extension(FormKeys)
+environment.filters.update(day=day, duration=duration, paragraphs=paragraphs)
+environment.filters.update(shown_name=shown_name, for_pages=for_pages)
 
 
 def render(template: str, /, **context: object) -> str:

@@ -1,11 +1,9 @@
-"""Templates, static files and migrations: inside `app` in a wheel, beside it in a clone."""
+"""Where the app's own files are. Migrations are inside `app` in a wheel, beside it in a clone."""
 
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-_ROOT = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+_ROOT = _PACKAGE if (_PACKAGE / "migrations").is_dir() else _PACKAGE.parent
 
-TEMPLATES = _ROOT / "templates"
-STATIC = _ROOT / "static"
 MIGRATIONS = _ROOT / "migrations"
 DEMO_CORPUS = _PACKAGE / "workflows" / "demo" / "corpus" / "manifest.csv"

@@ -22,7 +22,6 @@ from app.platform import discovery, reporter
 from app.platform.database import Database
 from app.platform.jobs.upkeep import keep_up
 from app.platform.process_pool import Aside
-from app.platform.resources import STATIC
 from app.platform.settings import Settings
 from app.platform.web import errors, receipts
 from app.platform.web.dependencies import MAX_SESSIONS
@@ -31,6 +30,7 @@ from app.platform.web.headers import ReplyHeaders
 from app.platform.web.once import claim_request
 from app.workflows.erasure import study_routes, withdrawal
 from app.workflows.schema import open_database
+from engine.reports.templating import STATIC
 
 _UPKEEP_SECONDS = 5
 _ABOUT = """Corpora, experiments, listening studies and the models that classify speech.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from engine.comparison.jackknife import Estimate, Units, balanced_mean, mean, of_sums, unknown
+from engine.comparison.jackknife import EstimateDict, Units, balanced_mean, mean, of_sums, unknown
 from engine.comparison.panel import Answers, Panel
 from engine.core.arrays import Array
 
@@ -42,18 +42,18 @@ def chance(truth: Array) -> dict[str, float | None]:
     return {"accuracy": float(counts.max() / counts.sum()), "uar": uar}
 
 
-def _uar(right: Array, truth: Array, units: Units) -> Estimate:
+def _uar(right: Array, truth: Array, units: Units) -> EstimateDict:
     """Undefined for the clips of one label, where a judge who always gives it would be perfect."""
     return balanced_mean(right, truth, units).share() if len(np.unique(truth)) > 1 else unknown()
 
 
-def accuracy_by_clip(panel: Panel) -> Estimate:
+def accuracy_by_clip(panel: Panel) -> EstimateDict:
     """The listeners' accuracy with each clip counting once, as it does for a machine."""
     people = panel.people
     return mean(people.right, people.units, 1 / panel.heard[people.clip]).share()
 
 
-def advantage(panel: Panel, machine: Answers) -> Estimate:
+def advantage(panel: Panel, machine: Answers) -> EstimateDict:
     """A machine's accuracy minus the listeners', clip by clip, each clip counting once."""
     people, its_right = paired(panel, machine)
     return mean(its_right - people.right, people.units, 1 / panel.heard[people.clip]).estimate(
@@ -82,7 +82,7 @@ def majority_vote(panel: Panel) -> dict[str, Any]:
     }
 
 
-def advantage_over_majority(panel: Panel, machine: Answers) -> Estimate:
+def advantage_over_majority(panel: Panel, machine: Answers) -> EstimateDict:
     return mean(machine.right - majority(panel)[machine.clip], machine.units).estimate(-1, 1)
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from engine.comparison.accuracy import paired
-from engine.comparison.jackknife import Estimate, Statistic, of_sums
+from engine.comparison.jackknife import EstimateDict, Statistic, of_sums
 from engine.comparison.panel import Answers, Panel
 from engine.core.arrays import Array
 
 
-def error_consistency(panel: Panel, machine: Answers) -> Estimate:
+def error_consistency(panel: Panel, machine: Answers) -> EstimateDict:
     """Cohen's κ of being right, over judgements and a machine's answers (Geirhos et al. 2020)."""
     people, its_right = paired(panel, machine)
     parts = [people.right == its_right, people.right, its_right, np.ones(len(people))]
@@ -20,13 +20,13 @@ def error_consistency(panel: Panel, machine: Answers) -> Estimate:
     return of_sums(kappa, parts, people.units).estimate(-1, 1)
 
 
-def listener_consistency(panel: Panel) -> Estimate:
+def listener_consistency(panel: Panel) -> EstimateDict:
     """The same κ, with another listener who judged the clip in the machine's place."""
     right = panel.people.right.astype(int)
     return _concord(panel.people, panel.item, right, unbiased=False).estimate(-1, 1)
 
 
-def krippendorff_alpha(panel: Panel) -> Estimate:
+def krippendorff_alpha(panel: Panel) -> EstimateDict:
     """For nominal answers."""
     return _concord(panel.people, panel.item, panel.people.answer, unbiased=True).estimate(-1, 1)
 

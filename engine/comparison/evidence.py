@@ -6,6 +6,8 @@ from functools import lru_cache
 
 from engine.corpus import cells
 
+MARK_NAMES = ("outside", "pretrained", "text")
+
 
 @dataclass(frozen=True, slots=True)
 class Clip:
@@ -43,11 +45,17 @@ class Score:
 
 
 @dataclass(frozen=True)
-class System:
+class SystemScores:
     scores: Mapping[str, Score]
     """By recording."""
     pretrained: bool = False
     text: bool = False
+    outside: bool = False
+    """Whether it was trained and run outside Isogloss, so that nothing is known of its training."""
+
+    @property
+    def marks(self) -> list[str]:
+        return [mark for mark in MARK_NAMES if getattr(self, mark)]
 
 
 @dataclass(frozen=True)
@@ -57,8 +65,8 @@ class Evidence:
     """By recording."""
     judgements: Sequence[Judgement]
     """At most one of each clip by each listener under each condition."""
-    systems: Mapping[str, System]
-    lead: str | None
+    systems: Mapping[str, SystemScores]
+    machine: str | None
     """The system that is called the machine. None if there is no system."""
     synthetic: bool = False
     notes: Sequence[str] = ()
@@ -69,6 +77,20 @@ class Evidence:
     """For each reason, how many rows of another tool's results were not judgements at all."""
     faults: Sequence[str] = ()
     """What is wrong with stored tables, which would be refused if they were uploaded now."""
+
+
+def default_machine(systems: Mapping[str, SystemScores]) -> str | None:
+    """The system to compare with listeners when nobody has chosen one.
+
+    Ours come before outside ones, then fusions, then those that scored the most clips. Accuracy
+    plays no part, since that would be a choice made on the test clips.
+    """
+
+    def rank(name: str) -> tuple[bool, bool, bool, int, str]:
+        system = systems[name]
+        return system.outside, name != "fused", "fused" not in name, -len(system.scores), name
+
+    return min(systems, key=rank, default=None)
 
 
 def decade(age: float) -> str:

@@ -26,12 +26,12 @@ Shifts: TypeAlias = Callable[[Array], Array]
 """From each row's group to how far the statistic moves when each group is left out."""
 
 
-class Estimate(TypedDict):
+class EstimateDict(TypedDict):
     value: float | None
     interval: Interval
 
 
-def unknown() -> Estimate:
+def unknown() -> EstimateDict:
     return {"value": None, "interval": None}
 
 
@@ -94,7 +94,7 @@ class Statistic:
         least = min(freedom for _, freedom in spreads[:2])
         return float(stdtrit(max(freedom, least), 0.975) * total**0.5)
 
-    def estimate(self, lowest: float = -np.inf, highest: float = np.inf) -> Estimate:
+    def estimate(self, lowest: float = -np.inf, highest: float = np.inf) -> EstimateDict:
         """No interval is given where resampling moves nothing, since it would have no width."""
         if not np.isfinite(self.value):
             return unknown()
@@ -103,7 +103,7 @@ class Statistic:
         ends = [max(lowest, self.value - reach), min(highest, self.value + reach)]
         return {"value": self.value, "interval": ends}
 
-    def share(self, trials_a_row: int = 1) -> Estimate:
+    def share(self, trials_a_row: int = 1) -> EstimateDict:
         """Wilson's interval for as many independent trials as would be equally uncertain."""
         if not np.isfinite(self.value):
             return unknown()

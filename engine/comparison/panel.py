@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.comparison.evidence import Evidence, Judgement, System
+from engine.comparison.evidence import Evidence, Judgement, SystemScores
 from engine.comparison.jackknife import Units
 from engine.core.arrays import Array
 from engine.scoring.metrics import confusion
@@ -43,7 +43,7 @@ class Panel:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.labels = evidence, evidence.labels
         self.scored: Container[str] = (
-            evidence.systems[evidence.lead].scores if evidence.lead else evidence.clips
+            evidence.systems[evidence.machine].scores if evidence.machine else evidence.clips
         )
         self.judgements = sorted(
             (each for each in evidence.judgements if each.recording in self.scored),
@@ -118,7 +118,7 @@ class Panel:
         laid[machine.clip] = values
         return laid
 
-    def _answers(self, system: System) -> Answers:
+    def _answers(self, system: SystemScores) -> Answers:
         clip = np.flatnonzero([name in system.scores for name in self.recordings])
         answers = self._indices([system.scores[self.recordings[each]].answer for each in clip])
         return Answers(clip, self.truth[clip], answers, Units(self.speaker[clip]), len(self.labels))

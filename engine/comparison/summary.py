@@ -6,14 +6,14 @@ import numpy as np
 
 from engine.comparison import accuracy, agreement, confidence, listeners
 from engine.comparison.confusions import dendrogram, disagreements
-from engine.comparison.jackknife import Estimate
+from engine.comparison.jackknife import EstimateDict
 from engine.comparison.panel import Answers, Panel
 
 FORMAT = 1
 
 
 def summarise(panel: Panel) -> dict[str, Any]:
-    evidence, lead = panel.evidence, panel.evidence.lead
+    evidence, lead = panel.evidence, panel.evidence.machine
     return {
         "format": FORMAT,
         "labels": list(panel.labels),
@@ -31,7 +31,7 @@ def summarise(panel: Panel) -> dict[str, Any]:
 def headline(panel: Panel) -> dict[str, Any]:
     """The few figures that a page opens with, which cost a small part of the whole."""
     by_clip, machine = accuracy.accuracy_by_clip(panel), None
-    if lead := panel.evidence.lead:
+    if lead := panel.evidence.machine:
         answers = panel.machines[lead]
         machine = accuracy.performance(answers) | {"advantage": accuracy.advantage(panel, answers)}
     return {
@@ -73,7 +73,7 @@ def unpaired(panel: Panel) -> list[str]:
     evidence = panel.evidence
     if not (count := len(evidence.judgements) - len(panel.judgements)):
         return []
-    return [f"Judgements left out because {evidence.lead} has no score for the clip: {count:,}."]
+    return [f"Judgements left out because {evidence.machine} has no score for the clip: {count:,}."]
 
 
 def _listeners(panel: Panel) -> dict[str, Any]:
@@ -104,6 +104,7 @@ def _system(panel: Panel, name: str) -> dict[str, Any]:
     found = {
         "pretrained": system.pretrained,
         "text": system.text,
+        "outside": system.outside,
         "answered": panel.answered(name),
         **accuracy.performance(machine),
         **confidence.machine_detection(machine, probabilities),
@@ -112,7 +113,7 @@ def _system(panel: Panel, name: str) -> dict[str, Any]:
         "standing": accuracy.standing(panel, machine),
         **_consistency(agreement.error_consistency(panel, machine)),
     }
-    if name != panel.evidence.lead:
+    if name != panel.evidence.machine:
         return found
     sureness = np.full(len(machine), np.nan)
     if probabilities is not None:
@@ -131,5 +132,5 @@ def _labels(panel: Panel, side: Answers) -> dict[str, Any]:
     }
 
 
-def _consistency(kappa: Estimate) -> dict[str, Any]:
+def _consistency(kappa: EstimateDict) -> dict[str, Any]:
     return {"error_consistency": kappa["value"], "error_consistency_interval": kappa["interval"]}

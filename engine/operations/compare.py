@@ -4,10 +4,10 @@ from pathlib import Path
 
 from engine.core.progress import Progress
 from engine.formats.tables.mapping import ColumnMapping
-from engine.reports.comparison.comparison import Comparison
-from engine.reports.comparison.files import write_files
 from engine.reports.comparison.filters import Filters
-from engine.reports.comparison.source import of_export
+from engine.reports.comparison.inputs import read_inputs
+from engine.reports.comparison.outputs import write_files
+from engine.reports.comparison.report import ComparisonReport
 
 
 def compare_tables(
@@ -19,11 +19,11 @@ def compare_tables(
     include_flagged: bool,
     out: Path | None,
     progress: Progress,
-) -> Comparison:
+) -> ComparisonReport:
     """Given a folder `out`, also write the report, the statistics, the figures and the tables."""
     filters = Filters(system=system, listeners="all" if include_flagged else "usable")
     title = judgements.absolute().stem
-    comparison = Comparison(of_export(title, judgements, scores, mapping), filters)
+    comparison = ComparisonReport(read_inputs(title, judgements, scores, mapping), filters)
     if out:
         write_files(comparison, out, progress)
     return comparison

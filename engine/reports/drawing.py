@@ -137,9 +137,9 @@ def _choose_fonts(figure: Figure) -> bool:
     return bool(missing)
 
 
-def inline(draw: Drawing, name: str, title: str) -> Markup:
+def inline_svg(draw: Drawing, name: str, title: str, marks: Sequence[str] = ()) -> Markup:
     """SVG with attributes in place of styles, which a strict content security policy forbids."""
-    root = ElementTree.fromstring(figure_file(draw, "svg", name=name))
+    root = ElementTree.fromstring(figure_file(draw, "svg", name=name, marks=marks))
     for element in list(root.iter()):
         element.tag = element.tag.rpartition("}")[2]
         element[:] = [child for child in element if not child.tag.endswith(("style", "metadata"))]

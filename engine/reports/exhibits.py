@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
+from engine.core.errors import IsoglossError
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -14,6 +16,10 @@ Drawing: TypeAlias = Callable[["Figure"], None]
 
 _FORMATS = {"count": ",.0f", "percent": ".1f", "points": "+z.1f", "number": "z.2f", "years": "z.1f"}
 _LONGEST_HEADING = 24
+
+
+class NoSuchExhibitError(IsoglossError):
+    """A report has no file of the name that was asked for."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,7 @@ Cell: TypeAlias = str | float | Estimate | None
 
 
 @dataclass(frozen=True)
-class Column:
+class ReportColumn:
     heading: str
     unit: Unit = "text"
     """Percentages and points are held as fractions."""
@@ -51,7 +57,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Row:
+class ReportRow:
     cells: Sequence[Cell]
     """The first names the row."""
     tags: Sequence[str] = ()
@@ -61,14 +67,14 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     kind: ClassVar[str] = "table"
     name: str
     """Names its files and its place in the page. Never a user's text."""
     title: str
     note: str
-    columns: Sequence[Column]
-    rows: Sequence[Row]
+    columns: Sequence[ReportColumn]
+    rows: Sequence[ReportRow]
     """None at all where there is too little to show."""
     system: str = ""
     """Whose answers these are, where only the title says so. A CSV file gives it in its notes."""
@@ -182,7 +188,7 @@ class Matrix:
         return "0" if first or second else ""
 
 
-Exhibit: TypeAlias = Table | Plot | Matrix
+Exhibit: TypeAlias = ReportTable | Plot | Matrix
 
 
 @dataclass(frozen=True)

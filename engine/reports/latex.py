@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from engine.reports.exhibits import Column, Row, Table
+from engine.reports.exhibits import ReportColumn, ReportRow, ReportTable
 from engine.reports.latex_text import caption, definitions, escape
 
 _PAGE_LETTERS, _PAGE_LINES = 72, 30
@@ -15,7 +15,7 @@ _TEXT_LETTERS = 24
 _UPRIGHT_FROM = 5
 
 
-def latex_table(table: Table, marks: Sequence[str] = (), *, upright: bool = False) -> str:
+def latex_table(table: ReportTable, marks: Sequence[str] = (), *, upright: bool = False) -> str:
     """One float, or several where it is longer than a page. `upright` lets headings be turned."""
     layout = _Layout(table, compact=_letters_wide(table) > _PAGE_LETTERS, upright=upright)
     lines = []
@@ -41,12 +41,12 @@ class _Layout:
     In a compact table it goes below its figure instead, and text is broken into lines.
     """
 
-    table: Table
+    table: ReportTable
     compact: bool
     upright: bool
 
-    def pages(self) -> Iterator[list[Row]]:
-        page: list[Row] = []
+    def pages(self) -> Iterator[list[ReportRow]]:
+        page: list[ReportRow] = []
         used = 0
         for row in self.table.rows:
             height = self._height(row)
@@ -57,7 +57,7 @@ class _Layout:
             used += height
         yield page
 
-    def tabular(self, rows: Sequence[Row]) -> list[str]:
+    def tabular(self, rows: Sequence[ReportRow]) -> list[str]:
         columns = self.table.columns
         paired = [ranged and not self.compact for ranged in self.table.ranged]
         sides = [_side(column) for column in columns]
@@ -80,7 +80,7 @@ class _Layout:
             lines.append(" & ".join(cells) + r" \\")
         return [*lines, r"\bottomrule", r"\end{tabular}}"]
 
-    def _heading(self, column: Column, paired: bool) -> str:
+    def _heading(self, column: ReportColumn, paired: bool) -> str:
         title = escape(column.title)
         if paired:
             return rf"\multicolumn{{2}}{{l}}{{{title}}}"
@@ -93,10 +93,10 @@ class _Layout:
         lines = textwrap.wrap(column.title, 11, break_long_words=False)
         return _stacked([escape(line) for line in lines], _side(column), "b")
 
-    def _height(self, row: Row) -> int:
+    def _height(self, row: ReportRow) -> int:
         return max(len(self._lines(row, place)) for place in range(len(row.cells)))
 
-    def _lines(self, row: Row, place: int) -> list[str]:
+    def _lines(self, row: ReportRow, place: int) -> list[str]:
         """A cell's source, by line."""
         value, small = _written(self.table, row, place)
         lines = [escape(line) for line in self._wrapped(value)]
@@ -115,13 +115,13 @@ class _Layout:
         return (textwrap.wrap(text, _TEXT_LETTERS) if self.compact else []) or [text]
 
 
-def _written(table: Table, row: Row, place: int) -> tuple[str, str]:
+def _written(table: ReportTable, row: ReportRow, place: int) -> tuple[str, str]:
     """A cell's text, and what is set smaller after it."""
     value, small = table.columns[place].written(row.cells[place])
     return value, f"({', '.join(row.tags)})" if place == 0 and row.tags else small
 
 
-def _letters_wide(table: Table) -> int:
+def _letters_wide(table: ReportTable) -> int:
     """With every cell on one line."""
     total = 0
     for place, column in enumerate(table.columns):
@@ -130,7 +130,7 @@ def _letters_wide(table: Table) -> int:
     return total
 
 
-def _side(column: Column) -> str:
+def _side(column: ReportColumn) -> str:
     return "l" if column.unit == "text" else "r"
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from engine.core.wording import counted
-from engine.reports.exhibits import Cell, Column, Estimate, Row
+from engine.reports.exhibits import Cell, Estimate, ReportColumn, ReportRow
 
-COUNT_COLUMNS = (Column("Recordings", "count"), Column("Speakers", "count"))
+COUNT_COLUMNS = (ReportColumn("Recordings", "count"), ReportColumn("Speakers", "count"))
 
 
 def measure(entry: dict[str, Any], name: str) -> Estimate:
@@ -18,9 +18,12 @@ def counts(entry: dict[str, Any]) -> list[int | None]:
     return [entry.get("recordings"), entry.get("speakers")]
 
 
-def accuracy_columns(headings: Iterable[str]) -> list[Column]:
+def accuracy_columns(headings: Iterable[str]) -> list[ReportColumn]:
     """Two for each heading: an accuracy, and its n."""
-    pairs = ((Column(heading, "percent"), Column(f"{heading}, n", "count")) for heading in headings)
+    pairs = (
+        (ReportColumn(heading, "percent"), ReportColumn(f"{heading}, n", "count"))
+        for heading in headings
+    )
     return [column for pair in pairs for column in pair]
 
 
@@ -41,7 +44,7 @@ def tested(entry: dict[str, Any], labels: Sequence[str], noun: str = "recording"
     return text
 
 
-def intervals_note(rows: Sequence[Row]) -> str:
+def intervals_note(rows: Sequence[ReportRow]) -> str:
     """What a table's caption says of its intervals. Nothing, if it has none."""
     cells = (cell for row in rows for cell in row.cells)
     given = [bool(c.interval) for c in cells if isinstance(c, Estimate) and c.value is not None]
@@ -49,7 +52,3 @@ def intervals_note(rows: Sequence[Row]) -> str:
         return ""
     note = "Brackets hold 95% intervals that resample speakers"
     return f"{note}." if all(given) else f"{note}, where resampling gives one."
-
-
-def caption(*sentences: str) -> str:
-    return " ".join(filter(None, sentences))

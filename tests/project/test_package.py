@@ -79,13 +79,13 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
-def test_the_wheel_carries_its_pages_and_migrations_inside_app(wheel):
+def test_the_wheel_carries_its_pages_and_migrations_inside_its_packages(wheel):
     names = set(zipfile.ZipFile(wheel).namelist())
     tops = {name.partition("/")[0] for name in names}
     assert tops == {"app", "engine", f"isogloss-{PROJECT['version']}.dist-info"}
-    for folder in ("templates", "static", "migrations"):
+    for folder, package in {"templates": "engine", "static": "engine", "migrations": "app"}.items():
         files = [file for file in (ROOT / folder).rglob("*.*") if file.suffix != ".pyc"]
-        assert {f"app/{file.relative_to(ROOT).as_posix()}" for file in files} <= names
+        assert {f"{package}/{file.relative_to(ROOT).as_posix()}" for file in files} <= names
 
 
 def install_alone(wheel, folder):

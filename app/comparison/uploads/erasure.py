@@ -18,7 +18,7 @@ from app.platform import folders
 from app.platform.names import shown_name
 from app.platform.settings import Settings
 from app.workflows.ledger.orm import UNRECORDED
-from engine.reports.comparison.source import ERASED
+from engine.reports.comparison.inputs import ERASED
 
 RowRemoval: TypeAlias = Callable[[Path], RemainingTables | None]
 """What would be left of the tables in a folder, or None if they hold nothing to erase."""

@@ -21,7 +21,7 @@ from app.platform.names import upload_name
 from app.platform.reporter import Reporter
 from app.platform.settings import Settings
 from engine.comparison.reading.exports import preview_judgements, write_judgements
-from engine.comparison.reading.scores import read_scores
+from engine.comparison.reading.score_table import read_scores
 from engine.formats.tables.mapping import ColumnMapping
 from engine.formats.tables.preview import Preview
 

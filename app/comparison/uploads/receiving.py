@@ -15,7 +15,7 @@ from app.experiments.orm import Experiment
 from app.platform.database import find
 from app.platform.errors import ConflictError
 from app.platform.settings import Settings
-from engine.comparison.reading.scores import SCORE_COLUMNS, read_scores
+from engine.comparison.reading.score_table import SCORE_COLUMNS, read_scores
 from engine.core.errors import IsoglossError
 from engine.formats.tables.reader import read_table
 from engine.formats.tables.writing import write_csv

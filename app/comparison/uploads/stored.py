@@ -14,11 +14,11 @@ from app.platform import folders
 from app.platform.database import lock
 from app.platform.names import shown_name
 from app.platform.settings import Settings
-from engine.comparison.reading.judgements import JUDGEMENT_COLUMNS
-from engine.comparison.reading.scores import SCORE_COLUMNS
+from engine.comparison.reading.judgement_table import JUDGEMENT_COLUMNS
+from engine.comparison.reading.score_table import SCORE_COLUMNS
 from engine.core.files import read_if_present
 from engine.formats.tables.reader import WORKBOOK
-from engine.reports.comparison.source import ERASED, Source, of_tables
+from engine.reports.comparison.inputs import ERASED, ComparisonInputs, read_stored_inputs
 
 JUDGEMENTS, SCORES = "Judgements", "Scores"  # A message about a table starts with its name.
 COLUMNS = {JUDGEMENTS: JUDGEMENT_COLUMNS, SCORES: SCORE_COLUMNS}
@@ -35,7 +35,7 @@ class ScoresOrigin(BaseModel):
     protocol: str
 
 
-def of_upload(settings: Settings, stored: StoredComparison) -> Source:
+def of_upload(settings: Settings, stored: StoredComparison) -> ComparisonInputs:
     folder = settings.data_dir / stored.folder
     source = _read(shown_name(stored), folder)
     try:
@@ -76,5 +76,5 @@ def is_plain_text(data: bytes) -> bool:
 
 
 @lru_cache(maxsize=2)
-def _read(name: str, folder: Path) -> Source:
-    return of_tables(name, folder / JUDGEMENTS, folder / SCORES)
+def _read(name: str, folder: Path) -> ComparisonInputs:
+    return read_stored_inputs(name, folder / JUDGEMENTS, folder / SCORES)

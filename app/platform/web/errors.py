@@ -19,6 +19,7 @@ from app.platform.validation_messages import in_words
 from app.platform.web.headers import add_headers
 from app.platform.web.replies import page
 from engine.core.errors import IsoglossError
+from engine.reports.exhibits import NoSuchExhibitError
 
 log = logging.getLogger("isogloss")
 
@@ -85,7 +86,7 @@ def _file_fault(request: Request, error: OSError) -> Response:
 
 
 def _users_to_mend(request: Request, error: IsoglossError) -> Response:
-    statuses = {NotFoundError: 404, ConflictError: 409}
+    statuses = {NotFoundError: 404, NoSuchExhibitError: 404, ConflictError: 409}
     status = next((status for kind, status in statuses.items() if isinstance(error, kind)), 422)
     message = str(error)
     if isinstance(error, KeyedError) and not is_api(request):

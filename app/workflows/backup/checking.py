@@ -25,7 +25,7 @@ from engine.core.progress import Progress
 from engine.corpus.annotations.given import given_alignment
 from engine.corpus.check import check_manifest
 from engine.formats.audio.decoding import decode, digest
-from engine.reports.comparison.source import ERASED, of_tables
+from engine.reports.comparison.inputs import ERASED, read_stored_inputs
 
 _SLACK_SECONDS = 0.002
 
@@ -134,7 +134,7 @@ class Checker:
         unusable = [file for file in COLUMNS if not (folder / file).is_file()]
         if not unusable:
             try:
-                of_tables(name, folder / JUDGEMENTS, folder / SCORES)
+                read_stored_inputs(name, folder / JUDGEMENTS, folder / SCORES)
             except IsoglossError as error:
                 unusable.append(SCORES if str(error).startswith(SCORES) else JUDGEMENTS)
         if erased_from(folder) is None:

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from engine.comparison.reading.added_columns import with_merged_columns, with_nested_columns
-from engine.comparison.reading.scores import SCORE_COLUMNS
+from engine.comparison.reading.score_table import SCORE_COLUMNS
 from engine.comparison.reading.tools import JUDGEMENTS, TOOLS, Tool
 from engine.corpus.sources.files import files_in
 from engine.formats.tables.layout import Headings

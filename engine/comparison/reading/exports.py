@@ -6,7 +6,7 @@ from pathlib import Path
 from engine.comparison.evidence import Evidence
 from engine.comparison.reading.added_columns import with_merged_columns
 from engine.comparison.reading.interpretation import Interpretation
-from engine.comparison.reading.judgements import JUDGEMENT_COLUMNS
+from engine.comparison.reading.judgement_table import JUDGEMENT_COLUMNS
 from engine.formats.tables.mapped import MappedFile
 from engine.formats.tables.mapping import ColumnMapping
 from engine.formats.tables.preview import MOST_VALUES, Preview, preview_of

@@ -6,7 +6,7 @@ from engine.comparison.evidence import Evidence
 from engine.comparison.reading import doubts
 from engine.comparison.reading.answers import Codebook, bare, buttons
 from engine.comparison.reading.export_files import FILE, open_export
-from engine.comparison.reading.judgements import JUDGEMENT_COLUMNS, with_judgements
+from engine.comparison.reading.judgement_table import JUDGEMENT_COLUMNS, with_judgements
 from engine.comparison.reading.matching import Matcher
 from engine.comparison.reading.reading_log import ReadingLog
 from engine.comparison.reading.shaping import Shaper

@@ -9,7 +9,7 @@ from engine.comparison.panel import Answers, Panel
 from engine.core.arrays import Array
 from engine.core.wording import counted
 from engine.reports.exhibits import Matrix
-from engine.reports.experiment.systems import marked
+from engine.reports.marks import marked
 
 BY_JUDGEMENT = "The machine's answer counts once for each judgement of its clip"
 
@@ -30,14 +30,14 @@ class Matrices:
         None where the machine's panel counts clips.
         """
         heard = self.panel.heard
-        if self.percentages or not self.panel.evidence.lead or (heard == 1).all():
+        if self.percentages or not self.panel.evidence.machine or (heard == 1).all():
             return None
         return heard
 
     @cached_property
     def panels(self) -> list[Matrix]:
         """The listeners', and then the machine's and their difference."""
-        panel, lead = self.panel, self.panel.evidence.lead
+        panel, lead = self.panel, self.panel.evidence.machine
         people = self._matrix(
             "listeners", "Listeners", panel.people, _score(panel.people, "judgement")
         )
@@ -63,7 +63,7 @@ class Matrices:
                 name, f"system-{number}-{_UNSAFE.sub('', name)[:40]}", self._marked(name)
             )
             for number, name in enumerate(self.panel.machines, start=1)
-            if name != self.panel.evidence.lead or self.weights is not None
+            if name != self.panel.evidence.machine or self.weights is not None
         ]
 
     def _of_system(

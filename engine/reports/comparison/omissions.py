@@ -9,9 +9,9 @@ from functools import cached_property
 from engine.comparison.panel import Panel
 from engine.comparison.summary import unpaired
 from engine.core.wording import counted
+from engine.reports.captions import listed
 from engine.reports.comparison.filters import Filters
-from engine.reports.comparison.methods import listed
-from engine.reports.comparison.source import Source
+from engine.reports.comparison.inputs import ComparisonInputs
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Flagged:
 
 @dataclass(frozen=True)
 class Omissions:
-    source: Source
+    inputs: ComparisonInputs
     filters: Filters
     panel: Panel
 
@@ -34,11 +34,11 @@ class Omissions:
     def flagged(self) -> Flagged:
         """Among the judgements that the filters of group, condition and sex admit."""
         everyone = self.filters.model_copy(update={"listeners": "all"})
-        judgements = everyone.apply(self.source.evidence).judgements
+        judgements = everyone.apply(self.inputs.evidence).judgements
         usable = {each.listener for each in judgements if not each.excluded}
         flagged = [each.listener for each in judgements if each.excluded]
         wholly = [listener for listener in flagged if listener not in usable]
-        known = self.source.participants
+        known = self.inputs.participants
         reasons = (reason for name in set(flagged) & known.keys() for reason in known[name].flags)
         return Flagged(len(set(wholly)), len(wholly), len(flagged) - len(wholly), _kinds(reasons))
 
@@ -46,7 +46,7 @@ class Omissions:
         """Sentences on the systems that passed over some of the clips that listeners judged."""
         panel, judged = self.panel, len(self.panel.judged)
         systems = defaultdict(list)
-        for name in sorted(panel.machines, key=lambda name: name != panel.evidence.lead):
+        for name in sorted(panel.machines, key=lambda name: name != panel.evidence.machine):
             if (answered := panel.answered(name)) < judged:
                 systems[answered].append(name)
         if not systems:
@@ -72,13 +72,13 @@ class Omissions:
 
     def sentences(self) -> list[str]:
         """For the methods."""
-        return [*self._losses(), *self.source.erasures, *self._unread(), *self._flags()]
+        return [*self._losses(), *self.inputs.erasures, *self._unread(), *self._flags()]
 
     def _losses(self) -> list[str]:
-        filters, clips = self.filters, self.source.evidence.clips
+        filters, clips = self.filters, self.inputs.evidence.clips
         admitted = [
             person
-            for person in self.source.participants.values()
+            for person in self.inputs.participants.values()
             if filters.admits_listener(person.condition, person.groups)
             and (person.flags or filters.listeners != "flagged")
         ]
@@ -99,7 +99,7 @@ class Omissions:
         return [sentence for sentence, count in counts.items() if count]
 
     def _unread(self) -> list[str]:
-        evidence = self.source.evidence
+        evidence = self.inputs.evidence
         rows = [
             f"Of the rows in the results, {count:,} {_were(count)} passed over because {why}."
             for why, count in evidence.passed_over.items()

@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass
 
 from engine.reports.comparison.filters import Filters
-from engine.reports.comparison.source import Source
+from engine.reports.comparison.inputs import ComparisonInputs
 
 _LONGEST_SUFFIX = 120
 """In bytes, of the 255 that a file's name may have."""
@@ -13,7 +13,7 @@ _LONGEST_SUFFIX = 120
 
 @dataclass(frozen=True)
 class Subset:
-    source: Source
+    inputs: ComparisonInputs
     filters: Filters
 
     @property
@@ -37,7 +37,7 @@ class Subset:
             f"Only {'; '.join(self.restrictions)}": self.restrictions,
             "Flagged judgements included": filters.listeners == "all",
             f"The machine is {filters.system}": self._other_system,
-            f"Systems of {self.source.experiment}": filters.experiment,
+            f"Systems of {self.inputs.experiment}": filters.experiment,
         }
         return [words for words, applies in chosen.items() if applies]
 
@@ -59,11 +59,11 @@ class Subset:
     @property
     def _group(self) -> tuple[str, str]:
         question, _, reply = self.filters.group.partition(":")
-        return question.replace("_", " "), self.source.name_of_reply(question, reply)
+        return question.replace("_", " "), self.inputs.name_of_reply(question, reply)
 
     @property
     def _other_system(self) -> bool:
-        return self.filters.system not in ("", self.source.evidence.lead)
+        return self.filters.system not in ("", self.inputs.evidence.machine)
 
 
 def _file_suffix(text: str) -> str:

@@ -4,14 +4,14 @@ import json
 from typing import Any
 
 from engine.reports import plots
+from engine.reports.captions import caption
 from engine.reports.drawing import SERIES
-from engine.reports.exhibits import Column, Plot, Row, Section, Table
-from engine.reports.experiment.systems import marks
+from engine.reports.exhibits import Plot, ReportColumn, ReportRow, ReportTable, Section
+from engine.reports.marks import marks
 from engine.reports.measures import (
     COUNT_COLUMNS,
     accuracy_cells,
     accuracy_columns,
-    caption,
     counts,
     intervals_note,
     measure,
@@ -62,14 +62,14 @@ def sweep(results: dict[str, Any]) -> Section | None:
     settings, runs = swept["settings"], swept["runs"]
     values = [[_setting(run["values"][key]) for key in settings] for run in runs]
     rows = [
-        Row(
+        ReportRow(
             [*chosen, name, *(measure(entry, m) for m in _HEADLINE), *counts(entry)],
             style="ruled" if number == 0 and len(run["systems"]) > 1 else "",
         )
         for chosen, run in zip(values, runs, strict=True)
         for number, (name, entry) in enumerate(run["systems"].items())
     ]
-    table = Table(
+    table = ReportTable(
         "sweep",
         "Every run",
         caption(
@@ -78,9 +78,9 @@ def sweep(results: dict[str, Any]) -> Section | None:
             intervals_note(rows),
         ),
         [
-            *map(Column, [*settings, "System"]),
-            *(Column(name, "percent") for name in ("Accuracy", "UAR", "EER")),
-            Column("Cllr", "number"),
+            *map(ReportColumn, [*settings, "System"]),
+            *(ReportColumn(name, "percent") for name in ("Accuracy", "UAR", "EER")),
+            ReportColumn("Cllr", "number"),
             *COUNT_COLUMNS,
         ],
         rows,
@@ -114,11 +114,11 @@ def _accuracies(
     parts: dict[str, dict[str, Any]],
     results: dict[str, Any],
     noun: str = "recording",
-) -> Table:
+) -> ReportTable:
     """`parts` holds, for each system, its summary on each part of the test recordings."""
     shown = parts[results["best"]]
     rows = [
-        Row(
+        ReportRow(
             [system, *accuracy_cells(map(own.get, shown))],
             marks(results["systems"][system]),
             style="strong" if system == results["best"] else "",
@@ -126,12 +126,12 @@ def _accuracies(
         for system, own in parts.items()
         if shown
     ]
-    columns = [Column("System"), *accuracy_columns(map(str.capitalize, shown))]
+    columns = [ReportColumn("System"), *accuracy_columns(map(str.capitalize, shown))]
     bases = (
         f"{part.capitalize()}: {tested(entry, results['labels'], noun)}."
         for part, entry in shown.items()
     )
-    return Table(name, title, caption(note, *bases, intervals_note(rows)), columns, rows)
+    return ReportTable(name, title, caption(note, *bases, intervals_note(rows)), columns, rows)
 
 
 def _setting(value: object) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from engine.core.wording import percent
 from engine.reports.exhibits import Section
-from engine.reports.experiment.systems import stated
+from engine.reports.marks import stated
 from engine.reports.measures import measure, tested
 
 

@@ -6,9 +6,17 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from engine.reports.captions import caption
 from engine.reports.drawing import INK, PAPER, SERIES, short
-from engine.reports.exhibits import Column, Drawing, Exhibit, Plot, Row, Section, Table
-from engine.reports.measures import caption
+from engine.reports.exhibits import (
+    Drawing,
+    Exhibit,
+    Plot,
+    ReportColumn,
+    ReportRow,
+    ReportTable,
+    Section,
+)
 
 _SHAPES = "os^Dv"  # Five shapes and six colours tell 30 labels apart.
 _PAIRS, _WORDS = 3, 6
@@ -25,7 +33,7 @@ def speaker_map(results: dict[str, Any]) -> Section | None:
 
 def explanations(results: dict[str, Any]) -> Section | None:
     found = results.get("explanations") or {}
-    pairs = Table(
+    pairs = ReportTable(
         "vowel-pairs",
         "Vowel pairs",
         caption(
@@ -35,14 +43,14 @@ def explanations(results: dict[str, Any]) -> Section | None:
             _support(found, "both vowels, among the label's speakers and among the others"),
         ),
         [
-            Column("Label"),
-            Column("In these speakers"),
-            Column("Effect", "number"),
-            Column("Speakers", "count"),
-            Column("Other speakers", "count"),
+            ReportColumn("Label"),
+            ReportColumn("In these speakers"),
+            ReportColumn("Effect", "number"),
+            ReportColumn("Speakers", "count"),
+            ReportColumn("Other speakers", "count"),
         ],
         [
-            Row(
+            ReportRow(
                 [label, pair["text"], pair["effect"], *map(pair.get, _SIDES)],
                 style="" if number else "ruled",
             )
@@ -50,16 +58,16 @@ def explanations(results: dict[str, Any]) -> Section | None:
             for number, pair in enumerate(own["vowel_pairs"][:_PAIRS])
         ],
     )
-    words = Table(
+    words = ReportTable(
         "words",
         "Telling words",
         caption(
             "Each word's share of the evidence for the label, on speakers who were held out.",
             _support(found, "the word, and n counts them"),
         ),
-        [Column("Label"), Column("Speakers", "count"), Column("Words")],
+        [ReportColumn("Label"), ReportColumn("Speakers", "count"), ReportColumn("Words")],
         [
-            Row([label, own.get("speakers"), ", ".join(map(_word, own["words"][:_WORDS]))])
+            ReportRow([label, own.get("speakers"), ", ".join(map(_word, own["words"][:_WORDS]))])
             for label, own in found.items()
             if own["words"]
         ],

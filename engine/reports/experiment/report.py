@@ -6,13 +6,13 @@ from typing import Any
 
 from markupsafe import Markup
 
-from app.platform.pages import render
 from engine.core.files import replacing
 from engine.experiments.publishing import published
 from engine.reports.exhibits import Section
 from engine.reports.experiment import breakdowns, explanations, systems
 from engine.reports.experiment.controls import controls
-from engine.reports.pages import report_html, sections_html
+from engine.reports.html import report_html, sections_html
+from engine.reports.templating import render
 
 
 def write_report(folder: Path) -> Path:

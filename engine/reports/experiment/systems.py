@@ -5,39 +5,23 @@ from typing import Any
 from engine.core.wording import percent
 from engine.experiments.publishing import controls
 from engine.reports import plots
+from engine.reports.captions import caption
 from engine.reports.drawing import INK, MACHINE, QUIET, RULE, SERIES
-from engine.reports.exhibits import Column, Estimate, Exhibit, Matrix, Plot, Row, Section, Table
-from engine.reports.measures import COUNT_COLUMNS, caption, counts, intervals_note, measure, tested
+from engine.reports.exhibits import (
+    Estimate,
+    Exhibit,
+    Matrix,
+    Plot,
+    ReportColumn,
+    ReportRow,
+    ReportTable,
+    Section,
+)
+from engine.reports.marks import MARKS, best_unaided, marked, marks, stated
+from engine.reports.measures import COUNT_COLUMNS, counts, intervals_note, measure, tested
 from engine.reports.plots import Curve, Dot
 
-MARKS = (
-    "A pretrained system uses an encoder that may have heard these speakers. A system marked "
-    "text was given a transcript."
-)
 _LEAST_IN_A_BIN = 5
-
-
-def marks(entry: dict[str, Any]) -> list[str]:
-    return [mark for mark in ("pretrained", "text") if entry.get(mark)]
-
-
-def marked(name: str, entry: dict[str, Any]) -> str:
-    """`fused (pretrained, text)`, for a figure, which has no tags."""
-    return f"{name} ({', '.join(tags)})" if (tags := marks(entry)) else name
-
-
-def stated(share: Estimate) -> str:
-    """`58.2% (95% interval 53.1–63.0)`."""
-    _, interval = Column("", "percent").written(share)
-    return percent(share.value) + interval.replace("(", " (95% interval ")
-
-
-def best_unaided(systems: dict[str, Any]) -> str | None:
-    """Where some systems use a pretrained encoder: the fusion of the rest, or else their best."""
-    unaided = [name for name, entry in systems.items() if not entry.get("pretrained")]
-    if not 0 < len(unaided) < len(systems):
-        return None
-    return max(unaided, key=lambda name: (name.startswith("fused"), systems[name]["accuracy"]))
 
 
 def unaided_sentence(name: str, accuracy: Estimate) -> str:
@@ -72,20 +56,22 @@ def ranking(results: dict[str, Any]) -> Section:
     return Section("systems", "Systems", shown, text)
 
 
-def _every_measure(results: dict[str, Any]) -> Table:
+def _every_measure(results: dict[str, Any]) -> ReportTable:
     systems, best = results["systems"], results["systems"][results["best"]]
     rows = [
-        Row([name, *_measures(entry)], marks(entry), "strong" if name == results["best"] else "")
+        ReportRow(
+            [name, *_measures(entry)], marks(entry), "strong" if name == results["best"] else ""
+        )
         for name, entry in systems.items()
     ]
     rows += [
-        Row([name, *_measures(entry)], style="" if number else "ruled")
+        ReportRow([name, *_measures(entry)], style="" if number else "ruled")
         for number, (name, entry) in enumerate(controls(results).items())
     ]
     guessing = [0.5, 0.5, 0.5, 1, 1] if best["labels_tested"] > 1 else [None] * 5
     chance = ["chance", best["chance"]["accuracy"], best["chance"]["uar"], *guessing, *counts(best)]
     undefined = any(entry["uar"] is None for entry in (systems | controls(results)).values())
-    return Table(
+    return ReportTable(
         "systems",
         "Identification, detection and calibration",
         caption(
@@ -98,13 +84,13 @@ def _every_measure(results: dict[str, Any]) -> Table:
             MARKS if any(row.tags for row in rows) else "",
         ),
         [
-            Column("System"),
-            *(Column(name, "percent") for name in ("Accuracy", "UAR", "EER", "Average EER")),
-            Column("Cavg", "percent"),
-            *(Column(name, "number") for name in ("Cllr", "Minimum Cllr")),
+            ReportColumn("System"),
+            *(ReportColumn(name, "percent") for name in ("Accuracy", "UAR", "EER", "Average EER")),
+            ReportColumn("Cavg", "percent"),
+            *(ReportColumn(name, "number") for name in ("Cllr", "Minimum Cllr")),
             *COUNT_COLUMNS,
         ],
-        [*rows, Row(chance, style="faint")],
+        [*rows, ReportRow(chance, style="faint")],
     )
 
 
@@ -123,18 +109,18 @@ def confusions(results: dict[str, Any]) -> Section:
         for number, (name, entry) in enumerate(entries.items(), start=1)
     }
     first = matrices.pop(results["best"])
-    by_label = Table(
+    by_label = ReportTable(
         "by-label",
         f"Each label, by {first.system}",
         "Recall is the share of a label's recordings that were given that label.",
         [
-            Column("Label"),
-            Column("Recordings", "count"),
-            *(Column(name, "percent") for name in ("Recall", "EER")),
-            Column("Speakers", "count"),
+            ReportColumn("Label"),
+            ReportColumn("Recordings", "count"),
+            *(ReportColumn(name, "percent") for name in ("Recall", "EER")),
+            ReportColumn("Speakers", "count"),
         ],
         [
-            Row([label, own["recordings"], own["recall"], own["eer"], own.get("speakers")])
+            ReportRow([label, own["recordings"], own["recall"], own["eer"], own.get("speakers")])
             for label, own in entries[results["best"]]["by_label"].items()
         ],
         system=first.system,
@@ -210,7 +196,7 @@ def _fusion(results: dict[str, Any]) -> list[Exhibit]:
         change = Estimate(gain["accuracy"]["difference"], gain["accuracy"]["interval"])
         # A fusion scores whatever its member does, so the member's recordings are those of both.
         rows.append(
-            Row([name, gain["member"], change, *counts(results["systems"][gain["member"]])])
+            ReportRow([name, gain["member"], change, *counts(results["systems"][gain["member"]])])
         )
     intervals = intervals_note(rows)
     note = caption(
@@ -218,11 +204,16 @@ def _fusion(results: dict[str, Any]) -> list[Exhibit]:
         intervals,
         "One that spans zero shows no clear gain or loss." if intervals else "",
     )
-    columns = [Column("Fusion"), Column("Best member"), Column("Gain", "points"), *COUNT_COLUMNS]
-    return [Table("fusion", "What fusion adds", note, columns, rows)] if rows else []
+    columns = [
+        ReportColumn("Fusion"),
+        ReportColumn("Best member"),
+        ReportColumn("Gain", "points"),
+        *COUNT_COLUMNS,
+    ]
+    return [ReportTable("fusion", "What fusion adds", note, columns, rows)] if rows else []
 
 
 def _left_out(results: dict[str, Any]) -> list[Exhibit]:
-    rows = [Row([name, why]) for name, why in results["left_out"].items()]
-    columns = [Column("System"), Column("Why")]
-    return [Table("left-out", "Left out", "", columns, rows)] if rows else []
+    rows = [ReportRow([name, why]) for name, why in results["left_out"].items()]
+    columns = [ReportColumn("System"), ReportColumn("Why")]
+    return [ReportTable("left-out", "Left out", "", columns, rows)] if rows else []

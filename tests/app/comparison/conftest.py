@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.interval_coverage import Setting, simulate
-from engine.comparison.evidence import Score, System
+from engine.comparison.evidence import Score, SystemScores
 from tests.app.comparison.scripted import store_study
 
 
@@ -12,9 +12,9 @@ from tests.app.comparison.scripted import store_study
 def evidence():
     """12 listeners × 10 clips of 3 labels. The system `stubborn` always gives the first."""
     made = simulate(Setting(3, 30, 12, 10, core=2, skill=1), np.random.default_rng(0))
-    stubborn = System(dict.fromkeys(made.clips, Score(made.labels[0], [0.8, 0.1, 0.1])), True)
+    stubborn = SystemScores(dict.fromkeys(made.clips, Score(made.labels[0], [0.8, 0.1, 0.1])), True)
     return replace(
-        made, systems={"fused": made.systems["machine"], "stubborn": stubborn}, lead="fused"
+        made, systems={"fused": made.systems["machine"], "stubborn": stubborn}, machine="fused"
     )
 
 

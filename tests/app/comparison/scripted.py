@@ -49,7 +49,7 @@ def store_study(db, evidence):
         )
         clips[name] = StoredClip(study_id=study.id, recording=recording, role="pool", seconds=10)
     about = {
-        "best": evidence.lead,
+        "best": evidence.machine,
         "systems": {
             k: {"pretrained": s.pretrained, "text": s.text} for k, s in evidence.systems.items()
         },

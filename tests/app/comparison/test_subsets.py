@@ -14,13 +14,14 @@ from sqlalchemy import delete, select, update
 
 from app.comparison import service
 from app.comparison.cell_clips import cell_figures
+from app.comparison.filters import Selection, choices
 from app.comparison.service import version
 from app.experiments.orm import Experiment
 from app.platform.database import now
 from app.studies.listeners.orm import Answer, ErasedListener, Listener, Trial
 from app.studies.orm import ClipScore, Scoring, StoredClip
-from engine.reports.comparison.files import files_of, one_file
-from engine.reports.comparison.filters import Filters, Selection, choices
+from engine.reports.comparison.filters import Filters
+from engine.reports.comparison.outputs import comparison_files, file_to_download
 from engine.reports.exhibits import exhibits
 from tests.app.comparison.scripted import store_study
 
@@ -42,7 +43,7 @@ def listener(db, name):
 
 
 def text_of(comparison, name):
-    return one_file(comparison, name)[0].decode("utf-8-sig")
+    return file_to_download(comparison, name)[0].decode("utf-8-sig")
 
 
 def cells(comparison, name):
@@ -105,11 +106,11 @@ def test_the_clips_lengths_are_those_of_the_subset(db, compare):
 def test_a_file_names_its_subset_in_its_name_and_its_content(compare, filters, suffix, words):
     chosen, whole = compare(**filters), compare()
     for name in ("accuracy.csv", "listeners.csv", "by-label.tex", "comparison.json", "machine.svg"):
-        content, saved = one_file(chosen, name)
+        content, saved = file_to_download(chosen, name)
         assert saved == name.replace(".", f"{suffix}.")
         assert words in content.decode()
-    assert one_file(whole, "accuracy.csv")[1] == "accuracy.csv"
-    inside = [path for path in files_of(chosen) if "/" in path]
+    assert file_to_download(whole, "accuracy.csv")[1] == "accuracy.csv"
+    inside = [path for path in comparison_files(chosen) if "/" in path]
     assert all(path.rpartition(".")[0].endswith(suffix) for path in inside)
     header, *rows = csv.reader(io.StringIO(text_of(chosen, "listeners.csv")))
     assert header == ["True label", *chosen.labels, "n", "Notes"]
@@ -118,13 +119,15 @@ def test_a_file_names_its_subset_in_its_name_and_its_content(compare, filters, s
 
 def test_subsets_that_are_spelt_alike_have_different_names(compare):
     groups = ["grade:A+", "grade:A*", "grade:A", "q:" + "長" * 200, "q:" + "長" * 201, "q:../../x"]
-    names = [one_file(compare(group=group), "methods.txt")[1] for group in groups]
+    names = [file_to_download(compare(group=group), "methods.txt")[1] for group in groups]
     assert len(set(names)) == len(groups)
     assert all(re.fullmatch(r"[\w-]+\.txt", name) and len(name.encode()) < 200 for name in names)
-    assert one_file(compare(system="fused"), "accuracy.csv")[1] == "accuracy.csv"
-    assert one_file(compare(show="counts"), "machine.csv")[1] == "machine-counts.csv"
-    assert one_file(compare(**WOMEN), "scores.csv")[1] == "scores.csv", "it holds every clip"
-    scores, name = one_file(compare(experiment=1), "scores.csv")
+    assert file_to_download(compare(system="fused"), "accuracy.csv")[1] == "accuracy.csv"
+    assert file_to_download(compare(show="counts"), "machine.csv")[1] == "machine-counts.csv"
+    assert file_to_download(compare(**WOMEN), "scores.csv")[1] == "scores.csv", (
+        "it holds every clip"
+    )
+    scores, name = file_to_download(compare(experiment=1), "scores.csv")
     assert (name, "“Scripted”" in scores.decode()) == ("scores-experiment-1.csv", True)
 
 
@@ -179,11 +182,11 @@ def test_the_researchers_names_reach_everything_that_is_read(client, db, answere
     names = {"label-0": "Côte d’Ivoire", "label-1": "Glasgow", "label-2": "Ulster"}
     answered.design_json = answered.design.model_copy(update={"names": names}).model_dump_json()
     comparison = compare(group="familiar:label-1")
-    assert ("lived_in:label-1", "Lived in: Glasgow") in choices(comparison.source)["group"]
+    assert ("lived_in:label-1", "Lived in: Glasgow") in choices(comparison.inputs)["group"]
     assert "“Glasgow” to “familiar”" in comparison.methods
     assert "labels (Côte d’Ivoire, Glasgow, Ulster)" in comparison.methods
-    assert one_file(comparison, "machine.csv")[1] == "machine-familiar-Glasgow.csv"
-    files = files_of(compare())
+    assert file_to_download(comparison, "machine.csv")[1] == "machine-familiar-Glasgow.csv"
+    files = comparison_files(compare())
     assert b"Glasgow" in files["figures/dendrogram-listeners.svg"]()
     for path, make in files.items():
         if path.endswith((".tex", ".html", ".txt")) or re.match("tables/|.*side-by.*svg", path):

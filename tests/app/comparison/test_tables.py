@@ -6,10 +6,10 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli import main
-from engine.reports.comparison.comparison import Comparison
-from engine.reports.comparison.files import one_file
 from engine.reports.comparison.filters import Filters
-from engine.reports.comparison.source import ERASED, of_tables
+from engine.reports.comparison.inputs import ERASED, read_stored_inputs
+from engine.reports.comparison.outputs import file_to_download
+from engine.reports.comparison.report import ComparisonReport
 
 SCORES = b"""recording,speaker,label,system,answer
 a.wav,s1,<b>north</b>,mine,<b>north</b>
@@ -118,15 +118,15 @@ def write_tables(folder, *, passed_over=(), flagged=()):
 
 
 def of_folder(folder, **filters):
-    source = of_tables("Pilot", folder / "judgements.csv", folder / "scores.csv")
-    return Comparison(source, Filters(**filters))
+    source = read_stored_inputs("Pilot", folder / "judgements.csv", folder / "scores.csv")
+    return ComparisonReport(source, Filters(**filters))
 
 
 def test_a_system_that_passes_over_clips_is_said_to_everywhere(folder):
     write_tables(folder, passed_over={6, 7})
     comparison = of_folder(folder)
     report, table, matrix = (
-        one_file(comparison, name)[0].decode()
+        file_to_download(comparison, name)[0].decode()
         for name in ("report.html", "accuracy.csv", "listeners.tex")
     )
     headline = report.partition('class="headline"')[2].partition("</dl>")[0]

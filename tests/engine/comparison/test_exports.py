@@ -9,8 +9,8 @@ from dataclasses import replace
 import pytest
 
 from engine.comparison.reading.exports import add_export, preview_judgements, write_judgements
-from engine.comparison.reading.judgements import add_judgements
-from engine.comparison.reading.scores import read_scores
+from engine.comparison.reading.judgement_table import add_judgements
+from engine.comparison.reading.score_table import read_scores
 from engine.core.errors import IsoglossError
 from engine.formats.tables.mapping import ColumnMapping
 

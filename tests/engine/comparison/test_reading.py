@@ -7,8 +7,8 @@ import pytest
 
 from engine.comparison.evidence import Score
 from engine.comparison.reading.exports import add_export
-from engine.comparison.reading.judgements import add_judgements
-from engine.comparison.reading.scores import read_scores
+from engine.comparison.reading.judgement_table import add_judgements
+from engine.comparison.reading.score_table import read_scores
 from engine.core.errors import IsoglossError
 
 SCORES = """recording,speaker,label,fold,system,answer,p_NA,p_North Wales
@@ -37,7 +37,7 @@ def read(tmp_path):
 
 def test_clean_tables(read):
     found = read()
-    assert (found.labels, found.lead, found.notes) == (["NA", "North Wales"], "fused", [])
+    assert (found.labels, found.machine, found.notes) == (["NA", "North Wales"], "fused", [])
     assert [clip.speaker for clip in found.clips.values()] == ["007", "7"]
     assert found.systems["gmm-ubm"].scores == {"NA/007/a.wav": Score("NA", [0.75, 0.25])}
     rows = [(each.listener, each.answer, each.confidence) for each in found.judgements]

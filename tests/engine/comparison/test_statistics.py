@@ -16,7 +16,7 @@ from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score, confusio
 
 from benchmarks.interval_coverage import Setting, simulate
 from engine.comparison import accuracy
-from engine.comparison.evidence import Clip, Evidence, Judgement, Score, System
+from engine.comparison.evidence import Clip, Evidence, Judgement, Score, SystemScores
 from engine.comparison.panel import Panel
 from engine.comparison.summary import summarise
 
@@ -39,7 +39,7 @@ def by_hand(votes, machine, **asked):
     ]
     clips = {clip: Clip(clip, clip[0], "female", 30) for clip in votes}
     scores = {clip: Score(answer) for clip, answer in machine.items()}
-    return Evidence("abc", clips, judgements, {"m": System(scores)}, "m")
+    return Evidence("abc", clips, judgements, {"m": SystemScores(scores)}, "m")
 
 
 def test_accuracy_recall_and_confusions_match_scikit_learn():
@@ -145,7 +145,7 @@ def test_only_clips_that_both_sides_judged_count():
 
 def test_a_system_with_fewer_clips_is_paired_on_those_alone():
     evidence = by_hand({"a1": "aa", "a2": "bb"}, {"a1": "a", "a2": "a"})
-    partial = System({"a2": Score("a")})
+    partial = SystemScores({"a2": Score("a")})
     found = summary(replace(evidence, systems={**evidence.systems, "partial": partial}))["systems"]
     assert (found["m"]["advantage"]["value"], found["partial"]["advantage"]["value"]) == (0.5, 1)
 
@@ -236,7 +236,7 @@ def test_any_scrap_of_data_gives_numbers_or_none(answers, shares):
     scores = {
         f"r{i}": Score("ab"[p < 0.5], [p, 1 - p]) for i, p in enumerate(shares) if p is not None
     }
-    systems = {"m": System(scores), "mute": System({})}
+    systems = {"m": SystemScores(scores), "mute": SystemScores({})}
     found = summary(Evidence("ab", clips, judgements, systems, "m"))
     json.dumps(found, allow_nan=False)
     for side in (found["listeners"], found["systems"]["m"]):

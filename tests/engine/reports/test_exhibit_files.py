@@ -13,18 +13,18 @@ from matplotlib import font_manager
 from matplotlib.text import Text
 
 from engine.reports import drawing, fonts, plots
-from engine.reports.exhibits import Column, Estimate, Matrix, Plot, Row, Table
-from engine.reports.files import exhibit_file
+from engine.reports.exhibit_files import exhibit_file
+from engine.reports.exhibits import Estimate, Matrix, Plot, ReportColumn, ReportRow, ReportTable
 from engine.reports.heatmap import heatmaps
 
 NASTY = ["=1+1", r"\input{x} 5% & $y_$", "<script>a</script>", "[2cm] Île--東京"]
 MATRIX = Matrix("m", "A & B", "", NASTY, [[3, 1, 0, 0]] * 4, [4] * 4, percentages=True)
-TABLE = Table(
+TABLE = ReportTable(
     "t",
     "Accuracy",
     "κ at 95%",
-    [Column("Judge"), Column("Accuracy", "percent"), Column("Gap", "points")],
-    [Row([name, Estimate(0.5825, [0.51, 0.65]), -0.031], ["text"]) for name in NASTY],
+    [ReportColumn("Judge"), ReportColumn("Accuracy", "percent"), ReportColumn("Gap", "points")],
+    [ReportRow([name, Estimate(0.5825, [0.51, 0.65]), -0.031], ["text"]) for name in NASTY],
 )
 
 

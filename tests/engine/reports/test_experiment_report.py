@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from engine.corpus.recording import Recording
-from engine.reports.exhibits import Estimate, Plot, Table, exhibits
+from engine.reports.exhibit_files import exhibit_file
+from engine.reports.exhibits import Estimate, Plot, ReportTable, exhibits
 from engine.reports.experiment.report import experiment_sections, report_body, write_report
-from engine.reports.files import exhibit_file
 from engine.scoring.summary import summarise
 
 LABELS = ["<script>alert(1)</script>", "$\\frac$ & co", "north"]
@@ -148,7 +148,7 @@ def test_every_table_and_figure_gives_its_n(results):
     for exhibit in exhibits(experiment_sections(results)):
         if isinstance(exhibit, Plot):
             assert "n = " in exhibit_file(exhibit, "svg").decode(), exhibit.name
-        elif isinstance(exhibit, Table) and exhibit.name != "left-out":
+        elif isinstance(exhibit, ReportTable) and exhibit.name != "left-out":
             assert any(column.unit == "count" for column in exhibit.columns), exhibit.name
 
 
@@ -170,7 +170,7 @@ def test_captions_speak_only_of_intervals_that_are_there(results):
 
     assert "interval" not in report_body(without_intervals(results))
     for exhibit in exhibits(experiment_sections(results)):
-        if isinstance(exhibit, Table):
+        if isinstance(exhibit, ReportTable):
             cells = [cell for row in exhibit.rows for cell in row.cells]
             given = any(isinstance(cell, Estimate) and cell.interval for cell in cells)
             assert ("95% intervals" in exhibit.note) == given, exhibit.name

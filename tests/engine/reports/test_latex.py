@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from benchmarks.interval_coverage import Setting, simulate
-from engine.reports.comparison.comparison import Comparison
-from engine.reports.comparison.files import files_of
 from engine.reports.comparison.filters import Filters
-from engine.reports.comparison.source import Source
-from engine.reports.exhibits import Column, Estimate, Row, Table
-from engine.reports.files import exhibit_file
+from engine.reports.comparison.inputs import ComparisonInputs
+from engine.reports.comparison.outputs import comparison_files
+from engine.reports.comparison.report import ComparisonReport
+from engine.reports.exhibit_files import exhibit_file
+from engine.reports.exhibits import Estimate, ReportColumn, ReportRow, ReportTable
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("pdflatex") and shutil.which("pdftotext")),
@@ -66,11 +66,11 @@ def test_a_comparisons_tables(tmp_path, names):
         made,
         judgements=[replace(each, condition="50% & 安静") for each in made.judgements],
         systems={"fused-without-encoder": system, "whisper_large": system},
-        lead="fused-without-encoder",
+        machine="fused-without-encoder",
     )
     named = dict(zip(made.labels, names, strict=True))
-    source = Source(title="", evidence=evidence, task=lambda recordings: [], names=named)
-    files = files_of(Comparison(source, Filters(condition="50% & 安静")))
+    source = ComparisonInputs(title="", evidence=evidence, task=lambda recordings: [], names=named)
+    files = comparison_files(ComparisonReport(source, Filters(condition="50% & 安静")))
     tables = [make() for path, make in files.items() if path.endswith(".tex")]
     text = compiled(tmp_path, tables)
     assert len(tables) >= 10
@@ -88,9 +88,9 @@ def test_a_comparisons_tables(tmp_path, names):
 
 
 def test_a_long_table_goes_on_over_the_page(tmp_path):
-    columns = [Column("System"), *(Column(f"Measure {n}", "percent") for n in range(4))]
-    rows = [Row([f"system{n}x", *[Estimate(0.5, [0.25, 0.75])] * 4]) for n in range(50)]
-    table = Table("long", "Every run", "A long note. " * 40, columns, rows)
+    columns = [ReportColumn("System"), *(ReportColumn(f"Measure {n}", "percent") for n in range(4))]
+    rows = [ReportRow([f"system{n}x", *[Estimate(0.5, [0.25, 0.75])] * 4]) for n in range(50)]
+    table = ReportTable("long", "Every run", "A long note. " * 40, columns, rows)
     text = compiled(tmp_path, [exhibit_file(table, "tex", mark="Synthetic speech")])
     assert all(text.count(f"system{n}x") == 1 for n in range(50))
     assert "Table 1: Every run (continued). Synthetic speech." in text

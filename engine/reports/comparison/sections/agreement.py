@@ -4,16 +4,11 @@ import numpy as np
 
 from engine.core.wording import counted
 from engine.reports import plots
-from engine.reports.comparison.sections.reading import (
-    Summary,
-    caption,
-    enough,
-    machine_of,
-    measured,
-)
+from engine.reports.captions import caption
+from engine.reports.comparison.sections.common import Summary, enough, machine_of, measured
 from engine.reports.drawing import MACHINE, PEOPLE
-from engine.reports.exhibits import Column, Estimate, Plot, Row, Section, Table
-from engine.reports.experiment.systems import marked
+from engine.reports.exhibits import Estimate, Plot, ReportColumn, ReportRow, ReportTable, Section
+from engine.reports.marks import marked
 from engine.reports.plots import Curve, Dot
 
 
@@ -40,25 +35,25 @@ def consistency(found: Summary) -> Section:
             dots, "Error consistency, κ", line=("independent", 0), band=yardstick, percent=False
         ),
     )
-    table = Table(
+    table = ReportTable(
         "consistency",
         "Error consistency",
         "Cohen's κ of right and wrong answers (Geirhos et al., 2020), pooled over "
         f"{counted(people['answers'], 'judgement')}. A large gap in accuracy limits how high it "
         "can be, and with no errors it is undefined.",
-        [Column("A listener and"), Column("κ", "number")],
+        [ReportColumn("A listener and"), ReportColumn("κ", "number")],
         [
-            Row([dot.name, dot.estimate], style="strong" if dot.name == machine else "")
+            ReportRow([dot.name, dot.estimate], style="strong" if dot.name == machine else "")
             for dot in dots
         ],
     )
     alpha = Estimate(**people["alpha"])
-    agreement = Table(
+    agreement = ReportTable(
         "agreement",
         "Agreement between listeners",
         "Of the labels that they give, right or wrong: 0 is what chance gives and 1 is unanimity.",
-        [Column("Measure"), Column("Value", "number")],
-        [Row(["Krippendorff's α", alpha])] if enough(found) else [],
+        [ReportColumn("Measure"), ReportColumn("Value", "number")],
+        [ReportRow(["Krippendorff's α", alpha])] if enough(found) else [],
     )
     return Section("alike", "Do they fail on the same clips?", [plot, table, agreement])
 
@@ -82,7 +77,7 @@ def confidence(found: Summary) -> Section | None:
         curves.append(Curve(name, middles, values, colour, intervals, count=count))
         drawn += estimates
         rows += [
-            Row(
+            ReportRow(
                 [name, _range(band, colour == MACHINE), band["answers"], estimate],
                 style="ruled" if band is bands[0] else "",
             )
@@ -98,16 +93,16 @@ def confidence(found: Summary) -> Section | None:
         ),
         plots.reliability(curves, "Rank of confidence, %", diagonal=False),
     )
-    table = Table(
+    table = ReportTable(
         "confidence",
         "At each level of confidence",
         "A listener's confidence is their rating. The machine's is the probability that it gave "
         "to its answer, which should be close to its accuracy.",
         [
-            Column("Judge"),
-            Column("Confidence"),
-            Column("Answers", "count"),
-            Column("Accuracy", "percent"),
+            ReportColumn("Judge"),
+            ReportColumn("Confidence"),
+            ReportColumn("Answers", "count"),
+            ReportColumn("Accuracy", "percent"),
         ],
         rows,
     )

@@ -2,11 +2,20 @@
 
 from collections.abc import Callable
 
-from engine.reports.comparison.sections import drawings
-from engine.reports.comparison.sections.reading import Namer, Summary, enough, machine_of
-from engine.reports.comparison.source import Source
+from engine.reports.comparison.inputs import ComparisonInputs
+from engine.reports.comparison.sections import comparison_plots
+from engine.reports.comparison.sections.common import Namer, Summary, enough, machine_of
 from engine.reports.drawing import MACHINE, PEOPLE
-from engine.reports.exhibits import Column, Drawing, Estimate, Exhibit, Plot, Row, Section, Table
+from engine.reports.exhibits import (
+    Drawing,
+    Estimate,
+    Exhibit,
+    Plot,
+    ReportColumn,
+    ReportRow,
+    ReportTable,
+    Section,
+)
 
 
 def confusions(found: Summary, name_of: Namer) -> Section:
@@ -18,7 +27,9 @@ def confusions(found: Summary, name_of: Namer) -> Section:
 
     def tree_of(name: str, side: Summary, colour: str) -> Drawing:
         tree, who = side["dendrogram"], f"{name} (n = {side['answers']:,})"
-        return drawings.dendrogram(tree, list(map(name_of, tree["labels"])), most, colour, who)
+        return comparison_plots.dendrogram(
+            tree, list(map(name_of, tree["labels"])), most, colour, who
+        )
 
     exhibits: list[Exhibit] = [
         Plot(
@@ -32,20 +43,20 @@ def confusions(found: Summary, name_of: Namer) -> Section:
         if len(found["labels"]) > 2 and (side["dendrogram"] or not enough(found))
     ]
     whose = ["Listeners'", "Machine's"][: len(sides)]
-    table = Table(
+    table = ReportTable(
         "by-label",
         "Each label",
         "Recall is how often a label is recognised. d′ also counts how often it is given wrongly, "
         "so a favourite guess earns nothing: 0 is no sensitivity and 2 is good.",
         [
-            Column("Label"),
-            Column("Judgements", "count"),
-            *(Column(f"{who} recall", "percent") for who in whose),
-            *(Column(f"{who} d′", "number") for who in whose),
-            *(Column("Machine's clips", "count") for _ in sides[1:]),
+            ReportColumn("Label"),
+            ReportColumn("Judgements", "count"),
+            *(ReportColumn(f"{who} recall", "percent") for who in whose),
+            *(ReportColumn(f"{who} d′", "number") for who in whose),
+            *(ReportColumn("Machine's clips", "count") for _ in sides[1:]),
         ],
         [
-            Row(
+            ReportRow(
                 [
                     name_of(label),
                     own["answers"],
@@ -64,30 +75,32 @@ def confusions(found: Summary, name_of: Namer) -> Section:
     return Section("labels", "Which labels are confused?", [*exhibits, table])
 
 
-def disagreements(found: Summary, source: Source, link: Callable[[str], str]) -> Section | None:
+def disagreements(
+    found: Summary, inputs: ComparisonInputs, link: Callable[[str], str]
+) -> Section | None:
     if not found["disagreements"]:
         return None
-    name_of = source.name_of
+    name_of = inputs.name_of
     titles = {
         "machine_right": "The machine is right and most listeners are wrong",
         "listeners_right": "Most listeners are right and the machine is wrong",
     }
     columns = [
-        *map(Column, ("Clip", "Label")),
-        *(Column(name, "count") for name in ("Listeners right", "Of")),
-        *map(Column, ("They mostly said", "Machine said")),
-        Column("Its probability", "percent"),
+        *map(ReportColumn, ("Clip", "Label")),
+        *(ReportColumn(name, "count") for name in ("Listeners right", "Of")),
+        *map(ReportColumn, ("They mostly said", "Machine said")),
+        ReportColumn("Its probability", "percent"),
     ]
     tables = [
-        Table(
+        ReportTable(
             side.replace("_", "-"),
             titles[side],
             "The widest gaps come first, and many judgements count for more than few.",
             columns,
             [
-                Row(
+                ReportRow(
                     [
-                        source.name_of_recording(clip["recording"]),
+                        inputs.name_of_recording(clip["recording"]),
                         name_of(clip["label"]),
                         clip["correct"],
                         clip["judgements"],

@@ -2,10 +2,19 @@
 
 from engine.core.wording import counted
 from engine.reports import plots
-from engine.reports.comparison.sections import drawings
-from engine.reports.comparison.sections.reading import Summary, caption, enough
+from engine.reports.captions import caption
+from engine.reports.comparison.sections import comparison_plots
+from engine.reports.comparison.sections.common import Summary, enough
 from engine.reports.drawing import PEOPLE
-from engine.reports.exhibits import Column, Estimate, Exhibit, Plot, Row, Section, Table
+from engine.reports.exhibits import (
+    Estimate,
+    Exhibit,
+    Plot,
+    ReportColumn,
+    ReportRow,
+    ReportTable,
+    Section,
+)
 from engine.reports.plots import Dot
 
 _CONTRASTS = {
@@ -30,9 +39,9 @@ def experience(found: Summary) -> Section | None:
             name, accuracy = _CONTRASTS[key].get(group, group), Estimate(**own["accuracy"])
             difference = Estimate(**contrast["difference"]) if number == 0 else ""
             cells = [name, own["listeners"], own["judgements"], accuracy, difference]
-            rows.append(Row(cells, style="ruled" if number == 0 else ""))
+            rows.append(ReportRow(cells, style="ruled" if number == 0 else ""))
             dots.append(Dot(name, accuracy, PEOPLE, own["judgements"]))
-    table = Table(
+    table = ReportTable(
         "experience",
         "Accuracy by experience",
         caption(
@@ -41,10 +50,10 @@ def experience(found: Summary) -> Section | None:
             "The halves show learning or tiring during the test." if "by_position" in asked else "",
         ),
         [
-            Column("Listener"),
-            *(Column(name, "count") for name in ("Listeners", "Judgements")),
-            Column("Accuracy", "percent"),
-            Column("Difference", "points"),
+            ReportColumn("Listener"),
+            *(ReportColumn(name, "count") for name in ("Listeners", "Judgements")),
+            ReportColumn("Accuracy", "percent"),
+            ReportColumn("Difference", "points"),
         ],
         rows,
     )
@@ -63,7 +72,9 @@ def impressions(found: Summary) -> Section | None:
     exhibits: list[Exhibit] = []
     if people["cues"]:
         rows = [
-            Row([cue, own["judgements"], Estimate(**own["share"]), Estimate(**own["accuracy"])])
+            ReportRow(
+                [cue, own["judgements"], Estimate(**own["share"]), Estimate(**own["accuracy"])]
+            )
             for cue, own in people["cues"].items()
             if enough(found)
         ]
@@ -72,15 +83,21 @@ def impressions(found: Summary) -> Section | None:
             f"Shares are of {counted(asked, 'judgement')}. One can name several cues, so they need "
             "not add up to 100. Accuracy is that of the judgements that named the cue."
         )
-        shares = [Column(name, "percent") for name in ("Share", "Accuracy")]
-        columns = [Column("Cue"), Column("Judgements", "count"), *shares]
-        exhibits.append(Table("cues", "Cues reported", note, columns, rows))
+        shares = [ReportColumn(name, "percent") for name in ("Share", "Accuracy")]
+        columns = [ReportColumn("Cue"), ReportColumn("Judgements", "count"), *shares]
+        exhibits.append(ReportTable("cues", "Cues reported", note, columns, rows))
     if sexes := people["sex_estimates"]:
-        row = Row(["Gender", sexes["judgements"], Estimate(**sexes["accuracy"])])
+        row = ReportRow(["Gender", sexes["judgements"], Estimate(**sexes["accuracy"])])
         note = "How often a guess of female or male matches the speaker's sex in the corpus."
-        columns = [Column("Guess"), Column("Judgements", "count"), Column("Right", "percent")]
+        columns = [
+            ReportColumn("Guess"),
+            ReportColumn("Judgements", "count"),
+            ReportColumn("Right", "percent"),
+        ]
         exhibits.append(
-            Table("gender", "The speaker's gender", note, columns, [row] if enough(found) else [])
+            ReportTable(
+                "gender", "The speaker's gender", note, columns, [row] if enough(found) else []
+            )
         )
     if ages := people["age_estimates"]:
         exhibits += _ages(ages, enough(found))
@@ -89,21 +106,21 @@ def impressions(found: Summary) -> Section | None:
 
 def _ages(ages: Summary, shown: bool) -> list[Exhibit]:
     errors = [Estimate(**ages[key]) for key in ("absolute_error", "bias")]
-    table = Table(
+    table = ReportTable(
         "age",
         "The speaker's age",
         "In years. A negative bias means that speakers are taken for younger than they are.",
         [
-            Column("Guess"),
-            Column("Judgements", "count"),
-            *(Column(name, "years") for name in ("Mean absolute error", "Bias")),
+            ReportColumn("Guess"),
+            ReportColumn("Judgements", "count"),
+            *(ReportColumn(name, "years") for name in ("Mean absolute error", "Bias")),
         ],
-        [Row(["Age", ages["judgements"], *errors])] if shown else [],
+        [ReportRow(["Age", ages["judgements"], *errors])] if shown else [],
     )
     plot = Plot(
         "age-plot",
         "Guessed against true age",
         "A point is a clip's mean guess. On the diagonal it is right.",
-        drawings.ages(ages["ages"], ages["mean_guesses"]) if shown else None,
+        comparison_plots.ages(ages["ages"], ages["mean_guesses"]) if shown else None,
     )
     return [table, plot]

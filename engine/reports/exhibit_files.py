@@ -5,10 +5,19 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
-from app.platform.errors import NotFoundError
 from engine.formats.downloads import csv_file, zip_file
 from engine.reports.drawing import figure_file
-from engine.reports.exhibits import Cell, Column, Estimate, Exhibit, Matrix, Plot, Row, Table
+from engine.reports.exhibits import (
+    Cell,
+    Estimate,
+    Exhibit,
+    Matrix,
+    NoSuchExhibitError,
+    Plot,
+    ReportColumn,
+    ReportRow,
+    ReportTable,
+)
 from engine.reports.heatmap import heatmaps
 from engine.reports.latex import latex_table
 
@@ -41,25 +50,27 @@ def file_named(files: Files, name: str, *, archive: str) -> bytes:
     for path, make in files.items():
         if path.rpartition("/")[2] == name:
             return make()
-    raise NotFoundError(f"There is no file {name} here. There may be too little data for it.")
+    raise NoSuchExhibitError(f"There is no file {name} here. There may be too little data for it.")
 
 
 def exhibit_file(exhibit: Exhibit, form: str, *, mark: str = "") -> bytes:
     """Each line of `mark`, such as "Synthetic speech", goes on the file."""
     marks = mark.splitlines()
     if form in ("svg", "pdf"):
-        assert not isinstance(exhibit, Table)
+        assert not isinstance(exhibit, ReportTable)
         draw = exhibit.draw if isinstance(exhibit, Plot) else heatmaps([exhibit])
         assert draw is not None
         return figure_file(draw, form, name=exhibit.name, marks=marks)
     assert not isinstance(exhibit, Plot)
-    table = exhibit if isinstance(exhibit, Table) else _as_table(exhibit, written=form == "tex")
+    table = (
+        exhibit if isinstance(exhibit, ReportTable) else _as_table(exhibit, written=form == "tex")
+    )
     if form == "tex":
         return latex_table(table, marks, upright=isinstance(exhibit, Matrix)).encode()
     return _csv(table, [f"Answers of {exhibit.system}", *marks] if exhibit.system else marks)
 
 
-def _as_table(matrix: Matrix, *, written: bool) -> Table:
+def _as_table(matrix: Matrix, *, written: bool) -> ReportTable:
     """`written` is for a reader, and the other form for a program."""
 
     def cell(row: int, column: int) -> Cell:
@@ -70,20 +81,24 @@ def _as_table(matrix: Matrix, *, written: bool) -> Table:
         unit = ", in percentage points" if matrix.difference else ", in per cent of the row"
     names = matrix.row_headings if written else matrix.labels
     headings = matrix.column_headings if written else matrix.labels
-    totals = [] if matrix.difference else [Column("n", "count")]
-    return Table(
+    totals = [] if matrix.difference else [ReportColumn("n", "count")]
+    return ReportTable(
         matrix.name,
         matrix.title,
         f"Rows are true labels and columns answers{unit}. {matrix.note}",
-        [Column("True label"), *(Column(heading, "count") for heading in headings), *totals],
         [
-            Row([name, *(cell(i, j) for j in range(len(names))), *(total for _ in totals)])
+            ReportColumn("True label"),
+            *(ReportColumn(heading, "count") for heading in headings),
+            *totals,
+        ],
+        [
+            ReportRow([name, *(cell(i, j) for j in range(len(names))), *(total for _ in totals)])
             for i, (name, total) in enumerate(zip(names, matrix.totals, strict=True))
         ],
     )
 
 
-def _csv(table: Table, marks: Sequence[str]) -> bytes:
+def _csv(table: ReportTable, marks: Sequence[str]) -> bytes:
     """Plain numbers in the units of their headings, with an interval's ends in two more columns."""
     wide = table.ranged
     header = [
@@ -102,7 +117,7 @@ def _csv(table: Table, marks: Sequence[str]) -> bytes:
     return csv_file([*header, "Notes"], noted)
 
 
-def _values(column: Column, cell: Cell, has_ends: bool) -> Sequence[object]:
+def _values(column: ReportColumn, cell: Cell, has_ends: bool) -> Sequence[object]:
     parts: list[str | float | None] = (
         [cell.value, *(cell.interval or ())] if isinstance(cell, Estimate) else [cell]
     )

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ValidationError
 
 from engine.comparison.evidence import Evidence
 from engine.comparison.reading.exports import add_export
-from engine.comparison.reading.judgements import add_judgements
-from engine.comparison.reading.scores import read_scores
+from engine.comparison.reading.judgement_table import add_judgements
+from engine.comparison.reading.score_table import read_scores
 from engine.core.wording import counted
 from engine.formats.tables.mapping import ColumnMapping
 
@@ -39,7 +39,7 @@ class Participant:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
+class ComparisonInputs:
     title: str
     evidence: Evidence
     task: Callable[[Sequence[str]], Sequence[str]]
@@ -59,7 +59,7 @@ class Source:
     """The researcher's names for labels."""
     label_questions: Collection[str] = ()
     """The questions whose replies are labels."""
-    sounds: Mapping[str, str] = field(default_factory=dict)
+    clip_urls: Mapping[str, str] = field(default_factory=dict)
     """The address of each recording's clip, where there is audio."""
 
     @property
@@ -87,19 +87,21 @@ class _Erased(BaseModel):
     listeners: int = 0
 
 
-def of_export(title: str, judgements: Path, scores: Path, mapping: ColumnMapping) -> Source:
+def read_inputs(
+    title: str, judgements: Path, scores: Path, mapping: ColumnMapping
+) -> ComparisonInputs:
     """From judgements as any tool saves them, in a file or a folder."""
     return _source(title, _with_marks(add_export(read_scores(scores), judgements, mapping), scores))
 
 
-def of_tables(title: str, judgements: Path, scores: Path) -> Source:
+def read_stored_inputs(title: str, judgements: Path, scores: Path) -> ComparisonInputs:
     """From an upload's stored tables, which are in our own columns and are read as they are."""
     evidence = add_judgements(read_scores(scores, stored=True), judgements, stored=True)
     return replace(_source(title, evidence), erasures=_erasures(judgements.with_name(ERASED)))
 
 
-def _source(title: str, evidence: Evidence) -> Source:
-    return Source(
+def _source(title: str, evidence: Evidence) -> ComparisonInputs:
+    return ComparisonInputs(
         title=title,
         evidence=evidence,
         task=lambda recordings: ["Judgements and systems' scores were read from tables."],

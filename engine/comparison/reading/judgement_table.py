@@ -9,7 +9,7 @@ from pathlib import Path
 from engine.comparison.evidence import Clip, Evidence, Judgement, decade, guessed_sex
 from engine.comparison.reading.reading_log import ReadingLog
 from engine.comparison.reading.recordings import Recordings, SharedScoreError
-from engine.comparison.reading.scores import misspelt_label
+from engine.comparison.reading.score_table import misspelt_label
 from engine.comparison.reading.sheet import ABOUT, Labels, Sheet, given, ticked
 from engine.core.errors import IsoglossError
 from engine.core.names import name_key

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from engine.comparison.jackknife import MIN_LISTENERS
-from engine.reports.exhibits import Estimate, Exhibit, Table
+from engine.reports.exhibits import Estimate, Exhibit, ReportTable
 from engine.scoring.intervals import MIN_SPEAKERS
 
 Summary: TypeAlias = dict[str, Any]
@@ -29,15 +29,12 @@ def measured(side: Summary, name: str) -> Estimate:
     return Estimate(side[name], side["interval" if name == "accuracy" else f"{name}_interval"])
 
 
-def caption(*sentences: str) -> str:
-    """Those that are empty do not apply."""
-    return " ".join(filter(None, sentences))
-
-
 def with_gaps_explained(exhibit: Exhibit) -> Exhibit:
     """A table in which some figure lacks its interval says why."""
     cells = (
-        (cell for row in exhibit.rows for cell in row.cells) if isinstance(exhibit, Table) else ()
+        (cell for row in exhibit.rows for cell in row.cells)
+        if isinstance(exhibit, ReportTable)
+        else ()
     )
     if not any(isinstance(c, Estimate) and c.value is not None and not c.interval for c in cells):
         return exhibit

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from engine.reports.comparison.sections.reading import Summary
+from engine.reports.comparison.sections.common import Summary
 from engine.reports.drawing import INK, PEOPLE, fitted, line_count, short
 from engine.reports.exhibits import Drawing
 from engine.reports.plots import marker

@@ -1,11 +1,18 @@
 """A table of scores: a row for each recording and system."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from engine.comparison.evidence import Clip, Evidence, Score, System
+from engine.comparison.evidence import (
+    MARK_NAMES,
+    Clip,
+    Evidence,
+    Score,
+    SystemScores,
+    default_machine,
+)
 from engine.comparison.reading.sheet import Labels, Sheet, given, ticked
 from engine.core.errors import IsoglossError
 from engine.core.names import name_key
@@ -16,7 +23,6 @@ MAX_LABELS = 100
 MAX_SYSTEMS = 100
 
 SCORE_COLUMNS = ("recording", "speaker", "label", "system")
-_TRAITS = ("pretrained", "text")
 _ALIKE = 0.8
 
 
@@ -44,7 +50,7 @@ def read_scores(path: Path, *, stored: bool = False) -> Evidence:
             own = scores.setdefault(system, {})
             if score and own.setdefault(recording, score) != score:
                 raise ValueError(f"{system} has another score for {recording!r} in an earlier row")
-            marks = (*_TRAITS, "synthetic")
+            marks = (*MARK_NAMES, "synthetic")
             marked.update((system, mark) for mark in marks if sheet.read(row, mark, ticked))
     sheet.finish()
     silent = [f"{name} gave no answer, and is left out." for name, own in scores.items() if not own]
@@ -54,7 +60,7 @@ def read_scores(path: Path, *, stored: bool = False) -> Evidence:
             f"{path.name}: {len(scores):,} systems gave answers; there must be 1 to {MAX_SYSTEMS}"
         )
     systems = {
-        name: System(own, *((name, trait) in marked for trait in _TRAITS))
+        name: SystemScores(own, **{mark: (name, mark) in marked for mark in MARK_NAMES})
         for name, own in scores.items()
     }
     synthetic = any(mark == "synthetic" for _, mark in marked)
@@ -65,7 +71,7 @@ def read_scores(path: Path, *, stored: bool = False) -> Evidence:
     )
     faults = [fault] if strays else []
     return Evidence(
-        labels.names, clips, [], systems, _lead(systems), synthetic, notes, faults=faults
+        labels.names, clips, [], systems, default_machine(systems), synthetic, notes, faults=faults
     )
 
 
@@ -150,11 +156,3 @@ def _filled(text: str) -> str:
     if not text:
         raise ValueError("is blank")
     return text
-
-
-def _lead(systems: Mapping[str, System]) -> str:
-    """Never the most accurate, which would be a choice made on the test clips."""
-    return min(
-        systems,
-        key=lambda name: (name != "fused", "fused" not in name, -len(systems[name].scores), name),
-    )

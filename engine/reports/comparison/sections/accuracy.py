@@ -5,18 +5,21 @@ from collections.abc import Sequence
 from engine.comparison.accuracy import MIN_JUDGEMENTS_EACH
 from engine.core.wording import counted, percent
 from engine.reports import plots
-from engine.reports.comparison.sections import drawings
-from engine.reports.comparison.sections.reading import (
-    Namer,
-    Summary,
-    caption,
-    enough,
-    machine_of,
-    measured,
-)
+from engine.reports.captions import caption
+from engine.reports.comparison.sections import comparison_plots
+from engine.reports.comparison.sections.common import Namer, Summary, enough, machine_of, measured
 from engine.reports.drawing import MACHINE, PEOPLE
-from engine.reports.exhibits import Cell, Column, Estimate, Exhibit, Plot, Row, Section, Table
-from engine.reports.experiment.systems import MARKS, best_unaided, marked, marks, stated
+from engine.reports.exhibits import (
+    Cell,
+    Estimate,
+    Exhibit,
+    Plot,
+    ReportColumn,
+    ReportRow,
+    ReportTable,
+    Section,
+)
+from engine.reports.marks import best_unaided, marked, marks, marks_note, stated
 from engine.reports.plots import Curve, Dot
 
 _MIN_INDIVIDUALS = 3
@@ -72,21 +75,21 @@ def individuals(found: Summary) -> Section:
         "Each listener's accuracy",
         f"Those with at least {MIN_JUDGEMENTS_EACH} judgements. Part of the spread is luck in the "
         "clips that each was dealt, so the best listeners look better than they are.",
-        drawings.individuals(shares, lines) if shown else None,
+        comparison_plots.individuals(shares, lines) if shown else None,
     )
-    table = Table(
+    table = ReportTable(
         "standing",
         "Against single listeners and their vote",
         "A system is set against each listener on that listener's own clips. The vote is each "
         "clip's commonest answer, with ties sharing the credit; it improves with more judgements "
         f"of a clip. It is taken on {counted(found['counts']['clips'], 'clip')}.",
         [
-            Column("System"),
-            *(Column(name, "count") for name in ("Beats", "Ties", "Loses to")),
-            Column("Minus the vote", "points"),
+            ReportColumn("System"),
+            *(ReportColumn(name, "count") for name in ("Beats", "Ties", "Loses to")),
+            ReportColumn("Minus the vote", "points"),
         ],
         [
-            Row(
+            ReportRow(
                 [name, *own["standing"].values(), Estimate(**own["advantage_over_majority"])],
                 _passes(found, own),
                 "strong" if name == found["machine"] else "",
@@ -119,7 +122,7 @@ def _that_answered(systems: Summary) -> Summary:
     return {name: system for name, system in systems.items() if system["answers"]}
 
 
-def _table(found: Summary, uneven: bool) -> Table:
+def _table(found: Summary, uneven: bool) -> ReportTable:
     people, counts, chance = found["listeners"], found["counts"], found["chance"]
 
     def cells(side: Summary) -> list[Cell]:
@@ -127,11 +130,11 @@ def _table(found: Summary, uneven: bool) -> Table:
         shares = measured(side, "accuracy"), side["chance"]["accuracy"], measured(side, "uar"), eer
         return [side["correct"], side["answers"], *shares]
 
-    def of_clips(name: str, accuracy: Summary, uar: Summary | None = None) -> Row:
+    def of_clips(name: str, accuracy: Summary, uar: Summary | None = None) -> ReportRow:
         shares = Estimate(**accuracy), chance["accuracy"], Estimate(**uar) if uar else None
-        return Row([name, None, counts["clips"], *shares, None, None])
+        return ReportRow([name, None, counts["clips"], *shares, None, None])
 
-    rows = [Row(["Listeners", *cells(people), None], style="strong")]
+    rows = [ReportRow(["Listeners", *cells(people), None], style="strong")]
     if uneven:
         rows.append(of_clips("Listeners, by clip", people["accuracy_by_clip"]))
     if counts["most_a_clip"] > 1:
@@ -140,23 +143,23 @@ def _table(found: Summary, uneven: bool) -> Table:
         tags = [*marks(system), *_passes(found, system)]
         styles = {"strong": name == found["machine"], "ruled": number == 0}
         style = " ".join(style for style, applies in styles.items() if applies)
-        rows.append(Row([name, *cells(system), Estimate(**system["advantage"])], tags, style))
+        rows.append(ReportRow([name, *cells(system), Estimate(**system["advantage"])], tags, style))
     rows = rows if counts["judgements"] else []
-    return Table(
+    return ReportTable(
         "accuracy",
         "Accuracy on the same clips",
         _table_note(found, rows, uneven),
         [
-            Column("Judge"),
-            *(Column(name, "count") for name in ("Right", "Of")),
-            *(Column(name, "percent") for name in ("Accuracy", "Chance", "UAR", "EER")),
-            Column("Minus listeners", "points"),
+            ReportColumn("Judge"),
+            *(ReportColumn(name, "count") for name in ("Right", "Of")),
+            *(ReportColumn(name, "percent") for name in ("Accuracy", "Chance", "UAR", "EER")),
+            ReportColumn("Minus listeners", "points"),
         ],
         rows,
     )
 
 
-def _table_note(found: Summary, rows: Sequence[Row], uneven: bool) -> str:
+def _table_note(found: Summary, rows: Sequence[ReportRow], uneven: bool) -> str:
     counts, systems, guessing = found["counts"], found["systems"].values(), found["chance"]["uar"]
     ranged = any(isinstance(cell, Estimate) and cell.interval for row in rows for cell in row.cells)
     sentences = {
@@ -172,7 +175,7 @@ def _table_note(found: Summary, rows: Sequence[Row], uneven: bool) -> str:
         "There, an interval that spans zero shows no clear difference.": any(
             system["advantage"]["interval"] for system in systems
         ),
-        MARKS: any(map(marks, systems)),
+        marks_note(systems): marks_note(systems),
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 

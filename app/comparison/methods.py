@@ -1,0 +1,85 @@
+"""The sentences of the methods paragraph that describe a study and its experiment."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from app.experiments.orm import OWN_RECIPE
+from app.studies.listeners.orm import ErasedBy
+from app.studies.orm import Study
+from engine.comparison.evidence import SystemScores
+from engine.core.wording import counted
+from engine.reports.captions import listed, span, that_apply
+
+
+def task(study: Study, seconds: Sequence[float]) -> list[str]:
+    design = study.design
+    clips, quality, practice = design.clips, design.quality, design.practice
+    if not study.rate or not seconds:
+        return []
+    kind = "whole recordings" if clips.whole_recordings else "excerpts"
+    high = min(clips.high_hz or study.rate / 2, study.rate / 2)
+    limited = clips.low_hz > 0 or high < study.rate / 2
+    band = f", limited to {clips.low_hz:g}–{high:g} Hz" if limited else ""
+    everyone = practice.given_to == "everyone"
+    who = "Listeners" if everyone else "A random half of the study's listeners"
+    sentences = {
+        "Listeners were recruited through Prolific.": design.recruitment.by == "prolific",
+        f"Clips were {kind} of {span([round(s, 1) for s in seconds])} s, played in a web browser "
+        f"at equal loudness and a sample rate of {study.rate:,} Hz{band}.": True,
+        f"Each could be played at most {counted(clips.max_plays or 0, 'time')}.": clips.max_plays,
+        "They could be replayed freely.": not clips.max_plays,
+        "Listeners rated their confidence in each answer on a five-point scale.": True,
+        f"{who} first had {counted(practice.per_label, 'practice clip')} of each label, with "
+        "feedback, from speakers who were not in the test.": practice.per_label,
+        "Headphone use was tested with Huggins pitch (Milne et al., 2021).": (
+            quality.headphones != "off"
+        ),
+        f"The test included {counted(quality.attention_checks, 'attention check')}.": (
+            quality.attention_checks
+        ),
+    }
+    return that_apply(sentences)
+
+
+def erasures(listeners: Mapping[ErasedBy, int], speakers: int) -> list[str]:
+    """`listeners` counts them by who erased them."""
+    fates: dict[ErasedBy, str] = {
+        "listener": "{} withdrew, and their data were erased",
+        "researcher": "a researcher erased the data of {}",
+        "unrecorded": "the data of {} were erased, with no record of whether they withdrew or a "
+        "researcher erased them",
+    }
+    events = [
+        fate.format(counted(listeners[by], "listener"))
+        for by, fate in fates.items()
+        if listeners.get(by)
+    ]
+    if speakers:
+        events.append(
+            f"the clips of {counted(speakers, 'speaker')} were erased, with their judgements"
+        )
+    return [f"In the whole study, {event}." for event in events]
+
+
+def training(about: Mapping[str, Any], systems: Mapping[str, SystemScores]) -> list[str]:
+    """`systems` may include outside ones, of which these sentences say nothing."""
+    trained = [name for name, system in systems.items() if not system.outside]
+    each_clip = "Each clip" if len(trained) == len(systems) else "For these systems, each clip"
+    own = about["recipe"] == OWN_RECIPE
+    recipe = "A custom recipe" if own else f"The recipe “{_without_folder(about['recipe'])}”"
+    encoders = [_without_folder(name) for name in about.get("encoders", ())]
+    return [
+        f"{recipe}, with seed {about['seed']}, gave {counted(len(trained), 'automatic system')} "
+        f"({', '.join(trained)}).",
+        f"Speech was encoded with {listed(encoders)}." if encoders else "",
+        about["protocol"],
+        f"{each_clip} was scored as it was played, by the model that had not been trained on its "
+        "speaker.",
+    ]
+
+
+def _without_folder(name: str) -> str:
+    """An encoder may be a folder on the server, whose place is no part of the methods."""
+    path = PurePath(name)
+    return path.name if path.is_absolute() else name

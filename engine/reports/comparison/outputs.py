@@ -1,0 +1,163 @@
+"""A comparison to take away: its report, its statistics, and every figure and table."""
+
+import json
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+
+from engine.core.files import replacing
+from engine.core.progress import Progress
+from engine.formats.downloads import csv_file
+from engine.reports.comparison.filters import Filters
+from engine.reports.comparison.matrices import BY_JUDGEMENT
+from engine.reports.comparison.report import ComparisonReport
+from engine.reports.comparison.subset import Subset
+from engine.reports.exhibit_files import Files, exhibit_files, file_named
+from engine.reports.exhibits import Plot, exhibits
+from engine.reports.heatmap import heatmaps
+from engine.reports.html import report_html, sections_html
+from engine.reports.templating import render
+
+ARCHIVE = "comparison.zip"
+
+_LISTING = ".written"
+_TOGETHER = "side-by-side"
+
+
+def comparison_files(comparison: ComparisonReport) -> Files:
+    """As a folder or the zip holds them.
+
+    The figures and tables, which go on to other places, have the subset in their names. Programs
+    look for the other files, so those have it there only when they are downloaded alone.
+    """
+    files: Files = {
+        "comparison.json": partial(_statistics_json, comparison),
+        "report.html": lambda: comparison_html(comparison).encode(),
+        "methods.txt": lambda: f"{comparison.methods}\n".encode(),
+    }
+    if (
+        comparison.inputs.clip_urls and comparison.inputs.evidence.systems
+    ):  # Not in the user's hands.
+        files["scores.csv"] = partial(_score_table, comparison)
+    if comparison.panel.judgements:
+        files |= _matrix_files(comparison)
+        files |= exhibit_files(
+            exhibits(comparison.sections),
+            synthetic=comparison.inputs.evidence.synthetic,
+            marks=comparison.marks,
+            suffix=comparison.subset.suffix,
+        )
+    return files
+
+
+def file_to_download(comparison: ComparisonReport, name: str) -> tuple[bytes, str]:
+    """The content of the file that an address names, and the name to save it under."""
+    files, suffix = comparison_files(comparison), comparison.subset.suffix
+    stem, _, form = name.rpartition(".")
+    if name in (ARCHIVE, "report.html") or stem in _matrix_names(comparison):
+        suffix = _matrix_suffix(comparison)
+    elif name == "scores.csv":
+        whole = Filters(experiment=comparison.filters.experiment)
+        suffix = Subset(comparison.inputs, whole).suffix
+    saved = f"{stem}{suffix}.{form}"
+    held = name if name == ARCHIVE or name in files else saved
+    return file_named(files, held, archive=ARCHIVE), saved
+
+
+def write_files(comparison: ComparisonReport, out: Path, progress: Progress) -> None:
+    """Figures and tables of an earlier comparison there that this one lacks are removed."""
+    files = comparison_files(comparison)
+    listing = out / _LISTING
+    earlier = listing.read_text(encoding="utf-8").split() if listing.exists() else []
+    for done, (path, make) in enumerate(files.items()):
+        progress("Drawing", done / len(files))
+        with replacing(out / path) as unfinished:
+            unfinished.write_bytes(make())
+    for path in set(earlier) - set(files):
+        if re.fullmatch(r"(figures|tables)/[\w-]+\.\w+", path):
+            (out / path).unlink(missing_ok=True)
+    listing.write_text("\n".join(files), encoding="utf-8")
+
+
+def _matrix_files(comparison: ComparisonReport) -> Files:
+    matrices, marks = comparison.matrices, comparison.marks
+    files = partial(
+        exhibit_files,
+        synthetic=comparison.inputs.evidence.synthetic,
+        suffix=_matrix_suffix(comparison),
+    )
+    people, *compared = matrices.panels
+    together = Plot(_TOGETHER, "Side by side", "", heatmaps(matrices.panels))
+    weighted = marks if matrices.weights is None else [*marks, BY_JUDGEMENT]
+    others = files(matrices.others, marks=marks)
+    return (
+        files([people], marks=marks)
+        | files([together, *compared], marks=weighted)
+        | {path: make for path, make in others.items() if path.startswith("tables/")}
+    )
+
+
+def _matrix_names(comparison: ComparisonReport) -> set[str]:
+    matrices = comparison.matrices
+    return {_TOGETHER, *(matrix.name for matrix in (*matrices.panels, *matrices.others))}
+
+
+def _matrix_suffix(comparison: ComparisonReport) -> str:
+    return comparison.subset.suffix + ("" if comparison.matrices.percentages else "-counts")
+
+
+def statistics(comparison: ComparisonReport) -> dict[str, Any]:
+    """The content of comparison.json."""
+    return comparison.summary | {
+        "names": dict(zip(comparison.panel.labels, comparison.labels, strict=True)),
+        "filters": comparison.subset.restrictions,
+        "subset": comparison.subset.described,
+        "erasure_mark": comparison.inputs.erasure_mark,
+        "methods": comparison.methods,
+        "notes": [*comparison.inputs.warnings, *comparison.notes],
+    }
+
+
+def _statistics_json(comparison: ComparisonReport) -> bytes:
+    text = json.dumps(statistics(comparison), indent=1, ensure_ascii=False, allow_nan=False)
+    return f"{text}\n".encode()
+
+
+def comparison_body(comparison: ComparisonReport) -> Markup:
+    """The report below its title, with no links to the server. It needs comparison.css."""
+    if comparison.address:
+        comparison = ComparisonReport(comparison.inputs, comparison.filters)
+    sections = sections_html(comparison.sections)
+    return Markup(render("comparison/report.html", comparison=comparison, sections=sections))
+
+
+def comparison_html(comparison: ComparisonReport) -> str:
+    """The whole report, as a stand-alone HTML document."""
+    title = f"Listeners and machines: {comparison.inputs.title}"
+    if subset := comparison.subset.described:
+        title += f" ({'. '.join(subset)})"
+    body, synthetic = comparison_body(comparison), comparison.inputs.evidence.synthetic
+    return report_html(title, body, synthetic=synthetic, sheets=["comparison.css"])
+
+
+def _score_table(comparison: ComparisonReport) -> bytes:
+    """The scores of every clip, whatever the filters, in the form that `isogloss compare` reads."""
+    evidence = comparison.inputs.evidence
+    optional = ["outside"] if any(system.outside for system in evidence.systems.values()) else []
+    optional += ["experiment"] if comparison.filters.experiment else []
+    header = ["recording", "speaker", "label", "system", "answer"]
+    header += [*(f"p_{label}" for label in evidence.labels), "pretrained", "text", "synthetic"]
+    rows = []
+    for name, system in evidence.systems.items():
+        experiment = "" if system.outside else comparison.inputs.experiment
+        values = {"outside": int(system.outside), "experiment": experiment}
+        about = [*map(int, (system.pretrained, system.text, evidence.synthetic))]
+        for recording, clip in evidence.clips.items():
+            if score := system.scores.get(recording):
+                row = [recording, clip.speaker, clip.label, name, score.answer]
+                shares = score.probabilities or [None] * len(evidence.labels)
+                rows.append([*row, *shares, *about, *map(values.get, optional)])
+    return csv_file([*header, *optional], rows)
