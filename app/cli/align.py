@@ -8,13 +8,13 @@ import typer
 from app.cli.options import CorpusPath, reads_corpus
 from engine.core.errors import IsoglossError
 from engine.core.progress_bar import progress_bar
-from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.manifest_options import ManifestOptions
 
 
 @reads_corpus
 def align(
     manifest: CorpusPath,
-    options: ReadingOptions,
+    options: ManifestOptions,
     out: Annotated[Path, typer.Option(help="A new or empty folder for the TextGrids.")],
     lexicon: Annotated[
         Path | None, typer.Option(help="Your own pronunciations: in ARPAbet, IPA or X-SAMPA.")
@@ -23,7 +23,7 @@ def align(
     """Write a TextGrid for each recording. Exits with 1 if any cannot be aligned."""
     from engine.analysis.phones.alignment import Aligner
     from engine.corpus.check import check_manifest
-    from engine.formats.lexicons.reader import read_lexicon
+    from engine.formats.lexicon_file import read_lexicon
     from engine.hardware.settings import EngineSettings
     from engine.operations.align import write_textgrids
 

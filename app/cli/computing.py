@@ -10,7 +10,7 @@ from engine.compute.runtime import Runtime
 from engine.core.progress import Progress, part_of
 from engine.core.progress_bar import progress_bar
 from engine.corpus.check import load_corpus
-from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.manifest_options import ManifestOptions
 from engine.corpus.recording import Corpus
 from engine.hardware.cluster import on_cluster
 from engine.hardware.settings import EngineSettings
@@ -18,7 +18,7 @@ from engine.hardware.settings import EngineSettings
 
 @contextmanager
 def computing_on(
-    manifest: Path, options: ReadingOptions, scheduler: str | None, *, training: bool = True
+    manifest: Path, options: ManifestOptions, scheduler: str | None, *, training: bool = True
 ) -> Iterator[tuple[Corpus, Runtime, Progress]]:
     """Checking the corpus fills a tenth of the bar, and the yielded callback fills the rest."""
     with on_cluster(EngineSettings().runtime(), scheduler) as runtime:

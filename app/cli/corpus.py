@@ -11,7 +11,7 @@ from app.cli.options import AsJson, CorpusPath, PerSpeaker, reads_corpus
 from app.platform.names import corpus_name
 from engine.core.errors import IsoglossError
 from engine.core.progress_bar import progress_bar
-from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.manifest_options import ManifestOptions
 from engine.corpus.recording import Corpus
 
 group = typer.Typer(help="Work with a corpus of labelled recordings.", no_args_is_help=True)
@@ -21,7 +21,7 @@ group = typer.Typer(help="Work with a corpus of labelled recordings.", no_args_i
 @reads_corpus
 def check(
     manifest: CorpusPath,
-    options: ReadingOptions,
+    options: ManifestOptions,
     as_json: AsJson = False,
 ) -> None:
     """Read a corpus and all its audio, and list every problem. Exits with 1 if there is any."""
@@ -42,7 +42,7 @@ def check(
 @reads_corpus
 def write_manifest_file(
     source: CorpusPath,
-    options: ReadingOptions,
+    options: ManifestOptions,
     out: Annotated[Path, typer.Option(help="The CSV file to make. It must not exist yet.")],
 ) -> None:
     """Write a manifest of a corpus's usable recordings, to use as it is or to edit."""
@@ -64,7 +64,7 @@ def write_manifest_file(
 @reads_corpus
 def import_into_app(
     manifest: CorpusPath,
-    options: ReadingOptions,
+    options: ManifestOptions,
     name: Annotated[str, typer.Option(help="Its name in the app. By default, the file's.")] = "",
 ) -> None:
     """Copy a corpus into the app, whole or not at all. Unlike an upload, it has no size limit."""

@@ -13,13 +13,13 @@ from app.cli.options import (
     Seed,
     reads_corpus,
 )
-from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.manifest_options import ManifestOptions
 
 
 @reads_corpus
 def evaluate(
     manifest: CorpusPath,
-    options: ReadingOptions,
+    options: ManifestOptions,
     out: Annotated[Path, typer.Option(help="The folder for the results.", file_okay=False)],
     recipe: RecipeName = None,
     seed: Seed = 0,

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.manifest_options import ManifestOptions
 from engine.formats.tables.mapping import ColumnMapping
 
 CorpusPath = Annotated[
@@ -72,8 +72,8 @@ def _reading_options(
     rows: RowOptions = None,
     per_speaker: PerSpeaker = None,
     tier: TierName = "",
-) -> ReadingOptions:
-    return ReadingOptions(ColumnMapping.from_options(column, rows), per_speaker, tier)
+) -> ManifestOptions:
+    return ManifestOptions(ColumnMapping.from_options(column, rows), per_speaker, tier)
 
 
 def reads_corpus(command: Callable[..., None]) -> Callable[..., None]:

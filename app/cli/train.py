@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from app.cli.options import CorpusPath, RecipeName, SchedulerAddress, Seed, reads_corpus
-from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.manifest_options import ManifestOptions
 
 
 @reads_corpus
 def train(
     manifest: CorpusPath,
-    options: ReadingOptions,
+    options: ManifestOptions,
     out: Annotated[Path, typer.Option(help="The model file to write.", dir_okay=False)],
     recipe: RecipeName = None,
     seed: Seed = 0,

@@ -19,7 +19,7 @@ from app.platform.web.replies import page, see
 from app.studies.orm import Study
 from engine.core.errors import IsoglossError
 from engine.core.names import column_key
-from engine.formats.tables.preview import Preview
+from engine.formats.tables.preview import TablePreview
 
 router = APIRouter(prefix="/comparisons")
 
@@ -96,7 +96,7 @@ def discard_upload(db: Db, settings: AppSettings, number: int) -> Response:
     return see("/comparisons")
 
 
-def _needs_no_guess(preview: Preview) -> bool:
+def _needs_no_guess(preview: TablePreview) -> bool:
     """Every column is one of ours under its own name, and every answer is a label."""
     own = [name for name, heading in preview.mapping.columns.items() if column_key(heading) == name]
     return len(own) == len(preview.headings) and not preview.questions and not preview.uncoded

@@ -18,7 +18,7 @@ from app.platform.web.choices import ApiColumns, ApiRows
 from app.platform.web.dependencies import AppSettings, Db
 from app.workflows.erasure import speakers
 from app.workflows.renaming.service import NewName, rename
-from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.manifest_options import ManifestOptions
 from engine.formats.tables.mapping import ColumnMapping
 
 router = api_router("Corpora")
@@ -103,7 +103,7 @@ def upload_corpus(
     ] = "",
 ) -> Any:
     """Send a zip of a corpus. Poll the upload until it has `findings`, and then import it."""
-    options = ReadingOptions(ColumnMapping.from_options(column, rows), per_speaker, tier.strip())
+    options = ManifestOptions(ColumnMapping.from_options(column, rows), per_speaker, tier.strip())
     return uploads.receive(db, settings, archive, name, options, keep_files=False)
 
 

@@ -14,8 +14,8 @@ from app.platform import folders
 from app.platform.names import tidy_name
 from app.platform.settings import Settings
 from engine.core.progress import Progress, no_progress
-from engine.corpus.loading import load
 from engine.corpus.recording import Corpus, Recording
+from engine.corpus.samples import load_audio
 
 
 def import_corpus(
@@ -75,7 +75,7 @@ def _copy_audio(recording: Recording, stem: Path) -> Path:
     target = stem.with_suffix(".audio")
     if {recording.start, recording.end, recording.channel, recording.turns} == {None}:
         return shutil.copyfile(recording.path, target)
-    audio, encoded = load(recording), io.BytesIO()
+    audio, encoded = load_audio(recording), io.BytesIO()
     whole = (audio.samples * 32768).clip(-32768, 32767).astype(np.int16)
     if np.array_equal(whole / np.float32(32768), audio.samples):
         soundfile.write(encoded, whole, audio.rate, "PCM_16", format="WAV")
@@ -87,6 +87,6 @@ def _copy_audio(recording: Recording, stem: Path) -> Path:
 
 def _copy_alignment(recording: Recording, stem: Path) -> Path | None:
     """Timed from the start of the recording, and with nothing of any other."""
-    from engine.corpus.annotations.given import copy_alignment
+    from engine.corpus.speaker_tiers.given import copy_alignment
 
     return copy_alignment(recording, stem.with_suffix(".TextGrid"))

@@ -17,8 +17,8 @@ from app.platform.jobs.service import CancelledError, Work, task
 from engine.analysis.cache import forget
 from engine.core.errors import IsoglossError
 from engine.core.progress import part_of
-from engine.corpus.reading_options import ReadingOptions
-from engine.formats.tables.reader import TableError
+from engine.corpus.manifest_options import ManifestOptions
+from engine.formats.tables.table import TableError
 
 if TYPE_CHECKING:
     from engine.corpus.check import CorpusCheck
@@ -76,7 +76,7 @@ def _unpack_once(work: Work, folder: str) -> None:
     archive.unlink()
 
 
-def _check(work: Work, folder: Path, options: ReadingOptions) -> "CorpusCheck":
+def _check(work: Work, folder: Path, options: ManifestOptions) -> "CorpusCheck":
     """The preview is saved first, for a researcher who stops a long check to take fewer rows."""
     from engine.corpus.check import check_manifest
     from engine.corpus.manifest import preview_corpus

@@ -9,13 +9,13 @@ from typing import Self
 from pydantic import BaseModel, ValidationError
 
 from engine.core.files import read_if_present
-from engine.formats.tables.preview import Preview
+from engine.formats.tables.preview import TablePreview
 
 _FILE = "offer.json"
 
 
 class Offer(BaseModel):
-    preview: Preview | None = None
+    preview: TablePreview | None = None
     """None for a corpus that has no table."""
     tiers: list[str] = []
 

@@ -1,6 +1,5 @@
 """Corpora and their recordings. Paths are relative to the data folder, which can then move."""
 
-import json
 from datetime import datetime
 from typing import Any
 
@@ -9,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.platform.database import Numbered, now
 from app.platform.jobs.orm import Job
-from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.manifest_options import ManifestOptions
 from engine.corpus.recording import Sex, Split
 
 
@@ -66,12 +65,12 @@ class Upload(Numbered):
     job: Mapped[Job] = relationship(lazy="joined")
 
     @property
-    def options(self) -> ReadingOptions:
-        return ReadingOptions.from_json(json.dumps(self.choices or {}))
+    def options(self) -> ManifestOptions:
+        return ManifestOptions.from_dict(self.choices or {})
 
     @options.setter
-    def options(self, options: ReadingOptions) -> None:
-        self.choices = json.loads(options.to_json())
+    def options(self, options: ManifestOptions) -> None:
+        self.choices = options.to_dict()
 
     @property
     def importable(self) -> bool:

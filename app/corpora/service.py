@@ -62,6 +62,6 @@ def mangled_tiers(rows: Sequence[StoredRecording], settings: Settings) -> list[s
 
 @lru_cache(maxsize=64)
 def _mangled(data_dir: Path, files: tuple[str, ...]) -> list[str]:
-    from engine.corpus.annotations.outdated import mangled
+    from engine.corpus.speaker_tiers.outdated import altered_tiers
 
-    return mangled(data_dir / file for file in files)
+    return altered_tiers(data_dir / file for file in files)

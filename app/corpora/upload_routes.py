@@ -11,7 +11,7 @@ from app.platform.database import find
 from app.platform.web.choices import SentChoices
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, see
-from engine.corpus.reading_options import NO_OPTIONS, ReadingOptions
+from engine.corpus.manifest_options import NO_OPTIONS, ManifestOptions
 
 router = APIRouter(prefix="/corpora/uploads")
 
@@ -51,7 +51,7 @@ def save_choices(
 ) -> Response:
     """Choices that have changed are always checked before anything is imported."""
     upload = find(db, Upload, upload_id)
-    options = ReadingOptions(choices.mapping, per_speaker, tier.strip())
+    options = ManifestOptions(choices.mapping, per_speaker, tier.strip())
     if then == "import" and options == upload.options:
         uploads.accept(db, upload)
     else:

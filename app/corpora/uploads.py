@@ -17,7 +17,7 @@ from app.platform.jobs.orm import Job
 from app.platform.jobs.service import cancel
 from app.platform.names import upload_name
 from app.platform.settings import Settings
-from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.manifest_options import ManifestOptions
 
 KEPT_FOR = timedelta(days=7)
 """After its last check, unless it is ready to import."""
@@ -28,7 +28,7 @@ def receive(
     settings: Settings,
     archive: UploadFile,
     name: str,
-    options: ReadingOptions,
+    options: ManifestOptions,
     *,
     keep_files: bool,
 ) -> Upload:
@@ -55,7 +55,7 @@ def holds_any(settings: Settings, upload: Upload, digests: set[str]) -> bool:
     return listing.is_file() and not digests.isdisjoint(listing.read_text().split())
 
 
-def check_again(db: Session, upload: Upload, options: ReadingOptions) -> None:
+def check_again(db: Session, upload: Upload, options: ManifestOptions) -> None:
     lock(db, upload)
     if not upload.folder or upload.job.active:
         raise ConflictError("This upload has moved on since the page was shown. Reload the page.")

@@ -77,9 +77,9 @@ def make_wav(
 ) -> tuple[float, bytes]:
     """Where the clip starts in its recording, and its file."""
     from app.studies import rendering
-    from engine.corpus.loading import load
+    from engine.corpus.samples import load_audio
 
-    audio = load(as_recording(clip.recording, settings))
+    audio = load_audio(as_recording(clip.recording, settings))
     start = rendering.excerpt_start(audio, clip.seconds)
     band = {"low_hz": design.clips.low_hz, "high_hz": design.clips.high_hz or rate / 2}
     try:

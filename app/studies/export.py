@@ -16,7 +16,7 @@ from app.studies.listeners.judgements import judgements_of
 from app.studies.listeners.quality import is_test_clip, summarise_listeners
 from app.studies.listeners.recruitment import invitations_of, submissions_of
 from app.studies.orm import Study
-from engine.formats.downloads import csv_file, zip_file
+from engine.formats.tables.writing import csv_file, zip_file
 
 Record = Mapping[str, Any]
 

@@ -13,8 +13,8 @@ from engine.analysis import cache as store
 from engine.compute.device import ONE_CORE, Device
 from engine.core.arrays import Arrays
 from engine.core.audio import Audio
-from engine.corpus.loading import load
 from engine.corpus.recording import Recording
+from engine.corpus.samples import load_audio
 from engine.formats.audio import decoding
 from engine.frontend import features as front
 from engine.frontend.activity import speech_seconds
@@ -141,7 +141,7 @@ def _decoded(recording: Recording) -> Audio:
     """Each thread keeps its latest, since a recording and its cuts are analysed together."""
     if getattr(_latest, "recording", None) is not recording:
         drop_decoded()
-        _latest.audio, _latest.recording = load(recording), recording
+        _latest.audio, _latest.recording = load_audio(recording), recording
     audio: Audio = _latest.audio
     return audio
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from engine.core.names import column_key, name_key
 from engine.corpus.recording import Sex, Split
-from engine.formats.tables.reader import Table
+from engine.formats.tables.table import Table
 
 T = TypeVar("T")
 

@@ -4,17 +4,16 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress, no_progress
 from engine.corpus import rules
 from engine.corpus.inspection import inspect_all
-from engine.corpus.manifest import Entry, read_manifest
-from engine.corpus.reading_options import NO_OPTIONS, ReadingOptions
+from engine.corpus.manifest import ManifestRow, read_manifest
+from engine.corpus.manifest_options import NO_OPTIONS, ManifestOptions
 from engine.corpus.recording import Corpus, Recording
-from engine.formats.tables.reader import TableError
+from engine.formats.tables.table import TableError, TableInput
 
 _MOST_NOTES = 10
 _MOST_TIERS = 50
@@ -73,9 +72,9 @@ class CorpusCheck:
 
 
 def check_manifest(
-    path: Path,
+    path: TableInput,
     *,
-    options: ReadingOptions = NO_OPTIONS,
+    options: ManifestOptions = NO_OPTIONS,
     confined: bool = False,
     training: bool = True,
     progress: Progress = no_progress,
@@ -106,9 +105,9 @@ def check_manifest(
 
 
 def load_corpus(
-    path: Path,
+    path: TableInput,
     *,
-    options: ReadingOptions = NO_OPTIONS,
+    options: ManifestOptions = NO_OPTIONS,
     confined: bool = False,
     training: bool = True,
     progress: Progress = no_progress,
@@ -122,7 +121,7 @@ def load_corpus(
     return Corpus(check.recordings, check.synthetic, check.notes)
 
 
-def _faults(entry: Entry) -> Iterator[str]:
+def _faults(entry: ManifestRow) -> Iterator[str]:
     """Each begins with the row and the file. A fault of the audio already names the file."""
     for column, fault in entry.faults.items():
         named = column == "audio" or "path" in entry.faults
@@ -130,7 +129,7 @@ def _faults(entry: Entry) -> Iterator[str]:
         yield message if message.startswith(f"{entry.name}: ") else f"{entry.place}: {message}"
 
 
-def _usable(entries: list[Entry]) -> tuple[Recording, ...]:
+def _usable(entries: list[ManifestRow]) -> tuple[Recording, ...]:
     """Audio that is there twice is kept once, unless its rows disagree about whose it is."""
     by_audio = defaultdict(list)
     for entry in entries:

@@ -11,11 +11,11 @@ from dataclasses import replace
 from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress
-from engine.corpus.annotations.given import given_alignment, given_turns
-from engine.corpus.annotations.speakers import TierError
-from engine.corpus.loading import pieces
-from engine.corpus.manifest import Entry
+from engine.corpus.manifest import ManifestRow
 from engine.corpus.recording import Recording
+from engine.corpus.samples import audio_pieces
+from engine.corpus.speaker_tiers.given import given_alignment, given_turns
+from engine.corpus.speaker_tiers.speakers import TierError
 from engine.formats.audio.decoding import AudioError, digest
 from engine.formats.audio.splicing import joined
 from engine.frontend.activity import speech_seconds
@@ -29,13 +29,13 @@ _LONG_SECONDS = 600
 _LARGE_BYTES = 16 << 20
 
 
-def inspect_all(entries: list[Entry], progress: Progress) -> list[Entry]:
+def inspect_all(entries: list[ManifestRow], progress: Progress) -> list[ManifestRow]:
     """Rows of one file go together, to share its decoding. Long ones take turns, to save memory."""
     order = sorted(range(len(entries)), key=lambda index: str(entries[index].recording.path))
-    inspected: dict[int, Entry] = {}
+    inspected: dict[int, ManifestRow] = {}
     pool, alone = ThreadPoolExecutor(os.cpu_count()), threading.Lock()
 
-    def inspect(index: int) -> Entry:
+    def inspect(index: int) -> ManifestRow:
         with alone if _may_be_long(entries[index].recording) else nullcontext():
             return _inspect(entries[index])
 
@@ -57,7 +57,7 @@ def _may_be_long(recording: Recording) -> bool:
         return False
 
 
-def _inspect(entry: Entry) -> Entry:
+def _inspect(entry: ManifestRow) -> ManifestRow:
     """Add the recording's turns, digest and length, and whatever is wrong with its files."""
     alignment = entry.recording.alignment
     if alignment and not os.path.isfile(alignment):  # noqa: PTH113 (never raises)
@@ -81,18 +81,18 @@ def _inspect(entry: Entry) -> Entry:
     return entry
 
 
-def _with_fault(entry: Entry, column: str, fault: str) -> Entry:
+def _with_fault(entry: ManifestRow, column: str, fault: str) -> ManifestRow:
     return replace(entry, faults=entry.faults | {column: fault})
 
 
-def _measured(entry: Entry) -> Entry:
+def _measured(entry: ManifestRow) -> ManifestRow:
     """Turns are decoded one at a time, and speech is looked for in their first minute."""
     opening: list[Audio] = []
     samples = 0
 
     def counted() -> Iterator[Audio]:
         nonlocal samples
-        for piece in pieces(entry.recording):
+        for piece in audio_pieces(entry.recording):
             if samples < _OPENING_SECONDS * piece.rate:
                 opening.append(piece)
             samples += len(piece.samples)
@@ -106,7 +106,7 @@ def _measured(entry: Entry) -> Entry:
     return _with_fault(entry, "audio", f"{recording.id}: {fault}") if fault else entry
 
 
-def _named_by_speaker(entries: list[Entry]) -> list[Entry]:
+def _named_by_speaker(entries: list[ManifestRow]) -> list[ManifestRow]:
     """Rows that take several speakers from one file are called `talk.wav#ann` and so on."""
     uses = Counter(entry.recording.id for entry in entries)
 

@@ -7,24 +7,31 @@ from pathlib import Path
 from typing import TypeVar
 
 from engine.corpus import cells
+from engine.corpus.manifest_options import NO_OPTIONS, ManifestOptions
 from engine.corpus.paths import Locator, names_a_transcript
-from engine.corpus.reading_options import NO_OPTIONS, ReadingOptions
 from engine.corpus.recording import Recording
-from engine.corpus.sources.annotations import complete_annotations
 from engine.corpus.sources.companions import read_transcript
+from engine.corpus.sources.default_annotations import complete_annotations
 from engine.corpus.sources.find import find_source
 from engine.corpus.sources.headings import OPTIONAL, REQUIRED
 from engine.corpus.sources.relocation import relocate
 from engine.corpus.sources.selection import mapped, select
-from engine.corpus.sources.source import Source
-from engine.formats.tables.preview import Preview, preview_of
-from engine.formats.tables.reader import Row, Table, TableError, TableTooLargeError
+from engine.corpus.sources.source import CorpusSource
+from engine.formats.tables.preview import TablePreview, preview_of
+from engine.formats.tables.table import (
+    MemoryTable,
+    Row,
+    Table,
+    TableError,
+    TableInput,
+    TableTooLargeError,
+)
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Entry:
+class ManifestRow:
     """A row. Its recording has no digest or length yet, and is blank where a cell was unusable."""
 
     kind: str
@@ -52,20 +59,20 @@ class Entry:
 
 @dataclass(frozen=True)
 class Manifest:
-    entries: list[Entry]
+    entries: list[ManifestRow]
     problems: tuple[str, ...]
     """Those of the whole, and not of one row."""
     notes: tuple[str, ...]
 
 
 def read_manifest(
-    path: Path, *, options: ReadingOptions = NO_OPTIONS, confined: bool = False
+    path: TableInput, *, options: ManifestOptions = NO_OPTIONS, confined: bool = False
 ) -> Manifest:
     """Read a table, or the corpus in a folder.
 
     `confined` is for uploads, whose paths may not leave that folder, or the table's own.
     """
-    path = path.absolute()
+    path = path.absolute() if isinstance(path, Path) else path
     try:
         source = find_source(path, options, confined=confined, any_size=options.leave_rows_out)
         table, findings = select(source, options)
@@ -74,7 +81,15 @@ def read_manifest(
         raise TableTooLargeError(f"{error}; {advice}") from error
     if not table.rows and not findings.problems:
         raise TableError(f"{path.name}: there are no rows under the header")
-    boundary = (path if path.is_dir() else path.parent) if confined else None
+    boundary = None
+    if confined:
+        boundary = (
+            source.folder
+            if isinstance(path, MemoryTable)
+            else path
+            if path.is_dir()
+            else path.parent
+        )
     folder, moved = relocate(table.rows, source.folder, boundary)
     locate = Locator(folder, boundary)
     complete_annotations(table, locate, options, findings)
@@ -84,14 +99,14 @@ def read_manifest(
 
 
 def preview_corpus(
-    path: Path, *, options: ReadingOptions = NO_OPTIONS, confined: bool = False
-) -> Preview | None:
+    path: Path, *, options: ManifestOptions = NO_OPTIONS, confined: bool = False
+) -> TablePreview | None:
     """The corpus's table and how it would be read, or None for folders that have no table."""
     source = find_source(path.absolute(), options, confined=confined, any_size=True)
     return preview_of(mapped(source, options.mapping)) if source.has_table else None
 
 
-def _odd_ages(entries: list[Entry]) -> list[str]:
+def _odd_ages(entries: list[ManifestRow]) -> list[str]:
     """Among ages in years, anything else is more likely a slip than a band."""
     odd = [entry for entry in entries if cells.is_given(entry.recording.metadata.get("age", ""))]
     if not odd or all(entry.recording.age is None for entry in entries):
@@ -100,7 +115,7 @@ def _odd_ages(entries: list[Entry]) -> list[str]:
     return [f"ages that are not numbers ({len(odd):,}, such as {example}) count as unknown"]
 
 
-def _entry(row: Row, table: Table, source: Source, locate: Locator) -> Entry:
+def _entry(row: Row, table: Table, source: CorpusSource, locate: Locator) -> ManifestRow:
     faults = dict(source.faults.get(row.number, {}))
     notes: list[str] = []
 
@@ -157,7 +172,7 @@ def _entry(row: Row, table: Table, source: Source, locate: Locator) -> Entry:
         kind, name = "file" if key == "path" else key, row.cells[key]
     synthetic = bool(read("synthetic", cells.yes))
     stated = duration if end is None else None
-    return Entry(
+    return ManifestRow(
         kind, name, recording, synthetic, faults, notes=tuple(notes), stated_seconds=stated
     )
 

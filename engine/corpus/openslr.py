@@ -20,7 +20,7 @@ from engine.corpus.check import CorpusCheck, CorpusError, check_manifest
 from engine.corpus.download import download
 from engine.corpus.export import write_manifest
 from engine.corpus.recording import Recording
-from engine.corpus.sources.source import read_text
+from engine.corpus.sources.source import read_corpus_text
 from engine.formats.tables.writing import write_csv
 
 NAME = "openslr-83"
@@ -110,7 +110,7 @@ def speaker_counts(recordings: Sequence[Recording]) -> list[str]:
 
 def _read_index(path: Path) -> dict[str, tuple[str, str]]:
     """Each file's prompt and text. The text may hold commas, and is not quoted."""
-    rows = (line.split(",", 2) for line in read_text(path).text.splitlines())
+    rows = (line.split(",", 2) for line in read_corpus_text(path).text.splitlines())
     lines = {row[1].strip(): (row[0].strip(), row[2].strip()) for row in rows if len(row) == 3}
     if not any(_RECORDING.fullmatch(f"{name}.wav") for name in lines):
         path.unlink()

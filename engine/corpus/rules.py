@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from engine.core.names import name_key
-from engine.corpus.manifest import Entry
+from engine.corpus.manifest import ManifestRow
 from engine.corpus.recording import Recording
 from engine.corpus.sources.source import MIN_SPEAKERS
 
@@ -15,7 +15,7 @@ K = TypeVar("K", bound=Hashable)
 MIN_TRAINING_SPEAKERS = 2
 
 
-def spellings(entries: Sequence[Entry]) -> Iterator[str]:
+def spellings(entries: Sequence[ManifestRow]) -> Iterator[str]:
     """One name typed in two ways would split a label, or put a speaker on both sides of a fold."""
     for column, name_of in (("labels", _label), ("speakers", _speaker)):
         names = _group(entries, name_of)
@@ -30,7 +30,7 @@ def spellings(entries: Sequence[Entry]) -> Iterator[str]:
                 )
 
 
-def speakers(entries: Sequence[Entry]) -> Iterator[str]:
+def speakers(entries: Sequence[ManifestRow]) -> Iterator[str]:
     for speaker, own in _group(entries, _speaker).items():
         if len(splits := _group(own, lambda r: r.split)) > 1:
             where = " and ".join(f"{split} ({_rows(rows)})" for split, rows in splits.items())
@@ -43,7 +43,7 @@ def speakers(entries: Sequence[Entry]) -> Iterator[str]:
             yield f"speaker {speaker!r} is both {where}; do two people share the name?"
 
 
-def repeats(entries: Sequence[Entry]) -> Iterator[str]:
+def repeats(entries: Sequence[ManifestRow]) -> Iterator[str]:
     for same in _group(entries, lambda r: r.digest).values():
         if len(same) > 1:
             files = _listed([_named(entry) for entry in same])
@@ -54,7 +54,7 @@ def repeats(entries: Sequence[Entry]) -> Iterator[str]:
                 yield f"{files} are the same audio, which would count twice; keep one"
 
 
-def sizes(entries: Sequence[Entry]) -> Iterator[str]:
+def sizes(entries: Sequence[ManifestRow]) -> Iterator[str]:
     """Whether there is enough to train on."""
     labels = _group(entries, _label)
     if len(labels) == 1:
@@ -76,7 +76,7 @@ def sizes(entries: Sequence[Entry]) -> Iterator[str]:
             )
 
 
-def durations(entries: Sequence[Entry]) -> Iterator[str]:
+def durations(entries: Sequence[ManifestRow]) -> Iterator[str]:
     """A note, not a problem: a duration with no start may describe the file, or a part of it."""
     shorter = [
         entry
@@ -105,7 +105,9 @@ def _plain(name: str) -> str:
     return re.sub(r"^0+(?=\d+$)", "", folded)
 
 
-def _group(entries: Iterable[Entry], key: Callable[[Recording], K]) -> dict[K, list[Entry]]:
+def _group(
+    entries: Iterable[ManifestRow], key: Callable[[Recording], K]
+) -> dict[K, list[ManifestRow]]:
     """Entries by a value, leaving out those where it is blank."""
     groups = defaultdict(list)
     for entry in entries:
@@ -114,13 +116,13 @@ def _group(entries: Iterable[Entry], key: Callable[[Recording], K]) -> dict[K, l
     return groups
 
 
-def _rows(entries: Sequence[Entry]) -> str:
+def _rows(entries: Sequence[ManifestRow]) -> str:
     return (
         entries[0].kind + (" " if len(entries) == 1 else "s ") + _listed([e.name for e in entries])
     )
 
 
-def _named(entry: Entry) -> str:
+def _named(entry: ManifestRow) -> str:
     name = entry.recording.id
     return name if name == entry.name else f"{name} ({entry.place})"
 

@@ -1,60 +1,81 @@
-"""From the bytes of a user's file to its text."""
+"""Decoding users' text files, and parsing TOML."""
 
+import math
 import re
 import tomllib
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from charset_normalizer import from_bytes
 
 from engine.core.errors import IsoglossError
 
-_WESTERN = "cp1252"
+MAX_BYTES = 256 << 20
+
+_TOML_STRING_OR_COMMENT = re.compile(
+    r'''("""(?:\\.?|[^\\])*?(?:"{3,5}|\Z)|"(?:\\.|[^"\\\n])*"?'''
+    r"""|'''.*?(?:'{3,5}|\Z)|'[^'\n]*'?|#[^\n]*)""",
+    re.DOTALL,
+)
 
 
-class Decoded(NamedTuple):
+class DecodedText(NamedTuple):
     text: str
     notes: tuple[str, ...] = ()
-    """What was assumed, for the user to check."""
+    """Empty for Unicode. Otherwise it lists the letters that were read, for the user to check."""
 
 
-def decode_text(data: bytes, name: str) -> Decoded | None:
-    """Unicode or, with a note, the code page that Excel saves in across the West. None if neither.
+def decode_text(data: bytes, name: str) -> DecodedText:
+    """Decode UTF-8, UTF-16 or, with a note, Windows-1252, which Excel and Praat also write.
 
-    Nothing tells one code page from another by a few accented letters, so no other is tried.
+    A few accented letters cannot identify a code page, so no other is tried, and the library's
+    tests of language and plausibility are turned off.
     """
-    matches = from_bytes(
-        data, threshold=1, preemptive_behaviour=False, cp_isolation=["utf_8", "utf_16", _WESTERN]
-    )
-    match = min(matches, key=lambda one: one.encoding == _WESTERN, default=None)
+    match = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=math.inf,
+        language_threshold=math.inf,
+        preemptive_behaviour=False,
+    ).best()
     if match is None:
-        return None
+        raise IsoglossError("it is not text in a known encoding; save it as UTF-8")
     text = str(match).lstrip("\ufeff")
-    if match.encoding != _WESTERN or text.isascii():
-        return Decoded(text)
+    if match.encoding != "cp1252" or text.isascii():
+        return DecodedText(text)
     letters = " ".join(sorted(letter for letter in set(text) if not letter.isascii())[:20])
     note = (
         f"{name} is not in UTF-8, so it was read as Western European (Windows-1252), with the "
         f"characters {letters}. If it should hold others, save it as UTF-8."
     )
-    return Decoded(text, (note,))
+    return DecodedText(text, (note,))
 
 
-def toml_text(data: bytes, name: str) -> str:
-    """TOML is Unicode by definition, so no code page is assumed."""
-    decoded = decode_text(data, name)
-    if decoded is None or decoded.notes:
-        raise IsoglossError(f"{name} is not text in UTF-8. Choose that encoding when you save it.")
-    return decoded.text
+def read_text(path: Path) -> DecodedText:
+    """Read and decode a file. The caller adds the file's name to the message of an error."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise IsoglossError(f"it is larger than the limit of {MAX_BYTES >> 20} MB")
+        return decode_text(path.read_bytes(), path.name)
+    except OSError as error:
+        raise IsoglossError(f"it cannot be read ({error.strerror})") from error
+
+
+def decode_unicode(data: bytes, name: str) -> str:
+    """Decode a file in a format that must be Unicode, such as TOML."""
+    with suppress(IsoglossError):
+        if not (decoded := decode_text(data, name)).notes:
+            return decoded.text
+    raise IsoglossError(f"{name} is not text in UTF-8. Choose that encoding when you save it.")
 
 
 def parse_toml(text: str) -> dict[str, Any]:
-    """With any line ends, and the no-break spaces that come with settings copied from a page."""
-    lines = re.sub(r"\r\n?", "\n", text.lstrip("\ufeff"))
+    """Accepts any line ends, and the no-break spaces of settings copied from a web page."""
+    parts = _TOML_STRING_OR_COMMENT.split(re.sub(r"\r\n?", "\n", text.lstrip("\ufeff")))
+    parts[::2] = [syntax.replace("\xa0", " ") for syntax in parts[::2]]
     try:
-        with suppress(tomllib.TOMLDecodeError):
-            return tomllib.loads(lines)
-        return tomllib.loads(lines.replace("\xa0", " "))
+        return tomllib.loads("".join(parts))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise IsoglossError(
             f"It is not valid TOML: {error}. Text goes between straight quotation marks, numbers "

@@ -8,8 +8,8 @@ from engine.analysis.phones.alignment import Aligner
 from engine.analysis.speech import Speech
 from engine.compute.runtime import Runtime
 from engine.core.progress import Progress
-from engine.corpus.annotations.given import write_beside_audio
 from engine.corpus.recording import Recording
+from engine.corpus.speaker_tiers.given import write_beside_audio
 
 
 def write_textgrids(

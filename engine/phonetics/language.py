@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from engine.phonetics import lexicon
+from engine.phonetics import pronouncing
 
 _MOST_UNKNOWN = 0.25
 _MOST_FOREIGN = 0.05
@@ -25,7 +25,7 @@ _COMMON_ELSEWHERE = re.compile(
 )
 
 
-def is_readable(words: Iterable[str], own: lexicon.Lexicon) -> bool:
+def is_readable(words: Iterable[str], own: pronouncing.Lexicon) -> bool:
     """Whether words, as they are spelled, are English or in the language of the user's lexicon.
 
     The built-in lexicon's names and loans cover most short words of Spanish or French. So accents
@@ -33,7 +33,7 @@ def is_readable(words: Iterable[str], own: lexicon.Lexicon) -> bool:
     """
     different = {word for word in words if any(map(str.isalpha, word))}
     unknown = sum(
-        not (_LOANWORD.fullmatch(word) or lexicon.known(word.partition("-")[0], own))
+        not (_LOANWORD.fullmatch(word) or pronouncing.known(word.partition("-")[0], own))
         for word in different
     )
     english = _count_english(different)
@@ -43,7 +43,7 @@ def is_readable(words: Iterable[str], own: lexicon.Lexicon) -> bool:
     )
 
 
-def is_plainly_foreign(words: Iterable[str], own: lexicon.Lexicon) -> bool:
+def is_plainly_foreign(words: Iterable[str], own: pronouncing.Lexicon) -> bool:
     """A stricter test, for text that cannot be used at all if it is not English."""
     different = set(words)
     return _count_foreign(different, own) > _FOREIGN_IN_A_NAME + 2 * _count_english(different)
@@ -53,6 +53,6 @@ def _count_english(words: Iterable[str]) -> int:
     return sum(bool(_COMMON_IN_ENGLISH.fullmatch(word)) for word in words)
 
 
-def _count_foreign(words: Iterable[str], own: lexicon.Lexicon) -> int:
+def _count_foreign(words: Iterable[str], own: pronouncing.Lexicon) -> int:
     unlisted = (word for word in words if word not in own and not _LOANWORD.fullmatch(word))
     return sum(not word.isascii() or bool(_COMMON_ELSEWHERE.fullmatch(word)) for word in unlisted)

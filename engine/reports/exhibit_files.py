@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
-from engine.formats.downloads import csv_file, zip_file
+from engine.formats.tables.writing import csv_file, zip_file
 from engine.reports.drawing import figure_file
 from engine.reports.exhibits import (
     Cell,

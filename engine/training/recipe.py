@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.core.errors import IsoglossError
-from engine.formats.text import parse_toml, toml_text
+from engine.formats.text import decode_unicode, parse_toml
 from engine.frontend.settings import FrontEnd
 from engine.scoring.back_end import RESERVED, Scores
 from engine.systems.protocol import System
@@ -69,7 +69,7 @@ def load_recipe(source: str | Path) -> Recipe:
         check_name(str(source), BUILT_IN + EXAMPLES, "recipe file, nor built-in recipe,")
     if path.stat().st_size > MAX_BYTES:
         raise IsoglossError(f"{path.name} is no recipe: it is over {MAX_BYTES:,} bytes long.")
-    return parse_recipe(toml_text(path.read_bytes(), path.name), path.stem)
+    return parse_recipe(decode_unicode(path.read_bytes(), path.name), path.stem)
 
 
 def parse_recipe(text: str, name: str) -> Recipe:

@@ -22,8 +22,8 @@ from app.server.application import create_app
 from app.studies.listeners.judgements import judgements
 from app.workflows.backup.service import back_up
 from engine.corpus.check import load_corpus
-from engine.corpus.loading import load
 from engine.corpus.recording import Corpus
+from engine.corpus.samples import load_audio
 from engine.training.recipe import parse_recipe
 from engine.training.trainer import train
 from tests.app.jobs import run_queued
@@ -65,7 +65,7 @@ def make(folder, settings):
     for name, text in MODELS.items() if folder.name.isdigit() else ():
         model = train(corpus, parse_recipe(SMALL + text, name), seed=0, runtime=runtime)
         model.save(folder / f"{name}.model")
-        answer = model.classify(load(unheard), runtime=runtime, transcript=unheard.transcript)
+        answer = model.classify(load_audio(unheard), runtime=runtime, transcript=unheard.transcript)
         expected["models"][name] = answer.systems
     expected |= install(corpus, settings)
     back_up(settings, folder / "backup.zip")

@@ -23,7 +23,7 @@ from app.platform.settings import Settings
 from engine.comparison.reading.exports import preview_judgements, write_judgements
 from engine.comparison.reading.score_table import read_scores
 from engine.formats.tables.mapping import ColumnMapping
-from engine.formats.tables.preview import Preview
+from engine.formats.tables.preview import TablePreview
 
 KEPT_FOR = timedelta(days=1)
 
@@ -66,7 +66,7 @@ def mapping_of(waiting: PendingComparison) -> ColumnMapping:
     return ColumnMapping.from_json(waiting.mapping)
 
 
-def preview(reporter: Reporter, waiting: PendingComparison) -> tuple[Preview, list[str]]:
+def preview(reporter: Reporter, waiting: PendingComparison) -> tuple[TablePreview, list[str]]:
     """With the names of the scored recordings."""
     return from_thread.run(reporter.run, _preview, waiting.folder, mapping_of(waiting))
 
@@ -130,7 +130,7 @@ def _copy_scores(db: Session, reporter: Reporter, experiment: Experiment, folder
 
 def _preview(
     db: Session, settings: Settings, received: str, mapping: ColumnMapping
-) -> tuple[Preview, list[str]]:
+) -> tuple[TablePreview, list[str]]:
     folder = settings.data_dir / received
     scores = read_scores(folder / SCORES)
     return preview_judgements(receiving.judgements_in(folder), scores, mapping), sorted(

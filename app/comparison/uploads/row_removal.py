@@ -15,9 +15,10 @@ from app.corpora.orm import StoredRecording
 from engine.comparison.reading.recordings import Recordings
 from engine.core.files import read_if_present
 from engine.core.names import name_key
-from engine.formats.tables.reader import WORKBOOK, Row, Table, TableError, read_table
-from engine.formats.tables.sheets import text_lines
-from engine.formats.tables.table_text import GZIP
+from engine.formats.tables.delimited import GZIP, delimited_rows
+from engine.formats.tables.reader import read_table
+from engine.formats.tables.table import Row, Table, TableError
+from engine.formats.tables.workbooks import WORKBOOK
 from engine.formats.tables.writing import write_csv
 
 _HEADER_WITHIN = 50  # Lines.
@@ -189,7 +190,9 @@ def _lines_without(path: Path, name: str, data: bytes, pattern: re.Pattern[bytes
         )
     text = data.decode("latin-1")  # Any encoding's line ends and quotation marks survive it.
     delimiter = max(",;\t|", key=lambda mark: header.count(mark.encode()))
-    starts = [number - 1 for number, _ in text_lines(text, delimiter)]
+    starts = [
+        number - 1 for number, _ in delimited_rows(io.StringIO(text, newline=None), delimiter)
+    ]
     rows = (b"".join(lines[start:end]) for start, end in pairwise([*starts, len(lines)]))
     kept = [row for row in rows if not pattern.search(row.upper())]
     below = kept[kept.index(header) + 1 :] if header in kept else kept

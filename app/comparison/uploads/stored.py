@@ -17,7 +17,7 @@ from app.platform.settings import Settings
 from engine.comparison.reading.judgement_table import JUDGEMENT_COLUMNS
 from engine.comparison.reading.score_table import SCORE_COLUMNS
 from engine.core.files import read_if_present
-from engine.formats.tables.reader import WORKBOOK
+from engine.formats.tables.workbooks import WORKBOOK
 from engine.reports.comparison.inputs import ERASED, ComparisonInputs, read_stored_inputs
 
 JUDGEMENTS, SCORES = "Judgements", "Scores"  # A message about a table starts with its name.

@@ -14,7 +14,7 @@ from app.studies.design.fields import one_line
 from app.studies.design.schema import Design
 from app.studies.design.titles import QUESTION_LISTS, title_of
 from engine.core.errors import IsoglossError
-from engine.formats.text import parse_toml, toml_text
+from engine.formats.text import decode_unicode, parse_toml
 
 MAX_BYTES = 1 << 20
 TEMPLATES = {"accent": "Accent identification", "two-groups": "Two groups"}
@@ -61,7 +61,7 @@ def build_design(settings: Mapping[str, Any]) -> Design:
 def parse_design(data: bytes, name: str) -> Design:
     if len(data) > MAX_BYTES:
         raise IsoglossError(f"{name} is larger than the limit of 1 MB for a study file.")
-    text = toml_text(data, name)
+    text = decode_unicode(data, name)
     try:
         return build_design(parse_toml(text))
     except IsoglossError as error:

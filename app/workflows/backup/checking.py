@@ -22,8 +22,8 @@ from app.platform.settings import Settings
 from app.studies.orm import StoredClip
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress
-from engine.corpus.annotations.given import given_alignment
 from engine.corpus.check import check_manifest
+from engine.corpus.speaker_tiers.given import given_alignment
 from engine.formats.audio.decoding import decode, digest
 from engine.reports.comparison.inputs import ERASED, read_stored_inputs
 

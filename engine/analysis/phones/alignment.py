@@ -7,9 +7,9 @@ from engine.analysis.phones import forced, utterances
 from engine.analysis.speech import Speech
 from engine.core.errors import IsoglossError
 from engine.core.stored import stored
-from engine.corpus.annotations.given import given_alignment
 from engine.corpus.recording import Recording
-from engine.formats.lexicons.reader import read_lexicon
+from engine.corpus.speaker_tiers.given import given_alignment
+from engine.formats.lexicon_file import read_lexicon
 from engine.frontend.settings import FrontEnd
 from engine.phonetics.language import is_readable
 from engine.phonetics.tiers import Alignment, Tier

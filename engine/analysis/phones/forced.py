@@ -11,7 +11,7 @@ from engine.analysis.phones.recognition import VERSION, pcm, recognised_phones, 
 from engine.analysis.speech import Speech
 from engine.core.arrays import Array, Arrays
 from engine.frontend.settings import FrontEnd
-from engine.phonetics import lexicon, transcripts
+from engine.phonetics import pronouncing, transcripts
 from engine.phonetics.language import is_plainly_foreign
 from engine.phonetics.nearest import for_model, nearest
 from engine.phonetics.symbols import ipa
@@ -30,7 +30,9 @@ _KINDS = (
 _KIND = {phone: kind for kind, phones in enumerate(_KINDS) for phone in phones.split()}
 
 
-def align(speech: Speech, transcript: str, front_end: FrontEnd, own: lexicon.Lexicon) -> Alignment:
+def align(
+    speech: Speech, transcript: str, front_end: FrontEnd, own: pronouncing.Lexicon
+) -> Alignment:
     """The words that were spoken, with their phones; or none, and the problem."""
     words = transcripts.words(transcript, own)
     if problem := unreadable(words, own):
@@ -47,7 +49,9 @@ def align(speech: Speech, transcript: str, front_end: FrontEnd, own: lexicon.Lex
     return _in_lexicon_symbols(found, own)
 
 
-def place(speech: Speech, utterance: str, front_end: FrontEnd, own: lexicon.Lexicon) -> Alignment:
+def place(
+    speech: Speech, utterance: str, front_end: FrontEnd, own: pronouncing.Lexicon
+) -> Alignment:
     """An utterance inside its own bounds, which are too short to check whether the text fits.
 
     Overlapped words may have been cut from the audio, so the reading may resume at any word.
@@ -58,28 +62,28 @@ def place(speech: Speech, utterance: str, front_end: FrontEnd, own: lexicon.Lexi
     return _in_lexicon_symbols(force(speech, utterance, front_end, own, resume_anywhere=True), own)
 
 
-def unreadable(words: list[str], own: lexicon.Lexicon) -> str | None:
+def unreadable(words: list[str], own: pronouncing.Lexicon) -> str | None:
     """Why these words cannot be aligned with any audio."""
     if not words:
         return "The transcript has no words."
-    unknown = sum(not lexicon.known(word, own) for word in words)
+    unknown = sum(not pronouncing.known(word, own) for word in words)
     if 2 * unknown > len(words) or is_plainly_foreign(words, own):
         return NOT_ENGLISH
     return None
 
 
-def _in_lexicon_symbols(found: Alignment, own: lexicon.Lexicon) -> Alignment:
+def _in_lexicon_symbols(found: Alignment, own: pronouncing.Lexicon) -> Alignment:
     """The model's phones become the symbols that they stood in for.
 
     A word whose pronunciation was guessed from its spelling gets one unknown phone. With an IPA
     lexicon, a word that only the built-in one has keeps its American phones, written in the IPA.
     """
-    alphabet, phones = lexicon.alphabet_of(own), []
+    alphabet, phones = pronouncing.alphabet_of(own), []
     starts = [phone.start for phone in found.phones]
     for start, end, word in found.words:
         aligned = found.phones.intervals[bisect_left(starts, start) : bisect_left(starts, end)]
         said = " ".join(phone.label for phone in aligned)
-        chosen = next((one for one in lexicon.known(word, own) if for_model(one) == said), None)
+        chosen = next((one for one in pronouncing.known(word, own) if for_model(one) == said), None)
         if chosen is None:
             phones.append((start, end, UNKNOWN))
             continue
@@ -95,7 +99,7 @@ def force(
     speech: Speech,
     transcript: str,
     front_end: FrontEnd,
-    own: lexicon.Lexicon,
+    own: pronouncing.Lexicon,
     *,
     thorough: bool = False,
     resume_anywhere: bool = False,
@@ -103,8 +107,8 @@ def force(
     """The likeliest reading of the transcript in the model's phones, however badly it fits."""
 
     def pronunciations(word: str) -> tuple[str, ...]:
-        listed = tuple(dict.fromkeys(map(for_model, lexicon.known(word, own))))
-        return listed or (lexicon.guess(word),)
+        listed = tuple(dict.fromkeys(map(for_model, pronouncing.known(word, own))))
+        return listed or (pronouncing.guess(word),)
 
     entries = [
         sphinx.Entry(word, pronunciations(word), resume_anywhere or not index)

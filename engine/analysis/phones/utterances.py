@@ -12,9 +12,9 @@ from engine.analysis.phones import forced
 from engine.analysis.phones.recognition import VERSION, recognised_phones
 from engine.analysis.speech import Speech
 from engine.core.arrays import Arrays
-from engine.corpus.loading import excerpts
+from engine.corpus.samples import excerpts
 from engine.frontend.settings import FrontEnd
-from engine.phonetics import lexicon, transcripts
+from engine.phonetics import pronouncing, transcripts
 from engine.phonetics.tiers import Alignment, Interval, Tier
 
 T = TypeVar("T")
@@ -27,7 +27,9 @@ _CHECKED = 8
 _LEAST_CHECKED_SECONDS = 10.0
 
 
-def align(speech: Speech, utterances: Tier, front_end: FrontEnd, own: lexicon.Lexicon) -> Alignment:
+def align(
+    speech: Speech, utterances: Tier, front_end: FrontEnd, own: pronouncing.Lexicon
+) -> Alignment:
     """The words and phones of a whole recording; or none, and the problem."""
     words = transcripts.words(" ".join(utterances.labels), own)
     if problem := forced.unreadable(words, own):
@@ -44,8 +46,8 @@ def align(speech: Speech, utterances: Tier, front_end: FrontEnd, own: lexicon.Le
         phones = Tier.of(chain.from_iterable(one.phones for one in found))
         return words.pack("words") | phones.pack("phones")
 
-    pronunciations = [(word, lexicon.known(word, own)) for word in sorted(set(words))]
-    alphabet = lexicon.alphabet_of(own)
+    pronunciations = [(word, pronouncing.known(word, own)) for word in sorted(set(words))]
+    alphabet = pronouncing.alphabet_of(own)
     settings = VERSION, band(front_end), utterances, pronunciations, alphabet
     arrays = speech.cached("utterances", settings, search)
     if not (arrays and (aligned_words := Tier.unpack(arrays, "words"))):
@@ -77,7 +79,7 @@ def grouped(words: Tier, seconds: float) -> Tier:
 
 
 def _fit_the_audio(
-    speech: Speech, utterances: Tier, front_end: FrontEnd, own: lexicon.Lexicon
+    speech: Speech, utterances: Tier, front_end: FrontEnd, own: pronouncing.Lexicon
 ) -> bool:
     """One utterance is too short to tell, so this averages the fit of the longest few."""
     longest = sorted(sorted(utterances, key=lambda one: one.start - one.end)[:_CHECKED])

@@ -4,16 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from engine.core.names import column_key
+from engine.formats.tables.json_tables import MAX_COLUMNS, nested_cells
 from engine.formats.tables.layout import Headings
-from engine.formats.tables.records import MAX_COLUMNS, nested_cells
-from engine.formats.tables.sheets import Line, TableError
-from engine.formats.tables.table_file import TableFile
+from engine.formats.tables.table import RawRow, TableError, TableStream
 
 EITHER = "|"
 """Parts the headings of columns that are to be read as one."""
 
 
-def with_merged_columns(file: TableFile, chosen: Iterable[str]) -> TableFile:
+def with_merged_columns(file: TableStream, chosen: Iterable[str]) -> TableStream:
     """A column for each `chosen` heading such as `a|b`, with whichever of those cells is filled.
 
     PsychoPy has a column of answers for each routine, and so often one for each block.
@@ -25,7 +24,7 @@ def with_merged_columns(file: TableFile, chosen: Iterable[str]) -> TableFile:
         if column_key(heading) not in index and all(key in index for key in keys):
             merged[heading] = [index[key] for key in keys]
 
-    def lines() -> Iterator[Line]:
+    def lines() -> Iterator[RawRow]:
         for number, cells in file.lines():
             filled = (
                 dict.fromkeys(cells[at] for at in own if cells[at]) for own in merged.values()
@@ -35,7 +34,7 @@ def with_merged_columns(file: TableFile, chosen: Iterable[str]) -> TableFile:
     return replace(file, headings=[*file.headings, *merged], reading=lines) if merged else file
 
 
-def with_nested_columns(file: TableFile, keys: Sequence[str]) -> TableFile:
+def with_nested_columns(file: TableStream, keys: Sequence[str]) -> TableStream:
     """`{"accent": "usa"}` under `response` moves to `response.accent`, as in a JSON file."""
     places = [index for key, index in Headings(file.headings).index.items() if key in keys]
 
@@ -53,7 +52,7 @@ def with_nested_columns(file: TableFile, keys: Sequence[str]) -> TableFile:
             if len(headings) > len(file.headings) + MAX_COLUMNS:
                 raise TableError(f"{file.name}: there are more than {MAX_COLUMNS:,} columns")
 
-    def lines() -> Iterator[Line]:
+    def lines() -> Iterator[RawRow]:
         for number, cells in file.lines():
             row = unpacked(cells)
             yield number, [row.get(heading, "") for heading in headings]

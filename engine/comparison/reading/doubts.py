@@ -10,9 +10,9 @@ from engine.comparison.reading.export_files import FILE
 from engine.comparison.reading.sheet import given, rows_text, ticked
 from engine.comparison.reading.tools import KEY_ROWS, PRACTICE
 from engine.comparison.reading.trials import Trials
-from engine.formats.tables.layout import Question, option
-from engine.formats.tables.mapped import ValueFilter
-from engine.formats.tables.reader import Row, quoted_list
+from engine.formats.tables.layout import MappingQuestion, option
+from engine.formats.tables.table import Row, quoted_list
+from engine.formats.tables.view import ValueFilter
 
 _MOST_ASKED = 20
 
@@ -39,7 +39,7 @@ def pass_over_answer_key(trials: Trials, clips: Mapping[str, Clip]) -> None:
     trials.pass_over("they are the answer key", lambda row: row.cells["listener"] in keys)
 
 
-def part_questions(trials: Trials) -> Iterator[Question]:
+def part_questions(trials: Trials) -> Iterator[MappingQuestion]:
     """At most one, if the trials seem to come from several questions or to include practice."""
     judgements, practice = trials.judgements(), ValueFilter(PRACTICE)
     for key in _unchosen_parts(trials):
@@ -49,7 +49,7 @@ def part_questions(trials: Trials) -> Iterator[Question]:
         if tests and tests != values:
             problem = f"some trials seem to be practice: {heading} holds {quoted_list(values)}"
             advice = f"choose with {option('rows', heading, tests[0])}, or keep all with "
-            yield Question("rows", problem, advice + option("rows", heading, "*"), [heading])
+            yield MappingQuestion("rows", problem, advice + option("rows", heading, "*"), [heading])
             return
         if _differs_between_repeats(judgements, f"part {key}"):
             problem = (
@@ -61,11 +61,11 @@ def part_questions(trials: Trials) -> Iterator[Question]:
                 f"{option('column', 'condition', heading)}, or keep the first with "
                 f"{option('rows', heading, '*')}"
             )
-            yield Question("rows", problem, advice, [heading])
+            yield MappingQuestion("rows", problem, advice, [heading])
             return
 
 
-def shared_listener_questions(trials: Trials) -> Iterator[Question]:
+def shared_listener_questions(trials: Trials) -> Iterator[MappingQuestion]:
     """An experimenter who leaves the default participant number gives everyone the same."""
     heading = trials.columns["listener"]
     if heading != FILE and (row := _differs_between_repeats(trials.judgements(), FILE)):
@@ -77,10 +77,10 @@ def shared_listener_questions(trials: Trials) -> Iterator[Question]:
             f"give {option('column', 'listener', FILE)} if each file is another listener's, or "
             f"{option('column', 'listener', heading)} to keep only the first judgement"
         )
-        yield Question("listener", problem, advice, [FILE, heading])
+        yield MappingQuestion("listener", problem, advice, [FILE, heading])
 
 
-def code_questions(trials: Trials) -> Iterator[Question]:
+def code_questions(trials: Trials) -> Iterator[MappingQuestion]:
     unknown: dict[str, list[Row]] = defaultdict(list)
     for row in trials.judgements():
         if trials.codebook.label(row.cells["answer"]) is None:
@@ -97,10 +97,12 @@ def code_questions(trials: Trials) -> Iterator[Question]:
             f"say what it stands for with {option('code', code[:60], 'LABEL')}, or leave it out "
             f"with {option('code', code[:60], '')}"
         )
-        yield Question("codes", problem, advice, [code])
+        yield MappingQuestion("codes", problem, advice, [code])
 
 
-def counterbalance_questions(trials: Trials, clips: Mapping[str, Clip]) -> Iterator[Question]:
+def counterbalance_questions(
+    trials: Trials, clips: Mapping[str, Clip]
+) -> Iterator[MappingQuestion]:
     """The tool's own marks show when a key meant different labels to different listeners."""
     agreements = _agreements(trials, clips)
     fitting = [name for name, agreed in agreements.items() if all(agreed)]
@@ -114,7 +116,7 @@ def counterbalance_questions(trials: Trials, clips: Mapping[str, Clip]) -> Itera
             "name a column that holds the chosen label with --column answer=HEADING, or take one "
             "group of listeners at a time with --rows HEADING=VALUE"
         )
-        yield Question("answer", problem, advice)
+        yield MappingQuestion("answer", problem, advice)
 
 
 def mismarked(trials: Trials, clips: Mapping[str, Clip]) -> list[str]:

@@ -8,14 +8,18 @@ from pathlib import Path
 from engine.comparison.reading.added_columns import with_merged_columns, with_nested_columns
 from engine.comparison.reading.score_table import SCORE_COLUMNS
 from engine.comparison.reading.tools import JUDGEMENTS, TOOLS, Tool
-from engine.corpus.sources.files import files_in
+from engine.corpus.paths import files_in
+from engine.formats.tables.json_tables import MAX_COLUMNS
 from engine.formats.tables.layout import Headings
-from engine.formats.tables.mapped import ValueFilter, open_as
 from engine.formats.tables.mapping import NONE, ColumnMapping
-from engine.formats.tables.reader import TableError, quoted_list
-from engine.formats.tables.records import MAX_COLUMNS
-from engine.formats.tables.sheets import Line
-from engine.formats.tables.table_file import EmptyTableError, TableFile
+from engine.formats.tables.table import (
+    EmptyTableError,
+    RawRow,
+    TableError,
+    TableStream,
+    quoted_list,
+)
+from engine.formats.tables.view import ValueFilter, open_with_schema
 
 FILE = "(file)"
 """The heading of a column that is added, with the name of each row's file."""
@@ -26,7 +30,7 @@ _SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".xlsx", ".gz"}
 
 @dataclass(frozen=True)
 class ExportFiles:
-    table: TableFile
+    table: TableStream
     tool: Tool | None
     subheadings: Sequence[str]
     """For each column, the header's second row, such as the question's text. It may be empty."""
@@ -59,16 +63,16 @@ def open_export(path: Path, mapping: ColumnMapping) -> ExportFiles:
     return ExportFiles(table, tool, second, sum(map(len, extra_rows)), unused)
 
 
-def _open(path: Path, mapping: ColumnMapping) -> TableFile:
-    return open_as(path, JUDGEMENTS, mapping, filtered=bool(mapping.rows))
+def _open(path: Path, mapping: ColumnMapping) -> TableStream:
+    return open_with_schema(path, JUDGEMENTS, mapping, filtered=bool(mapping.rows))
 
 
-def _tool(file: TableFile) -> Tool | None:
+def _tool(file: TableStream) -> Tool | None:
     preset = JUDGEMENTS.preset_for(Headings(file.headings).index)
     return next((tool for tool in TOOLS if tool is preset), None)
 
 
-def _folder(folder: Path, mapping: ColumnMapping) -> tuple[list[TableFile], list[str]]:
+def _folder(folder: Path, mapping: ColumnMapping) -> tuple[list[TableStream], list[str]]:
     """A tool's files if there are any, or else those with the most of our columns; and the rest."""
     paths = {path.relative_to(folder).as_posix(): path for path in _tables_in(folder)}
     files = []
@@ -106,7 +110,7 @@ def _tables_in(folder: Path) -> list[Path]:
     return found
 
 
-def _extra_heading_rows(file: TableFile, tool: Tool | None) -> list[list[str]]:
+def _extra_heading_rows(file: TableStream, tool: Tool | None) -> list[list[str]]:
     if not tool or not tool.heading_rows:
         return []
     marks = ValueFilter(tool.heading_rows)
@@ -116,22 +120,22 @@ def _extra_heading_rows(file: TableFile, tool: Tool | None) -> list[list[str]]:
     return rows
 
 
-def _without_first(count: int, file: TableFile) -> TableFile:
+def _without_first(count: int, file: TableStream) -> TableStream:
     return replace(file, reading=lambda: islice(file.lines(), count, None)) if count else file
 
 
-def _joined(name: str, files: Sequence[TableFile]) -> TableFile:
+def _joined(name: str, files: Sequence[TableStream]) -> TableStream:
     """The files' rows in turn, under every heading that any of them has, and FILE."""
     headers = [Headings(file.headings) for file in files]
     shown = {key: heading for header in headers for key, heading in header.shown.items()}
     if len(shown) > max(MAX_COLUMNS, *(len(header.shown) for header in headers)):
         raise TableError(f"{name}: the files have more than {MAX_COLUMNS:,} different columns")
 
-    def lines() -> Iterator[Line]:
+    def lines() -> Iterator[RawRow]:
         for file, header in zip(files, headers, strict=True):
             places = [header.index.get(key) for key in shown]
             for number, cells in file.lines():
                 yield number, [*("" if at is None else cells[at] for at in places), file.name]
 
     notes = tuple(note for file in files for note in file.notes)
-    return TableFile(name, [*shown.values(), FILE], lines, notes)
+    return TableStream(name, [*shown.values(), FILE], lines, notes)

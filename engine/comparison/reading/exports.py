@@ -7,9 +7,9 @@ from engine.comparison.evidence import Evidence
 from engine.comparison.reading.added_columns import with_merged_columns
 from engine.comparison.reading.interpretation import Interpretation
 from engine.comparison.reading.judgement_table import JUDGEMENT_COLUMNS
-from engine.formats.tables.mapped import MappedFile
 from engine.formats.tables.mapping import ColumnMapping
-from engine.formats.tables.preview import MOST_VALUES, Preview, preview_of
+from engine.formats.tables.preview import MOST_VALUES, TablePreview, preview_of
+from engine.formats.tables.view import TableView
 from engine.formats.tables.writing import write_csv
 
 _MOST_CODES = 5 * MOST_VALUES
@@ -24,12 +24,12 @@ def add_export(scores: Evidence, path: Path, mapping: ColumnMapping | None = Non
 
 def preview_judgements(
     path: Path, scores: Evidence, mapping: ColumnMapping | None = None
-) -> Preview:
+) -> TablePreview:
     export = Interpretation(path, scores, mapping or ColumnMapping())
     file = export.shape.file
     offered = (heading for question in export.questions for heading in question.candidates)
     preview = preview_of(
-        MappedFile(with_merged_columns(file.file, offered), file.kind, file.mapping)
+        TableView(with_merged_columns(file.file, offered), file.kind, file.mapping)
     )
     return replace(
         preview,

@@ -12,10 +12,10 @@ from engine.comparison.reading.matching import AUDIO_SUFFIX, Matcher
 from engine.comparison.reading.sample import Sample
 from engine.comparison.reading.tools import ANSWER, ANSWER_KEYS, JUDGEMENTS, LISTENER, RECORDING
 from engine.comparison.reading.wide import RECORDING_HEADING
-from engine.formats.tables.kinds import Column, matching
-from engine.formats.tables.layout import Question, option, which_column
-from engine.formats.tables.mapped import MappedFile
+from engine.formats.tables.layout import MappingQuestion, option, which_column
 from engine.formats.tables.mapping import NONE
+from engine.formats.tables.schema import Column, matching_keys
+from engine.formats.tables.view import TableView
 
 _TRIED_VALUES = 200
 
@@ -27,12 +27,12 @@ class Guesses:
     """
 
     def __init__(
-        self, file: MappedFile, scores: Evidence, matcher: Matcher, codebook: Codebook
+        self, file: TableView, scores: Evidence, matcher: Matcher, codebook: Codebook
     ) -> None:
         self._file, self._headings, self._match = file, file.layout.headings, cache(matcher.guess)
         self.sample = Sample(file, scores, codebook)
         self.columns: dict[str, str] = {}
-        self.questions: list[Question] = []
+        self.questions: list[MappingQuestion] = []
         chosen = file.mapping.columns
         self._keys = {name: key for name, key in file.layout.columns.items() if name in chosen}
         if "recording" not in chosen:
@@ -55,7 +55,7 @@ class Guesses:
         """Those, not spoken for, that mostly hold labels or known codes beside the recordings."""
         ours = {column.name for column in JUDGEMENTS.columns} - {"answer"}
         keys = [key for key in self._free(["*"]) if key not in ours]
-        keys = [key for key in keys if not matching([*ANSWER_KEYS, "listener_*"], [key])]
+        keys = [key for key in keys if not matching_keys([*ANSWER_KEYS, "listener_*"], [key])]
         return [key for key in keys if self.sample.holds_labels(key, self.sample.scored)]
 
     def _settle(self, column: Column, keys: Sequence[str], is_sure: bool) -> None:
@@ -72,11 +72,11 @@ class Guesses:
                 "name the listeners' answers with --column answer=HEADING, or give "
                 f"{option('column', 'answer', shown[0])} if these are theirs"
             )
-            self.questions.append(Question("answer", problem, advice, shown))
+            self.questions.append(MappingQuestion("answer", problem, advice, shown))
         else:
             self.questions.append(self._which_column(column, keys))
 
-    def _which_column(self, column: Column, keys: Sequence[str]) -> Question:
+    def _which_column(self, column: Column, keys: Sequence[str]) -> MappingQuestion:
         shown = [self._headings.shown[key] for key in keys]
         question = which_column(column, shown)
         is_wide = RECORDING_HEADING in self._headings.index
@@ -136,7 +136,7 @@ class Guesses:
         keys = self.sample.answered(self._free(["answer", *ANSWER.usual]))
         if self._keys["recording"] == RECORDING_HEADING:
             asked = [key for key in self._free(["*"]) if "*" in key]
-            asked = [key for key in asked if not matching(ANSWER_KEYS, [key])] or asked
+            asked = [key for key in asked if not matching_keys(ANSWER_KEYS, [key])] or asked
             keys = [
                 key for key in asked if self.sample.holds_labels(key, self.sample.scored)
             ] or asked
@@ -152,7 +152,7 @@ class Guesses:
             others = [key for key in self.label_columns() if not self.sample.is_always_right(key)]
             is_ours = not self._file.layout.preset and "listener" in self._headings.index
             key_names = ANSWER_KEYS if is_ours else [*ANSWER_KEYS, "answer"]
-            return [*keys, *others], not matching(key_names, keys)
+            return [*keys, *others], not matching_keys(key_names, keys)
         return keys, True
 
     def _nested_answer_columns(self) -> list[str]:

@@ -14,9 +14,9 @@ from engine.comparison.reading.sheet import Labels, Sheet, rows_text
 from engine.comparison.reading.trials import Trials
 from engine.comparison.reading.wide import LISTENER_HEADING, QUESTION_HEADING, RECORDING_HEADING
 from engine.core.names import column_key
-from engine.formats.tables.layout import MappingError, Question, option
+from engine.formats.tables.layout import MappingError, MappingQuestion, option
 from engine.formats.tables.mapping import NONE, ColumnMapping
-from engine.formats.tables.reader import Table, quoted_list
+from engine.formats.tables.table import Table, quoted_list
 
 _ADDED_COLUMNS = {
     FILE: "each file's name",
@@ -95,10 +95,10 @@ class Interpretation:
         sentences = [f"The table was read{whose}, with {', '.join(taken)}."] if taken else []
         return [*sentences, f"Codes: {'; '.join(codes)}."] if codes else sentences
 
-    def _unknown_labels(self) -> list[Question]:
+    def _unknown_labels(self) -> list[MappingQuestion]:
         labels = self.codebook.labels
         return [
-            Question(
+            MappingQuestion(
                 "codes",
                 f"code {code!r} is given as {label!r}, which {labels.lacking}",
                 "write --code CODE=LABEL, label last" if labels.find(code) else "correct --code",
@@ -108,7 +108,7 @@ class Interpretation:
             if label != NONE and not labels.find(label)
         ]
 
-    def _examine(self, trials: Trials) -> list[Question]:
+    def _examine(self, trials: Trials) -> list[MappingQuestion]:
         if not trials.rows and trials.passed_over:
             return [self._no_trials(trials)]
         if conflict := self._read_buttons(trials):
@@ -134,22 +134,24 @@ class Interpretation:
             questions += doubts.counterbalance_questions(trials, self.scores.clips)
         return questions
 
-    def _no_trials(self, trials: Trials) -> Question:
+    def _no_trials(self, trials: Trials) -> MappingQuestion:
         if "they name no recording" in trials.passed_over:
             problem = f"names a recording under {trials.columns['recording']!r}"
             advice = "name another column with --column recording=HEADING"
             if (file := self.shape.file).filters:
                 problem = f"where {file.filter_text()} {problem}; {file.filtered_values()}"
                 advice = f"choose other rows with --rows HEADING=VALUE, or {advice}"
-            return Question("recording", f"no row {problem}", advice)
+            return MappingQuestion("recording", f"no row {problem}", advice)
         if self.files.tool and "they are previews, tests or spam" in trials.passed_over:
             heading = self.shape.file.layout.headings
             key = heading.matching(list(self.files.tool.previews))[0]
             advice = f"keep them with {option('rows', heading.shown[key], '*')}"
-            return Question("rows", "every response is a preview, a test or spam", advice)
-        return self.shape.file.empty_filter() or Question("rows", "no row is left", "change --rows")
+            return MappingQuestion("rows", "every response is a preview, a test or spam", advice)
+        return self.shape.file.empty_filter() or MappingQuestion(
+            "rows", "no row is left", "change --rows"
+        )
 
-    def _read_buttons(self, trials: Trials) -> Question | None:
+    def _read_buttons(self, trials: Trials) -> MappingQuestion | None:
         """Where the rows list their buttons, a button's number becomes its text."""
         rows = trials.judgements() if "choices" in trials.columns else []
         if all(bare(row.cells["answer"]) in buttons(row.cells["choices"]) for row in rows):
@@ -162,5 +164,5 @@ class Interpretation:
             except ValueError as error:
                 problem = f"{rows_text([row.number])}: by {trials.columns['choices']!r}, {error}"
                 advice = "leave out --code, or ignore that column with --column choices="
-                return Question("choices", problem, advice)
+                return MappingQuestion("choices", problem, advice)
         return None

@@ -14,7 +14,8 @@ from engine.comparison.reading.sheet import ABOUT, Labels, Sheet, given, ticked
 from engine.core.errors import IsoglossError
 from engine.core.names import name_key
 from engine.corpus import cells
-from engine.formats.tables.reader import Row, read_table
+from engine.formats.tables.reader import read_table
+from engine.formats.tables.table import Row
 
 MAX_JUDGEMENTS = 250_000
 

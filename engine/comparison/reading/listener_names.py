@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from engine.comparison.reading.export_files import FILE
 from engine.comparison.reading.tools import Tool
 from engine.formats.tables.layout import Layout
-from engine.formats.tables.reader import Row
+from engine.formats.tables.table import Row
 
 
 def name_listeners(rows: Sequence[Row], layout: Layout, tool: Tool | None) -> list[str]:

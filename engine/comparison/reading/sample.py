@@ -9,7 +9,7 @@ from engine.comparison.reading.answers import Codebook
 from engine.comparison.reading.export_files import FILE
 from engine.comparison.reading.later_rows import is_one_button, later_places
 from engine.comparison.reading.sheet import given
-from engine.formats.tables.mapped import MappedFile
+from engine.formats.tables.view import TableView
 
 _SAMPLED_CELLS = 1_000_000
 
@@ -17,7 +17,7 @@ _SAMPLED_CELLS = 1_000_000
 class Sample:
     """A `key` is that of a heading, and `places` are indices of the sampled rows."""
 
-    def __init__(self, file: MappedFile, scores: Evidence, codebook: Codebook) -> None:
+    def __init__(self, file: TableView, scores: Evidence, codebook: Codebook) -> None:
         self._index, self._scores, self._codebook = file.layout.headings.index, scores, codebook
         accepted = (cells for _, cells in file.lines() if file.accepts(cells))
         self._rows = list(islice(accepted, _SAMPLED_CELLS // len(file.file.headings)))

@@ -17,7 +17,8 @@ from engine.comparison.reading.sheet import Labels, Sheet, given, ticked
 from engine.core.errors import IsoglossError
 from engine.core.names import name_key
 from engine.corpus import cells
-from engine.formats.tables.reader import Row, quoted_list, read_table
+from engine.formats.tables.reader import read_table
+from engine.formats.tables.table import Row, quoted_list
 
 MAX_LABELS = 100
 MAX_SYSTEMS = 100

@@ -11,19 +11,18 @@ from engine.comparison.reading.guessing import Guesses
 from engine.comparison.reading.matching import Matcher
 from engine.comparison.reading.tools import JUDGEMENTS
 from engine.core.names import column_key
-from engine.formats.tables.layout import Headings, Question, option
-from engine.formats.tables.mapped import MappedFile
+from engine.formats.tables.layout import Headings, MappingQuestion, option
 from engine.formats.tables.mapping import NONE, ColumnMapping
-from engine.formats.tables.reader import quoted_list
-from engine.formats.tables.table_file import TableFile
+from engine.formats.tables.table import TableStream, quoted_list
+from engine.formats.tables.view import TableView
 
 _SAMPLED_ROWS = 200
 
 
 @dataclass(frozen=True)
 class Shape:
-    file: MappedFile
-    questions: list[Question]
+    file: TableView
+    questions: list[MappingQuestion]
     wide: bool = False
     notes: list[str] = field(default_factory=list)
 
@@ -51,22 +50,22 @@ class Shaper:
             return shape
         return self._by_listener(mapping, guesses) or self._settled(table, mapping, guesses)
 
-    def _guesses(self, table: TableFile, mapping: ColumnMapping) -> Guesses:
-        file = MappedFile(table, JUDGEMENTS, mapping)
+    def _guesses(self, table: TableStream, mapping: ColumnMapping) -> Guesses:
+        file = TableView(table, JUDGEMENTS, mapping)
         return Guesses(file, self.scores, self.matcher, self.codebook)
 
-    def _settled(self, table: TableFile, mapping: ColumnMapping, guesses: Guesses) -> Shape:
+    def _settled(self, table: TableStream, mapping: ColumnMapping, guesses: Guesses) -> Shape:
         """A column called `choices` says nothing of buttons, unless a tool or the user says so."""
         defaults = {} if self.files.tool else {"choices": NONE}
         columns = {**defaults, **mapping.columns, **guesses.columns}
-        file = MappedFile(table, JUDGEMENTS, replace(mapping, columns=columns))
+        file = TableView(table, JUDGEMENTS, replace(mapping, columns=columns))
         asked = {question.column for question in guesses.questions}
         others = [question for question in file.layout.questions if question.column not in asked]
         if not guesses.has("recording") and "recording" not in mapping.columns:
             others = list(map(self._with_advice_on_wide_tables, others))
         return Shape(file, [*guesses.questions, *others])
 
-    def _with_advice_on_wide_tables(self, question: Question) -> Question:
+    def _with_advice_on_wide_tables(self, question: MappingQuestion) -> MappingQuestion:
         if question.column != "recording":
             return question
         example = option("column", min(self.matcher.names), "HEADING")
@@ -101,7 +100,7 @@ class Shaper:
         used = {index for own in places.values() for index in own.values()}
         return replace(shape, wide=True, notes=self._unmatched_columns(used, shape.file))
 
-    def _by_question(self, table: TableFile, mapping: ColumnMapping) -> Shape:
+    def _by_question(self, table: TableStream, mapping: ColumnMapping) -> Shape:
         """If several questions could hold the answer, the user may make each a condition."""
         if mapping.columns.get("condition") == wide.QUESTION_HEADING:
             undecided = {
@@ -121,7 +120,7 @@ class Shaper:
         ]
         return replace(shape, questions=questions)
 
-    def _unmatched_columns(self, used: set[int], file: MappedFile) -> list[str]:
+    def _unmatched_columns(self, used: set[int], file: TableView) -> list[str]:
         table, shown = self.files.table, file.layout.headings.shown
         spoken_for = {shown[key] for name, key in file.keys.items() if name in file.layout.columns}
         rows = [cells for _, cells in islice(table.lines(), _SAMPLED_ROWS)]
@@ -157,7 +156,7 @@ class Shaper:
                 "is a listener's"
             )
             table_itself = self._settled(table, mapping, guesses).file
-            return Shape(table_itself, [Question("label", problem, advice, perfect)])
+            return Shape(table_itself, [MappingQuestion("label", problem, advice, perfect)])
         note = f"Each of {len(keys):,} columns was read as one listener's answers."
         return replace(shape, wide=True, notes=[note])
 

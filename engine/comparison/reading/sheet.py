@@ -9,7 +9,7 @@ from typing import TypeVar
 from engine.core.errors import IsoglossError
 from engine.core.names import name_key
 from engine.corpus import cells
-from engine.formats.tables.reader import Row, Table
+from engine.formats.tables.table import Row, Table
 
 T = TypeVar("T")
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from engine.formats.tables.kinds import Column, Preset, TableKind
 from engine.formats.tables.mapping import NONE
+from engine.formats.tables.schema import Column, Preset, TableSchema
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ ANSWER = Column(
         *("*.keys", "*.response", "*.clicked_name", "*.rating", "textbox*.text"),
     ],
 )
-JUDGEMENTS = TableKind(
+JUDGEMENTS = TableSchema(
     [
         LISTENER,
         RECORDING,

@@ -11,8 +11,9 @@ from engine.comparison.reading.listener_names import name_listeners
 from engine.comparison.reading.matching import AUDIO_SUFFIX, Matcher
 from engine.comparison.reading.sheet import ABOUT, given
 from engine.comparison.reading.tools import JUDGEMENTS, MARKS, PARTS, Tool
-from engine.formats.tables.mapped import MappedFile, ValueFilter
-from engine.formats.tables.reader import Row, within_limits
+from engine.formats.tables.reader import within_limits
+from engine.formats.tables.table import Row
+from engine.formats.tables.view import TableView, ValueFilter
 
 _BARE_NAME = re.compile(r"[\w./\\-]+")
 
@@ -26,7 +27,7 @@ class Trials:
 
     def __init__(
         self,
-        file: MappedFile,
+        file: TableView,
         tool: Tool | None,
         matcher: Matcher,
         codebook: Codebook,

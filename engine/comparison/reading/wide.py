@@ -14,9 +14,7 @@ from typing import TypeAlias
 from engine.comparison.reading.matching import AUDIO_SUFFIX, Matcher
 from engine.comparison.reading.recordings import name_parts
 from engine.core.names import name_key
-from engine.formats.tables.reader import TableError
-from engine.formats.tables.sheets import Line
-from engine.formats.tables.table_file import TableFile
+from engine.formats.tables.table import RawRow, TableError, TableStream
 
 RECORDING_HEADING, LISTENER_HEADING, QUESTION_HEADING = "(recording)", "(listener)", "(question)"
 
@@ -30,7 +28,7 @@ _LONGEST_HEADING = 500
 
 
 def recording_columns(
-    file: TableFile, subheadings: Sequence[str], matcher: Matcher, chosen: Mapping[int, str]
+    file: TableStream, subheadings: Sequence[str], matcher: Matcher, chosen: Mapping[int, str]
 ) -> Places:
     """The columns whose heading, or else subheading, names a recording, and those `chosen`."""
     found: dict[int, tuple[str, str]] = {index: (name, "*") for index, name in chosen.items()}
@@ -57,13 +55,13 @@ def recording_columns(
     return dict(places)
 
 
-def lengthened(file: TableFile, places: Places, heading: str) -> TableFile:
+def lengthened(file: TableStream, places: Places, heading: str) -> TableStream:
     """`heading` is that of the new column that holds the keys of `places`."""
     used = {index for own in places.values() for index in own.values()}
     others = [index for index in range(len(file.headings)) if index not in used]
     questions = list(dict.fromkeys(question for own in places.values() for question in own))
 
-    def lines() -> Iterator[Line]:
+    def lines() -> Iterator[RawRow]:
         for number, cells in file.lines():
             shared = [cells[index] for index in others]
             for name, own in places.items():

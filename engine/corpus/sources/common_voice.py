@@ -12,15 +12,15 @@ from engine.corpus.sources.headings import MANIFEST
 from engine.corpus.sources.source import (
     MIN_SPEAKERS,
     TABLE,
-    Findings,
-    Source,
+    CorpusSource,
+    SourceMessages,
     beside_its_table,
     stacked,
 )
-from engine.formats.tables.kinds import Preset, TableKind, matching
-from engine.formats.tables.mapped import MappedFile
 from engine.formats.tables.mapping import ColumnMapping
-from engine.formats.tables.reader import Row, TableError, TableFile
+from engine.formats.tables.schema import Preset, TableSchema, matching_keys
+from engine.formats.tables.table import Row, TableError, TableStream
+from engine.formats.tables.view import TableView
 
 _AUDIO_FOLDERS = {"path": "clips", "audio_file": "audios"}
 """By the heading of the audio's column, which differs in the Spontaneous Speech release."""
@@ -30,14 +30,16 @@ _NO_SPLIT = ("", "unassigned")
 
 
 def is_common_voice(keys: Collection[str]) -> bool:
-    return "client_id" in keys and "speaker" not in keys and bool(matching(_AUDIO_FOLDERS, keys))
+    return (
+        "client_id" in keys and "speaker" not in keys and bool(matching_keys(_AUDIO_FOLDERS, keys))
+    )
 
 
 def is_main_table(name: str) -> bool:
     return name == "validated.tsv" or (name.startswith("ss-corpus-") and name.endswith(".tsv"))
 
 
-def read_common_voice(tables: Mapping[Path, TableFile], mapping: ColumnMapping) -> Source:
+def read_common_voice(tables: Mapping[Path, TableStream], mapping: ColumnMapping) -> CorpusSource:
     top = Path(os.path.commonpath([path.parent for path in tables]))
     file = next(iter(tables.values()))
     if len(tables) > 1:
@@ -49,7 +51,7 @@ def read_common_voice(tables: Mapping[Path, TableFile], mapping: ColumnMapping) 
             ],
         )
     label = [] if "label" in mapping.columns else _label_heading(file, mapping)
-    return Source(
+    return CorpusSource(
         file,
         top,
         _kind(label),
@@ -59,7 +61,7 @@ def read_common_voice(tables: Mapping[Path, TableFile], mapping: ColumnMapping) 
     )
 
 
-def _kind(label: list[str]) -> TableKind:
+def _kind(label: list[str]) -> TableSchema:
     columns = {
         "path": list(_AUDIO_FOLDERS),
         "speaker": ["client_id"],
@@ -69,16 +71,16 @@ def _kind(label: list[str]) -> TableKind:
     }
     lists = dict.fromkeys(_ACCENTS, accents_in)
     preset = Preset("Common Voice", (), columns, quoted_tabs=False, lists=lists)
-    return TableKind(MANIFEST.columns, [preset])
+    return TableSchema(MANIFEST.columns, [preset])
 
 
-def _label_heading(table: TableFile, mapping: ColumnMapping) -> list[str]:
+def _label_heading(table: TableStream, mapping: ColumnMapping) -> list[str]:
     """A label column of the user's, the language if there are several, or else the accent."""
     keys = [column_key(heading) for heading in table.headings]
     if "label" in keys:
         return ["label"]
-    language, accent = matching(_LANGUAGES, keys)[:1], matching(_ACCENTS, keys)[:1]
-    file = MappedFile(table, _kind([]), mapping)
+    language, accent = matching_keys(_LANGUAGES, keys)[:1], matching_keys(_ACCENTS, keys)[:1]
+    file = TableView(table, _kind([]), mapping)
     languages, has_accents = set[str](), False
     for row in file.rows():
         languages.update(row.cells[key] for key in language)
@@ -88,7 +90,7 @@ def _label_heading(table: TableFile, mapping: ColumnMapping) -> list[str]:
     return accent if has_accents else language or accent
 
 
-def _rows(file: MappedFile, findings: Findings, *, language: str) -> Iterator[Row]:
+def _rows(file: TableView, findings: SourceMessages, *, language: str) -> Iterator[Row]:
     columns = file.layout.columns
     folder = _AUDIO_FOLDERS.get(columns["path"], "clips")
     rows = _with_accents(file, findings) if columns["label"] in _ACCENTS else file.rows()
@@ -103,7 +105,7 @@ def _rows(file: MappedFile, findings: Findings, *, language: str) -> Iterator[Ro
         yield beside_its_table(row)
 
 
-def _has_splits(file: MappedFile, findings: Findings) -> bool:
+def _has_splits(file: TableView, findings: SourceMessages) -> bool:
     unassigned = Counter(row.cells["split"].lower() in _NO_SPLIT for row in file.rows())
     if unassigned[True] and unassigned[False]:
         findings.notes.append(
@@ -113,7 +115,7 @@ def _has_splits(file: MappedFile, findings: Findings) -> bool:
     return not unassigned[True]
 
 
-def _with_accents(file: MappedFile, findings: Findings) -> Iterator[Row]:
+def _with_accents(file: TableView, findings: SourceMessages) -> Iterator[Row]:
     """Contributors may give no accent, several, or one in words that nobody else uses."""
     speakers, clips = defaultdict(set), Counter[str]()
     for row in file.rows():

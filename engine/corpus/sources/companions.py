@@ -9,11 +9,11 @@ from pathlib import Path
 
 from engine.core.names import name_key
 from engine.corpus.paths import ANNOTATIONS, OF_TURNS, TRANSCRIPTS
-from engine.corpus.sources.source import read_text
+from engine.corpus.sources.source import read_corpus_text
+from engine.formats.tables.delimited import first_bytes
 from engine.formats.tables.layout import option
-from engine.formats.tables.table_file import named
-from engine.formats.tables.table_text import first_bytes
-from engine.formats.text import Decoded
+from engine.formats.tables.table import naming_errors
+from engine.formats.text import DecodedText
 
 MICROPHONE = re.compile(r"[_-]mic\d$", re.IGNORECASE)
 
@@ -47,9 +47,9 @@ class Companion:
         return bool(self.folder), not self.is_in_a_usual_place, order, self.folder
 
 
-def read_transcript(path: Path) -> Decoded:
-    text, notes = read_text(path)
-    return Decoded(_TIMIT_SPAN.sub("", " ".join(text.split())), notes)
+def read_transcript(path: Path) -> DecodedText:
+    text, notes = read_corpus_text(path)
+    return DecodedText(_TIMIT_SPAN.sub("", " ".join(text.split())), notes)
 
 
 def find_companions(
@@ -154,7 +154,7 @@ def _owners(alike: Collection[Path], file: Path, side: str) -> Collection[Path]:
 def _column(file: Path) -> str:
     """A .lab file holds words for the Montreal aligner, but times and phones for HTK."""
     if file.suffix.lower() == ".lab":
-        with named(file.name):
+        with naming_errors(file.name):
             if _TIMED_LABELS.match(first_bytes(file, 500)):
                 return "alignment"
     return "transcript" if file.suffix.lower() in TRANSCRIPTS else "alignment"

@@ -9,34 +9,41 @@ from pathlib import Path
 
 from engine.core.names import column_key
 from engine.corpus import cells
-from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.manifest_options import ManifestOptions
+from engine.corpus.paths import files_in, shallowest
 from engine.corpus.sources import common_voice, lhotse
-from engine.corpus.sources.files import files_in, shallowest
 from engine.corpus.sources.headings import LABEL, MANIFEST, PATH, SPEAKER
 from engine.corpus.sources.kaldi import read_kaldi
 from engine.corpus.sources.side_tables import is_named_for_speakers, may_list_speakers
-from engine.corpus.sources.source import TABLE, Source, beside_its_table, stacked
+from engine.corpus.sources.source import TABLE, CorpusSource, beside_its_table, stacked
 from engine.corpus.sources.tree import NoTreeError, read_tree
-from engine.formats.tables.kinds import Column, matching
-from engine.formats.tables.mapped import MappedFile
 from engine.formats.tables.mapping import ColumnMapping
-from engine.formats.tables.reader import TableError, TableFile
+from engine.formats.tables.schema import Column, matching_keys
+from engine.formats.tables.table import MemoryTable, TableError, TableInput, TableStream
+from engine.formats.tables.view import TableView
 
 _SPREADSHEETS = (".csv", ".tsv", ".xlsx")
 _TABLES = (*_SPREADSHEETS, ".jsonl", ".json", ".jsonl.gz", ".json.gz", ".csv.gz", ".tsv.gz")
 _MOST_TRIED = 50
 
 
-def find_source(path: Path, options: ReadingOptions, *, confined: bool, any_size: bool) -> Source:
+def find_source(
+    path: TableInput, options: ManifestOptions, *, confined: bool, any_size: bool
+) -> CorpusSource:
     """Open a table, or the corpus in a folder. When `confined`, no link is followed.
 
     With `any_size`, a table may be past the limits, since only some of its rows will be kept.
     """
     mapping = options.mapping
 
-    def opened(paths: Sequence[Path]) -> dict[Path, TableFile]:
-        return {p: MappedFile(p, MANIFEST, mapping, filtered=any_size).file for p in paths}
+    def opened(paths: Sequence[Path]) -> dict[Path, TableStream]:
+        return {p: TableView(p, MANIFEST, mapping, filtered=any_size).file for p in paths}
 
+    if isinstance(path, MemoryTable):
+        folder = path.folder.absolute()
+        return _from_tables(
+            {folder / "table": TableView(path, MANIFEST, mapping).file}, folder, mapping
+        )
     if not os.path.isdir(path):  # noqa: PTH112 (never raises)
         described = _tree_of_speakers(path, mapping, follow_links=not confined)
         return described or _from_tables(opened([path]), path.parent, mapping)
@@ -82,7 +89,9 @@ def find_source(path: Path, options: ReadingOptions, *, confined: bool, any_size
         return replace(unknown, problems=(str(error),))
 
 
-def _tree_of_speakers(table: Path, mapping: ColumnMapping, *, follow_links: bool) -> Source | None:
+def _tree_of_speakers(
+    table: Path, mapping: ColumnMapping, *, follow_links: bool
+) -> CorpusSource | None:
     """For a table such as `speaker-info.txt`, which lists no files, the folders that it names."""
     if not is_named_for_speakers(table) or not table.is_file():
         return None
@@ -97,7 +106,7 @@ def _tree_of_speakers(table: Path, mapping: ColumnMapping, *, follow_links: bool
 def _keys(table: Path, mapping: ColumnMapping) -> set[str]:
     """The keys of a file's headings, if it is a table that has some bearing on a corpus."""
     with suppress(TableError):
-        keys = set(MappedFile(table, MANIFEST, mapping).layout.headings.index)
+        keys = set(TableView(table, MANIFEST, mapping).layout.headings.index)
         if lhotse.is_lhotse(keys) or any(_has(c, keys, mapping) for c in (PATH, SPEAKER, LABEL)):
             return keys
     return set()
@@ -106,10 +115,12 @@ def _keys(table: Path, mapping: ColumnMapping) -> set[str]:
 def _has(column: Column, keys: set[str], mapping: ColumnMapping) -> bool:
     if chosen := mapping.columns.get(column.name):
         return column_key(chosen) in keys
-    return bool(matching([column.name, *column.usual], keys))
+    return bool(matching_keys([column.name, *column.usual], keys))
 
 
-def _from_tables(tables: Mapping[Path, TableFile], root: Path, mapping: ColumnMapping) -> Source:
+def _from_tables(
+    tables: Mapping[Path, TableStream], root: Path, mapping: ColumnMapping
+) -> CorpusSource:
     """One table, or one for each split."""
     (path, file), *others = tables.items()
     keys = [column_key(heading) for heading in file.headings]
@@ -123,13 +134,13 @@ def _from_tables(tables: Mapping[Path, TableFile], root: Path, mapping: ColumnMa
         tables = {table: lhotse.read_lhotse(table, file) for table, file in tables.items()}
         named_by = "supervision"
     if not others:
-        return Source(tables[path], path.parent, named_by=named_by)
+        return CorpusSource(tables[path], path.parent, named_by=named_by)
     top = Path(os.path.commonpath([table.parent for table in tables]))
     parts = [
         (file, {"split": splits[table] or "", TABLE: table.relative_to(top).as_posix()})
         for table, file in tables.items()
     ]
-    return Source(
+    return CorpusSource(
         stacked(" and ".join(cells[TABLE] for _, cells in parts), parts),
         top,
         named_by=named_by or "path",

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from engine.formats.tables.kinds import Column, TableKind
+from engine.formats.tables.schema import Column, TableSchema
 
 _UNITS = ("", "_s", "_sec", "_secs", "_seconds", "_(s)", "ms", "_ms", "_msec", "_(ms)", "[ms]")
 
@@ -57,7 +57,7 @@ LABEL = Column(
 SEX = Column("sex", "the speaker's sex", usual=("gender", "speaker_sex", "speaker_gender"))
 AGE = Column("age", "the speaker's age", usual=("speaker_age",))
 
-MANIFEST = TableKind(
+MANIFEST = TableSchema(
     [
         PATH,
         SPEAKER,

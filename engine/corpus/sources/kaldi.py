@@ -6,9 +6,10 @@ from pathlib import Path
 
 from engine.corpus.sources.headings import MANIFEST
 from engine.corpus.sources.relocation import base_of
-from engine.corpus.sources.source import Source, read_text, table_of
-from engine.formats.tables.kinds import TableKind
-from engine.formats.tables.reader import MAX_ROWS, TableError
+from engine.corpus.sources.source import CorpusSource, read_corpus_text, table_of
+from engine.formats.tables.reader import MAX_ROWS
+from engine.formats.tables.schema import TableSchema
+from engine.formats.tables.table import TableError
 
 _LABEL_KINDS = ("lang", "accent", "dialect")
 _FILE = r"""(?P<quote>["']?)(?P<file>[^\s|;&$`<>()"'-][^\s|;&$`<>()"']*)(?P=quote)"""
@@ -25,14 +26,14 @@ _DECODERS = [
 """Commands that only decode one file, which can be read directly instead."""
 
 
-def read_kaldi(folder: Path, files: set[Path], *, boundary: Path | None) -> Source:
+def read_kaldi(folder: Path, files: set[Path], *, boundary: Path | None) -> CorpusSource:
     """Only `files` are opened. Audio is looked for no higher up than `boundary`."""
     notes: list[str] = []
 
     def read(name: str) -> dict[str, str]:
         if folder / name not in files:
             return {}
-        decoded = read_text(folder / name)
+        decoded = read_corpus_text(folder / name)
         notes.extend(decoded.notes)
         return _pairs(decoded.text, name)
 
@@ -68,10 +69,10 @@ def read_kaldi(folder: Path, files: set[Path], *, boundary: Path | None) -> Sour
     if lost := [name for name in speakers if name not in (segments or audio)]:
         where = "segments" if segments else "wav.scp"
         problems.append(f"{where} lacks {len(lost):,} of utt2spk's utterances, such as {lost[0]!r}")
-    return Source(
+    return CorpusSource(
         table_of("wav.scp", lambda: rows, notes),
         base_of([row["path"] for row in rows], folder, boundary) or folder,
-        TableKind([replace(column, required=False) for column in MANIFEST.columns]),
+        TableSchema([replace(column, required=False) for column in MANIFEST.columns]),
         named_by="utterance",
         faults=faults,
         problems=tuple(problems),

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from engine.corpus.sources.source import table_of
-from engine.formats.tables.reader import TableError, TableFile, open_table
-from engine.formats.tables.records import flattened
+from engine.formats.tables.json_tables import flattened
+from engine.formats.tables.reader import open_table
+from engine.formats.tables.table import TableError, TableStream
 
 _Cells: TypeAlias = Mapping[str, str]
 """A JSON object as the table reader flattens it, with keys such as `sources.0.type`."""
@@ -26,7 +27,7 @@ def is_main_manifest(name: str, kind: str) -> bool:
     return kind in name and name.endswith((".jsonl", ".jsonl.gz", ".json", ".json.gz"))
 
 
-def read_lhotse(path: Path, file: TableFile) -> TableFile:
+def read_lhotse(path: Path, file: TableStream) -> TableStream:
     """A table with a row for each supervision. Of a pair of files, either may be given."""
     if _has_cuts(file.headings):
         return _table(path.name, lambda: (row for cut in _objects(file) for row in _cut(cut)))
@@ -58,7 +59,7 @@ def _has_supervisions(keys: Collection[str]) -> bool:
     return {"id", "recording_id", "start", "duration"}.issubset(keys) and "path" not in keys
 
 
-def _table(name: str, rows: Callable[[], Iterator[dict[str, str]]]) -> TableFile:
+def _table(name: str, rows: Callable[[], Iterator[dict[str, str]]]) -> TableStream:
     try:
         return table_of(name, rows)
     except KeyError as error:
@@ -67,7 +68,7 @@ def _table(name: str, rows: Callable[[], Iterator[dict[str, str]]]) -> TableFile
         raise TableError(f"{name}: {error}") from error
 
 
-def _partner(path: Path, kind: str, other: str) -> TableFile:
+def _partner(path: Path, kind: str, other: str) -> TableStream:
     name = path.name.replace(kind, other).removesuffix(".gz")
     for partner in (path.with_name(name), path.with_name(f"{name}.gz")):
         if kind in path.name and partner.is_file():
@@ -79,7 +80,7 @@ def _partner(path: Path, kind: str, other: str) -> TableFile:
     )
 
 
-def _objects(file: TableFile) -> Iterator[_Cells]:
+def _objects(file: TableStream) -> Iterator[_Cells]:
     for _, cells in file.lines():
         yield {heading: cell for heading, cell in zip(file.headings, cells, strict=False) if cell}
 

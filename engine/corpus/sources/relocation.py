@@ -7,10 +7,9 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from engine.core.names import name_key
-from engine.corpus.paths import Locator, is_audio
-from engine.corpus.sources.files import files_in
+from engine.corpus.paths import Locator, files_in, is_audio
 from engine.corpus.sources.source import file_cells
-from engine.formats.tables.reader import Row, TableError
+from engine.formats.tables.table import Row, TableError
 
 
 def base_of(paths: Sequence[str], folder: Path, boundary: Path | None) -> Path | None:

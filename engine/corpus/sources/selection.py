@@ -5,24 +5,25 @@ from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from engine.corpus.reading_options import ReadingOptions
-from engine.corpus.sources.guessing import guess_notes, has_our_headings, narrowed
-from engine.corpus.sources.source import Findings, Source
+from engine.corpus.manifest_options import ManifestOptions
+from engine.corpus.sources.column_inference import guess_notes, has_our_headings, narrowed
+from engine.corpus.sources.source import CorpusSource, SourceMessages
 from engine.formats.tables.layout import MappingError
-from engine.formats.tables.mapped import MappedFile
 from engine.formats.tables.mapping import ColumnMapping
-from engine.formats.tables.reader import MAX_ROWS, Row, Table, TableError, TableTooLargeError
+from engine.formats.tables.reader import MAX_ROWS
+from engine.formats.tables.table import Row, Table, TableError, TableTooLargeError
+from engine.formats.tables.view import TableView
 
 
-def mapped(source: Source, mapping: ColumnMapping) -> MappedFile:
-    kind = narrowed(MappedFile(source.file, source.kind, mapping))
-    return MappedFile(source.file, kind, mapping)
+def mapped(source: CorpusSource, mapping: ColumnMapping) -> TableView:
+    kind = narrowed(TableView(source.file, source.kind, mapping))
+    return TableView(source.file, kind, mapping)
 
 
-def select(source: Source, options: ReadingOptions) -> tuple[Table, Findings]:
+def select(source: CorpusSource, options: ManifestOptions) -> tuple[Table, SourceMessages]:
     """Rows are chosen as they are read, so only those that are kept take memory."""
     file = mapped(source, options.mapping)
-    findings = Findings(list(source.problems), list(source.file.notes))
+    findings = SourceMessages(list(source.problems), list(source.file.notes))
 
     def chosen() -> Iterator[Row]:
         rows = source.rows(file, findings)
@@ -50,7 +51,7 @@ def select(source: Source, options: ReadingOptions) -> tuple[Table, Findings]:
     return table, findings
 
 
-def _set_metadata(rows: list[Row], file: MappedFile, hidden: frozenset[str]) -> None:
+def _set_metadata(rows: list[Row], file: TableView, hidden: frozenset[str]) -> None:
     """Keep headings such as `accent` as metadata too, since a recipe may choose by them."""
     columns = file.layout.columns
     names = columns if has_our_headings(file.layout.headings.index) else ("label", "sex")
@@ -62,7 +63,7 @@ def _set_metadata(rows: list[Row], file: MappedFile, hidden: frozenset[str]) -> 
             row.cells.pop(key, None)
 
 
-def _sample(rows: Iterable[Row], count: int, findings: Findings) -> Iterator[Row]:
+def _sample(rows: Iterable[Row], count: int, findings: SourceMessages) -> Iterator[Row]:
     """Each speaker's first `count` rows in order of path, taken from each of their labels in turn.
 
     Where all read the same numbered sentences, that compares like with like.

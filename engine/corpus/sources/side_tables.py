@@ -10,9 +10,10 @@ from pathlib import Path, PurePosixPath
 
 from engine.core.names import column_key, name_key
 from engine.corpus.sources.headings import AGE, PATH, SEX, SPEAKER
-from engine.corpus.sources.source import read_text
-from engine.formats.tables.kinds import Column, matching
-from engine.formats.tables.reader import Row, TableError, open_table, within_limits
+from engine.corpus.sources.source import read_corpus_text
+from engine.formats.tables.reader import open_table, within_limits
+from engine.formats.tables.schema import Column, matching_keys
+from engine.formats.tables.table import Row, TableError
 
 _ABOUT_SPEAKERS = re.compile(r"speaker|spkr?|talker|participant|informant", re.IGNORECASE)
 _PLAIN_IDS = ("id", ";id", "name", "code", "folder")
@@ -52,9 +53,9 @@ def speaker_tables(path: Path, chosen: str | None) -> Iterator[SideTable]:
     for headings, rows, notes in _readings(path, SPEAKER):
         keys = {column_key(heading): heading for heading in headings}
         names = [column_key(chosen or ""), *_names(SPEAKER)]
-        if is_named_for_speakers(path) or matching([*_names(SEX), *_names(AGE)], keys):
+        if is_named_for_speakers(path) or matching_keys([*_names(SEX), *_names(AGE)], keys):
             names += _PLAIN_IDS
-        for key in matching(names, keys):
+        for key in matching_keys(names, keys):
             if listed := _by_name([(name_key(row.get(keys[key], "")), row) for row in rows]):
                 yield SideTable(path, keys[key], listed, notes)
 
@@ -63,7 +64,7 @@ def file_details(path: Path, audio: Sequence[Path]) -> Mapping[Path, Mapping[str
     """The other cells of each audio file that a table lists, by its path or by a unique name."""
     for headings, rows, _ in _readings(path, PATH):
         keys = {column_key(heading): heading for heading in headings}
-        for heading in (keys[key] for key in matching(PATH.usual, keys)):
+        for heading in (keys[key] for key in matching_keys(PATH.usual, keys)):
             by_name = _audio_by_name(audio, path.parent)
             names = (str(PurePosixPath(row.get(heading, "").replace("\\", "/"))) for row in rows)
             listed = _by_name(list(zip(map(name_key, names), rows, strict=True)))
@@ -104,13 +105,13 @@ def _readings(
     """Headings, rows and notes. A file that is no table has no reading."""
     with suppress(TableError):
         wanted = [*_names(column), *_PLAIN_IDS]
-        file = open_table(path, lambda keys: len(matching(wanted, keys)))
+        file = open_table(path, lambda keys: len(matching_keys(wanted, keys)))
         lines = (Row(n, dict(zip(file.headings, cells, strict=False))) for n, cells in file.lines())
         rows = [row.cells for row in within_limits(lines, path.name)]
         yield list(filter(None, file.headings)), rows, file.notes
     if path.suffix.lower() in (".txt", ".md"):
         with suppress(TableError):
-            text, notes = read_text(path)
+            text, notes = read_corpus_text(path)
             filled = [line.strip() for line in text.splitlines()]
             for headings, *body in (*_markdown_tables(filled), *_spaced_table(filled)):
                 yield headings, [dict(zip(headings, row, strict=False)) for row in body], notes

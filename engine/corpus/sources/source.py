@@ -9,12 +9,10 @@ from pathlib import Path
 from engine.core.names import column_key
 from engine.corpus.paths import names_a_transcript
 from engine.corpus.sources.headings import MANIFEST
-from engine.formats.tables.kinds import TableKind
-from engine.formats.tables.mapped import MappedFile
-from engine.formats.tables.reader import Row, read_bytes
-from engine.formats.tables.sheets import Line, TableError, to_text
-from engine.formats.tables.table_file import TableFile, named, trimmed
-from engine.formats.text import Decoded
+from engine.formats.tables.schema import TableSchema
+from engine.formats.tables.table import RawRow, Row, TableError, TableStream, naming_errors, trimmed
+from engine.formats.tables.view import TableView
+from engine.formats.text import DecodedText, read_text
 
 MIN_SPEAKERS = 3
 """Of each label, for cross-validation."""
@@ -24,28 +22,28 @@ TABLE = "from_table"
 
 
 @dataclass
-class Findings:
+class SourceMessages:
     problems: list[str] = field(default_factory=list)
     """Those of the whole, and not of one row."""
     notes: list[str] = field(default_factory=list)
     """What was left out or assumed."""
 
 
-def _all_rows(file: MappedFile, _: Findings) -> Iterator[Row]:
+def _all_rows(file: TableView, _: SourceMessages) -> Iterator[Row]:
     return file.rows()
 
 
 @dataclass(frozen=True)
-class Source:
+class CorpusSource:
     """A corpus's table under its own headings, before any row has been read."""
 
-    file: TableFile
+    file: TableStream
     folder: Path
     """What the paths are relative to."""
-    kind: TableKind = MANIFEST
+    kind: TableSchema = MANIFEST
     named_by: str | None = None
     """The column that names a row in messages, where its number would mean nothing to the user."""
-    rows: Callable[[MappedFile, Findings], Iterator[Row]] = _all_rows
+    rows: Callable[[TableView, SourceMessages], Iterator[Row]] = _all_rows
     """Reads the rows, with whatever changes this form of corpus needs."""
     faults: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
     """By row number and column, why a cell could not be filled."""
@@ -58,26 +56,26 @@ class Source:
 
 def table_of(
     name: str, records: Callable[[], Iterable[Mapping[str, str]]], notes: Sequence[str] = ()
-) -> TableFile:
+) -> TableStream:
     """A table of cells by heading. `records` is called for each pass. Rows are numbered from 1."""
     headings = list(dict.fromkeys(heading for record in records() for heading in record))
 
-    def lines() -> Iterator[Line]:
+    def lines() -> Iterator[RawRow]:
         for number, record in enumerate(records(), start=1):
             if any(cells := [trimmed(record.get(heading, "")) for heading in headings]):
                 yield number, cells
 
     if not headings:
         raise TableError(f"{name}: it lists no recordings")
-    return TableFile(name, headings, lines, tuple(notes))
+    return TableStream(name, headings, lines, tuple(notes))
 
 
-def stacked(name: str, parts: Sequence[tuple[TableFile, Mapping[str, str]]]) -> TableFile:
+def stacked(name: str, parts: Sequence[tuple[TableStream, Mapping[str, str]]]) -> TableStream:
     """Tables as one. Each comes with cells, by column key, for the rows that leave them blank."""
     headings = {column_key(h): h for file, _ in parts for h in file.headings if h}
     headings = headings | {key: key for _, cells in parts for key in cells if key not in headings}
 
-    def lines(*, quoted_tabs: bool) -> Iterator[Line]:
+    def lines(*, quoted_tabs: bool) -> Iterator[RawRow]:
         numbers = count(1)
         for file, defaults in parts:
             keys = [column_key(heading) for heading in file.headings]
@@ -87,7 +85,7 @@ def stacked(name: str, parts: Sequence[tuple[TableFile, Mapping[str, str]]]) -> 
 
     notes = tuple(note for file, _ in parts for note in file.notes)
     quoted, unquoted = partial(lines, quoted_tabs=True), partial(lines, quoted_tabs=False)
-    return TableFile(name, list(headings.values()), quoted, notes, unquoted)
+    return TableStream(name, list(headings.values()), quoted, notes, unquoted)
 
 
 def beside_its_table(row: Row) -> Row:
@@ -107,6 +105,6 @@ def file_cells(row: Row) -> dict[str, str]:
     return {column: row.cells[column] for column in columns if row.cells.get(column)}
 
 
-def read_text(path: Path) -> Decoded:
-    with named(path.name):
-        return to_text(read_bytes(path), path.name)
+def read_corpus_text(path: Path) -> DecodedText:
+    with naming_errors(path.name):
+        return read_text(path)

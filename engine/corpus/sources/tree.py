@@ -19,11 +19,12 @@ from engine.corpus.sources.companions import (
 from engine.corpus.sources.headings import LABEL
 from engine.corpus.sources.levels import Place
 from engine.corpus.sources.side_tables import SideTable, file_details, speaker_tables
-from engine.corpus.sources.source import Source, table_of
+from engine.corpus.sources.source import CorpusSource, table_of
 from engine.corpus.sources.tree_rows import LABEL_FOLDER, MICROPHONE_RANK, tree_kind, tree_rows
-from engine.formats.tables.kinds import matching
 from engine.formats.tables.mapping import ColumnMapping
-from engine.formats.tables.reader import MAX_ROWS, TableError, quoted_list
+from engine.formats.tables.reader import MAX_ROWS
+from engine.formats.tables.schema import matching_keys
+from engine.formats.tables.table import TableError, quoted_list
 
 _EXPECTED = (
     "a manifest with path, speaker and label columns, audio in folders as LABEL/SPEAKER/FILE, or "
@@ -37,7 +38,7 @@ class NoTreeError(TableError):
 
 def read_tree(
     root: Path, files: Sequence[Path], tables: Sequence[Path], mapping: ColumnMapping
-) -> Source:
+) -> CorpusSource:
     """`files` are all that lie in `root`, and `tables` those that may describe the audio."""
     audio, notes = _audio(files)
     top = levels.top_of(audio)
@@ -59,7 +60,7 @@ def read_tree(
     notes += speakers.notes if speakers else ()
     table = table_of(speakers.path.name if speakers else root.name, lambda: records, notes)
     offered = {column_key(each.heading) for own in companions.values() for each in own}
-    return Source(
+    return CorpusSource(
         table,
         top,
         tree_kind(records, speakers.heading if speakers else "speaker", has_details=bool(details)),
@@ -142,7 +143,7 @@ def _places(
 
     def preference(table: SideTable) -> tuple[bool, bool]:
         keys = {column_key(heading) for row in table.rows.values() for heading in row}
-        return not matching(wanted, keys), table.path.stem.lower() == "readme"
+        return not matching_keys(wanted, keys), table.path.stem.lower() == "readme"
 
     table, depth = min(fitting, key=lambda fit: preference(fit[0]))
     return table, levels.listed_places(audio, table, depth)

@@ -8,11 +8,11 @@ from engine.core.names import column_key, name_key
 from engine.corpus import cells
 from engine.corpus.sources.headings import LABEL, MANIFEST, SPEAKER
 from engine.corpus.sources.side_tables import SideTable
-from engine.corpus.sources.source import Findings
-from engine.formats.tables.kinds import Preset, TableKind, matching
+from engine.corpus.sources.source import SourceMessages
 from engine.formats.tables.layout import option
-from engine.formats.tables.mapped import MappedFile
-from engine.formats.tables.reader import Row, quoted_list
+from engine.formats.tables.schema import Preset, TableSchema, matching_keys
+from engine.formats.tables.table import Row, quoted_list
+from engine.formats.tables.view import TableView
 
 LABEL_FOLDER = "label_folder"
 """The column that holds the name of the folder above each speaker's."""
@@ -22,12 +22,16 @@ MICROPHONE_RANK = "mic_number"
 
 def tree_kind(
     records: Sequence[Mapping[str, str]], speaker: str, *, has_details: bool
-) -> TableKind:
+) -> TableSchema:
     """`speaker` heads the speakers' folders. `has_details` says that a table lists the files."""
     keys = {column_key(heading): heading for heading in {h for row in records for h in row}}
     columns = {"speaker": [column_key(speaker)]}
     if has_details:
-        own = [key for key in matching(SPEAKER.usual, keys) if all(keys[key] in r for r in records)]
+        own = [
+            key
+            for key in matching_keys(SPEAKER.usual, keys)
+            if all(keys[key] in r for r in records)
+        ]
         columns["speaker"][:0] = own
     else:  # A table of speakers says nothing of where their files start and end.
         columns |= {column: [] for column in ("start", "end", "duration", "channel")}
@@ -39,12 +43,14 @@ def tree_kind(
         else:
             columns["label"] = [LABEL_FOLDER]
     preset = Preset("folders", (), columns, rows={MICROPHONE_RANK: ["1", ""]})
-    return TableKind(
+    return TableSchema(
         [label if column is LABEL else column for column in MANIFEST.columns], [preset]
     )
 
 
-def tree_rows(file: MappedFile, findings: Findings, *, speakers: SideTable | None) -> Iterator[Row]:
+def tree_rows(
+    file: TableView, findings: SourceMessages, *, speakers: SideTable | None
+) -> Iterator[Row]:
     """Speakers whom their table gives no label are one problem, not one for each of their files."""
     labels, odd_sexes = defaultdict(set), set()
     for row in file.rows():
@@ -71,7 +77,7 @@ def tree_rows(file: MappedFile, findings: Findings, *, speakers: SideTable | Non
             "write female, male or other"
         )
     headings = file.layout.headings
-    others = matching(LABEL.usual, headings.index)
+    others = matching_keys(LABEL.usual, headings.index)
     if others and file.layout.columns["label"] == LABEL_FOLDER:
         findings.notes.append(
             "the labels are the folders; to use the table's instead, give "

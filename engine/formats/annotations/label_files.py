@@ -10,9 +10,9 @@ from pathlib import Path
 from statistics import mean, median
 
 from engine.core.errors import IsoglossError
-from engine.formats.annotations.files import read_text
-from engine.formats.annotations.timed_tokens import Key, Labels, parse_labels
+from engine.formats.annotations.timed_tokens import TimedTokens, UtteranceKey, parse_labels
 from engine.formats.audio.decoding import AudioError, decode, file_seconds
+from engine.formats.text import DecodedText, read_text
 from engine.phonetics.conventions import Conventions
 from engine.phonetics.symbols import arpabet, is_pause
 from engine.phonetics.tiers import Alignment, Tier
@@ -29,7 +29,7 @@ _OTHER_SCRIPT = re.compile("[\u0400-\u1cff\u3000-\ua6ff\uac00-\ud7ff]")
 
 @dataclass(frozen=True, eq=False)
 class LabelFile:
-    utterances: dict[Key, Alignment]
+    utterances: dict[UtteranceKey, Alignment]
     """With symbols as they are written."""
 
     @cached_property
@@ -41,42 +41,44 @@ class LabelFile:
         )
 
 
-def read_labels(path: Path, audio: Path | None) -> LabelFile:
+def read_labels(content: DecodedText, path: Path, audio: Path | None) -> LabelFile:
     """`audio` is needed where the times count samples."""
-    found, suffix = _parse(path), path.suffix.lower()
+    found, suffix = _parse(content, path), path.suffix.lower()
     beside = _beside(path) if len(found) == 1 else {}
     if suffix in _WORDS_BESIDE or (suffix not in _PHONES_BESIDE and _are_phones(found.values())):
         return LabelFile({key: _timed(beside.get(key), own, audio) for key, own in found.items()})
     return LabelFile({key: _timed(own, beside.get(key), audio) for key, own in found.items()})
 
 
-def _parse(path: Path) -> dict[Key, Labels]:
-    return parse_labels(read_text(path, "file", only_unicode=True), path.suffix)
+def _parse(content: DecodedText, path: Path) -> dict[UtteranceKey, TimedTokens]:
+    if content.notes:
+        raise IsoglossError("it is not in Unicode, and its encoding is unknown; save it as UTF-8")
+    return parse_labels(content.text, path.suffix)
 
 
-def _beside(path: Path) -> dict[Key, Labels]:
+def _beside(path: Path) -> dict[UtteranceKey, TimedTokens]:
     """TIMIT and Buckeye keep words and phones in two files of one name."""
     suffix = (_WORDS_BESIDE | _PHONES_BESIDE).get(path.suffix.lower())
     for other in [path.with_suffix(suffix), path.with_suffix(suffix.upper())] if suffix else []:
         if other.is_file() and not other.is_symlink():
             try:
-                return _parse(other)
+                return _parse(read_text(other), other)
             except IsoglossError as error:
                 raise IsoglossError(f"in {other.name} beside it, {error}") from error
     return {}
 
 
-def _timed(words: Labels | None, phones: Labels | None, audio: Path | None) -> Alignment:
+def _timed(words: TimedTokens | None, phones: TimedTokens | None, audio: Path | None) -> Alignment:
     counted = [one for one in (phones, words) if one and one.in_samples]
     rate = _rate(counted[0].tokens, counted[0] is phones, audio) if counted else 1
 
-    def in_seconds(labels: Labels | None) -> Tier:
+    def in_seconds(labels: TimedTokens | None) -> Tier:
         return labels.tokens.divided(rate if labels.in_samples else 1) if labels else Tier()
 
     return Alignment((phones and phones.words) or in_seconds(words), in_seconds(phones))
 
 
-def _are_phones(utterances: Collection[Labels]) -> bool:
+def _are_phones(utterances: Collection[TimedTokens]) -> bool:
     """A label file does not say whether its tokens are phones or words."""
     if any(own.words for own in utterances):
         return True

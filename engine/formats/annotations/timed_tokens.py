@@ -10,7 +10,7 @@ from engine.core.errors import IsoglossError
 from engine.formats.annotations import htk
 from engine.phonetics.tiers import Interval, Tier
 
-Key: TypeAlias = tuple[str, int]
+UtteranceKey: TypeAlias = tuple[str, int]
 """An utterance and a channel, counted from 1. A file of one unnamed utterance calls it ""."""
 _Lines: TypeAlias = list[tuple[int, str]]
 
@@ -22,7 +22,7 @@ _XLABEL_ROW = re.compile(r"(-?[\d.]+(?:[eE][-+]?\d+)?)\s+(-?\d{1,3})(?:\s+([^;]*
 _SCORES = re.compile(r"(\s+-?\d+\.\d+|\s+-\d+)+$")
 
 
-class Labels(NamedTuple):
+class TimedTokens(NamedTuple):
     tokens: Tier
     words: Tier = Tier()
     """From HTK's word column, where the tokens are phones."""
@@ -30,7 +30,7 @@ class Labels(NamedTuple):
     """Times are otherwise in seconds."""
 
 
-def parse_labels(content: str, suffix: str) -> dict[Key, Labels]:
+def parse_labels(content: str, suffix: str) -> dict[UtteranceKey, TimedTokens]:
     lines = [
         (number, line.strip())
         for number, line in enumerate(content.splitlines(), 1)
@@ -38,9 +38,9 @@ def parse_labels(content: str, suffix: str) -> dict[Key, Labels]:
         if line.strip() and not line.lstrip().startswith((";;", "\\"))
     ]
     if suffix.lower() == ".ctm":
-        return {key: Labels(Tier.of(sorted(own))) for key, own in _ctm(lines).items()}
+        return {key: TimedTokens(Tier.of(sorted(own))) for key, own in _ctm(lines).items()}
     if tokens := _xlabel(lines):
-        return {("", 1): Labels(tokens)}
+        return {("", 1): TimedTokens(tokens)}
     return _with_units(_start_and_end(lines), suffix.lower())
 
 
@@ -50,7 +50,7 @@ def utterance_name(name: str) -> str:
     return re.sub(_AUDIO_OR_LABELS, "", path.as_posix(), flags=re.IGNORECASE)
 
 
-def _ctm(lines: _Lines) -> dict[Key, list[Interval]]:
+def _ctm(lines: _Lines) -> dict[UtteranceKey, list[Interval]]:
     found: dict[tuple[str, str], list[Interval]] = defaultdict(list)
     for number, line in lines:
         cells = line.split()
@@ -83,9 +83,9 @@ def _xlabel(lines: _Lines) -> Tier | None:
     return Tier.of(token for token in tokens if token[0] < token[1])
 
 
-def _start_and_end(lines: _Lines) -> dict[Key, list[Interval]]:
+def _start_and_end(lines: _Lines) -> dict[UtteranceKey, list[Interval]]:
     """Each label is the whole rest of its line."""
-    found: dict[Key, list[Interval]] = defaultdict(list)
+    found: dict[UtteranceKey, list[Interval]] = defaultdict(list)
     name, alternative = "", False
     for number, line in lines:
         cells = line.split(maxsplit=2)
@@ -115,7 +115,9 @@ def _not_a_row(number: int, cells: list[str]) -> str:
     )
 
 
-def _with_units(found: dict[Key, list[Interval]], suffix: str) -> dict[Key, Labels]:
+def _with_units(
+    found: dict[UtteranceKey, list[Interval]], suffix: str
+) -> dict[UtteranceKey, TimedTokens]:
     """HTK counts in 100 ns and TIMIT in samples; label editors write seconds."""
     rows = [row for own in found.values() for row in own]
     lengths = sorted(row.end - row.start for row in rows if row.start < row.end)
@@ -125,7 +127,7 @@ def _with_units(found: dict[Key, list[Interval]], suffix: str) -> dict[Key, Labe
     is_timit = suffix in (".phn", ".wrd") and _LONGEST_IN_SECONDS <= usual < 100_000
     if is_timit or usual < _LONGEST_IN_SECONDS or any(row.end % 1 for row in rows if usual < 3600):
         tiers = {key: _plain(own) for key, own in found.items()}
-        return {key: Labels(tier, in_samples=is_timit) for key, tier in tiers.items() if tier}
+        return {key: TimedTokens(tier, in_samples=is_timit) for key, tier in tiers.items() if tier}
     if usual < _SHORTEST_IN_HTK_UNITS or max(row.end for row in rows) < _HTK_UNITS / 20:
         raise IsoglossError(
             "its times are neither seconds nor HTK's units of 100 ns. Convert them to seconds or, "
@@ -133,7 +135,7 @@ def _with_units(found: dict[Key, list[Interval]], suffix: str) -> dict[Key, Labe
         )
     levels = {key: htk.levels(sorted(own, key=_span)) for key, own in found.items()}
     return {
-        key: Labels(tokens.divided(_HTK_UNITS), words.divided(_HTK_UNITS))
+        key: TimedTokens(tokens.divided(_HTK_UNITS), words.divided(_HTK_UNITS))
         for key, (tokens, words) in levels.items()
     }
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from engine.formats.tables.sheets import DELIMITERS, TableError
+from engine.formats.tables.delimited import DELIMITERS
+from engine.formats.tables.table import TableError
 
 _COLUMNS_FOLLOW = re.compile(r"\W*(columns|the lines) below this comment", re.IGNORECASE)
 _COMMENT = re.compile(r"#+(\s|$)")

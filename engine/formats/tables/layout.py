@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from engine.core.names import column_key
-from engine.formats.tables.kinds import Column, Preset, TableKind, matching
 from engine.formats.tables.mapping import NONE, ColumnMapping
-from engine.formats.tables.reader import TableError, quoted_list
+from engine.formats.tables.schema import Column, Preset, TableSchema, matching_keys
+from engine.formats.tables.table import TableError, quoted_list
 
 
 @dataclass(frozen=True)
-class Question:
+class MappingQuestion:
     column: str
     """Our name for the column. It is "rows" or "codes" for a question about those."""
     problem: str
@@ -25,11 +25,11 @@ class Question:
 class MappingError(TableError):
     """A table cannot be read until the user answers `questions`."""
 
-    def __init__(self, name: str, questions: Sequence[Question]) -> None:
+    def __init__(self, name: str, questions: Sequence[MappingQuestion]) -> None:
         super().__init__("\n".join(f"{name}: {q.problem}; {q.option}" for q in questions))
         self.name, self.questions = name, questions
 
-    def __reduce__(self) -> tuple[type, tuple[str, Sequence[Question]]]:
+    def __reduce__(self) -> tuple[type, tuple[str, Sequence[MappingQuestion]]]:
         return type(self), (self.name, self.questions)
 
 
@@ -52,7 +52,7 @@ class Headings:
                 self.index[key], self.shown[key] = index, shown
 
     def matching(self, patterns: Sequence[str]) -> list[str]:
-        return [twin for key in matching(patterns, self.twins) for twin in self.twins[key]]
+        return [twin for key in matching_keys(patterns, self.twins) for twin in self.twins[key]]
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,10 @@ class Layout:
     """From our name to the key of their heading, for the columns that are settled and there."""
     rows: Mapping[str, Sequence[str]]
     """From the key of a heading to the accepted values."""
-    questions: Sequence[Question]
+    questions: Sequence[MappingQuestion]
 
 
-def lay_out(written: Sequence[str], kind: TableKind, mapping: ColumnMapping) -> Layout:
+def lay_out(written: Sequence[str], kind: TableSchema, mapping: ColumnMapping) -> Layout:
     headings = Headings(written)
     preset = kind.preset_for(headings.index)
     columns, questions = _chosen_columns(headings, kind, mapping)
@@ -104,23 +104,30 @@ def option(name: str, left: str, right: str) -> str:
 
 
 def _chosen_columns(
-    headings: Headings, kind: TableKind, mapping: ColumnMapping
-) -> tuple[dict[str, str], list[Question]]:
+    headings: Headings, kind: TableSchema, mapping: ColumnMapping
+) -> tuple[dict[str, str], list[MappingQuestion]]:
     columns, questions = {}, []
     names = [column.name for column in kind.columns]
     for name, heading in mapping.columns.items():
         if name not in names:
             problem = f"{name!r} is not one of our columns, which are {', '.join(names)}"
-            questions.append(Question(name, problem, "write --column NAME=HEADING, ours first"))
+            questions.append(
+                MappingQuestion(name, problem, "write --column NAME=HEADING, ours first")
+            )
         elif heading != NONE and column_key(heading) in headings.index:
             columns[name] = column_key(heading)
         elif column_key(heading) not in (NONE, "none"):
-            questions.append(Question(name, _absent(heading, headings), f"correct --column {name}"))
+            questions.append(
+                MappingQuestion(name, _absent(heading, headings), f"correct --column {name}")
+            )
     return columns, questions
 
 
 def _chosen_rows(
-    headings: Headings, columns: Mapping[str, str], mapping: ColumnMapping, asked: list[Question]
+    headings: Headings,
+    columns: Mapping[str, str],
+    mapping: ColumnMapping,
+    asked: list[MappingQuestion],
 ) -> dict[str, Sequence[str]]:
     """A filter may name a column by their heading or by our name."""
     rows: dict[str, Sequence[str]] = {}
@@ -130,7 +137,7 @@ def _chosen_rows(
         if key in headings.index:
             rows[key] = (*rows.get(key, ()), *values)
         else:
-            asked.append(Question("rows", _absent(heading, headings), "correct --rows"))
+            asked.append(MappingQuestion("rows", _absent(heading, headings), "correct --rows"))
     return rows
 
 
@@ -154,7 +161,7 @@ def _candidates(
     return free(column.doubtful), False
 
 
-def which_column(column: Column, candidates: Sequence[str]) -> Question:
+def which_column(column: Column, candidates: Sequence[str]) -> MappingQuestion:
     listed = " or ".join(repr(heading[:60]) for heading in candidates[:8])
     problem = f"the {column.name} ({column.meaning}) could be in {listed}"
     if len(candidates) == 2 and column_key(candidates[1]) == column_key(f"{candidates[0]} (2)"):
@@ -162,14 +169,14 @@ def which_column(column: Column, candidates: Sequence[str]) -> Question:
     options = [option("column", column.name, heading) for heading in candidates[:3]]
     if not column.required:
         options.append(f"--column {column.name}= for none")
-    return Question(column.name, problem, f"give {' or '.join(options)}", candidates)
+    return MappingQuestion(column.name, problem, f"give {' or '.join(options)}", candidates)
 
 
-def _missing(column: Column, headings: Headings, *, first: bool) -> Question:
+def _missing(column: Column, headings: Headings, *, first: bool) -> MappingQuestion:
     problem = f"there is no {column.name!r} column ({column.meaning})"
     if first:
         problem += f"; the headings are {quoted_list(headings.shown.values(), 30)}"
-    return Question(column.name, problem, f"name it with --column {column.name}=HEADING")
+    return MappingQuestion(column.name, problem, f"name it with --column {column.name}=HEADING")
 
 
 def _absent(heading: str, headings: Headings) -> str:

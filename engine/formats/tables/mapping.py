@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from engine.core.errors import IsoglossError
 from engine.core.names import column_key, name_key
@@ -40,26 +40,20 @@ class ColumnMapping:
         return cls(_once_each(named, "--column"), accepted, _once_each(coded, "--code"))
 
     @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        rows = {heading: tuple(values) for heading, values in stored.get("rows", {}).items()}
+        return cls(stored.get("columns", {}), rows, stored.get("codes", {}))
+
+    @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        try:
-            stored = json.loads(text)
-            columns, rows, codes = (stored.get(part, {}) for part in ("columns", "rows", "codes"))
-            texts = [*columns.values(), *codes.values()]
-            for values in rows.values():
-                texts += values if isinstance(values, list) else [None]
-            if all(isinstance(each, str) for each in texts):
-                return cls(columns, {key: tuple(values) for key, values in rows.items()}, codes)
-        except (ValueError, AttributeError, RecursionError):
-            pass
-        raise IsoglossError(
-            'A mapping is a JSON object such as {"columns": {"answer": "Response"}, '
-            '"rows": {"display": ["trial"]}, "codes": {"0": "england"}}.'
-        )
+        return cls.from_dict(json.loads(text))
+
+    def to_dict(self) -> dict[str, Any]:
+        rows = {heading: list(values) for heading, values in self.rows.items()}
+        return {"columns": dict(self.columns), "rows": rows, "codes": dict(self.codes)}
 
     def to_json(self) -> str:
-        rows = {heading: list(values) for heading, values in self.rows.items()}
-        parts = {"columns": dict(self.columns), "rows": rows, "codes": dict(self.codes)}
-        return json.dumps(parts, ensure_ascii=False)
+        return json.dumps(self.to_dict(), ensure_ascii=False)
 
 
 def _pairs(texts: Iterable[str] | None, option: str, form: str) -> Iterator[tuple[str, str]]:

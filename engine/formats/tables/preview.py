@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from engine.formats.tables.kinds import Column
-from engine.formats.tables.layout import Question
-from engine.formats.tables.mapped import MappedFile
+from engine.formats.tables.layout import MappingQuestion
 from engine.formats.tables.mapping import ColumnMapping
+from engine.formats.tables.schema import Column
+from engine.formats.tables.view import TableView
 
 SHOWN_ROWS = 8
 MOST_VALUES = 40
@@ -16,7 +16,7 @@ _SCANNED_ROWS = 50_000
 
 
 @dataclass(frozen=True)
-class Preview:
+class TablePreview:
     name: str
     """The file's."""
     tool: str
@@ -28,7 +28,7 @@ class Preview:
     """Ours."""
     mapping: ColumnMapping
     """What is in force: the user's choices and our guesses. A column that has none is absent."""
-    questions: Sequence[Question]
+    questions: Sequence[MappingQuestion]
     """The table can be read once there are none."""
     values: Mapping[str, Mapping[str, int]]
     """For each heading with few distinct values, how many rows have each, before filtering."""
@@ -42,7 +42,7 @@ class Preview:
     and rows are then those of the table that it is turned into, with a row for each judgement."""
 
 
-def preview_of(file: MappedFile) -> Preview:
+def preview_of(file: TableView) -> TablePreview:
     """Of a long table, only the first rows are looked at."""
     layout, shown = file.layout, file.layout.headings.shown
     places = {shown[key]: index for key, index in layout.headings.index.items()}
@@ -65,7 +65,7 @@ def preview_of(file: MappedFile) -> Preview:
         columns={name: shown[key] for name, key in layout.columns.items()},
         rows={shown[key]: tuple(accepted) for key, accepted in layout.rows.items()},
     )
-    return Preview(
+    return TablePreview(
         name=file.file.name,
         tool=layout.preset.name if layout.preset else "",
         headings=list(places),

@@ -1,7 +1,9 @@
-"""The one writer of CSV, which a spreadsheet can open without running anyone's text."""
+"""Writes CSV that a spreadsheet opens without running any cell as a formula, and zip files."""
 
 import csv
+import io
 import re
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
@@ -35,3 +37,19 @@ def _guard(cell: object) -> object:
 def unguarded(cell: str) -> str:
     """A cell as it was before `write_csv` put apostrophes in it."""
     return _GUARDED.sub(r"\1", cell) if "'" in cell else cell
+
+
+def csv_file(header: Iterable[str], rows: Iterable[Iterable[object]]) -> bytes:
+    """CSV to download. It has a byte-order mark, without which Excel garbles UTF-8."""
+    text = io.StringIO()
+    write_csv(text, header, rows)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def zip_file(files: Iterable[tuple[str, bytes]]) -> bytes:
+    """A zip to download, from the name and content of each file."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files:
+            archive.writestr(name, content)
+    return packed.getvalue()

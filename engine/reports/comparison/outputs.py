@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from engine.core.files import replacing
 from engine.core.progress import Progress
-from engine.formats.downloads import csv_file
+from engine.formats.tables.writing import csv_file
 from engine.reports.comparison.filters import Filters
 from engine.reports.comparison.matrices import BY_JUDGEMENT
 from engine.reports.comparison.report import ComparisonReport

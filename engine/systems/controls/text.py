@@ -16,8 +16,8 @@ from engine.analysis.speech import Speech
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress
-from engine.corpus.annotations.given import given_alignment
 from engine.corpus.recording import Recording
+from engine.corpus.speaker_tiers.given import given_alignment
 from engine.phonetics import marks
 from engine.systems.abstaining import Abstainer, lacks_a_label
 from engine.systems.protocol import Training, Workspace

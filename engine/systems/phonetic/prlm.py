@@ -21,8 +21,8 @@ from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress
 from engine.core.stored import stored
-from engine.corpus.annotations.given import given_phones
 from engine.corpus.recording import Recording
+from engine.corpus.speaker_tiers.given import given_phones
 from engine.frontend.settings import FrontEnd
 from engine.phonetics.tiers import Tier
 from engine.systems.abstaining import Abstainer, lacks_a_label

@@ -15,9 +15,9 @@ from app.corpora.orm import StoredCorpus, Upload
 from app.corpora.picture import picture
 from app.corpora.service import as_corpus, recordings_of
 from engine.core.audio import Audio
-from engine.corpus.annotations.given import given_alignment
 from engine.corpus.check import load_corpus
-from engine.corpus.loading import load
+from engine.corpus.samples import load_audio
+from engine.corpus.speaker_tiers.given import given_alignment
 from engine.formats.annotations.textgrid import write_textgrid
 from engine.formats.audio.decoding import digest
 from engine.phonetics.tiers import Alignment, Tier
@@ -45,7 +45,9 @@ def test_an_upload_shows_its_balance_and_is_imported_only_when_asked(
     stored = db.scalars(select(StoredCorpus)).one()
     assert client.get(address).url.path == f"/corpora/{stored.id}"
     assert (stored.name, stored.digest) == ("Mine", small_corpus.digest)
-    assert all(digest(load(r)) == r.digest for r in as_corpus(db, stored, settings).recordings)
+    assert all(
+        digest(load_audio(r)) == r.digest for r in as_corpus(db, stored, settings).recordings
+    )
     assert not files_in(settings, "uploads")
 
 
@@ -125,7 +127,7 @@ def test_stretches_and_channels_are_stored_apart_with_their_samples_exact(
     )
     source = load_corpus(tmp_path / "m.csv", training=False)
     stored = as_corpus(db, import_corpus(db, settings, source, "Call"), settings).recordings
-    assert [digest(load(r)) for r in stored] == [r.digest for r in source.recordings]
+    assert [digest(load_audio(r)) for r in stored] == [r.digest for r in source.recordings]
     assert len({r.path for r in stored}) == 2
 
 

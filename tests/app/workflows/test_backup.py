@@ -25,8 +25,8 @@ from app.workflows.erasure.studies import erase_listener
 from app.workflows.schema import open_database
 from engine.core.errors import IsoglossError
 from engine.core.progress import no_progress
-from engine.corpus.loading import load
 from engine.corpus.recording import Corpus
+from engine.corpus.samples import load_audio
 from engine.formats.annotations.textgrid import write_textgrid
 from engine.formats.audio.decoding import digest
 from engine.phonetics.tiers import Alignment, Tier
@@ -258,7 +258,7 @@ def test_a_stretch_of_a_file_and_its_alignment_are_checked(db, settings, small_c
     words, phones = Tier.of([(0.2, 0.6, "a")]), Tier.of([(0.2, 0.6, "AH")])
     write_textgrid(grid := tmp_path / "a.TextGrid", Alignment(words, phones), 1.0)
     cut = replace(small_corpus.recordings[0], start=0.0, end=1.0, seconds=1.0, alignment=grid)
-    import_corpus(db, settings, Corpus((replace(cut, digest=digest(load(cut))),)), "Cut")
+    import_corpus(db, settings, Corpus((replace(cut, digest=digest(load_audio(cut))),)), "Cut")
     assert not Checker(settings).faults(db, no_progress)
     os.truncate(settings.data_dir / (copy := db.scalar(select(StoredRecording.alignment))), 150)
     assert [fault.path for fault in Checker(settings).faults(db, no_progress)] == [copy]

@@ -14,8 +14,8 @@ from engine.analysis.phones.alignment import Aligner, alignment_of
 from engine.analysis.phones.recognition import pcm
 from engine.analysis.speech import Speech
 from engine.core.audio import Audio
-from engine.corpus.annotations.given import given_alignment
 from engine.corpus.check import check_manifest
+from engine.corpus.speaker_tiers.given import given_alignment
 from engine.formats.audio.decoding import decode, resample
 from engine.frontend.settings import FrontEnd
 from engine.phonetics import transcripts

@@ -10,11 +10,11 @@ from engine.analysis.phones import forced
 from engine.analysis.phones.alignment import Aligner, alignment_of
 from engine.analysis.phones.utterances import grouped
 from engine.analysis.speech import Speech
-from engine.corpus.annotations.given import copy_alignment
 from engine.corpus.check import check_manifest
-from engine.formats.annotations.files import read_text
+from engine.corpus.speaker_tiers.given import copy_alignment
 from engine.formats.annotations.textgrid import parse_textgrid
 from engine.formats.audio.decoding import decode, resample
+from engine.formats.text import read_text
 from engine.phonetics.tiers import Tier
 from tests.annotations import write_elan, write_grid, write_rttm
 from tests.sounds import write_manifest
@@ -59,7 +59,7 @@ def test_utterances_are_aligned_in_their_bounds_and_exported_on_the_files_clock(
     recording = recording_of(write_elan(folder / "talk.eaf", tiers))
     command = ["align", str(folder / "manifest.csv"), "--out", str(tmp_path)]
     assert CliRunner().invoke(main, command).exit_code == 0
-    exported, _ = parse_textgrid(read_text(tmp_path / "talk.TextGrid", "file"))
+    exported, _ = parse_textgrid(read_text(tmp_path / "talk.TextGrid").text)
     assert [(word.middle, word.label) for word in exported["words"]] == [
         (pytest.approx(middle, abs=0.06), label) for middle, label in truth
     ]

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import app
 from app.cli import main
 from engine.corpus.check import CorpusError, check_manifest, load_corpus
-from engine.corpus.loading import load
+from engine.corpus.samples import load_audio
 from engine.formats.audio.containers import Track
 from engine.formats.audio.decoding import digest
 from tests.sounds import babble, encode, small_corpus, write_manifest
@@ -174,7 +174,7 @@ def test_many_rows_of_one_file_share_its_decoding(tmp_path, monkeypatch, name, c
     )
     header = ["path", "speaker", "label", "start", "end"]
     corpus = load_corpus(write_manifest(tmp_path, [header, *rows]))
-    assert all(digest(load(r)) == r.digest for r in corpus.recordings)
+    assert all(digest(load_audio(r)) == r.digest for r in corpus.recordings)
     assert sum(decoded) < 4 * 200 * 16000
 
 

@@ -5,10 +5,10 @@ import pytest
 from parselmouth.praat import call
 
 from engine.core.errors import IsoglossError
-from engine.corpus.annotations.given import copy_alignment, given_alignment, given_phones
 from engine.corpus.recording import Recording
-from engine.formats.annotations.files import read_text
+from engine.corpus.speaker_tiers.given import copy_alignment, given_alignment, given_phones
 from engine.formats.annotations.textgrid import parse_textgrid, write_textgrid
+from engine.formats.text import read_text
 from engine.phonetics import units
 from engine.phonetics.tiers import Alignment, Tier
 
@@ -46,7 +46,7 @@ def test_every_sample_textgrid_reads_as_it_does_in_praat(shared):
     paths = sorted((shared / "formats/textgrid").glob("*.TextGrid"))
     assert len(paths) > 10
     for path in paths:
-        ours, _ = parse_textgrid(read_text(path, "file"))
+        ours, _ = parse_textgrid(read_text(path).text)
         assert {name: list(tier) for name, tier in ours.items()} == in_praat(path), path.name
 
 
@@ -58,7 +58,7 @@ def test_praat_reads_what_is_exported_and_so_do_we(tmp_path):
 
 def test_the_montreal_aligners_tiers_are_chosen_by_speaker(shared):
     path = shared / "formats/textgrid/mfa_test_phones_speaker1_speaker2_yes.TextGrid"
-    tiers, _ = parse_textgrid(read_text(path, "file"))
+    tiers, _ = parse_textgrid(read_text(path).text)
     found = given_alignment(recording(speaker="speaker2"), path)
     assert found.words.labels == [word.lower() for word in tiers["Speaker2 - words"].labels]
     with pytest.raises(IsoglossError, match="speaker 'ann'; its tiers are 'Speaker1 - words', "):

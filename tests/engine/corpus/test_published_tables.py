@@ -12,7 +12,7 @@ from app.cli.corpus_summary import list_counts
 from engine.core.errors import IsoglossError
 from engine.corpus.check import CorpusCheck, check_manifest, load_corpus
 from engine.corpus.manifest import preview_corpus, read_manifest
-from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.manifest_options import ManifestOptions
 from engine.corpus.recording import Recording
 from engine.formats.tables import reader
 from engine.formats.tables.mapping import ColumnMapping
@@ -21,7 +21,7 @@ from tests.sounds import babble
 
 
 def options(*columns, rows=(), per_speaker=None, tier=""):
-    return ReadingOptions(ColumnMapping.from_options(columns, rows), per_speaker, tier)
+    return ManifestOptions(ColumnMapping.from_options(columns, rows), per_speaker, tier)
 
 
 def listed(path, *columns, **others):
@@ -273,7 +273,7 @@ def test_common_voices_lists_of_accents(tmp_path):
     manifest = read_manifest(tmp_path)
     assert [entry.recording.label for entry in manifest.entries] == list(labels.values())
     assert "1 of 12 clips are left out, since they list two accents" in manifest.notes[1]
-    confirmed = ReadingOptions(preview_corpus(tmp_path).mapping)
+    confirmed = ManifestOptions(preview_corpus(tmp_path).mapping)
     assert read_manifest(tmp_path, options=confirmed) == manifest
 
 
@@ -316,10 +316,10 @@ def test_annotations_beside_a_manifests_audio_and_the_tier_option(tmp_path):
 
 def test_options_are_stored_as_json():
     chosen = options("label=L1", "end=", rows=["a=1", "a=2"], per_speaker=3, tier="Zoë")
-    assert ReadingOptions.from_json(chosen.to_json()) == chosen
-    for text in ('{"per_speaker": 0}', '{"per_speaker": "2"}', '{"tier": 1}', "[]"):
+    assert ManifestOptions.from_dict(json.loads(json.dumps(chosen.to_dict()))) == chosen
+    for stored in ({"per_speaker": 0}, {"per_speaker": "2"}, {"tier": 1}):
         with pytest.raises(IsoglossError):
-            ReadingOptions.from_json(text)
+            ManifestOptions.from_dict(stored)
 
 
 def test_the_command_takes_the_options_and_gives_each_speakers_minutes(tmp_path):

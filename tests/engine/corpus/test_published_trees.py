@@ -2,7 +2,7 @@ import pytest
 
 from engine.corpus.check import check_manifest, load_corpus
 from engine.corpus.manifest import preview_corpus, read_manifest
-from engine.corpus.reading_options import ReadingOptions
+from engine.corpus.manifest_options import ManifestOptions
 from tests.engine.corpus.test_published_tables import listed, options
 from tests.engine.corpus.test_sources import PEOPLE, people, put
 
@@ -52,7 +52,7 @@ def test_both_releases_of_vctk(tmp_path, prefix, folder, endings):
     assert (third.id, third.transcript) == (f"p227/p227_001{endings[0]}", "I am p227.")
     assert (third.sex, third.age, third.metadata["region"]) == ("male", 38, "New Forest")
     assert [r.id for r in listed(tmp_path / "VCTK/speaker-info.txt")][2] == third.id
-    confirmed = ReadingOptions(preview_corpus(tmp_path).mapping)
+    confirmed = ManifestOptions(preview_corpus(tmp_path).mapping)
     assert load_corpus(tmp_path, options=confirmed).recordings == corpus.recordings
 
 

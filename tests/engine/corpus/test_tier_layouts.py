@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 import soundfile
 
-from engine.corpus.annotations.given import copy_alignment, given_alignment
+from engine.corpus.speaker_tiers.given import copy_alignment, given_alignment
 from tests.annotations import write_elan, write_grid, write_rttm
 from tests.engine.corpus import test_turns
 from tests.engine.corpus.test_turns import ANN, ANN_ALONE, INTERVIEWER, WORDS, dependent_tier, only

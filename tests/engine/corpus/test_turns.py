@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.core.spans import Timeline, merged, without
-from engine.corpus.annotations.given import given_alignment
 from engine.corpus.check import check_manifest
 from engine.corpus.export import write_manifest as export_manifest
-from engine.corpus.loading import load, pieces
+from engine.corpus.samples import audio_pieces, load_audio
+from engine.corpus.speaker_tiers.given import given_alignment
 from engine.formats.audio.decoding import decode, digest
 from engine.formats.audio.splicing import FADE_SECONDS, cut_spans
 from tests.annotations import write_elan, write_grid, write_rttm
@@ -53,7 +53,7 @@ def test_a_recording_is_its_speakers_turns_less_overlap_and_short_turns(tmp_path
     recording, whole = only(checked), decode(tmp_path / "talk.wav")
     assert recording.turns == ANN_ALONE and checked.speaker_seconds == {"ann": 4.5}
     assert (recording.id, checked.notes) == ("talk.wav", ())
-    audio = load(recording)
+    audio = load_audio(recording)
     assert digest(audio) == recording.digest
     changed = audio.samples != np.concatenate([whole.cut(*turn).samples for turn in ANN_ALONE])
     times = np.flatnonzero(changed) / 8000
@@ -68,7 +68,7 @@ def test_turns_of_a_compressed_file_and_of_a_stretch(tmp_path, check):
     whole = decode(tmp_path / "talk.mp3")
     for found in (recording, only(check(path, {"path": "talk.mp3"}))):
         last = found.turns[-1][1]
-        assert (load(found).samples[-4000:] == whole.cut(last - 0.25, last).samples).all()
+        assert (load_audio(found).samples[-4000:] == whole.cut(last - 0.25, last).samples).all()
     assert list(given_alignment(recording, path).utterances) == [
         (0, 1, "well I was born here"),
         (1, 1.5, "and then we moved away"),
@@ -147,7 +147,7 @@ def test_utterances_that_name_nobody_are_the_speakers_turns_with_a_note(tmp_path
 def test_a_long_turn_is_decoded_in_pieces_that_join_exactly(tmp_path, check):
     soundfile.write(tmp_path / "talk.wav", babble(0, 130), 8000)
     recording = only(check(write_rttm(tmp_path / "talk.rttm", {"ann": [(1.003, 129.5, "")]})))
-    assert max(piece.seconds for piece in pieces(recording)) <= 60
+    assert max(piece.seconds for piece in audio_pieces(recording)) <= 60
     assert recording.digest == digest(decode(tmp_path / "talk.wav", start=1.003, end=129.5))
 
 

@@ -7,7 +7,7 @@ import pytest
 from engine.compute.device import cpu
 from engine.compute.runtime import Runtime
 from engine.core.errors import IsoglossError
-from engine.corpus.loading import load
+from engine.corpus.samples import load_audio
 from engine.experiments.experiment import evaluate, held_out_models
 from engine.experiments.transfer import evaluate_model
 from engine.training.model import Model
@@ -80,7 +80,7 @@ def test_each_folds_model_never_heard_its_speakers_and_repeats_their_scores(expe
     for recording in accents.recordings[::7]:
         model = Model.load(held_out_models(out)[recording.speaker])
         assert fingerprints([recording.speaker])[0] not in model.heard_speakers
-        found = model.classify(load(recording), runtime=Runtime(cpu())).probabilities
+        found = model.classify(load_audio(recording), runtime=Runtime(cpu())).probabilities
         assert found == pytest.approx(
             {k: float(table[recording.id][f"p_{k}"]) for k in found}, abs=1e-4
         )

@@ -6,7 +6,7 @@ import soundfile
 from scipy.signal import lfilter
 
 from engine.corpus.check import load_corpus
-from engine.corpus.loading import load
+from engine.corpus.samples import load_audio
 from engine.experiments.experiment import evaluate
 from engine.formats.audio.decoding import digest
 from engine.systems.registry import SYSTEMS
@@ -48,7 +48,7 @@ def test_labels_shuffled_by_speaker_leave_acoustic_systems_at_chance(
         for r, label in zip(speakers, labels, strict=True)
         for start in (1.0, 5.0, 9.0)
     ]
-    pieces = [replace(r, digest=digest(load(r))) for r in pieces]
+    pieces = [replace(r, digest=digest(load_audio(r))) for r in pieces]
     recipe = parse_recipe(EVERY_ACOUSTIC_SYSTEM, "all")
 
     def run(recordings):
@@ -69,7 +69,7 @@ def test_the_control_notices_when_the_noise_gives_the_label_away(regions, cached
 
     rng, rows = np.random.default_rng(0), ["path,speaker,label"]
     for index, recording in enumerate(regions.recordings[:24]):
-        audio = load(recording).cut(0, 6)
+        audio = load_audio(recording).cut(0, 6)
         speech = np.pad(audio.samples / audio.samples.std(), audio.rate)
         noise = lfilter([1, (0.7, -0.7)[index % 2]], 1, rng.normal(0, 0.03, len(speech)))
         soundfile.write(tmp_path / f"{index}.wav", (speech + noise) / 30, audio.rate)

@@ -3,7 +3,7 @@ import pytest
 import soundfile
 
 from engine.core.errors import IsoglossError
-from engine.corpus.annotations.given import given_alignment
+from engine.corpus.speaker_tiers.given import given_alignment
 from tests.engine.corpus.test_given import recording
 
 PHONES = [(0.1, 0.2, "SH"), (0.2, 0.3, "IY")]

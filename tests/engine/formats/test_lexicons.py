@@ -1,8 +1,8 @@
 import pytest
 
 from engine.core.errors import IsoglossError
-from engine.formats.lexicons.reader import read_lexicon
-from engine.phonetics import lexicon
+from engine.formats.lexicon_file import read_lexicon
+from engine.phonetics import pronouncing
 from engine.phonetics.nearest import for_model, nearest
 from engine.phonetics.symbols import PHONES, is_vowel
 
@@ -59,7 +59,7 @@ def test_words_that_differ_by_an_accent_keep_their_own_entries(read):
 
 
 def test_a_possessive_is_in_its_stems_alphabet():
-    assert lexicon.known("church's", BRITISH) == ("tʃ ɜː tʃ ɪ z",)
+    assert pronouncing.known("church's", BRITISH) == ("tʃ ɜː tʃ ɪ z",)
 
 
 @pytest.mark.parametrize(
@@ -67,12 +67,18 @@ def test_a_possessive_is_in_its_stems_alphabet():
     [
         ("bath b ɑː θ\nlot l ɒ t\ncat K AE T\n", "utf-8", "line 3 .*'K' is not an IPA phone"),
         ("bath b ɑː θ\nlot l ɒ t\nnear n ɪə\n", "cp1252", "question marks.*UTF-8"),
-        ("мама M AA M AH\n", "cp1251", "save it as UTF-8"),
     ],
 )
 def test_a_lexicon_that_would_be_misread_is_refused(read, content, encoding, message):
     with pytest.raises(IsoglossError, match=rf"words\.dict.*{message}"):
         read(content, encoding)
+
+
+def test_a_lexicon_in_a_code_page_is_read_with_a_warning_that_shows_its_letters(read, caplog):
+    assert read("DÉJÀ D EY ZH AA\n", "latin-1")["déjà"] == ("D EY ZH AA",)
+    read("мама M AA M AH\n", "cp1251")
+    assert "words.dict is not in UTF-8" in caplog.messages[-1]
+    assert "characters à ì. If it should hold others, save it as UTF-8" in caplog.messages[-1]
 
 
 @pytest.mark.parametrize(
@@ -85,9 +91,9 @@ def test_a_lexicon_that_would_be_misread_is_refused(read, content, encoding, mes
     ],
 )
 def test_a_british_spelling_is_said_as_the_american_one(british, american):
-    assert lexicon.known(british, {})[0] == lexicon.known(american, {})[0]
+    assert pronouncing.known(british, {})[0] == pronouncing.known(american, {})[0]
 
 
 @pytest.mark.parametrize(("word", "said"), [("erm", "ER M"), ("mmhm", "M HH M"), ("uhm", "AH M")])
 def test_hesitations_are_known_words(word, said):
-    assert said in lexicon.known(word, {})
+    assert said in pronouncing.known(word, {})

@@ -9,14 +9,15 @@ from engine.core.errors import IsoglossError
 from engine.core.names import name_key
 from engine.corpus.manifest import read_manifest
 from engine.formats.tables import reader
-from engine.formats.tables.kinds import Column, Preset, TableKind
 from engine.formats.tables.layout import MappingError
-from engine.formats.tables.mapped import MappedFile
 from engine.formats.tables.mapping import ColumnMapping
 from engine.formats.tables.preview import preview_of
-from engine.formats.tables.reader import TableError, read_table
+from engine.formats.tables.reader import read_table
+from engine.formats.tables.schema import Column, Preset, TableSchema
+from engine.formats.tables.table import TableError
+from engine.formats.tables.view import TableView
 
-KIND = TableKind(
+KIND = TableSchema(
     [
         Column("path", "the audio", required=True, usual=["file", "audio_*"]),
         Column("label", "the group", required=True, usual=["accent", "dialect"], rivals=["class"]),
@@ -36,7 +37,7 @@ def saved(tmp_path):
 
 
 def opened(path, columns=(), rows=()):
-    return MappedFile(path, KIND, ColumnMapping.from_options(columns, rows), filtered=bool(rows))
+    return TableView(path, KIND, ColumnMapping.from_options(columns, rows), filtered=bool(rows))
 
 
 def cells(path, columns=(), rows=()):

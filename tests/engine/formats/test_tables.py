@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from engine.corpus.manifest import read_manifest
 from engine.formats.tables import reader
-from engine.formats.tables.reader import TableError, read_table
+from engine.formats.tables.reader import read_table
+from engine.formats.tables.table import MemoryTable, TableError
 from engine.formats.tables.writing import write_csv
 
 TEXT = "path,speaker,label\na.wav,007,NA\nb.wav,Zoë,Ynys Môn\n"
@@ -168,3 +169,13 @@ def test_another_code_page_is_never_misread_in_silence(tmp_path, label, encoding
     (tmp_path / "table.csv").write_text(f"path,speaker,label\na.wav,b,{label}\n", encoding)
     (note,) = read_manifest(tmp_path / "table.csv").notes
     assert f"(Windows-1252), with the characters {shown}. If it should hold others" in note
+
+
+def test_a_table_in_memory_is_read_as_a_file_is(tmp_path):
+    rows = [["a.wav", " 007", "NA", ""], ["", "", "", ""], ["b.wav", "Zoë", "Ynys Môn", "mael"]]
+    table = MemoryTable("the frame", ["File", "Speaker", "Label", "sex"], rows, tmp_path)
+    first, last = read_manifest(table).entries
+    assert (first.recording.path, first.recording.speaker) == (tmp_path / "a.wav", "007")
+    assert (last.place, list(last.faults)) == ("row 3", ["sex"])
+    with pytest.raises(TableError, match="the frame: there is no 'path' column"):
+        read_table(table, required=["path"])

@@ -5,9 +5,8 @@ import pytest
 
 from engine.analysis.phones.alignment import alignment_of
 from engine.analysis.speech import Speech
-from engine.core.errors import IsoglossError
-from engine.corpus.annotations.given import copy_alignment, given_alignment, given_turns
-from engine.corpus.annotations.outdated import mangled
+from engine.corpus.speaker_tiers.given import copy_alignment, given_alignment, given_turns
+from engine.corpus.speaker_tiers.outdated import altered_tiers
 from engine.formats.annotations.textgrid import write_textgrid
 from engine.phonetics import units
 from engine.systems.phonetic.vowel_descriptions import vowel_pairs
@@ -93,7 +92,7 @@ def test_a_stored_part_is_read_as_the_whole_file_was(tmp_path):
     stored = copy_alignment(part, tmp_path / "part.TextGrid")
     found = given_alignment(replace(part, start=None, end=None), stored)
     assert (found.words.labels, found.phones.labels) == (["schon", "3"], ["V", "T"])
-    assert vowels(found) == ["ʌ"] and not mangled([stored])
+    assert vowels(found) == ["ʌ"] and not altered_tiers([stored])
     write_textgrid(exported := tmp_path / "exported.TextGrid", found, 0.2)
     assert given_alignment(recording(), exported).alphabet == "X-SAMPA"
 
@@ -112,13 +111,15 @@ def test_only_english_words_are_read_as_english(read, typed, kept):
     assert read(words=typed).words.labels == kept.split("|")
 
 
-def test_praat_s_latin_1_is_read_and_other_code_pages_are_refused(read, tmp_path):
+def test_praat_s_latin_1_is_read_and_the_letters_of_any_code_page_are_shown(read, tmp_path):
     assert read("latin-1", words="schön|süß").words.labels == ["schön", "süß"]
     _, (note,) = given_turns(recording(), tmp_path / "a.TextGrid")
     assert note.startswith("a.TextGrid is not in UTF-8")
-    for encoding, words in [("cp1251", "мама"), ("cp1250", "příliš"), ("mac-roman", "schön")]:
-        with pytest.raises(IsoglossError, match=r"a\.TextGrid.*save it as UTF-8"):
-            read(encoding, words=words)
+    cases = [("cp1251", "мама", "à ì"), ("cp1250", "příliš", "í ø š"), ("mac-roman", "schön", "š")]
+    for encoding, words, shown in cases:
+        read(encoding, words=words)
+        _, (note,) = given_turns(recording(), tmp_path / "a.TextGrid")
+        assert f"characters {shown}. If it should hold others, save it as UTF-8" in note
 
 
 @pytest.mark.parametrize(
@@ -137,7 +138,7 @@ def test_what_the_first_release_mangled_is_told_from_what_it_did_not(
     tmp_path, words, phones, changed
 ):
     stored = write_grid(tmp_path / "1.TextGrid", {"words": words, "phones": phones})
-    assert mangled([tmp_path / "lost.TextGrid", stored]) == changed
+    assert altered_tiers([tmp_path / "lost.TextGrid", stored]) == changed
     assert given_alignment(recording(), stored).words.labels == words.split("|")
 
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.core.errors import IsoglossError
-from engine.formats.lexicons.reader import read_lexicon
-from engine.phonetics import lexicon, transcripts
+from engine.formats.lexicon_file import read_lexicon
+from engine.phonetics import pronouncing, transcripts
 from engine.phonetics.symbols import PHONES
 
 
@@ -34,14 +34,14 @@ def test_a_typed_transcript_becomes_the_words_that_were_said(typed, said):
 @given(st.text())
 def test_every_word_of_any_text_can_be_given_to_the_aligner(typed):
     for word in transcripts.words(typed):
-        for phones in lexicon.known(word, {}) or (lexicon.guess(word),):
+        for phones in pronouncing.known(word, {}) or (pronouncing.guess(word),):
             assert phones and set(phones.split()) <= PHONES
 
 
 def test_a_possessive_is_built_from_its_stem():
     own = {"zorch": ("Z AO R CH",), "blip": ("B L IH P",)}
-    assert lexicon.known("zorch's", own) == ("Z AO R CH IH Z",)
-    assert lexicon.known("blip's", own) == ("B L IH P S",)
+    assert pronouncing.known("zorch's", own) == ("Z AO R CH IH Z",)
+    assert pronouncing.known("blip's", own) == ("B L IH P S",)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -59,7 +59,7 @@ def test_lexicons_of_other_tools_read_alike(tmp_path, encoding):
     own = read_lexicon(path)
     assert own.pop("café") == own["cafe"]
     assert own == {"bath": ("B AA TH", "B AE TH"), "cafe": ("K AE F EY",), "near": ("N IH AH",)}
-    assert lexicon.known("bath", own)[0] != lexicon.known("bath", {})[0]
+    assert pronouncing.known("bath", own)[0] != pronouncing.known("bath", {})[0]
 
 
 @pytest.mark.parametrize(

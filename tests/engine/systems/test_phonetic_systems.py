@@ -15,7 +15,7 @@ from engine.compute.device import cpu
 from engine.compute.runtime import Runtime
 from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
-from engine.corpus.loading import load
+from engine.corpus.samples import load_audio
 from engine.experiments.experiment import evaluate, held_out_models
 from engine.formats.annotations.textgrid import write_textgrid
 from engine.formats.audio.decoding import decode, resample
@@ -94,7 +94,7 @@ def test_without_the_right_transcript_the_other_systems_answer(classic, corpus, 
     recording, model = unheard(corpus, classic[1])
     wrong = "When the sunlight strikes raindrops in the air, they act as a prism."
     right, none, mismatched = (
-        model.classify(load(recording), runtime=cached_runtime, transcript=transcript)
+        model.classify(load_audio(recording), runtime=cached_runtime, transcript=transcript)
         for transcript in (recording.transcript, None, wrong)
     )
     assert right.label == none.label == recording.label
@@ -175,8 +175,8 @@ def test_another_rate_codec_and_level_give_the_same_answer(
     neural, corpus, cached_runtime, tmp_path
 ):
     recording, model = unheard(corpus, neural[1])
-    narrow = resample(load(recording), 8000)
-    quiet = resample(load(recording), 44_100).samples / 20
+    narrow = resample(load_audio(recording), 8000)
+    quiet = resample(load_audio(recording), 44_100).samples / 20
     mp3 = decode(encode(tmp_path / "quiet.mp3", quiet, 44_100, "libmp3lame"))
     a, b = (
         model.classify(audio, runtime=cached_runtime, transcript=recording.transcript)
@@ -188,7 +188,7 @@ def test_another_rate_codec_and_level_give_the_same_answer(
 @pytest.mark.pretrained
 def test_words_are_recognised_where_there_is_no_transcript(neural, corpus, cached_runtime):
     recording, model = unheard(corpus, neural[1])
-    found = model.classify(load(recording), runtime=cached_runtime)
+    found = model.classify(load_audio(recording), runtime=cached_runtime)
     about = found.explanation["aligned-embedding"]
     assert about["transcript"] == "recognised" and about["heard"].startswith("after")
     assert about["resembles"] == recording.label
@@ -199,7 +199,7 @@ def test_systems_side_by_side_repeat_no_work_and_answer_as_one_core_does(
     neural, corpus, monkeypatch
 ):
     recording, model = unheard(corpus, neural[1])
-    audio, calls, elsewhere = load(recording).cut(0, 4), [], sphinx.elsewhere
+    audio, calls, elsewhere = load_audio(recording).cut(0, 4), [], sphinx.elsewhere
     monkeypatch.setattr(sphinx, "elsewhere", lambda f, *a: calls.append(f) or elsewhere(f, *a))
     alone = model.classify(audio, runtime=Runtime(cpu(1)))
     needed = len(calls)

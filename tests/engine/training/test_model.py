@@ -12,7 +12,7 @@ from engine.compute.device import cpu
 from engine.compute.runtime import Runtime
 from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
-from engine.corpus.loading import load
+from engine.corpus.samples import load_audio
 from engine.formats.audio.decoding import resample
 from engine.frontend.settings import FrontEnd
 from engine.training.model import Model
@@ -39,7 +39,7 @@ def classify(path):
 
 @pytest.fixture(scope="module")
 def audio(accents):
-    return load(accents.recordings[0])
+    return load_audio(accents.recordings[0])
 
 
 def test_rate_gain_and_padding_hardly_change_the_answer(classify, audio, accents):

@@ -40,26 +40,28 @@ class Preset:
 
 
 @dataclass(frozen=True)
-class TableKind:
+class TableSchema:
     columns: Sequence[Column]
     presets: Sequence[Preset] = ()
     """The first that fits is used."""
 
     def preset_for(self, keys: Collection[str]) -> Preset | None:
-        fitting = (p for p in self.presets if all(matching([mark], keys) for mark in p.marks))
+        fitting = (p for p in self.presets if all(matching_keys([mark], keys) for mark in p.marks))
         return next(fitting, None)
 
     def fit(self, keys: Collection[str]) -> int:
         """How well a row passes for the header. A preset's marks count most, then our own names."""
         preset = self.preset_for(keys)
         return (3 * len(preset.marks) if preset else 0) + sum(
-            2 if column.name in keys else bool(matching([*column.usual, *column.doubtful], keys))
+            2
+            if column.name in keys
+            else bool(matching_keys([*column.usual, *column.doubtful], keys))
             for column in self.columns
             if column.required
         )
 
 
-def matching(patterns: Iterable[str], keys: Collection[str]) -> list[str]:
+def matching_keys(patterns: Iterable[str], keys: Collection[str]) -> list[str]:
     """The keys that match, in the order of the patterns."""
     found: list[str] = []
     for pattern in patterns:

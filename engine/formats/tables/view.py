@@ -2,29 +2,25 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from pathlib import Path
 
 from engine.core.names import column_key, name_key
-from engine.formats.tables.kinds import TableKind, matching
-from engine.formats.tables.layout import MappingError, Question, lay_out
+from engine.formats.tables.layout import MappingError, MappingQuestion, lay_out
 from engine.formats.tables.mapping import ColumnMapping
-from engine.formats.tables.reader import (
-    Row,
-    Table,
-    TableFile,
-    open_table,
-    quoted_list,
-    within_limits,
-)
-from engine.formats.tables.sheets import Line
+from engine.formats.tables.reader import open_table, within_limits
+from engine.formats.tables.schema import TableSchema, matching_keys
+from engine.formats.tables.table import RawRow, Row, Table, TableInput, TableStream, quoted_list
 
 _EXAMPLES = 12
 
 
-def open_as(path: Path, kind: TableKind, mapping: ColumnMapping, *, filtered: bool) -> TableFile:
+def open_with_schema(
+    source: TableInput, kind: TableSchema, mapping: ColumnMapping, *, filtered: bool
+) -> TableStream:
     """The header is the row that best fits the kind, and the headings that the user has named."""
     chosen = {column_key(heading) for heading in (*mapping.columns.values(), *mapping.rows)}
-    return open_table(path, lambda keys: kind.fit(keys) + 2 * len(keys & chosen), filtered=filtered)
+    return open_table(
+        source, lambda keys: kind.fit(keys) + 2 * len(keys & chosen), filtered=filtered
+    )
 
 
 class ValueFilter:
@@ -44,26 +40,26 @@ class ValueFilter:
         if len(self.examples) <= _EXAMPLES:
             self.examples[text] = None
         keys = [name_key(item) for item in (text, *(self._split(text) if self._split else ()))]
-        met = [pattern for pattern in self._patterns if matching([pattern], keys)]
+        met = [pattern for pattern in self._patterns if matching_keys([pattern], keys)]
         for pattern in met:
             self.unmet.pop(pattern, None)
         return bool(met)
 
 
-class MappedFile:
+class TableView:
     """An open table with its layout. One that is `filtered` may be past the limits of a table."""
 
     def __init__(
         self,
-        source: Path | TableFile,
-        kind: TableKind,
+        source: TableInput | TableStream,
+        kind: TableSchema,
         mapping: ColumnMapping,
         *,
         filtered: bool = True,
     ) -> None:
         self.file = (
-            open_as(source, kind, mapping, filtered=filtered)
-            if isinstance(source, Path)
+            open_with_schema(source, kind, mapping, filtered=filtered)
+            if not isinstance(source, TableStream)
             else source
         )
         self.kind, self.mapping = kind, mapping
@@ -90,7 +86,7 @@ class MappedFile:
             keys |= dict.fromkeys(names or [own], key)
         return keys
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[RawRow]:
         """Every row, whether or not the filter accepts it."""
         preset = self.layout.preset
         return self.file.lines(quoted_tabs=preset.quoted_tabs if preset else True)
@@ -137,11 +133,15 @@ class MappedFile:
             for key, rule in self.filters.items()
         )
 
-    def empty_filter(self) -> Question | None:
+    def empty_filter(self) -> MappingQuestion | None:
         """For a filter that has accepted no row, what its columns do hold."""
         held = self.filtered_values()
         problem = f"there is no row where {self.filter_text()}; {held}"
-        return Question("rows", problem, "choose rows with --rows HEADING=VALUE") if held else None
+        return (
+            MappingQuestion("rows", problem, "choose rows with --rows HEADING=VALUE")
+            if held
+            else None
+        )
 
     def unmet_values(self) -> Iterator[str]:
         """A value that the user gave and no row has is probably mistyped."""

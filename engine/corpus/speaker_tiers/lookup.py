@@ -1,20 +1,21 @@
 """Parses each annotation or label file once, and finds what it holds for one recording."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from engine.core.errors import IsoglossError
 from engine.core.files import modified
-from engine.corpus.annotations.splitting import outlasts_words
 from engine.corpus.recording import Recording
+from engine.corpus.speaker_tiers.splitting import outlasts_words
 from engine.formats.annotations.document import Annotation, NamedTier
 from engine.formats.annotations.elan import parse_elan
-from engine.formats.annotations.files import read_decoded
 from engine.formats.annotations.label_files import IN_SAMPLES, LabelFile, read_labels
 from engine.formats.annotations.rttm import parse_rttm
 from engine.formats.annotations.textgrid import parse_textgrid, stated_alphabet
 from engine.formats.annotations.timed_tokens import utterance_name
+from engine.formats.text import read_text
 from engine.phonetics.tiers import Alignment, Tier
 
 SUFFIXES = (".rec", ".lab", ".phn", ".phones", ".ctm", ".mlf", ".textgrid")
@@ -43,16 +44,18 @@ def _parse(
     path: Path, stamp: int, audio: Path | None
 ) -> Annotation | LabelFile | dict[str, Annotation]:
     """`audio` is given only where it is needed, so that a file for a whole corpus is read once."""
-    content, notes = read_decoded(path, "file")
+    content, notes = decoded = read_text(path)
+    if content.startswith(("ooBinaryFile", '"Praat chronological')):
+        raise IsoglossError("open it in Praat, and choose Save > Save as text file")
     if path.suffix.lower() == ".rttm" or content.startswith(("SPEAKER ", "SPKR-INFO ")):
-        return parse_rttm(content)
+        return {name: replace(turns, notes=notes) for name, turns in parse_rttm(content).items()}
     if "ooTextFile" in content[:100]:
         tiers, end = parse_textgrid(content)
         named = tuple(NamedTier(*tier) for tier in tiers.items())
         return Annotation(named, length=end, alphabet=stated_alphabet(content), notes=notes)
     if audio and path.suffix.lower() == ".eaf":
-        return parse_elan(content, audio.stem)
-    labels = read_labels(path, audio)
+        return replace(parse_elan(content, audio.stem), notes=notes)
+    labels = read_labels(decoded, path, audio)
     match list(labels.utterances.values()):
         case [only] if not only.phones and _are_phrases_or_turns(only.words):
             return Annotation((NamedTier("words", only.words),), length=only.words.end)

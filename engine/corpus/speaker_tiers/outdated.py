@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from engine.core.errors import IsoglossError
-from engine.formats.annotations.files import read_text
 from engine.formats.annotations.textgrid import parse_textgrid, stated_alphabet
+from engine.formats.text import read_text
 from engine.phonetics.conventions import Conventions
 from engine.phonetics.language import is_readable
 from engine.phonetics.symbols import PHONES, is_vowel
@@ -16,7 +16,7 @@ from engine.phonetics.tiers import UNKNOWN, Alignment, Tier
 _WITHOUT_ACCENTS = re.compile("[\u1100-\u11ff\u3400-\u9fff]+")
 
 
-def mangled(paths: Iterable[Path]) -> list[str]:
+def altered_tiers(paths: Iterable[Path]) -> list[str]:
     """Which of `phones` and `words` were changed in the TextGrids of one import.
 
     Phones that looked like ARPAbet were upper-cased, and all words lost their accents.
@@ -25,7 +25,7 @@ def mangled(paths: Iterable[Path]) -> list[str]:
     phones_changed = False
     for path in paths:
         try:
-            content = read_text(path, "file")
+            content = read_text(path).text
             if stated_alphabet(content):
                 return []
             tiers, _ = parse_textgrid(content)

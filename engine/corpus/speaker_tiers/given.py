@@ -8,9 +8,9 @@ from pathlib import Path
 from engine.core.errors import IsoglossError
 from engine.core.files import modified
 from engine.core.spans import Span, Timeline, without
-from engine.corpus.annotations.lookup import NotListedError, file_in, load_for, utterance_in
-from engine.corpus.annotations.speakers import SpeakersPart, speakers_part
 from engine.corpus.recording import Recording
+from engine.corpus.speaker_tiers.lookup import NotListedError, file_in, load_for, utterance_in
+from engine.corpus.speaker_tiers.speakers import SpeakersPart, speakers_part
 from engine.formats.annotations.document import Annotation
 from engine.formats.annotations.label_files import LabelFile
 from engine.formats.annotations.textgrid import write_textgrid

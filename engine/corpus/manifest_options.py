@@ -1,15 +1,15 @@
-"""A user's choices about how a corpus is read."""
+"""A user's choices about how a manifest, or another source of a corpus, is read."""
 
-import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from engine.core.errors import IsoglossError
 from engine.formats.tables.mapping import ColumnMapping
 
 
 @dataclass(frozen=True)
-class ReadingOptions:
+class ManifestOptions:
     mapping: ColumnMapping = field(default_factory=ColumnMapping)
     per_speaker: int | None = None
     """At most this many recordings are taken from each speaker."""
@@ -28,14 +28,12 @@ class ReadingOptions:
         return bool(self.mapping.rows or self.per_speaker)
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> Self:
-        """A mapping's JSON object, which may also have `per_speaker` and `tier`."""
-        mapping, stored = ColumnMapping.from_json(text), json.loads(text)
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        mapping = ColumnMapping.from_dict(stored)
         return cls(mapping, stored.get("per_speaker"), stored.get("tier") or "")
 
-    def to_json(self) -> str:
-        others = {"per_speaker": self.per_speaker, "tier": self.tier}
-        return json.dumps(json.loads(self.mapping.to_json()) | others, ensure_ascii=False)
+    def to_dict(self) -> dict[str, Any]:
+        return self.mapping.to_dict() | {"per_speaker": self.per_speaker, "tier": self.tier}
 
 
-NO_OPTIONS = ReadingOptions()
+NO_OPTIONS = ManifestOptions()

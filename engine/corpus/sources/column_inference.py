@@ -7,9 +7,9 @@ from dataclasses import replace
 from engine.corpus.cells import is_given
 from engine.corpus.paths import ANNOTATIONS, names_a_transcript
 from engine.corpus.sources.headings import MANIFEST, OFFSETS, ONSETS, RELATED, REQUIRED
-from engine.formats.tables.kinds import Column, TableKind, matching
 from engine.formats.tables.layout import option
-from engine.formats.tables.mapped import MappedFile
+from engine.formats.tables.schema import Column, TableSchema, matching_keys
+from engine.formats.tables.view import TableView
 
 _TIME = re.compile(r"(?!\d+[-/.]\d+[-/.]\d)[-+.,]?\d")
 """The beginning of a number or a clock time, but not of a date."""
@@ -21,7 +21,7 @@ def has_our_headings(keys: Collection[str]) -> bool:
     return set(REQUIRED).issubset(keys)
 
 
-def narrowed(file: MappedFile) -> TableKind:
+def narrowed(file: TableView) -> TableSchema:
     """The file's kind, less each heading whose cells show that it holds something else.
 
     A `sentence` that is a number is no transcript, and a `language` that never varies is no label.
@@ -33,7 +33,7 @@ def narrowed(file: MappedFile) -> TableKind:
         columns["age"] = replace(columns["age"], usual=())
     else:
         for name, patterns in RELATED.items():
-            doubtful = (*columns[name].doubtful, *matching(patterns, keys))
+            doubtful = (*columns[name].doubtful, *matching_keys(patterns, keys))
             columns[name] = replace(columns[name], doubtful=doubtful)
     tests = {
         key: test
@@ -43,9 +43,9 @@ def narrowed(file: MappedFile) -> TableKind:
         if (test := _test(column, key, keys))
     }
     unlikely = _never_pass(file, tests)
-    if unlikely.issuperset(labels := matching(columns["label"].usual, keys)):
+    if unlikely.issuperset(labels := matching_keys(columns["label"].usual, keys)):
         unlikely.difference_update(labels)
-    return TableKind(
+    return TableSchema(
         [
             replace(
                 column,
@@ -58,7 +58,7 @@ def narrowed(file: MappedFile) -> TableKind:
     )
 
 
-def guess_notes(file: MappedFile, filled: Collection[str]) -> list[str]:
+def guess_notes(file: TableView, filled: Collection[str]) -> list[str]:
     """What was guessed, and which of the `filled` columns were passed over despite their names."""
     layout, shown = file.layout, file.layout.headings.shown
     settled = _settled(file)
@@ -77,12 +77,12 @@ def guess_notes(file: MappedFile, filled: Collection[str]) -> list[str]:
             notes += [
                 f"{file.file.name}: {shown[key]!r} is only kept as metadata; if it is the "
                 f"{column.name}, give {option('column', column.name, shown[key])}"
-                for key in matching([*column.usual, *RELATED[column.name]], filled)[:1]
+                for key in matching_keys([*column.usual, *RELATED[column.name]], filled)[:1]
             ]
     return notes
 
 
-def _settled(file: MappedFile) -> set[str]:
+def _settled(file: TableView) -> set[str]:
     """Our columns that the user or a preset has decided."""
     preset = file.layout.preset
     return {*file.mapping.columns, *(preset.columns if preset else ())}
@@ -91,11 +91,11 @@ def _settled(file: MappedFile) -> set[str]:
 def _with_offsets(columns: dict[str, Column], keys: Collection[str]) -> dict[str, Column]:
     """An offset is an end beside an onset, and a start beside a duration. Otherwise, ask."""
     start, end = columns["start"], columns["end"]
-    if matching(ONSETS, keys):
+    if matching_keys(ONSETS, keys):
         end = replace(end, usual=(*end.usual, *OFFSETS))
-    elif matching(start.usual, keys):
+    elif matching_keys(start.usual, keys):
         end = replace(end, doubtful=(*end.doubtful, *OFFSETS))
-    elif matching((*columns["duration"].usual, "audio_filepath"), keys):
+    elif matching_keys((*columns["duration"].usual, "audio_filepath"), keys):
         start = replace(start, usual=(*start.usual, *OFFSETS))
     else:
         start = replace(start, doubtful=(*start.doubtful, *OFFSETS))
@@ -103,7 +103,7 @@ def _with_offsets(columns: dict[str, Column], keys: Collection[str]) -> dict[str
 
 
 def _candidates(column: Column, keys: Collection[str]) -> list[str]:
-    return matching([*column.usual, *column.doubtful], keys)
+    return matching_keys([*column.usual, *column.doubtful], keys)
 
 
 def _test(column: Column, key: str, keys: Collection[str]) -> Callable[[str], object] | None:
@@ -130,7 +130,7 @@ def _test(column: Column, key: str, keys: Collection[str]) -> Callable[[str], ob
     return None
 
 
-def _never_pass(file: MappedFile, tests: Mapping[str, Callable[[str], object]]) -> set[str]:
+def _never_pass(file: TableView, tests: Mapping[str, Callable[[str], object]]) -> set[str]:
     """Rows are read only until every key has passed its test."""
     pending, index = set(tests), file.layout.headings.index
     for _, cells in file.lines():

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from engine.core.spans import merged
-from engine.corpus.annotations.splitting import LONGEST_USUAL_WORD, split_by_speaker
-from engine.corpus.annotations.tier_names import Role, key, parse_name, stands_for_person
+from engine.corpus.speaker_tiers.splitting import LONGEST_USUAL_WORD, split_by_speaker
+from engine.corpus.speaker_tiers.tier_names import Role, key, parse_name, stands_for_person
 from engine.formats.annotations.document import Annotation, NamedTier
 from engine.phonetics.tiers import Tier
 

@@ -5,18 +5,18 @@ from contextlib import suppress
 from functools import cache
 
 from engine.core.names import name_key
+from engine.corpus.manifest_options import ManifestOptions
 from engine.corpus.paths import OF_TURNS, Locator, is_audio
-from engine.corpus.reading_options import ReadingOptions
-from engine.corpus.sources.source import Findings
+from engine.corpus.sources.source import SourceMessages
 from engine.formats.tables.mapping import NONE
-from engine.formats.tables.reader import Row, Table
+from engine.formats.tables.table import Row, Table
 
 _SUFFIXES = (".textgrid", *OF_TURNS)
 _CUT_OUT = ("start", "end", "channel")
 
 
 def complete_annotations(
-    table: Table, locate: Locator, options: ReadingOptions, findings: Findings
+    table: Table, locate: Locator, options: ManifestOptions, findings: SourceMessages
 ) -> None:
     if "alignment" not in table.columns and options.mapping.columns.get("alignment") != NONE:
         _take_those_beside(table.rows, locate, bool(options.tier), findings)
@@ -40,7 +40,7 @@ def complete_annotations(
 
 
 def _take_those_beside(
-    rows: list[Row], locate: Locator, has_tier: bool, findings: Findings
+    rows: list[Row], locate: Locator, has_tier: bool, findings: SourceMessages
 ) -> None:
     """Files that say who speaks when are used, unless the row already cuts its speaker out.
 

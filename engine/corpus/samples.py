@@ -11,13 +11,13 @@ from engine.formats.audio.decoding import decode, decode_spans
 from engine.formats.audio.splicing import cut_spans, faded_at_joins, in_pieces, joined
 
 
-def load(recording: Recording) -> Audio:
+def load_audio(recording: Recording) -> Audio:
     """A recording's samples, just as they were when it was checked.
 
     Stretches of compressed files are quickest to load in the order of their paths.
     """
     if recording.turns:
-        return joined(pieces(recording))
+        return joined(audio_pieces(recording))
     return decode(
         recording.path,
         name=recording.id,
@@ -27,10 +27,10 @@ def load(recording: Recording) -> Audio:
     )
 
 
-def pieces(recording: Recording) -> Iterator[Audio]:
+def audio_pieces(recording: Recording) -> Iterator[Audio]:
     """What `load` gives, with turns given in pieces, so that an interview is not held whole."""
     if not recording.turns:
-        yield load(recording)
+        yield load_audio(recording)
         return
     start = recording.start or 0.0
     spans = in_pieces((first - start, last - start) for first, last in recording.turns)
@@ -40,7 +40,7 @@ def pieces(recording: Recording) -> Iterator[Audio]:
 def excerpts(recording: Recording, spans: Sequence[Span]) -> Iterator[Audio]:
     """Spans of a recording, given in order, from one pass through its file."""
     if recording.turns or recording.start is not None or recording.end is not None:
-        first = next(remaining := pieces(recording))
+        first = next(remaining := audio_pieces(recording))
         blocks = (piece.samples for piece in chain([first], remaining))
         yield from (Audio(samples, first.rate) for samples in cut_spans(blocks, first.rate, spans))
     else:

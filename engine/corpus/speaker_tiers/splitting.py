@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from engine.corpus.annotations.tier_names import key, parse_name, stands_for_person
+from engine.corpus.speaker_tiers.tier_names import key, parse_name, stands_for_person
 from engine.formats.annotations.document import NamedTier
 from engine.phonetics.tiers import Interval, Tier
 

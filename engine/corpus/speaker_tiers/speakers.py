@@ -7,15 +7,15 @@ from itertools import combinations
 
 from engine.core.errors import IsoglossError
 from engine.core.spans import Span, merged, total_seconds, without
-from engine.corpus.annotations.overlap import (
+from engine.corpus.speaker_tiers.overlap import (
     follows,
     is_comment_on,
     marks_parts_of_words,
     spans_of,
     take_turns,
 )
-from engine.corpus.annotations.roles import ClassifiedTier, classify, role_by_content
-from engine.corpus.annotations.tier_names import Role, key
+from engine.corpus.speaker_tiers.roles import ClassifiedTier, classify, role_by_content
+from engine.corpus.speaker_tiers.tier_names import Role, key
 from engine.formats.annotations.document import Annotation
 from engine.phonetics import transcripts
 from engine.phonetics.tiers import Tier

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 
 from engine.core.spans import Span, merged, total_seconds, without
-from engine.corpus.annotations.roles import ClassifiedTier
+from engine.corpus.speaker_tiers.roles import ClassifiedTier
 
 _NEARLY_NONE = 0.1
 

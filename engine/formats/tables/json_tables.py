@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TypeAlias
 
 from engine.formats.tables.ibex import ibex_records, is_ibex
-from engine.formats.tables.sheets import Line, TableError
+from engine.formats.tables.table import RawRow, TableError
 
 Record: TypeAlias = tuple[int, dict[str, str]]
 """A row's number, and its cells by heading."""
@@ -21,7 +21,9 @@ _ARRAYS_OF_TRIALS = ("data", "trials")
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
-def reading(lines: Callable[[], Iterator[str]], limit: int) -> Callable[[], Iterator[Line]] | None:
+def record_reader(
+    lines: Callable[[], Iterator[str]], limit: int
+) -> Callable[[], Iterator[RawRow]] | None:
     """None for ordinary CSV. `limit` is in characters, for JSON that has to be parsed whole."""
     if is_ibex(lines()):
         return _with_header(lambda: ibex_records(lines()))
@@ -45,7 +47,7 @@ def nested_cells(text: str, heading: str) -> dict[str, str] | None:
         return None
 
 
-def _with_header(records: Callable[[], Iterator[Record]]) -> Callable[[], Iterator[Line]]:
+def _with_header(records: Callable[[], Iterator[Record]]) -> Callable[[], Iterator[RawRow]]:
     """A header of every heading that any record has, and then the records as rows."""
     headings: dict[str, None] = {}
     for _, cells in records():
@@ -53,7 +55,7 @@ def _with_header(records: Callable[[], Iterator[Record]]) -> Callable[[], Iterat
         if len(headings) > MAX_COLUMNS:
             raise TableError(f"there are more than the limit of {MAX_COLUMNS:,} columns")
 
-    def lines() -> Iterator[Line]:
+    def lines() -> Iterator[RawRow]:
         yield 0, list(headings)
         for number, cells in records():
             yield number, [cells.get(heading, "") for heading in headings]

@@ -1,1 +1,0 @@
-"""Reading users' pronunciation lexicons."""
