@@ -34,6 +34,7 @@ from app.studies.design.files import build_design
 from app.studies.listeners.judgements import judgements
 from app.studies.listeners.progress import progress_of
 from app.studies.orm import Study
+from app.workflows import scoring
 from app.workflows.schema import open_database
 from engine.corpus.check import load_corpus
 from engine.corpus.recording import Corpus
@@ -156,7 +157,7 @@ def run(
     recordings = (replace(r, speaker=r.id) for r in load_corpus(DEMO_CORPUS).recordings)
     corpus = import_corpus(db, settings, Corpus(tuple(recordings), synthetic=True), "Benchmark")
     design = build_design({"template": "accent", "clips": {"per_listener": clips}})
-    service.open_study(db, settings, study := service.create(db, settings, corpus, design))
+    scoring.open_study(db, settings, study := service.create(db, settings, corpus, design))
 
     server, answered, outage = server or Server(folder), threading.Semaphore(0), (0.0, 0.0)
     listeners = [Listener(server.port, study) for _ in range(count)]

@@ -1,5 +1,5 @@
 // Sends every researcher's form without leaving its page, so that a failure loses no typing.
-// Sending one again is always safe: its key lets the server do it once (app/platform/web/once.py).
+// Sending one again is always safe: its key lets the server do it once (app/platform/web/idempotency.py).
 //
 // A form gets the event "unsent" when sending fails. The document gets "redrawn" when the
 // server's reply has replaced the page's content.

@@ -9,11 +9,12 @@ from sqlalchemy.orm import Session
 
 from app.accounts.orm import Origin, Pass, PassKind, Researcher, Token
 from app.platform.database import lock, now
-from app.platform.names import tidy_name
-from app.workflows.ledger.orm import UNRECORDED
+from app.platform.display_names import tidy_name
+from app.platform.ledger import UNRECORDED
+from app.platform.web.access import SIGN_IN_LIFETIME
 
 COOKIE = "isogloss_researcher"
-LIFETIME: dict[PassKind, timedelta] = {"link": timedelta(days=2), "cookie": timedelta(days=14)}
+LIFETIME: dict[PassKind, timedelta] = {"link": timedelta(days=2), "cookie": SIGN_IN_LIFETIME}
 _ACCEPTED = "origin of the key accepted for"
 
 

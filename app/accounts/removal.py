@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from app.accounts.orm import Origin, Pass, Researcher, Token
 from app.accounts.service import everyone
 from app.platform.database import commit_erasure, lock, now
-from app.platform.errors import ConflictError
+from app.platform.refusals import ConflictError
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session
 from app.accounts import keys, removal, service, sign_in
 from app.accounts.orm import Origin, Researcher, Token
 from app.platform.database import find
-from app.platform.web.dependencies import Db, SignedIn
-from app.platform.web.replies import page, see, site
+from app.platform.web.dependencies import Db
+from app.platform.web.replies import page, redirect, site
 from engine.core.errors import IsoglossError
 
 router = APIRouter(include_in_schema=False)
@@ -65,12 +65,14 @@ def show_account(request: Request, db: Db, saved: bool = False) -> Response:
 def save_account(
     request: Request,
     db: Db,
-    me: SignedIn,
     name: Typed = "",
     password: Typed = "",
     end_tokens: Typed = "",
 ) -> Response:
-    researcher, typed = find(db, Researcher, me.id), {"name": name, "end_tokens": end_tokens}
+    researcher, typed = (
+        find(db, Researcher, request.state.researcher.id),
+        {"name": name, "end_tokens": end_tokens},
+    )
     try:
         if password or end_tokens:
             service.require_strong(password)
@@ -81,16 +83,16 @@ def save_account(
     except IsoglossError as error:
         return _mend(request, db, "name", error, **typed)
     if not password:
-        return see("/account?saved=1")
+        return redirect("/account?saved=1")
     origin = _origin(request, db)
     service.set_password(db, researcher, password, origin=origin, end_tokens=bool(end_tokens))
     return sign_in.signed_in(request, db, researcher, "/account?saved=1")
 
 
 @router.post("/account/tokens")
-def create_token(request: Request, db: Db, me: SignedIn, token: Typed = "") -> Response:
+def create_token(request: Request, db: Db, token: Typed = "") -> Response:
     try:
-        secret = keys.create_token(db, me, token, _origin(request, db))
+        secret = keys.create_token(db, request.state.researcher, token, _origin(request, db))
     except IsoglossError as error:
         return _mend(request, db, "token", error, token=token)
     return _account(request, db, secret={"about": "Here is the token.", "text": secret})
@@ -100,7 +102,7 @@ def create_token(request: Request, db: Db, me: SignedIn, token: Typed = "") -> R
 def revoke_token(db: Db, token_id: int) -> Response:
     db.delete(find(db, Token, token_id))
     db.commit()
-    return see("/account#tokens")
+    return redirect("/account#tokens")
 
 
 @router.post("/account/colleagues")
@@ -118,9 +120,9 @@ def make_link(request: Request, db: Db, researcher_id: int) -> Response:
 
 
 @router.get("/account/colleagues/{researcher_id}/delete")
-def confirm_removal(request: Request, db: Db, me: SignedIn, researcher_id: int) -> Response:
+def confirm_removal(request: Request, db: Db, researcher_id: int) -> Response:
     colleague = find(db, Researcher, researcher_id)
-    removal.require_other(colleague, me)
+    removal.require_other(colleague, request.state.researcher)
     return page(
         request,
         "accounts/remove.html",
@@ -134,11 +136,10 @@ def confirm_removal(request: Request, db: Db, me: SignedIn, researcher_id: int) 
 def remove_colleague(
     request: Request,
     db: Db,
-    me: SignedIn,
     researcher_id: int,
     vouched_for: Annotated[list[int] | None, Form()] = None,
 ) -> Response:
     colleague = find(db, Researcher, researcher_id)
-    removal.require_other(colleague, me)
+    removal.require_other(colleague, request.state.researcher)
     removal.remove(db, colleague, own_origin=_origin(request, db), vouched_for=vouched_for or ())
-    return see("/account#colleagues")
+    return redirect("/account#colleagues")

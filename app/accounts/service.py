@@ -13,8 +13,8 @@ from sqlalchemy.orm import Session
 from app.accounts import keys
 from app.accounts.orm import Origin, Pass, Researcher, Token
 from app.platform.database import now
-from app.platform.errors import ConflictError, NotFoundError
-from app.platform.names import tidy_name
+from app.platform.display_names import tidy_name
+from app.platform.refusals import ConflictError, NotFoundError
 from engine.core.errors import IsoglossError
 
 FIRST_NAME = "researcher"

@@ -10,7 +10,8 @@ from app.accounts import keys, service
 from app.accounts.orm import Researcher
 from app.platform.web.access import Rate, public, rate_limited
 from app.platform.web.dependencies import Db
-from app.platform.web.replies import page, see, set_cookie
+from app.platform.web.error_replies import is_api
+from app.platform.web.replies import page, redirect, set_cookie
 
 ATTEMPTS_A_MINUTE = 10
 
@@ -18,9 +19,22 @@ router = APIRouter(include_in_schema=False)
 limited = rate_limited(Rate("sign-in", lambda settings: ATTEMPTS_A_MINUTE, failures_only=True))
 
 
+def identify(request: Request, db: Session) -> Researcher | None:
+    """The researcher who sent a request, or None.
+
+    A token is accepted only by the API, so it cannot be used to make accounts or more tokens.
+    """
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer" and is_api(request):
+        request.state.credential = token.strip()
+        return keys.token_holder(db, token.strip())
+    request.state.credential = cookie = request.cookies.get(keys.COOKIE, "")
+    return keys.holder(db, cookie, "cookie") if cookie else None
+
+
 def signed_in(request: Request, db: Session, researcher: Researcher, then: str) -> Response:
     """Give the browser its cookie and send it on, but never to another site."""
-    response = see(then if re.fullmatch(r"/(?![/\\])[!-~]*", then) else "/")
+    response = redirect(then if re.fullmatch(r"/(?![/\\])[!-~]*", then) else "/")
     cookie = keys.issue(db, researcher, "cookie")
     set_cookie(request, response, keys.COOKIE, cookie, keys.LIFETIME["cookie"])
     return response
@@ -68,6 +82,6 @@ def sign_in_with_link(request: Request, db: Db, secret: str) -> Response:
 @router.post("/sign-out")
 def sign_out(request: Request, db: Db) -> Response:
     keys.spend(db, request.cookies[keys.COOKIE], "cookie")
-    response = see("/sign-in")
+    response = redirect("/sign-in")
     response.delete_cookie(keys.COOKIE)
     return response

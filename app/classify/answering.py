@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from app.platform.errors import ConflictError
+from app.platform.refusals import ConflictError
 from app.platform.resources import DEMO_CORPUS
 from app.platform.settings import Settings
 from engine.core.errors import IsoglossError

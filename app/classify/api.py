@@ -8,8 +8,8 @@ from app.classify import service
 from app.classify.jobs import classify_later
 from app.classify.schemas import Classification, ClassificationJob, Submission
 from app.platform.database import find
-from app.platform.errors import NotFoundError
 from app.platform.jobs.orm import Job
+from app.platform.refusals import NotFoundError
 from app.platform.web.access import Rate, rate_limited, uploads
 from app.platform.web.api import api_router
 from app.platform.web.dependencies import AppSettings, Db

@@ -10,17 +10,17 @@ from sqlalchemy.orm import Session
 
 from app.classify.answering import QUEUED_SECONDS, Question, answer
 from app.experiments.models.orm import StoredModel
-from app.platform import folders
+from app.platform import storage
 from app.platform.database import now
 from app.platform.jobs.orm import Job
-from app.platform.jobs.service import Work, task
+from app.platform.jobs.service import JobContext, job_kind
 from app.platform.settings import Settings
 
 KEPT_FOR = timedelta(days=1)
 
 
-@task("classify")
-def classify_later(work: Work, folder: str) -> dict[str, Any]:
+@job_kind("classify")
+def classify_later(work: JobContext, folder: str) -> dict[str, Any]:
     place = work.settings.data_dir / folder
     try:
         question = Question(**json.loads((place / "question.json").read_bytes()))
@@ -30,14 +30,14 @@ def classify_later(work: Work, folder: str) -> dict[str, Any]:
         work.progress("Classifying", 0.0)
         return answer(work.settings, question, place / "audio", QUEUED_SECONDS)
     finally:
-        folders.remove(work.settings, folder)
+        storage.remove(work.settings, folder)
 
 
 def forget_finished(db: Session, settings: Settings) -> None:
     """Remove answers that are a day old, and any upload that a killed worker left."""
     ended = select(Job).where(Job.kind == classify_later.kind, Job.finished_at.is_not(None))
     for job in db.scalars(ended.where(Job.state != "done")):
-        folders.remove(settings, job.arguments["folder"])
+        storage.remove(settings, job.arguments["folder"])
     if old := db.scalars(ended.where(Job.finished_at < now() - KEPT_FOR)).all():
         db.execute(delete(Job).where(Job.id.in_([job.id for job in old])))
         db.commit()

@@ -18,10 +18,10 @@ from app.experiments.marks import mark_of_model
 from app.experiments.models import service as models
 from app.experiments.models.orm import StoredModel
 from app.experiments.orm import Experiment
-from app.platform import folders
+from app.platform import storage
 from app.platform.database import Database, find
 from app.platform.jobs.orm import Job
-from app.platform.process_pool import Aside
+from app.platform.process_pool import ProcessPool
 from app.platform.settings import Settings
 from engine.core.errors import IsoglossError
 from engine.core.names import name_key
@@ -32,15 +32,15 @@ MAX_BYTES_IN_MEMORY = 32 * 2**20
 async def classify_now(request: Request, submission: Submission) -> Classification:
     """While it waits, this holds no thread and no connection that a listener might need."""
     database: Database = request.app.state.database
-    aside: Aside = request.app.state.aside
+    pool: ProcessPool = request.app.state.analysis_pool
 
     def ask() -> Question:
         with database.session() as db:
             return _question(db, submission)
 
     question = await run_in_threadpool(ask)
-    async with aside.turn, _handed_over(database.settings, submission.audio) as source:
-        found = await aside.run(answer, database.settings, question, source, WAITING_SECONDS)
+    async with pool.upload_slots, _handed_over(database.settings, submission.audio) as source:
+        found = await pool.run(answer, database.settings, question, source, WAITING_SECONDS)
     return Classification.model_validate(found)
 
 
@@ -50,7 +50,7 @@ async def _handed_over(settings: Settings, upload: UploadFile) -> AsyncIterator[
     if (upload.size or 0) <= MAX_BYTES_IN_MEMORY:
         yield await upload.read()
         return
-    with folders.new_folder(settings, "pending") as folder:
+    with storage.new_folder(settings, "pending") as folder:
         yield await run_in_threadpool(_save, upload, folder)
         await run_in_threadpool(shutil.rmtree, folder)
 
@@ -64,10 +64,10 @@ def _save(upload: UploadFile, folder: Path) -> Path:
 def queue(db: Session, settings: Settings, submission: Submission) -> Job:
     """The upload is on disk until its job ends."""
     question = _question(db, submission)
-    with folders.new_folder(settings, "pending") as folder:
+    with storage.new_folder(settings, "pending") as folder:
         _save(submission.audio, folder)
         (folder / "question.json").write_text(json.dumps(asdict(question)))
-        job = classify_later.enqueue(db, folder=folders.stored(settings, folder))
+        job = classify_later.enqueue(db, folder=storage.relative_path(settings, folder))
         db.commit()
     return job
 

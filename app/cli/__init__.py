@@ -41,11 +41,11 @@ class _Commands(TyperGroup):
         except Exception as error:
             from sqlalchemy.exc import OperationalError
 
-            from app.platform.failure_messages import describe
+            from app.platform.outages import describe_outage
 
             if not isinstance(error, OperationalError):
                 raise
-            typer.echo(f"Error: {describe(error)}", err=True)
+            typer.echo(f"Error: {describe_outage(error)}", err=True)
             raise typer.Exit(1) from None
 
 

@@ -10,7 +10,7 @@ from engine.core.progress_bar import progress_bar
 
 if TYPE_CHECKING:
     from app.workflows.backup.service import Contents
-    from app.workflows.ledger.applying import Applied
+    from app.workflows.ledger.replay import Applied
 
 
 def backup(

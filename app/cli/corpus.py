@@ -8,7 +8,7 @@ import typer
 
 from app.cli.corpus_summary import list_counts, list_findings
 from app.cli.options import AsJson, CorpusPath, PerSpeaker, reads_corpus
-from app.platform.names import corpus_name
+from app.platform.display_names import corpus_name
 from engine.core.errors import IsoglossError
 from engine.core.progress_bar import progress_bar
 from engine.corpus.manifest_options import ManifestOptions

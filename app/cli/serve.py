@@ -53,7 +53,7 @@ def worker(
                 f"No worker on this host has polled its queues in {STALE_SECONDS} s."
             )
         return
-    from app.platform.jobs.worker import work
+    from app.workflows.worker import work
 
     log_to_terminal()
     typer.echo(f"Running jobs, with data in {settings.data_dir}")

@@ -109,12 +109,12 @@ def list_studies() -> None:
 @group.command("open")
 def open_study(number: Number, port: ServerPort = 8000) -> None:
     """Make the clips, freeze the design, and print the listeners' link."""
-    from app.studies import service
     from app.studies.listeners import recruitment
+    from app.workflows import scoring
 
     with _study(number) as (db, settings, study):
         with progress_bar() as progress:
-            service.open_study(db, settings, study, progress)
+            scoring.open_study(db, settings, study, progress)
         link = recruitment.entry_link(study, settings.site(port))
         typer.echo(link or f"Make its links with: isogloss study invite {number} --count N")
 

@@ -12,11 +12,11 @@ from app.comparison.schemas import ComparisonReply, UploadedReply
 from app.comparison.uploads import pending, receiving
 from app.comparison.uploads.stored import delete_upload
 from app.platform.database import find
-from app.platform.reporter import Reporting
 from app.platform.web import access
-from app.platform.web.api import Page, Paging, api_router, file_of
-from app.platform.web.choices import ApiColumns, ApiRows
+from app.platform.web.api import Page, Paging, api_router, file_reply
+from app.platform.web.column_choices import ApiColumns, ApiRows
 from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.report_runner import Reports
 from engine.formats.tables.mapping import ColumnMapping
 
 Chosen = Annotated[QueryFilters, Query()]
@@ -26,30 +26,28 @@ router = api_router("Comparisons")
 
 takes_tables = access.uploads(lambda settings: receiving.MAX_MB)
 
-_FILES: dict[str, Any] = file_of("text/html")
+_FILES: dict[str, Any] = file_reply("text/html")
 _FILES["responses"][200]["content"] |= {"application/zip": {}, "text/plain": {}, "text/csv": {}}
 
 
 async def _statistics(
-    reporter: Reporting, compare: views.Compare, number: int, filters: QueryFilters
+    reports: Reports, compare: views.Compare, number: int, filters: QueryFilters
 ) -> ComparisonReply:
-    found, _ = await reporter.run(views.file, compare, number, filters, "comparison.json")
+    found, _ = await reports.run(views.file, compare, number, filters, "comparison.json")
     return ComparisonReply.model_validate_json(found)
 
 
 @router.get("/studies/{study_id}/comparison")
-async def get_study_comparison(
-    reporter: Reporting, study_id: int, filters: Chosen
-) -> ComparisonReply:
+async def get_study_comparison(reports: Reports, study_id: int, filters: Chosen) -> ComparisonReply:
     """Every statistic of the study's listeners beside its systems, as in comparison.json."""
-    return await _statistics(reporter, service.compare_study, study_id, filters)
+    return await _statistics(reports, service.compare_study, study_id, filters)
 
 
 @router.get("/studies/{study_id}/comparison/{name}", **_FILES)
 async def get_study_comparison_file(
-    reporter: Reporting, study_id: int, name: FileName, filters: Chosen
+    reports: Reports, study_id: int, name: FileName, filters: Chosen
 ) -> Response:
-    return await reporter.named_file(views.file, service.compare_study, study_id, filters, name)
+    return await reports.named_file(views.file, service.compare_study, study_id, filters, name)
 
 
 @router.get("/comparisons")
@@ -64,7 +62,7 @@ def list_comparisons(db: Db, paging: Paging) -> Page[UploadedReply]:
 def upload_comparison(
     db: Db,
     settings: AppSettings,
-    reporter: Reporting,
+    reports: Reports,
     judgements: list[UploadFile],
     scores: UploadFile | None = None,
     experiment: Annotated[
@@ -81,25 +79,23 @@ def upload_comparison(
     """Send the judgements as one file, several files or a zip."""
     mapping = ColumnMapping.from_options(column, rows, code)
     machine = receiving.machine_of(db, scores, experiment)
-    received = pending.receive(db, settings, reporter, judgements, machine, name)
+    received = pending.receive(db, settings, reports, judgements, machine, name)
     with pending.discarded_on_error(db, settings, received):
         pending.choose(db, received, mapping)
-        stored = pending.confirm(db, settings, reporter, received)
+        stored = pending.confirm(db, settings, reports, received)
     return UploadedReply.model_validate(stored)
 
 
 @router.get("/comparisons/{comparison_id}")
-async def get_comparison(
-    reporter: Reporting, comparison_id: int, filters: Chosen
-) -> ComparisonReply:
-    return await _statistics(reporter, service.compare_upload, comparison_id, filters)
+async def get_comparison(reports: Reports, comparison_id: int, filters: Chosen) -> ComparisonReply:
+    return await _statistics(reports, service.compare_upload, comparison_id, filters)
 
 
 @router.get("/comparisons/{comparison_id}/{name}", **_FILES)
 async def get_comparison_file(
-    reporter: Reporting, comparison_id: int, name: FileName, filters: Chosen
+    reports: Reports, comparison_id: int, name: FileName, filters: Chosen
 ) -> Response:
-    return await reporter.named_file(
+    return await reports.named_file(
         views.file, service.compare_upload, comparison_id, filters, name
     )
 

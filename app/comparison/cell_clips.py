@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.comparison.filters import Selection
-from app.platform.errors import NotFoundError
+from app.platform.refusals import NotFoundError
 from engine.comparison.evidence import Clip
 from engine.core.wording import counted
 from engine.reports.comparison.matrices import BY_JUDGEMENT

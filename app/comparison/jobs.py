@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 from app.experiments import service as experiments
 from app.experiments.orm import Experiment
 from app.platform.database import find, lock
-from app.platform.errors import ConflictError
-from app.platform.jobs.service import Work, task
+from app.platform.jobs.service import JobContext, job_kind
+from app.platform.refusals import ConflictError
 from app.studies.clips import clips_of
 from app.studies.orm import Scoring, StoredClip, Study
 
@@ -32,8 +32,8 @@ def begin_scoring(db: Session, study: Study, experiment: Experiment) -> Scoring:
     return scoring
 
 
-@task("score-clips", lane="long")
-def score_clips(work: Work, scoring_id: int) -> None:
+@job_kind("score-clips", lane="long")
+def score_clips(work: JobContext, scoring_id: int) -> None:
     from app.comparison.judging import judge_clips
 
     db = work.db
@@ -70,22 +70,3 @@ def _about(results: dict[str, Any]) -> dict[str, Any]:
         "protocol": results["protocol"]["description"],
         "seed": results["seed"],
     }
-
-
-def score_new_study(db: Session, study: Study) -> None:
-    """By its own experiment or else the latest, if there is one. The caller commits."""
-    finished = experiments.finished(db, study.corpus_id)
-    chosen = [each for each in finished if each.id == study.experiment_id] or finished
-    if chosen:
-        begin_scoring(db, study, chosen[0])
-
-
-def score_waiting_studies(db: Session, experiment: Experiment) -> None:
-    """Those that have no machine yet. The caller commits."""
-    waiting = select(Study).where(
-        Study.corpus_id == experiment.corpus_id,
-        Study.status != "draft",
-        Study.id.not_in(select(Scoring.study_id)),
-    )
-    for study in db.scalars(waiting).all():
-        begin_scoring(db, study, experiment)

@@ -8,7 +8,7 @@ from typing import Any
 from app.corpora.service import as_recording
 from app.experiments.orm import Experiment
 from app.experiments.service import folder_of
-from app.platform.jobs.service import Work
+from app.platform.jobs.service import JobContext
 from app.platform.settings import Settings
 from app.studies.clips import clip_audio
 from app.studies.orm import ClipScore, StoredClip
@@ -23,7 +23,7 @@ _TOGETHER = 8
 
 
 def judge_clips(
-    work: Work,
+    work: JobContext,
     experiment: Experiment,
     results: dict[str, Any],
     clips: Sequence[StoredClip],

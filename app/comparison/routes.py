@@ -14,11 +14,11 @@ from app.comparison.service import version
 from app.comparison.uploads import stored
 from app.experiments.orm import Experiment
 from app.platform.database import find
-from app.platform.errors import NotFoundError
-from app.platform.names import shown_name
-from app.platform.reporter import Reporting
+from app.platform.display_names import shown_name
+from app.platform.refusals import NotFoundError
 from app.platform.web.dependencies import AppSettings, Db
-from app.platform.web.replies import page, see
+from app.platform.web.replies import page, redirect
+from app.platform.web.report_runner import Reports
 from app.studies.clips import clip_path
 from app.studies.orm import StoredClip, Study
 
@@ -27,8 +27,8 @@ pages.include_router(upload_routes.router)
 
 
 @pages.get("/comparisons/{number}")
-async def show_upload(reporter: Reporting, number: int, filters: Chosen) -> Response:
-    return await reporter.page("comparison/upload.html", views.upload, number, filters)
+async def show_upload(reports: Reports, number: int, filters: Chosen) -> Response:
+    return await reports.page("comparison/upload.html", views.upload, number, filters)
 
 
 @pages.get("/comparisons/{number}/delete")
@@ -46,12 +46,12 @@ def confirm_deleting(request: Request, db: Db, number: int) -> Response:
 @pages.post("/comparisons/{number}/delete")
 def delete_comparison(db: Db, settings: AppSettings, number: int) -> Response:
     stored.delete_upload(db, settings, find(db, StoredComparison, number))
-    return see("/comparisons")
+    return redirect("/comparisons")
 
 
 @pages.get("/studies/{number}/comparison")
-async def show_study(reporter: Reporting, number: int, filters: Chosen) -> Response:
-    return await reporter.page("comparison/study.html", views.study, number, filters)
+async def show_study(reports: Reports, number: int, filters: Chosen) -> Response:
+    return await reports.page("comparison/study.html", views.study, number, filters)
 
 
 @pages.get("/studies/{number}/comparison/version")
@@ -63,7 +63,7 @@ def study_version(db: Db, number: int) -> Response:
 def score_clips(db: Db, number: int, experiment: Annotated[int, Form()]) -> Response:
     begin_scoring(db, find(db, Study, number), find(db, Experiment, experiment))
     db.commit()
-    return see(f"/studies/{number}/comparison?experiment={experiment}")
+    return redirect(f"/studies/{number}/comparison?experiment={experiment}")
 
 
 @pages.get("/studies/{number}/comparison/sounds/{clip_id}")
@@ -77,20 +77,20 @@ def _add_parts(prefix: str, compare: views.Compare) -> None:
     """What both kinds of dashboard have under their address."""
 
     @pages.get(prefix + "/figures")
-    async def figures(reporter: Reporting, number: int, filters: Chosen) -> Response:
-        return await reporter.page(
+    async def figures(reports: Reports, number: int, filters: Chosen) -> Response:
+        return await reports.page(
             "comparison/figures.html", views.figures, compare, number, filters
         )
 
     @pages.get(prefix + "/clips")
     async def clips(
-        reporter: Reporting, number: int, chosen: Annotated[Selection, Query()]
+        reports: Reports, number: int, chosen: Annotated[Selection, Query()]
     ) -> Response:
-        return await reporter.page("comparison/clips.html", views.clips, compare, number, chosen)
+        return await reports.page("comparison/clips.html", views.clips, compare, number, chosen)
 
     @pages.get(prefix + "/{name}")
-    async def file(reporter: Reporting, number: int, name: str, filters: Chosen) -> Response:
-        return await reporter.named_file(views.file, compare, number, filters, name)
+    async def file(reports: Reports, number: int, name: str, filters: Chosen) -> Response:
+        return await reports.named_file(views.file, compare, number, filters, name)
 
 
 _add_parts("/studies/{number}/comparison", service.compare_study)

@@ -9,7 +9,7 @@ from app.comparison.orm import StoredComparison
 from app.comparison.uploads.stored import of_upload
 from app.experiments.orm import Experiment
 from app.platform.database import find
-from app.platform.errors import NotFoundError
+from app.platform.refusals import NotFoundError
 from app.platform.settings import Settings
 from app.studies.listeners.orm import Answer, Listener, Trial, real_listeners
 from app.studies.listeners.service import count_erased

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.comparison import methods
 from app.experiments.orm import Experiment
 from app.platform.database import find
-from app.platform.names import shown_name
+from app.platform.display_names import shown_name
 from app.studies.clips import clips_of
 from app.studies.design.schema import Design
 from app.studies.listeners import judgements as study_judgements

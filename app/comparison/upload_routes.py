@@ -11,11 +11,11 @@ from app.comparison import api
 from app.comparison.orm import PendingComparison, StoredComparison
 from app.comparison.uploads import pending, receiving
 from app.experiments.orm import Experiment
-from app.platform.advice import without_options
-from app.platform.reporter import Reporter, Reporting
-from app.platform.web.choices import SentChoices
+from app.platform.rewording import without_options
+from app.platform.web.column_choices import SentChoices
 from app.platform.web.dependencies import AppSettings, Db
-from app.platform.web.replies import page, see
+from app.platform.web.replies import page, redirect
+from app.platform.web.report_runner import ReportRunner, Reports
 from app.studies.orm import Study
 from engine.core.errors import IsoglossError
 from engine.core.names import column_key
@@ -35,7 +35,7 @@ def upload_tables(
     request: Request,
     db: Db,
     settings: AppSettings,
-    reporter: Reporting,
+    reports: Reports,
     judgements: list[UploadFile],
     scores: UploadFile | None = None,
     experiment: Annotated[int | None, Form()] = None,
@@ -43,27 +43,27 @@ def upload_tables(
 ) -> Response:
     try:
         machine = receiving.machine_of(db, scores, experiment)
-        received = pending.receive(db, settings, reporter, judgements, machine, name)
+        received = pending.receive(db, settings, reports, judgements, machine, name)
         with pending.discarded_on_error(db, settings, received):
-            preview, _ = pending.preview(reporter, received)
+            preview, _ = pending.preview(reports, received)
     except IsoglossError as error:
         db.rollback()
         return _list(request, db, without_options(str(error)), name, experiment)
     if _needs_no_guess(preview):
         with suppress(IsoglossError):  # Confirming the step gives the same message.
-            return see(f"/comparisons/{pending.confirm(db, settings, reporter, received).id}")
-    return see(f"/comparisons/uploads/{received.id}")
+            return redirect(f"/comparisons/{pending.confirm(db, settings, reports, received).id}")
+    return redirect(f"/comparisons/uploads/{received.id}")
 
 
 @router.get("/uploads/{number}")
-def show_step(request: Request, db: Db, reporter: Reporting, number: int) -> Response:
-    return _step(request, reporter, pending.find_waiting(db, number))
+def show_step(request: Request, db: Db, reports: Reports, number: int) -> Response:
+    return _step(request, reports, pending.find_waiting(db, number))
 
 
 @router.post("/uploads/{number}/preview")
 def save_choices(db: Db, number: int, choices: SentChoices) -> Response:
     pending.choose(db, pending.find_waiting(db, number), choices.mapping)
-    return see(f"/comparisons/uploads/{number}")
+    return redirect(f"/comparisons/uploads/{number}")
 
 
 @router.post("/uploads/{number}/confirm")
@@ -71,7 +71,7 @@ def confirm_choices(
     request: Request,
     db: Db,
     settings: AppSettings,
-    reporter: Reporting,
+    reports: Reports,
     number: int,
     choices: SentChoices,
 ) -> Response:
@@ -80,20 +80,20 @@ def confirm_choices(
     pending.choose(db, received, after)
     try:
         changed = (before.columns, before.rows) != (after.columns, after.rows)
-        if changed and not choices.cover(pending.preview(reporter, received)[0].mapping):
+        if changed and not choices.cover(pending.preview(reports, received)[0].mapping):
             raise IsoglossError(
                 "Your choice has changed our other guesses. Check them, and compare."
             )
-        return see(f"/comparisons/{pending.confirm(db, settings, reporter, received).id}")
+        return redirect(f"/comparisons/{pending.confirm(db, settings, reports, received).id}")
     except IsoglossError as error:
         db.rollback()
-        return _step(request, reporter, pending.find_waiting(db, number), str(error))
+        return _step(request, reports, pending.find_waiting(db, number), str(error))
 
 
 @router.post("/uploads/{number}/discard")
 def discard_upload(db: Db, settings: AppSettings, number: int) -> Response:
     pending.discard(db, settings, pending.find_waiting(db, number).id)
-    return see("/comparisons")
+    return redirect("/comparisons")
 
 
 def _needs_no_guess(preview: TablePreview) -> bool:
@@ -103,10 +103,10 @@ def _needs_no_guess(preview: TablePreview) -> bool:
 
 
 def _step(
-    request: Request, reporter: Reporter, received: PendingComparison, problem: str = ""
+    request: Request, reports: ReportRunner, received: PendingComparison, problem: str = ""
 ) -> Response:
     try:
-        preview, recordings = pending.preview(reporter, received)
+        preview, recordings = pending.preview(reports, received)
     except IsoglossError as error:  # Such as too many rows, once a filter has been removed.
         preview, recordings, problem = None, [], str(error)
     return page(

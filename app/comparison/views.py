@@ -4,17 +4,16 @@ import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
-from sqlalchemy.orm import Session, configure_mappers
+from sqlalchemy.orm import Session
 
 from app.comparison import service
 from app.comparison.filters import Selection, choices
 from app.comparison.service import version
 from app.experiments.service import finished
-from app.platform import discovery
 from app.platform.database import find
 from app.platform.pages import environment
-from app.platform.reporter import Context
 from app.platform.settings import Settings
+from app.platform.web.report_runner import Context
 from app.studies.orm import Study, scorings_of
 from engine.reports.comparison.filters import Filters
 
@@ -73,8 +72,6 @@ def warm_up() -> None:
     """Import and compile what the first dashboard would otherwise wait for."""
     import app.comparison.study_evidence  # noqa: F401
 
-    discovery.load("orm")
-    configure_mappers()
     for template in environment.list_templates():
         environment.get_template(template)
     gc.freeze()  # Or a quarter of each page's time goes on collections that walk the modules.

@@ -10,14 +10,12 @@ from sqlalchemy.orm import Session
 from app.corpora import service, uploads
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
 from app.corpora.playback import playable
-from app.corpora.schemas import CorpusReply, Erased, RecordingReply, UploadReply
+from app.corpora.schemas import CorpusReply, RecordingReply, UploadReply
 from app.platform.database import find
 from app.platform.web import access
-from app.platform.web.api import Page, Paging, api_router, file_of
-from app.platform.web.choices import ApiColumns, ApiRows
+from app.platform.web.api import Page, Paging, api_router, file_reply
+from app.platform.web.column_choices import ApiColumns, ApiRows
 from app.platform.web.dependencies import AppSettings, Db
-from app.workflows.erasure import speakers
-from app.workflows.renaming.service import NewName, rename
 from engine.corpus.manifest_options import ManifestOptions
 from engine.formats.tables.mapping import ColumnMapping
 
@@ -41,45 +39,13 @@ def get_corpus(db: Db, corpus_id: int) -> CorpusReply:
     return _described(db, find(db, StoredCorpus, corpus_id))
 
 
-@router.patch("/corpora/{corpus_id}")
-def rename_corpus(db: Db, corpus_id: int, wanted: NewName) -> CorpusReply:
-    corpus = find(db, StoredCorpus, corpus_id)
-    rename(db, corpus, wanted.name)
-    return _described(db, corpus)
-
-
-@router.delete("/corpora/{corpus_id}", status_code=204)
-def delete_corpus(db: Db, settings: AppSettings, corpus_id: int) -> None:
-    """Its experiments, models, studies and judgements go with it."""
-    speakers.delete_corpus(db, settings, find(db, StoredCorpus, corpus_id))
-
-
 @router.get("/corpora/{corpus_id}/recordings")
 def list_recordings(db: Db, paging: Paging, corpus_id: int) -> Page[RecordingReply]:
     query = select(StoredRecording).filter_by(corpus_id=find(db, StoredCorpus, corpus_id).id)
     return paging.of(db, query.order_by(StoredRecording.id), RecordingReply.model_validate)
 
 
-@router.delete("/corpora/{corpus_id}/recordings")
-def erase_speaker(db: Db, settings: AppSettings, corpus_id: int, speaker: str) -> Erased:
-    """Erase one speaker's recordings, cached features, clips and the judgements of those."""
-    found = speakers.erase_speaker(db, settings, find(db, StoredCorpus, corpus_id), speaker)
-    return Erased(
-        recordings=len(found.recordings),
-        clips=len(found.clips),
-        models=[model.id for model in found.models],
-        experiments=[experiment.id for experiment in found.experiments],
-        tested_experiments=[experiment.id for experiment in found.only_tested],
-        damaged_experiments=[one.id for one, use in found.uses.items() if use.damaged],
-        corpora=[corpus.id for corpus in found.elsewhere],
-        comparisons=[comparison.id for comparison in found.comparisons],
-        deleted_comparisons=[comparison.id for comparison in found.tables.deleted],
-        discarded_uploads=[upload.id for upload in found.uploads],
-        unchecked_uploads=[upload.id for upload in found.unchecked],
-    )
-
-
-@router.get("/recordings/{recording_id}/audio", **file_of("audio/wav"))
+@router.get("/recordings/{recording_id}/audio", **file_reply("audio/wav"))
 def get_audio(db: Db, settings: AppSettings, recording_id: int) -> Response:
     """As 16-bit WAV."""
     recording = service.as_recording(find(db, StoredRecording, recording_id), settings)

@@ -10,8 +10,8 @@ import soundfile
 from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredCorpus, StoredRecording
-from app.platform import folders
-from app.platform.names import tidy_name
+from app.platform import storage
+from app.platform.display_names import tidy_name
 from app.platform.settings import Settings
 from engine.core.progress import Progress, no_progress
 from engine.corpus.recording import Corpus, Recording
@@ -28,15 +28,15 @@ def import_corpus(
     before_commit: Callable[[StoredCorpus], None] = lambda stored: None,
 ) -> StoredCorpus:
     name = tidy_name(name, "the corpus")
-    with folders.new_folder(settings, "corpora") as folder:
+    with storage.new_folder(settings, "corpora") as folder:
         rows: list[StoredRecording] = []
         for recording in sorted(corpus.recordings, key=lambda r: (r.path, r.id)):
             rows.append(_copy(recording, folder / str(len(rows) + 1), settings))
             progress("Copying recordings", len(rows) / len(corpus.recordings))
-        folders.flush(folder)
+        storage.sync_folder(folder)
         stored = StoredCorpus(
             name=name,
-            folder=folders.stored(settings, folder),
+            folder=storage.relative_path(settings, folder),
             digest=corpus.digest,
             labels=list(corpus.labels),
             synthetic=corpus.synthetic,
@@ -56,7 +56,7 @@ def _copy(recording: Recording, stem: Path, settings: Settings) -> StoredRecordi
     alignment = _copy_alignment(recording, stem)
     return StoredRecording(
         name=recording.id,
-        file=folders.stored(settings, _copy_audio(recording, stem)),
+        file=storage.relative_path(settings, _copy_audio(recording, stem)),
         speaker=recording.speaker,
         label=recording.label,
         digest=recording.digest,
@@ -64,7 +64,7 @@ def _copy(recording: Recording, stem: Path, settings: Settings) -> StoredRecordi
         sex=recording.sex,
         age=recording.age,
         transcript=recording.transcript,
-        alignment=alignment and folders.stored(settings, alignment),
+        alignment=alignment and storage.relative_path(settings, alignment),
         split=recording.split,
         details=dict(recording.metadata),
     )

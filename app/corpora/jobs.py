@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from app.corpora.balance import balance
 from app.corpora.importing import import_corpus
-from app.corpora.offer import Offer
 from app.corpora.orm import StoredCorpus, Upload
 from app.corpora.unpacking import unpack
-from app.platform import folders
-from app.platform.advice import without_options
+from app.corpora.upload_preview import Offer
+from app.platform import storage
 from app.platform.database import find, lock
-from app.platform.jobs.service import CancelledError, Work, task
+from app.platform.jobs.service import CancelledError, JobContext, job_kind
+from app.platform.rewording import without_options
 from engine.analysis.cache import forget
 from engine.core.errors import IsoglossError
 from engine.core.progress import part_of
@@ -30,8 +30,8 @@ UNPACKED = "corpus"
 _MOST_PROBLEMS = 1000
 
 
-@task("check-upload")
-def check_upload(work: Work, upload_id: int, keep_files: bool = False) -> None:
+@job_kind("check-upload")
+def check_upload(work: JobContext, upload_id: int, keep_files: bool = False) -> None:
     from engine.corpus.check import CorpusCheck
 
     db, settings = work.db, work.settings
@@ -53,16 +53,16 @@ def check_upload(work: Work, upload_id: int, keep_files: bool = False) -> None:
     spent = None
     if check.problems and not keep_files:
         spent, upload.folder, upload.choices = upload.folder, "", None
-    folders.commit_and_remove(db, settings, [spent])
+    storage.commit_and_remove(db, settings, [spent])
 
 
-def _unpack_once(work: Work, folder: str) -> None:
+def _unpack_once(work: JobContext, folder: str) -> None:
     """The zip is removed only when all its files are there."""
     settings, unpacked = work.settings, f"{folder}/{UNPACKED}"
     archive = settings.data_dir / folder / ARCHIVE
     if not archive.exists() and (settings.data_dir / unpacked).exists():
         return
-    folders.remove(settings, unpacked)  # From a run that was stopped.
+    storage.remove(settings, unpacked)  # From a run that was stopped.
     try:
         unpack(
             archive,
@@ -71,12 +71,12 @@ def _unpack_once(work: Work, folder: str) -> None:
             progress=part_of(work.progress, 0, 2),
         )
     except (CancelledError, OSError):  # It was discarded, or there is no room for it.
-        folders.remove(settings, unpacked)
+        storage.remove(settings, unpacked)
         raise
     archive.unlink()
 
 
-def _check(work: Work, folder: Path, options: ManifestOptions) -> "CorpusCheck":
+def _check(work: JobContext, folder: Path, options: ManifestOptions) -> "CorpusCheck":
     """The preview is saved first, for a researcher who stops a long check to take fewer rows."""
     from engine.corpus.check import check_manifest
     from engine.corpus.manifest import preview_corpus
@@ -94,8 +94,8 @@ def _check(work: Work, folder: Path, options: ManifestOptions) -> "CorpusCheck":
     return check
 
 
-@task("import-upload")
-def import_upload(work: Work, upload_id: int) -> None:
+@job_kind("import-upload")
+def import_upload(work: JobContext, upload_id: int) -> None:
     from engine.corpus.check import load_corpus
 
     db, settings = work.db, work.settings
@@ -111,13 +111,13 @@ def import_upload(work: Work, upload_id: int) -> None:
     progress = part_of(work.progress, 0, 2)
     corpus = load_corpus(unpacked, options=upload.options, confined=True, progress=progress)
     corpus = replace(corpus, notes=tuple(map(without_options, corpus.notes)))
-    with folders.removing(settings, [upload.folder]):
+    with storage.removing(settings, [upload.folder]):
         progress = part_of(work.progress, 1, 2)
         import_corpus(db, settings, corpus, upload.name, progress=progress, before_commit=adopt)
 
 
-@task("clear-cache", lane="long")
-def clear_cache(work: Work, digests: list[str]) -> None:
+@job_kind("clear-cache", lane="long")
+def clear_cache(work: JobContext, digests: list[str]) -> None:
     """It waits behind any experiment, which may have cached something more before it stopped."""
     for digest in digests:
         forget(work.settings.cache_dir, digest)

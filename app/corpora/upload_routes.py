@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response, UploadFile
 
 from app.corpora import api, uploads
-from app.corpora.offer import Offer
 from app.corpora.orm import Upload
+from app.corpora.upload_preview import Offer
 from app.platform.database import find
-from app.platform.web.choices import SentChoices
+from app.platform.web.column_choices import SentChoices
 from app.platform.web.dependencies import AppSettings, Db
-from app.platform.web.replies import page, see
+from app.platform.web.replies import page, redirect
 from engine.corpus.manifest_options import NO_OPTIONS, ManifestOptions
 
 router = APIRouter(prefix="/corpora/uploads")
@@ -22,14 +22,14 @@ def upload_corpus(
     db: Db, settings: AppSettings, archive: UploadFile, name: Annotated[str, Form()] = ""
 ) -> Response:
     upload = uploads.receive(db, settings, archive, name, NO_OPTIONS, keep_files=True)
-    return see(f"/corpora/uploads/{upload.id}")
+    return redirect(f"/corpora/uploads/{upload.id}")
 
 
 @router.get("/{upload_id}")
 def show_upload(request: Request, db: Db, settings: AppSettings, upload_id: int) -> Response:
     upload = find(db, Upload, upload_id)
     if upload.corpus_id:
-        return see(f"/corpora/{upload.corpus_id}")
+        return redirect(f"/corpora/{upload.corpus_id}")
     return page(
         request,
         "corpora/upload.html",
@@ -56,22 +56,22 @@ def save_choices(
         uploads.accept(db, upload)
     else:
         uploads.check_again(db, upload, options)
-    return see(f"/corpora/uploads/{upload_id}")
+    return redirect(f"/corpora/uploads/{upload_id}")
 
 
 @router.post("/{upload_id}/stop")
 def stop_checking(db: Db, upload_id: int) -> Response:
     uploads.stop_checking(db, find(db, Upload, upload_id))
-    return see(f"/corpora/uploads/{upload_id}")
+    return redirect(f"/corpora/uploads/{upload_id}")
 
 
 @router.post("/{upload_id}/import")
 def import_upload(db: Db, upload_id: int) -> Response:
     uploads.accept(db, find(db, Upload, upload_id))
-    return see(f"/corpora/uploads/{upload_id}")
+    return redirect(f"/corpora/uploads/{upload_id}")
 
 
 @router.post("/{upload_id}/discard")
 def discard_upload(db: Db, settings: AppSettings, upload_id: int) -> Response:
     uploads.discard(db, settings, find(db, Upload, upload_id))
-    return see("/corpora")
+    return redirect("/corpora")

@@ -10,12 +10,12 @@ from sqlalchemy.orm import Session
 
 from app.corpora.jobs import ARCHIVE, DIGESTS, check_upload, import_upload
 from app.corpora.orm import Upload
-from app.platform import folders
+from app.platform import storage
 from app.platform.database import lock, now
-from app.platform.errors import ConflictError, NotFoundError
+from app.platform.display_names import upload_name
 from app.platform.jobs.orm import Job
 from app.platform.jobs.service import cancel
-from app.platform.names import upload_name
+from app.platform.refusals import ConflictError, NotFoundError
 from app.platform.settings import Settings
 from engine.corpus.manifest_options import ManifestOptions
 
@@ -34,10 +34,10 @@ def receive(
 ) -> Upload:
     """With `keep_files`, one that has problems can be checked again with other options."""
     name = upload_name(name, archive.filename, "the corpus")
-    with folders.new_folder(settings, "uploads") as folder:
+    with storage.new_folder(settings, "uploads") as folder:
         with (folder / ARCHIVE).open("wb") as file:
             shutil.copyfileobj(archive.file, file)
-        upload = Upload(name=name, folder=folders.stored(settings, folder), options=options)
+        upload = Upload(name=name, folder=storage.relative_path(settings, folder), options=options)
         db.add(upload)
         db.flush()
         upload.job = check_upload.enqueue(db, upload_id=upload.id, keep_files=keep_files)
@@ -85,7 +85,7 @@ def discard(db: Session, settings: Settings, upload: Upload) -> None:
     lock(db, upload)
     cancel(db, upload.job)
     db.delete(upload)
-    folders.commit_and_remove(db, settings, [upload.folder])
+    storage.commit_and_remove(db, settings, [upload.folder])
 
 
 def discard_expired(db: Session, settings: Settings) -> None:

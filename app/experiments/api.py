@@ -12,13 +12,12 @@ from app.experiments import service, views
 from app.experiments.marks import ErasureMark, mark_of_figures
 from app.experiments.orm import Experiment
 from app.platform.database import MAX_ID, find
+from app.platform.display_names import shown_name
 from app.platform.jobs.routes import JobReply
-from app.platform.names import shown_name
-from app.platform.reporter import Reporting
-from app.platform.web.api import Page, Paging, Reply, api_router, file_of
+from app.platform.web.api import Page, Paging, Reply, api_router, file_reply
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import download
-from app.workflows.renaming.service import NewName, rename
+from app.platform.web.report_runner import Reports
 
 router = api_router("Experiments")
 
@@ -100,25 +99,11 @@ def get_experiment(db: Db, experiment_id: int) -> Any:
     return find(db, Experiment, experiment_id)
 
 
-@router.patch("/experiments/{experiment_id}", response_model=ExperimentReply)
-def rename_experiment(db: Db, experiment_id: int, wanted: NewName) -> Any:
-    """Its model keeps its own name."""
-    experiment = find(db, Experiment, experiment_id)
-    rename(db, experiment, wanted.name)
-    return experiment
-
-
 @router.post("/experiments/{experiment_id}/cancel", response_model=ExperimentReply)
 def cancel_experiment(db: Db, experiment_id: int) -> Any:
     experiment = find(db, Experiment, experiment_id)
     service.stop(db, experiment)
     return experiment
-
-
-@router.delete("/experiments/{experiment_id}", status_code=204)
-def delete_experiment(db: Db, settings: AppSettings, experiment_id: int) -> None:
-    """Its model, and its scores of any study's clips, go with it."""
-    service.delete(db, settings, find(db, Experiment, experiment_id))
 
 
 @router.get("/experiments/{experiment_id}/results.json", response_model=Results)
@@ -127,7 +112,7 @@ def get_results(db: Db, settings: AppSettings, experiment_id: int) -> Any:
     return service.results_of(experiment, settings) | mark_of_figures(experiment)
 
 
-@router.get("/experiments/{experiment_id}/scores.csv", **file_of("text/csv"))
+@router.get("/experiments/{experiment_id}/scores.csv", **file_reply("text/csv"))
 def get_scores(db: Db, settings: AppSettings, experiment_id: int) -> Response:
     """A row for each recording and system."""
     experiment = find(db, Experiment, experiment_id)
@@ -135,7 +120,7 @@ def get_scores(db: Db, settings: AppSettings, experiment_id: int) -> Response:
     return download(content, f"{shown_name(experiment)} scores.csv", "text/csv")
 
 
-@router.get("/experiments/{experiment_id}/report.html", **file_of("text/html"))
-async def get_report(reporter: Reporting, experiment_id: int) -> Response:
+@router.get("/experiments/{experiment_id}/report.html", **file_reply("text/html"))
+async def get_report(reports: Reports, experiment_id: int) -> Response:
     """One file that loads nothing."""
-    return download(*await reporter.run(views.report, experiment_id), "text/html")
+    return download(*await reports.run(views.report, experiment_id), "text/html")

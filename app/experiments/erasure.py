@@ -22,7 +22,7 @@ from app.experiments.contents import (
 from app.experiments.models.orm import StoredModel
 from app.experiments.orm import Experiment
 from app.experiments.service import folder_of
-from app.platform import folders
+from app.platform import storage
 from app.platform.settings import Settings
 
 _FINAL = "final.safetensors"
@@ -94,10 +94,10 @@ def copy_without(
         if model := read_model(folder / name):
             changes = _remarks(model.about, unnamed, mark)
             if changes == _remarks(model.about, str, model.about.get(ERASURE_MARK, "")):
-                folders.share(folder / name, into / name)
+                storage.link_or_copy(folder / name, into / name)
             else:
                 replace(model, about=model.about | changes).save(into / name)
-    folders.flush(into)
+    storage.sync_folder(into)
 
 
 def adopt(db: Session, experiment: Experiment, use: Use, folder: str) -> None:

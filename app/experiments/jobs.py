@@ -1,13 +1,16 @@
 """An experiment's work: cross-validate, then train a model on every speaker."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
+
+from sqlalchemy.orm import Session
 
 from app.corpora.service import as_corpus
 from app.experiments.models.orm import StoredModel
 from app.experiments.orm import Experiment
-from app.platform import folders
+from app.platform import storage
 from app.platform.database import find
-from app.platform.jobs.service import Work, task
+from app.platform.jobs.service import JobContext, job_kind
 from engine.core.errors import IsoglossError
 
 if TYPE_CHECKING:
@@ -36,9 +39,10 @@ def read_recipe(name: str, text: str | None) -> "Recipe":
     return load_recipe(name)
 
 
-@task("experiment", lane="long")
-def run_experiment(work: Work, experiment_id: int) -> None:
-    from app.comparison.jobs import score_waiting_studies
+@job_kind("experiment", lane="long")
+def run_experiment(
+    work: JobContext, experiment_id: int, then: Callable[[Session, Experiment], None]
+) -> None:
     from engine.experiments.experiment import evaluate
     from engine.training.feasibility import check_recipe
     from engine.training.trainer import train
@@ -50,7 +54,7 @@ def run_experiment(work: Work, experiment_id: int) -> None:
     recipe = read_recipe(experiment.recipe, experiment.recipe_text)
     check_recipe(corpus, recipe, seed=experiment.seed)
     runtime = settings.runtime()
-    with folders.new_folder(settings, "experiments") as folder:
+    with storage.new_folder(settings, "experiments") as folder:
         results = evaluate(
             corpus,
             recipe,
@@ -69,12 +73,12 @@ def run_experiment(work: Work, experiment_id: int) -> None:
             ),
         )
         model.save(folder / "final.safetensors")
-        folders.flush(folder)
+        storage.sync_folder(folder)
         work.progress("Saving the results", 1.0)
 
         work.finish()
         best = results["systems"][results["best"]]
-        experiment.folder = folders.stored(settings, folder)
+        experiment.folder = storage.relative_path(settings, folder)
         experiment.headline = {"best": results["best"]} | {
             figure: best[figure] for figure in ("accuracy", "uar", "eer", "cllr", "intervals")
         }
@@ -82,11 +86,11 @@ def run_experiment(work: Work, experiment_id: int) -> None:
             StoredModel(
                 experiment_id=experiment.id,
                 name=experiment.name,
-                file=folders.stored(settings, folder / "final.safetensors"),
+                file=storage.relative_path(settings, folder / "final.safetensors"),
                 labels=list(model.labels),
                 best=model.best,
                 synthetic=corpus.synthetic,
             )
         )
-        score_waiting_studies(db, experiment)
+        then(db, experiment)
         db.commit()

@@ -9,14 +9,11 @@ from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredCorpus
 from app.experiments import api, service, views
-from app.experiments.models.service import DEFAULT_GOES
 from app.experiments.orm import Experiment
 from app.platform.database import find
-from app.platform.names import shown_name
-from app.platform.reporter import Reporting
-from app.platform.web.dependencies import AppSettings, Db
-from app.platform.web.replies import page, see
-from app.studies.orm import Study
+from app.platform.web.dependencies import Db
+from app.platform.web.replies import page, redirect
+from app.platform.web.report_runner import Reports
 from engine.core.errors import IsoglossError
 
 pages = APIRouter(prefix="/experiments", include_in_schema=False)
@@ -61,63 +58,34 @@ def start_experiment(
         experiment = api.start_experiment(db, typed)
     except IsoglossError as error:
         return _form(request, db, typed, str(error))
-    return see(f"/experiments/{experiment.id}")
+    return redirect(f"/experiments/{experiment.id}")
 
 
 @pages.get("/compare")
-async def compare(reporter: Reporting, first: int, second: int) -> Response:
-    return await reporter.page("experiments/compare.html", views.side_by_side, first, second)
+async def compare(reports: Reports, first: int, second: int) -> Response:
+    return await reports.page("experiments/compare.html", views.side_by_side, first, second)
 
 
 @pages.get("/{experiment_id}")
-async def show_experiment(reporter: Reporting, experiment_id: int) -> Response:
-    return await reporter.page("experiments/experiment.html", views.results, experiment_id)
+async def show_experiment(reports: Reports, experiment_id: int) -> Response:
+    return await reports.page("experiments/experiment.html", views.results, experiment_id)
 
 
 @pages.get("/{experiment_id}/files/{name}")
-async def exhibit_file(reporter: Reporting, experiment_id: int, name: str) -> Response:
-    return await reporter.file(name, views.file, experiment_id)
+async def exhibit_file(reports: Reports, experiment_id: int, name: str) -> Response:
+    return await reports.file(name, views.file, experiment_id)
 
 
 @pages.post("/{experiment_id}/cancel")
 def cancel_experiment(db: Db, experiment_id: int) -> Response:
     service.stop(db, find(db, Experiment, experiment_id))
-    return see(f"/experiments/{experiment_id}")
+    return redirect(f"/experiments/{experiment_id}")
 
 
 @pages.post("/{experiment_id}/restart")
 def restart_experiment(db: Db, experiment_id: int) -> Response:
     service.restart(db, find(db, Experiment, experiment_id))
-    return see(f"/experiments/{experiment_id}")
-
-
-@pages.get("/{experiment_id}/delete")
-def confirm_deletion(request: Request, db: Db, experiment_id: int) -> Response:
-    experiment = find(db, Experiment, experiment_id)
-    goes = ["Its results, its scores and the model of each fold."]
-    if model := experiment.model:
-        goes.append("Its model, which is published." if model.published_at else "Its model.")
-        if model.is_default:
-            goes.append(DEFAULT_GOES)
-    studies = db.scalars(select(Study).filter_by(corpus_id=experiment.corpus_id))
-    names = [shown_name(study) for study in studies.all()]
-    goes += [f"Any scores that it gave to the clips of the study “{name}”." for name in names]
-    return page(
-        request,
-        "confirm.html",
-        question=f"Delete the experiment “{shown_name(experiment)}”?",
-        goes=goes,
-        stays=["The corpus, its studies and their judgements."],
-        button="Delete the experiment",
-        back=f"/experiments/{experiment.id}",
-        synthetic=experiment.synthetic,
-    )
-
-
-@pages.post("/{experiment_id}/delete")
-def delete_experiment(db: Db, settings: AppSettings, experiment_id: int) -> Response:
-    service.delete(db, settings, find(db, Experiment, experiment_id))
-    return see("/experiments")
+    return redirect(f"/experiments/{experiment_id}")
 
 
 router = APIRouter()

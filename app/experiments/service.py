@@ -11,11 +11,11 @@ from app.corpora.orm import StoredCorpus
 from app.corpora.service import as_corpus
 from app.experiments.jobs import read_recipe, run_experiment
 from app.experiments.orm import OWN_RECIPE, Experiment
-from app.platform import folders
+from app.platform import storage
 from app.platform.database import lock
-from app.platform.errors import ConflictError
+from app.platform.display_names import MAX_LENGTH, tidy_name
 from app.platform.jobs.service import cancel
-from app.platform.names import MAX_LENGTH, tidy_name
+from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
 from engine.experiments.publishing import published
 
@@ -66,7 +66,7 @@ def delete(db: Session, settings: Settings, experiment: Experiment) -> None:
     cancel(db, experiment.job)
     lock(db, experiment)
     db.delete(experiment)
-    folders.commit_and_remove(db, settings, [experiment.folder])
+    storage.commit_and_remove(db, settings, [experiment.folder])
 
 
 def finished(db: Session, corpus_id: int) -> list[Experiment]:

@@ -5,10 +5,10 @@ from sqlalchemy.orm import Session
 from app.experiments.orm import Experiment
 from app.experiments.service import results_of
 from app.platform.database import find
-from app.platform.errors import ConflictError
-from app.platform.names import shown_name
-from app.platform.reporter import Context
+from app.platform.display_names import shown_name
+from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
+from app.platform.web.report_runner import Context
 
 ARCHIVE = "experiment.zip"
 

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from app.listening import capacity, checks
 from app.listening.tickets import ID, Ticket, TurnedAwayError, digest, resume_key
 from app.platform.database import lock, now
-from app.platform.errors import NotFoundError
+from app.platform.refusals import NotFoundError
 from app.studies.listeners.orm import Invitation, Listener, ProlificSubmission
 from app.studies.orm import Study
 

@@ -10,10 +10,10 @@ from app.listening.entry import PREVIEW
 from app.listening.tickets import digest, new_key
 from app.listening.visit import remember
 from app.platform.database import find, lock, now
-from app.platform.errors import ConflictError
+from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
 from app.platform.web.dependencies import Db
-from app.platform.web.replies import see
+from app.platform.web.replies import redirect
 from app.studies.clips import common_rate, new_clips, plan_for
 from app.studies.listeners.orm import Listener
 from app.studies.orm import Study
@@ -30,7 +30,7 @@ def preview_study(request: Request, db: Db, study_id: int) -> Response:
 
 def start_preview(request: Request, db: Session, study: Study) -> Response:
     home, key = study.path + PREVIEW, _add_preview_listener(db, db.info["settings"], study)
-    return remember(request, see(home), home, key)
+    return remember(request, redirect(home), home, key)
 
 
 def _add_preview_listener(db: Session, settings: Settings, study: Study) -> str:

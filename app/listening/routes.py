@@ -16,7 +16,7 @@ from app.listening.visit import Visit, Visitor
 from app.platform.database import lock, now
 from app.platform.web.access import public
 from app.platform.web.bodies import FormFields
-from app.platform.web.replies import see
+from app.platform.web.replies import redirect
 from app.studies.design.questions import RepliesError, read_replies
 from app.studies.listeners.orm import Listener
 from app.studies.listeners.service import minutes_to_finish
@@ -36,14 +36,14 @@ def home(visit: Visitor) -> Response:
 @router.get("/listen/{link}/start")
 @public
 def reopen_a_form(visit: Visitor) -> Response:
-    return see(visit.address())
+    return redirect(visit.address())
 
 
 @router.post("/listen/{link}/consent")
 @public
 def consent(visit: Visitor, agree: Annotated[str, Form()] = "") -> Response:
     if arrival.is_prolific_preview(visit):
-        return see(visit.address())
+        return redirect(visit.address())
     try:
         ticket = visit.ticket()
         key = ticket.key if ticket else visit.key
@@ -54,17 +54,17 @@ def consent(visit: Visitor, agree: Annotated[str, Form()] = "") -> Response:
             return visit.decline()
         if not key:
             entry.check_admission(visit.db, visit.study, ticket)
-            return see(visit.address("/cookies"))
+            return redirect(visit.address("/cookies"))
         entry.consent(visit.db, visit.study, key, ticket, visit.preview)
     except TurnedAwayError:
-        return see(visit.address())  # Which says why.
+        return redirect(visit.address())  # Which says why.
     return visit.go_home(key)
 
 
 @router.get("/listen/{link}/cookies")
 @public
 def ask_for_cookies(visit: Visitor) -> Response:
-    return see(visit.address()) if visit.key else visit.turn_away("no_cookie")
+    return redirect(visit.address()) if visit.key else visit.turn_away("no_cookie")
 
 
 @router.get("/listen/{link}/declined")
@@ -74,10 +74,10 @@ def declined(visit: Visitor) -> Response:
     try:
         ticket = visit.ticket()
     except TurnedAwayError:
-        return see(visit.address())
+        return redirect(visit.address())
     known = visit.listener_with(ticket.key if ticket else visit.key)
     if known and known.consented_at:
-        return see(visit.address())
+        return redirect(visit.address())
     return visit.page("declined", listener=None)
 
 
@@ -155,4 +155,4 @@ def ask_to_hand_over(visit: Visitor) -> Response:
 @public
 def hand_over(visit: Visitor) -> Response:
     """Make this browser forget its listener, for the next person at a shared computer."""
-    return visit.forget(see(visit.address()))
+    return visit.forget(redirect(visit.address()))

@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect
 from app.listening import answers, check_audio, entry, plays
 from app.listening.group_commit import GroupCommitter
 from app.platform.database import Database, find
-from app.platform.errors import NotFoundError
+from app.platform.refusals import NotFoundError
 from app.platform.web.access import public
 from app.studies.clips import make_wav
 from app.studies.listeners.service import takes_answers

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from app.listening import entry
 from app.listening.tickets import Ticket, digest, read_ticket
 from app.platform.web.dependencies import Db
-from app.platform.web.replies import page, see, set_cookie, site
+from app.platform.web.replies import page, redirect, set_cookie, site
 from app.studies.listeners import prolific
 from app.studies.listeners.orm import ErasedListener, Listener
 from app.studies.orm import Study
@@ -93,14 +93,14 @@ class Visit:
         return self.page("turned_away", 403, reason=reason)
 
     def go_home(self, key: str | None = None) -> Response:
-        response = see(self.home)
+        response = redirect(self.home)
         if key is not None:
             remember(self.request, response, self.home, key)
             response.delete_cookie(DECLINED_COOKIE, path=self.home)
         return response
 
     def decline(self) -> Response:
-        response = see(self.address("/declined"))
+        response = redirect(self.address("/declined"))
         set_cookie(self.request, response, DECLINED_COOKIE, "1", timedelta(days=1), self.home)
         return response
 

@@ -21,7 +21,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import ArgumentError, OperationalError
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
-from app.platform.errors import NotFoundError
+from app.platform.refusals import NotFoundError
 from app.platform.settings import Settings
 from engine.core.errors import IsoglossError
 
@@ -77,11 +77,14 @@ class Numbered(Base):
 Row = TypeVar("Row", bound=Base)
 
 
+def noun_for(table: type[Base]) -> str:
+    return table.__name__.removeprefix("Stored").lower()
+
+
 def find(db: Session, table: type[Row], number: int) -> Row:
     row = db.get(table, number) if 0 < number <= MAX_ID else None
     if row is None:
-        noun = table.__name__.removeprefix("Stored").lower()
-        raise NotFoundError(f"There is no {noun} {number}. It may have been deleted.")
+        raise NotFoundError(f"There is no {noun_for(table)} {number}. It may have been deleted.")
     return row
 
 

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from markupsafe import Markup
 
-from app.platform.advice import for_pages
+from app.platform.display_names import shown_name
 from app.platform.form_keys import FormKeys
-from app.platform.names import shown_name
+from app.platform.rewording import for_pages
 from engine.reports.templating import create_environment
 
 

@@ -12,6 +12,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from multiprocessing.util import Finalize
 from typing import Any, TypeVar
 
@@ -20,19 +21,20 @@ from fastapi import HTTPException
 Result = TypeVar("Result")
 
 
-class Aside:
+class ProcessPool:
     """Starts with its first task, and again after it has died."""
 
-    def __init__(self, processes: int = 1) -> None:
-        self._processes, self._pool = processes, _new_pool(processes)
-        self.turn = asyncio.Semaphore(2)
+    def __init__(self, processes: int = 1, prepare: Callable[[], None] | None = None) -> None:
+        self._new_pool = partial(_new_pool, processes, prepare)
+        self._pool = self._new_pool()
+        self.upload_slots = asyncio.Semaphore(2)
         """Hold this while a task's large arguments are in memory."""
 
     def submit(self, task: Callable[..., Result], *arguments: Any) -> Future[Result]:
         try:
             return self._pool.submit(task, *arguments)
         except BrokenProcessPool:
-            self._pool = _new_pool(self._processes)
+            self._pool = self._new_pool()
             return self._pool.submit(task, *arguments)
 
     async def run(self, task: Callable[..., Result], *arguments: Any) -> Result:
@@ -46,16 +48,18 @@ class Aside:
         self._pool.shutdown(cancel_futures=True)
 
 
-def _new_pool(processes: int) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _begin)
+def _new_pool(processes: int, prepare: Callable[[], None] | None) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _begin, (prepare,))
 
 
-def _begin() -> None:
+def _begin(prepare: Callable[[], None] | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         os.nice(5)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     Finalize(None, _end_children, exitpriority=100)
+    if prepare:
+        prepare()
 
 
 def _end_children() -> None:

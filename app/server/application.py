@@ -4,32 +4,28 @@ import asyncio
 import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from functools import cache
 from importlib.metadata import version
 
-from fastapi import APIRouter, Depends, FastAPI
+from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
 from fastapi.staticfiles import StaticFiles
 from sqlalchemy.exc import OperationalError
-from starlette.routing import BaseRoute
 
+from app.accounts.sign_in import identify
 from app.classify.answering import warm_up
 from app.comparison import service as comparisons
 from app.comparison import views
 from app.experiments.models import service as models
-from app.listening import previews
-from app.platform import discovery, reporter
 from app.platform.database import Database
-from app.platform.jobs.upkeep import keep_up
-from app.platform.process_pool import Aside
+from app.platform.process_pool import ProcessPool
 from app.platform.settings import Settings
-from app.platform.web import errors, receipts
+from app.platform.web import error_replies, receipts, report_runner
 from app.platform.web.dependencies import MAX_SESSIONS
 from app.platform.web.guard import Guard
 from app.platform.web.headers import ReplyHeaders
-from app.platform.web.once import claim_request
-from app.workflows.erasure import study_routes, withdrawal
-from app.workflows.schema import open_database
+from app.server.routers import all_routes
+from app.workflows.schema import load_tables, open_database
+from app.workflows.upkeep import keep_up
 from engine.reports.templating import STATIC
 
 _UPKEEP_SECONDS = 5
@@ -47,43 +43,28 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         description=_ABOUT,
         version=version("isogloss"),
         openapi_url=None,
-        routes=_routes(),
-        exception_handlers=errors.HANDLERS,
+        routes=all_routes(),
+        exception_handlers=error_replies.HANDLERS,
         lifespan=_lifespan,
     )
     app.state.database = database
     app.state.session_slots = asyncio.Semaphore(MAX_SESSIONS)
-    app.add_middleware(Guard, routes=list(iter_route_contexts(app.routes)), database=database)
+    app.add_middleware(
+        Guard, routes=list(iter_route_contexts(app.routes)), database=database, identify=identify
+    )
     app.add_middleware(ReplyHeaders)
     app.mount("/static", StaticFiles(directory=STATIC))
     return app
 
 
-@cache
-def _routes() -> list[BaseRoute]:
-    """They hold no state and are slow to build, so all the apps of a process share them."""
-    discovery.load("jobs")
-    router = APIRouter(generate_unique_id_function=lambda route: route.name)
-    # Routes are tried in order, and listeners make by far the most requests.
-    for part in sorted(
-        discovery.load("routes"), key=lambda part: part.__package__ != "app.listening"
-    ):
-        once = [] if part.__package__ == "app.listening" else [Depends(claim_request)]
-        router.include_router(part.router, dependencies=once)
-    router.include_router(withdrawal.router)
-    for extra in (previews.router, study_routes.router):
-        router.include_router(extra, dependencies=[Depends(claim_request)])
-    return router.routes
-
-
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     database: Database = app.state.database
-    app.state.aside = aside = Aside()
-    app.state.reporting = reporting = Aside(reporter.PROCESSES)
+    app.state.analysis_pool = pool = ProcessPool()
+    app.state.report_pool = reporting = ProcessPool(report_runner.PROCESSES, prepare=load_tables)
     with database.session() as db:
         if model := models.default(db):
-            aside.submit(warm_up, database.settings, model.file)
+            pool.submit(warm_up, database.settings, model.file)
         if comparisons.any_exist(db):
             reporting.submit(views.warm_up)
     upkeep = asyncio.create_task(_keep_up(database))
@@ -91,7 +72,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     yield
     gc.unfreeze()
     upkeep.cancel()
-    aside.close()
+    pool.close()
     reporting.close()
 
 

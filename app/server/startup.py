@@ -10,8 +10,8 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from app.platform import logs
-from app.platform.jobs.worker import supervised_worker
 from app.platform.settings import Settings
+from app.workflows.worker import supervised_worker
 from engine.core.errors import IsoglossError
 
 

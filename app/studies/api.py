@@ -16,7 +16,6 @@ from app.studies.listeners import recruitment
 from app.studies.listeners.progress import StudyProgress, progress_of
 from app.studies.orm import Study
 from app.studies.schemas import StudyReply
-from app.workflows.renaming.service import NewName, rename
 
 router = api_router("Studies")
 
@@ -57,19 +56,11 @@ def change_study(
     return _reply(request, study)
 
 
-@router.patch("/studies/{study_id}")
-def rename_study(request: Request, db: Db, study_id: int, wanted: NewName) -> StudyReply:
-    """Change what researchers call it. Listeners go on seeing its title."""
-    study = find(db, Study, study_id)
-    rename(db, study, wanted.name)
-    return _reply(request, study)
-
-
 @router.post("/studies/{study_id}/open", status_code=202)
-def open_study(request: Request, db: Db, settings: AppSettings, study_id: int) -> StudyReply:
+def open_study(request: Request, db: Db, study_id: int) -> StudyReply:
     """A draft's clips are made first: poll until `status` is open, or `job` has failed."""
     study = find(db, Study, study_id)
-    begin_opening(db, settings, study)
+    begin_opening(db, study)
     return _reply(request, study)
 
 

@@ -11,7 +11,7 @@ from app.corpora.service import as_recording, recordings_of
 from app.experiments.orm import Experiment
 from app.experiments.service import folder_of
 from app.platform.database import find
-from app.platform.errors import ConflictError
+from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
 from app.studies.design.files import DesignError
 from app.studies.design.schema import Design

@@ -12,7 +12,7 @@ from app.experiments.service import finished
 from app.platform.database import find
 from app.platform.web.access import uploads
 from app.platform.web.dependencies import AppSettings, Db
-from app.platform.web.replies import page, see
+from app.platform.web.replies import page, redirect
 from app.studies import service
 from app.studies.design.files import (
     MAX_BYTES,
@@ -69,11 +69,11 @@ def create_study(
             message = error.for_pages
         typed = {"source": source, "template": template_design, "error": message}
         return page(request, "studies/new.html", 422, sources=sources, templates=TEMPLATES, **typed)
-    return see(f"/studies/{study.id}" + ("" if file and file.filename else "/design"))
+    return redirect(f"/studies/{study.id}" + ("" if file and file.filename else "/design"))
 
 
 @router.post("/{study_id}/copy")
 def copy_study(db: Db, settings: AppSettings, study_id: int) -> Response:
     study = find(db, Study, study_id)
     copy = service.create_copy(db, settings, study.corpus_id, study.experiment_id, study.design)
-    return see(f"/studies/{copy.id}/design")
+    return redirect(f"/studies/{copy.id}/design")

@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredCorpus
 from app.platform.database import MAX_ID, find, lock
-from app.platform.errors import NotFoundError
+from app.platform.refusals import NotFoundError
 from app.platform.web.bodies import FormFields
 from app.platform.web.dependencies import AppSettings, Db
-from app.platform.web.replies import page, see
+from app.platform.web.replies import page, redirect
 from app.studies import service
 from app.studies.design import editor, merging
 from app.studies.design.files import DesignError, build_design
@@ -72,11 +72,11 @@ def change_design(
             design = build_design(draft)
         if revising:
             service.revise(db, settings, revising, design)
-            return see(f"/studies/{study_id}")
+            return redirect(f"/studies/{study_id}")
         copy = service.create_copy(db, settings, origin.corpus_id, origin.experiment_id, design)
     except DesignError as error:
         return _editor(request, db, study, origin, draft, 422, problems=error.problems)
-    return see(f"/studies/{copy.id}")
+    return redirect(f"/studies/{copy.id}")
 
 
 def _locked(db: Session, study_id: int) -> Study | None:

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.platform.database import find
 from app.platform.settings import Settings
 from app.platform.web.dependencies import AppSettings, Db
-from app.platform.web.replies import page, see, site
+from app.platform.web.replies import page, redirect, site
 from app.studies import api, design_routes, editor_routes, export_api, service
 from app.studies.clips import plan_for
 from app.studies.design.files import DesignError
@@ -64,15 +64,15 @@ def _outlook(db: Session, settings: Settings, study: Study) -> dict[str, Any]:
 
 
 @pages.post("/{study_id}/open")
-def open_study(db: Db, settings: AppSettings, study_id: int) -> Response:
-    begin_opening(db, settings, find(db, Study, study_id))
-    return see(f"/studies/{study_id}")
+def open_study(db: Db, study_id: int) -> Response:
+    begin_opening(db, find(db, Study, study_id))
+    return redirect(f"/studies/{study_id}")
 
 
 @pages.post("/{study_id}/close")
 def close_study(db: Db, study_id: int) -> Response:
     service.close(db, find(db, Study, study_id))
-    return see(f"/studies/{study_id}")
+    return redirect(f"/studies/{study_id}")
 
 
 router = APIRouter()

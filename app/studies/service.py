@@ -1,16 +1,16 @@
 """A study's life: drafted, changed, opened, closed."""
 
 import secrets
+from collections.abc import Callable
 
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from app.comparison.jobs import score_new_study
 from app.corpora.orm import StoredCorpus
 from app.experiments.orm import Experiment
-from app.platform import folders
+from app.platform import storage
 from app.platform.database import find, lock, now
-from app.platform.errors import ConflictError
+from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
 from app.studies.clips import common_rate, make_wav, new_clips, plan_for
 from app.studies.design.files import DesignError
@@ -68,27 +68,33 @@ def revise(
 
 
 def open_study(
-    db: Session, settings: Settings, study: Study, progress: Progress = no_progress
+    db: Session,
+    settings: Settings,
+    study: Study,
+    progress: Progress = no_progress,
+    *,
+    then: Callable[[Session, Study], None],
 ) -> None:
-    """Make a draft's clips and let listeners in, or let them into a closed study again."""
+    """Make a draft's clips and let listeners in, or let them into a closed study again.
+
+    `then` is called in the transaction that opens a draft.
+    """
     if study.status != "draft":
-        lock(db, study)
-        study.status, study.closed_at = "open", None
-        db.commit()
+        reopen(db, study)
         return
     design = study.design
     plan = plan_for(db, settings, study, design)
     clips = new_clips(db, study, plan)
     db.commit()
     rate = common_rate(settings, design, (clip.recording for clip in clips))
-    with folders.new_folder(settings, "studies") as folder:
+    with storage.new_folder(settings, "studies") as folder:
         for done, clip in enumerate(clips):
             progress("Making clips", done / len(clips))
             path = folder / f"{secrets.token_hex(8)}.wav"
             clip.start, wav = make_wav(settings, design, clip, rate)
             path.write_bytes(wav)
-            clip.file = folders.stored(settings, path)
-        folders.flush(folder)
+            clip.file = storage.relative_path(settings, path)
+        storage.sync_folder(folder)
         progress("Opening the study", 1.0)
 
         lock(db, study)
@@ -96,11 +102,17 @@ def open_study(
             raise ConflictError("The study was changed or opened while its clips were being made.")
         _drop_previews(db, study)
         db.add_all(clips)
-        study.folder, study.rate = folders.stored(settings, folder), rate
+        study.folder, study.rate = storage.relative_path(settings, folder), rate
         study.status, study.opened_at, study.set_size = "open", now(), plan.set_size
         db.flush()
-        score_new_study(db, study)
+        then(db, study)
         db.commit()
+
+
+def reopen(db: Session, study: Study) -> None:
+    lock(db, study)
+    study.status, study.closed_at = "open", None
+    db.commit()
 
 
 def close(db: Session, study: Study) -> None:

@@ -6,17 +6,30 @@ from alembic.util import CommandError
 from filelock import FileLock
 from sqlalchemy.exc import DatabaseError
 
-from app.platform import discovery
+import app.accounts.orm
+import app.comparison.orm
+import app.corpora.orm
+import app.experiments.models.orm
+import app.experiments.orm
+import app.platform.jobs.orm
+import app.platform.ledger
+import app.platform.web.orm
+import app.studies.listeners.orm
+import app.studies.orm  # noqa: F401 (importing a module of tables adds them to the metadata)
 from app.platform.database import Base, Database
-from app.platform.failure_messages import cause_of
+from app.platform.outages import driver_message
 from app.platform.resources import MIGRATIONS
 from app.platform.settings import Settings
-from app.workflows.ledger.recording import watch_sessions
+from app.workflows.ledger.entries import watch_sessions
 from engine.core.errors import IsoglossError
 
-discovery.load("orm")
 metadata = Base.metadata
 watch_sessions()
+
+
+def load_tables() -> None:
+    """Prepare a new process to query any table. To unpickle this function, it imports them all."""
+    Base.registry.configure()
 
 
 def open_database(settings: Settings) -> Database:
@@ -33,7 +46,7 @@ def open_database(settings: Settings) -> Database:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
     except DatabaseError as error:
-        raise IsoglossError(f"The database cannot be opened: {cause_of(error)}") from None
+        raise IsoglossError(f"The database cannot be opened: {driver_message(error)}") from None
     except CommandError as error:
         raise IsoglossError(
             f"The database was made by a later release of Isogloss; upgrade to open it. ({error})"

@@ -50,7 +50,9 @@ def settings(request, tmp_path, new_database_url, _migrated):
 @pytest.fixture
 def pools(monkeypatch):
     """What the app does aside is done in threads, which saves starting processes for each test."""
-    monkeypatch.setattr("app.platform.process_pool._new_pool", ThreadPoolExecutor)
+    monkeypatch.setattr(
+        "app.platform.process_pool._new_pool", lambda count, prepare: ThreadPoolExecutor(count)
+    )
 
 
 @pytest.fixture

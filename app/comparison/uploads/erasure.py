@@ -14,10 +14,10 @@ from app.comparison.orm import PendingComparison, StoredComparison
 from app.comparison.uploads.row_removal import RemainingTables, names_any
 from app.comparison.uploads.stored import erased_from
 from app.corpora.orm import StoredRecording
-from app.platform import folders
-from app.platform.names import shown_name
+from app.platform import storage
+from app.platform.display_names import shown_name
+from app.platform.ledger import UNRECORDED
 from app.platform.settings import Settings
-from app.workflows.ledger.orm import UNRECORDED
 from engine.reports.comparison.inputs import ERASED
 
 RowRemoval: TypeAlias = Callable[[Path], RemainingTables | None]
@@ -78,7 +78,7 @@ def affected_comparisons(db: Session, strike: RowRemoval) -> AffectedComparisons
 
 
 def erase_from_comparisons(
-    db: Session, erasure: folders.Erasure, strike: RowRemoval
+    db: Session, erasure: storage.Erasure, strike: RowRemoval
 ) -> AffectedComparisons:
     """Call this before locking anything else: it writes the new tables first, and only then locks.
 
@@ -92,7 +92,7 @@ def erase_from_comparisons(
         if (left := strike(source)) is None or not left.tables:
             return left, ""
         _write(source, left, target := erasure.new_folder("comparisons"))
-        return left, folders.stored(settings, target)
+        return left, storage.relative_path(settings, target)
 
     for stored in db.scalars(_ALL).all():
         rewrite(stored.folder)
@@ -125,12 +125,12 @@ def _write(source: Path, left: RemainingTables, target: Path) -> None:
         (target / name).write_bytes(table)
     for path in source.iterdir():
         if path.name not in (*left.tables, ERASED):
-            folders.share(path, target / path.name)
+            storage.link_or_copy(path, target / path.name)
     # A count that is damaged stays so, since starting it again would understate it.
     before = erased_from(source)
     counts = before and {who: count + left.erased.get(who, 0) for who, count in before.items()}
     (target / ERASED).write_text(json.dumps(counts))
-    folders.flush(target)
+    storage.sync_folder(target)
 
 
 def _lock_all(db: Session) -> list[StoredComparison]:

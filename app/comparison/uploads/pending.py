@@ -14,12 +14,12 @@ from app.comparison.orm import PendingComparison, StoredComparison
 from app.comparison.uploads import receiving
 from app.comparison.uploads.stored import EXPERIMENT, JUDGEMENTS, SCORES
 from app.experiments.orm import Experiment
-from app.platform import folders
+from app.platform import storage
 from app.platform.database import find, lock, now
-from app.platform.errors import ConflictError, NotFoundError
-from app.platform.names import upload_name
-from app.platform.reporter import Reporter
+from app.platform.display_names import upload_name
+from app.platform.refusals import ConflictError, NotFoundError
 from app.platform.settings import Settings
+from app.platform.web.report_runner import ReportRunner
 from engine.comparison.reading.exports import preview_judgements, write_judgements
 from engine.comparison.reading.score_table import read_scores
 from engine.formats.tables.mapping import ColumnMapping
@@ -31,7 +31,7 @@ KEPT_FOR = timedelta(days=1)
 def receive(
     db: Session,
     settings: Settings,
-    reporter: Reporter,
+    reports: ReportRunner,
     judgements: Sequence[UploadFile],
     machine: UploadFile | Experiment,
     name: str,
@@ -40,14 +40,16 @@ def receive(
     # One of several files may be named after its listener, who must stay erasable.
     unnamed = judgements[0].filename if len(judgements) == 1 else JUDGEMENTS
     name = upload_name(name, unnamed, "the comparison")
-    with folders.new_folder(settings, "pending") as folder:
+    with storage.new_folder(settings, "pending") as folder:
         receiving.save_judgements(judgements, folder)
         if isinstance(machine, Experiment):
-            _copy_scores(db, reporter, machine, folder)
+            _copy_scores(db, reports, machine, folder)
         else:
             receiving.save_scores(machine, folder)
-            from_thread.run(reporter.run, receiving.check_scores, folder)
-        db.add(waiting := PendingComparison(name=name, folder=folders.stored(settings, folder)))
+            from_thread.run(reports.run, receiving.check_scores, folder)
+        db.add(
+            waiting := PendingComparison(name=name, folder=storage.relative_path(settings, folder))
+        )
         db.commit()
     return waiting
 
@@ -66,9 +68,9 @@ def mapping_of(waiting: PendingComparison) -> ColumnMapping:
     return ColumnMapping.from_json(waiting.mapping)
 
 
-def preview(reporter: Reporter, waiting: PendingComparison) -> tuple[TablePreview, list[str]]:
+def preview(reports: ReportRunner, waiting: PendingComparison) -> tuple[TablePreview, list[str]]:
     """With the names of the scored recordings."""
-    return from_thread.run(reporter.run, _preview, waiting.folder, mapping_of(waiting))
+    return from_thread.run(reports.run, _preview, waiting.folder, mapping_of(waiting))
 
 
 def choose(db: Session, waiting: PendingComparison, mapping: ColumnMapping) -> None:
@@ -77,26 +79,28 @@ def choose(db: Session, waiting: PendingComparison, mapping: ColumnMapping) -> N
 
 
 def confirm(
-    db: Session, settings: Settings, reporter: Reporter, waiting: PendingComparison
+    db: Session, settings: Settings, reports: ReportRunner, waiting: PendingComparison
 ) -> StoredComparison:
     """The judgements are stored as one table in our own columns, and the uploaded files go."""
     received = waiting.folder
-    with folders.new_folder(settings, "comparisons") as folder:
-        from_thread.run(reporter.run, _write, received, mapping_of(waiting), folder)
-        folders.flush(folder)
+    with storage.new_folder(settings, "comparisons") as folder:
+        from_thread.run(reports.run, _write, received, mapping_of(waiting), folder)
+        storage.sync_folder(folder)
         lock(db, waiting)  # An erasure may have discarded it meanwhile.
         db.add(
-            stored := StoredComparison(name=waiting.name, folder=folders.stored(settings, folder))
+            stored := StoredComparison(
+                name=waiting.name, folder=storage.relative_path(settings, folder)
+            )
         )
         db.delete(waiting)
-        folders.commit_and_remove(db, settings, [received])
+        storage.commit_and_remove(db, settings, [received])
     return stored
 
 
 def discard(db: Session, settings: Settings, number: int) -> None:
     """If it has gone already, nothing happens."""
     gone = delete(PendingComparison).filter_by(id=number).returning(PendingComparison.folder)
-    folders.commit_and_remove(db, settings, db.scalars(gone).all())
+    storage.commit_and_remove(db, settings, db.scalars(gone).all())
 
 
 @contextmanager
@@ -119,10 +123,10 @@ def discard_expired(db: Session, settings: Settings) -> None:
         discard(db, settings, number)
 
 
-def _copy_scores(db: Session, reporter: Reporter, experiment: Experiment, folder: Path) -> None:
+def _copy_scores(db: Session, reports: ReportRunner, experiment: Experiment, folder: Path) -> None:
     """The experiment is left locked, so that no erasure can miss the copy."""
     copied_from = experiment.folder
-    from_thread.run(reporter.run, receiving.copy_scores, experiment.id, folder)
+    from_thread.run(reports.run, receiving.copy_scores, experiment.id, folder)
     lock(db, experiment)
     if experiment.folder != copied_from:
         raise ConflictError("A speaker was erased from the experiment just now. Try again.")
@@ -146,4 +150,4 @@ def _write(
     write_judgements(receiving.judgements_in(folder), scores, mapping, into / JUDGEMENTS)
     for name in (SCORES, EXPERIMENT):
         if (folder / name).exists():
-            folders.share(folder / name, into / name)
+            storage.link_or_copy(folder / name, into / name)

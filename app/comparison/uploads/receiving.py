@@ -13,7 +13,7 @@ from app.corpora.unpacking import unpack
 from app.experiments.contents import read_contents
 from app.experiments.orm import Experiment
 from app.platform.database import find
-from app.platform.errors import ConflictError
+from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
 from engine.comparison.reading.score_table import SCORE_COLUMNS, read_scores
 from engine.core.errors import IsoglossError

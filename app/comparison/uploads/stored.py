@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session, object_session
 
 from app.comparison.orm import StoredComparison
 from app.experiments.orm import Experiment
-from app.platform import folders
+from app.platform import storage
 from app.platform.database import lock
-from app.platform.names import shown_name
+from app.platform.display_names import shown_name
 from app.platform.settings import Settings
 from engine.comparison.reading.judgement_table import JUDGEMENT_COLUMNS
 from engine.comparison.reading.score_table import SCORE_COLUMNS
@@ -56,7 +56,7 @@ def of_upload(settings: Settings, stored: StoredComparison) -> ComparisonInputs:
 def delete_upload(db: Session, settings: Settings, stored: StoredComparison) -> None:
     lock(db, stored)  # An erasure may be moving it to a new folder.
     db.delete(stored)
-    folders.commit_and_remove(db, settings, [stored.folder])
+    storage.commit_and_remove(db, settings, [stored.folder])
 
 
 def erased_from(folder: Path) -> dict[str, int] | None:

@@ -13,9 +13,9 @@ from app.experiments.models import service
 from app.experiments.models.orm import StoredModel
 from app.experiments.orm import Experiment
 from app.platform.database import find
-from app.platform.web.api import Page, Paging, api_router, file_of
+from app.platform.display_names import tidy_name
+from app.platform.web.api import Page, Paging, api_router, file_reply
 from app.platform.web.dependencies import AppSettings, Db
-from app.workflows.renaming.service import rename
 from engine.core.errors import IsoglossError
 
 router = api_router("Models")
@@ -63,7 +63,8 @@ def publish_model(db: Db, model_id: int, change: ModelChange) -> ModelReply:
     if change.name is None and change.published is None:
         raise IsoglossError("Send published, name or both.")
     if change.name is not None:
-        rename(db, model, change.name)
+        model.name = tidy_name(change.name, "the model")
+        db.commit()
     if change.published is not None:
         service.set_published(db, model, change.published)
     return _described(db, model)
@@ -74,7 +75,7 @@ def delete_model(db: Db, settings: AppSettings, model_id: int) -> None:
     service.delete(db, settings, find(db, StoredModel, model_id))
 
 
-@router.get("/models/{model_id}/file", **file_of("application/octet-stream"))
+@router.get("/models/{model_id}/file", **file_reply("application/octet-stream"))
 def get_model_file(db: Db, settings: AppSettings, model_id: int) -> Response:
     """The file that `isogloss classify` takes."""
     path = settings.data_dir / find(db, StoredModel, model_id).file

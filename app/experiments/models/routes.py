@@ -7,9 +7,9 @@ from app.experiments.models import api, service
 from app.experiments.models.orm import StoredModel
 from app.experiments.orm import Experiment
 from app.platform.database import find
-from app.platform.names import shown_name
+from app.platform.display_names import shown_name
 from app.platform.web.dependencies import AppSettings, Db
-from app.platform.web.replies import page, see
+from app.platform.web.replies import page, redirect
 
 pages = APIRouter(prefix="/models", include_in_schema=False)
 
@@ -24,13 +24,13 @@ def list_models(request: Request, db: Db) -> Response:
 @pages.post("/{model_id}/publish")
 def publish(db: Db, model_id: int) -> Response:
     service.set_published(db, find(db, StoredModel, model_id), True)
-    return see("/models")
+    return redirect("/models")
 
 
 @pages.post("/{model_id}/withdraw")
 def withdraw(db: Db, model_id: int) -> Response:
     service.set_published(db, find(db, StoredModel, model_id), False)
-    return see("/models")
+    return redirect("/models")
 
 
 @pages.get("/{model_id}/delete")
@@ -56,7 +56,7 @@ def confirm_deletion(request: Request, db: Db, model_id: int) -> Response:
 @pages.post("/{model_id}/delete")
 def delete_model(db: Db, settings: AppSettings, model_id: int) -> Response:
     service.delete(db, settings, find(db, StoredModel, model_id))
-    return see("/models")
+    return redirect("/models")
 
 
 router = APIRouter()

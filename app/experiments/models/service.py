@@ -4,9 +4,9 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from app.experiments.models.orm import StoredModel
-from app.platform import folders
+from app.platform import storage
 from app.platform.database import lock, now
-from app.platform.errors import ConflictError, NotFoundError
+from app.platform.refusals import ConflictError, NotFoundError
 from app.platform.settings import Settings
 
 DEFAULT_GOES = "The default model. Until you choose another, requests must name a model."
@@ -61,4 +61,4 @@ def set_published(db: Session, model: StoredModel, publish: bool) -> None:
 def delete(db: Session, settings: Settings, model: StoredModel) -> None:
     lock(db, model)  # An erasure may be moving it to a new folder.
     db.delete(model)
-    folders.commit_and_remove(db, settings, [model.file])
+    storage.commit_and_remove(db, settings, [model.file])

@@ -9,8 +9,11 @@ from sqlalchemy import make_url
 from app.platform.jobs.orm import Lane
 from app.platform.settings import Settings
 
+_STORED_MODULE = "app.jobs.queue"
+"""huey stores a task's module in each queued message, so this name must never change."""
 
-class Queue:
+
+class JobQueue:
     """Carries jobs' numbers. Only a worker gives `perform`."""
 
     def __init__(
@@ -29,4 +32,4 @@ class Queue:
         def run_job(number: int) -> None:
             perform(number)
 
-        self.send: Callable[[int], object] = self.huey.task()(run_job)
+        self.send: Callable[[int], object] = self.huey.task(__module__=_STORED_MODULE)(run_job)

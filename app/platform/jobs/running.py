@@ -5,6 +5,7 @@ that is "running" with its lock free has lost its worker.
 """
 
 import logging
+from collections.abc import Mapping
 from contextlib import suppress
 from math import inf
 from pathlib import Path
@@ -15,11 +16,11 @@ from filelock import FileLock, Timeout
 from sqlalchemy import select, update
 from sqlalchemy.exc import OperationalError
 
-from app.platform import discovery
 from app.platform.database import Database, now
-from app.platform.failure_messages import describe, without_paths
 from app.platform.jobs.orm import Job, State
-from app.platform.jobs.service import TASKS, CancelledError, Work
+from app.platform.jobs.service import CancelledError, JobContext, JobKind
+from app.platform.outages import describe_outage
+from app.platform.rewording import without_paths
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress, no_progress
 
@@ -32,7 +33,9 @@ ABANDONED = (
 _REPORT_SECONDS = 0.5
 
 
-def run(database: Database, number: int, watch: Progress = no_progress) -> None:
+def run(
+    database: Database, kinds: Mapping[str, JobKind], number: int, watch: Progress = no_progress
+) -> None:
     """Do a queued job here and now. If it is being done elsewhere, or has been, do nothing."""
     lock = _lock(database, number)
     try:
@@ -41,7 +44,7 @@ def run(database: Database, number: int, watch: Progress = no_progress) -> None:
         return
     try:
         if move(database, number, "queued", state="running", started_at=now()):
-            outcome = _attempt(database, number, _reporter(database, number, watch))
+            outcome = _attempt(database, kinds, number, _reporter(database, number, watch))
             move(database, number, "running", finished_at=now(), **outcome)
             Path(lock.lock_file).unlink(missing_ok=True)
     finally:
@@ -70,21 +73,22 @@ def _lock(database: Database, number: int) -> FileLock:
     return FileLock(database.settings.locks_dir / f"job-{number}.lock")
 
 
-def _attempt(database: Database, number: int, progress: Progress) -> dict[str, Any]:
+def _attempt(
+    database: Database, kinds: Mapping[str, JobKind], number: int, progress: Progress
+) -> dict[str, Any]:
     try:
-        discovery.load("jobs")
         with database.session() as db:
             job = db.get_one(Job, number)
             db.commit()
-            work = Work(db, database.settings, progress, number)
-            result = TASKS[job.kind].perform(work, **job.arguments)
+            work = JobContext(db, database.settings, progress, number)
+            result = kinds[job.kind].perform(work, **job.arguments)
         return {"state": "done", "share": 1.0, "stage": "", "result": result}
     except CancelledError:
         return {"state": "cancelled"}
     except IsoglossError as error:
         cause = without_paths(str(error), database.settings.data_dir)
     except (OperationalError, OSError) as error:
-        cause = f"{describe(error)} Nothing half-done was kept."
+        cause = f"{describe_outage(error)} Nothing half-done was kept."
         log.error("Job %d: %s", number, cause)
     except MemoryError:
         cause = "The worker ran out of memory. Nothing half-done was kept."

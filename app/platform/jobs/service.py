@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeAlias
 
 from sqlalchemy import event, update
@@ -10,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.platform.database import lock, now
 from app.platform.jobs.orm import Job, Lane
-from app.platform.jobs.queue import Queue
+from app.platform.jobs.queue import JobQueue
 from app.platform.settings import Settings
 from engine.core.progress import Progress
 
@@ -22,7 +23,7 @@ class CancelledError(Exception):
 
 
 @dataclass(frozen=True)
-class Work:
+class JobContext:
     """What a job works with."""
 
     db: Session
@@ -46,10 +47,14 @@ Perform: TypeAlias = Callable[..., dict[str, Any] | None]
 
 
 @dataclass(frozen=True)
-class Task:
+class JobKind:
     kind: str
     lane: Lane
     perform: Perform
+
+    def followed_by(self, then: Callable[[Session, Any], None]) -> "JobKind":
+        """Give the job its `then` argument, which it calls just before it commits its outcome."""
+        return replace(self, perform=partial(self.perform, then=then))
 
     def enqueue(self, db: Session, **arguments: Any) -> Job:
         """Add a job to the caller's transaction. It is sent to the worker when that commits."""
@@ -62,24 +67,16 @@ class Task:
 
     def _send(self, db: Session, number: int) -> None:
         try:
-            queue = Queue(db.info["settings"], self.lane)
+            queue = JobQueue(db.info["settings"], self.lane)
             queue.send(number)
             queue.huey.storage.close()
         except Exception as error:  # The job is committed, and the worker looks for lost ones.
             log.warning("Job %d could not be sent yet (%s)", number, type(error).__name__)
 
 
-TASKS: dict[str, Task] = {}
-
-
-def task(kind: str, lane: Lane = "short") -> Callable[[Perform], Task]:
-    """Define a kind of job: a function of a `Work` and JSON arguments, which may be run again."""
-
-    def define(perform: Perform) -> Task:
-        TASKS[kind] = Task(kind, lane, perform)
-        return TASKS[kind]
-
-    return define
+def job_kind(kind: str, lane: Lane = "short") -> Callable[[Perform], JobKind]:
+    """Define a kind of job: a function of a `JobContext` and JSON arguments. It may be rerun."""
+    return partial(JobKind, kind, lane)
 
 
 def cancel(db: Session, job: Job) -> None:

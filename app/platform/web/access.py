@@ -5,9 +5,12 @@ These decorators go under the router's own.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any, TypeAlias, TypeVar
 
 from app.platform.settings import Settings
+
+SIGN_IN_LIFETIME = timedelta(days=14)
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 Limit: TypeAlias = Callable[[Settings], int]

@@ -10,19 +10,19 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from app.platform.database import MAX_ID
-from app.platform.web.errors import ErrorReply
-from app.platform.web.fields import refuse_unknown_fields
+from app.platform.web.error_replies import ErrorReply
+from app.platform.web.unknown_fields import refuse_unknown_fields
 
 Item = TypeVar("Item")
 
 _token = HTTPBearer(auto_error=False, description="From `isogloss token create NAME`.")
 
 
-def api_router(tag: str) -> APIRouter:
+def api_router(*tags: str) -> APIRouter:
     """The guard checks the token. It is named here only so that the schema shows it."""
     return APIRouter(
         prefix="/api/v1",
-        tags=[tag],
+        tags=list(tags),
         dependencies=[Depends(_token), Depends(refuse_unknown_fields)],
         responses={
             "4XX": {"model": ErrorReply, "description": "The request was refused"},
@@ -31,7 +31,7 @@ def api_router(tag: str) -> APIRouter:
     )
 
 
-def file_of(media_type: str) -> dict[str, Any]:
+def file_reply(media_type: str) -> dict[str, Any]:
     """The options of a route whose reply is a file."""
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 

@@ -7,7 +7,6 @@ from fastapi import Depends, Request
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from app.accounts.orm import Researcher
 from app.platform.database import Database
 from app.platform.settings import Settings
 
@@ -33,12 +32,6 @@ async def _settings(request: Request) -> Settings:
     return database.settings
 
 
-async def _researcher(request: Request) -> Researcher:
-    researcher: Researcher = request.state.researcher
-    return researcher
-
-
 Db = Annotated[Session, Depends(_session, scope="function")]
 """Whatever is not committed when the route returns is rolled back."""
 AppSettings = Annotated[Settings, Depends(_settings)]
-SignedIn = Annotated[Researcher, Depends(_researcher)]

@@ -1,31 +1,39 @@
 """Decides whether a request may reach its route, before any of its body is read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from urllib.parse import quote, urlencode, urlsplit
 
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.routing import RouteContext
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.accounts import keys
-from app.accounts.orm import Researcher
-from app.platform.database import Database
-from app.platform.web import errors, receipts
+from app.platform.database import Database, Numbered
+from app.platform.web import error_replies, receipts
 from app.platform.web.access import Access, access_to
 from app.platform.web.bodies import READING
-from app.platform.web.once import Once, earlier_redirect
+from app.platform.web.idempotency import Once, earlier_redirect
 from app.platform.web.rates import Limiter
-from app.platform.web.replies import see
+from app.platform.web.replies import redirect
 
 _SIGNED_OUT = "You are not signed in. Sign in and try again."
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, routes: Sequence[RouteContext], database: Database) -> None:
+    """`identify` returns the researcher who sent a request, and sets `request.state.credential`."""
+
+    def __init__(
+        self,
+        app: ASGIApp,
+        routes: Sequence[RouteContext],
+        database: Database,
+        identify: Callable[[Request, Session], Numbered | None],
+    ) -> None:
+        self.identify = identify
         self.app, self.database, self.settings = app, database, database.settings
         self.routes = [(r.path_regex, r.methods, r.path, access_to(r.endpoint)) for r in routes]
         self.limiter = Limiter(self.settings)
@@ -40,9 +48,9 @@ class Guard:
         try:
             answer = await self._admit(request)
         except HTTPException as refusal:
-            answer = errors.refused(request, refusal)
+            answer = error_replies.refused(request, refusal)
         except OperationalError as error:
-            answer = errors.unavailable(request, error)
+            answer = error_replies.unavailable(request, error)
         return await answer(scope, receive, send)
 
     async def _admit(self, request: Request) -> ASGIApp:
@@ -51,7 +59,7 @@ class Guard:
         if path.startswith("/static/"):
             return self.app
         if request.method == "GET" and self._only_for_a_form(path):
-            return see(quote(self._page_above(path)))
+            return redirect(quote(self._page_above(path)))
         route, access = self._route(request)
         request.state.route, request.state.credential = route, ""
         if request.method not in READING and self._cross_site(request):
@@ -94,7 +102,7 @@ class Guard:
         if allowed:
             allow = ", ".join(sorted(allowed))
             raise HTTPException(405, f"This address takes only {allow}.", {"Allow": allow})
-        raise HTTPException(404, errors.NOTHING_HERE)
+        raise HTTPException(404, error_replies.NOTHING_HERE)
 
     def _cross_site(self, request: Request) -> bool:
         """Browsers send one of these headers with every post; other clients have no cookie."""
@@ -104,21 +112,15 @@ class Guard:
         ours = (request.headers.get("host"), urlsplit(self.settings.public_url).netloc or None)
         return origin is not None and origin.partition("://")[2] not in ours
 
-    def _researcher(self, request: Request) -> Researcher | None:
-        """A token opens the API alone, so it cannot be used to make accounts or more tokens."""
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    def _researcher(self, request: Request) -> Numbered | None:
         with self.database.session() as db:
-            if scheme.lower() == "bearer" and errors.is_api(request):
-                request.state.credential = token.strip()
-                return keys.token_holder(db, token.strip())
-            request.state.credential = cookie = request.cookies.get(keys.COOKIE, "")
-            return keys.holder(db, cookie, "cookie") if cookie else None
+            return self.identify(request, db)
 
     async def _turn_away(self, request: Request) -> ASGIApp:
-        if errors.is_api(request):
+        if error_replies.is_api(request):
             message = "Send a valid API token, as the header 'Authorization: Bearer TOKEN'."
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
-        if request.method == "GET" and errors.wants_page(request):
+        if request.method == "GET" and error_replies.wants_page(request):
             here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
             return RedirectResponse("/sign-in?" + urlencode({"then": here}), 303)
         cookie = request.state.credential
@@ -131,5 +133,7 @@ class Guard:
 async def _repeat_or_refuse(scope: Scope, receive: Receive, send: Send) -> None:
     """For a form whose cookie has ended, perhaps because this very form was sent before."""
     request = Request(scope, receive)
-    reply: Response = await earlier_redirect(request) or errors.reply(request, 401, _SIGNED_OUT)
+    reply: Response = await earlier_redirect(request) or error_replies.reply(
+        request, 401, _SIGNED_OUT
+    )
     await reply(scope, receive, send)

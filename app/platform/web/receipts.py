@@ -15,12 +15,12 @@ from fastapi import HTTPException, Response
 from sqlalchemy import delete, event, select, update
 from sqlalchemy.orm import Session
 
-from app.accounts.keys import LIFETIME
 from app.platform.database import Database, now
+from app.platform.web.access import SIGN_IN_LIFETIME
 from app.platform.web.orm import Receipt
 
 REPLY_LIFETIME = timedelta(days=1)
-RECEIPT_LIFETIME = LIFETIME["cookie"]
+RECEIPT_LIFETIME = SIGN_IN_LIFETIME
 """A form can be sent again for as long as the sign-in that sent it lasts."""
 
 _NONCE_BYTES = 12

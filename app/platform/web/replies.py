@@ -11,10 +11,10 @@ from app.platform.pages import render
 
 
 def page(request: Request, template: str, status: int = 200, /, **context: object) -> HTMLResponse:
-    return HTMLResponse(render(template, **frame_of(request) | context), status)
+    return HTMLResponse(render(template, **base_context(request) | context), status)
 
 
-def frame_of(request: Request) -> dict[str, object]:
+def base_context(request: Request) -> dict[str, object]:
     """What every template gets. `researcher` is None on a public route."""
     return {
         "researcher": getattr(request.state, "researcher", None),
@@ -23,7 +23,7 @@ def frame_of(request: Request) -> dict[str, object]:
     }
 
 
-def see(path: str) -> RedirectResponse:
+def redirect(path: str) -> RedirectResponse:
     """Where to go after a form, so that reloading does not send it again."""
     return RedirectResponse(path, 303)
 

@@ -8,8 +8,8 @@ import tomli_w
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from app.platform.errors import KeyedError
-from app.platform.validation_messages import in_words, nearest
+from app.platform.refusals import KeyedError
+from app.platform.rewording import closest_name, describe_field_error
 from app.studies.design.fields import one_line
 from app.studies.design.schema import Design
 from app.studies.design.titles import QUESTION_LISTS, title_of
@@ -97,7 +97,7 @@ def _wording(fault: ErrorDetails) -> str:
         return "There is no such setting" + _suggestion(fault["loc"])
     if fault["type"] == "string_pattern_mismatch":
         return _PATTERNS["key" if fault["loc"][-1] == "key" else "code"]
-    return in_words(fault)
+    return describe_field_error(fault)
 
 
 def _suggestion(place: tuple[int | str, ...]) -> str:
@@ -111,5 +111,5 @@ def _suggestion(place: tuple[int | str, ...]) -> str:
     for name, section in sections.items():
         if section is not here and key in section.model_fields and key not in here.model_fields:
             return f" here; it belongs {f'under [{name}]' if name else 'above the first table'}"
-    meant = nearest(key, [*here.model_fields, "template"])
+    meant = closest_name(key, [*here.model_fields, "template"])
     return f"; did you mean {meant}?" if meant else ""

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Request, Response
 
 from app.platform.database import find
 from app.platform.web.dependencies import Db
-from app.platform.web.replies import page, see, site
+from app.platform.web.replies import page, redirect, site
 from app.studies.listeners import recruitment
 from app.studies.listeners.prolific import CODE_SETTINGS
 from app.studies.listeners.quality import summarise_listeners
@@ -28,7 +28,7 @@ def exclude_listener(
     db: Db, study_id: int, pseudonym: str, reason: Annotated[str, Form()] = ""
 ) -> Response:
     exclude(db, find_listener(db, study_id, pseudonym), reason)
-    return see(f"/studies/{study_id}/listeners#{pseudonym}")
+    return redirect(f"/studies/{study_id}/listeners#{pseudonym}")
 
 
 @router.get("/recruitment")
@@ -51,7 +51,7 @@ def show_recruitment(request: Request, db: Db, study_id: int) -> Response:
 @router.post("/invitations")
 def invite(db: Db, study_id: int, count: Annotated[int, Form()]) -> Response:
     recruitment.invite(db, find(db, Study, study_id), count)
-    return see(f"/studies/{study_id}/recruitment")
+    return redirect(f"/studies/{study_id}/recruitment")
 
 
 @router.post("/invitations/cancel")
@@ -60,4 +60,4 @@ def cancel_invitations(
 ) -> Response:
     numbers = None if number == "unused" else [number]
     recruitment.cancel_invitations(db, find(db, Study, study_id), numbers)
-    return see(f"/studies/{study_id}/recruitment#invitation-{number}")
+    return redirect(f"/studies/{study_id}/recruitment#invitation-{number}")

@@ -8,7 +8,7 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from app.platform.database import lock
-from app.platform.errors import ConflictError, NotFoundError
+from app.platform.refusals import ConflictError, NotFoundError
 from app.studies.listeners import prolific
 from app.studies.listeners.orm import Invitation, Listener, ProlificSubmission
 from app.studies.orm import Study

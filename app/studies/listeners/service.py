@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from app.platform.database import find
-from app.platform.errors import NotFoundError
+from app.platform.refusals import NotFoundError
 from app.studies.design.fields import one_line
 from app.studies.design.schema import Design
 from app.studies.listeners.orm import (

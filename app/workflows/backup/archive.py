@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from app.platform import folders
+from app.platform import storage
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress
 
@@ -48,5 +48,5 @@ def unpack(path: Path, folder: Path, progress: Progress) -> datetime:
         raise IsoglossError(
             f"{path} is not a backup, or is damaged or cut short ({error}); nothing was restored"
         ) from None
-    folders.flush(folder)
+    storage.sync_folder(folder)
     return taken

@@ -17,19 +17,19 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import OperationalError
 
-from app.platform import folders
+from app.platform import storage
 from app.platform.database import Database, empty_log
-from app.platform.failure_messages import describe
-from app.platform.folders import named_paths
+from app.platform.ledger import LedgerEntry
+from app.platform.outages import describe_outage
 from app.platform.settings import Settings
+from app.platform.storage import named_paths
 from app.workflows.backup.archive import DATABASE, add_files, files_of, unpack
 from app.workflows.backup.checking import Checker, Fault
 from app.workflows.backup.rows import copy_rows, count_rows, snapshot
 from app.workflows.ledger import kinds
-from app.workflows.ledger.applying import Applied, apply_ledgers
+from app.workflows.ledger.document import FILE, Ledger
 from app.workflows.ledger.file import begin_file, update_file
-from app.workflows.ledger.ledger import FILE, Ledger
-from app.workflows.ledger.orm import LedgerEntry
+from app.workflows.ledger.replay import Applied, apply_ledgers
 from app.workflows.schema import open_database
 from engine.core.errors import IsoglossError
 from engine.core.files import replacing, sync
@@ -113,7 +113,7 @@ def _write(
     """None if something that it copied was erased meanwhile."""
     root = live.settings.data_dir
     with live.session() as db:
-        folders.settle(db, live.settings)
+        storage.remove_orphans(db, live.settings)
         early = files_of(root, named_paths(db.connection()))
         checker.faults(db, progress)
     add_files(archive, root, early, progress)
@@ -163,6 +163,6 @@ def _opened(settings: Settings) -> Iterator[Database]:
     try:
         yield database
     except OperationalError as error:
-        raise IsoglossError(describe(error)) from None
+        raise IsoglossError(describe_outage(error)) from None
     finally:
         database.engine.dispose()

@@ -12,14 +12,16 @@ from app.experiments import service as experiments
 from app.experiments.models import service as models
 from app.experiments.orm import Experiment
 from app.platform.database import Database
+from app.platform.display_names import MAX_LENGTH, corpus_name
 from app.platform.jobs import running
 from app.platform.jobs.orm import Job
-from app.platform.names import MAX_LENGTH, corpus_name
 from app.platform.resources import DEMO_CORPUS
 from app.platform.settings import Settings
 from app.studies import service as studies
 from app.studies.design.files import demo_design
 from app.studies.orm import Study
+from app.workflows import scoring
+from app.workflows.jobs import JOB_KINDS
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress
 from engine.corpus.check import load_corpus
@@ -72,7 +74,7 @@ def ensure_study(
     study = study or studies.create(db, settings, experiment.corpus, design, experiment)
     if study.status == "draft":
         earlier = set(running.numbers(database, "queued"))
-        studies.open_study(db, settings, study, progress)
+        scoring.open_study(db, settings, study, progress)
         for number in set(running.numbers(database, "queued")) - earlier:
             _see_through(database, db, db.get_one(Job, number), progress)
     return study
@@ -85,7 +87,7 @@ def _name_on(corpus: StoredCorpus) -> str:
 def _see_through(database: Database, db: Session, job: Job, progress: Progress) -> None:
     """Do the job here, unless another server's worker on the same data has taken it."""
     while job.active:
-        running.run(database, job.id, progress)
+        running.run(database, JOB_KINDS, job.id, progress)
         running.fail_abandoned(database)
         db.refresh(job)
         if job.active:

@@ -14,22 +14,22 @@ from app.corpora.orm import StoredCorpus, StoredRecording, Upload
 from app.corpora.service import as_corpus
 from app.experiments.erasure import Use, adopt, copy_without, use_of
 from app.experiments.orm import Experiment
-from app.platform import folders
+from app.platform import storage
 from app.platform.database import find, lock
 from app.platform.jobs.orm import Job
 from app.platform.jobs.service import cancel
 from app.platform.settings import Settings
 from app.studies.orm import Scoring, Study
-from app.workflows.erasure.reach import Reach, reach
+from app.workflows.erasure.extent import Reach, reach
 from app.workflows.erasure.studies import erase_listeners_from_uploads
 from app.workflows.ledger import kinds
-from app.workflows.ledger.recording import record
+from app.workflows.ledger.entries import record
 from engine.analysis.cache import forget
 
 
 def delete_corpus(db: Session, settings: Settings, corpus: StoredCorpus) -> None:
     """Uploads and uploaded tables were not made from it, so they lose only its listeners."""
-    with folders.erasing(db) as erasure:
+    with storage.erasing(db) as erasure:
         erase_listeners_from_uploads(db, erasure, Study.corpus_id == corpus.id)
         lock(db, corpus)
         found = reach(db, settings, corpus)
@@ -50,14 +50,14 @@ def erase_speaker(db: Session, settings: Settings, corpus: StoredCorpus, speaker
     """
     found = reach(db, settings, corpus, speaker)
     copies: dict[str, tuple[Use, str]] = {}
-    with folders.erasing(db) as erasure:
+    with storage.erasing(db) as erasure:
 
         def copy(experiment: Experiment, folder: str) -> tuple[Use, str]:
             if folder not in copies:
                 use = use_of(experiment, settings, found.recordings)
                 target = erasure.new_folder("experiments")
                 copy_without(experiment, settings, speaker, use, found.unnamed, target)
-                copies[folder] = use, folders.stored(settings, target)
+                copies[folder] = use, storage.relative_path(settings, target)
             return copies[folder]
 
         for experiment in found.experiments:
@@ -130,6 +130,6 @@ def _drop_traces(db: Session, corpus: StoredCorpus, found: Reach) -> None:
 
 
 def _forget(settings: Settings, found: Reach) -> None:
-    with folders.after_commit():
+    with storage.after_commit():
         for recording in found.recordings:
             forget(settings.cache_dir, recording.digest)

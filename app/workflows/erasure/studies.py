@@ -7,10 +7,10 @@ from sqlalchemy.orm import Session
 
 from app.comparison.uploads.erasure import RowRemoval, affected_comparisons, erase_from_comparisons
 from app.comparison.uploads.row_removal import without_listeners
-from app.platform import folders
+from app.platform import storage
 from app.platform.database import commit_erasure, lock
-from app.platform.errors import ConflictError
 from app.platform.jobs.service import cancel
+from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
 from app.studies.listeners.orm import (
     Answer,
@@ -24,7 +24,7 @@ from app.studies.listeners.orm import (
 )
 from app.studies.orm import StoredClip, Study, new_secret
 from app.workflows.ledger import kinds
-from app.workflows.ledger.recording import record
+from app.workflows.ledger.entries import record
 from engine.core.wording import counted
 
 
@@ -33,7 +33,7 @@ def erase_listener(db: Session, listener: Listener, *, by: ErasedBy) -> None:
 
     Their invitation or submission keeps its outcome, for pay.
     """
-    with folders.erasing(db) as erasure:
+    with storage.erasing(db) as erasure:
         erase_from_comparisons(db, erasure, partial(without_listeners, [listener.pseudonym]))
         touch = update(Listener).filter_by(id=listener.id).values(id=Listener.id)
         if db.scalar(
@@ -46,7 +46,7 @@ def erase_listener(db: Session, listener: Listener, *, by: ErasedBy) -> None:
 
 
 def erase_listeners_from_uploads(
-    db: Session, erasure: folders.Erasure, studies: ColumnElement[bool]
+    db: Session, erasure: storage.Erasure, studies: ColumnElement[bool]
 ) -> None:
     """Once their study has gone, listeners could no longer withdraw from an uploaded table."""
     erase_from_comparisons(db, erasure, without_listeners_of(db, studies))
@@ -94,7 +94,7 @@ def describe_deletion(db: Session, study: Study) -> list[str]:
 
 
 def delete_study(db: Session, settings: Settings, study: Study) -> None:
-    with folders.erasing(db) as erasure:
+    with storage.erasing(db) as erasure:
         erase_listeners_from_uploads(db, erasure, Study.id == study.id)
         if study.job:
             cancel(db, study.job)

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Request, Response
 from app.comparison.uploads.erasure import affected_comparisons
 from app.comparison.uploads.row_removal import without_listeners
 from app.platform.database import find
-from app.platform.names import shown_name
+from app.platform.display_names import shown_name
 from app.platform.web.api import api_router
 from app.platform.web.dependencies import AppSettings, Db
-from app.platform.web.replies import page, see
+from app.platform.web.replies import page, redirect
 from app.studies.listeners.service import find_listener
 from app.studies.orm import Study
 from app.workflows.erasure import studies
@@ -46,7 +46,7 @@ def erase_listener(db: Db, study_id: int, pseudonym: str) -> None:
 @pages.post("/listeners/{pseudonym}/erase")
 def erase_listener_by_form(db: Db, study_id: int, pseudonym: str) -> Response:
     erase_listener(db, study_id, pseudonym)
-    return see(f"/studies/{study_id}/listeners")
+    return redirect(f"/studies/{study_id}/listeners")
 
 
 @pages.get("/prolific/erase")
@@ -66,7 +66,7 @@ def confirm_erasing_prolific_ids(request: Request, db: Db, study_id: int) -> Res
 @pages.post("/prolific/erase")
 def erase_prolific_ids(db: Db, study_id: int) -> Response:
     studies.erase_prolific_ids(db, find(db, Study, study_id))
-    return see(f"/studies/{study_id}/recruitment")
+    return redirect(f"/studies/{study_id}/recruitment")
 
 
 @pages.get("/delete")
@@ -93,7 +93,7 @@ def delete_study(db: Db, settings: AppSettings, study_id: int) -> None:
 @pages.post("/delete")
 def delete_study_by_form(db: Db, settings: AppSettings, study_id: int) -> Response:
     delete_study(db, settings, study_id)
-    return see("/studies")
+    return redirect("/studies")
 
 
 router = APIRouter()

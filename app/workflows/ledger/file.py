@@ -7,7 +7,7 @@ from filelock import FileLock
 from sqlalchemy import Engine
 
 from app.platform.settings import Settings
-from app.workflows.ledger.ledger import FILE, Gap, Ledger
+from app.workflows.ledger.document import FILE, Gap, Ledger
 from engine.core.files import write_durably
 
 _REDATE_AFTER = timedelta(minutes=10)

@@ -18,11 +18,11 @@ from app.experiments.models import service as models
 from app.experiments.models.orm import StoredModel
 from app.platform.database import now
 from app.platform.jobs.orm import Job
-from app.platform.jobs.upkeep import keep_up
-from app.platform.process_pool import Aside
+from app.platform.process_pool import ProcessPool
 from app.platform.settings import Settings
 from app.platform.web.access import access_to
 from app.platform.web.dependencies import MAX_SESSIONS
+from app.workflows.upkeep import keep_up
 from engine.formats.audio.decoding import decode
 from engine.training.model import Model
 from tests.app.processes import memory_cap
@@ -141,8 +141,8 @@ def test_long_audio_is_a_job_whose_upload_and_answer_are_then_forgotten(
 
 def test_others_are_served_while_many_uploads_wait(ask, app, stranger):
     answer, waiting = Future(), threading.Semaphore(0)
-    app.state.aside.turn = asyncio.Semaphore(100)
-    app.state.aside.submit = lambda *arguments: (waiting.release(), answer)[1]
+    app.state.analysis_pool.upload_slots = asyncio.Semaphore(100)
+    app.state.analysis_pool.submit = lambda *arguments: (waiting.release(), answer)[1]
     with ThreadPoolExecutor(count := 3 * MAX_SESSIONS) as pool:
         replies = [pool.submit(ask, b"x") for _ in range(count)]
         try:
@@ -154,15 +154,15 @@ def test_others_are_served_while_many_uploads_wait(ask, app, stranger):
 
 
 def test_the_work_is_in_another_process_which_is_replaced_if_it_dies():
-    async def use(aside):
-        first = await aside.run(os.getpid)
+    async def use(pool):
+        first = await pool.run(os.getpid)
         with pytest.raises(HTTPException, match="killed"):
-            await aside.run(os._exit, 1)
-        return {os.getpid(), first, await aside.run(os.getpid)}
+            await pool.run(os._exit, 1)
+        return {os.getpid(), first, await pool.run(os.getpid)}
 
-    aside = Aside()
-    assert len(asyncio.run(use(aside))) == 3
-    aside.close()
+    pool = ProcessPool()
+    assert len(asyncio.run(use(pool))) == 3
+    pool.close()
 
 
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "FLOAT", "DOUBLE"])

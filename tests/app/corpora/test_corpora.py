@@ -12,8 +12,8 @@ from sqlalchemy import select
 
 from app.corpora.importing import import_corpus
 from app.corpora.orm import StoredCorpus, Upload
-from app.corpora.picture import picture
 from app.corpora.service import as_corpus, recordings_of
+from app.corpora.spectrogram import picture
 from engine.core.audio import Audio
 from engine.corpus.check import load_corpus
 from engine.corpus.samples import load_audio
@@ -138,7 +138,7 @@ def test_recordings_are_filtered_and_paged(client, api, corpus, monkeypatch):
     page = f"/corpora/{corpus.id}"
     assert len(listed(label="US")) == 8
     assert len(listed(label="US", search=" SYNTHETIC-F2")) == 1
-    monkeypatch.setattr("app.corpora.routes.PAGE_LENGTH", 20)
+    monkeypatch.setattr("app.server.corpus_page.PAGE_LENGTH", 20)
     assert len(listed(page=2)) == 4 and not listed(page=2) & listed()
 
     last = api.get(f"/api/v1{page}/recordings", params={"limit": 10, "offset": 20}).json()

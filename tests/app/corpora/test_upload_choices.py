@@ -8,14 +8,14 @@ from sqlalchemy import select, update
 
 from app.comparison.orm import PendingComparison, StoredComparison
 from app.corpora.orm import StoredRecording, Upload
-from app.platform.advice import for_pages
 from app.platform.database import now
 from app.platform.jobs.orm import Job
-from app.platform.jobs.upkeep import keep_up
+from app.platform.rewording import for_pages
 from app.studies import service as studies
 from app.studies.design.files import demo_design
 from app.workflows.backup.checking import Checker
 from app.workflows.erasure.studies import erase_listener
+from app.workflows.upkeep import keep_up
 from engine.core.progress import no_progress
 from engine.formats.tables.layout import option
 from tests.app.forms import count

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from app.corpora.service import recordings_of
 from app.experiments.orm import Experiment
-from app.workflows.erasure.reach import reach
+from app.workflows.erasure.extent import reach
 from engine.core.private_paths import without_folders
 
 

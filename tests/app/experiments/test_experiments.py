@@ -9,6 +9,7 @@ from app.experiments import service
 from app.experiments.models.orm import StoredModel
 from app.experiments.orm import Experiment
 from app.platform.jobs import running
+from app.workflows.jobs import JOB_KINDS
 from engine.training.model import Model
 from tests.app.small_corpus import LABELS, files_in
 
@@ -50,7 +51,7 @@ def test_a_cancelled_experiment_keeps_nothing_and_can_be_run_again(
         seen.append(share)
         client.post(f"/experiments/{experiment.id}/cancel")
 
-    running.run(database, experiment.job_id, cancel_once_under_way)
+    running.run(database, JOB_KINDS, experiment.job_id, cancel_once_under_way)
     db.expire_all()
     assert len(seen) == 1 and (experiment.job.state, experiment.folder) == ("cancelled", None)
     assert not files_in(settings, "experiments") and not db.scalar(select(StoredModel))

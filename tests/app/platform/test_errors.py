@@ -9,10 +9,11 @@ from sqlalchemy import delete
 
 from app.corpora.orm import StoredRecording
 from app.experiments.models import service as models
-from app.platform.failure_messages import without_paths
-from app.platform.jobs.service import TASKS, Task
+from app.platform.jobs.service import JobKind
+from app.platform.rewording import without_paths
 from app.studies import service as studies
 from app.studies.design.files import build_design
+from app.workflows.jobs import JOB_KINDS
 from engine.core.errors import IsoglossError
 from tests.app.small_corpus import DEMO
 
@@ -87,8 +88,8 @@ def test_errors_show_none_of_the_servers_paths(
     def fail(work):
         raise IsoglossError(f"{settings.data_dir}/corpora/1.wav is damaged")
 
-    monkeypatch.setitem(TASKS, "test", Task("test", "short", fail))
-    job = TASKS["test"].enqueue(db)
+    monkeypatch.setitem(JOB_KINDS, "test", JobKind("test", "short", fail))
+    job = JOB_KINDS["test"].enqueue(db)
     models.set_published(db, experiment.model, True)
     os.truncate(settings.data_dir / experiment.model.file, 1000)
     audio = {"audio": (DEMO / "audio" / "synthetic-m7-us.opus").read_bytes()}

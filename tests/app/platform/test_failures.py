@@ -15,15 +15,16 @@ from app.corpora.importing import import_corpus
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
 from app.experiments import service as experiments
 from app.experiments.models.orm import StoredModel
-from app.platform import folders
+from app.platform import storage
 from app.platform.jobs import running
 from app.platform.jobs.orm import Job
-from app.platform.jobs.queue import Queue
-from app.platform.jobs.service import TASKS, Task
-from app.platform.jobs.upkeep import keep_up
+from app.platform.jobs.queue import JobQueue
+from app.platform.jobs.service import JobKind
 from app.platform.settings import Settings
 from app.server.application import create_app
+from app.workflows.jobs import JOB_KINDS
 from app.workflows.schema import open_database
+from app.workflows.upkeep import keep_up
 from tests.app.processes import environment, started, until
 from tests.app.small_corpus import files_in, members_of, zipped
 from tests.postgres import running_postgres
@@ -31,7 +32,7 @@ from tests.postgres import running_postgres
 ENDLESS_WORKER = """
 import threading
 from app.cli import main
-from engine.scoring import experiment
+from engine.experiments import experiment
 
 def evaluate(*arguments, progress, **options):
     progress("Training for ever", 0.5)
@@ -66,8 +67,8 @@ def failing_commits(database):
 @pytest.fixture
 def define(monkeypatch):
     def define(perform):
-        monkeypatch.setitem(TASKS, "test", Task("test", "short", perform))
-        return TASKS["test"]
+        monkeypatch.setitem(JOB_KINDS, "test", JobKind("test", "short", perform))
+        return JOB_KINDS["test"]
 
     return define
 
@@ -100,15 +101,15 @@ def test_a_stopped_worker_hands_its_job_on_and_a_killed_one_leaves_it_failed(
 def test_what_a_killed_process_left_is_removed_unless_a_row_names_it(database, settings, corpus):
     script = f"""
 import os
-from app import folders, settings
-with folders.removing(settings.Settings(), [{corpus.folder!r}]):
-    with folders.new_folder(settings.Settings(), "uploads") as folder:
+from app.platform import settings, storage
+with storage.removing(settings.Settings(), [{corpus.folder!r}]):
+    with storage.new_folder(settings.Settings(), "uploads") as folder:
         (folder / "half").write_text("a voice")
         os._exit(9)
 """
     assert subprocess.run([sys.executable, "-c", script], env=environment(settings)).returncode == 9
     assert files_in(settings, "uploads")
-    with folders.new_folder(settings, "uploads") as being_written:
+    with storage.new_folder(settings, "uploads") as being_written:
         keep_up(database)
         assert list((settings.data_dir / "uploads").iterdir()) == [being_written]
     assert len(files_in(settings, "corpora")) == 24
@@ -148,7 +149,7 @@ def test_a_full_database_is_explained(tmp_path, define):
     with database.session() as db:
         job = define(overfill).enqueue(db)
         db.commit()
-        running.run(database, job.id)
+        running.run(database, JOB_KINDS, job.id)
         db.refresh(job)
     assert (job.state, job.result) == ("failed", None) and "disk is full" in job.error
 
@@ -169,7 +170,7 @@ def test_a_failed_commit_is_reported_and_changes_nothing(
     assert all(reply.status_code == 503 and "database" in reply.text for reply in replies)
     assert db.scalars(select(StoredCorpus.name)).all() == ["Three accents"]
     assert files_in(settings, "corpora") == before
-    assert not db.scalar(select(Job)) and not Queue(settings, "long").huey.pending_count()
+    assert not db.scalar(select(Job)) and not JobQueue(settings, "long").huey.pending_count()
 
 
 def test_the_app_outlives_its_database(tmp_path, define):
@@ -180,7 +181,7 @@ def test_the_app_outlives_its_database(tmp_path, define):
             job = define(lambda work: server.kill()).enqueue(db)
             db.commit()
             with pytest.raises(OperationalError):
-                running.run(database, job.id)
+                running.run(database, JOB_KINDS, job.id)
             keep_up(database)
             for path in ("/healthz", "/api/v1/models"):
                 reply = client.get(path, headers={"Authorization": "Bearer x"})
@@ -193,13 +194,13 @@ def test_the_app_outlives_its_database(tmp_path, define):
 
 
 def test_a_job_is_sent_after_its_commit_and_done_once(database, db, settings, define):
-    done, queue = [], Queue(settings, "short").huey
+    done, queue = [], JobQueue(settings, "short").huey
     job = define(lambda work, what: done.append(what)).enqueue(db, what="this")
     assert queue.pending_count() == 0
     db.commit()
     assert queue.pending_count() == 1
     for _ in range(2):
-        running.run(database, job.id)
+        running.run(database, JOB_KINDS, job.id)
     assert done == ["this"]
 
 

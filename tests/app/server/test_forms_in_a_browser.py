@@ -13,6 +13,7 @@ from app.experiments.orm import Experiment
 from app.studies import service as studies
 from app.studies.listeners.orm import Invitation
 from app.studies.orm import Study
+from app.workflows import scoring
 from tests.app.copies import namesake
 from tests.app.forms import count
 from tests.app.small_corpus import DEMO
@@ -104,7 +105,7 @@ def test_a_failed_save_keeps_the_form_and_offers_a_way_on(
     cookie = {"name": keys.COOKIE, "value": keys.issue(db, researcher, "cookie")}
     page.context.add_cookies([cookie | {"url": live_server}])
 
-    studies.open_study(db, settings, study)
+    scoring.open_study(db, settings, study)
     button(page, "Save the design").click()
     expect_on_screen(page, "opened while you were editing")
     expect(consent).to_have_value("An hour's\nwork")

@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 
 from app.studies import service
 from app.studies.design.files import build_design
+from app.workflows import scoring
 
 QUICK = {
     "template": "accent",
@@ -27,7 +28,7 @@ def quick_design(**changes):
 
 def opened(db, settings, corpus, design=None, experiment=None):
     study = service.create(db, settings, corpus, design or quick_design(), experiment)
-    service.open_study(db, settings, study)
+    scoring.open_study(db, settings, study)
     return study
 
 

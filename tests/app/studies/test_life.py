@@ -18,6 +18,7 @@ from app.studies.listeners.judgements import judgements
 from app.studies.listeners.orm import Answer, Listener, Trial
 from app.studies.listeners.progress import progress_of
 from app.studies.orm import StoredClip, Study
+from app.workflows import scoring
 from app.workflows.erasure.speakers import erase_speaker
 from engine.formats.audio.decoding import decode, resample
 from tests.app.studies.scripted import QUICK, opened, quick_design
@@ -89,7 +90,7 @@ def test_the_command_line_runs_a_study_from_its_file(
 def test_previews_never_count(client, db, settings, corpus, arrive, is_open):
     study = service.create(db, settings, corpus, quick_design(recruitment={"places": 1}))
     if is_open:
-        service.open_study(db, settings, study)
+        scoring.open_study(db, settings, study)
     researcher = arrive(study, "-preview")
     assert researcher.heading == "This preview has ended"
     researcher.client, researcher.home, researcher.query = client, f"{study.path}-preview", ""
@@ -99,7 +100,7 @@ def test_previews_never_count(client, db, settings, corpus, arrive, is_open):
     assert researcher.finish().heading == "Thank you. You have finished"
     going = progress_of(db, study)
     assert (going.complete, going.judgements, judgements(db, study)) == (0, 0, [])
-    service.open_study(db, settings, study)
+    scoring.open_study(db, settings, study)
     assert arrive(study).begin().heading == "Clip 1 of 3"
 
 

@@ -11,18 +11,19 @@ from sqlalchemy import delete, event, select, update
 from app.accounts import service as accounts
 from app.corpora.importing import import_corpus
 from app.corpora.orm import StoredCorpus, StoredRecording
-from app.platform import folders
-from app.platform.jobs.upkeep import keep_up
+from app.platform import storage
 from app.platform.settings import Settings
 from app.studies import service as studies
 from app.studies.clips import clips_of
 from app.studies.design.files import demo_design
+from app.workflows import scoring
 from app.workflows.backup import service
 from app.workflows.backup.checking import Checker
 from app.workflows.backup.rows import count_rows, snapshot
 from app.workflows.erasure.speakers import erase_speaker
 from app.workflows.erasure.studies import erase_listener
 from app.workflows.schema import open_database
+from app.workflows.upkeep import keep_up
 from engine.core.errors import IsoglossError
 from engine.core.progress import no_progress
 from engine.corpus.recording import Corpus
@@ -49,7 +50,7 @@ def test_a_restored_backup_is_the_same_installation(
     request, kind, experiment, db, settings, saved, tmp_path
 ):
     study = studies.create(db, settings, experiment.corpus, demo_design(), experiment)
-    studies.open_study(db, settings, study)
+    scoring.open_study(db, settings, study)
     add_listener(db, study, "key")
     departed = accounts.add(db, "Departed")
     db.delete(departed)
@@ -89,7 +90,7 @@ def test_a_corpus_deleted_during_a_backup_is_wholly_left_out(
     def delete_part_way(stage, share):
         if share > 0.1 and doomed:
             db.execute(delete(StoredCorpus).filter_by(id=doomed[0].id))
-            folders.commit_and_remove(db, settings, [doomed.pop().folder])
+            storage.commit_and_remove(db, settings, [doomed.pop().folder])
 
     assert service.back_up(settings, saved, delete_part_way).rows["corpora"] == 1
     service.restore(elsewhere, saved)
@@ -154,7 +155,7 @@ def test_each_missing_or_damaged_file_is_named_by_backup_and_restore(
         path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-1]))
 
     study = studies.create(db, settings, experiment.corpus, demo_design(), experiment)
-    studies.open_study(db, settings, study)
+    scoring.open_study(db, settings, study)
     clips, recordings = clips_of(db, study), db.scalars(select(StoredRecording.file)).all()
     tables = [add_comparison(db, name, "Ann").folder for name in ("first", "second")]
     spoilt = {

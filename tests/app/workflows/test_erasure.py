@@ -13,6 +13,7 @@ from app.platform.jobs.orm import Job
 from app.studies import service as studies
 from app.studies.clips import clips_of
 from app.studies.design.files import demo_design
+from app.workflows import scoring
 from app.workflows.schema import metadata
 from engine.training.model import Model
 from tests.app.small_corpus import files_in, members_of, zipped
@@ -23,7 +24,7 @@ KINDS = ("corpora", "experiments", "studies", "cache")
 @pytest.fixture
 def study(db, settings, experiment):
     study = studies.create(db, settings, experiment.corpus, demo_design(), experiment)
-    studies.open_study(db, settings, study)
+    scoring.open_study(db, settings, study)
     return study
 
 

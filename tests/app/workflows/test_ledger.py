@@ -17,7 +17,6 @@ from app.corpora.importing import import_corpus
 from app.experiments import service as experiments
 from app.experiments.models import service as models
 from app.platform.database import now
-from app.platform.jobs.upkeep import keep_up
 from app.platform.settings import Settings
 from app.studies import service as studies
 from app.studies.listeners import recruitment
@@ -28,6 +27,7 @@ from app.workflows.erasure.studies import delete_study, erase_listener, erase_pr
 from app.workflows.ledger import file as ledger_file
 from app.workflows.ledger.kinds import KINDS
 from app.workflows.schema import open_database
+from app.workflows.upkeep import keep_up
 from engine.core.errors import IsoglossError
 from engine.corpus.recording import Corpus
 from tests.app.installations import add_comparison, add_listener, everything, holding, run

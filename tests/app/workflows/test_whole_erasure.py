@@ -21,8 +21,7 @@ from app.comparison.uploads import row_removal
 from app.comparison.uploads.stored import JUDGEMENTS, SCORES, erased_from, of_upload
 from app.corpora.importing import import_corpus
 from app.experiments import service as experiments
-from app.platform import folders
-from app.platform.jobs.upkeep import keep_up
+from app.platform import storage
 from app.studies import service as studies
 from app.studies.clips import clips_of
 from app.studies.design.files import demo_design
@@ -31,6 +30,7 @@ from app.studies.listeners.service import count_erased
 from app.studies.orm import Scoring, StoredClip
 from app.workflows.erasure.speakers import erase_speaker
 from app.workflows.erasure.studies import erase_listener
+from app.workflows.upkeep import keep_up
 from engine.corpus.recording import Corpus
 from engine.training.model import Model
 from tests.app.installations import TWO_SCORES, add_comparison, add_listener, everything, holding
@@ -87,7 +87,7 @@ def test_a_file_that_cannot_be_removed_yet_does_not_deny_the_erasure(
         raise OSError(errno.EBUSY, os.strerror(errno.EBUSY))
 
     with monkeypatch.context() as patch:
-        patch.setattr(folders, "remove", busy)
+        patch.setattr(storage, "remove", busy)
         assert "has been erased" in client.post(ERASE).text
     assert holding(settings, SPEAKER)
     keep_up(database)

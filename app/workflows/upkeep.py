@@ -11,12 +11,12 @@ from sqlalchemy.orm import Session
 from app.classify.jobs import forget_finished
 from app.comparison.uploads import pending
 from app.corpora import uploads
-from app.platform import folders
+from app.platform import storage
 from app.platform.database import Database, empty_log
-from app.platform.failure_messages import describe
 from app.platform.jobs.running import fail_abandoned
+from app.platform.ledger import LedgerEntry
+from app.platform.outages import describe_outage
 from app.workflows.ledger.file import update_file
-from app.workflows.ledger.orm import LedgerEntry
 
 log = logging.getLogger("isogloss")
 
@@ -30,7 +30,7 @@ def keep_up(database: Database) -> None:
     with database.session() as db:
         for chore in (
             partial(fail_abandoned, database),
-            partial(folders.settle, db, settings),
+            partial(storage.remove_orphans, db, settings),
             partial(forget_finished, db, settings),
             partial(uploads.discard_expired, db, settings),
             partial(pending.discard_expired, db, settings),
@@ -40,7 +40,7 @@ def keep_up(database: Database) -> None:
             try:
                 chore()
             except (OperationalError, OSError) as error:
-                log.warning(describe(error))
+                log.warning(describe_outage(error))
                 if isinstance(error, OperationalError):
                     return
             finally:

@@ -17,7 +17,7 @@ from app.corpora.service import recordings_of
 from app.experiments.erasure import Use, use_of
 from app.experiments.models.orm import StoredModel
 from app.experiments.orm import Experiment
-from app.platform.errors import NotFoundError
+from app.platform.refusals import NotFoundError
 from app.platform.settings import Settings
 from app.studies.orm import StoredClip, Study
 from engine.core.private_paths import without_folders

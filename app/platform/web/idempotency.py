@@ -21,9 +21,9 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.platform import form_keys
-from app.platform.failure_messages import describe
+from app.platform.outages import describe_outage
 from app.platform.web.bodies import READING, form_of, is_form, takes_form
-from app.platform.web.errors import is_api
+from app.platform.web.error_replies import is_api
 from app.platform.web.receipts import Claim
 
 log = logging.getLogger("isogloss")
@@ -107,7 +107,7 @@ def _settle(claim: Claim, reply: Response) -> None:
     try:
         claim.settle(reply)
     except OperationalError as error:  # The request was done, so its sender must hear of it.
-        log.warning("A reply could not be kept. %s", describe(error))
+        log.warning("A reply could not be kept. %s", describe_outage(error))
 
 
 async def _key(request: Request) -> str:

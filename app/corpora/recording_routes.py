@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from app.corpora.orm import StoredCorpus, StoredRecording
 from app.corpora.service import as_recording
 from app.platform.database import Database, find
-from app.platform.names import shown_name
+from app.platform.display_names import shown_name
 from app.platform.settings import Settings
 from app.platform.web.replies import page
 from engine.corpus.recording import Recording
@@ -36,7 +36,9 @@ async def show_recording(
     part = min(part, parts)
     start, end = (part - 1) * PART_SECONDS, part * PART_SECONDS if part < parts else row.seconds
     recording = as_recording(row, database.settings)
-    drawn = await request.app.state.aside.run(_analyse, database.settings, recording, start, end)
+    drawn = await request.app.state.analysis_pool.run(
+        _analyse, database.settings, recording, start, end
+    )
     return page(
         request,
         "corpora/recording.html",
@@ -54,7 +56,7 @@ async def show_recording(
 
 def _analyse(settings: Settings, recording: Recording, start: float, end: float) -> dict[str, Any]:
     """It returns plain values, so that the web process need not import what made them."""
-    from app.corpora.picture import PIXELS_A_SECOND, picture
+    from app.corpora.spectrogram import PIXELS_A_SECOND, picture
     from engine.analysis.phones.alignment import Aligner
     from engine.analysis.speech import Speech
 

@@ -7,7 +7,7 @@ from fastapi import HTTPException, Request, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 
-from app.platform.validation_messages import nearest
+from app.platform.rewording import closest_name
 from app.platform.web.bodies import READING, form_of, is_form, takes_form
 
 _MOST_NAMED = 20
@@ -55,7 +55,7 @@ def _unknown(
             continue
         if name in misplaced:
             advice = f"Send it in {their_place}."
-        elif meant := nearest(name, known):
+        elif meant := closest_name(name, known):
             advice = f"Did you mean {meant!r}?"
         else:
             advice = f"This takes {', '.join(known) or 'none'}."

@@ -4,17 +4,21 @@ from fastapi import APIRouter, Request, Response
 
 from app.comparison.uploads.erasure import comparisons_naming
 from app.corpora.orm import StoredCorpus
+from app.corpora.schemas import Erased
 from app.experiments.models.service import DEFAULT_GOES
 from app.platform.database import find
-from app.platform.names import shown_name
+from app.platform.display_names import shown_name
+from app.platform.web.api import api_router
 from app.platform.web.dependencies import AppSettings, Db
-from app.platform.web.replies import page, see
+from app.platform.web.replies import page, redirect
 from app.workflows.erasure import speakers
-from app.workflows.erasure.reach import Reach, reach, reach_of_speaker
+from app.workflows.erasure.extent import Reach, reach, reach_of_speaker
 from app.workflows.erasure.studies import describe_deletion
 from engine.core.wording import counted, quoted
 
-router = APIRouter(prefix="/corpora/{corpus_id}")
+router = APIRouter()
+pages = APIRouter(prefix="/corpora/{corpus_id}", include_in_schema=False)
+api = api_router("Corpora")
 
 
 def _copies(found: Reach) -> list[str]:
@@ -30,7 +34,7 @@ def _copies(found: Reach) -> list[str]:
     ]
 
 
-@router.get("/delete")
+@pages.get("/delete")
 def confirm_deletion(request: Request, db: Db, settings: AppSettings, corpus_id: int) -> Response:
     corpus = find(db, StoredCorpus, corpus_id)
     found = reach(db, settings, corpus)
@@ -64,13 +68,13 @@ def confirm_deletion(request: Request, db: Db, settings: AppSettings, corpus_id:
     )
 
 
-@router.post("/delete")
-def delete_corpus(db: Db, settings: AppSettings, corpus_id: int) -> Response:
+@pages.post("/delete")
+def submit_deletion(db: Db, settings: AppSettings, corpus_id: int) -> Response:
     speakers.delete_corpus(db, settings, find(db, StoredCorpus, corpus_id))
-    return see("/corpora")
+    return redirect("/corpora")
 
 
-@router.get("/erase")
+@pages.get("/erase")
 def confirm_erasure(
     request: Request, db: Db, settings: AppSettings, corpus_id: int, speaker: str
 ) -> Response:
@@ -117,8 +121,8 @@ def confirm_erasure(
     )
 
 
-@router.post("/erase")
-def erase_speaker(
+@pages.post("/erase")
+def submit_erasure(
     request: Request, db: Db, settings: AppSettings, corpus_id: int, speaker: str
 ) -> Response:
     corpus = find(db, StoredCorpus, corpus_id)
@@ -126,3 +130,32 @@ def erase_speaker(
     return page(
         request, "corpora/erased.html", corpus=corpus, found=found, synthetic=corpus.synthetic
     )
+
+
+@api.delete("/corpora/{corpus_id}", status_code=204)
+def delete_corpus(db: Db, settings: AppSettings, corpus_id: int) -> None:
+    """Its experiments, models, studies and judgements go with it."""
+    speakers.delete_corpus(db, settings, find(db, StoredCorpus, corpus_id))
+
+
+@api.delete("/corpora/{corpus_id}/recordings")
+def erase_speaker(db: Db, settings: AppSettings, corpus_id: int, speaker: str) -> Erased:
+    """Erase one speaker's recordings, cached features, clips and the judgements of those."""
+    found = speakers.erase_speaker(db, settings, find(db, StoredCorpus, corpus_id), speaker)
+    return Erased(
+        recordings=len(found.recordings),
+        clips=len(found.clips),
+        models=[model.id for model in found.models],
+        experiments=[experiment.id for experiment in found.experiments],
+        tested_experiments=[experiment.id for experiment in found.only_tested],
+        damaged_experiments=[one.id for one, use in found.uses.items() if use.damaged],
+        corpora=[corpus.id for corpus in found.elsewhere],
+        comparisons=[comparison.id for comparison in found.comparisons],
+        deleted_comparisons=[comparison.id for comparison in found.tables.deleted],
+        discarded_uploads=[upload.id for upload in found.uploads],
+        unchecked_uploads=[upload.id for upload in found.unchecked],
+    )
+
+
+router.include_router(pages)
+router.include_router(api)

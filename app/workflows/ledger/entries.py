@@ -13,10 +13,10 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import ORMExecuteState, Session, SessionTransaction
 
 from app.platform.database import Numbered
-from app.platform.failure_messages import describe
+from app.platform.ledger import LedgerEntry
+from app.platform.outages import describe_outage
 from app.workflows.ledger.file import update_file
 from app.workflows.ledger.kinds import KINDS, Kind
-from app.workflows.ledger.orm import LedgerEntry
 
 log = logging.getLogger("isogloss")
 
@@ -90,4 +90,4 @@ def _after_transaction(db: Session, transaction: SessionTransaction) -> None:
         try:
             update_file(db.get_bind().engine, db.info["settings"])
         except (OperationalError, OSError) as error:
-            log.warning("The ledger's file is not up to date yet. %s", describe(error))
+            log.warning("The ledger's file is not up to date yet. %s", describe_outage(error))

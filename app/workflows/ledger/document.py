@@ -8,8 +8,8 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict
 from sqlalchemy import Connection, select
 
 from app.platform.database import now
+from app.platform.ledger import START, LedgerEntry
 from app.workflows.ledger.kinds import COLLEAGUE, COMPARISON, CORPUS
-from app.workflows.ledger.orm import START, LedgerEntry
 
 FILE = "ledger.json"
 

@@ -15,11 +15,12 @@ from sqlalchemy.exc import OperationalError
 from app.platform.database import Database
 from app.platform.jobs import heartbeat, running
 from app.platform.jobs.orm import Lane
-from app.platform.jobs.queue import Queue
-from app.platform.jobs.upkeep import keep_up
+from app.platform.jobs.queue import JobQueue
 from app.platform.logs import log_to_terminal
 from app.platform.settings import Settings
+from app.workflows.jobs import JOB_KINDS
 from app.workflows.schema import open_database
+from app.workflows.upkeep import keep_up
 
 log = logging.getLogger("isogloss")
 
@@ -34,11 +35,11 @@ def work(settings: Settings) -> NoReturn:
     def perform(number: int) -> None:
         under_way.add(number)
         try:
-            running.run(database, number)
+            running.run(database, JOB_KINDS, number)
         finally:
             under_way.discard(number)
 
-    queues = {lane: Queue(settings, lane, perform) for lane in get_args(Lane)}
+    queues = {lane: JobQueue(settings, lane, perform) for lane in get_args(Lane)}
     consumers = [
         queue.huey.create_consumer(workers=1 if lane == "long" else 2, max_delay=0.3)
         for lane, queue in queues.items()
@@ -69,7 +70,7 @@ def work(settings: Settings) -> NoReturn:
     os._exit(0)  # Without waiting for the threads of a job's arithmetic.
 
 
-def _resend(database: Database, lane: Lane, queue: Queue, under_way: set[int]) -> None:
+def _resend(database: Database, lane: Lane, queue: JobQueue, under_way: set[int]) -> None:
     """The queue can lose a job, which our table cannot. Sending one twice does no harm."""
     if not queue.huey.pending_count():
         for number in running.numbers(database, "queued", lane=lane):

@@ -13,9 +13,9 @@ from sqlalchemy.exc import DataError, IntegrityError, OperationalError
 from sqlalchemy.orm.exc import StaleDataError
 from starlette.exceptions import HTTPException
 
-from app.platform.errors import ConflictError, KeyedError, NotFoundError
-from app.platform.failure_messages import cause_of, describe, without_paths
-from app.platform.validation_messages import in_words
+from app.platform.outages import describe_outage, driver_message
+from app.platform.refusals import ConflictError, KeyedError, NotFoundError
+from app.platform.rewording import describe_field_error, without_paths
 from app.platform.web.headers import add_headers
 from app.platform.web.replies import page
 from engine.core.errors import IsoglossError
@@ -74,8 +74,8 @@ def refused(request: Request, error: HTTPException) -> Response:
 
 
 def unavailable(request: Request, error: OperationalError | OSError) -> Response:
-    cause = describe(error)
-    log.error("%s (%s)", cause, error if isinstance(error, OSError) else cause_of(error))
+    cause = describe_outage(error)
+    log.error("%s (%s)", cause, error if isinstance(error, OSError) else driver_message(error))
     return reply(request, 503, f"{cause} Try again shortly.", {"Retry-After": "5"})
 
 
@@ -111,13 +111,13 @@ def _invalid_on_a_page(request: Request, fault: Mapping[str, Any]) -> Response:
     if place == "path" or (place == "query" and fault["type"] == "missing"):
         return reply(request, 404 if place == "path" else 422, NOTHING_HERE)
     if place == "query":
-        return reply(request, 422, f"Part of this address is wrong. {in_words(fault)}.")
+        return reply(request, 422, f"Part of this address is wrong. {describe_field_error(fault)}.")
     if fault["type"] == "missing":
         message = "A required field was left empty."
     elif "UploadFile" in fault["msg"]:
         message = "Choose a file."
     else:
-        message = f"{in_words(fault)}."
+        message = f"{describe_field_error(fault)}."
     if wants_page(request):
         return reply(request, 422, message)
     return JSONResponse({"error": message, "code": "invalid", "field": field}, 422)

@@ -1,9 +1,9 @@
 """Keeps the files under the data folder in step with the rows that name them.
 
 Files are written before their row is committed, and removed after its deletion is. In between,
-they are listed in a locked note. If the process is killed, `settle` finds the note unlocked and
-removes whatever no row names. A file that a row names is never changed: it is written afresh in
-a new folder, and the row is pointed at that.
+they are listed in a locked note. If the process is killed, `remove_orphans` finds the note
+unlocked and removes whatever no row names. A file that a row names is never changed: it is
+written afresh in a new folder, and the row is pointed at that.
 """
 
 import json
@@ -21,7 +21,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from app.platform.database import Base, commit_erasure
-from app.platform.failure_messages import describe
+from app.platform.outages import describe_outage
 from app.platform.settings import Settings
 from engine.core.files import remove_tree, sync, write_durably
 
@@ -32,7 +32,7 @@ log = logging.getLogger("isogloss")
 def new_folder(settings: Settings, kind: str) -> Iterator[Path]:
     """Fill the folder and commit its row inside this block. If the block fails, the folder goes."""
     folder = settings.data_dir / kind / secrets.token_hex(8)
-    with _in_doubt(settings, [stored(settings, folder)]) as note:
+    with _in_doubt(settings, [relative_path(settings, folder)]) as note:
         folder.mkdir(parents=True)
         try:
             yield folder
@@ -71,7 +71,7 @@ class Erasure:
     def new_folder(self, kind: str) -> Path:
         """It is removed again unless a row comes to name it."""
         folder = self.settings.data_dir / kind / secrets.token_hex(8)
-        self.remove([stored(self.settings, folder)])
+        self.remove([relative_path(self.settings, folder)])
         folder.mkdir(parents=True)
         return folder
 
@@ -100,7 +100,7 @@ def erasing(db: Session) -> Iterator[Erasure]:
     except BaseException:
         with suppress(OperationalError, OSError):
             db.rollback()
-            settle(db, settings)
+            remove_orphans(db, settings)
         raise
 
 
@@ -110,10 +110,10 @@ def after_commit() -> Iterator[None]:
     try:
         yield
     except (OperationalError, OSError) as error:
-        log.warning("Some files could not be removed yet. %s", describe(error))
+        log.warning("Some files could not be removed yet. %s", describe_outage(error))
 
 
-def settle(db: Session, settings: Settings) -> None:
+def remove_orphans(db: Session, settings: Settings) -> None:
     for note in settings.locks_dir.glob("*.json"):
         lock = FileLock(note.with_suffix(".lock"))
         with after_commit(), suppress(Timeout, FileNotFoundError), lock.acquire(blocking=False):
@@ -128,12 +128,12 @@ def named_paths(connection: Connection) -> set[str]:
     return {path for column in columns for path in connection.scalars(select(column)) if path}
 
 
-def stored(settings: Settings, path: Path) -> str:
+def relative_path(settings: Settings, path: Path) -> str:
     """A path as the database keeps it."""
     return path.relative_to(settings.data_dir).as_posix()
 
 
-def share(source: Path, target: Path) -> None:
+def link_or_copy(source: Path, target: Path) -> None:
     """Give a new folder an unchanged file. A link takes no room, where one can be made."""
     target.parent.mkdir(exist_ok=True)
     try:
@@ -142,7 +142,7 @@ def share(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-def flush(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     """Put a folder's files on the disk itself, so that a power cut cannot leave only their row."""
     for path in (*folder.rglob("*"), folder, folder.parent):
         sync(path)

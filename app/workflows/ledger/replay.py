@@ -16,6 +16,7 @@ from app.corpora.orm import StoredCorpus
 from app.experiments import service as experiments
 from app.experiments.models import service as models
 from app.platform.database import Database
+from app.platform.ledger import START, LedgerEntry
 from app.platform.settings import Settings
 from app.studies.listeners.recruitment import cancel_invitations
 from app.studies.orm import Study
@@ -23,9 +24,8 @@ from app.studies.service import close
 from app.workflows.erasure import speakers as corpora
 from app.workflows.erasure import studies
 from app.workflows.ledger import kinds
-from app.workflows.ledger.finding import find_ledgers, required_ledgers
-from app.workflows.ledger.ledger import Entry, Gap, Ledger
-from app.workflows.ledger.orm import START, LedgerEntry
+from app.workflows.ledger.document import Entry, Gap, Ledger
+from app.workflows.ledger.search import find_ledgers, required_ledgers
 from engine.core.errors import IsoglossError
 
 _DELETIONS: dict[kinds.Kind, Any] = {

@@ -9,12 +9,11 @@ from typing import Annotated, TypeAlias, TypeVar
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse
 
-from app.platform import discovery
 from app.platform.database import Database
 from app.platform.pages import render
-from app.platform.process_pool import Aside
+from app.platform.process_pool import ProcessPool
 from app.platform.settings import Settings
-from app.platform.web.replies import download, frame_of
+from app.platform.web.replies import base_context, download
 
 PROCESSES = 2
 """So that a page can be drawn while a zip is being made. The second starts when it is needed."""
@@ -33,23 +32,23 @@ Made = TypeVar("Made")
 Context: TypeAlias = Mapping[str, object]
 
 
-class Reporter:
+class ReportRunner:
     """A task is a module's function that takes a session, the settings and then `arguments`."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
         self._settings: Settings = request.app.state.database.settings
-        self._aside: Aside = request.app.state.reporting
+        self._pool: ProcessPool = request.app.state.report_pool
 
     async def run(self, task: Callable[..., Made], *arguments: object) -> Made:
-        return await self._aside.run(_in_session, self._settings, task, *arguments)
+        return await self._pool.run(_in_session, self._settings, task, *arguments)
 
     async def page(
         self, template: str, task: Callable[..., Context], *arguments: object
     ) -> HTMLResponse:
         """The task gives the template's context."""
-        frame = frame_of(self._request)
-        html = await self._aside.run(_page, self._settings, template, frame, task, *arguments)
+        frame = base_context(self._request)
+        html = await self._pool.run(_page, self._settings, template, frame, task, *arguments)
         return HTMLResponse(html)
 
     async def file(self, name: str, task: Callable[..., bytes], *arguments: object) -> Response:
@@ -63,7 +62,7 @@ class Reporter:
         return _download(*await self.run(task, *arguments))
 
 
-Reporting = Annotated[Reporter, Depends()]
+Reports = Annotated[ReportRunner, Depends()]
 
 
 def _download(content: bytes, name: str) -> Response:
@@ -71,7 +70,6 @@ def _download(content: bytes, name: str) -> Response:
 
 
 def _in_session(settings: Settings, task: Callable[..., Made], *arguments: object) -> Made:
-    discovery.load("orm")
     database = Database(settings)
     try:
         with database.session() as db:

@@ -1,0 +1,56 @@
+"""Every router of the application."""
+
+from functools import cache
+
+from fastapi import APIRouter, Depends
+from starlette.routing import BaseRoute
+
+import app.accounts.routes
+import app.classify.routes
+import app.comparison.routes
+import app.corpora.routes
+import app.experiments.models.routes
+import app.experiments.routes
+import app.listening.previews
+import app.listening.routes
+import app.platform.jobs.routes
+import app.server.corpus_page
+import app.server.routes
+import app.studies.routes
+import app.workflows.erasure.corpus_routes
+import app.workflows.erasure.experiment_routes
+import app.workflows.erasure.study_routes
+import app.workflows.erasure.withdrawal
+import app.workflows.renaming
+from app.platform.web.idempotency import claim_request
+
+ROUTERS = (
+    app.accounts.routes.router,
+    app.classify.routes.router,
+    app.comparison.routes.router,
+    app.corpora.routes.router,
+    app.experiments.models.routes.router,
+    app.experiments.routes.router,
+    app.platform.jobs.routes.router,
+    app.server.routes.router,
+    app.server.corpus_page.router,
+    app.studies.routes.router,
+    app.workflows.erasure.corpus_routes.router,
+    app.workflows.erasure.experiment_routes.router,
+    app.workflows.erasure.study_routes.router,
+    app.listening.previews.router,
+    app.workflows.renaming.router,
+)
+"""The researchers' pages and API. The API's documentation lists its sections in this order."""
+
+
+@cache
+def all_routes() -> list[BaseRoute]:
+    """They hold no state and are slow to build, so all the apps of a process share them."""
+    router = APIRouter(generate_unique_id_function=lambda route: route.name)
+    # Routes are tried in order, and listeners make by far the most requests.
+    router.include_router(app.listening.routes.router)
+    router.include_router(app.workflows.erasure.withdrawal.router)
+    for part in ROUTERS:
+        router.include_router(part, dependencies=[Depends(claim_request)])
+    return router.routes
