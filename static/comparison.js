@@ -2,9 +2,9 @@
 // clips of a cell over it. The server draws everything; this only swaps parts of the page.
 
 const POLL_MS = 2000;
-// So that an open page does not keep a core busy, a part rests this many times as long as it took.
-const REST = 4;
-const LONGEST_REST_MS = 60000;
+// So that an open page does not keep a core busy, a part waits this many times as long as it took.
+const PAUSE_FACTOR = 4;
+const LONGEST_PAUSE_MS = 60000;
 const DEFAULTS = { listeners: "usable", show: "percent" };
 
 const part = (id) => document.getElementById(id);
@@ -12,18 +12,18 @@ const dialog = part("clips-dialog");
 let loading = null;
 let shown = location.search;
 let figuresBehind = true;
-const rested = { overview: 0, figures: 0 };
+const nextRedrawAt = { overview: 0, figures: 0 };
 
-async function fetched(address, signal) {
+async function fetchText(address, signal) {
   const reply = await fetch(address, { signal });
   if (reply.status === 401) location.reload();
   if (!reply.ok) throw new Error((await reply.json()).error);
   return reply.text();
 }
 
-const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
+const parsePage = (html) => new DOMParser().parseFromString(html, "text/html");
 
-function complain(error) {
+function showError(error) {
   if (error.name === "AbortError") return;
   part("state").textContent = error.name === "Error" ? error.message : "The server is not answering.";
 }
@@ -31,26 +31,26 @@ function complain(error) {
 /** Replace what is in `old` with what is in `fresh`, keeping the focus and sideways scrolling. */
 function swap(old, fresh) {
   const focusable = () => [...old.querySelectorAll("a, .scroll")];
-  const nameOf = (each) => each.getAttribute("href") ?? each.ariaLabel;
+  const nameOf = (element) => element.getAttribute("href") ?? element.ariaLabel;
   const focused = old.contains(document.activeElement) && nameOf(document.activeElement);
-  const scrolled = new Map(focusable().map((each) => [nameOf(each), each.scrollLeft]));
+  const scrolled = new Map(focusable().map((element) => [nameOf(element), element.scrollLeft]));
   old.replaceChildren(...fresh.childNodes);
-  for (const each of focusable()) {
-    if (scrolled.get(nameOf(each))) each.scrollLeft = scrolled.get(nameOf(each));
-    if (focused && nameOf(each) === focused) each.focus({ preventScroll: true });
+  for (const element of focusable()) {
+    if (scrolled.get(nameOf(element))) element.scrollLeft = scrolled.get(nameOf(element));
+    if (focused && nameOf(element) === focused) element.focus({ preventScroll: true });
   }
   old.classList.remove("stale");
 }
 
-async function drawn(name, address, signal) {
+async function fetchPart(name, address, signal) {
   const start = Date.now();
-  const page = parsed(address ? await fetched(address, signal) : "");
-  rested[name] = Date.now() + Math.min(REST * (Date.now() - start), LONGEST_REST_MS);
+  const page = parsePage(address ? await fetchText(address, signal) : "");
+  nextRedrawAt[name] = Date.now() + Math.min(PAUSE_FACTOR * (Date.now() - start), LONGEST_PAUSE_MS);
   return page;
 }
 
 async function drawOverview(signal) {
-  const page = await drawn("overview", location.href, signal);
+  const page = await fetchPart("overview", location.href, signal);
   figuresBehind = true;
   for (const old of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(old.id);
@@ -62,36 +62,36 @@ async function drawOverview(signal) {
 }
 
 async function drawFigures(signal) {
-  swap(part("figures"), (await drawn("figures", part("overview").dataset.figures, signal)).body);
+  swap(part("figures"), (await fetchPart("figures", part("overview").dataset.figures, signal)).body);
   figuresBehind = false;
 }
 
 /** Only the latest piece of work may change the page. */
 async function load(work) {
   loading?.abort();
-  const own = (loading = new AbortController());
+  const controller = (loading = new AbortController());
   try {
-    const state = (await work(own.signal)) ?? "";
+    const state = (await work(controller.signal)) ?? "";
     if (part("state").textContent !== state) part("state").textContent = state;
   } catch (error) {
-    complain(error);
+    showError(error);
   }
-  if (loading === own) loading = null;
+  if (loading === controller) loading = null;
 }
 
-async function keepUp(signal) {
-  const version = await fetched(`${location.pathname}/version`, signal);
+async function poll(signal) {
+  const version = await fetchText(`${location.pathname}/version`, signal);
   const behind = version !== part("overview").dataset.version;
-  if (behind && Date.now() >= rested.overview) await drawOverview(signal);
-  if (figuresBehind && Date.now() >= rested.figures) await drawFigures(signal);
-  // Figures that wait for their turn must not pass for current.
+  if (behind && Date.now() >= nextRedrawAt.overview) await drawOverview(signal);
+  if (figuresBehind && Date.now() >= nextRedrawAt.figures) await drawFigures(signal);
+  // Say so while the lower figures are out of date.
   return figuresBehind ? "New answers are in. The lower figures will follow." : "";
 }
 
 function refilter() {
   for (const id of ["overview", "figures"]) part(id).classList.add("stale");
   if (part("overview").dataset.version) part("overview").dataset.version = "stale";
-  rested.overview = rested.figures = 0;
+  nextRedrawAt.overview = nextRedrawAt.figures = 0;
   load(async (signal) => {
     await drawOverview(signal);
     await drawFigures(signal);
@@ -113,21 +113,21 @@ document.addEventListener("click", async (event) => {
   if (!link?.pathname.endsWith("/clips") || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   try {
-    dialog.lastElementChild.replaceChildren(parsed(await fetched(link.href)).getElementById("clips"));
+    dialog.lastElementChild.replaceChildren(parsePage(await fetchText(link.href)).getElementById("clips"));
     dialog.showModal();
   } catch (error) {
-    complain(error);
+    showError(error);
   }
 });
 
 dialog.addEventListener("close", () => dialog.lastElementChild.replaceChildren());
 dialog.addEventListener(
   "play",
-  ({ target }) => dialog.querySelectorAll("audio").forEach((each) => each !== target && each.pause()),
+  ({ target }) => dialog.querySelectorAll("audio").forEach((element) => element !== target && element.pause()),
   true,
 );
 
 load(drawFigures);
 if (part("overview").dataset.version) {
-  setInterval(() => !loading && !document.hidden && !dialog.open && load(keepUp), POLL_MS);
+  setInterval(() => !loading && !document.hidden && !dialog.open && load(poll), POLL_MS);
 }

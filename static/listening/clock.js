@@ -20,7 +20,7 @@ export class Clock {
     this.tick();
   }
 
-  // Adds the time since the last sign of life, and returns the total in seconds.
+  // Adds the time since the last sound, key or click, and returns the total in seconds.
   tick() {
     if (!this.token) return 0;
     const now = performance.now();

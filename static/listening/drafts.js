@@ -46,8 +46,8 @@ function requestFor(name, answer) {
   return [`${home}/about`, new URLSearchParams(pairs)];
 }
 
-// Sends the answer that waits under this name. Resolves to the server's reply, with `retried`.
-export async function sendWaiting(name) {
+// Sends the unsaved answer kept under this name. Resolves to the server's reply, with `retried`.
+export async function sendUnsaved(name) {
   const notice = document.getElementById("unsaved");
   let retried = false;
   const reply = await deliver(...requestFor(name, recall(name).answer), () => {
@@ -65,7 +65,7 @@ export async function sendForm(name, form, answer) {
   remember(name, { answer });
   clearProblems();
   showSaving(form, true);
-  const reply = await sendWaiting(name);
+  const reply = await sendUnsaved(name);
   if (reply.saved) return reply;
   if (reply.reload) {
     location.replace(home);

@@ -38,13 +38,13 @@ export function forget(name) {
   for (const key of storedKeys(prefix + name)) localStorage.removeItem(key);
 }
 
-// The rest has been answered: in another browser, or here with the server's reply lost.
-export function forgetAllBut(waiting) {
+// Other entries were answered already: in another browser, or here with the server's reply lost.
+export function forgetAllBut(unanswered) {
   const names = storedKeys(prefix).map((key) => key.slice(prefix.length));
-  for (const name of names) if (!waiting.includes(name)) forget(name);
+  for (const name of names) if (!unanswered.includes(name)) forget(name);
 }
 
-// For a page that no listener is under way on, this is everyone's of the study.
+// On a page with no current listener, this forgets every listener of the study.
 export function forgetAll() {
   const known = prefix !== `${studyPrefix}:`;
   for (const key of storedKeys(known ? prefix : studyPrefix)) localStorage.removeItem(key);

@@ -1,7 +1,7 @@
 // Requests that are repeated until they work.
 
 const LONGEST_PAUSE_MS = 4000;
-const FAULTS_OF_THE_ANSWER = [413, 422];
+const ANSWER_REFUSED_STATUSES = [413, 422];
 
 function pause(ms) {
   return new Promise((resolve) => {
@@ -15,11 +15,11 @@ function pause(ms) {
   });
 }
 
-// Each try is given longer than the last, so a stalled one is dropped but a slow line gets there.
-async function persist(attempt, patienceMs, onFailure) {
+// Each attempt has a longer timeout, so a stalled one is dropped but a slow connection succeeds.
+async function retry(attempt, timeoutMs, onFailure) {
   for (let tries = 1; ; tries += 1) {
     const control = new AbortController();
-    const timer = setTimeout(() => control.abort(), patienceMs * Math.min(tries, 8));
+    const timer = setTimeout(() => control.abort(), timeoutMs * Math.min(tries, 8));
     try {
       return await attempt(control.signal);
     } catch {
@@ -31,7 +31,7 @@ async function persist(attempt, patienceMs, onFailure) {
   }
 }
 
-// Resolves only to the server's own verdict, or to `refused` for an answer that no retry could
+// Resolves only to a reply from our own server, or to `refused` for an answer that no retry could
 // deliver. Any other page, such as a proxy's or a hotel network's, is a failure.
 export function deliver(url, body, onFailure) {
   const attempt = async (signal) => {
@@ -43,10 +43,10 @@ export function deliver(url, body, onFailure) {
     });
     const reply = await response.json().catch(() => ({}));
     if (reply.saved || reply.problems || reply.reload) return reply;
-    if (FAULTS_OF_THE_ANSWER.includes(response.status)) return { refused: true };
+    if (ANSWER_REFUSED_STATUSES.includes(response.status)) return { refused: true };
     throw new Error("Not saved");
   };
-  return persist(attempt, 10000, onFailure);
+  return retry(attempt, 10000, onFailure);
 }
 
 // Resolves to a whole WAV file, or to null once it is no longer wanted.
@@ -59,5 +59,5 @@ export function download(url, isWanted, onFailure) {
     }
     return response.blob();
   };
-  return persist(attempt, 20000, onFailure);
+  return retry(attempt, 20000, onFailure);
 }

@@ -29,7 +29,7 @@ export class Player {
     const here = this.state;
     const further = (trial.position ?? Infinity) > (here.position ?? Infinity);
     if (trial.plays > here.plays || (trial.plays === here.plays && further)) {
-      remember(trial.token, { plays: trial.plays, position: trial.position }); // From elsewhere.
+      remember(trial.token, { plays: trial.plays, position: trial.position }); // From another browser.
     }
     this.bar.value = 0;
     this.draw();
@@ -83,7 +83,7 @@ export class Player {
 
   started() {
     if (this.audio.paused) return;
-    if (!this.canPlay) return this.audio.pause(); // A keyboard's media key goes round the button.
+    if (!this.canPlay) return this.audio.pause(); // A keyboard's media key bypasses the button.
     const { plays, position } = this.state;
     if (position === null) remember(this.trial.token, { plays: plays + 1, position: 0 });
     this.sounding = true;

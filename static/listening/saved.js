@@ -1,6 +1,6 @@
-// Before a listener goes away: sends whatever waits in this browser, then says how things stand.
+// On the break and leave pages: sends any unsaved answer, then says whether all answers are saved.
 
-import { sendWaiting } from "./drafts.js";
+import { sendUnsaved } from "./drafts.js";
 import { forgetAll, forgetAllBut, recall } from "./memory.js";
 
 const notice = document.getElementById("unsaved");
@@ -11,7 +11,7 @@ document.getElementById("leave")?.addEventListener("submit", () => notice.hidden
 forgetAllBut([current]);
 if (recall(current).answer) {
   notice.hidden = false;
-  await sendWaiting(current);
+  await sendUnsaved(current);
 }
 const { answer, draft } = recall(current);
 document.getElementById(answer || draft ? "unsent" : "all-saved").hidden = false;

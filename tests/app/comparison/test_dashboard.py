@@ -128,25 +128,23 @@ def test_the_page_in_a_browser(researcher_page, db, evidence):
 
     clips = {clip.recording.name: clip for clip in clips_of(db, study)}
     store_judgements(db, study, clips, evidence.judgements)
-    expect(page.locator(".headline")).to_contain_text("of 120 judgements", timeout=30_000)
-    expect(page.locator("#plot-dendrogram-listeners svg")).to_be_visible(timeout=30_000)
+    expect(page.locator(".headline")).to_contain_text("of 120 judgements")
+    expect(page.locator("#plot-dendrogram-listeners svg")).to_be_visible()
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         assert [fault["id"] for fault in Axe().run(page).response["violations"]] == []
 
     page.get_by_label("Listener group").select_option("gender:Female")
-    expect(page.locator(".headline")).to_contain_text("of 60 judgements", timeout=30_000)
+    expect(page.locator(".headline")).to_contain_text("of 60 judgements")
     assert page.url.endswith("/comparison?group=gender%3AFemale")
     page.locator("#matrix-listeners .diagonal a").first.press("Enter")
-    expect(page.get_by_role("dialog")).to_contain_text(
-        "Clips of “label-0” that a listener", timeout=30_000
-    )
+    expect(page.get_by_role("dialog")).to_contain_text("Clips of “label-0” that a listener")
     page.keyboard.press("Escape")
     with page.expect_download() as download:
         page.get_by_label("Listeners as CSV", exact=True).click()
     assert download.value.suggested_filename == "listeners-gender-Female.csv"
 
-    expect(page.locator(".stale")).to_have_count(0, timeout=30_000)
+    expect(page.locator(".stale")).to_have_count(0)
     page.set_viewport_size({"width": 360, "height": 640})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 

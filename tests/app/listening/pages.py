@@ -4,7 +4,9 @@ from playwright.sync_api import expect
 
 
 def heading(page, text):
+    """Wait for the page with this heading, and for its scripts, which run after it is drawn."""
     expect(page.get_by_role("heading", level=1)).to_have_text(text)
+    page.wait_for_load_state()
 
 
 def press(page, name):

@@ -1,6 +1,7 @@
 """Every listener's page at 360 px, by keyboard alone, checked by axe."""
 
 import json
+import re
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -8,6 +9,7 @@ from playwright.sync_api import expect
 from app.studies.listeners.judgements import judgements
 from tests.app.listening.pages import heading
 
+STARTED = re.compile("Pause|Play again")  # On a slow machine the sound may already have ended.
 EVERY_KIND = [
     {"key": "one", "kind": "choice", "text": "Pick one", "options": ["Tea", "Coffee"]},
     {"key": "some", "kind": "multiple", "text": "Pick some", "from_labels": True, "hint": "Any."},
@@ -51,7 +53,7 @@ class Keyboard:
         self.keys.type("41")
         self.pick("ease", 3)
 
-    def play(self, until="Pause"):
+    def play(self, until=STARTED):
         self.press("Play")
         self.page.get_by_role("button", name=until).wait_for()
 
@@ -83,6 +85,7 @@ def test_the_whole_test_by_keyboard_on_a_phone(db, open_with, live_server, new_p
     page.goto(live_server + study.path)
     user.check("Before you take part")
     user.press("I agree to take part")
+    heading(page, "About you")
     user.press("Continue")
     expect(page.locator("#problems")).to_be_focused()
     user.check("About you")

@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from app.platform.database import now
 from app.studies import service
-from app.studies.export import Export
+from app.studies.export import Export, submissions_csv
 from app.studies.listeners import recruitment
 from app.studies.listeners.judgements import judgements
 from app.studies.listeners.orm import Listener
@@ -52,7 +52,7 @@ def test_prolific_ids_come_in_and_each_outcome_has_its_code(db, open_with, arriv
     exported = b"".join(Export(db, study).files().values())
     assert PID.encode() not in exported
     assert SESSION.encode() not in exported
-    assert PID.encode() in recruitment.submissions_csv(db, study)
+    assert PID.encode() in submissions_csv(db, study)
 
 
 def test_a_prolific_id_takes_part_once_and_alone_opens_nothing(db, open_with, arrive):

@@ -26,6 +26,7 @@ def test_the_questionnaire_survives_errors_reloads_and_the_network(
     address = live_server + open_with(questionnaire=[WHY, AGE]).path
     page.goto(address)
     press(page, "I agree to take part")
+    heading(page, "About you")
     page.get_by_label("Why?").fill("Curious")
     press(page, "Continue")
     expect(page.locator("#problems")).to_contain_text("Age? Enter an answer")
@@ -44,7 +45,6 @@ def test_the_questionnaire_survives_errors_reloads_and_the_network(
     (later := context.new_page()).goto(address)
     heading(later, "Set your volume")
     assert db.scalar(select(Listener.about)) == {"why": "Curious", "age": 41}
-    later.wait_for_load_state()
     assert later.evaluate("localStorage.length") == 0
 
 
@@ -53,6 +53,7 @@ def test_replies_leave_the_browser_even_if_the_acknowledgement_is_lost(
 ):
     page.goto(live_server + open_with(questionnaire=[WHY]).path)
     press(page, "I agree to take part")
+    heading(page, "About you")
     page.get_by_label("Why?").fill("Curious")
     page.route("**/about", lambda route: (route.fetch(), route.abort()), times=1)
     page.evaluate("window.setTimeout = () => {}")  # So that the page does not try again.

@@ -12,6 +12,7 @@ from tests.app.studies.scripted import quick_design
 
 
 def accessible(page):
+    page.wait_for_load_state()
     results = Axe().run(page)
     assert results.violations_count == 0, results.generate_report()
 
@@ -29,6 +30,7 @@ def test_a_study_is_built_previewed_opened_watched_and_closed_in_the_browser(
     assert study.design == template_design("accent")
 
     page.get_by_role("link", name="Design", exact=True).click()
+    page.wait_for_url("**/design")
     page.get_by_label("Title", exact=True).fill("Three <b>accents</b>")
     page.get_by_label("US", exact=True).fill("American")
     page.get_by_label("Length of every clip").fill("0,5")
@@ -75,6 +77,7 @@ def test_a_study_is_built_previewed_opened_watched_and_closed_in_the_browser(
 
     page.get_by_role("link", name="Overview").click()
     press(page, "Close the study")
+    expect(page.get_by_text("Listeners can still withdraw")).to_be_visible()
     page.get_by_role("link", name="Delete this study").click()
     expect(page.locator("main")).to_contain_text("2 judgements")
     press(page, "Delete the study")
