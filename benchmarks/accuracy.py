@@ -4,12 +4,10 @@ import argparse
 from collections import defaultdict
 from pathlib import Path
 from statistics import mean
-from tempfile import TemporaryDirectory
 
 from app.platform.settings import Settings
 from engine.corpus.check import load_corpus
 from engine.experiments.experiment import evaluate
-from engine.experiments.publishing import controls
 from engine.training.recipe import load_recipe
 
 
@@ -26,11 +24,9 @@ def main() -> None:
         corpus = load_corpus(manifest)
         for name in options.recipes:
             for seed in options.seeds:
-                with TemporaryDirectory() as out:
-                    recipe = load_recipe(name)
-                    results = evaluate(corpus, recipe, seed=seed, out=Path(out), runtime=runtime)
-                for system, own in (results["systems"] | controls(results)).items():
-                    found[f"{name}: {system}"][manifest].append(100 * own["accuracy"])
+                results, _ = evaluate(corpus, load_recipe(name), seed=seed, runtime=runtime)
+                for system, performance in results.systems_and_controls.items():
+                    found[f"{name}: {system}"][manifest].append(100 * performance.accuracy)
 
     print("| System |", " | ".join(manifest.stem for manifest in options.manifests), "|")
     print("|---" * (1 + len(options.manifests)) + "|")

@@ -1,7 +1,8 @@
 """`isogloss evaluate`: test a recipe, or a trained model, on a corpus."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -14,6 +15,8 @@ from app.cli.options import (
     reads_corpus,
 )
 from engine.corpus.manifest_options import ManifestOptions
+from engine.experiments.results import Results
+from engine.scoring.performance import Headline, Performance
 
 
 @reads_corpus
@@ -37,44 +40,42 @@ def evaluate(
     subject = Model.load(model) if model else load_recipe(recipe or "auto")
     computing = computing_on(manifest, options, scheduler, training=not model)
     with computing as (corpus, runtime, bar):
-        results = evaluate_and_report(
+        results, _ = evaluate_and_report(
             corpus, subject, labels=label or (), seed=seed, out=out, runtime=runtime, progress=bar
         )
     _show(results)
     typer.echo(f"Report: {out / 'report.html'}")
 
 
-def _show(results: dict[str, Any]) -> None:
-    from engine.experiments.publishing import controls
-
-    if results["corpus"]["synthetic"]:
+def _show(results: Results) -> None:
+    if results.corpus.synthetic:
         typer.echo("The speech is synthetic.")
-    best, labels = results["best"], len(results["labels"])
-    _table("System", results["systems"] | controls(results), labels)
-    _chance(results["systems"][best])
-    for seconds, systems in results["cuts"].items():
+    best, labels = results.best, len(results.labels)
+    _table("System", results.systems_and_controls, labels)
+    _chance(results.systems[best])
+    for seconds, systems in results.cuts.items():
         _table(f"Cuts of {seconds} s", systems, labels)
         if best in systems:
             _chance(systems[best])
-    if sweep := results["sweep"]:
+    if sweep := results.sweep:
         runs = {
-            ", ".join("-" if v is None else str(v) for v in run["values"].values()): summary
-            for run in sweep["runs"]
-            for summary in [run["systems"][run["best"]]]
+            ", ".join("-" if v is None else str(v) for v in run.values.values()): summary
+            for run in sweep.runs
+            for summary in [run.systems[run.best]]
         }
-        _table(", ".join(sweep["settings"]), runs, labels)
-    typer.echo(f"\n{results['protocol']['description']}")
-    for name, why in results["left_out"].items():
+        _table(", ".join(sweep.settings), runs, labels)
+    typer.echo(f"\n{results.protocol.description}")
+    for name, why in results.left_out.items():
         typer.echo(f"Left out {name}: {why}")
-    for note in results["notes"]:
+    for note in results.notes:
         typer.echo(note)
 
 
-def _chance(summary: dict[str, Any]) -> None:
-    typer.echo(f"Always giving the commonest label: {summary['chance']['accuracy']:.1%}")
+def _chance(summary: Performance) -> None:
+    typer.echo(f"Always giving the commonest label: {summary.chance.accuracy:.1%}")
 
 
-def _table(heading: str, rows: dict[str, dict[str, Any]], labels: int) -> None:
+def _table(heading: str, rows: Mapping[str, Headline], labels: int) -> None:
     """A column in which nothing is defined is left out."""
     cells = [{heading: name, **_cells(summary, labels)} for name, summary in rows.items()]
     columns = [
@@ -84,20 +85,20 @@ def _table(heading: str, rows: dict[str, dict[str, Any]], labels: int) -> None:
     typer.echo()
     for name, *figures in zip(*columns, strict=True):
         typer.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]))
-    if any(summary["labels_tested"] == 1 for summary in rows.values()):
+    if any(summary.labels_tested == 1 for summary in rows.values()):
         typer.echo("With one label tested, UAR, EER and Cllr are undefined.")
 
 
-def _cells(summary: dict[str, Any], labels: int) -> dict[str, str]:
+def _cells(summary: Headline, labels: int) -> dict[str, str]:
     def figure(name: str, style: str) -> str:
-        return "" if summary[name] is None else format(summary[name], style)
+        return "" if (value := getattr(summary, name)) is None else format(value, style)
 
     return {
         "n": figure("recordings", ","),
         "Speakers": figure("speakers", ","),
-        "Labels": f"{summary['labels_tested']} of {labels}",
+        "Labels": f"{summary.labels_tested} of {labels}",
         "Accuracy": figure("accuracy", ".1%"),
-        "95% interval": " to ".join(f"{end:.1%}" for end in summary["intervals"]["accuracy"] or ()),
+        "95% interval": " to ".join(f"{end:.1%}" for end in summary.intervals["accuracy"] or ()),
         "UAR": figure("uar", ".1%"),
         "EER": figure("eer", ".1%"),
         "Cllr": figure("cllr", ".3f"),

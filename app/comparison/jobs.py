@@ -12,6 +12,7 @@ from app.platform.jobs.service import JobContext, job_kind
 from app.platform.refusals import ConflictError
 from app.studies.clips import clips_of
 from app.studies.orm import Scoring, StoredClip, Study
+from engine.experiments.results import Results
 
 
 def begin_scoring(db: Session, study: Study, experiment: Experiment) -> Scoring:
@@ -56,17 +57,17 @@ def score_clips(work: JobContext, scoring_id: int) -> None:
     db.commit()
 
 
-def _about(results: dict[str, Any]) -> dict[str, Any]:
-    systems, recipe = results["systems"], results["recipe"]
+def _about(results: Results) -> dict[str, Any]:
+    systems, recipe = results.systems, results.recipe
     ran = [settings for name, settings in recipe["systems"].items() if name in systems]
     return {
-        "best": results["best"],
+        "best": results.best,
         "systems": {
-            name: {"pretrained": system["pretrained"], "text": system["text"]}
+            name: {"pretrained": system.pretrained, "text": system.text}
             for name, system in systems.items()
         },
         "encoders": sorted({each["encoder"]["model"] for each in ran if "encoder" in each}),
         "recipe": recipe["name"],
-        "protocol": results["protocol"]["description"],
-        "seed": results["seed"],
+        "protocol": results.protocol.description,
+        "seed": results.seed,
     }

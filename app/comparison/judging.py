@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from app.corpora.service import as_recording
 from app.experiments.orm import Experiment
@@ -15,6 +14,7 @@ from app.studies.orm import ClipScore, StoredClip
 from engine.analysis.speech import Speech
 from engine.compute.device import one_blas_thread
 from engine.core.errors import IsoglossError
+from engine.experiments.results import Results
 from engine.systems.protocol import Workspace
 from engine.training.model import LEAST_SECONDS, Model
 
@@ -25,18 +25,18 @@ _TOGETHER = 8
 def judge_clips(
     work: JobContext,
     experiment: Experiment,
-    results: dict[str, Any],
+    results: Results,
     clips: Sequence[StoredClip],
     labels: Sequence[str],
 ) -> Iterator[ClipScore]:
     """It chooses among the labels that listeners are offered. A system may pass over a clip."""
     settings, device = work.settings, work.settings.runtime().device
-    wants_text = any(system["text"] for system in results["systems"].values())
+    wants_text = any(system.text for system in results.systems.values())
     done = 0
-    for fold in results["models"]:
-        if not (own := [clip for clip in clips if clip.recording.speaker in fold["speakers"]]):
+    for fold in results.models:
+        if not (own := [clip for clip in clips if clip.recording.speaker in fold.speakers]):
             continue
-        if not (path := folder_of(experiment, settings) / fold["file"]).is_file():
+        if not (path := folder_of(experiment, settings) / fold.file).is_file():
             raise IsoglossError(
                 f"The experiment's model {path.name} is missing. Restore it from a backup, or "
                 "run the experiment again."
@@ -53,7 +53,7 @@ def judge_clips(
             for clip, shares in zip(spoken, found, strict=True):
                 yield ClipScore(
                     clip_id=clip.id,
-                    fold=fold["fold"],
+                    fold=fold.fold,
                     with_text=wants_text
                     and bool(clip.recording.transcript or clip.recording.alignment),
                     probabilities=shares,

@@ -18,6 +18,7 @@ from app.platform.web.api import Page, Paging, Reply, api_router, file_reply
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import download
 from app.platform.web.report_runner import Reports
+from engine.experiments.folder import SCORES_FILE
 
 router = api_router("Experiments")
 
@@ -45,7 +46,7 @@ class Measures(Reply):
     """95%, from resampling speakers."""
 
 
-class Headline(Measures):
+class HeadlineReply(Measures):
     best: str = Field(examples=["fused"])
 
 
@@ -56,7 +57,7 @@ class SystemResults(Measures):
     """A row for each true label, and a column for each answer."""
 
 
-class Results(ErasureMark):
+class ResultsReply(ErasureMark):
     """The whole of results.json."""
 
     model_config = ConfigDict(extra="allow")
@@ -75,7 +76,7 @@ class ExperimentReply(ErasureMark):
     seed: int
     synthetic: bool
     job: JobReply
-    headline: Headline | None
+    headline: HeadlineReply | None
     """Null until it has finished."""
     model_id: int | None
     """The model that it ended with, unless that has been deleted."""
@@ -106,17 +107,17 @@ def cancel_experiment(db: Db, experiment_id: int) -> Any:
     return experiment
 
 
-@router.get("/experiments/{experiment_id}/results.json", response_model=Results)
+@router.get("/experiments/{experiment_id}/results.json", response_model=ResultsReply)
 def get_results(db: Db, settings: AppSettings, experiment_id: int) -> Any:
     experiment = find(db, Experiment, experiment_id)
-    return service.results_of(experiment, settings) | mark_of_figures(experiment)
+    return service.results_of(experiment, settings).model_dump() | mark_of_figures(experiment)
 
 
 @router.get("/experiments/{experiment_id}/scores.csv", **file_reply("text/csv"))
 def get_scores(db: Db, settings: AppSettings, experiment_id: int) -> Response:
     """A row for each recording and system."""
     experiment = find(db, Experiment, experiment_id)
-    content = (service.folder_of(experiment, settings) / "scores.csv").read_bytes()
+    content = (service.folder_of(experiment, settings) / SCORES_FILE).read_bytes()
     return download(content, f"{shown_name(experiment)} scores.csv", "text/csv")
 
 

@@ -1,52 +1,49 @@
-"""What a finished experiment's folder holds, read so that a lost or damaged file stops nothing."""
+"""A finished experiment's files, read so that a missing or damaged one raises no error."""
 
-import csv
-import json
-import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from app.experiments.orm import Experiment
-from app.experiments.scores import Score, read_scores
 from app.experiments.service import folder_of
 from app.platform.settings import Settings
 from engine.core.errors import IsoglossError
 from engine.core.files import read_if_present
+from engine.experiments.folder import DamagedResultsError, read_results, read_score_table
+from engine.experiments.results import Results, ScoreTable
 
 if TYPE_CHECKING:
     from engine.training.model import Model
-
-RESULTS, SCORES = "results.json", "scores.csv"
-ERASURE_MARK = "erasure_mark"
-"""The key, in results.json and in a model's `about`, that tells of speakers since erased."""
-_MODEL = re.compile(r"\w+/[\w-]+\.safetensors")
 
 
 @dataclass(frozen=True)
 class Contents:
     """None stands for a file that is missing or damaged."""
 
-    results: dict[str, Any] | None
-    scores: list[Score] | None
-    """The header comes first."""
+    results: Results | None
+    scores: ScoreTable | None
     fold_models: list[str]
     """The files that should be there, relative to the folder."""
 
 
 def read_contents(experiment: Experiment, settings: Settings) -> Contents:
     folder = folder_of(experiment, settings)
-    results, scores = _results(folder), _scores(folder)
-    if results and scores and _cut_short(experiment, results, scores[1:]):
+    results = scores = None
+    with suppress(DamagedResultsError):
+        results = read_results(folder)
+    with suppress(DamagedResultsError):
+        scores = read_score_table(folder)
+    if results and scores and _truncated(results, scores, bool(experiment.erasure_mark)):
         scores = None
     present = (path.relative_to(folder).as_posix() for path in folder.glob("*/*.safetensors"))
-    names = [model["file"] for model in results["models"]] if results else sorted(present)
+    names = [model.file for model in results.models] if results else sorted(present)
     return Contents(results, scores, names)
 
 
 def read_model(path: Path) -> "Model | None":
-    """Its checksums show any damage."""
+    """None if the file is missing, or its checksums show damage."""
     from engine.training.model import Model
 
     try:
@@ -55,37 +52,10 @@ def read_model(path: Path) -> "Model | None":
         return None
 
 
-def _results(folder: Path) -> dict[str, Any] | None:
-    try:
-        results = json.loads(read_if_present(folder / RESULTS) or b"")
-    except ValueError:
-        return None
-    match results:
-        case {"systems": dict(), "notes": list(), "left_out": dict(), "models": list(models)}:
-            if all(isinstance(m, dict) and _MODEL.fullmatch(str(m.get("file"))) for m in models):
-                return dict(results)
-    return None
-
-
-def _scores(folder: Path) -> list[Score] | None:
-    if not (read_if_present(folder / SCORES) or b"").endswith(b"\n"):
-        return None
-    try:
-        header, *rows = scores = list(read_scores(folder))
-        for row in rows:
-            if len([float(p) for p in row.probabilities]) != len(header.probabilities):
-                return None
-    except (ValueError, csv.Error):
-        return None
-    return scores if header.speaker == "speaker" else None
-
-
-def _cut_short(experiment: Experiment, results: dict[str, Any], rows: list[Score]) -> bool:
-    """An erasure takes a speaker from the map too, but not from the count of recordings."""
-    if not experiment.erasure_mark:
-        counts = Counter(row.system for row in rows)
-        return any(
-            counts[name] < own.get("recordings", 0) for name, own in results["systems"].items()
-        )
-    mapped = {point.get("speaker") for point in (results.get("map") or {}).get("points", ())}
-    return not mapped <= {row.speaker for row in rows}
+def _truncated(results: Results, scores: ScoreTable, erased_from: bool) -> bool:
+    """An erasure removes a speaker's rows and map point, but leaves the counts of recordings."""
+    if not erased_from:
+        counts = Counter(row.system for row in scores.rows)
+        return any(counts[name] < system.recordings for name, system in results.systems.items())
+    mapped = {point.speaker for point in results.map.points} if results.map else set()
+    return not mapped <= {row.speaker for row in scores.rows}

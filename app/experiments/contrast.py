@@ -8,11 +8,11 @@ from sqlalchemy.orm import Session
 
 from app.corpora.service import as_corpus
 from app.experiments.orm import Experiment
-from app.experiments.scores import read_scores
 from app.experiments.service import folder_of, results_of
 from app.platform.settings import Settings
 from engine.core.wording import counted
-from engine.experiments.publishing import published
+from engine.experiments.folder import read_score_table
+from engine.experiments.results import Results
 from engine.reports import plots
 from engine.reports.captions import caption
 from engine.reports.drawing import SERIES
@@ -26,18 +26,18 @@ from engine.reports.exhibits import (
     Section,
     Unit,
 )
-from engine.reports.marks import MARKS, marks
-from engine.reports.measures import (
+from engine.reports.experiment.cells import (
     COUNT_COLUMNS,
     accuracy_cells,
     accuracy_columns,
     counts,
+    estimate,
     intervals_note,
-    measure,
 )
+from engine.reports.marks import MARKS, marks
 from engine.scoring.summary import paired_difference
 
-_LEAST = 1e-300  # scores.csv rounds a smaller probability to zero.
+_MIN_PROBABILITY = 1e-300  # scores.csv rounds a smaller probability to zero.
 _SIDES = ("First", "Second")
 _MEASURES: dict[str, tuple[str, Unit, Unit]] = {
     "accuracy": ("Accuracy", "percent", "points"),
@@ -48,11 +48,14 @@ _MEASURES: dict[str, tuple[str, Unit, Unit]] = {
 
 
 def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> list[Section]:
-    results = [published(results_of(experiment, settings)) for experiment in pair]
-    best = {side: r["systems"][r["best"]] for side, r in zip(_SIDES, results, strict=True)}
+    results = [results_of(experiment, settings) for experiment in pair]
+    best = {side: r.best_system for side, r in zip(_SIDES, results, strict=True)}
     rows = [
-        ReportRow([side, *(measure(own, name) for name in _MEASURES), *counts(own)], marks(own))
-        for side, own in best.items()
+        ReportRow(
+            [side, *(estimate(system, name) for name in _MEASURES), *counts(system)],
+            marks(dict(system)),
+        )
+        for side, system in best.items()
     ]
     headline = ReportTable(
         "best",
@@ -74,9 +77,9 @@ def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> lis
         "They were not tested on the same recordings, so neither recipe can be called better."
     )
     curves = [
-        plots.Curve(side, det["false_alarm"], det["miss"], colour, count=own["recordings"])
-        for (side, own), colour in zip(best.items(), SERIES, strict=False)
-        if (det := own["det"])
+        plots.Curve(side, det.false_alarm, det.miss, colour, count=system.recordings)
+        for (side, system), colour in zip(best.items(), SERIES, strict=False)
+        if (det := system.det)
     ]
     note = "Lower left is better. A system with almost no errors lies outside the axes."
     trade_off = Plot("det", "Detection error trade-off", note, plots.det(curves))
@@ -85,11 +88,11 @@ def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> lis
             f"confusion-{side.lower()}",
             side,
             "Counts of recordings. Rows are true labels, and columns answers.",
-            r["labels"],
-            own["confusion"],
-            [sum(row) for row in own["confusion"]],
+            r.labels,
+            system.confusion,
+            [sum(row) for row in system.confusion],
         )
-        for (side, own), r in zip(best.items(), results, strict=True)
+        for (side, system), r in zip(best.items(), results, strict=True)
     ]
     return [
         Section(
@@ -113,9 +116,9 @@ def _difference(
     both = [r for r in as_corpus(db, first.corpus, settings).recordings if r.id in a and r.id in b]
     if not both or labels != others:
         return None
-    before, after = (np.log(np.maximum([s[r.id] for r in both], _LEAST)) for s in (a, b))
-    found = paired_difference(after, before, both, labels, seed=0)
-    changes = [Estimate(found[name]["difference"], found[name]["interval"]) for name in _MEASURES]
+    before, after = (np.log(np.maximum([s[r.id] for r in both], _MIN_PROBABILITY)) for s in (a, b))
+    gain = paired_difference(after, before, both, labels, seed=0)
+    changes = [Estimate(gain[name].difference, gain[name].interval) for name in _MEASURES]
     rows = [ReportRow(["Difference", *changes, len(both), len({r.speaker for r in both})])]
     intervals = intervals_note(rows)
     return ReportTable(
@@ -137,8 +140,8 @@ def _difference(
     )
 
 
-def _settings(*results: dict[str, Any]) -> Section:
-    a, b = (dict(_flat(r["recipe"] | {"name": "", "seed": r["seed"]})) for r in results)
+def _settings(*results: Results) -> Section:
+    a, b = (dict(_flat(r.recipe | {"name": "", "seed": r.seed})) for r in results)
     rows = [
         ReportRow([key.removeprefix("systems."), a[key], b[key]])
         for key in a
@@ -151,12 +154,12 @@ def _settings(*results: dict[str, Any]) -> Section:
     return Section("settings", "Recipes", [ReportTable("changes", title, note, columns, rows)])
 
 
-def _systems(results: list[dict[str, Any]]) -> ReportTable:
-    first, second = (r["systems"] for r in results)
+def _systems(results: list[Results]) -> ReportTable:
+    first, second = (r.systems for r in results)
     rows = [
         ReportRow(
             [name, *accuracy_cells([first.get(name), second.get(name)])],
-            sorted({*marks(first.get(name, {})), *marks(second.get(name, {}))}),
+            sorted({mark for side in (first, second) for mark in marks(dict(side.get(name, {})))}),
         )
         for name in first | second
     ]
@@ -172,12 +175,12 @@ def _systems(results: list[dict[str, Any]]) -> ReportTable:
 
 def _best_scores(
     experiment: Experiment, settings: Settings
-) -> tuple[list[str], dict[str, list[float]]]:
+) -> tuple[list[str], dict[str, tuple[float, ...]]]:
     results = results_of(experiment, settings)
-    return results["labels"], {
-        score.recording: list(map(float, score.probabilities))
-        for score in read_scores(folder_of(experiment, settings))
-        if score.system == results["best"]
+    return results.labels, {
+        row.recording: row.probabilities
+        for row in read_score_table(folder_of(experiment, settings)).rows
+        if row.system == results.best
     }
 
 

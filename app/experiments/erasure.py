@@ -1,7 +1,5 @@
 """What an experiment made of a speaker, and a copy of its files without them."""
 
-import csv
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,9 +10,6 @@ from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredRecording
 from app.experiments.contents import (
-    ERASURE_MARK,
-    RESULTS,
-    SCORES,
     Contents,
     read_contents,
     read_model,
@@ -24,6 +19,8 @@ from app.experiments.orm import Experiment
 from app.experiments.service import folder_of
 from app.platform import storage
 from app.platform.settings import Settings
+from engine.experiments.folder import RESULTS_FILE, SCORES_FILE, write_results, write_score_table
+from engine.experiments.results import Results
 
 _FINAL = "final.safetensors"
 
@@ -67,12 +64,12 @@ def use_of(experiment: Experiment, settings: Settings, theirs: Sequence[StoredRe
     folds_known = bool(contents.results) and heard.keys() >= set(contents.fold_models)
     trained_final = heard.get(_FINAL, not held_out and (any(heard.values()) or not folds_known))
     if contents.scores is not None:
-        scored = any(score.speaker == speaker for score in contents.scores[1:])
+        scored = any(score.speaker == speaker for score in contents.scores.rows)
     else:
         scored = held_out or not any(recording.split for recording in theirs)
-    readable = {RESULTS: contents.results, SCORES: contents.scores}
+    readable = {RESULTS_FILE: contents.results, SCORES_FILE: contents.scores}
     readable_names = {name for name, content in readable.items() if content} | heard.keys()
-    expected = (RESULTS, SCORES, *contents.fold_models, _FINAL)
+    expected = (RESULTS_FILE, SCORES_FILE, *contents.fold_models, _FINAL)
     damaged = [name for name in expected if name not in readable_names and (folder / name).exists()]
     return Use(trained_final or any(heard.values()), trained_final, scored, damaged)
 
@@ -93,7 +90,7 @@ def copy_without(
     for name, mark in marks.items():
         if model := read_model(folder / name):
             changes = _remarks(model.about, unnamed, mark)
-            if changes == _remarks(model.about, str, model.about.get(ERASURE_MARK, "")):
+            if changes == _remarks(model.about, str, model.about.get("erasure_mark", "")):
                 storage.link_or_copy(folder / name, into / name)
             else:
                 replace(model, about=model.about | changes).save(into / name)
@@ -112,14 +109,16 @@ def adopt(db: Session, experiment: Experiment, use: Use, folder: str) -> None:
 def _copy_tables(
     contents: Contents, speaker: str, unnamed: Callable[[str], str], mark: str, into: Path
 ) -> None:
-    if contents.scores:
-        header, *rows = contents.scores
-        with (into / SCORES).open("w", encoding="utf-8", newline="") as file:
-            kept = (row.cells for row in rows if row.speaker != speaker)
-            csv.writer(file).writerows([header.cells, *kept])
+    if scores := contents.scores:
+        rows = [row for row in scores.rows if row.speaker != speaker]
+        write_score_table(scores._replace(rows=rows), into)
     if contents.results:
-        results = _without(contents.results, speaker) | _remarks(contents.results, unnamed, mark)
-        (into / RESULTS).write_text(json.dumps(results, indent=1, ensure_ascii=False), "utf-8")
+        results = contents.results.model_dump()
+        for model in results["models"]:
+            model["speakers"] = [name for name in model["speakers"] if name != speaker]
+        if plane := results["map"]:
+            plane["points"] = [point for point in plane["points"] if point["speaker"] != speaker]
+        write_results(Results.model_validate(results | _remarks(results, unnamed, mark)), into)
 
 
 def _remarks(about: dict[str, Any], unnamed: Callable[[str], str], mark: str) -> dict[str, Any]:
@@ -128,18 +127,5 @@ def _remarks(about: dict[str, Any], unnamed: Callable[[str], str], mark: str) ->
         "left_out": {system: unnamed(why) for system, why in about["left_out"].items()},
     }
     if mark:
-        remarks[ERASURE_MARK] = mark
+        remarks["erasure_mark"] = mark
     return remarks
-
-
-def _without(part: Any, speaker: str, key: str = "") -> Any:
-    if isinstance(part, dict):
-        return {key: _without(value, speaker, key) for key, value in part.items()}
-    if not isinstance(part, list):
-        return part
-    return [
-        _without(item, speaker)
-        for item in part
-        if not (isinstance(item, dict) and item.get("speaker") == speaker)
-        and not (key == "speakers" and item == speaker)
-    ]

@@ -12,6 +12,7 @@ from app.platform import storage
 from app.platform.database import find
 from app.platform.jobs.service import JobContext, job_kind
 from engine.core.errors import IsoglossError
+from engine.scoring.performance import HEADLINE_MEASURES
 
 if TYPE_CHECKING:
     from engine.training.recipe import Recipe
@@ -55,7 +56,7 @@ def run_experiment(
     check_recipe(corpus, recipe, seed=experiment.seed)
     runtime = settings.runtime()
     with storage.new_folder(settings, "experiments") as folder:
-        results = evaluate(
+        results, _ = evaluate(
             corpus,
             recipe,
             seed=experiment.seed,
@@ -77,11 +78,10 @@ def run_experiment(
         work.progress("Saving the results", 1.0)
 
         work.finish()
-        best = results["systems"][results["best"]]
         experiment.folder = storage.relative_path(settings, folder)
-        experiment.headline = {"best": results["best"]} | {
-            figure: best[figure] for figure in ("accuracy", "uar", "eer", "cllr", "intervals")
-        }
+        experiment.headline = {"best": results.best} | results.best_system.model_dump(
+            include={*HEADLINE_MEASURES, "intervals"}
+        )
         db.add(
             StoredModel(
                 experiment_id=experiment.id,

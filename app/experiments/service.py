@@ -1,8 +1,6 @@
 """Starting experiments, and finding their results."""
 
-import json
 from pathlib import Path
-from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -17,7 +15,8 @@ from app.platform.display_names import MAX_LENGTH, tidy_name
 from app.platform.jobs.service import cancel
 from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
-from engine.experiments.publishing import published
+from engine.experiments.folder import DamagedResultsError, read_results
+from engine.experiments.results import Results
 
 
 def start(
@@ -81,11 +80,10 @@ def folder_of(experiment: Experiment, settings: Settings) -> Path:
     return settings.data_dir / experiment.folder
 
 
-def results_of(experiment: Experiment, settings: Settings) -> dict[str, Any]:
-    path = folder_of(experiment, settings) / "results.json"
+def results_of(experiment: Experiment, settings: Settings) -> Results:
     try:
-        return published(json.loads(path.read_bytes()))
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        return read_results(folder_of(experiment, settings))
+    except DamagedResultsError:
         raise ConflictError(
             f"The results of experiment {experiment.id} are missing or damaged. Restore a backup, "
             "or delete the experiment and run it again."

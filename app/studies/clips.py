@@ -27,7 +27,7 @@ def plan_for(db: Session, settings: Settings, study: Study, design: Design) -> C
     """With an experiment, only speakers whom one of its models never heard can be played."""
     rows = recordings_of(db, study.corpus_id)
     if study.experiment_id is not None:
-        from engine.experiments.experiment import held_out_models
+        from engine.experiments.folder import held_out_models
 
         unheard = held_out_models(folder_of(find(db, Experiment, study.experiment_id), settings))
         rows = [row for row in rows if row.speaker in unheard]

@@ -1,33 +1,23 @@
-"""Training and testing one recipe on each partition in turn."""
+"""Train and test one recipe on each partition in turn."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from engine.compute.runtime import Runtime
 from engine.core.progress import Progress, part_of
 from engine.corpus.folds import assign_folds
 from engine.corpus.recording import Corpus, Recording
 from engine.experiments.explanations import Explainer
-from engine.experiments.outcome import Outcome
+from engine.experiments.folder import MODELS_FOLDER
+from engine.experiments.measuring import describe_protocol, measure
+from engine.experiments.results import Evaluation, FoldModel
+from engine.experiments.tested import ScoredTestSet
 from engine.systems.checkpoints import Checkpoints
 from engine.systems.protocol import Scorer, Workspace
 from engine.training.model import Model, raw_scores, spoken_seconds
-from engine.training.partitions import Partition
-from engine.training.preparation import Prepared, prepare
+from engine.training.preparation import SILENCE, TEXT, prepare
 from engine.training.recipe import Recipe
 from engine.training.trainer import Trainer
-
-Keep = Callable[[Model, int, Sequence[str]], None]
-"""Takes each model, its fold, and the speakers whom it never heard."""
-
-
-@dataclass(eq=False)
-class CrossValidation:
-    partitions: list[Partition]
-    prepared: Prepared
-    whole: Outcome
-    cuts: dict[float, Outcome]
-    explainer: Explainer
 
 
 def plan(
@@ -38,7 +28,7 @@ def plan(
     checkpoints: Checkpoints,
     progress: Progress,
 ) -> list[list[Trainer]]:
-    """For each run, a trainer for each partition, with the sizes checked and the cache filled."""
+    """Check the sizes and fill the cache, and return a trainer for each run and partition."""
     prepared_runs = prepare(corpus, recipe, seed, runtime, progress, testing=True)
     return [
         [
@@ -57,25 +47,63 @@ def plan(
     ]
 
 
-def cross_validate(trainers: list[Trainer], progress: Progress, keep: Keep) -> CrossValidation:
-    """This empties `trainers`, so that each fold's workspace goes when the fold is done."""
-    corpus, prepared = trainers[0].corpus, trainers[0].prepared
-    folds = [trainer.partition for trainer in trainers]
-    cuts = {seconds: Outcome(corpus.labels) for seconds in prepared.cuts}
-    run = CrossValidation(folds, prepared, Outcome(corpus.labels), cuts, Explainer(corpus.labels))
-    for fold in range(1, len(folds) + 1):
+def cross_validate(
+    trainers: list[Trainer], progress: Progress, folder: Path | None = None
+) -> Evaluation:
+    """Test each fold's model on its held-out speakers, and save it in `folder` if there is one.
+
+    This empties `trainers`, so that each fold's memory is freed when the fold is done.
+    """
+    corpus, recipe, prepared = trainers[0].corpus, trainers[0].recipe, trainers[0].prepared
+    partitions = [trainer.partition for trainer in trainers]
+    whole, explainer = ScoredTestSet(corpus.labels), Explainer(corpus.labels)
+    cuts = {seconds: ScoredTestSet(corpus.labels) for seconds in prepared.cuts}
+    saved: list[FoldModel] = []
+    for fold in range(1, len(partitions) + 1):
         trainer = trainers.pop(0)
-        own_progress = part_of(progress, fold - 1, len(folds), f"Fold {fold} of {len(folds)}: ")
-        for model, scorers, test, unheard in _models(trainer, own_progress):
-            _test(run, fold, model, scorers, test, trainer.work)
-            keep(model, fold, unheard)
-    return run
+        step = part_of(progress, fold - 1, len(partitions), f"Fold {fold} of {len(partitions)}: ")
+        for half, (model, scorers, test, unheard) in enumerate(_fit_models(trainer, step)):
+            uncut = [prepared.whole[r] for r in test]
+            test_sets = [(whole, uncut)] + [
+                (tested, [cut for r in test for cut in prepared.cuts[seconds][r]])
+                for seconds, tested in cuts.items()
+            ]
+            for tested, speech in test_sets:
+                if speech:
+                    raw = raw_scores(scorers, speech, trainer.work)
+                    tested.add(speech, fold, model.back_end.apply(raw, spoken_seconds(speech)))
+            explainer.add(model.scorers, uncut, trainer.work)
+            if folder:
+                file = f"{MODELS_FOLDER}/fold-{fold}{'b' if half else ''}.safetensors"
+                model.save(folder / file)
+                saved.append(FoldModel(fold=fold, file=file, speakers=list(unheard)))
+
+    progress("Measuring", 1.0)
+    notes = list(prepared.notes)
+    if recipe.protocol.control and SILENCE not in whole.scores:
+        notes.append("The recordings hold too little silence for the silence control.")
+    if TEXT in prepared.systems and TEXT not in whole.scores:
+        notes.append("Too few speakers of some label have text for the text control.")
+    results, scores = measure(
+        corpus,
+        model,
+        whole,
+        cuts,
+        seed=trainer.seed,
+        protocol=describe_protocol(recipe, partitions),
+        notes=notes,
+        explanations=explainer.to_json(Workspace(trainer.work.device)),
+    )
+    return Evaluation(results.model_copy(update={"models": saved}), scores)
 
 
-def _models(
+def _fit_models(
     trainer: Trainer, progress: Progress
 ) -> Iterator[tuple[Model, dict[str, Scorer], Sequence[Recording], Sequence[str]]]:
-    """One model, or for the thesis's protocol two, each calibrated on the other's test half."""
+    """Yield a model, its scorers and controls, its test recordings and its held-out speakers.
+
+    The thesis's protocol gives two models, each calibrated on the other's half of the test set.
+    """
     partition = trainer.partition
     if not trainer.recipe.protocol.on_halves(partition):
         scorers, held_out = trainer.fit_and_hold_out(progress)
@@ -84,27 +112,7 @@ def _models(
     scorers = trainer.fit(partition.train, progress)
     halves = assign_folds(partition.test, 2, trainer.seed)
     for half in (0, 1):
-        other = [r for r in partition.test if halves[r.speaker] != half]
-        own = [r for r in partition.test if halves[r.speaker] == half]
+        calibration = [r for r in partition.test if halves[r.speaker] != half]
+        test = [r for r in partition.test if halves[r.speaker] == half]
         unheard = [name for name in partition.unheard if halves.get(name, 0) == half]
-        yield trainer.model(scorers, trainer.hold_out(scorers, other)), scorers, own, unheard
-
-
-def _test(
-    run: CrossValidation,
-    fold: int,
-    model: Model,
-    scorers: dict[str, Scorer],
-    recordings: Sequence[Recording],
-    work: Workspace,
-) -> None:
-    whole = [run.prepared.whole[r] for r in recordings]
-    jobs = [(run.whole, whole)] + [
-        (outcome, [cut for r in recordings for cut in run.prepared.cuts[seconds][r]])
-        for seconds, outcome in run.cuts.items()
-    ]
-    for outcome, speech in jobs:
-        if speech:
-            raw = raw_scores(scorers, speech, work)
-            outcome.add(speech, fold, model.back_end.apply(raw, spoken_seconds(speech)))
-    run.explainer.add(model.scorers, whole, work)
+        yield trainer.model(scorers, trainer.hold_out(scorers, calibration)), scorers, test, unheard

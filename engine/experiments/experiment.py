@@ -1,24 +1,28 @@
-"""An experiment: a recipe tested on a corpus, leaving its results and each fold's model."""
+"""Run an experiment: cross-validate a recipe on a corpus, and keep the results and fold models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from engine.compute.device import one_blas_thread
 from engine.compute.runtime import Runtime
 from engine.core.progress import Progress, no_progress, part_of
 from engine.corpus.recording import Corpus
-from engine.experiments import results as tables
-from engine.experiments.crossvalidation import CrossValidation, cross_validate, plan
+from engine.experiments.crossvalidation import cross_validate, plan
+from engine.experiments.folder import (
+    MODELS_FOLDER,
+    RESULTS_FILE,
+    SCORES_FILE,
+    fold_models,
+    write_evaluation,
+)
+from engine.experiments.measuring import tabulate_sweep
+from engine.experiments.results import Evaluation
 from engine.systems.checkpoints import resumable
-from engine.systems.protocol import Workspace
-from engine.training.model import Model
-from engine.training.preparation import TEXT
 from engine.training.recipe import Recipe
-from engine.training.trainer import Trainer
 
-_MODELS = "models"
+_SWEEP_NOTE = "Outside the sweep's own table, all is from its first run."
 
 
 def evaluate(
@@ -26,85 +30,50 @@ def evaluate(
     recipe: Recipe,
     *,
     seed: int,
-    out: Path,
     runtime: Runtime,
+    out: Path | None = None,
+    keep_models: bool = True,
     progress: Progress = no_progress,
-) -> dict[str, Any]:
-    """Write results.json, scores.csv and the folds' models. A failure leaves `out` as it was.
+) -> Evaluation:
+    """With `out`, write results.json, scores.csv and the fold models. A failure changes none.
 
-    Those of a sweep are its first run's, so that the test folds choose nothing.
+    A sweep's scores and models are its first run's, so that the test folds choose nothing.
     """
-    out.mkdir(parents=True, exist_ok=True)
     runs = recipe.sweep or (recipe,)
+
+    def after_preparation(stage: str, share: float) -> None:
+        progress(stage, (1 + 3 * share) / 4)
+
+    def progress_of(run: int) -> Progress:
+        name = f"Run {run + 1} of {len(runs)}: " if recipe.sweep else ""
+        return part_of(after_preparation, run, len(runs), name)
+
     with (
         one_blas_thread(),
         resumable(runtime.cache) as checkpoints,
-        TemporaryDirectory(prefix=".", dir=out) as scratch,
+        _staging(out) if out else nullcontext() as folder,
     ):
         plans = plan(corpus, recipe, seed, runtime, checkpoints, part_of(progress, 0, 4))
-
-        def training(stage: str, share: float) -> None:
-            progress(stage, (1 + 3 * share) / 4)
-
-        def step(k: int) -> Progress:
-            name = f"Run {k + 1} of {len(runs)}: " if recipe.sweep else ""
-            return part_of(training, k, len(runs), name)
-
-        results, run = _run(plans[0], step(0), Path(scratch))
+        results, scores = cross_validate(plans[0], progress_of(0), folder if keep_models else None)
         if recipe.sweep:
-            each = [results, *(_run(plans[k], step(k), None)[0] for k in range(1, len(runs)))]
-            results["sweep"] = tables.sweep_table([one.swept for one in runs], each)
-            results["notes"].append("Outside the sweep's own table, all is from its first run.")
-        results = tables.write(results, run.whole, Path(scratch))
-        _move(Path(scratch), out)
-    return results
-
-
-def fold_models(out: Path) -> list[Path]:
-    return sorted((out / _MODELS).glob("fold-[0-9]*.safetensors"))
-
-
-def held_out_models(out: Path) -> dict[str, Path]:
-    """For each tested speaker, the model that never heard them."""
-    models = tables.read(out)["models"]
-    return {name: out / model["file"] for model in models for name in model["speakers"]}
-
-
-def _move(scratch: Path, out: Path) -> None:
-    """Take the place of an earlier experiment, with results.json last."""
-    if (out / tables.RESULTS).exists():
-        for path in (out / tables.RESULTS, *fold_models(out)):
-            path.unlink()
-    (out / _MODELS).mkdir(exist_ok=True)
-    for path in (*fold_models(scratch), scratch / tables.SCORES, scratch / tables.RESULTS):
-        path.replace(out / path.relative_to(scratch))
-
-
-def _run(
-    trainers: list[Trainer], progress: Progress, folder: Path | None
-) -> tuple[dict[str, Any], CrossValidation]:
-    corpus, recipe, seed = trainers[0].corpus, trainers[0].recipe, trainers[0].seed
-    device = trainers[0].work.device
-    models: list[dict[str, Any]] = []
-    latest: list[Model] = []
-
-    def keep(model: Model, fold: int, unheard: Sequence[str]) -> None:
-        latest[:] = [model]
+            later = [cross_validate(plans[k], progress_of(k)).results for k in range(1, len(runs))]
+            sweep, notes = tabulate_sweep(runs, [results, *later]), [*results.notes, _SWEEP_NOTE]
+            results = results.model_copy(update={"sweep": sweep, "notes": notes})
+        evaluation = Evaluation(results, scores)
         if folder:
-            second_half = any(other["fold"] == fold for other in models)
-            name = f"{_MODELS}/fold-{fold}{'b' if second_half else ''}.safetensors"
-            model.save(folder / name)
-            models.append({"fold": fold, "file": name, "speakers": list(unheard)})
+            write_evaluation(evaluation, folder)
+    return evaluation
 
-    run = cross_validate(trainers, progress, keep)
-    progress("Measuring", 1.0)
-    results = tables.describe(corpus, latest[0], run.whole, run.cuts, seed)
-    results["explanations"] = run.explainer.to_json(Workspace(device))
-    results["notes"] += run.prepared.notes
-    if recipe.protocol.control and not results["control"]:
-        results["notes"].append("The recordings hold too little silence for the silence control.")
-    if TEXT in run.prepared.systems and not results["text_control"]:
-        results["notes"].append("Too few speakers of some label have text for the text control.")
-    results["protocol"] = tables.describe_protocol(recipe, run.partitions)
-    results["models"] = models
-    return results, run
+
+@contextmanager
+def _staging(out: Path) -> Iterator[Path]:
+    """A temporary folder whose files then replace any experiment in `out`, results.json last."""
+    out.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", dir=out) as name:
+        yield (staged := Path(name))
+        if (out / RESULTS_FILE).exists():
+            for path in (out / RESULTS_FILE, *fold_models(out)):
+                path.unlink()
+        (out / MODELS_FOLDER).mkdir(exist_ok=True)
+        for path in (*fold_models(staged), staged / SCORES_FILE, staged / RESULTS_FILE):
+            path.replace(out / path.relative_to(staged))

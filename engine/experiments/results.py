@@ -1,164 +1,178 @@
-"""Putting results.json together, and writing it with scores.csv."""
+"""An experiment's results and scores, as typed objects. `folder.py` reads and writes them."""
 
-import json
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NamedTuple, Self
 
-from engine.core.errors import IsoglossError
-from engine.core.files import replacing
-from engine.corpus.recording import Corpus
-from engine.experiments.outcome import Outcome
-from engine.experiments.publishing import published
-from engine.experiments.speaker_map import speaker_map
-from engine.formats.tables.writing import write_csv
-from engine.scoring.defined import COUNTS
-from engine.training.model import Model
-from engine.training.partitions import Partition
-from engine.training.preparation import SILENCE, TEXT
-from engine.training.recipe import Recipe
-from engine.training.trainer import versions
+from pydantic import AfterValidator, Field, model_validator
 
-RESULTS, SCORES = "results.json", "scores.csv"
+from engine.core.private_paths import without_folders
+from engine.scoring.performance import Counts, Difference, Headline, Performance, Record
+
+_NO_PATHS = AfterValidator(without_folders)
 
 
-def describe(
-    corpus: Corpus, model: Model, whole: Outcome, cuts: Mapping[float, Outcome], seed: int
-) -> dict[str, Any]:
-    """All but the protocol. Of several folds' models, any one will do."""
-    systems = whole.summaries(seed)
-    silence, text = systems.pop(SILENCE, None), systems.pop(TEXT, None)
-    if model.best not in systems:
-        raise IsoglossError(f"{model.best} could score none of the test recordings.")
-    traits, groups = model.about["traits"], model.back_end.groups
-    for name, summary in systems.items():
-        members = groups.get(name, (name,))
-        summary |= {t: any(traits[m][t] for m in members) for t in ("pretrained", "text")}
-        if name in groups:
-            summary["members"] = list(members)
-    mute = dict.fromkeys(traits.keys() - systems.keys(), "It could score no test recording.")
-    return {
-        "labels": list(whole.labels),
-        "best": model.best,
-        "systems": systems,
-        "control": silence,
-        "text_control": text,
-        "fusion_gain": {
-            name: _gain(whole, systems, name, seed) for name in systems if name in groups
-        },
-        "cuts": {
-            f"{seconds:g}": _without_controls(outcome.summaries(seed))
-            for seconds, outcome in cuts.items()
-            if outcome.scores.keys() - {SILENCE, TEXT}
-        },
-        "sweep": None,
-        "explanations": {},
-        "map": speaker_map(whole.recordings, _without_controls(whole.scores), model.best),
-        "left_out": {**model.about["left_out"], **dict(sorted(mute.items()))},
-        "notes": [*corpus.notes, *_notes(systems, cuts)],
-        "recipe": model.about["recipe"],
-        "seed": seed,
-        "versions": versions(),
-        "corpus": {
-            "digest": corpus.digest,
-            "recordings": len(corpus.recordings),
-            "speakers": len({r.speaker for r in corpus.recordings}),
-            "seconds": round(sum(r.seconds for r in corpus.recordings), 3),
-            "synthetic": corpus.synthetic or model.synthetic,
-        },
-    }
+class SystemPerformance(Performance):
+    pretrained: bool
+    """Whether it uses a pretrained encoder. This and the next two cover a fusion's members."""
+    text: bool
+    custom: bool = False
+    """Whether it is a user's own system."""
+    members: list[str] = Field(default=[], exclude_if=lambda members: not members)
+    """The systems that a fusion combines."""
 
 
-def describe_protocol(recipe: Recipe, partitions: Sequence[Partition]) -> dict[str, Any]:
-    first, settings = partitions[0], recipe.protocol
-    split = first.test[0].split is not None
-    halves = settings.on_halves(first)
-    inner = None if halves or first.has_dev else min(map(settings.inner_count, partitions))
-    sentences = [
-        "Systems were trained on the manifest's train split and tested on its test split."
-        if split
-        else f"Speakers were cross-validated in {len(partitions)} folds, balanced for label "
-        "and sex, with no speaker on both sides."
-    ]
-    if halves:
-        source = (
-            "each half of the test speakers and applied to the other half, as in the thesis. "
-            "This uses the test set's labels, so the figures may flatter a deployed model"
-        )
-    else:
-        source = f"{inner} inner folds of the training speakers" if inner else "the dev split"
-    sentences.append(f"Calibration and any fusion were fitted on {source}.")
-    for side, material in (("Training", settings.train), ("Testing", settings.test)):
-        if material:
-            chosen = " and ".join(
-                f"{column} is {' or '.join(map(str, v)) if isinstance(v, tuple) else v}"
-                for column, v in material.items()
-            )
-            sentences.append(f"{side} used only the recordings whose {chosen}.")
-    return {
-        "name": "test-halves" if halves else "split" if split else "cross-validation",
-        "folds": len(partitions),
-        "inner_folds": inner,
-        "fusion": recipe.scores.fusion,
-        "description": " ".join(sentences),
-    }
+class FusionGain(Counts):
+    """A fusion's measures minus those of its best member."""
+
+    member: str
+    accuracy: Difference
+    uar: Difference
+    eer: Difference
+    cllr: Difference
 
 
-def write(results: dict[str, Any], whole: Outcome, out: Path) -> dict[str, Any]:
-    """results.json comes last, so a folder that has it is complete. Returns it as it is read."""
-    text = json.dumps(published(results), indent=1, ensure_ascii=False, allow_nan=False)
-    with replacing(out / SCORES) as partial:
-        write_csv(partial, *whole.table(list(results["systems"])))
-    with replacing(out / RESULTS) as partial:
-        partial.write_text(text + "\n", "utf-8")
-    return read(out)
+class SweepRun(Record):
+    values: Annotated[dict[str, Any], _NO_PATHS]
+    best: str
+    systems: dict[str, Headline]
 
 
-def read(out: Path) -> dict[str, Any]:
-    results: dict[str, Any] = json.loads((out / RESULTS).read_text("utf-8"))
-    return results
+class Sweep(Record):
+    settings: list[str]
+    runs: list[SweepRun]
 
 
-def sweep_table(swept: Sequence[dict[str, Any]], runs: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """From each run's swept values and its results."""
-    measures = ("accuracy", "uar", "eer", "cllr", "intervals", *COUNTS)
-    settings = list(dict.fromkeys(key for values in swept for key in values))
-    return {
-        "settings": settings,
-        "runs": [
-            {
-                "values": {key: values.get(key) for key in settings},
-                "best": results["best"],
-                "systems": {
-                    name: {measure: summary[measure] for measure in measures}
-                    for name, summary in results["systems"].items()
-                },
-            }
-            for values, results in zip(swept, runs, strict=True)
-        ],
-    }
+class VowelPair(Record):
+    words: list[str]
+    vowels: list[str]
+    direction: str
+    effect: float
+    text: str
+    speakers: int | None = None
+    other_speakers: int | None = None
 
 
-def _without_controls(systems: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in systems.items() if name not in (SILENCE, TEXT)}
+class TellingWord(Record):
+    word: str
+    weight: float
+    speakers: int | None = None
 
 
-def _gain(whole: Outcome, systems: Mapping[str, Any], name: str, seed: int) -> dict[str, Any]:
-    """Over the member that did best on the test speech, which flatters the member."""
-    members = [member for member in systems[name]["members"] if member in systems]
-    member = max(members, key=lambda member: systems[member]["correct"])
-    counts = {count: systems[member][count] for count in COUNTS}
-    return {"member": member, **counts, **whole.difference(name, member, seed)}
+class LabelExplanation(Record):
+    speakers: int | None = None
+    vowel_pairs: list[VowelPair]
+    words: list[TellingWord]
 
 
-def _notes(systems: Mapping[str, Any], cuts: Mapping[float, Outcome]) -> list[str]:
-    return [
-        f"{name} could not score {summary['unscored']} of the test recordings, and its figures "
-        f"are for the other {summary['recordings']}."
-        for name, summary in systems.items()
-        if summary["unscored"]
-    ] + [
-        f"No test recording is long enough for a cut of {seconds:g} s."
-        for seconds, outcome in cuts.items()
-        if not outcome.recordings
-    ]
+class MapPoint(Record):
+    speaker: str
+    label: str
+    x: float
+    y: float
+
+
+class SpeakerMap(Record):
+    system: str
+    variance: tuple[float, float]
+    points: list[MapPoint]
+    centres: dict[str, tuple[float, float]]
+    description: str
+
+
+class CorpusFacts(Record):
+    digest: str
+    recordings: int
+    speakers: int
+    seconds: float
+    synthetic: bool
+
+
+class ProtocolFacts(Record):
+    name: str
+    folds: int
+    inner_folds: int | None
+    fusion: str
+    description: str
+
+
+class FoldModel(Record):
+    fold: int
+    file: str = Field(pattern=r"^\w+/[\w-]+\.safetensors$")
+    """Relative to the experiment's folder."""
+    speakers: list[str]
+    """The speakers whom it never heard."""
+
+
+class Results(Record):
+    """The contents of results.json, free of absolute paths and of undefined figures."""
+
+    labels: list[str]
+    best: str
+    """The system or fusion that the trained model answers with."""
+    systems: dict[str, SystemPerformance]
+    control: Performance | None = None
+    """The silence control."""
+    text_control: Performance | None = None
+    fusion_gain: dict[str, FusionGain] = Field(default={})
+    cuts: dict[str, dict[str, Performance]] = Field(default={})
+    """By length in seconds, then by system."""
+    sweep: Sweep | None = None
+    explanations: dict[str, LabelExplanation] = Field(default={})
+    map: SpeakerMap | None = None
+    left_out: Annotated[dict[str, str], _NO_PATHS]
+    """Each system that did not run, with the reason."""
+    notes: Annotated[list[str], _NO_PATHS]
+    recipe: Annotated[dict[str, Any], _NO_PATHS]
+    seed: int
+    versions: dict[str, str]
+    corpus: CorpusFacts
+    protocol: ProtocolFacts
+    models: list[FoldModel] = Field(default=[])
+    erasure_mark: str = Field(default="", exclude_if=lambda mark: not mark)
+    """What must be said of speakers who were erased after the experiment ran."""
+
+    @model_validator(mode="after")
+    def _best_is_a_system(self) -> Self:
+        if self.best not in self.systems:
+            raise ValueError(f"the best system, {self.best!r}, has no results")
+        return self
+
+    @property
+    def best_system(self) -> SystemPerformance:
+        return self.systems[self.best]
+
+    @property
+    def controls(self) -> dict[str, Performance]:
+        """Each control that ran, by its name in reports."""
+        named = {"silence control": self.control, "text control": self.text_control}
+        return {name: control for name, control in named.items() if control}
+
+    @property
+    def systems_and_controls(self) -> dict[str, Performance]:
+        return {**self.systems, **self.controls}
+
+
+class ScoreRow(NamedTuple):
+    recording: str
+    speaker: str
+    label: str
+    fold: int
+    system: str
+    answer: str
+    probabilities: tuple[float, ...]
+    """In the order of the table's labels."""
+
+
+class ScoreTable(NamedTuple):
+    """The contents of scores.csv: a row for each test recording and each system that scored it."""
+
+    labels: list[str]
+    rows: list[ScoreRow]
+
+    @property
+    def header(self) -> list[str]:
+        return [*ScoreRow._fields[:-1], *(f"p_{label}" for label in self.labels)]
+
+
+class Evaluation(NamedTuple):
+    results: Results
+    scores: ScoreTable

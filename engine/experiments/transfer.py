@@ -1,8 +1,7 @@
-"""Testing a trained model on another corpus, which may have only some of its labels (§8.3)."""
+"""Test a trained model on another corpus, which may have only some of its labels (§8.3)."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
@@ -14,9 +13,10 @@ from engine.compute.runtime import Runtime
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress, no_progress
 from engine.corpus.recording import Corpus, Recording
-from engine.experiments import results as tables
-from engine.experiments.experiment import fold_models
-from engine.experiments.outcome import Outcome
+from engine.experiments.folder import fold_models, write_evaluation
+from engine.experiments.measuring import measure
+from engine.experiments.results import Evaluation, ProtocolFacts
+from engine.experiments.tested import ScoredTestSet
 from engine.systems.protocol import Workspace
 from engine.training.model import Model
 from engine.training.preparation import fixed_cuts, spoken
@@ -30,11 +30,11 @@ def evaluate_model(
     model: Model,
     *,
     seed: int,
-    out: Path,
     runtime: Runtime,
+    out: Path | None = None,
     labels: Sequence[str] = (),
     progress: Progress = no_progress,
-) -> dict[str, Any]:
+) -> Evaluation:
     """The model chooses among `labels`, or by default those that it shares with the corpus."""
     if not labels and len(labels := [x for x in corpus.labels if x in model.labels]) < 2:
         advice = "Spell them alike"
@@ -46,19 +46,28 @@ def evaluate_model(
             f"The corpus's labels ({', '.join(corpus.labels)}) and the model's "
             f"({', '.join(model.labels)}) have fewer than two in common. {advice}."
         )
-    if fold_models(out):
+    if out and fold_models(out):
         raise IsoglossError(f"{out} holds an experiment and its models. Choose another folder.")
     columns = model.columns(labels)
     chosen = tuple(model.labels[column] for column in columns)
-    recordings, notes = _fit_to_test(corpus, model, chosen)
-    out.mkdir(parents=True, exist_ok=True)
-    whole = Outcome(chosen)
-    cuts = {seconds: Outcome(chosen) for seconds in model.about["recipe"]["protocol"]["cuts"]}
+    recordings, notes = _testable(corpus, model, chosen)
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    protocol = ProtocolFacts(
+        name="trained-model",
+        folds=1,
+        inner_folds=None,
+        fusion=model.back_end.method,
+        description=f"A trained model chose among {len(chosen)} of its {len(model.labels)} "
+        "labels. Nothing was fitted on these recordings, so there are no controls.",
+    )
+    whole = ScoredTestSet(chosen)
+    cuts = {seconds: ScoredTestSet(chosen) for seconds in model.about["recipe"]["protocol"]["cuts"]}
 
-    def test(outcome: Outcome, speech: list[Speech]) -> None:
+    def test(tested: ScoredTestSet, speech: list[Speech]) -> None:
         if speech:
             scores = model.score(speech, Workspace(runtime.device))
-            outcome.add(
+            tested.add(
                 speech, 1, {k: log_softmax(v[:, columns], axis=1) for k, v in scores.items()}
             )
 
@@ -67,23 +76,15 @@ def evaluate_model(
             progress("Scoring", rows.start / len(recordings))
             batch = [Speech.of_recording(r, runtime.cache) for r in recordings[rows]]
             test(whole, batch)
-            for seconds, outcome in cuts.items():
-                test(outcome, spoken([cut for one in batch for cut in fixed_cuts(one, seconds)]))
-        results = tables.describe(corpus, model, whole, cuts, seed)
-    results["notes"] += notes
-    results["models"] = []
-    results["protocol"] = {
-        "name": "trained-model",
-        "folds": 1,
-        "inner_folds": None,
-        "fusion": model.back_end.method,
-        "description": f"A trained model chose among {len(chosen)} of its {len(model.labels)} "
-        "labels. Nothing was fitted on these recordings, so there are no controls.",
-    }
-    return tables.write(results, whole, out)
+            for seconds, tested in cuts.items():
+                test(tested, spoken([cut for item in batch for cut in fixed_cuts(item, seconds)]))
+        evaluation = measure(corpus, model, whole, cuts, seed=seed, protocol=protocol, notes=notes)
+    if out:
+        write_evaluation(evaluation, out)
+    return evaluation
 
 
-def _fit_to_test(
+def _testable(
     corpus: Corpus, model: Model, labels: Sequence[str]
 ) -> tuple[list[Recording], list[str]]:
     """The test split if there is one, less other labels and the speakers whom the model heard."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from engine.compute.runtime import Runtime
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress
 from engine.corpus.recording import Corpus
 from engine.experiments import experiment, transfer
+from engine.experiments.results import Evaluation
 from engine.reports.experiment.report import write_report
 from engine.training.model import Model
 from engine.training.recipe import Recipe
@@ -30,15 +30,15 @@ def evaluate_and_report(
     out: Path,
     runtime: Runtime,
     progress: Progress,
-) -> dict[str, Any]:
+) -> Evaluation:
     """Cross-validate a recipe, or test a trained model that chooses among `labels`."""
     if isinstance(subject, Model):
-        results = transfer.evaluate_model(
+        evaluation = transfer.evaluate_model(
             corpus, subject, labels=labels, seed=seed, out=out, runtime=runtime, progress=progress
         )
     else:
-        results = experiment.evaluate(
+        evaluation = experiment.evaluate(
             corpus, subject, seed=seed, out=out, runtime=runtime, progress=progress
         )
     write_report(out)
-    return results
+    return evaluation

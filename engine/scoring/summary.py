@@ -1,4 +1,4 @@
-"""A system's scores as its entry in results.json, and the difference between two systems."""
+"""Measure a system's performance from its scores, and the difference between two systems."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,27 +8,27 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.corpus.recording import Recording
 from engine.scoring import detection, metrics
-from engine.scoring.defined import only_defined
 from engine.scoring.intervals import accuracy_interval, bootstrap
+from engine.scoring.performance import Difference, Performance, only_defined
 
 
 def summarise(
     log_probabilities: Array, recordings: Sequence[Recording], labels: Sequence[str], *, seed: int
-) -> dict[str, Any]:
-    """Every measure of (recordings, labels) log posteriors under equal priors, ready for JSON."""
-    scored = _Scored(log_probabilities, recordings, labels)
+) -> Performance:
+    """Every measure of (recordings, labels) log posteriors under equal priors."""
+    scored = _ScoredRecordings(log_probabilities, recordings, labels)
     truth, ratios = scored.truth, scored.ratios
     matrix = metrics.confusion(truth, scored.answers, len(labels))
     intervals = bootstrap(scored.headline, scored.speakers, seed=seed)
     intervals["accuracy"] = accuracy_interval(scored.right, scored.speakers, intervals["accuracy"])
     eers = detection.label_eers(ratios, truth)
-    defined = [eer for eer in eers if eer is not None]
+    defined_eers = [eer for eer in eers if eer is not None]
     roc = scored.trials.roc()
-    summary: dict[str, Any] = {
+    measures = {
         **scored.counts(),
         **scored.headline(),
         "intervals": intervals,
-        "average_eer": float(np.mean(defined)) if defined else None,
+        "average_eer": float(np.mean(defined_eers)) if defined_eers else None,
         "cavg": detection.average_cost(ratios, truth),
         "min_cllr": roc.min_cllr() if roc else None,
         "cross_entropy": metrics.cross_entropy(scored.scores, truth),
@@ -53,16 +53,7 @@ def summarise(
         "det": roc.det() if roc else None,
         "calibration": metrics.calibration(scored.scores, truth),
     }
-    return only_defined(summary, summary["labels_tested"])
-
-
-def counts(recordings: Sequence[Recording]) -> dict[str, int]:
-    """What a figure rests on."""
-    return {
-        "recordings": len(recordings),
-        "speakers": len({recording.speaker for recording in recordings}),
-        "labels_tested": len({recording.label for recording in recordings}),
-    }
+    return Performance.model_validate(measures)
 
 
 def paired_difference(
@@ -72,12 +63,12 @@ def paired_difference(
     labels: Sequence[str],
     *,
     seed: int,
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, Difference]:
     """First minus second in accuracy, UAR, EER and Cllr, each with its interval.
 
-    Both systems meet the same resamples, so the difficulty of the speakers drawn cancels out.
+    Both systems are measured on the same resamples, so the speakers' difficulty cancels out.
     """
-    a, b = _Scored(first, recordings, labels), _Scored(second, recordings, labels)
+    a, b = (_ScoredRecordings(scores, recordings, labels) for scores in (first, second))
 
     def differences(weights: Array | None = None) -> dict[str, float | None]:
         pairs = zip(a.headline(weights).items(), b.headline(weights).values(), strict=True)
@@ -85,13 +76,13 @@ def paired_difference(
 
     intervals = bootstrap(differences, a.speakers, seed=seed)
     return {
-        name: {"difference": difference, "interval": intervals[name]}
+        name: Difference.model_validate({"difference": difference, "interval": intervals[name]})
         for name, difference in differences().items()
     }
 
 
-class _Scored:
-    """Scores set beside the truth."""
+class _ScoredRecordings:
+    """Recordings with their true labels, a system's answers and its detection trials."""
 
     def __init__(
         self, log_probabilities: Array, recordings: Sequence[Recording], labels: Sequence[str]
@@ -113,7 +104,12 @@ class _Scored:
         self.trials = detection.pooled_trials(self.ratios, self.truth)
 
     def counts(self) -> dict[str, int]:
-        return {**counts(self.recordings), "correct": int(self.right.sum())}
+        return {
+            "recordings": len(self.recordings),
+            "speakers": len(set(self.speakers)),
+            "labels_tested": len(np.unique(self.truth)),
+            "correct": int(self.right.sum()),
+        }
 
     def headline(self, weights: Array | None = None) -> dict[str, float | None]:
         matrix = metrics.confusion(self.truth, self.answers, len(self.labels), weights)
@@ -125,10 +121,10 @@ class _Scored:
         }
         return only_defined(measures, int(matrix.any(axis=1).sum()))
 
-    def group(self, chosen: Array, seed: int) -> dict[str, Any]:
-        """The headline measures of some of the recordings, and the interval of their accuracy."""
-        recordings = [self.recordings[index] for index in np.flatnonzero(chosen).tolist()]
-        part = _Scored(self.scores[chosen], recordings, self.labels)
+    def breakdown(self, mask: Array, seed: int) -> dict[str, Any]:
+        """The headline measures of the masked recordings, and the interval of their accuracy."""
+        recordings = [self.recordings[index] for index in np.flatnonzero(mask).tolist()]
+        part = _ScoredRecordings(self.scores[mask], recordings, self.labels)
         resampled = bootstrap(
             lambda weights: {"accuracy": float(weights @ part.right / weights.sum())},
             part.speakers,
@@ -138,15 +134,15 @@ class _Scored:
         return {**part.counts(), **part.headline(), "intervals": {"accuracy": interval}}
 
 
-def _by_sex(scored: _Scored, seed: int) -> dict[str, dict[str, Any]]:
-    """Empty if nobody's sex is given."""
+def _by_sex(scored: _ScoredRecordings, seed: int) -> dict[str, dict[str, Any]]:
+    """Empty if no speaker's sex is given."""
     sexes = np.array([recording.sex or "unknown" for recording in scored.recordings])
     if (sexes == "unknown").all():
         return {}
-    return {sex: scored.group(sexes == sex, seed) for sex in np.unique(sexes).tolist()}
+    return {sex: scored.breakdown(sexes == sex, seed) for sex in np.unique(sexes).tolist()}
 
 
-def _by_duration(scored: _Scored, seed: int) -> list[dict[str, Any]]:
+def _by_duration(scored: _ScoredRecordings, seed: int) -> list[dict[str, Any]]:
     """The shortest, middle and longest third, with recordings of one length kept together."""
     seconds = np.array([recording.seconds for recording in scored.recordings])
     tenths = seconds.round(1)
@@ -155,7 +151,7 @@ def _by_duration(scored: _Scored, seed: int) -> list[dict[str, Any]]:
         {
             "shortest": float(seconds[thirds == third].min()),
             "longest": float(seconds[thirds == third].max()),
-            **scored.group(thirds == third, seed),
+            **scored.breakdown(thirds == third, seed),
         }
         for third in np.unique(thirds)
     ]

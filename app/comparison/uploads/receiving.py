@@ -1,6 +1,5 @@
 """The files of a comparison as they arrive: another tool's judgements, and the machine's scores."""
 
-import csv
 import shutil
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
@@ -17,6 +16,7 @@ from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
 from engine.comparison.reading.score_table import SCORE_COLUMNS, read_scores
 from engine.core.errors import IsoglossError
+from engine.experiments.folder import score_cells
 from engine.formats.tables.reader import read_table
 from engine.formats.tables.writing import write_csv
 
@@ -87,16 +87,12 @@ def copy_scores(db: Session, settings: Settings, experiment_id: int, folder: Pat
         raise ConflictError(
             f"The scores of “{experiment.name}” are missing or damaged. Choose another experiment."
         )
-    header, *scores = contents.scores
-    systems = contents.results["systems"]
-    with (folder / SCORES).open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)  # The cells were guarded against spreadsheets when first written.
-        writer.writerow([*header.cells, "pretrained", "text", "synthetic"])
-        for score in scores:
-            traits = systems[score.system]
-            marks = (traits["pretrained"], traits["text"], experiment.synthetic)
-            writer.writerow([*score.cells, *map(int, marks)])
-    protocol = contents.results["protocol"]["description"]
+    systems, rows = contents.results.systems, []
+    for row in contents.scores.rows:
+        marks = systems[row.system].pretrained, systems[row.system].text, experiment.synthetic
+        rows.append([*score_cells(row), *map(int, marks)])
+    write_csv(folder / SCORES, [*contents.scores.header, "pretrained", "text", "synthetic"], rows)
+    protocol = contents.results.protocol.description
     origin = ScoresOrigin(id=experiment.id, name=experiment.name, protocol=protocol)
     (folder / EXPERIMENT).write_text(origin.model_dump_json(), "utf-8")
 

@@ -24,6 +24,7 @@ from engine.core.errors import IsoglossError
 from engine.core.progress import Progress
 from engine.corpus.check import check_manifest
 from engine.corpus.speaker_tiers.given import given_alignment
+from engine.experiments.folder import RESULTS_FILE, SCORES_FILE
 from engine.formats.audio.decoding import decode, digest
 from engine.reports.comparison.inputs import ERASED, read_stored_inputs
 
@@ -122,7 +123,7 @@ class Checker:
 
     def _experiment(self, experiment: Experiment) -> list[str]:
         folder, found = experiment.folder, contents.read_contents(experiment, self.settings)
-        tables = {contents.RESULTS: found.results, contents.SCORES: found.scores}
+        tables = {RESULTS_FILE: found.results, SCORES_FILE: found.scores}
         unusable = [f"{folder}/{name}" for name, table in tables.items() if table is None]
         return unusable + [f for name in found.fold_models for f in self._model(f"{folder}/{name}")]
 

@@ -1,35 +1,35 @@
-"""The sections of an experiment's report that split it: by sex, by length and by setting."""
+"""The sections of an experiment's report that break it down by sex, length and setting."""
 
 import json
-from typing import Any
+from collections.abc import Mapping
 
+from engine.experiments.results import Results, SweepRun
 from engine.reports import plots
 from engine.reports.captions import caption
 from engine.reports.drawing import SERIES
 from engine.reports.exhibits import Plot, ReportColumn, ReportRow, ReportTable, Section
-from engine.reports.marks import marks
-from engine.reports.measures import (
+from engine.reports.experiment.cells import (
     COUNT_COLUMNS,
     accuracy_cells,
     accuracy_columns,
     counts,
+    estimate,
     intervals_note,
-    measure,
     tested,
 )
+from engine.reports.marks import marks
 from engine.reports.plots import Curve
+from engine.scoring.performance import HEADLINE_MEASURES, Breakdown
 
-_HEADLINE = ("accuracy", "uar", "eer", "cllr")
 
-
-def groups(results: dict[str, Any]) -> Section:
-    systems = results["systems"]
-    by_sex = {name: entry["by_sex"] for name, entry in systems.items()}
+def groups(results: Results) -> Section:
+    systems = results.systems
+    by_sex = {name: system.by_sex for name, system in systems.items()}
     by_duration = {
-        name: {f"{g['shortest']:.1f}–{g['longest']:.1f} s": g for g in entry["by_duration"]}
-        for name, entry in systems.items()
+        name: {f"{g.shortest:.1f}–{g.longest:.1f} s": g for g in system.by_duration}
+        for name, system in systems.items()
     }
-    cuts = sorted((results.get("cuts") or {}).items(), key=lambda cut: float(cut[0]))
+    cuts = sorted(results.cuts.items(), key=lambda cut: float(cut[0]))
     by_cut = {
         name: {f"{seconds} s": cut[name] for seconds, cut in cuts if name in cut}
         for name in systems
@@ -56,18 +56,18 @@ def groups(results: dict[str, Any]) -> Section:
     return Section("groups", "By speaker and by length", [t for t in tables if not t.empty])
 
 
-def sweep(results: dict[str, Any]) -> Section | None:
-    if not (swept := results.get("sweep")):
+def sweep(results: Results) -> Section | None:
+    if not (swept := results.sweep):
         return None
-    settings, runs = swept["settings"], swept["runs"]
-    values = [[_setting(run["values"][key]) for key in settings] for run in runs]
+    settings, runs = swept.settings, swept.runs
+    values = [[_setting(run.values[key]) for key in settings] for run in runs]
     rows = [
         ReportRow(
-            [*chosen, name, *(measure(entry, m) for m in _HEADLINE), *counts(entry)],
-            style="ruled" if number == 0 and len(run["systems"]) > 1 else "",
+            [*chosen, name, *(estimate(system, m) for m in HEADLINE_MEASURES), *counts(system)],
+            style="ruled" if number == 0 and len(run.systems) > 1 else "",
         )
         for chosen, run in zip(values, runs, strict=True)
-        for number, (name, entry) in enumerate(run["systems"].items())
+        for number, (name, system) in enumerate(run.systems.items())
     ]
     table = ReportTable(
         "sweep",
@@ -89,18 +89,18 @@ def sweep(results: dict[str, Any]) -> Section | None:
     return Section("sweep", "Sweep", [_trend(runs, steps, "\n".join(settings)), table])
 
 
-def _trend(runs: list[dict[str, Any]], steps: list[str], axis: str) -> Plot:
-    names = dict.fromkeys([*(r["best"] for r in runs), *(n for r in runs for n in r["systems"])])
+def _trend(runs: list[SweepRun], steps: list[str], axis: str) -> Plot:
+    names = dict.fromkeys([*(r.best for r in runs), *(n for r in runs for n in r.systems)])
     curves, drawn = [], []
     for name, colour in zip(names, SERIES, strict=False):
-        found = {i: run["systems"][name] for i, run in enumerate(runs) if name in run["systems"]}
-        drawn += [measure(entry, "accuracy") for entry in found.values()]
-        shares = [entry["accuracy"] for entry in found.values()]
-        intervals = [entry["intervals"]["accuracy"] for entry in found.values()]
-        sizes = {entry["recordings"] for entry in found.values()}
+        by_run = {i: run.systems[name] for i, run in enumerate(runs) if name in run.systems}
+        drawn += [estimate(system, "accuracy") for system in by_run.values()]
+        shares = [system.accuracy for system in by_run.values()]
+        intervals = [system.intervals["accuracy"] for system in by_run.values()]
+        sizes = {system.recordings for system in by_run.values()}
         count = sizes.pop() if len(sizes) == 1 else None
-        curves.append(Curve(name, list(found), shares, colour, intervals, count=count))
-    sizes_by_run = [run["systems"][run["best"]]["recordings"] for run in runs]
+        curves.append(Curve(name, list(by_run), shares, colour, intervals, count=count))
+    sizes_by_run = [run.systems[run.best].recordings for run in runs]
     if len(set(sizes_by_run)) > 1:
         steps = [f"{step} (n = {n:,})" for step, n in zip(steps, sizes_by_run, strict=True)]
     note = plots.lines_note(drawn, "Upright lines")
@@ -111,31 +111,31 @@ def _accuracies(
     name: str,
     title: str,
     note: str,
-    parts: dict[str, dict[str, Any]],
-    results: dict[str, Any],
+    parts: Mapping[str, Mapping[str, Breakdown]],
+    results: Results,
     noun: str = "recording",
 ) -> ReportTable:
-    """`parts` holds, for each system, its summary on each part of the test recordings."""
-    shown = parts[results["best"]]
+    """`parts` holds, for each system, its performance on each part of the test recordings."""
+    shown = parts[results.best]
     rows = [
         ReportRow(
-            [system, *accuracy_cells(map(own.get, shown))],
-            marks(results["systems"][system]),
-            style="strong" if system == results["best"] else "",
+            [system, *accuracy_cells(map(by_part.get, shown))],
+            marks(dict(results.systems[system])),
+            style="strong" if system == results.best else "",
         )
-        for system, own in parts.items()
+        for system, by_part in parts.items()
         if shown
     ]
     columns = [ReportColumn("System"), *accuracy_columns(map(str.capitalize, shown))]
     bases = (
-        f"{part.capitalize()}: {tested(entry, results['labels'], noun)}."
-        for part, entry in shown.items()
+        f"{part.capitalize()}: {tested(system, results.labels, noun)}."
+        for part, system in shown.items()
     )
     return ReportTable(name, title, caption(note, *bases, intervals_note(rows)), columns, rows)
 
 
 def _setting(value: object) -> str:
-    """None is a setting that only other variants sweep."""
+    """A run has None for a setting that only other variants of the recipe sweep."""
     if value is None:
         return "–"
     return value if isinstance(value, str) else json.dumps(value)

@@ -1,12 +1,13 @@
-"""The sections of an experiment's report on whether something but the speech gives labels away."""
+"""The sections of an experiment's report on whether the silences or the words reveal the label."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from engine.core.wording import percent
+from engine.experiments.results import Results
 from engine.reports.exhibits import Section
+from engine.reports.experiment.cells import estimate, tested
 from engine.reports.marks import stated
-from engine.reports.measures import measure, tested
+from engine.scoring.performance import Performance
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class _Wording:
 
 
 _CONTROLS = {
-    "control": _Wording(
+    "silence control": _Wording(
         "control",
         "Are the microphones doing the work?",
         "The silence control tries to tell the labels apart from the parts of each recording where "
@@ -28,7 +29,7 @@ _CONTROLS = {
         "score may come from that and not from the speech",
         "the silences",
     ),
-    "text_control": _Wording(
+    "text control": _Wording(
         "text-control",
         "Are the words doing the work?",
         "The text control tries to tell the labels apart from the transcripts, with no audio, so "
@@ -40,32 +41,34 @@ _CONTROLS = {
 }
 
 
-def controls(results: dict[str, Any]) -> list[Section]:
+def controls(results: Results) -> list[Section]:
     return [
-        Section(words.section, words.question, text=[_paragraph(entry, results["labels"], words)])
-        for key, words in _CONTROLS.items()
-        if (entry := results.get(key))
+        Section(
+            wording.section, wording.question, text=[_paragraph(control, results.labels, wording)]
+        )
+        for name, wording in _CONTROLS.items()
+        if (control := results.controls.get(name))
     ]
 
 
-def _paragraph(entry: dict[str, Any], labels: list[str], words: _Wording) -> str:
-    opening = f"{words.method} It is never fused. On {tested(entry, labels)},"
-    if entry["uar"] is None:
+def _paragraph(control: Performance, labels: list[str], wording: _Wording) -> str:
+    opening = f"{wording.method} It is never fused. On {tested(control, labels)},"
+    if control.uar is None:
         return f"{opening} it can show nothing."
     return (
-        f"{opening} its unweighted average recall is {stated(measure(entry, 'uar'))}, where "
-        f"guessing gives {percent(entry['chance']['uar'])}. {_verdict(entry, words)}"
+        f"{opening} its unweighted average recall is {stated(estimate(control, 'uar'))}, where "
+        f"guessing gives {percent(control.chance.uar)}. {_verdict(control, wording)}"
     )
 
 
-def _verdict(entry: dict[str, Any], words: _Wording) -> str:
-    # Recall has no interval when every answer is right, which is the plainest fault of all.
-    judged = "uar" if entry["intervals"]["uar"] else "accuracy"
-    interval = entry["intervals"][judged]
-    if interval and interval[0] > entry["chance"][judged]:
-        return f"That is above chance: {words.fault}."
-    if interval or entry["uar"] <= entry["chance"]["uar"]:
+def _verdict(control: Performance, wording: _Wording) -> str:
+    # UAR has no interval when every answer is right, so accuracy is used then.
+    measure = "uar" if control.intervals["uar"] else "accuracy"
+    interval = control.intervals[measure]
+    if interval and interval[0] > getattr(control.chance, measure):
+        return f"That is above chance: {wording.fault}."
+    if interval or (control.uar or 0) <= (control.chance.uar or 0):
         return (
-            f"That is not clearly above chance, so {words.evidence} give no sign of such a fault."
+            f"That is not clearly above chance, so {wording.evidence} give no sign of such a fault."
         )
     return "There are too few speakers to tell that from chance."

@@ -1,13 +1,12 @@
-"""An experiment's results.json as the body of a page, and as report.html."""
+"""An experiment's results as the body of a page, and as report.html."""
 
-import json
 from pathlib import Path
-from typing import Any
 
 from markupsafe import Markup
 
 from engine.core.files import replacing
-from engine.experiments.publishing import published
+from engine.experiments.folder import read_results
+from engine.experiments.results import Results
 from engine.reports.exhibits import Section
 from engine.reports.experiment import breakdowns, explanations, systems
 from engine.reports.experiment.controls import controls
@@ -16,8 +15,8 @@ from engine.reports.templating import render
 
 
 def write_report(folder: Path) -> Path:
-    results = json.loads((folder / "results.json").read_bytes())
-    synthetic = results["corpus"]["synthetic"]
+    results = read_results(folder)
+    synthetic = results.corpus.synthetic
     title = "Experiment on synthetic speech" if synthetic else "Experiment"
     text = report_html(title, report_body(results), synthetic=synthetic)
     with replacing(folder / "report.html") as partial:
@@ -25,18 +24,16 @@ def write_report(folder: Path) -> Path:
     return folder / "report.html"
 
 
-def report_body(results: dict[str, Any], *, downloads: str = "", mark: str = "") -> Markup:
+def report_body(results: Results, *, downloads: str = "", mark: str = "") -> Markup:
     """The report from its first h2 down, for a page that links reports.css.
 
     A `mark`, such as that a speaker has since been erased, comes before every figure.
     """
-    results = published(results)
     sections = sections_html(experiment_sections(results), downloads=downloads)
     return Markup(render("reports/experiment.html", results=results, sections=sections, mark=mark))
 
 
-def experiment_sections(results: dict[str, Any]) -> list[Section]:
-    results = published(results)
+def experiment_sections(results: Results) -> list[Section]:
     sections = (
         systems.ranking(results),
         *controls(results),

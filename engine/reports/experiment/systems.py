@@ -1,13 +1,12 @@
-"""The sections of an experiment's report that set its systems beside one another."""
-
-from typing import Any
+"""The sections of an experiment's report that compare its systems."""
 
 from engine.core.wording import percent
-from engine.experiments.publishing import controls
+from engine.experiments.results import Results
 from engine.reports import plots
 from engine.reports.captions import caption
 from engine.reports.drawing import INK, MACHINE, QUIET, RULE, SERIES
 from engine.reports.exhibits import (
+    Cell,
     Estimate,
     Exhibit,
     Matrix,
@@ -17,31 +16,35 @@ from engine.reports.exhibits import (
     ReportTable,
     Section,
 )
+from engine.reports.experiment.cells import (
+    COUNT_COLUMNS,
+    counts,
+    estimate,
+    intervals_note,
+    tested,
+)
 from engine.reports.marks import MARKS, best_unaided, marked, marks, stated
-from engine.reports.measures import COUNT_COLUMNS, counts, intervals_note, measure, tested
 from engine.reports.plots import Curve, Dot
+from engine.scoring.performance import Performance
 
-_LEAST_IN_A_BIN = 5
-
-
-def unaided_sentence(name: str, accuracy: Estimate) -> str:
-    return f"Without a pretrained encoder, {name} scores {stated(accuracy)}."
+_MIN_RECORDINGS_IN_BIN = 5
 
 
-def ranking(results: dict[str, Any]) -> Section:
-    systems, best = results["systems"], results["best"]
-    chance, basis = systems[best]["chance"], tested(systems[best], results["labels"])
+def ranking(results: Results) -> Section:
+    systems, best = results.systems, results.best
+    chance, basis = systems[best].chance, tested(systems[best], results.labels)
     text = [
         f"The trained model answers with {best}, which was chosen without the test speakers. On "
-        f"{basis}, its accuracy is {stated(measure(systems[best], 'accuracy'))}; always giving the "
-        f"commonest label would score {percent(chance['accuracy'])}."
+        f"{basis}, its accuracy is {stated(estimate(systems[best], 'accuracy'))}; always giving "
+        f"the commonest label would score {percent(chance.accuracy)}."
     ]
-    if unaided := best_unaided(systems):
-        text.append(unaided_sentence(unaided, measure(systems[unaided], "accuracy")))
+    if unaided := _best_without_encoder(results):
+        accuracy = stated(estimate(systems[unaided], "accuracy"))
+        text.append(f"Without a pretrained encoder, {unaided} scores {accuracy}.")
     dots = [
-        Dot(marked(name, entry), measure(entry, "accuracy"), colour, entry["recordings"])
-        for entries, colour in ((systems, MACHINE), (controls(results), QUIET))
-        for name, entry in entries.items()
+        Dot(marked(name, dict(system)), estimate(system, "accuracy"), colour, system.recordings)
+        for name, system in results.systems_and_controls.items()
+        for colour in [MACHINE if name in systems else QUIET]
     ]
     plot = Plot(
         "accuracy",
@@ -50,32 +53,38 @@ def ranking(results: dict[str, Any]) -> Section:
             plots.lines_note(dot.estimate for dot in dots),
             "Chance is the share of the commonest label, and n counts recordings.",
         ),
-        plots.dots(dots, "Accuracy, %", line=("chance", chance["accuracy"])),
+        plots.dots(dots, "Accuracy, %", line=("chance", chance.accuracy)),
     )
-    shown = [_every_measure(results), plot, *_fusion(results), *_left_out(results)]
+    shown = [_measures_table(results), plot, *_fusion(results), *_left_out(results)]
     return Section("systems", "Systems", shown, text)
 
 
-def _every_measure(results: dict[str, Any]) -> ReportTable:
-    systems, best = results["systems"], results["systems"][results["best"]]
+def _best_without_encoder(results: Results) -> str | None:
+    return best_unaided({name: dict(system) for name, system in results.systems.items()})
+
+
+def _measures_table(results: Results) -> ReportTable:
+    systems, best = results.systems, results.best_system
     rows = [
         ReportRow(
-            [name, *_measures(entry)], marks(entry), "strong" if name == results["best"] else ""
+            [name, *_measures(system)],
+            marks(dict(system)),
+            "strong" if name == results.best else "",
         )
-        for name, entry in systems.items()
+        for name, system in systems.items()
     ]
     rows += [
-        ReportRow([name, *_measures(entry)], style="" if number else "ruled")
-        for number, (name, entry) in enumerate(controls(results).items())
+        ReportRow([name, *_measures(system)], style="" if number else "ruled")
+        for number, (name, system) in enumerate(results.controls.items())
     ]
-    guessing = [0.5, 0.5, 0.5, 1, 1] if best["labels_tested"] > 1 else [None] * 5
-    chance = ["chance", best["chance"]["accuracy"], best["chance"]["uar"], *guessing, *counts(best)]
-    undefined = any(entry["uar"] is None for entry in (systems | controls(results)).values())
+    guessing = [0.5, 0.5, 0.5, 1, 1] if best.labels_tested > 1 else [None] * 5
+    chance = ["chance", best.chance.accuracy, best.chance.uar, *guessing, *counts(best)]
+    undefined = any(system.uar is None for system in results.systems_and_controls.values())
     return ReportTable(
         "systems",
         "Identification, detection and calibration",
         caption(
-            f"Tested on {tested(best, results['labels'])}.",
+            f"Tested on {tested(best, results.labels)}.",
             intervals_note(rows),
             "UAR is the mean recall of the labels that were tested. EER is the equal error rate "
             "under one threshold, and average EER under one for each label. For EER, Cavg and Cllr "
@@ -94,21 +103,20 @@ def _every_measure(results: dict[str, Any]) -> ReportTable:
     )
 
 
-def confusions(results: dict[str, Any]) -> Section:
-    entries = results["systems"] | controls(results)
+def confusions(results: Results) -> Section:
     matrices = {
         name: Matrix(
             f"confusion-{number}",
-            marked(name, entry),
+            marked(name, dict(system)),
             "Counts of recordings. The stronger a cell's colour, the larger its share of the row.",
-            results["labels"],
-            entry["confusion"],
-            list(map(sum, entry["confusion"])),
-            system=marked(name, entry),
+            results.labels,
+            system.confusion,
+            list(map(sum, system.confusion)),
+            system=marked(name, dict(system)),
         )
-        for number, (name, entry) in enumerate(entries.items(), start=1)
+        for number, (name, system) in enumerate(results.systems_and_controls.items(), start=1)
     }
-    first = matrices.pop(results["best"])
+    first = matrices.pop(results.best)
     by_label = ReportTable(
         "by-label",
         f"Each label, by {first.system}",
@@ -120,8 +128,8 @@ def confusions(results: dict[str, Any]) -> Section:
             ReportColumn("Speakers", "count"),
         ],
         [
-            ReportRow([label, own["recordings"], own["recall"], own["eer"], own.get("speakers")])
-            for label, own in entries[results["best"]]["by_label"].items()
+            ReportRow([label, row.recordings, row.recall, row.eer, row.speakers])
+            for label, row in results.best_system.by_label.items()
         ],
         system=first.system,
     )
@@ -129,30 +137,30 @@ def confusions(results: dict[str, Any]) -> Section:
     return Section("confusions", "Confusions", [first, by_label], more=others)
 
 
-def detection(results: dict[str, Any]) -> Section | None:
-    """None where only one label was tested."""
+def detection(results: Results) -> Section | None:
+    """None if only one label was tested."""
     drawn = [plot for plot in (_det(results), _calibration(results)) if not plot.empty]
     return Section("detection", "Detection and calibration", drawn) if drawn else None
 
 
-def _det(results: dict[str, Any]) -> Plot:
-    systems, best = results["systems"], results["best"]
-    leading = [best, best_unaided(systems), *(name for name in systems if "fused" in name)]
+def _det(results: Results) -> Plot:
+    systems, best = results.systems, results.best
+    leading = [best, _best_without_encoder(results), *(name for name in systems if "fused" in name)]
     named = list(dict.fromkeys(filter(None, [*leading, *(systems if len(systems) <= 6 else ())])))
     colours = dict(zip(named, SERIES, strict=False))
-    control_colours = dict(zip(controls(results), (QUIET, INK), strict=False))
+    control_colours = dict(zip(results.controls, (QUIET, INK), strict=False))
     colours |= control_colours
     curves = [
         Curve(
-            marked(name, entry) if name in colours else "other systems",
-            entry["det"]["false_alarm"],
-            entry["det"]["miss"],
+            marked(name, dict(system)) if name in colours else "other systems",
+            system.det.false_alarm,
+            system.det.miss,
             colours.get(name, RULE),
             dashed=name in control_colours,
-            count=entry["recordings"] if name in colours else None,
+            count=system.recordings if name in colours else None,
         )
-        for name, entry in (systems | controls(results)).items()
-        if entry["det"]
+        for name, system in results.systems_and_controls.items()
+        if system.det
     ]
     return Plot(
         "det",
@@ -164,12 +172,12 @@ def _det(results: dict[str, Any]) -> Plot:
     )
 
 
-def _calibration(results: dict[str, Any]) -> Plot:
-    best = results["systems"][results["best"]]
-    name, bins = marked(results["best"], best), best["calibration"]
-    filled = [each for each in bins if each["recordings"] >= _LEAST_IN_A_BIN] or bins
-    sizes = [each["recordings"] for each in filled]
-    x, y = ([each[key] for each in filled] for key in ("confidence", "accuracy"))
+def _calibration(results: Results) -> Plot:
+    best = results.best_system
+    name, bins = marked(results.best, dict(best)), best.calibration
+    filled = [group for group in bins if group.recordings >= _MIN_RECORDINGS_IN_BIN] or bins
+    sizes = [group.recordings for group in filled]
+    x, y = [group.confidence for group in filled], [group.accuracy for group in filled]
     curves = [Curve(name, x, y, MACHINE, count=sum(sizes))] if filled else []
     return Plot(
         "calibration",
@@ -184,20 +192,18 @@ def _calibration(results: dict[str, Any]) -> Plot:
     )
 
 
-def _measures(entry: dict[str, Any]) -> list[Any]:
-    shares = [measure(entry, name) for name in ("accuracy", "uar", "eer")]
-    costs = [entry["average_eer"], entry["cavg"], measure(entry, "cllr"), entry["min_cllr"]]
-    return [*shares, *costs, *counts(entry)]
+def _measures(system: Performance) -> list[Cell]:
+    shares = [estimate(system, name) for name in ("accuracy", "uar", "eer")]
+    costs = [system.average_eer, system.cavg, estimate(system, "cllr"), system.min_cllr]
+    return [*shares, *costs, *counts(system)]
 
 
-def _fusion(results: dict[str, Any]) -> list[Exhibit]:
+def _fusion(results: Results) -> list[Exhibit]:
     rows = []
-    for name, gain in (results.get("fusion_gain") or {}).items():
-        change = Estimate(gain["accuracy"]["difference"], gain["accuracy"]["interval"])
+    for name, gain in results.fusion_gain.items():
+        change = Estimate(gain.accuracy.difference, gain.accuracy.interval)
         # A fusion scores whatever its member does, so the member's recordings are those of both.
-        rows.append(
-            ReportRow([name, gain["member"], change, *counts(results["systems"][gain["member"]])])
-        )
+        rows.append(ReportRow([name, gain.member, change, *counts(results.systems[gain.member])]))
     intervals = intervals_note(rows)
     note = caption(
         "Each fusion's accuracy minus that of its best member, on the recordings that both scored.",
@@ -213,7 +219,7 @@ def _fusion(results: dict[str, Any]) -> list[Exhibit]:
     return [ReportTable("fusion", "What fusion adds", note, columns, rows)] if rows else []
 
 
-def _left_out(results: dict[str, Any]) -> list[Exhibit]:
-    rows = [ReportRow([name, why]) for name, why in results["left_out"].items()]
+def _left_out(results: Results) -> list[Exhibit]:
+    rows = [ReportRow([name, why]) for name, why in results.left_out.items()]
     columns = [ReportColumn("System"), ReportColumn("Why")]
     return [ReportTable("left-out", "Left out", "", columns, rows)] if rows else []

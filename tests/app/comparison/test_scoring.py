@@ -15,7 +15,7 @@ from app.listening.debrief import machine_answers
 from app.studies.clips import clip_audio, clips_of
 from app.studies.orm import ClipScore, Scoring
 from engine.analysis.phones.alignment import Aligner
-from engine.experiments.experiment import held_out_models
+from engine.experiments.folder import held_out_models
 from engine.systems.abstaining import Abstainer
 from engine.training.model import Model
 from engine.training.trainer import fingerprints

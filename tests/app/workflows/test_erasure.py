@@ -77,13 +77,13 @@ def test_notes_and_errors_no_longer_name_an_erased_speaker(api, db, settings, ex
     api.delete(f"/api/v1/corpora/{corpus.id}/recordings", params={"speaker": theirs.speaker})
     db.expire_all()
     results = experiments.results_of(experiment, settings)
-    assert {*results["notes"], *results["left_out"].values(), *corpus.notes, job.error} == {
+    assert {*results.notes, *results.left_out.values(), *corpus.notes, job.error} == {
         f"The text of (erased), {other.name} was not used. See (erased)."
     }
     folder = experiments.folder_of(experiment, settings)
     models = [folder / path.relative_to(file.parent) for path in models]
     assert len(models) > 2 and not any(erased.encode() in m.read_bytes() for m in models)
-    assert Model.load(models[0]).about["left_out"] == results["left_out"]
+    assert Model.load(models[0]).about["left_out"] == results.left_out
     name = other.name
     api.delete(f"/api/v1/corpora/{corpus.id}")
     db.expire_all()

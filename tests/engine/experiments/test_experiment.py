@@ -8,7 +8,8 @@ from engine.compute.device import cpu
 from engine.compute.runtime import Runtime
 from engine.core.errors import IsoglossError
 from engine.corpus.samples import load_audio
-from engine.experiments.experiment import evaluate, held_out_models
+from engine.experiments.experiment import evaluate
+from engine.experiments.folder import held_out_models
 from engine.experiments.transfer import evaluate_model
 from engine.training.model import Model
 from engine.training.partitions import Protocol, for_deployment, partitions
@@ -48,30 +49,26 @@ def split(n):
 def experiment(accents, cached_runtime, tmp_path_factory):
     out = tmp_path_factory.mktemp("out")
     cuts = recipe("protocol.cuts = [3, 300]")
-    return out, evaluate(accents, cuts, seed=1, out=out, runtime=cached_runtime)
+    return out, evaluate(accents, cuts, seed=1, out=out, runtime=cached_runtime).results
 
 
 def test_the_results_agree_with_the_scores(experiment, accents):
     out, results = experiment
-    assert list(results["systems"]) == ["gmm-ubm", "gmm-svm", "acoustic-fused", "fused"]
-    assert (results["best"], results["corpus"]["synthetic"]) == ("fused", True)
+    assert list(results.systems) == ["gmm-ubm", "gmm-svm", "acoustic-fused", "fused"]
+    assert (results.best, results.corpus.synthetic) == ("fused", True)
     assert len(rows(out)) == 4 * len(accents.recordings)
-    for name, summary in results["systems"].items():
+    for name, summary in results.systems.items():
         own = [row for row in rows(out) if row["system"] == name]
-        assert summary["accuracy"] == pytest.approx(
-            np.mean([r["answer"] == r["label"] for r in own])
-        )
-    assert results["systems"]["fused"]["accuracy"] > 0.8
-    assert results["systems"]["fused"]["members"] == ["gmm-ubm", "gmm-svm"]
+        assert summary.accuracy == pytest.approx(np.mean([r["answer"] == r["label"] for r in own]))
+    assert results.systems["fused"].accuracy > 0.8
+    assert results.systems["fused"].members == ["gmm-ubm", "gmm-svm"]
 
 
 def test_cuts_are_tested_and_one_that_is_too_long_is_reported(experiment, accents):
     _, results = experiment
-    assert list(results["cuts"]) == ["3"]
-    assert results["cuts"]["3"]["fused"]["recordings"] == sum(
-        r.seconds // 3 for r in accents.recordings
-    )
-    assert "No test recording is long enough for a cut of 300 s." in results["notes"]
+    assert list(results.cuts) == ["3"]
+    assert results.cuts["3"]["fused"].recordings == sum(r.seconds // 3 for r in accents.recordings)
+    assert "No test recording is long enough for a cut of 300 s." in results.notes
 
 
 def test_each_folds_model_never_heard_its_speakers_and_repeats_their_scores(experiment, accents):
@@ -99,19 +96,19 @@ def test_a_test_speakers_label_has_no_effect_on_any_score(accents, cached_runtim
     ]
     found = []
     for one in (corpus, replace(corpus, recordings=tuple(wrong))):
-        results = evaluate(one, recipe(), seed=0, out=tmp_path, runtime=cached_runtime)
+        results, _ = evaluate(one, recipe(), seed=0, out=tmp_path, runtime=cached_runtime)
         found.append([{**row, "label": ""} for row in rows(tmp_path)])
     assert found[0] == found[1]
     assert len(found[0]) == 6 * 4
-    assert "fitted on the dev split" in results["protocol"]["description"]
+    assert "fitted on the dev split" in results.protocol.description
 
 
 def test_the_thesis_protocol_says_so_and_keeps_a_model_for_each_half(
     accents, cached_runtime, tmp_path
 ):
     halves = recipe('protocol.fusion_data = "test-halves"')
-    results = evaluate(accents, halves, seed=0, out=tmp_path, runtime=cached_runtime)
-    assert results["protocol"]["name"] == "test-halves"
+    results, _ = evaluate(accents, halves, seed=0, out=tmp_path, runtime=cached_runtime)
+    assert results.protocol.name == "test-halves"
     models = held_out_models(tmp_path)
     assert (len(models), len(set(models.values()))) == (10, 4)
     for speaker, path in models.items():
@@ -120,11 +117,11 @@ def test_the_thesis_protocol_says_so_and_keeps_a_model_for_each_half(
 
 def test_a_sweep_reports_its_first_run_and_tabulates_all(accents, cached_runtime, tmp_path):
     sweep = recipe("gmm-svm.background.components = [1, 16]")
-    results = evaluate(accents, sweep, seed=0, out=tmp_path, runtime=cached_runtime)
-    first, second = results["sweep"]["runs"]
-    assert second["values"] == {"gmm-svm.background.components": 16}
-    assert first["systems"]["gmm-svm"]["cllr"] > second["systems"]["gmm-svm"]["cllr"]
-    assert results["systems"]["gmm-svm"]["cllr"] == first["systems"]["gmm-svm"]["cllr"]
+    results, _ = evaluate(accents, sweep, seed=0, out=tmp_path, runtime=cached_runtime)
+    first, second = results.sweep.runs
+    assert second.values == {"gmm-svm.background.components": 16}
+    assert first.systems["gmm-svm"].cllr > second.systems["gmm-svm"].cllr
+    assert results.systems["gmm-svm"].cllr == first.systems["gmm-svm"].cllr
 
 
 def test_a_failed_run_leaves_the_earlier_one(experiment, accents, cached_runtime):
@@ -176,10 +173,10 @@ def test_a_model_is_tested_on_new_speakers_with_some_of_its_labels(
     renamed = replace(
         two, recordings=tuple(replace(r, speaker=r.speaker + "x") for r in two.recordings)
     )
-    results = evaluate_model(renamed, model, seed=0, out=tmp_path, runtime=cached_runtime)
-    assert results["labels"] == list(two.labels)
-    assert results["systems"]["fused"]["recordings"] == 4
-    assert any(note.startswith("8 speakers were left out") for note in results["notes"])
+    results, _ = evaluate_model(renamed, model, seed=0, out=tmp_path, runtime=cached_runtime)
+    assert results.labels == list(two.labels)
+    assert results.systems["fused"].recordings == 4
+    assert any(note.startswith("8 speakers were left out") for note in results.notes)
     for row in rows(tmp_path):
         assert sum(float(row[f"p_{label}"]) for label in two.labels) == pytest.approx(1)
 
@@ -193,8 +190,8 @@ def test_a_thesis_recipe_names_sizes_that_do_and_then_runs(name, accents, cached
     with pytest.raises(IsoglossError, match=r"background\.components = 4096 is too high") as error:
         evaluate(corpus, published, seed=0, out=tmp_path, runtime=cached_runtime)
     advised = parse_recipe(str(error.value).split("would do:\n")[1], "advised")
-    results = evaluate(corpus, advised, seed=0, out=tmp_path, runtime=cached_runtime)
-    assert results["systems"]["fused"]["accuracy"] > 0.6
+    results, _ = evaluate(corpus, advised, seed=0, out=tmp_path, runtime=cached_runtime)
+    assert results.systems["fused"].accuracy > 0.6
 
 
 def test_testing_a_model_never_removes_an_experiments_models(experiment, accents, cached_runtime):
@@ -226,10 +223,10 @@ def test_an_optional_system_that_is_too_large_is_left_out(accents, cached_runtim
         gmm-fisher.background.gender_dependent = true
     """)
     unsexed = changed(accents, lambda n: {"sex": None})
-    results = evaluate(unsexed, large, seed=0, out=tmp_path, runtime=cached_runtime)
-    assert results["systems"]["fused"]["members"] == ["gmm-ubm", "gmm-svm"]
-    assert results["left_out"]["ivector"].startswith("ivector.rank = 500 is too high")
-    assert "no female training speaker. Set it to false." in results["left_out"]["gmm-fisher"]
+    results, _ = evaluate(unsexed, large, seed=0, out=tmp_path, runtime=cached_runtime)
+    assert results.systems["fused"].members == ["gmm-ubm", "gmm-svm"]
+    assert results.left_out["ivector"].startswith("ivector.rank = 500 is too high")
+    assert "no female training speaker. Set it to false." in results.left_out["gmm-fisher"]
     alone = parse_recipe('systems = []\noptional = ["ivector"]\nivector.rank = 500', "alone")
     with pytest.raises(IsoglossError, match=r"None of the recipe's .* ivector: ivector.rank = 500"):
         train(accents, alone, seed=0, runtime=cached_runtime)

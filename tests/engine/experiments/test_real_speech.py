@@ -28,13 +28,15 @@ def regions(shared):
 
 
 def test_the_quick_recipe_tells_regions_apart(regions, cached_runtime, tmp_path):
-    results = evaluate(regions, load_recipe("quick"), seed=0, out=tmp_path, runtime=cached_runtime)
-    found = results["systems"]["gmm-ubm"]
-    assert found["accuracy"] >= 0.56
-    assert found["cllr"] - found["min_cllr"] < 0.1
-    assert results["control"]["uar"] < 0.35
-    assert results["text_control"]["uar"] == pytest.approx(1 / 6, abs=0.03)
-    assert results["text_control"]["cllr"] == pytest.approx(1, abs=1e-3)
+    results, _ = evaluate(
+        regions, load_recipe("quick"), seed=0, out=tmp_path, runtime=cached_runtime
+    )
+    found = results.systems["gmm-ubm"]
+    assert found.accuracy >= 0.56
+    assert found.cllr - found.min_cllr < 0.1
+    assert results.control.uar < 0.35
+    assert results.text_control.uar == pytest.approx(1 / 6, abs=0.03)
+    assert results.text_control.cllr == pytest.approx(1, abs=1e-3)
 
 
 def test_labels_shuffled_by_speaker_leave_acoustic_systems_at_chance(
@@ -53,16 +55,18 @@ def test_labels_shuffled_by_speaker_leave_acoustic_systems_at_chance(
 
     def run(recordings):
         corpus = replace(regions, recordings=tuple(recordings))
-        return evaluate(corpus, recipe, seed=0, out=tmp_path, runtime=cached_runtime)["systems"]
+        return evaluate(
+            corpus, recipe, seed=0, out=tmp_path, runtime=cached_runtime
+        ).results.systems
 
     most = 0.44  # Chance is a third, give or take 0.05 with 90 speakers.
     honest = run(pieces)
     assert len(honest) == len(ACOUSTIC) + 2
     for name, found in honest.items():
-        assert found["accuracy"] < most, name
-        assert 0.97 < found["cllr"] < 1.1, name
+        assert found.accuracy < most, name
+        assert 0.97 < found.cllr < 1.1, name
     leaking = run(replace(r, speaker=r.id) for r in pieces)
-    assert leaking["fused"]["accuracy"] > most
+    assert leaking["fused"].accuracy > most
 
 
 def test_the_control_notices_when_the_noise_gives_the_label_away(regions, cached_runtime, tmp_path):
@@ -77,6 +81,6 @@ def test_the_control_notices_when_the_noise_gives_the_label_away(regions, cached
     (tmp_path / "manifest.csv").write_text("\n".join(rows))
     recipe = parse_recipe("background.components = 4\nprotocol.folds = 3", "tiny")
     corpus = load_corpus(tmp_path / "manifest.csv")
-    results = evaluate(corpus, recipe, seed=0, out=tmp_path / "out", runtime=cached_runtime)
-    assert results["control"]["accuracy"] > 0.9
-    assert list(results["systems"]) == ["gmm-ubm"]
+    results, _ = evaluate(corpus, recipe, seed=0, out=tmp_path / "out", runtime=cached_runtime)
+    assert results.control.accuracy > 0.9
+    assert list(results.systems) == ["gmm-ubm"]

@@ -76,10 +76,12 @@ def run(corpus, recipe, cached_runtime, tmp_path, monkeypatch):
     monkeypatch.setattr("engine.scoring.intervals.RESAMPLES", 10)
 
     def run():
-        systems = evaluate(corpus, recipe, seed=0, out=tmp_path, runtime=cached_runtime)["systems"]
+        systems = evaluate(
+            corpus, recipe, seed=0, out=tmp_path, runtime=cached_runtime
+        ).results.systems
         assert systems.keys() == {*SYSTEMS, *RESERVED}
-        assert all(own["speakers"] > 0.8 * SPEAKERS for own in systems.values())
-        return {name: own["accuracy"] for name, own in systems.items()}
+        assert all(own.speakers > 0.8 * SPEAKERS for own in systems.values())
+        return {name: own.accuracy for name, own in systems.items()}
 
     return run
 

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from engine.corpus.recording import Recording
+from engine.experiments.folder import write_results
+from engine.experiments.results import Results
 from engine.reports.exhibit_files import exhibit_file
 from engine.reports.exhibits import Estimate, Plot, ReportTable, exhibits
 from engine.reports.experiment.report import experiment_sections, report_body, write_report
@@ -16,7 +18,7 @@ LABELS = ["<script>alert(1)</script>", "$\\frac$ & co", "north"]
 
 
 @pytest.fixture(scope="module")
-def results():
+def stored():
     rng = np.random.default_rng(0)
     recordings = [
         Recording(
@@ -33,7 +35,7 @@ def results():
 
     def system(skill, **traits):
         scores = rng.normal(size=(60, 3)) + skill * np.eye(3)[np.arange(60) % 3]
-        return summarise(scores, recordings, LABELS, seed=0) | traits
+        return summarise(scores, recordings, LABELS, seed=0).model_dump() | traits
 
     plain, neural = system(1, pretrained=False, text=False), system(3, pretrained=True, text=True)
     systems = {"gmm-ubm": plain, "aligned-embedding": neural}
@@ -45,7 +47,13 @@ def results():
         "text_control": system(0),
         "left_out": {"accdist-svm": "No recording has a transcript."},
         "notes": ["Two clips were too short."],
-        "protocol": {"name": "cross-validation", "description": "Speakers were split in five."},
+        "protocol": {
+            "name": "cross-validation",
+            "folds": 5,
+            "inner_folds": 2,
+            "fusion": "logistic",
+            "description": "Speakers were split in five.",
+        },
         "recipe": {"name": "auto"},
         "seed": 0,
         "versions": {"isogloss": "0.1.0"},
@@ -59,14 +67,25 @@ def results():
         "fusion_gain": {},
         "explanations": {
             "north": {
-                "vowel_pairs": [{"text": "“bath” and “cat” are closer", "effect": -1.4}],
+                "vowel_pairs": [
+                    {
+                        "words": ["bath", "cat"],
+                        "vowels": ["ɑ", "æ"],
+                        "direction": "closer",
+                        "text": "“bath” and “cat” are closer",
+                        "effect": -1.4,
+                    }
+                ],
                 "words": [{"word": "<b>store", "weight": 0.06}],
             }
         },
         "map": {
             "system": "gmm-ubm",
             "variance": [0.6, 0.4],
-            "points": [{"label": label, "x": i, "y": -i} for i, label in enumerate(LABELS)],
+            "points": [
+                {"speaker": f"s{i}", "label": label, "x": i, "y": -i}
+                for i, label in enumerate(LABELS)
+            ],
             "centres": {label: [i, -i] for i, label in enumerate(LABELS)},
             "description": "Placed by their scores.",
         },
@@ -82,18 +101,23 @@ def results():
 
 
 @pytest.fixture(scope="module")
+def results(stored):
+    return Results(**stored)
+
+
+@pytest.fixture(scope="module")
 def folder(results, tmp_path_factory):
     folder = tmp_path_factory.mktemp("experiment")
-    (folder / "results.json").write_text(json.dumps(results))
+    write_results(results, folder)
     return folder
 
 
 def test_the_report_stands_alone_and_says_what_was_found(results, folder):
     report = write_report(folder).read_text()
-    plain = results["systems"]["gmm-ubm"]
+    plain = results.systems["gmm-ubm"]
     for expected in (
         "synthetic speech",
-        f"encoder, gmm-ubm scores {plain['accuracy']:.1%}",
+        f"encoder, gmm-ubm scores {plain.accuracy:.1%}",
         "No recording has a transcript.",
         "Two clips were too short.",
         "“bath” and “cat” are closer",
@@ -122,7 +146,7 @@ def test_cuts_are_in_order_of_length(results):
         "10 s",
         "10 s, n",
     ]
-    assert table.rows[1].cells[3].value == results["systems"]["aligned-embedding"]["accuracy"]
+    assert table.rows[1].cells[3].value == results.best_system.accuracy
     assert table.rows[1].cells[4] == 60
 
 
@@ -131,7 +155,7 @@ def test_cuts_are_in_order_of_length(results):
     [("aligned-embedding", "That is above chance"), (None, "not clearly above chance")],
 )
 def test_the_control_is_read_against_chance(results, control, verdict):
-    changed = results | {"control": results["systems"].get(control, results["control"])}
+    changed = results.model_copy(update={"control": results.systems.get(control, results.control)})
     (text,) = next(s for s in experiment_sections(changed) if s.name == "control").text
     assert verdict in text
 
@@ -159,7 +183,7 @@ def test_both_controls_are_in_the_same_tables_and_figures(results):
             assert "silence control" in text and "text control" in text
 
 
-def test_captions_speak_only_of_intervals_that_are_there(results):
+def test_captions_speak_only_of_intervals_that_are_there(stored, results):
     def without_intervals(part):
         if isinstance(part, dict):
             return {
@@ -168,7 +192,7 @@ def test_captions_speak_only_of_intervals_that_are_there(results):
             }
         return list(map(without_intervals, part)) if isinstance(part, list) else part
 
-    assert "interval" not in report_body(without_intervals(results))
+    assert "interval" not in report_body(Results(**without_intervals(stored)))
     for exhibit in exhibits(experiment_sections(results)):
         if isinstance(exhibit, ReportTable):
             cells = [cell for row in exhibit.rows for cell in row.cells]
@@ -179,7 +203,7 @@ def test_captions_speak_only_of_intervals_that_are_there(results):
 def test_stored_results_are_shown_without_their_paths(released):
     released["notes"] = ["The text of /srv/corpora/a/1.wav was not used."]
     released["left_out"] = {"prlm-files-1": "A relative path starts from /srv/isogloss."}
-    body = report_body(released)
+    body = report_body(Results(**released))
     assert "…/1.wav was not used" in body and "/srv" not in body
     assert f"{released['systems'][released['best']]['accuracy']:.1%}" in body
 
@@ -188,7 +212,9 @@ def test_stored_figures_that_one_label_cannot_give_are_not_shown(released):
     best = released["systems"][released["best"]]
     best |= {"confusion": [[4, 0], [0, 0]], "recordings": 4, "accuracy": 1, "uar": 1, "eer": 0}
     released |= {"systems": {released["best"]: best}, "control": None}
-    shown = {exhibit.name: exhibit for exhibit in exhibits(experiment_sections(released))}
+    shown = {
+        exhibit.name: exhibit for exhibit in exhibits(experiment_sections(Results(**released)))
+    }
     table = shown["systems"]
     for row in table.rows:
         written = [

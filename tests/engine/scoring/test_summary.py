@@ -17,6 +17,10 @@ from engine.scoring.summary import paired_difference, summarise
 LABELS = ["a", "b", "c", "d"]
 
 
+def measures_of(scores, recordings, seed=0):
+    return summarise(scores, recordings, LABELS, seed=seed).model_dump(mode="json")
+
+
 def recordings(truth, speakers=None):
     return [
         Recording(
@@ -42,7 +46,7 @@ def calibrated(count, seed=0, shares=(0.5, 0.3, 0.1, 0.1), distance=1.5):
 
 def test_identification_agrees_with_scikit_learn():
     scores, truth = calibrated(300)
-    entry = summarise(scores, recordings(truth), LABELS, seed=0)
+    entry = measures_of(scores, recordings(truth))
     answers = scores.argmax(1)
     assert entry["accuracy"] == pytest.approx(sk.accuracy_score(truth, answers))
     assert entry["uar"] == pytest.approx(sk.balanced_accuracy_score(truth, answers))
@@ -59,7 +63,7 @@ def test_identification_agrees_with_scikit_learn():
 
 def test_detection_agrees_with_llreval():
     scores, truth = calibrated(300)
-    entry = summarise(scores, recordings(truth), LABELS, seed=0)
+    entry = measures_of(scores, recordings(truth))
     ratios = np.log(np.exp(scores) / ((1 - np.exp(scores)) / 3))
     target = np.eye(4, dtype=bool)[truth]
     expected = tarnon_2_eer_cllr_mincllr(ratios[target], ratios[~target])
@@ -102,16 +106,16 @@ def test_true_posteriors_lie_on_the_diagonal_even_with_unequal_labels():
 
 
 def test_knowing_nothing_scores_as_chance():
-    entry = summarise(np.zeros((20, 4)), recordings(np.arange(20) % 4), LABELS, seed=0)
+    entry = measures_of(np.zeros((20, 4)), recordings(np.arange(20) % 4))
     measures = [entry[key] for key in ("uar", "eer", "cavg", "cllr", "min_cllr", "cross_entropy")]
     assert measures == pytest.approx([0.25, 0.5, 0.5, 1, 1, 2])
 
 
 def test_copies_of_a_speakers_recording_do_not_narrow_the_interval():
     scores, truth = calibrated(60)
-    once = summarise(scores, recordings(truth), LABELS, seed=0)["intervals"]
+    once = measures_of(scores, recordings(truth))["intervals"]
     rows = np.repeat(np.arange(60), 10)
-    copied = summarise(scores[rows], recordings(truth[rows], rows), LABELS, seed=0)["intervals"]
+    copied = measures_of(scores[rows], recordings(truth[rows], rows))["intervals"]
     assert copied["eer"] == pytest.approx(once["eer"])
     assert copied["accuracy"] == pytest.approx(once["accuracy"], abs=0.03)
 
@@ -134,7 +138,7 @@ def test_intervals_cover_the_truth_when_speakers_differ(monkeypatch):
 def test_a_perfect_score_on_few_speakers_is_not_certain():
     truth = np.arange(12) % 4
     with np.errstate(divide="ignore"):
-        entry = summarise(np.log(np.eye(4)[truth]), recordings(truth), LABELS, seed=0)
+        entry = measures_of(np.log(np.eye(4)[truth]), recordings(truth))
     expected = binomtest(12, 12).proportion_ci(method="wilson")
     assert entry["intervals"]["accuracy"] == pytest.approx(list(expected))
     assert (entry["eer"], entry["intervals"]["eer"]) == (0, None)
@@ -143,7 +147,7 @@ def test_a_perfect_score_on_few_speakers_is_not_certain():
 
 @pytest.mark.parametrize("truth", [[0], [1, 1], [0, 1, 0, 1, 0, 1, 2]])
 def test_missing_labels_and_tiny_groups_give_null(truth):
-    entry = summarise(calibrated(len(truth))[0], recordings(truth), LABELS, seed=0)
+    entry = measures_of(calibrated(len(truth))[0], recordings(truth))
     json.dumps(entry, allow_nan=False)
     assert entry["by_label"]["d"] == {"recordings": 0, "speakers": 0, "recall": None, "eer": None}
     assert entry["by_sex"]["female"]["intervals"]["accuracy"] is None
@@ -153,7 +157,7 @@ def test_one_label_defines_only_accuracy():
     """Always answering that label would otherwise have no errors of detection."""
     truth = np.zeros(9, int)
     sure = np.log(np.tile([0.97, 0.01, 0.01, 0.01], (9, 1))) + np.linspace(0, 1, 36).reshape(9, 4)
-    entry = summarise(sure, recordings(truth), LABELS, seed=0)
+    entry = measures_of(sure, recordings(truth))
     assert [entry[key] for key in ("recordings", "labels_tested", "accuracy")] == [9, 1, 1]
     assert [entry[key] for key in ("average_eer", "cavg", "min_cllr", "cross_entropy", "det")] == [
         None
@@ -163,12 +167,12 @@ def test_one_label_defines_only_accuracy():
         for name in ("uar", "eer", "cllr"):
             assert part[name] is part["intervals"].get(name) is None
     gain = paired_difference(sure, sure[::-1], recordings(truth), LABELS, seed=0)
-    assert gain["eer"] == gain["cllr"] == {"difference": None, "interval": None}
+    assert dict(gain["eer"]) == dict(gain["cllr"]) == {"difference": None, "interval": None}
 
 
 def test_a_breakdown_with_one_label_is_undefined_where_the_whole_is_not():
     truth = np.array([0, 1, 2] * 6)  # Every woman has the first label.
-    entry = summarise(calibrated(18)[0], recordings(truth), LABELS, seed=0)
+    entry = measures_of(calibrated(18)[0], recordings(truth))
     assert entry["labels_tested"] == 3 and entry["eer"] > 0
     women = entry["by_sex"]["female"]
     assert (women["recordings"], women["labels_tested"], women["eer"]) == (6, 1, None)
@@ -176,7 +180,7 @@ def test_a_breakdown_with_one_label_is_undefined_where_the_whole_is_not():
 
 def test_each_label_gives_its_speakers_beside_its_recordings():
     truth = np.array([0, 0, 0, 1, 1])
-    entry = summarise(calibrated(5)[0], recordings(truth, [0, 0, 0, 1, 2]), LABELS, seed=0)
+    entry = measures_of(calibrated(5)[0], recordings(truth, [0, 0, 0, 1, 2]))
     sizes = [(own["recordings"], own["speakers"]) for own in entry["by_label"].values()]
     assert sizes == [(3, 1), (2, 2), (0, 0), (0, 0)]
 
@@ -184,15 +188,15 @@ def test_each_label_gives_its_speakers_beside_its_recordings():
 def test_an_interval_needs_nearly_every_resample():
     """A third of the resamples of these speakers have only one label."""
     truth = np.array([0, 0, 0, 0, 0, 1])
-    entry = summarise(calibrated(6)[0], recordings(truth), LABELS, seed=0)
+    entry = measures_of(calibrated(6)[0], recordings(truth))
     assert entry["cllr"] > 0 and entry["intervals"]["cllr"] is None
 
 
 def test_row_order_does_not_matter():
     scores, truth = calibrated(50)
     rows = recordings(truth)
-    forward = summarise(scores, rows, LABELS, seed=3)["intervals"]
-    backward = summarise(scores[::-1], rows[::-1], LABELS, seed=3)["intervals"]
+    forward = measures_of(scores, rows, seed=3)["intervals"]
+    backward = measures_of(scores[::-1], rows[::-1], seed=3)["intervals"]
     assert all(backward[key] == pytest.approx(forward[key]) for key in forward)
 
 
@@ -202,9 +206,9 @@ def test_pairing_finds_a_small_steady_gain():
     mended = np.flatnonzero(scores.argmax(1) != truth)[:8]
     better[mended, truth[mended]] = 1
     found = paired_difference(better, scores, recordings(truth), LABELS, seed=0)
-    assert found["accuracy"]["difference"] == pytest.approx(0.04)
-    assert 0 < found["accuracy"]["interval"][0] < 0.04 < found["accuracy"]["interval"][1] < 0.08
-    assert found["cllr"]["interval"][1] < 0
+    assert found["accuracy"].difference == pytest.approx(0.04)
+    assert 0 < found["accuracy"].interval[0] < 0.04 < found["accuracy"].interval[1] < 0.08
+    assert found["cllr"].interval[1] < 0
 
 
 def test_scores_that_are_not_numbers_are_refused():

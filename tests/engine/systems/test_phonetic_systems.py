@@ -16,7 +16,8 @@ from engine.compute.runtime import Runtime
 from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
 from engine.corpus.samples import load_audio
-from engine.experiments.experiment import evaluate, held_out_models
+from engine.experiments.experiment import evaluate
+from engine.experiments.folder import held_out_models
 from engine.formats.annotations.textgrid import write_textgrid
 from engine.formats.audio.decoding import decode, resample
 from engine.frontend.settings import FrontEnd
@@ -49,7 +50,7 @@ def run(corpus, cached_runtime, tmp_path_factory):
     def run(recipe, on=corpus):
         out = tmp_path_factory.mktemp("out")
         parsed = parse_recipe(recipe + PROTOCOL, "test")
-        return evaluate(on, parsed, seed=0, out=out, runtime=cached_runtime), out
+        return evaluate(on, parsed, seed=0, out=out, runtime=cached_runtime).results, out
 
     return run
 
@@ -76,13 +77,13 @@ def unheard(corpus, out):
 def test_accents_are_told_apart_explained_and_mapped(classic, corpus):
     results, _ = classic
     for name in ("accdist-corr", "accdist-svm", "fused"):
-        assert results["systems"][name]["accuracy"] > 0.8, name
-    assert results["systems"]["phonotactic-fused"]["accuracy"] > 0.7
-    assert results["systems"]["accdist-svm"]["text"] and not results["systems"]["prlm-1"]["text"]
-    first, second = (results["explanations"][label]["vowel_pairs"][0] for label in corpus.labels)
-    assert first["words"] == second["words"] and first["effect"] == -second["effect"]
-    assert all(word in corpus.recordings[0].transcript.lower() for word in first["words"])
-    assert len(results["map"]["points"]) == len(corpus.recordings)
+        assert results.systems[name].accuracy > 0.8, name
+    assert results.systems["phonotactic-fused"].accuracy > 0.7
+    assert results.systems["accdist-svm"].text and not results.systems["prlm-1"].text
+    first, second = (results.explanations[label].vowel_pairs[0] for label in corpus.labels)
+    assert first.words == second.words and first.effect == -second.effect
+    assert all(word in corpus.recordings[0].transcript.lower() for word in first.words)
+    assert len(results.map.points) == len(corpus.recordings)
 
 
 def test_a_second_run_decodes_nothing(classic, run, monkeypatch):
@@ -106,7 +107,7 @@ def test_without_the_right_transcript_the_other_systems_answer(classic, corpus, 
 
 def test_huckvales_word_context_is_a_setting(run):
     results, _ = run('[accdist-corr]\ncontext = "word"\ncepstra = 20\nstandardise = false')
-    assert results["systems"]["accdist-corr"]["accuracy"] > 0.8
+    assert results.systems["accdist-corr"].accuracy > 0.8
 
 
 def test_files_serve_as_well_as_the_built_in_tools(classic, run, corpus, cached_runtime, tmp_path):
@@ -125,8 +126,8 @@ def test_files_serve_as_well_as_the_built_in_tools(classic, run, corpus, cached_
     saved = model.score([Speech.of_recording(recording, cached_runtime.cache)], Workspace(cpu()))
     assert np.isnan(saved["prlm-files-2"]).all() and np.isfinite(saved["fused"]).all()
     for theirs, ours in (("prlm-files-2", "prlm-2"), ("accdist-svm", "accdist-svm")):
-        expected = classic[0]["systems"][ours]["cllr"]
-        assert results["systems"][theirs]["cllr"] == pytest.approx(expected, abs=0.02)
+        expected = classic[0].systems[ours].cllr
+        assert results.systems[theirs].cllr == pytest.approx(expected, abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -136,22 +137,22 @@ def test_files_serve_as_well_as_the_built_in_tools(classic, run, corpus, cached_
 def test_accdist_is_left_out_with_its_reason(run, corpus, transcript, reason):
     other = changed(corpus, lambda r: replace(r, transcript=transcript))
     results, _ = run('systems = ["prlm-1"]\noptional = ["accdist-svm"]', other)
-    assert reason in results["left_out"]["accdist-svm"]
+    assert reason in results.left_out["accdist-svm"]
 
 
 def test_one_wrong_transcript_is_named_and_sinks_nothing_else(run, corpus):
     odd = corpus.recordings[0]
     other = changed(corpus, lambda r: replace(r, transcript="yes") if r is odd else r)
     results, _ = run(CLASSIC, other)
-    assert any(odd.id in note and "does not match" in note for note in results["notes"])
-    assert [results["systems"][name]["unscored"] for name in ("accdist-svm", "fused")] == [1, 0]
+    assert any(odd.id in note and "does not match" in note for note in results.notes)
+    assert [results.systems[name].unscored for name in ("accdist-svm", "fused")] == [1, 0]
 
 
 def test_without_the_extra_the_results_say_what_it_would_add(run, monkeypatch):
     monkeypatch.setattr(loading, "find_spec", lambda name: None)
     results, _ = run('systems = ["prlm-1"]\noptional = ["embedding", "aligned-embedding"]')
-    assert all("neural extra" in why for why in results["left_out"].values())
-    assert list(results["left_out"]) == ["embedding", "aligned-embedding"]
+    assert all("neural extra" in why for why in results.left_out.values())
+    assert list(results.left_out) == ["embedding", "aligned-embedding"]
 
 
 def test_recipes_that_name_files_or_other_models_can_be_told():
@@ -164,10 +165,10 @@ def test_recipes_that_name_files_or_other_models_can_be_told():
 def test_the_encoder_systems_tell_accents_apart_and_name_words(neural, corpus):
     results, _ = neural
     for name in ("embedding", "aligned-embedding"):
-        assert results["systems"][name]["accuracy"] > 0.8 and results["systems"][name]["pretrained"]
-    words = results["explanations"][corpus.labels[0]]["words"]
-    assert words and all(one["word"] in corpus.recordings[0].transcript.lower() for one in words)
-    assert all(5 <= one["speakers"] <= 6 for one in words)
+        assert results.systems[name].accuracy > 0.8 and results.systems[name].pretrained
+    words = results.explanations[corpus.labels[0]].words
+    assert words and all(one.word in corpus.recordings[0].transcript.lower() for one in words)
+    assert all(5 <= one.speakers <= 6 for one in words)
 
 
 @pytest.mark.pretrained

@@ -72,8 +72,8 @@ def test_following_the_advice_works(six, cached_runtime, tmp_path, monkeypatch, 
     monkeypatch.setattr("engine.scoring.intervals.RESAMPLES", 10)
     message = refusal(six, parse_recipe(text, "mine"))
     assert fault in message
-    results = evaluate(six, advised(message), seed=0, out=tmp_path, runtime=cached_runtime)
-    assert results["systems"][results["best"]]["recordings"] == 6
+    results, _ = evaluate(six, advised(message), seed=0, out=tmp_path, runtime=cached_runtime)
+    assert results.systems[results.best].recordings == 6
 
 
 @pytest.mark.parametrize("text", CASES)

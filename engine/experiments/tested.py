@@ -1,0 +1,63 @@
+"""Test speech with each system's scores, gathered over folds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from engine.analysis.speech import Speech
+from engine.core.arrays import Array
+from engine.corpus.recording import Recording
+from engine.experiments.results import ScoreRow, ScoreTable
+from engine.scoring.back_end import scored
+from engine.scoring.performance import Difference, Performance
+from engine.scoring.summary import paired_difference, summarise
+
+
+@dataclass(eq=False)
+class ScoredTestSet:
+    labels: tuple[str, ...]
+    recordings: list[Recording] = field(default_factory=list)
+    """A fixed-length cut appears as its recording, with the cut's length."""
+    folds: list[int] = field(default_factory=list)
+    _batches: dict[str, list[Array]] = field(default_factory=dict)
+
+    def add(self, speech: Sequence[Speech], fold: int, scores: Mapping[str, Array]) -> None:
+        self.recordings += [replace(item.recording, seconds=item.seconds) for item in speech]
+        self.folds += [fold] * len(speech)
+        for name, batch in scores.items():
+            self._batches.setdefault(name, []).append(batch)
+
+    @property
+    def scores(self) -> dict[str, Array]:
+        """The (recordings, labels) log probabilities of every system that scored any recording."""
+        joined = {name: np.concatenate(batches) for name, batches in self._batches.items()}
+        return {name: scores for name, scores in joined.items() if scored(scores).any()}
+
+    def performances(self, seed: int) -> dict[str, Performance]:
+        """Measure each system on the recordings that it could score, and count the others."""
+        performances = {}
+        for name, scores in self.scores.items():
+            rows = scored(scores)
+            performance = summarise(scores[rows], self._masked(rows), self.labels, seed=seed)
+            performances[name] = performance.model_copy(update={"unscored": int((~rows).sum())})
+        return performances
+
+    def difference(self, first: str, second: str, seed: int) -> dict[str, Difference]:
+        a, b = self.scores[first], self.scores[second]
+        rows = scored(a) & scored(b)
+        return paired_difference(a[rows], b[rows], self._masked(rows), self.labels, seed=seed)
+
+    def table(self, systems: Sequence[str]) -> ScoreTable:
+        """In order of recording. Probabilities are rounded as scores.csv rounds them."""
+        scores, rows = self.scores, []
+        for index, recording in sorted(enumerate(self.recordings), key=lambda pair: pair[1].id):
+            tested = recording.id, recording.speaker, recording.label, self.folds[index]
+            for system in systems:
+                if scored(row := scores[system][index]):
+                    probabilities = tuple(float(f"{p:.8g}") for p in np.exp(row))
+                    rows.append(ScoreRow(*tested, system, self.labels[row.argmax()], probabilities))
+        return ScoreTable(list(self.labels), rows)
+
+    def _masked(self, mask: Array) -> list[Recording]:
+        return [self.recordings[row] for row in np.flatnonzero(mask)]
