@@ -50,7 +50,7 @@ def create_study(
     db: Db,
     settings: AppSettings,
     source: Annotated[str, Form()] = "",
-    template_design: Annotated[str, Form()] = "",
+    template: Annotated[str, Form()] = "",
     file: UploadFile | None = None,
 ) -> Response:
     sources = _sources(db)
@@ -60,14 +60,14 @@ def create_study(
         if file and file.filename:
             design = parse_design(file.file.read(MAX_BYTES + 1), file.filename)
         else:
-            design = template_design(template_design)
+            design = template_design(template)
         corpus, experiment = sources[source]
         study = service.create(db, settings, corpus, design, experiment)
     except IsoglossError as error:
         message = str(error)
         if isinstance(error, DesignError) and not (file and file.filename):
             message = error.for_pages
-        typed = {"source": source, "template": template_design, "error": message}
+        typed = {"source": source, "template": template, "error": message}
         return page(request, "studies/new.html", 422, sources=sources, templates=TEMPLATES, **typed)
     return redirect(f"/studies/{study.id}" + ("" if file and file.filename else "/design"))
 
