@@ -19,6 +19,7 @@ from app.studies.design.files import (
     TEMPLATES,
     DesignError,
     parse_design,
+    template_design,
 )
 from app.studies.orm import Study
 from engine.core.errors import IsoglossError
