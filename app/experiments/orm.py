@@ -19,7 +19,10 @@ OWN_RECIPE = "own recipe"
 class Experiment(Numbered):
     __tablename__ = "experiments"
 
-    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id", ondelete="CASCADE"), index=True)
+    corpus_id: Mapped[int | None] = mapped_column(
+        ForeignKey("corpora.id", ondelete="CASCADE"), index=True
+    )
+    """None if it was imported."""
     name: Mapped[str]
     recipe: Mapped[str]
     recipe_text: Mapped[str | None]
@@ -36,6 +39,9 @@ class Experiment(Numbered):
     """How many of those only a fold's model had heard, as when test halves calibrate each other."""
     erased_test_speakers: Mapped[int] = mapped_column(server_default="0", default=0)
     """How many of those whom it only tested have since been erased."""
+    audio_hashes: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+    """If imported: by file, the hashes of the audio that each model heard or the results tested."""
+    imported_synthetic: Mapped[bool | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     corpus: Mapped[StoredCorpus] = relationship(lazy="joined")

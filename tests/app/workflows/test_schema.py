@@ -1,4 +1,8 @@
+import sqlite3
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -7,6 +11,7 @@ from sqlalchemy import text
 from sqlalchemy.exc import IntegrityError
 
 from app.accounts.orm import Token
+from app.experiments.orm import Experiment
 from app.platform.settings import Settings
 from app.workflows.schema import metadata, open_database
 from engine.core.errors import IsoglossError
@@ -53,3 +58,13 @@ def test_a_file_that_is_no_database_is_explained(tmp_path):
     (tmp_path / "isogloss.db").write_text("some notes " * 100)
     with pytest.raises(IsoglossError, match="not a database"):
         open_database(Settings(data_dir=tmp_path))
+
+
+def test_an_upgrade_does_not_reuse_the_number_of_a_deleted_experiment(tmp_path):
+    zipfile.ZipFile(Path(__file__).parents[2] / "formats/1/backup.zip").extractall(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "isogloss.db")) as old, old:
+        old.execute("UPDATE sqlite_sequence SET seq = 7 WHERE name = 'experiments'")
+    with open_database(Settings(data_dir=tmp_path)).session() as db:
+        db.add(experiment := Experiment(name="Next", recipe="quick", seed=0))
+        db.commit()
+        assert experiment.id == 8 and db.scalar(text("SELECT count(*) FROM models")) == 1
