@@ -1,4 +1,4 @@
-"""What a manifest's cells mean. A cell that means nothing raises ValueError, worded for users."""
+"""Parses a manifest's cells. A bad cell raises ValueError, with a message for users."""
 
 import re
 import unicodedata
@@ -34,7 +34,7 @@ _ANSWERS: dict[str, bool | None] = {
 }
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
 _MILLISECONDS = re.compile(r"(?<!\.)(ms|msec|milliseconds)\W?$", re.IGNORECASE)
-"""ELAN's `ss.msec` is in seconds."""
+"""Does not match ELAN's heading `ss.msec`, which is in seconds."""
 _SAMPLES = re.compile(r"(sample|frame)s?\W?$", re.IGNORECASE)
 _MAX_NAME = 200
 _MAX_TIME = 1e7
@@ -45,7 +45,7 @@ def is_given(text: str) -> bool:
 
 
 def name(text: str) -> str:
-    """A speaker or a label."""
+    """Check and normalise a speaker's name or a label."""
     if not text:
         raise ValueError("is blank")
     if len(text) > _MAX_NAME:
@@ -91,7 +91,7 @@ def seconds(text: str, table: Table, heading: str) -> float | None:
 
 
 def age(text: str, table: Table) -> float | None:
-    """Years. A band such as `20-29` is no number, and is kept as metadata instead."""
+    """An age in years. None for a band such as `20-29`, which is kept as metadata instead."""
     try:
         return table.number(text)
     except ValueError:

@@ -1,16 +1,17 @@
-"""Reads a manifest and all its audio, and reports everything that is wrong in one go."""
+"""Checks a manifest and all its audio, and reports every problem at once."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from engine.core.errors import IsoglossError
+from engine.core.grouping import group_pairs
 from engine.core.progress import Progress, no_progress
 from engine.corpus import rules
 from engine.corpus.inspection import inspect_all
-from engine.corpus.manifest import ManifestRow, read_manifest
+from engine.corpus.manifest import ManifestEntry, read_manifest
 from engine.corpus.manifest_options import NO_OPTIONS, ManifestOptions
 from engine.corpus.recording import Corpus, Recording
 from engine.formats.tables.table import TableError, TableInput
@@ -37,23 +38,20 @@ class CorpusError(IsoglossError):
 @dataclass(frozen=True)
 class CorpusCheck:
     recordings: tuple[Recording, ...]
-    """All that decode, usable or not."""
+    """Every recording that can be decoded, usable or not."""
     problems: tuple[str, ...]
     synthetic: bool = False
     notes: tuple[str, ...] = ()
     """What was left out or assumed."""
     usable: tuple[Recording, ...] = ()
-    """Those with nothing wrong in their own row, and with no audio twice."""
+    """The recordings whose rows have no fault, without duplicated audio."""
     tiers: tuple[str, ...] = ()
-    """The tiers to choose from, where annotations have none that is plainly the speaker's."""
+    """The tiers to choose from, if the speaker's tier in some annotation is ambiguous."""
 
     @property
     def speaker_seconds(self) -> dict[str, float]:
-        """Each speaker's own audio, in the order of their names."""
-        lengths = defaultdict(list)
-        for recording in self.recordings:
-            if recording.speaker:
-                lengths[recording.speaker].append(recording.seconds)
+        """The total duration of each speaker's audio, sorted by speaker."""
+        lengths = group_pairs((r.speaker, r.seconds) for r in self.recordings if r.speaker)
         return {speaker: round(math.fsum(lengths[speaker]), 3) for speaker in sorted(lengths)}
 
     def to_json(self) -> dict[str, Any]:
@@ -112,7 +110,7 @@ def load_corpus(
     training: bool = True,
     progress: Progress = no_progress,
 ) -> Corpus:
-    """The whole corpus, or a `CorpusError`: never part of one."""
+    """Load a corpus as `check_manifest` does, but raise `CorpusError` if it has any problem."""
     check = check_manifest(
         path, options=options, confined=confined, training=training, progress=progress
     )
@@ -121,19 +119,16 @@ def load_corpus(
     return Corpus(check.recordings, check.synthetic, check.notes)
 
 
-def _faults(entry: ManifestRow) -> Iterator[str]:
-    """Each begins with the row and the file. A fault of the audio already names the file."""
+def _faults(entry: ManifestEntry) -> Iterator[str]:
+    """Messages that begin with the row and the file. An audio error already names its file."""
     for column, fault in entry.faults.items():
         named = column == "audio" or "path" in entry.faults
         message = fault if named else f"{entry.recording.id}: {fault}"
         yield message if message.startswith(f"{entry.name}: ") else f"{entry.place}: {message}"
 
 
-def _usable(entries: list[ManifestRow]) -> tuple[Recording, ...]:
-    """Audio that is there twice is kept once, unless its rows disagree about whose it is."""
-    by_audio = defaultdict(list)
-    for entry in entries:
-        if not entry.faults and entry.recording.label:
-            by_audio[entry.recording.digest].append(entry.recording)
-    agreed = (same for same in by_audio.values() if len({(r.speaker, r.label) for r in same}) == 1)
-    return tuple(same[0] for same in agreed)
+def _usable(entries: list[ManifestEntry]) -> tuple[Recording, ...]:
+    """Duplicated audio is kept once, or not at all if its rows differ in speaker or label."""
+    faultless = (entry.recording for entry in entries if not entry.faults and entry.recording.label)
+    copies = group_pairs((recording.digest, recording) for recording in faultless).values()
+    return tuple(same[0] for same in copies if len({(r.speaker, r.label) for r in same}) == 1)

@@ -1,4 +1,4 @@
-"""Downloads that carry on from where they were broken off."""
+"""Downloads that resume after an interruption."""
 
 from http import HTTPStatus
 from http.client import HTTPException, IncompleteRead
@@ -15,7 +15,7 @@ _TIMEOUT_SECONDS = 60
 
 
 def download(url: str, path: Path, progress: Progress) -> None:
-    """Until it is whole, the file is PATH.part, which a later call takes up."""
+    """Download to PATH.part, which a later call resumes, and rename it when it is complete."""
     if not url.startswith(("https://", "http://")):
         raise IsoglossError(f"{url} is not a web address; begin it with https://")
     if path.exists():
@@ -47,15 +47,18 @@ def download(url: str, path: Path, progress: Progress) -> None:
 
 
 def _append(url: str, part: Path, progress: Progress) -> None:
-    have = part.stat().st_size if part.exists() else 0
-    request = Request(url, headers={"Range": f"bytes={have}-"} if have else {})
+    received = part.stat().st_size if part.exists() else 0
+    request = Request(url, headers={"Range": f"bytes={received}-"} if received else {})
     with urlopen(request, timeout=_TIMEOUT_SECONDS) as reply:
         if reply.status != HTTPStatus.PARTIAL_CONTENT:
-            have = 0
-        total = have + int(reply.headers.get("Content-Length", 0))
-        with part.open("ab" if have else "wb") as file:
+            received = 0
+        total = received + int(reply.headers.get("Content-Length", 0))
+        with part.open("ab" if received else "wb") as file:
             while block := reply.read1(_BLOCK):
-                have += file.write(block)
-                progress(f"Downloading {part.stem}: {have / 1e6:,.0f} MB", have / max(total, have))
-    if have < total:
-        raise IncompleteRead(b"", total - have)
+                received += file.write(block)
+                progress(
+                    f"Downloading {part.stem}: {received / 1e6:,.0f} MB",
+                    received / max(total, received),
+                )
+    if received < total:
+        raise IncompleteRead(b"", total - received)

@@ -1,4 +1,4 @@
-"""From recordings back to a manifest."""
+"""Writes recordings as a manifest."""
 
 import os
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from engine.formats.tables.writing import write_csv
 
 
 def write_manifest(path: Path, recordings: Sequence[Recording], *, synthetic: bool = False) -> None:
-    """Paths are written relative to the manifest, and columns that nothing fills are left out."""
+    """Paths are written relative to the manifest. Empty columns are left out."""
     rows = [_cells(recording, path.parent.resolve(), synthetic) for recording in recordings]
     columns = dict.fromkeys([*REQUIRED, *(column for row in rows for column in row)])
     with replacing(path) as draft:
@@ -42,7 +42,7 @@ def _cells(recording: Recording, folder: Path, synthetic: bool) -> dict[str, obj
 
 
 def _number(value: float | None) -> str | None:
-    """Never with just three decimals, which could be read as thousands."""
+    """Format a number, avoiding exactly three decimals, which could be read as thousands."""
     if value is None:
         return None
     text = f"{value:.9f}".rstrip("0").removesuffix(".")

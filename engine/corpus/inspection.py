@@ -11,12 +11,13 @@ from dataclasses import replace
 from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress
-from engine.corpus.manifest import ManifestRow
+from engine.corpus.manifest import ManifestEntry
 from engine.corpus.recording import Recording
 from engine.corpus.samples import audio_pieces
 from engine.corpus.speaker_tiers.given import given_alignment, given_turns
 from engine.corpus.speaker_tiers.speakers import TierError
-from engine.formats.audio.decoding import AudioError, digest
+from engine.formats.audio.containers import AudioError
+from engine.formats.audio.decoding import digest
 from engine.formats.audio.splicing import joined
 from engine.frontend.activity import speech_seconds
 
@@ -29,14 +30,14 @@ _LONG_SECONDS = 600
 _LARGE_BYTES = 16 << 20
 
 
-def inspect_all(entries: list[ManifestRow], progress: Progress) -> list[ManifestRow]:
-    """Rows of one file go together, to share its decoding. Long ones take turns, to save memory."""
+def inspect_all(entries: list[ManifestEntry], progress: Progress) -> list[ManifestEntry]:
+    """Rows of one file are adjacent, to share its decoding. Long ones run singly, for memory."""
     order = sorted(range(len(entries)), key=lambda index: str(entries[index].recording.path))
-    inspected: dict[int, ManifestRow] = {}
-    pool, alone = ThreadPoolExecutor(os.cpu_count()), threading.Lock()
+    inspected: dict[int, ManifestEntry] = {}
+    pool, long_lock = ThreadPoolExecutor(os.cpu_count()), threading.Lock()
 
-    def inspect(index: int) -> ManifestRow:
-        with alone if _may_be_long(entries[index].recording) else nullcontext():
+    def inspect(index: int) -> ManifestEntry:
+        with long_lock if _may_be_long(entries[index].recording) else nullcontext():
             return _inspect(entries[index])
 
     try:
@@ -45,7 +46,7 @@ def inspect_all(entries: list[ManifestRow], progress: Progress) -> list[Manifest
             progress("Checking recordings", len(inspected) / len(entries))
     finally:
         pool.shutdown(cancel_futures=True)
-    return _named_by_speaker([inspected[index] for index in range(len(entries))])
+    return _with_unique_ids([inspected[index] for index in range(len(entries))])
 
 
 def _may_be_long(recording: Recording) -> bool:
@@ -57,7 +58,7 @@ def _may_be_long(recording: Recording) -> bool:
         return False
 
 
-def _inspect(entry: ManifestRow) -> ManifestRow:
+def _inspect(entry: ManifestEntry) -> ManifestEntry:
     """Add the recording's turns, digest and length, and whatever is wrong with its files."""
     alignment = entry.recording.alignment
     if alignment and not os.path.isfile(alignment):  # noqa: PTH113 (never raises)
@@ -69,7 +70,7 @@ def _inspect(entry: ManifestRow) -> ManifestRow:
         if alignment:
             turns, notes = given_turns(entry.recording, alignment)
             entry = replace(entry, recording=replace(entry.recording, turns=turns), notes=notes)
-        entry = _measured(entry)
+        entry = _with_digest_and_length(entry)
         if alignment and "audio" not in entry.faults:
             given_alignment(entry.recording, alignment)
     except AudioError as error:
@@ -81,12 +82,12 @@ def _inspect(entry: ManifestRow) -> ManifestRow:
     return entry
 
 
-def _with_fault(entry: ManifestRow, column: str, fault: str) -> ManifestRow:
+def _with_fault(entry: ManifestEntry, column: str, fault: str) -> ManifestEntry:
     return replace(entry, faults=entry.faults | {column: fault})
 
 
-def _measured(entry: ManifestRow) -> ManifestRow:
-    """Turns are decoded one at a time, and speech is looked for in their first minute."""
+def _with_digest_and_length(entry: ManifestEntry) -> ManifestEntry:
+    """Decode the turns one at a time, and check for speech in their first minute."""
     opening: list[Audio] = []
     samples = 0
 
@@ -99,15 +100,15 @@ def _measured(entry: ManifestRow) -> ManifestRow:
             yield piece
 
     first = next(rest := counted())
-    found = digest(first, rest)
-    recording = replace(entry.recording, digest=found, seconds=samples / first.rate)
+    checksum = digest(first, rest)
+    recording = replace(entry.recording, digest=checksum, seconds=samples / first.rate)
     entry = replace(entry, recording=recording)
-    fault = _lack_of_speech(joined(opening))
+    fault = _speech_fault(joined(opening))
     return _with_fault(entry, "audio", f"{recording.id}: {fault}") if fault else entry
 
 
-def _named_by_speaker(entries: list[ManifestRow]) -> list[ManifestRow]:
-    """Rows that take several speakers from one file are called `talk.wav#ann` and so on."""
+def _with_unique_ids(entries: list[ManifestEntry]) -> list[ManifestEntry]:
+    """Rename rows that take different speakers from one file to `talk.wav#ann` and so on."""
     uses = Counter(entry.recording.id for entry in entries)
 
     def renamed(recording: Recording) -> Recording:
@@ -118,7 +119,7 @@ def _named_by_speaker(entries: list[ManifestRow]) -> list[ManifestRow]:
     return [replace(entry, recording=renamed(entry.recording)) for entry in entries]
 
 
-def _lack_of_speech(audio: Audio) -> str | None:
+def _speech_fault(audio: Audio) -> str | None:
     if audio.seconds < MIN_SECONDS:
         return f"too short: it lasts {audio.seconds:.2f} s, and at least {MIN_SECONDS} s is needed"
     speech = speech_seconds(audio)

@@ -1,5 +1,6 @@
 """A manifest's rows as recordings, before any audio has been opened."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -8,14 +9,14 @@ from typing import TypeVar
 
 from engine.corpus import cells
 from engine.corpus.manifest_options import NO_OPTIONS, ManifestOptions
-from engine.corpus.paths import Locator, names_a_transcript
+from engine.corpus.paths import FileLocator, names_a_transcript
 from engine.corpus.recording import Recording
 from engine.corpus.sources.companions import read_transcript
 from engine.corpus.sources.default_annotations import complete_annotations
 from engine.corpus.sources.find import find_source
 from engine.corpus.sources.headings import OPTIONAL, REQUIRED
 from engine.corpus.sources.relocation import relocate
-from engine.corpus.sources.selection import mapped, select
+from engine.corpus.sources.selection import select_rows, view_of
 from engine.corpus.sources.source import CorpusSource
 from engine.formats.tables.preview import TablePreview, preview_of
 from engine.formats.tables.table import (
@@ -31,22 +32,22 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class ManifestRow:
-    """A row. Its recording has no digest or length yet, and is blank where a cell was unusable."""
+class ManifestEntry:
+    """A parsed row. Its recording has no digest or length yet, and is blank for unusable cells."""
 
     kind: str
     name: str
-    """With `kind`, what messages call it: row 7, utterance s1-003 or file north/s1/a.wav."""
+    """With `kind`, its name in messages: row 7, utterance s1-003 or file north/s1/a.wav."""
     recording: Recording
     synthetic: bool
     faults: dict[str, str]
     """What is wrong with each unusable cell, by column."""
     tiers: tuple[str, ...] = ()
-    """The tiers to choose from, where its annotation has none that is plainly the speaker's."""
+    """The tiers to choose from, if the speaker's tier in its annotation is ambiguous."""
     notes: tuple[str, ...] = ()
     """What was assumed in reading its transcript or its annotation."""
     stated_seconds: float | None = None
-    """The row's duration, where it has no start and so stands for the whole file."""
+    """The row's duration, if it has no start and so describes the whole file."""
 
     @property
     def place(self) -> str:
@@ -59,9 +60,9 @@ class ManifestRow:
 
 @dataclass(frozen=True)
 class Manifest:
-    entries: list[ManifestRow]
+    entries: list[ManifestEntry]
     problems: tuple[str, ...]
-    """Those of the whole, and not of one row."""
+    """Problems of the whole manifest. Those of one row are in its entry."""
     notes: tuple[str, ...]
 
 
@@ -72,30 +73,26 @@ def read_manifest(
 
     `confined` is for uploads, whose paths may not leave that folder, or the table's own.
     """
-    path = path.absolute() if isinstance(path, Path) else path
+    if isinstance(path, MemoryTable):
+        root = path.folder.absolute()
+    else:
+        path = path.absolute()
+        root = path if os.path.isdir(path) else path.parent  # noqa: PTH112 (never raises)
     try:
         source = find_source(path, options, confined=confined, any_size=options.leave_rows_out)
-        table, findings = select(source, options)
+        table, messages = select_rows(source, options)
     except TableTooLargeError as error:
         advice = "take fewer rows with --rows HEADING=VALUE or --per-speaker N"
         raise TableTooLargeError(f"{error}; {advice}") from error
-    if not table.rows and not findings.problems:
+    if not table.rows and not messages.problems:
         raise TableError(f"{path.name}: there are no rows under the header")
-    boundary = None
-    if confined:
-        boundary = (
-            source.folder
-            if isinstance(path, MemoryTable)
-            else path
-            if path.is_dir()
-            else path.parent
-        )
-    folder, moved = relocate(table.rows, source.folder, boundary)
-    locate = Locator(folder, boundary)
-    complete_annotations(table, locate, options, findings)
+    boundary = root if confined else None
+    folder, relocation_notes = relocate(table.rows, source.folder, boundary)
+    locate = FileLocator(folder, boundary)
+    complete_annotations(table, locate, options, messages)
     entries = [_entry(row, table, source, locate) for row in table.rows]
-    notes = (*findings.notes, *moved, *_odd_ages(entries))
-    return Manifest(entries, tuple(findings.problems), notes)
+    notes = (*messages.notes, *relocation_notes, *_age_notes(entries))
+    return Manifest(entries, tuple(messages.problems), notes)
 
 
 def preview_corpus(
@@ -103,11 +100,11 @@ def preview_corpus(
 ) -> TablePreview | None:
     """The corpus's table and how it would be read, or None for folders that have no table."""
     source = find_source(path.absolute(), options, confined=confined, any_size=True)
-    return preview_of(mapped(source, options.mapping)) if source.has_table else None
+    return preview_of(view_of(source, options.mapping)) if source.has_table else None
 
 
-def _odd_ages(entries: list[ManifestRow]) -> list[str]:
-    """Among ages in years, anything else is more likely a slip than a band."""
+def _age_notes(entries: list[ManifestEntry]) -> list[str]:
+    """If some ages are numbers, the others are more likely typing errors than age bands."""
     odd = [entry for entry in entries if cells.is_given(entry.recording.metadata.get("age", ""))]
     if not odd or all(entry.recording.age is None for entry in entries):
         return []
@@ -115,25 +112,25 @@ def _odd_ages(entries: list[ManifestRow]) -> list[str]:
     return [f"ages that are not numbers ({len(odd):,}, such as {example}) count as unknown"]
 
 
-def _entry(row: Row, table: Table, source: CorpusSource, locate: Locator) -> ManifestRow:
+def _entry(row: Row, table: Table, source: CorpusSource, locate: FileLocator) -> ManifestEntry:
     faults = dict(source.faults.get(row.number, {}))
     notes: list[str] = []
 
-    def read(column: str, meaning: Callable[[str], T | None]) -> T | None:
+    def read(column: str, parse: Callable[[str], T | None]) -> T | None:
         try:
-            return meaning(row.cells.get(column, ""))
+            return parse(row.cells.get(column, ""))
         except ValueError as error:
             faults.setdefault(column, f"{column} {error}")
             return None
 
     for column, text in row.cells.items():
-        if "\0" in text:  # Which a database cannot store.
+        if "\0" in text:  # PostgreSQL cannot store it.
             faults[column] = f"{column} {text[:60]!r} holds a control character"
     start, end, duration = (
         read(column, partial(cells.seconds, table=table, heading=table.columns.get(column, "")))
         for column in ("start", "end", "duration")
     )
-    # NeMo, whose heading this is, reads only `duration` seconds even where there is no offset.
+    # NeMo (audio_filepath) reads only `duration` seconds, even where there is no offset.
     is_stretch = "start" in table.columns or table.columns["path"] == "audio_filepath"
     if not is_stretch or end is not None:
         faults.pop("duration", None)
@@ -150,7 +147,7 @@ def _entry(row: Row, table: Table, source: CorpusSource, locate: Locator) -> Man
     age = read("age", partial(cells.age, table=table))
     known = {*REQUIRED, *OPTIONAL} - {"duration", "age" if age is None else ""}
     recording = Recording(
-        id=_identify(row.cells["path"], channel, start, end),
+        id=_recording_id(row.cells["path"], channel, start, end),
         path=read("path", locate.audio) or Path(),
         speaker=read("speaker", cells.name) or "",
         label=(read("label", cells.name) if "label" in row.cells else None) or "",
@@ -172,13 +169,13 @@ def _entry(row: Row, table: Table, source: CorpusSource, locate: Locator) -> Man
         kind, name = "file" if key == "path" else key, row.cells[key]
     synthetic = bool(read("synthetic", cells.yes))
     stated = duration if end is None else None
-    return ManifestRow(
+    return ManifestEntry(
         kind, name, recording, synthetic, faults, notes=tuple(notes), stated_seconds=stated
     )
 
 
-def _transcript(cell: str, *, locate: Locator, notes: list[str]) -> str:
-    """The words, or the name of a text file that holds them."""
+def _transcript(cell: str, *, locate: FileLocator, notes: list[str]) -> str:
+    """The cell's text or, if it names a text file, that file's text."""
     if not names_a_transcript(cell) or (" " in cell and not locate.finds(cell)):
         return cell
     try:
@@ -191,7 +188,7 @@ def _transcript(cell: str, *, locate: Locator, notes: list[str]) -> str:
     return text
 
 
-def _identify(path: str, channel: int | None, start: float | None, end: float | None) -> str:
+def _recording_id(path: str, channel: int | None, start: float | None, end: float | None) -> str:
     """For example `calls/4.sph#2@10-42.5`: channel 2, from 10 s to 42.5 s."""
     name = path.replace("\\", "/")
     if channel is not None:

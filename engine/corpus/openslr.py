@@ -9,12 +9,13 @@ import re
 import shutil
 import zipfile
 import zlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from engine.core.errors import IsoglossError
+from engine.core.grouping import group_pairs
 from engine.core.progress import Progress, no_progress, part_of
 from engine.corpus.check import CorpusCheck, CorpusError, check_manifest
 from engine.corpus.download import download
@@ -93,14 +94,14 @@ def fetch(
 
 
 def speaker_counts(recordings: Sequence[Recording]) -> list[str]:
-    """In sentences, which name the labels that have few."""
+    """Sentences that give each label's number of speakers, and warn of labels with few."""
     speakers = Counter(label for label, _ in {(r.label, r.speaker) for r in recordings})
-    has = {
+    sentences = {
         label: f"{label.title()} has {count} {'speaker' if count == 1 else 'speakers'}"
         for label, count in sorted(speakers.items())
     }
-    notes = [f"{', '.join(has.values())}."]
-    if few := [label.title() for label in has if speakers[label] < _FEW_SPEAKERS]:
+    notes = [f"{', '.join(sentences.values())}."]
+    if few := [label.title() for label in sentences if speakers[label] < _FEW_SPEAKERS]:
         notes.append(
             f"With so few speakers, a figure for {' or '.join(few)} describes those people more "
             "than their accent."
@@ -119,7 +120,7 @@ def _read_index(path: Path) -> dict[str, tuple[str, str]]:
 
 
 def _unpack(archive: Path, folder: Path) -> None:
-    """Only recordings are taken, by their bare names. The folder appears whole or not at all."""
+    """Extract only the recordings, without their folders. `folder` appears only when complete."""
     draft = folder.with_suffix(".part")
     draft.mkdir(exist_ok=True)
     try:
@@ -140,15 +141,13 @@ def _unpack(archive: Path, folder: Path) -> None:
 
 
 def _by_speaker(folder: Path, lines: dict[str, tuple[str, str]]) -> dict[str, list[Path]]:
-    """The prompts that most speakers read come first, so that a sample compares like with like."""
+    """Each speaker's files, most widely read prompts first, so that samples share prompts."""
     readers = Counter(prompt for prompt, _ in lines.values())
 
     def rank(file: Path) -> tuple[int, str, str]:
         prompt = lines.get(file.stem, ("", ""))[0]
         return -readers[prompt], prompt, file.name
 
-    files = defaultdict(list)
-    for file in sorted(folder.iterdir(), key=rank):
-        if match := _RECORDING.fullmatch(file.name):
-            files[match[1]].append(file)
-    return dict(sorted(files.items()))
+    files = sorted(folder.iterdir(), key=rank)
+    pairs = ((match[1], file) for file in files if (match := _RECORDING.fullmatch(file.name)))
+    return dict(sorted(group_pairs(pairs).items()))

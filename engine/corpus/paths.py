@@ -1,4 +1,4 @@
-"""From paths as people write them to files."""
+"""Finds a corpus's files: from the paths that a manifest gives, or by listing its folder."""
 
 import os
 import re
@@ -12,9 +12,9 @@ from engine.formats.tables.table import TableError
 
 TRANSCRIPTS = (".lab", ".txt")
 ANNOTATIONS = (".textgrid", ".eaf", ".rttm", ".phn", ".wrd")
-"""Each in order of preference."""
-OF_TURNS = (".eaf", ".rttm")
-"""The annotations that are made to say who speaks when."""
+"""Both are in order of preference."""
+TURN_ANNOTATIONS = (".eaf", ".rttm")
+"""The formats that record who speaks when."""
 AUDIO_TYPES = (
     "3gp|aac|aif[cf]?|amr|au|caf|flac|m4a|mk[av]|mov|mp[34]|nist|og[ag]|opus|shn|sph|w64|wav"
     "|web[am]|wma|wv"
@@ -24,14 +24,15 @@ AUDIO_TYPES = (
 _AUDIO = re.compile(rf".+\.({AUDIO_TYPES})", re.IGNORECASE | re.DOTALL)
 _ANY_EXTENSION = "/*"  # No file's name has a slash.
 _MAX_FILES = 3 * MAX_ROWS  # A recording may have a transcript and an alignment beside it.
-_CLUTTER = (".", "~$", "__MACOSX")
+_HIDDEN_PREFIXES = (".", "~$", "__MACOSX")
 
 
 def files_in(root: Path, *, follow_links: bool) -> list[Path]:
-    found: list[Path] = []
+    """Every file under a folder, sorted, without hidden files."""
+    files: list[Path] = []
     pending = [(root, frozenset({root.resolve()}))]
     while pending:
-        folder, above = pending.pop()
+        folder, ancestors = pending.pop()
         try:
             entries = {entry.name: entry for entry in os.scandir(folder)}
         except OSError as error:
@@ -39,18 +40,19 @@ def files_in(root: Path, *, follow_links: bool) -> list[Path]:
         if "validated.tsv" in entries:
             entries.pop("clips", None)  # Common Voice's millions of files, which the table lists.
         for name, entry in entries.items():
-            if name.startswith(_CLUTTER) or (entry.is_symlink() and not follow_links):
+            if name.startswith(_HIDDEN_PREFIXES) or (entry.is_symlink() and not follow_links):
                 continue
             if not os.path.isdir(entry):  # noqa: PTH112 (never raises)
-                found.append(folder / name)
-            elif (real := (folder / name).resolve()) not in above:
-                pending.append((folder / name, above | {real}))
-        if len(found) > _MAX_FILES:
+                files.append(folder / name)
+            elif (real := (folder / name).resolve()) not in ancestors:
+                pending.append((folder / name, ancestors | {real}))
+        if len(files) > _MAX_FILES:
             raise TableError(f"the folder holds more than the limit of {_MAX_FILES:,} files")
-    return sorted(found, key=str)
+    return sorted(files, key=str)
 
 
 def shallowest(files: Sequence[Path]) -> list[Path]:
+    """The files that are in the fewest levels of folders."""
     depth = min((len(file.parts) for file in files), default=0)
     return [file for file in files if len(file.parts) == depth]
 
@@ -63,7 +65,7 @@ def names_a_transcript(cell: str) -> bool:
     return cell.lower().endswith(TRANSCRIPTS)
 
 
-class Locator:
+class FileLocator:
     """Finds files relative to `folder`. Given a `boundary`, none may lie outside it."""
 
     def __init__(self, folder: Path, boundary: Path | None) -> None:
@@ -72,7 +74,7 @@ class Locator:
         self._listings: dict[Path, dict[str, list[str]]] = {}
 
     def __call__(self, text: str) -> Path:
-        """Raises ValueError, worded for users. The file need not exist."""
+        """The file for a path, which need not exist. Raises ValueError, worded for users."""
         if not text:
             raise ValueError("is blank")
         if "\0" in text:
@@ -90,7 +92,7 @@ class Locator:
         return file
 
     def audio(self, text: str) -> Path:
-        """Like a call, but the name may lack its extension, if only one audio file fits."""
+        """The audio file for a path, which may lack its extension if only one file fits."""
         file = self(text)
         if os.path.isfile(file):  # noqa: PTH113 (never raises)
             return file
@@ -118,18 +120,18 @@ class Locator:
             return False
 
     def _as_stored(self, file: Path) -> Path:
-        """Windows and macOS ignore case and how accents are composed, so their manifests do too."""
+        """Match a path regardless of case and Unicode composition, as Windows and macOS do."""
         if os.path.lexists(file):
             return file
-        found = Path(file.anchor)
+        stored = Path(file.anchor)
         for part in file.parts[1:]:
-            if not os.path.lexists(found / part):
-                alike = self._listing(found).get(name_key(part), [])
+            if not os.path.lexists(stored / part):
+                alike = self._listing(stored).get(name_key(part), [])
                 if len(alike) != 1:
                     return file
                 part = alike[0]
-            found /= part
-        return found
+            stored /= part
+        return stored
 
     def _listing(self, folder: Path) -> dict[str, list[str]]:
         if folder not in self._listings:

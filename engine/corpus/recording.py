@@ -32,7 +32,7 @@ class Recording:
     tier: str | None = None
     """The speaker's tier in `alignment`, where it is not named after them."""
     turns: tuple[Span, ...] | None = None
-    """Where `alignment` says who speaks when, the spans of the file in which this speaker is alone.
+    """The spans of the file in which only this speaker speaks, if `alignment` gives turns.
 
     The recording is then these spans, joined end to end.
     """
@@ -69,10 +69,19 @@ class Corpus:
         return hashlib.sha256(json.dumps(rows, sort_keys=True).encode()).hexdigest()
 
 
-def _content(r: Recording) -> list[object]:
-    """All but where its files lie."""
+def _content(recording: Recording) -> list[object]:
+    """Everything about a recording that the corpus's digest covers, which excludes its paths."""
     alignment = None
-    if r.alignment and r.alignment.is_file():  # A lost file must not stop a speaker's erasure.
-        alignment = hashlib.sha256(r.alignment.read_bytes()).hexdigest()
-    about = [r.sex, r.age, r.split, r.transcript, alignment, dict(r.metadata)]
-    return [r.speaker, r.label, r.digest, *about]
+    if (
+        recording.alignment and recording.alignment.is_file()
+    ):  # A lost file must not stop a speaker's erasure.
+        alignment = hashlib.sha256(recording.alignment.read_bytes()).hexdigest()
+    about = [
+        recording.sex,
+        recording.age,
+        recording.split,
+        recording.transcript,
+        alignment,
+        dict(recording.metadata),
+    ]
+    return [recording.speaker, recording.label, recording.digest, *about]

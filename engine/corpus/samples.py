@@ -1,4 +1,4 @@
-"""A recording's samples: its stretch of a file, its channel, or its speaker's turns."""
+"""Loads a recording's samples: its stretch of a file, its channel, or its speaker's turns."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ def load_audio(recording: Recording) -> Audio:
 
 
 def audio_pieces(recording: Recording) -> Iterator[Audio]:
-    """What `load` gives, with turns given in pieces, so that an interview is not held whole."""
+    """The audio of `load_audio` in pieces, so that a long interview is never in memory whole."""
     if not recording.turns:
         yield load_audio(recording)
         return

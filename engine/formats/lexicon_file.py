@@ -60,7 +60,7 @@ def _parse(content: DecodedText) -> dict[str, tuple[str, ...]]:
     counts = Counter(chain.from_iterable(line.symbols for line in lines))
     phones = Counter({s: n for s, n in counts.items() if not _NOT_A_PHONE.fullmatch(s)})
     alphabets.check_legible(list(phones.elements()))
-    alphabet = alphabets.decide(phones.elements())
+    alphabet = alphabets.detect_alphabet(phones.elements())
     if alphabet == "X-SAMPA":
         phones.update(filter(_SAMPA_DIGIT.fullmatch, counts))
     unspaced = alphabet != "ARPAbet" and all(

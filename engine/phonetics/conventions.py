@@ -1,19 +1,19 @@
-"""Another tool's words and phones, without its pauses and its corpus's own habits of labelling."""
+"""Normalises another tool's words and phones: removes pauses and corpus-specific markings."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from engine.phonetics import transcripts
-from engine.phonetics.alphabets import Alphabet, check_legible, decide
+from engine.phonetics.alphabets import Alphabet, check_legible, detect_alphabet
 from engine.phonetics.language import is_readable
 from engine.phonetics.symbols import CLOSURES, arpabet, is_pause
 from engine.phonetics.tiers import UNKNOWN, Alignment, Interval, Tier
 
 # L2-ARCTIC writes the expected phone, the one heard, and substitution, addition or deletion.
 _ERROR_LABEL = re.compile(r"([^,]+),[^,]+,\s*([sad])", re.IGNORECASE)
-_PLACE_IN_WORD = re.compile(r"_[BIES]$")
-# FAVE's and Buckeye's, which in another alphabet could be clusters.
+_POSITION_SUFFIX = re.compile(r"_[BIES]$")
+# FAVE's and Buckeye's noise labels. In another alphabet they could be consonant clusters.
 _NOISES = frozenset(["ns", "lg", "br", "cg", "ls", "unknown"])
 _RELEASES = {"D": ("D", "JH"), "T": ("T", "CH")}
 _NOT_A_WORD = re.compile(r"!?sil|sp|spn|nsn|pau|h#|\+\+\w+\+\+", re.IGNORECASE)
@@ -21,11 +21,11 @@ _NOT_A_WORD = re.compile(r"!?sil|sp|spn|nsn|pau|h#|\+\+\w+\+\+", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Conventions:
-    """Decided from a whole file, and then applied to any part of it."""
+    """A file's labelling conventions, inferred from the whole file and applied to any part."""
 
     alphabet: Alphabet
     is_english: bool
-    marks_places: bool
+    has_position_suffixes: bool
     """Kaldi ends every phone in _B, _I, _E or _S. In X-SAMPA, _B alone is a tone."""
 
     @classmethod
@@ -36,41 +36,49 @@ class Conventions:
         tier_name: str = "",
         stated: Alphabet | None = None,
     ) -> "Conventions":
-        """A file that states its alphabet is one of ours, whose words are already spelled out."""
-        symbols = [s for s in map(_expected, phones) if not (is_pause(s) or s.lower() in _NOISES)]
-        marks_places = all(map(_PLACE_IN_WORD.search, symbols))
-        if marks_places:
-            symbols = [_PLACE_IN_WORD.sub("", symbol) for symbol in symbols]
+        """A `stated` alphabet marks a file that Isogloss wrote, whose words are normalised."""
+        symbols = [
+            s for s in map(_expected_phone, phones) if not (is_pause(s) or s.lower() in _NOISES)
+        ]
+        has_position_suffixes = all(map(_POSITION_SUFFIX.search, symbols))
+        if has_position_suffixes:
+            symbols = [_POSITION_SUFFIX.sub("", symbol) for symbol in symbols]
         if not stated:
             check_legible(symbols)
         spelled = (word for label in set(words) for word in _as_spelled(label))
         is_english = not stated and is_readable(spelled, {})
-        return cls(decide(symbols, tier_name, stated), is_english, marks_places)
+        return cls(detect_alphabet(symbols, tier_name, stated), is_english, has_position_suffixes)
 
-    def applied_to(self, given: Alignment) -> Alignment:
+    def applied_to(self, alignment: Alignment) -> Alignment:
         return Alignment(
-            self._words(given.words),
-            self._phones(given.phones),
-            utterances=Tier.of(one for one in given.utterances if transcripts.words(one.label)),
+            self._words(alignment.words),
+            self._phones(alignment.phones),
+            utterances=Tier.of(
+                utterance
+                for utterance in alignment.utterances
+                if transcripts.words(utterance.label)
+            ),
             alphabet=self.alphabet,
         )
 
     def _words(self, tier: Tier) -> Tier:
-        """English is read as a transcript is. Other languages keep their accents and digits."""
+        """Normalise English like a transcript. Other languages keep their accents and digits."""
         read = transcripts.words if self.is_english else transcripts.as_spelled
         words = {label: " ".join(read(label)) for label in set(tier.labels) if _as_spelled(label)}
         return Tier.of((start, end, words[label]) for start, end, label in tier if words.get(label))
 
     def _phones(self, tier: Tier) -> Tier:
         symbols = {label: self._symbol(label) for label in set(tier.labels)}
-        phones = [one._replace(label=symbols[one.label]) for one in tier if symbols[one.label]]
-        return Tier.of(_whole_stops(phones))
+        phones = [
+            phone._replace(label=symbols[phone.label]) for phone in tier if symbols[phone.label]
+        ]
+        return Tier.of(_merge_closures(phones))
 
     def _symbol(self, label: str) -> str:
-        """ARPAbet is put in one spelling, and other alphabets are kept. Blank for a pause."""
-        symbol = _expected(label)
-        if self.marks_places:
-            symbol = _PLACE_IN_WORD.sub("", symbol)
+        """Normalise ARPAbet, and keep other alphabets as they are. Blank for a pause."""
+        symbol = _expected_phone(label)
+        if self.has_position_suffixes:
+            symbol = _POSITION_SUFFIX.sub("", symbol)
         if symbol.lower() == UNKNOWN:
             return UNKNOWN
         if self.alphabet != "ARPAbet":
@@ -82,15 +90,15 @@ def _as_spelled(label: str) -> list[str]:
     return [] if _NOT_A_WORD.fullmatch(label) else transcripts.as_spelled(label)
 
 
-def _expected(label: str) -> str:
-    """Units are named by their dictionary form, so added and deleted phones are left blank."""
+def _expected_phone(label: str) -> str:
+    """The dictionary phone of an L2-ARCTIC error label. Blank for an addition or a deletion."""
     if error := _ERROR_LABEL.fullmatch(label):
         return error[1].strip() if error[2].lower() == "s" else ""
     return label
 
 
-def _whole_stops(phones: list[Interval]) -> list[Interval]:
-    """A closure joins its release. One that is never released is the stop itself."""
+def _merge_closures(phones: list[Interval]) -> list[Interval]:
+    """Merge each stop's closure with its release. An unreleased closure becomes the stop."""
     joined: list[Interval] = []
     for phone in phones:
         stop = CLOSURES.get(joined[-1].label) if joined else None

@@ -1,4 +1,4 @@
-"""Whether a file's words are English, and so can be read out and aligned as English."""
+"""Tests whether words are English, and so can be normalised and aligned as English."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from engine.phonetics import pronouncing
 
 _MOST_UNKNOWN = 0.25
 _MOST_FOREIGN = 0.05
-"""Shares of the different words, beyond one for each common English word among them."""
+"""Shares of the distinct words. Each common English word allows one more."""
 _FOREIGN_IN_A_NAME = 2
 _LOANWORD = re.compile(
     "(café|naïve(ly|té)?|résumé|fiancée?|cliché|façade|déjà|rôle|décor|début|élite|entrée|soufflé"
@@ -25,34 +25,37 @@ _COMMON_ELSEWHERE = re.compile(
 )
 
 
-def is_readable(words: Iterable[str], own: pronouncing.Lexicon) -> bool:
+def is_readable(words: Iterable[str], user_lexicon: pronouncing.Lexicon) -> bool:
     """Whether words, as they are spelled, are English or in the language of the user's lexicon.
 
-    The built-in lexicon's names and loans cover most short words of Spanish or French. So accents
-    and other languages' commonest words must also not outnumber the commonest English ones.
+    The built-in lexicon's names and loanwords include most short Spanish and French words. So
+    accented words and other languages' function words must not outnumber English function words.
     """
-    different = {word for word in words if any(map(str.isalpha, word))}
+    distinct = {word for word in words if any(map(str.isalpha, word))}
     unknown = sum(
-        not (_LOANWORD.fullmatch(word) or pronouncing.known(word.partition("-")[0], own))
-        for word in different
+        not (_LOANWORD.fullmatch(word) or pronouncing.known(word.partition("-")[0], user_lexicon))
+        for word in distinct
     )
-    english = _count_english(different)
-    mostly_known = unknown <= english + _MOST_UNKNOWN * len(different)
-    return mostly_known and _count_foreign(different, own) <= english + _MOST_FOREIGN * len(
-        different
-    )
+    english = _count_english(distinct)
+    if unknown > english + _MOST_UNKNOWN * len(distinct):
+        return False
+    return _count_foreign(distinct, user_lexicon) <= english + _MOST_FOREIGN * len(distinct)
 
 
-def is_plainly_foreign(words: Iterable[str], own: pronouncing.Lexicon) -> bool:
+def is_plainly_foreign(words: Iterable[str], user_lexicon: pronouncing.Lexicon) -> bool:
     """A stricter test, for text that cannot be used at all if it is not English."""
-    different = set(words)
-    return _count_foreign(different, own) > _FOREIGN_IN_A_NAME + 2 * _count_english(different)
+    distinct = set(words)
+    return _count_foreign(distinct, user_lexicon) > _FOREIGN_IN_A_NAME + 2 * _count_english(
+        distinct
+    )
 
 
 def _count_english(words: Iterable[str]) -> int:
     return sum(bool(_COMMON_IN_ENGLISH.fullmatch(word)) for word in words)
 
 
-def _count_foreign(words: Iterable[str], own: pronouncing.Lexicon) -> int:
-    unlisted = (word for word in words if word not in own and not _LOANWORD.fullmatch(word))
+def _count_foreign(words: Iterable[str], user_lexicon: pronouncing.Lexicon) -> int:
+    unlisted = (
+        word for word in words if word not in user_lexicon and not _LOANWORD.fullmatch(word)
+    )
     return sum(not word.isascii() or bool(_COMMON_ELSEWHERE.fullmatch(word)) for word in unlisted)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import takewhile
 
 _LETTER = r"[^\W\d_]"
-# What transcribers' notes are about. Brackets round any other words mark overlap or doubt.
+# Words that describe an event. Brackets around other words mark overlapping or unclear speech.
 _EVENT = re.compile(
     r"""(?:
         laugh|chuckl|giggl|snicker|snigger|cough|sneez|sniff|snort|sigh(?!t)|gasp|groan|grunt|yawn
@@ -48,29 +48,29 @@ def _is_note(inside: str) -> bool:
     return any(map(_EVENT.fullmatch, candidates))
 
 
-def _unless_note(found: re.Match[str]) -> str:
-    return " " if _is_note(found[1]) else f" {found[1]} "
+def _drop_if_note(match: re.Match[str]) -> str:
+    return " " if _is_note(match[1]) else f" {match[1]} "
 
 
-def _double_parentheses(found: re.Match[str]) -> str:
-    """Jefferson's comments, such as ((points at the map)), and FAVE's doubtful words."""
-    words = _words(found[1])
+def _double_parentheses(match: re.Match[str]) -> str:
+    """Drop Jefferson's comments, such as ((points at the map)), but keep FAVE's unclear words."""
+    words = _words(match[1])
     describes = words and re.fullmatch(r"..+s|...+ing", words[0])
     if describes and not any(map(_ONLY_IN_SPEECH.fullmatch, words)):
         return " "
-    return _unless_note(found)
+    return _drop_if_note(match)
 
 
-def _square(found: re.Match[str]) -> str:
+def _square_brackets(match: re.Match[str]) -> str:
     """Overlap may begin or end inside a word, so its brackets leave no space."""
-    is_code = re.match(r"[/:=*%+<>?!^#-]|x \d|[A-Z]+_[A-Z_]+$|NO-SPEECH", found[1])
-    return " " if is_code or _is_note(found[1]) else found[1]
+    is_code = re.match(r"[/:=*%+<>?!^#-]|x \d|[A-Z]+_[A-Z_]+$|NO-SPEECH", match[1])
+    return " " if is_code or _is_note(match[1]) else match[1]
 
 
-def _angle(found: re.Match[str]) -> str:
-    """A tag, unless it holds Jefferson's slow speech or lies between two stretches of >fast<."""
-    is_phrase = " " in found[1] and "=" not in found[1]
-    return _unless_note(found) if is_phrase else " "
+def _angle_brackets(match: re.Match[str]) -> str:
+    """Drop a tag, but keep Jefferson's <slow speech> and speech between two >fast< stretches."""
+    is_phrase = " " in match[1] and "=" not in match[1]
+    return _drop_if_note(match) if is_phrase else " "
 
 
 _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
@@ -80,23 +80,23 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     # The interviewer's aside, as in [INT: mm], and Du Bois's <X doubtful X> and <@ laughing @>.
     (r"[\[(<](?:INT|INV|IV|IR|[Ii]nterviewer)\d?:[^\[\]()<>]*[\])>]", " "),
     (r"<([A-Z@]{1,3}) ([^<>]*) \1>", r" \2 "),
-    (r"(?<!\S)\*([a-z][a-z ]{0,30})\*", _unless_note),
+    (r"(?<!\S)\*([a-z][a-z ]{0,30})\*", _drop_if_note),
     # Words said while laughing or drawn out, in Buckeye and Switchboard.
     (r"<(?:LAUGH|NOISE|VOCNOISE|EXT|HES)-([^<>=\s]+)>|\[laughter-([^\[\]\s]+)\]", r" \1\2 "),
     # CHAT's <words> [/] are said. The code after them is removed with the other brackets.
     (r"<([^<>\[\]]*)>(?= ?\[[/:=*%<>?!])", r" \1 "),
     (r"\[(\d)([^\[\]\d]+)\1\]", r"[\2]"),
-    (r"\[([^\[\]]*)\]", _square),
+    (r"\[([^\[\]]*)\]", _square_brackets),
     (rf"(?<={_LETTER})[\[\]](?={_LETTER})", ""),
-    (r"<([^<>]*)>", _angle),
+    (r"<([^<>]*)>", _angle_brackets),
     (r"\(\(([^()]*)\)\)", _double_parentheses),
     # Laughter inside a wo(h)rd, then CHAT's (be)cause and goin(g).
     (rf"(?<={_LETTER})\(h+\)", ""),
     (r"(?<=[a-z])\(([a-z]{1,3})\)|\(([a-z]{1,3})\)(?=[a-z])", r"\1\2"),
     (r"\([a-z]{3,}ing\)", " "),
-    (r"\(([^()]*)\)", _unless_note),
+    (r"\(([^()]*)\)", _drop_if_note),
     (r"/RD-[^/\s]*/?|/\?+/", " "),
-    (r"(?<!\w)/([^/\s][^/]{0,40})/", _unless_note),
+    (r"(?<!\w)/([^/\s][^/]{0,40})/", _drop_if_note),
     # CHAT's events, fragments, fillers, omitted words, utterance marks and form markers.
     (r"(?<!\S)&[=+~*{}]\S*", " "),
     (rf"(?<!\S)&-|(?<!\S)[&%](?=uh|um|er|ah|eh|mm|hm)|(?<!\S)0(?!th\b){_LETTER}+", " "),
@@ -116,7 +116,7 @@ _COMPILED = [(re.compile(pattern), replacement) for pattern, replacement in _RUL
 
 
 def remove(transcript: str) -> str:
-    """What was said, with its punctuation."""
+    """A transcript without transcribers' marks. Punctuation is kept."""
     for pattern, replacement in _COMPILED:
         transcript = pattern.sub(replacement, transcript)
     return transcript

@@ -1,4 +1,4 @@
-"""The phones of the built-in American model that stand in for a lexicon's symbols."""
+"""Maps IPA symbols to the nearest phones of the built-in American acoustic model."""
 
 import re
 import unicodedata
@@ -35,7 +35,7 @@ _MOST_IN_A_SYMBOL = 3
 
 @lru_cache(maxsize=4096)
 def nearest(symbol: str) -> tuple[str, ...]:
-    """For one of the model's phones or an unstressed IPA symbol. Empty for anything else."""
+    """The model's phones for one of its own or an unstressed IPA symbol. Empty for any other."""
     if symbol in PHONES:
         return (symbol,)
     decomposed = unicodedata.normalize("NFD", symbol)
@@ -51,6 +51,7 @@ def nearest(symbol: str) -> tuple[str, ...]:
 
 
 def for_model(pronunciation: str) -> str:
+    """A pronunciation in the model's phones, separated by spaces."""
     return " ".join(phone for symbol in pronunciation.split() for phone in nearest(symbol))
 
 

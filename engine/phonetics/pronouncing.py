@@ -1,14 +1,14 @@
-"""Pronunciations: the user's own, then the built-in American ones, then a guess."""
+"""A word's pronunciations: from the user's lexicon, the built-in American one, or a guess."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import TypeAlias
 
 import pocketsphinx
 
-from engine.phonetics import spellings, transcripts
+from engine.phonetics import transcripts
 from engine.phonetics.alphabets import Alphabet
 from engine.phonetics.nearest import nearest
 from engine.phonetics.symbols import PHONES, ipa
@@ -16,7 +16,7 @@ from engine.phonetics.symbols import PHONES, ipa
 Lexicon: TypeAlias = Mapping[str, tuple[str, ...]]
 """For each word in lower case, its pronunciations: ARPAbet or IPA with spaces between."""
 
-_SOUNDS = {
+_LETTER_TO_SOUND = {
     "tion": "SH AH N", "igh": "AY", "tch": "CH", "ch": "CH", "sh": "SH", "th": "TH", "ph": "F",
     "ng": "NG", "ck": "K", "qu": "K W", "wh": "W", "ee": "IY", "ea": "IY", "oo": "UW", "ou": "AW",
     "ow": "OW", "oa": "OW", "oi": "OY", "oy": "OY", "ai": "EY", "ay": "EY", "au": "AO", "aw": "AO",
@@ -24,32 +24,89 @@ _SOUNDS = {
     "j": "JH", "o": "OW", "q": "K", "u": "AH", "x": "K S", "y": "IY",
     **{letter: letter.upper() for letter in "bdfgklmnprstvwz"},
 }  # fmt: skip
-_SPELLING = re.compile("|".join(_SOUNDS))
+_SPELLING = re.compile("|".join(_LETTER_TO_SOUND))
+_ENDING = r"(?=(?:e|es|ed|er|ers|ing|ings|ingly|able|ably|ance|ation|ations|ational|ement)$)"
+_BRITISH_TO_AMERICAN = [
+    (r"(?<=..)our", "or"),
+    (rf"(?<=..[iy])s{_ENDING}", "z"),
+    (r"(?<=..[bcghtv])re(?=s?$)", "er"),
+    (r"(?<=..[bcghtv])r(?=ed$|ing$)", "er"),
+    (r"(?<=..[aeiou])ll(?=(?:ed|ing|ings|er|ers|or|ors|ous|ously|ist|ists|en)$)", "l"),
+    (r"(?<=..[aio])l(?=(?:s|ment|ments|ful|fully|fulness)?$)", "ll"),
+    (r"(?<=..)ence(?=(?:s|d|less)?$)", "ense"),
+    (r"(?<=..)ogue(?=s?$)", "og"),
+    (r"(?<=.)mme(?=s?$)", "m"),
+    (r"[ao]e(?=...)", "e"),
+    ("centre", "center"),
+    ("oeuvre?", "euver"),
+    ("^practis", "practic"),
+    ("^sceptic", "skeptic"),
+    ("mould", "mold"),
+    ("plough", "plow"),
+    ("draught", "draft"),
+    ("sulph", "sulf"),
+    ("^grey", "gray"),
+    ("^cheque", "check"),
+    ("^kerb", "curb"),
+    ("^gaol", "jail"),
+    ("^tyre", "tire"),
+    ("^cos(?=[yi])", "coz"),
+    ("^pyjama", "pajama"),
+    ("^moustach", "mustach"),
+    ("^storeys$", "stories"),
+    ("^jewellery$", "jewelry"),
+    ("^yoghurt", "yogurt"),
+    ("^ageing$", "aging"),
+    ("^artefact", "artifact"),
+]
+_UNLISTED = {
+    r"e+r+m+": ("ER M", "AH M", "EH M"),
+    r"e+r+": ("ER", "AH", "EH"),
+    r"e+h*m+": ("EH M",),
+    r"u+h*m+": ("AH M",),
+    r"u+h+": ("AH",),
+    r"a+h+": ("AA",),
+    r"e+h+": ("EH", "EY"),
+    r"o+h+": ("OW", "UW"),
+    r"mm+": ("M",),
+    r"h+m+": ("HH M",),
+    r"m+h+m+": ("M HH M",),
+    r"uhh?uh": ("AH HH AH",),
+    r"yknow|y'know": ("Y AH N OW",),
+    r"innit": ("IH N IH T",),
+    r"maths": ("M AE TH S",),
+    r"spelt": ("S P EH L T",),
+    r"aeroplane": ("EH R AH P L EY N",),
+}
 
 
-def known(word: str, own: Lexicon) -> tuple[str, ...]:
-    """Empty where neither lexicon has the word, its American spelling or a possessive's stem."""
+def known(word: str, user_lexicon: Lexicon) -> tuple[str, ...]:
+    """A word's pronunciations, also trying its American spelling and a possessive's stem."""
     stem = word.removesuffix("'s")
     # Britfone lists no possessives, and its stem is better than the American possessive.
-    built_in = () if stem in own and alphabet_of(own) == "IPA" else _built_in().get(word)
-    if found := own.get(word) or built_in or spellings.unlisted(word):
-        return found
+    built_in = (
+        () if stem in user_lexicon and alphabet_of(user_lexicon) == "IPA" else _built_in().get(word)
+    )
+    if listed := user_lexicon.get(word) or built_in or _unlisted(word):
+        return listed
     if stem != word:
-        return tuple(map(_possessive, known(stem, own)))
-    respelled = (own.get(other) or _built_in().get(other) for other in spellings.american(word))
+        return tuple(map(_possessive, known(stem, user_lexicon)))
+    respelled = (
+        user_lexicon.get(other) or _built_in().get(other) for other in _american_spellings(word)
+    )
     return next(filter(None, respelled), ())
 
 
-def alphabet_of(own: Lexicon) -> Alphabet:
-    first = next(iter(own.values()), ("AH",))[0]
+def alphabet_of(user_lexicon: Lexicon) -> Alphabet:
+    first = next(iter(user_lexicon.values()), ("AH",))[0]
     return "ARPAbet" if first.split()[0] in PHONES else "IPA"
 
 
 def guess(word: str) -> str:
-    """Near enough to hold a word's place in an alignment, and never measured."""
+    """A rough pronunciation, which keeps a word's place in an alignment and is never measured."""
     letters = re.sub(r"(?<=..[^aeiou])e$", "", transcripts.without_accents(word))
     letters = re.sub(r"([^aeiou])\1", r"\1", letters)
-    return " ".join(_SOUNDS[part] for part in _SPELLING.findall(letters)[:30]) or "AH"
+    return " ".join(_LETTER_TO_SOUND[part] for part in _SPELLING.findall(letters)[:30]) or "AH"
 
 
 def _possessive(stem: str) -> str:
@@ -70,3 +127,22 @@ def _built_in() -> Lexicon:
         word = name.partition("(")[0]
         entries[word] = (*entries.get(word, ()), phones)
     return entries
+
+
+def _american_spellings(word: str) -> Iterator[str]:
+    """Spellings to try for a word in no lexicon: with one change, and then with two."""
+    once = list(_respellings(word))
+    yield from once
+    for changed in once:
+        yield from _respellings(changed)
+
+
+def _unlisted(word: str) -> tuple[str, ...]:
+    """Pronunciations of hesitations such as erm, at any length, and of common British words."""
+    return next((phones for form, phones in _UNLISTED.items() if re.fullmatch(form, word)), ())
+
+
+def _respellings(word: str) -> Iterator[str]:
+    for british, replacement in _BRITISH_TO_AMERICAN:
+        if (changed := re.sub(british, replacement, word)) != word:
+            yield changed

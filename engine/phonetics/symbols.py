@@ -1,4 +1,4 @@
-"""What a phone's symbol says, in upper-case ARPAbet or in the IPA. No symbol is in both."""
+"""Phone symbols in upper-case ARPAbet and in the IPA. No symbol is in both."""
 
 import re
 import unicodedata
@@ -33,13 +33,13 @@ _PAUSE = re.compile(
 )
 
 PHONES = frozenset(_MODEL)
-"""Those of the built-in model."""
+"""The phones of the built-in acoustic model."""
 CLOSURES = {f"{stop}CL": stop for stop in "BDGKPT"}
 """TIMIT labels the silent part of a stop separately from its release."""
 
 
 def arpabet(symbol: str) -> str | None:
-    """An ARPAbet symbol of any case or stress in one spelling. None if it is not ARPAbet."""
+    """Normalise an ARPAbet symbol's case, stress and variant. None if it is not ARPAbet."""
     bare = re.sub(r"(\+?[012])?(_[BIES])?$", "", symbol.upper())
     bare = _VARIANTS.get(bare, bare)
     return bare if bare in _IPA or bare in CLOSURES else None
@@ -68,6 +68,6 @@ def unstressed(symbol: str) -> str:
 
 @lru_cache(maxsize=4096)
 def common_name(symbol: str) -> str:
-    """One name for a phone in any alphabet: the model's if it has that very phone, else the IPA."""
+    """A name that is the same in every alphabet: the model's symbol if any, or else the IPA."""
     bare = unstressed(ipa(symbol))
     return _SAME_SOUND.get(bare, bare)

@@ -48,19 +48,22 @@ class Tier:
         return max((interval.end for interval in self), default=0.0)
 
     def cut(self, start: float, end: float) -> "Tier":
-        """The intervals that lie mostly between two times, timed from the first."""
+        """The intervals whose middles lie between two times, clipped and timed from `start`."""
         return Tier.of(
-            (max(one.start, start) - start, min(one.end, end) - start, one.label)
-            for one in self
-            if start <= one.middle < end
+            (max(interval.start, start) - start, min(interval.end, end) - start, interval.label)
+            for interval in self
+            if start <= interval.middle < end
         )
 
-    def divided(self, units_a_second: float) -> "Tier":
-        return Tier.of((a / units_a_second, b / units_a_second, label) for a, b, label in self)
+    def divided(self, rate: float) -> "Tier":
+        """Convert times to seconds, from `rate` units a second."""
+        return Tier.of((start / rate, end / rate, label) for start, end, label in self)
 
     def pack(self, name: str) -> Arrays:
         return {
-            f"{name}.times": np.array([one[:2] for one in self], np.float64).reshape(-1, 2),
+            f"{name}.times": np.array([interval[:2] for interval in self], np.float64).reshape(
+                -1, 2
+            ),
             f"{name}.labels": np.frombuffer("\0".join(self.labels).encode(), np.uint8),
         }
 
@@ -76,7 +79,7 @@ class Alignment:
     words: Tier = Tier()
     phones: Tier = Tier()
     problem: str | None = None
-    """Why both tiers are empty, where there was a transcript or a file to fill them from."""
+    """Why words and phones are empty, although there was a transcript or an annotation."""
     utterances: Tier = Tier()
     """Timed text as it was typed, from a file that gives no times for its words."""
     alphabet: Alphabet = "ARPAbet"
@@ -85,7 +88,7 @@ class Alignment:
         return bool(self.words or self.phones or self.utterances)
 
     def retimed(self, change: Callable[[Tier], Tier]) -> "Alignment":
-        """With the same change made to each tier."""
+        """Apply the same change to each tier."""
         return replace(
             self,
             words=change(self.words),
@@ -101,7 +104,7 @@ class Alignment:
 
     def to_json(self) -> dict[str, object]:
         return {
-            "words": [one._asdict() for one in self.words],
-            "phones": [one._asdict() for one in self.phones],
+            "words": [interval._asdict() for interval in self.words],
+            "phones": [interval._asdict() for interval in self.phones],
             "problem": self.problem,
         }

@@ -1,4 +1,4 @@
-"""A transcript as people type it, turned into the words that were said."""
+"""Normalises a typed transcript into the words that were spoken."""
 
 import re
 import unicodedata
@@ -13,14 +13,9 @@ _SMALL = [
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 _SCALES = {10**9: "billion", 10**6: "million", 1000: "thousand", 100: "hundred"}
 _ORDINALS = {
-    "one": "first",
-    "two": "second",
-    "three": "third",
-    "five": "fifth",
-    "eight": "eighth",
-    "nine": "ninth",
-    "twelve": "twelfth",
-}
+    "one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth",
+    "nine": "ninth", "twelve": "twelfth",
+}  # fmt: skip
 _SIGNS = {"&": "and", "%": "percent", "+": "plus", "@": "at", "=": "equals"}
 _MONEY = {"$": "dollar", "£": "pound", "€": "euro"}
 _ABBREVIATIONS = {"mr": "mister", "dr": "doctor"}
@@ -39,7 +34,7 @@ _TOKEN = re.compile(
 
 
 def lower(text: str) -> str:
-    """Lower case, with one apostrophe and no invisible characters. Accents and ß are kept."""
+    """Lower-case, straighten apostrophes and drop invisible characters. Accents and ß are kept."""
     if text.isascii():
         return text.lower()
     visible = "".join(c for c in text if unicodedata.category(c) != "Cf")
@@ -58,18 +53,18 @@ def clauses(transcript: str, listed: Container[str] = ()) -> list[list[str]]:
 
     A word loses its accents unless it is `listed` with them, in the user's lexicon.
     """
-    found: list[list[str]] = [[]]
+    parts: list[list[str]] = [[]]
     for token in _TOKEN.finditer(_tidy(transcript)):
         if token["stop"]:
-            found.append([])
+            parts.append([])
         elif token["whole"]:
-            found[-1].extend(_figures(token))
+            parts[-1].extend(_number_token_words(token))
         elif token["sign"]:
-            found[-1].append(_SIGNS[token["sign"]])
+            parts[-1].append(_SIGNS[token["sign"]])
         else:
             word = token["word"] if token["word"] in listed else without_accents(token["word"])
-            found[-1].append(_ABBREVIATIONS.get(word, word))
-    return [clause for clause in found if clause]
+            parts[-1].append(_ABBREVIATIONS.get(word, word))
+    return [clause for clause in parts if clause]
 
 
 def words(transcript: str, listed: Container[str] = ()) -> list[str]:
@@ -84,8 +79,8 @@ def as_spelled(transcript: str) -> list[str]:
 def _tidy(transcript: str) -> str:
     """In lower case, without transcribers' marks, and with ASCII for other signs and spaces."""
 
-    def plain(found: re.Match[str]) -> str:
-        character = found[0]
+    def plain(match: re.Match[str]) -> str:
+        character = match[0]
         if character in _KEPT or unicodedata.category(character)[0] in "LM":
             return character
         equivalent = unicodedata.normalize("NFKC", character).lower()
@@ -94,35 +89,35 @@ def _tidy(transcript: str) -> str:
     return re.sub(r"[^\x00-\x7f]", plain, lower(marks.remove(transcript)).replace("`", "'"))
 
 
-def _figures(token: re.Match[str]) -> Iterator[str]:
+def _number_token_words(token: re.Match[str]) -> Iterator[str]:
     digits, part, ending = token["whole"].replace(",", ""), token["part"], token["ending"]
     if len(digits) > 12 or (len(digits) > 1 and digits.startswith("0")):
-        said = [_SMALL[int(digit)] for digit in digits]
+        spoken = [_SMALL[int(digit)] for digit in digits]
     elif re.fullmatch(r"1[1-9]\d\d|20[1-9]\d", token["whole"]) and not (token["money"] or part):
         century, year = divmod(int(digits), 100)
-        said = _number(century) + ["oh"] * (0 < year < 10)
-        said += _number(year) if year else ["hundred"]
+        spoken = _integer_words(century) + (["oh"] if 0 < year < 10 else [])
+        spoken += _integer_words(year) if year else ["hundred"]
     else:
-        said = _number(int(digits))
+        spoken = _integer_words(int(digits))
     if ending and ending.strip("'") == "s":
-        said[-1] = re.sub("y$", "ie", said[-1]) + "s"
+        spoken[-1] = re.sub("y$", "ie", spoken[-1]) + "s"
     elif ending:
-        said[-1] = _ORDINALS.get(said[-1], re.sub("y$", "ie", said[-1]) + "th")
-    yield from said
+        spoken[-1] = _ORDINALS.get(spoken[-1], re.sub("y$", "ie", spoken[-1]) + "th")
+    yield from spoken
     if token["money"]:
-        yield _MONEY[token["money"]] + "s" * (digits != "1")
+        yield _MONEY[token["money"]] + ("" if digits == "1" else "s")
         if part and (cents := int(part[:2].ljust(2, "0"))):
-            yield from _number(cents)
+            yield from _integer_words(cents)
     elif part:
         yield from ["point", *(_SMALL[int(digit)] for digit in part)]
 
 
-def _number(value: int) -> list[str]:
+def _integer_words(value: int) -> list[str]:
     if value < 20:
         return [_SMALL[value]]
     if value < 100:
-        said, rest = [_TENS[value // 10 - 2]], value % 10
+        spoken, rest = [_TENS[value // 10 - 2]], value % 10
     else:
         scale = next(scale for scale in _SCALES if value >= scale)
-        said, rest = [*_number(value // scale), _SCALES[scale]], value % scale
-    return said + (_number(rest) if rest else [])
+        spoken, rest = [*_integer_words(value // scale), _SCALES[scale]], value % scale
+    return spoken + (_integer_words(rest) if rest else [])

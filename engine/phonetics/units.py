@@ -1,4 +1,4 @@
-"""Comparable pieces of speech: the same word, or the same phone in the same context."""
+"""Units that can be compared across recordings: a word, or a phone in a given context."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -14,7 +14,7 @@ Context: TypeAlias = Literal["word", "triphone", "phone"]
 
 class Unit(NamedTuple):
     name: str
-    """Equal for pieces that can be compared, in whatever alphabet they were labelled."""
+    """Equal for comparable units, whichever alphabet they were labelled in."""
     start: float
     end: float
     phone: str
@@ -28,23 +28,27 @@ def words(alignment: Alignment) -> list[Unit]:
 
 
 def phones(alignment: Alignment, context: Context, *, only_vowels: bool) -> list[Unit]:
-    """Named for the phone alone, with its neighbours (§10.1.2), or by its place in its word."""
-    tier, spoken = alignment.phones.intervals, alignment.words.intervals
-    symbols = [unstressed(unambiguous(one.label, alignment.alphabet)) for one in tier]
+    """Phone units, named by the phone, its triphone (§10.1.2) or its position in a word."""
+    tier, word_tier = alignment.phones.intervals, alignment.words.intervals
+    symbols = [unstressed(unambiguous(label, alignment.alphabet)) for _, _, label in tier]
     names = ["", *map(common_name, symbols), ""]
-    starts = [word.start for word in spoken]
-    places: Counter[int] = Counter()
+    starts = [word.start for word in word_tier]
+    position_in_word: Counter[int] = Counter()
     units = []
     for index, ((start, end, _), phone) in enumerate(zip(tier, symbols, strict=True)):
         if phone == UNKNOWN or (only_vowels and not is_vowel(phone)):
             continue
-        owner = bisect_right(starts, (start + end) / 2) - 1
-        word = spoken[owner].label if owner >= 0 and start < spoken[owner].end else ""
-        places[owner] += 1
+        word_index = bisect_right(starts, (start + end) / 2) - 1
+        word = (
+            word_tier[word_index].label
+            if word_index >= 0 and start < word_tier[word_index].end
+            else ""
+        )
+        position_in_word[word_index] += 1
         if context == "triphone":
             name = "{}-{}+{}".format(*names[index : index + 3])
         elif context == "word":
-            name = word and f"{word} {places[owner]}"
+            name = word and f"{word} {position_in_word[word_index]}"
         else:
             name = names[index + 1]
         if name:
@@ -53,7 +57,7 @@ def phones(alignment: Alignment, context: Context, *, only_vowels: bool) -> list
 
 
 def commonest(names: Iterable[Iterable[str]], most: int, least: int = 2) -> tuple[str, ...]:
-    """The names that the most recordings have, of those that at least `least` have."""
-    counts = Counter(name for own in names for name in set(own))
+    """The `most` names found in the most recordings, each of them in at least `least`."""
+    counts = Counter(name for recording in names for name in set(recording))
     ranked = sorted(counts, key=lambda name: (-counts[name], name))
     return tuple(name for name in ranked[:most] if counts[name] >= least)

@@ -29,7 +29,7 @@ def preview_judgements(
     file = export.shape.file
     offered = (heading for question in export.questions for heading in question.candidates)
     preview = preview_of(
-        TableView(with_merged_columns(file.file, offered), file.kind, file.mapping)
+        TableView(with_merged_columns(file.file, offered), file.schema, file.mapping)
     )
     return replace(
         preview,

@@ -1,1 +1,1 @@
-"""The forms that a corpus comes in, each read as the manifest that it stands for."""
+"""The forms that a corpus comes in, each converted to an equivalent manifest."""

@@ -1,4 +1,4 @@
-"""From Common Voice's lists of accents, which mix its presets with free text, to one label."""
+"""Reduces Common Voice's lists of accents, which mix presets with free text, to one label."""
 
 import re
 from collections import defaultdict
@@ -29,14 +29,14 @@ _ENGLISH_PRESETS = {
     )
 }
 _ACCENT = re.compile(r"(?:\([^()]*\)|[^,|])+")
-"""Commas or, in later releases, bars part the accents, except inside brackets."""
+"""Accents are separated by commas or, in later releases, bars, except inside brackets."""
 
 
 def accent_labels(speakers: Mapping[str, Set[str]]) -> dict[str, str | None]:
-    """From each list of accents, given with its speakers, to its label.
+    """The label for each list of accents. `speakers` has the speakers who gave each list.
 
-    That is the list's preset accent or, with none of those, the accent that enough speakers give
-    alone. A list with two is ambiguous, and has None. A label with too few speakers is blank.
+    The label is the list's preset accent or else an accent that enough speakers give on its own.
+    It is None if there are two such accents, and blank if it has too few speakers.
     """
     listed = {text: accents_in(text) for text in sorted(speakers, reverse=True)}
     alone = _speakers_of({t: min(a) for t, a in listed.items() if len(a) == 1}, speakers)
@@ -45,9 +45,9 @@ def accent_labels(speakers: Mapping[str, Set[str]]) -> dict[str, str | None]:
     keys: dict[str, str] = {}
     for text, accents in listed.items():
         spellings |= accents | {name_key(text): text}
-        found = accents.keys() & _ENGLISH_PRESETS.keys() or accents.keys() & common
-        if len(found) <= 1:
-            keys[text] = min(found, default=name_key(text))
+        candidates = accents.keys() & _ENGLISH_PRESETS.keys() or accents.keys() & common
+        if len(candidates) <= 1:
+            keys[text] = min(candidates, default=name_key(text))
     spellings |= _ENGLISH_PRESETS
     labelled = _speakers_of(keys, speakers)
     labels: dict[str, str | None] = dict.fromkeys(speakers)
@@ -57,7 +57,7 @@ def accent_labels(speakers: Mapping[str, Set[str]]) -> dict[str, str | None]:
 
 
 def accents_in(text: str) -> dict[str, str]:
-    """By their `name_key`."""
+    """The accents in a list, by their `name_key`."""
     return {name_key(accent): accent.strip() for accent in _ACCENT.findall(text) if accent.strip()}
 
 

@@ -1,4 +1,4 @@
-"""Which of the usual headings can hold our columns in one table, to judge by its cells."""
+"""Uses a table's cells to rule out headings that only seem to hold a manifest's columns."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -17,18 +17,18 @@ _CHANNEL = re.compile(r"\d\d?([.,]0)?|[ablr]|left|right", re.IGNORECASE)
 _CODE = re.compile(r"[!-~]*[\d_][!-~]*")
 
 
-def has_our_headings(keys: Collection[str]) -> bool:
+def has_required_headings(keys: Collection[str]) -> bool:
     return set(REQUIRED).issubset(keys)
 
 
-def narrowed(file: TableView) -> TableSchema:
-    """The file's kind, less each heading whose cells show that it holds something else.
+def narrowed_schema(view: TableView) -> TableSchema:
+    """The view's schema, without the headings whose cells show that they hold something else.
 
     A `sentence` that is a number is no transcript, and a `language` that never varies is no label.
     """
-    keys = file.layout.headings.index
-    columns = _with_offsets({column.name: column for column in file.kind.columns}, keys)
-    if has_our_headings(keys):  # Its other columns are its own, unless they bear on the speech.
+    keys = view.layout.headings.index
+    columns = _with_offsets({column.name: column for column in view.schema.columns}, keys)
+    if has_required_headings(keys):  # Other headings are then metadata, unless about the speech.
         columns["sex"] = replace(columns["sex"], usual=("gender",))
         columns["age"] = replace(columns["age"], usual=())
     else:
@@ -38,11 +38,11 @@ def narrowed(file: TableView) -> TableSchema:
     tests = {
         key: test
         for name, column in columns.items()
-        if name not in keys and name not in _settled(file)
+        if name not in keys and name not in _decided_columns(view)
         for key in _candidates(column, keys)
-        if (test := _test(column, key, keys))
+        if (test := _cell_test(column, key, keys))
     }
-    unlikely = _never_pass(file, tests)
+    unlikely = _failing_keys(view, tests)
     if unlikely.issuperset(labels := matching_keys(columns["label"].usual, keys)):
         unlikely.difference_update(labels)
     return TableSchema(
@@ -54,14 +54,14 @@ def narrowed(file: TableView) -> TableSchema:
             )
             for column in columns.values()
         ],
-        file.kind.presets,
+        view.schema.presets,
     )
 
 
-def guess_notes(file: TableView, filled: Collection[str]) -> list[str]:
-    """What was guessed, and which of the `filled` columns were passed over despite their names."""
-    layout, shown = file.layout, file.layout.headings.shown
-    settled = _settled(file)
+def inference_notes(view: TableView, filled: Collection[str]) -> list[str]:
+    """Notes on inferred columns, and on `filled` columns that were unused despite their names."""
+    layout, shown = view.layout, view.layout.headings.shown
+    settled = _decided_columns(view)
     guesses = [
         f"{name} from {shown[key]!r}"
         for name, key in layout.columns.items()
@@ -70,22 +70,22 @@ def guess_notes(file: TableView, filled: Collection[str]) -> list[str]:
     notes = []
     if guesses:
         notes.append(
-            f"{file.file.name}: read {', '.join(guesses)}; change any with --column NAME=HEADING"
+            f"{view.file.name}: read {', '.join(guesses)}; change any with --column NAME=HEADING"
         )
     for column in MANIFEST.columns:
         if column.name in RELATED and column.name not in {*settled, *layout.columns}:
             notes += [
-                f"{file.file.name}: {shown[key]!r} is only kept as metadata; if it is the "
+                f"{view.file.name}: {shown[key]!r} is only kept as metadata; if it is the "
                 f"{column.name}, give {option('column', column.name, shown[key])}"
                 for key in matching_keys([*column.usual, *RELATED[column.name]], filled)[:1]
             ]
     return notes
 
 
-def _settled(file: TableView) -> set[str]:
-    """Our columns that the user or a preset has decided."""
-    preset = file.layout.preset
-    return {*file.mapping.columns, *(preset.columns if preset else ())}
+def _decided_columns(view: TableView) -> set[str]:
+    """The columns that the user or a preset has chosen."""
+    preset = view.layout.preset
+    return {*view.mapping.columns, *(preset.columns if preset else ())}
 
 
 def _with_offsets(columns: dict[str, Column], keys: Collection[str]) -> dict[str, Column]:
@@ -106,8 +106,8 @@ def _candidates(column: Column, keys: Collection[str]) -> list[str]:
     return matching_keys([*column.usual, *column.doubtful], keys)
 
 
-def _test(column: Column, key: str, keys: Collection[str]) -> Callable[[str], object] | None:
-    """What some cell under `key` must pass for it to hold `column`."""
+def _cell_test(column: Column, key: str, keys: Collection[str]) -> Callable[[str], object] | None:
+    """A test that at least one cell under `key` must pass, for that heading to hold `column`."""
     match column.name:
         case "label" if len(_candidates(column, keys)) > 1:
             seen: set[str] = set()
@@ -117,7 +117,7 @@ def _test(column: Column, key: str, keys: Collection[str]) -> Callable[[str], ob
                 return len(seen) > 1
 
             return varies
-        case "transcript" if has_our_headings(keys) or key not in column.usual:
+        case "transcript" if has_required_headings(keys) or key not in column.usual:
             return lambda cell: " " in cell or not cell.isascii() or names_a_transcript(cell)
         case "transcript":
             return lambda cell: not _CODE.fullmatch(cell) or names_a_transcript(cell)
@@ -130,12 +130,12 @@ def _test(column: Column, key: str, keys: Collection[str]) -> Callable[[str], ob
     return None
 
 
-def _never_pass(file: TableView, tests: Mapping[str, Callable[[str], object]]) -> set[str]:
-    """Rows are read only until every key has passed its test."""
-    pending, index = set(tests), file.layout.headings.index
-    for _, cells in file.lines():
+def _failing_keys(view: TableView, tests: Mapping[str, Callable[[str], object]]) -> set[str]:
+    """The keys for which no cell passes its test. Reading stops once all have passed."""
+    pending, index = set(tests), view.layout.headings.index
+    for _, cells in view.lines():
         if not pending:
             break
-        if file.accepts(cells):
+        if view.accepts(cells):
             pending -= {k for k in pending if is_given(c := cells[index[k]]) and tests[k](c)}
     return pending

@@ -1,4 +1,4 @@
-"""Common Voice's tables, of read or of spontaneous speech, each beside its folder of audio."""
+"""Reads Common Voice's tables of read or spontaneous speech, each beside its audio folder."""
 
 import os
 from collections import Counter, defaultdict
@@ -11,11 +11,11 @@ from engine.corpus.sources.accents import accent_labels, accents_in
 from engine.corpus.sources.headings import MANIFEST
 from engine.corpus.sources.source import (
     MIN_SPEAKERS,
-    TABLE,
+    TABLE_COLUMN,
     CorpusSource,
     SourceMessages,
-    beside_its_table,
-    stacked,
+    stack_tables,
+    with_table_folder,
 )
 from engine.formats.tables.mapping import ColumnMapping
 from engine.formats.tables.schema import Preset, TableSchema, matching_keys
@@ -41,27 +41,23 @@ def is_main_table(name: str) -> bool:
 
 def read_common_voice(tables: Mapping[Path, TableStream], mapping: ColumnMapping) -> CorpusSource:
     top = Path(os.path.commonpath([path.parent for path in tables]))
-    file = next(iter(tables.values()))
-    if len(tables) > 1:
-        file = stacked(
-            file.name,
-            [
-                (table, {"locale": path.parent.name, TABLE: path.relative_to(top).as_posix()})
-                for path, table in tables.items()
-            ],
-        )
+    parts = [
+        (table, {"locale": path.parent.name, TABLE_COLUMN: path.relative_to(top).as_posix()})
+        for path, table in tables.items()
+    ]
+    file = parts[0][0] if len(parts) == 1 else stack_tables(parts[0][0].name, parts)
     label = [] if "label" in mapping.columns else _label_heading(file, mapping)
     return CorpusSource(
         file,
         top,
-        _kind(label),
+        _schema(label),
         named_by="path" if len(tables) > 1 else None,
         rows=partial(_rows, language=top.name),
-        hidden=frozenset({TABLE}),
+        hidden=frozenset({TABLE_COLUMN}),
     )
 
 
-def _kind(label: list[str]) -> TableSchema:
+def _schema(label: list[str]) -> TableSchema:
     columns = {
         "path": list(_AUDIO_FOLDERS),
         "speaker": ["client_id"],
@@ -75,14 +71,14 @@ def _kind(label: list[str]) -> TableSchema:
 
 
 def _label_heading(table: TableStream, mapping: ColumnMapping) -> list[str]:
-    """A label column of the user's, the language if there are several, or else the accent."""
+    """The label's heading: `label` if present, the language if it varies, or else the accent."""
     keys = [column_key(heading) for heading in table.headings]
     if "label" in keys:
         return ["label"]
     language, accent = matching_keys(_LANGUAGES, keys)[:1], matching_keys(_ACCENTS, keys)[:1]
-    file = TableView(table, _kind([]), mapping)
+    view = TableView(table, _schema([]), mapping)
     languages, has_accents = set[str](), False
-    for row in file.rows():
+    for row in view.rows():
         languages.update(row.cells[key] for key in language)
         has_accents = has_accents or any(row.cells[key] for key in accent)
         if len(languages - {""}) > 1:
@@ -90,11 +86,11 @@ def _label_heading(table: TableStream, mapping: ColumnMapping) -> list[str]:
     return accent if has_accents else language or accent
 
 
-def _rows(file: TableView, findings: SourceMessages, *, language: str) -> Iterator[Row]:
-    columns = file.layout.columns
+def _rows(view: TableView, messages: SourceMessages, *, language: str) -> Iterator[Row]:
+    columns = view.layout.columns
     folder = _AUDIO_FOLDERS.get(columns["path"], "clips")
-    rows = _with_accents(file, findings) if columns["label"] in _ACCENTS else file.rows()
-    has_splits = "split" in columns and _has_splits(file, findings)
+    rows = _with_accents(view, messages) if columns["label"] in _ACCENTS else view.rows()
+    has_splits = "split" in columns and _has_splits(view, messages)
     for row in rows:
         if (name := row.cells["path"]) and "/" not in name and "\\" not in name:
             row.cells["path"] = f"{folder}/{name}"
@@ -102,29 +98,29 @@ def _rows(file: TableView, findings: SourceMessages, *, language: str) -> Iterat
             row.cells["label"] = row.cells["label"] or language
         if not has_splits:
             row.cells.pop("split", None)
-        yield beside_its_table(row)
+        yield with_table_folder(row)
 
 
-def _has_splits(file: TableView, findings: SourceMessages) -> bool:
-    unassigned = Counter(row.cells["split"].lower() in _NO_SPLIT for row in file.rows())
+def _has_splits(view: TableView, messages: SourceMessages) -> bool:
+    unassigned = Counter(row.cells["split"].lower() in _NO_SPLIT for row in view.rows())
     if unassigned[True] and unassigned[False]:
-        findings.notes.append(
+        messages.notes.append(
             f"{unassigned[True]:,} of {unassigned.total():,} clips are in no split, so the splits "
             "are not used; to use them, choose train, dev and test with --rows split=VALUE"
         )
     return not unassigned[True]
 
 
-def _with_accents(file: TableView, findings: SourceMessages) -> Iterator[Row]:
-    """Contributors may give no accent, several, or one in words that nobody else uses."""
+def _with_accents(view: TableView, messages: SourceMessages) -> Iterator[Row]:
+    """The rows whose accents give a label. Contributors may give none, several or free text."""
     speakers, clips = defaultdict(set), Counter[str]()
-    for row in file.rows():
+    for row in view.rows():
         speakers[row.cells["label"]].add(row.cells["speaker"])
         clips[row.cells["label"]] += 1
     labels = accent_labels(speakers)
     if labels and not any(labels.values()):
         raise TableError(
-            f"{file.file.name}: no accent has {MIN_SPEAKERS} or more speakers; choose the labels "
+            f"{view.file.name}: no accent has {MIN_SPEAKERS} or more speakers; choose the labels "
             "with --column label=HEADING, or give a folder that holds several languages"
         )
     reasons = {
@@ -133,11 +129,11 @@ def _with_accents(file: TableView, findings: SourceMessages) -> Iterator[Row]:
     }
     for label, reason in reasons.items():
         if count := sum(clips[text] for text in labels if labels[text] == label):
-            findings.notes.append(
+            messages.notes.append(
                 f"the labels are the accents; {count:,} of {clips.total():,} clips are left out, "
                 f"since they {reason}"
             )
-    for row in file.rows():
+    for row in view.rows():
         if label := labels[row.cells["label"]]:
             row.cells["label"] = label
             yield row

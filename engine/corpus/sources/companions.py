@@ -1,14 +1,16 @@
-"""The transcripts and annotations that share their names with audio files."""
+"""Finds companions: the transcripts and annotations that share a name with an audio file."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TypeAlias
 
+from engine.core.grouping import group_pairs
 from engine.core.names import name_key
-from engine.corpus.paths import ANNOTATIONS, OF_TURNS, TRANSCRIPTS
+from engine.corpus.paths import ANNOTATIONS, TRANSCRIPTS
 from engine.corpus.sources.source import read_corpus_text
 from engine.formats.tables.delimited import first_bytes
 from engine.formats.tables.layout import option
@@ -34,7 +36,7 @@ class Companion:
 
     @property
     def heading(self) -> str:
-        """What the user calls it, to choose it over another: `eaf` or `annotation.textgrid`."""
+        """Its name in --column, to choose it over another: `eaf` or `annotation.textgrid`."""
         return f"{self.folder}{self.file.suffix.lower()}".lstrip(".")
 
     @property
@@ -47,56 +49,56 @@ class Companion:
         return bool(self.folder), not self.is_in_a_usual_place, order, self.folder
 
 
+Companions: TypeAlias = Mapping[Path, Sequence[Companion]]
+"""The companions of each audio file, best first."""
+
+
 def read_transcript(path: Path) -> DecodedText:
     text, notes = read_corpus_text(path)
     return DecodedText(_TIMIT_SPAN.sub("", " ".join(text.split())), notes)
 
 
-def find_companions(
-    speakers: Mapping[Path, Path | None], files: Sequence[Path]
-) -> dict[Path, list[Companion]]:
+def find_companions(speakers: Mapping[Path, Path | None], files: Sequence[Path]) -> Companions:
     """The companions among `files` of each audio file in `speakers`, best first.
 
     `speakers` gives each audio file its speaker's folder. A companion lies beside its audio, or in
-    a folder with no audio that stands in for one of the audio's: `txt/p225` for `wav48/p225`.
+    a parallel folder that holds no audio: `txt/p225` for `wav48/p225`.
     """
-    audio_in = _by_folder(speakers)
+    audio_in = group_pairs((audio.parent, audio) for audio in speakers)
     speaker_folders = {folder for folder in speakers.values() if folder}
     above_speakers = {folder.parent for folder in speaker_folders}
-    mirrored = defaultdict(list)
-    for folder in audio_in:
-        for view in _views(folder):
-            mirrored[view].append(folder)
+    mirrored = group_pairs((path, folder) for folder in audio_in for path in _mirror_paths(folder))
 
     @cache
     def audio_by_stem(above: Path, below: tuple[str, ...]) -> dict[str, list[Path]]:
-        by_stem = defaultdict(list)
-        for folder in mirrored.get((above, below), ()):
-            for audio in audio_in[folder]:
-                for stem in _stems(audio):
-                    by_stem[stem].append(audio)
-        return by_stem
+        audio = (file for folder in mirrored.get((above, below), ()) for file in audio_in[folder])
+        return group_pairs((stem, file) for file in audio for stem in _stems(file))
 
-    found = defaultdict(list)
+    companions = defaultdict(list)
     texts = (file for file in files if file.suffix.lower() in (*TRANSCRIPTS, *ANNOTATIONS))
-    for folder, held in _by_folder(texts).items():
-        nearest = next(above for above in _up(folder) if (above, ()) in mirrored)
+    for folder, held in group_pairs((file.parent, file) for file in texts).items():
+        nearest = next(above for above in (folder, *folder.parents) if (above, ()) in mirrored)
         side, *below = folder.parts[len(nearest.parts) :] or ("",)
         is_plain = _USUAL_FOLDERS.fullmatch(side) or nearest.joinpath(*below[:1]) in speaker_folders
         if side and nearest in above_speakers and not is_plain:
             continue  # It could be a speaker whose audio is not there.
         by_stem = audio_by_stem(nearest, tuple(map(name_key, below)))
         for file in held:
-            for audio in _owners(by_stem.get(name_key(file.stem), []), file, side):
-                found[audio].append(Companion(file, _column(file), side))
-    return {audio: sorted(own, key=lambda c: c.rank) for audio, own in found.items()}
+            for audio in _matching_audio(by_stem.get(name_key(file.stem), []), file, side):
+                companions[audio].append(Companion(file, _column(file), side))
+    return {
+        audio: sorted(candidates, key=lambda c: c.rank) for audio, candidates in companions.items()
+    }
 
 
 def choice_notes(companions: Collection[Sequence[Companion]], column: str) -> list[str]:
-    """Says which files fill `column`, if others could have, or if their folder's name is new."""
-    ranked = [[each for each in own if each.column == column] for own in companions]
+    """A note on which files fill `column`, if there were alternatives or the folder is unusual."""
+    ranked = [
+        [companion for companion in candidates if companion.column == column]
+        for candidates in companions
+    ]
     for first, *others in filter(None, ranked):
-        # A .PHN file brings its .WRD with it.
+        # A .WRD file is read with its .PHN file, so it is no alternative.
         if rivals := [other for other in others if other.file.suffix.lower() != ".wrd"]:
             return [
                 f"the {column}s are the {first.heading} files where there are also "
@@ -111,31 +113,12 @@ def choice_notes(companions: Collection[Sequence[Companion]], column: str) -> li
     return []
 
 
-def stray_annotations(
-    companions: Mapping[Path, Sequence[Companion]], files: Sequence[Path]
-) -> list[Path]:
-    """The files that say who speaks when and belong to no audio."""
-    owned = {each.file for own in companions.values() for each in own}
-    return [file for file in files if file.suffix.lower() in OF_TURNS and file not in owned]
+def _mirror_paths(folder: Path) -> Iterator[tuple[Path, tuple[str, ...]]]:
+    """Each ancestor of `folder`, with the paths below it that a parallel folder may have.
 
-
-def _by_folder(files: Iterable[Path]) -> dict[Path, list[Path]]:
-    by_folder = defaultdict(list)
-    for file in files:
-        by_folder[file.parent].append(file)
-    return by_folder
-
-
-def _up(folder: Path) -> tuple[Path, ...]:
-    return folder, *folder.parents
-
-
-def _views(folder: Path) -> Iterator[tuple[Path, tuple[str, ...]]]:
-    """Each folder from `folder` up, with the ways that a folder in it may repeat the path down.
-
-    That is in whole, less its first folder, or not at all.
+    A parallel folder repeats the whole path, the path without its first folder, or none of it.
     """
-    for above in _up(folder):
+    for above in (folder, *folder.parents):
         below = tuple(map(name_key, folder.parts[len(above.parts) :]))
         yield from ((above, rest) for rest in {below, below[1:], ()})
 
@@ -144,8 +127,8 @@ def _stems(audio: Path) -> set[str]:
     return {name_key(audio.stem), name_key(MICROPHONE.sub("", audio.stem))}
 
 
-def _owners(alike: Collection[Path], file: Path, side: str) -> Collection[Path]:
-    """A name that audio has in several folders belongs to none, unless the file is beside one."""
+def _matching_audio(alike: Collection[Path], file: Path, side: str) -> Collection[Path]:
+    """The audio that a companion belongs to: that beside it, or that in the only such folder."""
     if not side and (beside := [audio for audio in alike if audio.parent == file.parent]):
         return beside
     return alike if len({audio.parent for audio in alike}) == 1 else ()

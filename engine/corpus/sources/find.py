@@ -1,4 +1,4 @@
-"""Tells which form a corpus is in."""
+"""Detects which form a corpus is in, and opens it."""
 
 import os
 import re
@@ -15,14 +15,15 @@ from engine.corpus.sources import common_voice, lhotse
 from engine.corpus.sources.headings import LABEL, MANIFEST, PATH, SPEAKER
 from engine.corpus.sources.kaldi import read_kaldi
 from engine.corpus.sources.side_tables import is_named_for_speakers, may_list_speakers
-from engine.corpus.sources.source import TABLE, CorpusSource, beside_its_table, stacked
+from engine.corpus.sources.source import TABLE_COLUMN, CorpusSource, stack_tables, with_table_folder
 from engine.corpus.sources.tree import NoTreeError, read_tree
 from engine.formats.tables.mapping import ColumnMapping
 from engine.formats.tables.schema import Column, matching_keys
 from engine.formats.tables.table import MemoryTable, TableError, TableInput, TableStream
-from engine.formats.tables.view import TableView
+from engine.formats.tables.view import TableView, open_with_schema
+from engine.formats.tables.workbooks import WORKBOOK_SUFFIXES
 
-_SPREADSHEETS = (".csv", ".tsv", ".xlsx")
+_SPREADSHEETS = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 _TABLES = (*_SPREADSHEETS, ".jsonl", ".json", ".jsonl.gz", ".json.gz", ".csv.gz", ".tsv.gz")
 _MOST_TRIED = 50
 
@@ -37,13 +38,11 @@ def find_source(
     mapping = options.mapping
 
     def opened(paths: Sequence[Path]) -> dict[Path, TableStream]:
-        return {p: TableView(p, MANIFEST, mapping, filtered=any_size).file for p in paths}
+        return {p: open_with_schema(p, MANIFEST, mapping, filtered=any_size) for p in paths}
 
     if isinstance(path, MemoryTable):
-        folder = path.folder.absolute()
-        return _from_tables(
-            {folder / "table": TableView(path, MANIFEST, mapping).file}, folder, mapping
-        )
+        folder, table = path.folder.absolute(), TableView(path, MANIFEST, mapping).file
+        return _from_tables({folder / "table": table}, folder, mapping)
     if not os.path.isdir(path):  # noqa: PTH112 (never raises)
         described = _tree_of_speakers(path, mapping, follow_links=not confined)
         return described or _from_tables(opened([path]), path.parent, mapping)
@@ -55,33 +54,35 @@ def find_source(
     if main := shallowest([file for file in tables if common_voice.is_main_table(file.name)]):
         return common_voice.read_common_voice(opened(main), mapping)
     tried = [*shallowest(sheets), *sorted(tables, key=lambda file: len(file.parts))[:_MOST_TRIED]]
-    keys = {table: _keys(table, mapping) for table in dict.fromkeys(tried)}
-    if listing := [table for table in shallowest(sheets) if "path" in keys[table]]:
-        return _from_tables(opened(listing), path, mapping)
+    keys = {table: _heading_keys(table, mapping) for table in dict.fromkeys(tried)}
+    if with_paths := [table for table in shallowest(sheets) if "path" in keys[table]]:
+        return _from_tables(opened(with_paths), path, mapping)
     if scripts := shallowest([file for file in files if file.name == "wav.scp"]):
         directories = [file.parent for file in scripts]
         if len(directories) > 1:
-            raise _several(directories, path, "Kaldi data directories")
+            raise _ambiguity_error(directories, path, "Kaldi data directories")
         return read_kaldi(directories[0], set(files), boundary=path if confined else None)
     for kind in ("supervisions", "cuts"):
-        own = [
+        manifests = [
             t for t in keys if lhotse.is_main_manifest(t.name, kind) and lhotse.is_lhotse(keys[t])
         ]
-        if own:
-            return _from_tables(opened(shallowest(own)), path, mapping)
+        if manifests:
+            return _from_tables(opened(shallowest(manifests)), path, mapping)
 
-    def having(*columns: Column) -> list[Path]:
-        return shallowest([t for t in keys if all(_has(c, keys[t], mapping) for c in columns)])
+    def with_columns(*columns: Column) -> list[Path]:
+        return shallowest(
+            [t for t in keys if all(_has_column(c, keys[t], mapping) for c in columns)]
+        )
 
-    if complete := having(PATH, SPEAKER, LABEL):
+    if complete := with_columns(PATH, SPEAKER, LABEL):
         return _from_tables(opened(complete), path, mapping)
     beside = [table for table in keys if table in shallowest(sheets) or keys[table]]
     texts = sorted(filter(may_list_speakers, files), key=lambda file: len(file.parts))
     try:
         return read_tree(path, files, [*beside, *texts[:_MOST_TRIED]], mapping)
     except NoTreeError as error:
-        if listing := having(PATH):
-            return _from_tables(opened(listing), path, mapping)
+        if with_paths := with_columns(PATH):
+            return _from_tables(opened(with_paths), path, mapping)
         if not sheets:
             raise
         # Its headings may be unknown, or it may be a table of speakers that fits no folders.
@@ -92,10 +93,10 @@ def find_source(
 def _tree_of_speakers(
     table: Path, mapping: ColumnMapping, *, follow_links: bool
 ) -> CorpusSource | None:
-    """For a table such as `speaker-info.txt`, which lists no files, the folders that it names."""
+    """For a table of speakers, such as `speaker-info.txt`, the tree of folders beside it."""
     if not is_named_for_speakers(table) or not table.is_file():
         return None
-    if not _has(PATH, _keys(table, mapping), mapping):
+    if not _has_column(PATH, _heading_keys(table, mapping), mapping):
         with suppress(TableError):
             files = files_in(table.parent, follow_links=follow_links)
             if (tree := read_tree(table.parent, files, [table], mapping)).has_table:
@@ -103,16 +104,18 @@ def _tree_of_speakers(
     return None
 
 
-def _keys(table: Path, mapping: ColumnMapping) -> set[str]:
-    """The keys of a file's headings, if it is a table that has some bearing on a corpus."""
+def _heading_keys(table: Path, mapping: ColumnMapping) -> set[str]:
+    """The keys of a file's headings. Empty unless it is a table with a corpus's columns."""
     with suppress(TableError):
         keys = set(TableView(table, MANIFEST, mapping).layout.headings.index)
-        if lhotse.is_lhotse(keys) or any(_has(c, keys, mapping) for c in (PATH, SPEAKER, LABEL)):
+        if lhotse.is_lhotse(keys) or any(
+            _has_column(c, keys, mapping) for c in (PATH, SPEAKER, LABEL)
+        ):
             return keys
     return set()
 
 
-def _has(column: Column, keys: set[str], mapping: ColumnMapping) -> bool:
+def _has_column(column: Column, keys: set[str], mapping: ColumnMapping) -> bool:
     if chosen := mapping.columns.get(column.name):
         return column_key(chosen) in keys
     return bool(matching_keys([column.name, *column.usual], keys))
@@ -121,41 +124,41 @@ def _has(column: Column, keys: set[str], mapping: ColumnMapping) -> bool:
 def _from_tables(
     tables: Mapping[Path, TableStream], root: Path, mapping: ColumnMapping
 ) -> CorpusSource:
-    """One table, or one for each split."""
+    """A source from one table, or from one table for each split."""
     (path, file), *others = tables.items()
     keys = [column_key(heading) for heading in file.headings]
     splits = {table: _split_of(table.relative_to(root)) for table in tables}
     if others and (None in splits.values() or len(set(splits.values())) < len(tables)):
-        raise _several(list(tables), root, "manifests")
+        raise _ambiguity_error(list(tables), root, "manifests")
     if not others and common_voice.is_common_voice(keys):
         return common_voice.read_common_voice(tables, mapping)
     named_by = None
-    if lhotse.is_lhotse(keys) and not _has(PATH, set(keys), mapping):
+    if lhotse.is_lhotse(keys) and not _has_column(PATH, set(keys), mapping):
         tables = {table: lhotse.read_lhotse(table, file) for table, file in tables.items()}
         named_by = "supervision"
     if not others:
         return CorpusSource(tables[path], path.parent, named_by=named_by)
     top = Path(os.path.commonpath([table.parent for table in tables]))
     parts = [
-        (file, {"split": splits[table] or "", TABLE: table.relative_to(top).as_posix()})
+        (file, {"split": splits[table] or "", TABLE_COLUMN: table.relative_to(top).as_posix()})
         for table, file in tables.items()
     ]
     return CorpusSource(
-        stacked(" and ".join(cells[TABLE] for _, cells in parts), parts),
+        stack_tables(" and ".join(cells[TABLE_COLUMN] for _, cells in parts), parts),
         top,
         named_by=named_by or "path",
-        rows=lambda file, _: map(beside_its_table, file.rows()),
-        hidden=frozenset({TABLE}),
+        rows=lambda file, _: map(with_table_folder, file.rows()),
+        hidden=frozenset({TABLE_COLUMN}),
     )
 
 
 def _split_of(table: Path) -> str | None:
-    """From a name such as `train/metadata.csv` or `manifest_dev.json`."""
+    """The split in a name such as `train/metadata.csv` or `manifest_dev.json`."""
     words = filter(cells.names_a_split, re.findall(r"[a-z]+", str(table).lower()))
     splits = [cells.split(word) for word in words]
     return splits[-1] if splits else None
 
 
-def _several(found: Sequence[Path], root: Path, kind: str) -> TableError:
-    names = ", ".join(repr(path.relative_to(root).as_posix()) for path in found[:5])
-    return TableError(f"the folder holds {len(found)} {kind} ({names}); give just one of them")
+def _ambiguity_error(paths: Sequence[Path], root: Path, kind: str) -> TableError:
+    names = ", ".join(repr(path.relative_to(root).as_posix()) for path in paths[:5])
+    return TableError(f"the folder holds {len(paths)} {kind} ({names}); give just one of them")

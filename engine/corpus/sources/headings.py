@@ -8,7 +8,7 @@ _UNITS = ("", "_s", "_sec", "_secs", "_seconds", "_(s)", "ms", "_ms", "_msec", "
 
 
 def _spelled(*names: str) -> tuple[str, ...]:
-    """`speaker_id` is also `speakerId`, `speaker-id` and, from R, `speaker.id`."""
+    """Each name with other separators: `speaker_id`, `speakerid`, `speaker-id`, `speaker.id`."""
     return tuple(
         dict.fromkeys(name.replace("_", mark) for name in names for mark in ("_", "", "-", "."))
     )
@@ -103,23 +103,16 @@ MANIFEST = TableSchema(
 )
 RELATED = {
     "transcript": (
-        "*transcri*",
-        "*_text",
-        "text_*",
-        "orthograph*",
-        "utterance",
-        "words",
-        "wrd",
-        "prompt",
+        "*transcri*", "*_text", "text_*", "orthograph*", "utterance", "words", "wrd", "prompt"
     ),
     "alignment": ("*textgrid*",),
     "start": ("start_*", "*_start", "begin_*", "xmin", "from", "t0"),
     "end": ("end_*", "*_end", "xmax", "to", "t1"),
     "channel": ("channel_*", "side"),
-}
-"""Headings that only may bear on the audio or the text. They are never used unasked.
+}  # fmt: skip
+"""Headings that might describe the audio or the text, and are never used without asking.
 
-The user is asked about them or, in a table that has our own required headings, given a note.
+The user is asked about them or, in a table that has the required headings, given a note.
 """
 REQUIRED = tuple(column.name for column in MANIFEST.columns if column.required)
 OPTIONAL = tuple(column.name for column in MANIFEST.columns if not column.required)

@@ -1,4 +1,4 @@
-"""A Kaldi data directory. A command in wav.scp is read as text, and never run."""
+"""Reads a Kaldi data directory. Commands in wav.scp are parsed as text, and never run."""
 
 import re
 from dataclasses import replace
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from engine.corpus.sources.headings import MANIFEST
 from engine.corpus.sources.relocation import base_of
-from engine.corpus.sources.source import CorpusSource, read_corpus_text, table_of
+from engine.corpus.sources.source import CorpusSource, read_corpus_text, table_from_records
 from engine.formats.tables.reader import MAX_ROWS
 from engine.formats.tables.schema import TableSchema
 from engine.formats.tables.table import TableError
@@ -66,11 +66,13 @@ def read_kaldi(folder: Path, files: set[Path], *, boundary: Path | None) -> Corp
             "the Kaldi directory has no labels; add utt2label, with an utterance and its label on "
             "each line, or spk2label, with a speaker and their label"
         )
-    if lost := [name for name in speakers if name not in (segments or audio)]:
+    if missing := [name for name in speakers if name not in (segments or audio)]:
         where = "segments" if segments else "wav.scp"
-        problems.append(f"{where} lacks {len(lost):,} of utt2spk's utterances, such as {lost[0]!r}")
+        problems.append(
+            f"{where} lacks {len(missing):,} of utt2spk's utterances, such as {missing[0]!r}"
+        )
     return CorpusSource(
-        table_of("wav.scp", lambda: rows, notes),
+        table_from_records("wav.scp", lambda: rows, notes),
         base_of([row["path"] for row in rows], folder, boundary) or folder,
         TableSchema([replace(column, required=False) for column in MANIFEST.columns]),
         named_by="utterance",
@@ -96,19 +98,19 @@ def _pairs(text: str, name: str) -> dict[str, str]:
 def _label_file(folder: Path, files: set[Path]) -> str | None:
     for kinds in (("label",), _LABEL_KINDS):
         names = [f"{key}2{kind}" for key in ("utt", "spk") for kind in kinds]
-        found = [name for name in names if folder / name in files]
-        if len({name[4:] for name in found}) > 1:
+        present = [name for name in names if folder / name in files]
+        if len({name[4:] for name in present}) > 1:
             raise TableError(
-                f"{' and '.join(found)} could each give the labels; copy the one that you mean to "
+                f"{' and '.join(present)} could each give the labels; copy the one you mean to "
                 "utt2label or spk2label"
             )
-        if found:
-            return found[0]
+        if present:
+            return present[0]
     return None
 
 
 def _segment(line: str) -> tuple[str, dict[str, str]]:
-    """Kaldi ends a segment at -1 to mean the file's end, and counts channels from 0."""
+    """Parse a line of `segments`. An end of -1 is the file's end, and channels count from 0."""
     try:
         recording, start, end, *channel = line.split()
         stretch = {"start": f"{float(start):f}"}

@@ -1,27 +1,27 @@
-"""Which folders on the way to an audio file name its split, its label and its speaker."""
+"""Infers which levels of a folder tree name the split, the label and the speaker."""
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from engine.core.grouping import group_pairs
 from engine.corpus import cells
 from engine.corpus.sources.side_tables import SideTable
 
 _AUDIO_FOLDER = re.compile(r"wav(s|e|\d.*)?|audios?|flac|mp3|sph|recordings|clips", re.IGNORECASE)
 _TIMIT = re.compile(r"dr[1-8]/([fm])[a-z]{3}\d", re.IGNORECASE)
-_FILE = -1
+_FILE_NAME = -1
 
 
 @dataclass(frozen=True)
-class Place:
-    """What an audio file's path says of it. A level that the tree lacks is blank."""
+class PathFields:
+    """The fields that an audio file's path gives. A level that the tree lacks is blank."""
 
     speaker: str
     folder: Path | None
-    """The speaker's, unless it is the file that is named after them."""
+    """The speaker's folder, or None if the file itself is named after the speaker."""
     label: str = ""
     split: str = ""
 
@@ -32,29 +32,31 @@ class Place:
         return match[1] if match else ""
 
 
-def top_of(audio: Sequence[Path]) -> Path:
-    """The folder where the tree starts, under any that merely wrap it."""
+def tree_top(audio: Sequence[Path]) -> Path:
+    """The deepest folder that holds all the audio."""
     return Path(os.path.commonpath({file.parent for file in audio}))
 
 
-def plain_places(audio: Sequence[Path]) -> dict[Path, Place]:
-    """By LABEL/SPEAKER or SPLIT/LABEL/SPEAKER. A file that is not so deep has no place."""
+def fields_from_folders(audio: Sequence[Path]) -> dict[Path, PathFields]:
+    """Read paths as LABEL/SPEAKER or SPLIT/LABEL/SPEAKER. Shallower files are left out."""
     split, label = _first_levels(audio)
     depth = label + 1
     if all(map(_AUDIO_FOLDER.fullmatch, _names_at(audio, depth))):
         depth += 1
     return {
-        file: _place(file, split, label, depth) for file in audio if len(file.parts) > depth + 1
+        file: _parse_path(file, split, label, depth)
+        for file in audio
+        if len(file.parts) > depth + 1
     }
 
 
 def speaker_depth(audio: Sequence[Path], table: SideTable, root: Path) -> int | None:
-    """The level of which the table lists the most names, if that is over half of them.
+    """The level with the most names that the table lists, if it lists over half of them.
 
-    Failing every level of folders, the names of the files are tried.
+    If no level of folders qualifies, the names of the files are tried.
     """
     deepest = max(len(file.parts) for file in audio) - 1
-    for depths in (range(len(root.parts), deepest), [_FILE]):
+    for depths in (range(len(root.parts), deepest), [_FILE_NAME]):
         counts = {}
         for depth in depths:
             names = _names_at(audio, depth)
@@ -65,48 +67,48 @@ def speaker_depth(audio: Sequence[Path], table: SideTable, root: Path) -> int | 
     return None
 
 
-def listed_places(audio: Sequence[Path], table: SideTable, depth: int) -> dict[Path, Place]:
-    """With the speakers at `depth`. There are label folders only if there is room for them."""
+def fields_from_table(
+    audio: Sequence[Path], table: SideTable, depth: int
+) -> dict[Path, PathFields]:
+    """Read paths whose speakers are at `depth`. A level above that may hold the labels."""
     split, label = _first_levels(audio)
-    above = depth if depth != _FILE else min(len(file.parts) for file in audio) - 1
+    above = depth if depth != _FILE_NAME else min(len(file.parts) for file in audio) - 1
     has_labels = label < above and not all(map(_AUDIO_FOLDER.fullmatch, _names_at(audio, label)))
-    places = {
-        file: _place(file, split, label if has_labels else None, depth)
+    fields = {
+        file: _parse_path(file, split, label if has_labels else None, depth)
         for file in audio
         if len(file.parts) > depth + 1
     }
     # L2-ARCTIC keeps one more recording of each speaker in a common folder, under their name.
-    by_row = defaultdict(list)
-    for place in set(places.values()):
-        by_row[id(table.row_of(place.speaker))].append(place)
+    by_row = group_pairs((id(table.row_of(f.speaker)), f) for f in set(fields.values()))
     for file in audio:
-        is_listed = file in places and table.row_of(places[file].speaker)
+        is_listed = file in fields and table.row_of(fields[file].speaker)
         if not is_listed and not file.stem.isdigit() and (row := table.row_of(file.stem)):
-            if len(own := by_row[id(row)]) == 1:
-                places[file] = own[0]
+            if len(speaker_fields := by_row.get(id(row), [])) == 1:
+                fields[file] = speaker_fields[0]
             else:
-                places[file] = Place(row[table.heading], None)
-    return places
+                fields[file] = PathFields(row[table.heading], None)
+    return fields
 
 
 def _first_levels(audio: Sequence[Path]) -> tuple[int | None, int]:
-    """The depths of the splits, if every top folder is named like one, and of the level under."""
-    depth = len(top_of(audio).parts)
+    """The depth of the split folders, if every top folder is one, and of the next level."""
+    depth = len(tree_top(audio).parts)
     if all(cells.names_a_split(file.parts[depth]) for file in audio):
         return depth, depth + 1
     return None, depth
 
 
 def _names_at(audio: Iterable[Path], depth: int) -> set[str]:
-    if depth == _FILE:
+    if depth == _FILE_NAME:
         return {file.stem for file in audio}
     return {file.parts[depth] for file in audio if len(file.parts) > depth + 1}
 
 
-def _place(file: Path, split: int | None, label: int | None, speaker: int) -> Place:
+def _parse_path(file: Path, split: int | None, label: int | None, speaker: int) -> PathFields:
     def name(depth: int | None) -> str:
         return "" if depth is None else file.parts[depth].strip()
 
-    if speaker == _FILE:
-        return Place(file.stem, None, name(label), name(split))
-    return Place(name(speaker), Path(*file.parts[: speaker + 1]), name(label), name(split))
+    if speaker == _FILE_NAME:
+        return PathFields(file.stem, None, name(label), name(split))
+    return PathFields(name(speaker), Path(*file.parts[: speaker + 1]), name(label), name(split))

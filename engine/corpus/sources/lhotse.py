@@ -1,4 +1,4 @@
-"""Lhotse's manifests: supervisions with their recordings, or cuts, which hold both."""
+"""Reads Lhotse's manifests: supervisions with their recordings, or cuts, which hold both."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
-from engine.corpus.sources.source import table_of
+from engine.corpus.sources.source import table_from_records
 from engine.formats.tables.json_tables import flattened
 from engine.formats.tables.reader import open_table
 from engine.formats.tables.table import TableError, TableStream
@@ -14,7 +14,7 @@ from engine.formats.tables.table import TableError, TableStream
 _Cells: TypeAlias = Mapping[str, str]
 """A JSON object as the table reader flattens it, with keys such as `sources.0.type`."""
 
-_OWN_FIELDS = re.compile(r"id|recording_id|start|duration|channel|alignment(\..*)?")
+_STRUCTURAL_FIELDS = re.compile(r"id|recording_id|start|duration|channel|alignment(\..*)?")
 _ROUNDING_SECONDS = 0.01
 
 
@@ -30,11 +30,11 @@ def is_main_manifest(name: str, kind: str) -> bool:
 def read_lhotse(path: Path, file: TableStream) -> TableStream:
     """A table with a row for each supervision. Of a pair of files, either may be given."""
     if _has_cuts(file.headings):
-        return _table(path.name, lambda: (row for cut in _objects(file) for row in _cut(cut)))
+        return _table(path.name, lambda: (row for cut in _objects(file) for row in _cut_rows(cut)))
     if _has_recordings(file.headings):
-        listed, supervisions = file, _partner(path, "recordings", "supervisions")
+        listed, supervisions = file, _open_partner(path, "recordings", "supervisions")
     else:
-        listed, supervisions = _partner(path, "supervisions", "recordings"), file
+        listed, supervisions = _open_partner(path, "supervisions", "recordings"), file
     recordings = {recording.get("id"): recording for recording in _objects(listed)}
 
     def rows() -> Iterator[dict[str, str]]:
@@ -61,14 +61,14 @@ def _has_supervisions(keys: Collection[str]) -> bool:
 
 def _table(name: str, rows: Callable[[], Iterator[dict[str, str]]]) -> TableStream:
     try:
-        return table_of(name, rows)
+        return table_from_records(name, rows)
     except KeyError as error:
         raise TableError(f"{name}: an entry lacks Lhotse's field {error}") from error
     except ValueError as error:
         raise TableError(f"{name}: {error}") from error
 
 
-def _partner(path: Path, kind: str, other: str) -> TableStream:
+def _open_partner(path: Path, kind: str, other: str) -> TableStream:
     name = path.name.replace(kind, other).removesuffix(".gz")
     for partner in (path.with_name(name), path.with_name(f"{name}.gz")):
         if kind in path.name and partner.is_file():
@@ -85,23 +85,23 @@ def _objects(file: TableStream) -> Iterator[_Cells]:
         yield {heading: cell for heading, cell in zip(file.headings, cells, strict=False) if cell}
 
 
-def _inside(cells: _Cells, prefix: str) -> dict[str, str]:
+def _under_prefix(cells: _Cells, prefix: str) -> dict[str, str]:
     return {key[len(prefix) :]: cell for key, cell in cells.items() if key.startswith(prefix)}
 
 
 def _list(cells: _Cells, name: str) -> list[_Cells]:
-    """The table reader numbers the objects of a short list, and leaves a long one as JSON."""
+    """A list of objects. The table reader flattens a short list, and leaves a long one as JSON."""
     if name in cells:
         return [dict(flattened(item, "")) for item in json.loads(cells[name])]
     items: list[_Cells] = []
-    while item := _inside(cells, f"{name}.{len(items)}."):
+    while item := _under_prefix(cells, f"{name}.{len(items)}."):
         items.append(item)
     return items
 
 
-def _cut(cut: _Cells) -> Iterator[dict[str, str]]:
+def _cut_rows(cut: _Cells) -> Iterator[dict[str, str]]:
     """A supervision's times count from the start of its cut."""
-    recording, supervisions = _inside(cut, "recording."), _list(cut, "supervisions")
+    recording, supervisions = _under_prefix(cut, "recording."), _list(cut, "supervisions")
     if not recording or not supervisions:
         raise ValueError(
             f"cut {cut['id']!r} lacks a recording or a supervision of its own, as mixed and padded "
@@ -125,7 +125,7 @@ def _row(supervision: _Cells, recording: _Cells, *, offset: float) -> dict[str, 
     others = {
         key: cell
         for key, cell in supervision.items()
-        if not _OWN_FIELDS.fullmatch(key) and not key.startswith("custom.")
+        if not _STRUCTURAL_FIELDS.fullmatch(key) and not key.startswith("custom.")
     }
     return row | others | _custom(supervision)
 
@@ -134,7 +134,7 @@ def _custom(cells: _Cells) -> dict[str, str]:
     """Custom fields that are plain values, and that do not clash with the columns made here."""
     return {
         key: cell
-        for key, cell in _inside(cells, "custom.").items()
+        for key, cell in _under_prefix(cells, "custom.").items()
         if "." not in key and key not in ("path", "start", "end", "duration", "channel")
     }
 
@@ -143,13 +143,16 @@ def _audio(recording: _Cells, channels: str) -> dict[str, str]:
     """Lhotse counts channels from 0, across all of a recording's files."""
     first, *more = channels.split("|")
     for source in _list(recording, "sources"):
-        if first not in (held := source["channels"].split("|")):
+        if first not in (file_channels := source["channels"].split("|")):
             continue
         if source["type"] != "file":
             raise ValueError(
                 f"recording {recording['id']!r} comes from a {source['type']}, and only files are "
                 "read; save its audio to a file, and list that"
             )
-        whole = set(held) <= {first, *more}
-        return {"path": source["source"], "channel": "" if whole else str(held.index(first) + 1)}
+        whole = set(file_channels) <= {first, *more}
+        return {
+            "path": source["source"],
+            "channel": "" if whole else str(file_channels.index(first) + 1),
+        }
     raise ValueError(f"recording {recording['id']!r} has no channel {first}")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from engine.core.names import name_key
-from engine.corpus.paths import Locator, files_in, is_audio
+from engine.corpus.paths import FileLocator, files_in, is_audio
 from engine.corpus.sources.source import file_cells
 from engine.formats.tables.table import Row, TableError
 
@@ -18,7 +18,7 @@ def base_of(paths: Sequence[str], folder: Path, boundary: Path | None) -> Path |
     Kaldi, NeMo and Lhotse write paths from where their recipe runs.
     """
     for base in (folder, *folder.parents):
-        locate = Locator(base, boundary)
+        locate = FileLocator(base, boundary)
         if any(map(locate.finds, paths if base == folder else paths[:100])):
             return base
         if base == boundary:
@@ -29,8 +29,8 @@ def base_of(paths: Sequence[str], folder: Path, boundary: Path | None) -> Path |
 def relocate(rows: Sequence[Row], folder: Path, boundary: Path | None) -> tuple[Path, list[str]]:
     """The folder that the rows' paths start from, and notes.
 
-    If none leads to a file from there or from above, each is changed to the one file in the
-    corpus's folder that it can mean. So a single missing file is never replaced by another.
+    If no path leads to a file from `folder` or above, each is rewritten to the one file that it
+    matches. This happens only if all are missing, so one lost file is never replaced by another.
     """
     paths = [row.cells["path"] for row in rows]
     if base := base_of(paths, folder, boundary):
@@ -43,16 +43,16 @@ def relocate(rows: Sequence[Row], folder: Path, boundary: Path | None) -> tuple[
         for row in rows:
             for column, written in file_cells(row).items():
                 if file := find(written):
-                    row.cells[column] = place = Path(os.path.relpath(file, folder)).as_posix()
+                    row.cells[column] = relative = Path(os.path.relpath(file, folder)).as_posix()
                     notes = notes or [
                         "the files are not where the table says, so each was found by its name, "
-                        f"such as {place!r}"
+                        f"such as {relative!r}"
                     ]
     return folder, notes
 
 
 def _finder(files: Sequence[Path], root: Path) -> Callable[[str], Path | None]:
-    """A file fits if the written path ends with its path from `root`, or the other way round."""
+    """Match a written path to a file, if either ends with the other (taken from `root`)."""
     whole, endings = defaultdict(list), defaultdict(list)
     for file in files:
         *folders, name = map(name_key, file.relative_to(root).parts)
@@ -66,7 +66,7 @@ def _finder(files: Sequence[Path], root: Path) -> Callable[[str], Path | None]:
         is_absolute = written.startswith(("/", "\\")) or written[1:2] == ":"
         shorter = endings if is_absolute else whole
         fits = (endings.get(parts), *(shorter.get(parts[n:]) for n in range(1, len(parts))))
-        found = next(filter(None, fits), [])
-        return found[0] if len(found) == 1 else None
+        matches = next(filter(None, fits), [])
+        return matches[0] if len(matches) == 1 else None
 
     return find

@@ -1,13 +1,13 @@
 """Tables that lie beside folders of audio and describe their speakers or their files."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 
+from engine.core.grouping import group_pairs
 from engine.core.names import column_key, name_key
 from engine.corpus.sources.headings import AGE, PATH, SEX, SPEAKER
 from engine.corpus.sources.source import read_corpus_text
@@ -25,9 +25,9 @@ _COMMENT = re.compile(r"\s*(\(.*\))$")
 class SideTable:
     path: Path
     heading: str
-    """Of the column that names the speaker or the file."""
+    """The heading of the column that names the speaker or the file."""
     rows: Mapping[str, Mapping[str, str]]
-    """By the `name_key` of that column's cell, the row's cells by heading."""
+    """Each row's cells by heading, under the `name_key` of its speaker or file."""
     notes: tuple[str, ...]
 
     def row_of(self, name: str) -> Mapping[str, str] | None:
@@ -43,14 +43,14 @@ def is_named_for_speakers(file: Path) -> bool:
 
 
 def may_list_speakers(file: Path) -> bool:
-    """For text that is not named as a table: `speaker-info.txt`, or a README."""
+    """Whether a text file may hold a table of speakers: `speaker-info.txt`, or a README."""
     is_named = is_named_for_speakers(file) or file.stem.lower() == "readme"
     return is_named and file.suffix.lower() in (".txt", ".md")
 
 
 def speaker_tables(path: Path, chosen: str | None) -> Iterator[SideTable]:
     """Each way to read the file with a row for each speaker. `chosen` is the user's heading."""
-    for headings, rows, notes in _readings(path, SPEAKER):
+    for headings, rows, notes in _candidate_tables(path, SPEAKER):
         keys = {column_key(heading): heading for heading in headings}
         names = [column_key(chosen or ""), *_names(SPEAKER)]
         if is_named_for_speakers(path) or matching_keys([*_names(SEX), *_names(AGE)], keys):
@@ -62,7 +62,7 @@ def speaker_tables(path: Path, chosen: str | None) -> Iterator[SideTable]:
 
 def file_details(path: Path, audio: Sequence[Path]) -> Mapping[Path, Mapping[str, str]]:
     """The other cells of each audio file that a table lists, by its path or by a unique name."""
-    for headings, rows, _ in _readings(path, PATH):
+    for headings, rows, _ in _candidate_tables(path, PATH):
         keys = {column_key(heading): heading for heading in headings}
         for heading in (keys[key] for key in matching_keys(PATH.usual, keys)):
             by_name = _audio_by_name(audio, path.parent)
@@ -78,12 +78,12 @@ def file_details(path: Path, audio: Sequence[Path]) -> Mapping[Path, Mapping[str
 
 
 def _audio_by_name(audio: Sequence[Path], folder: Path) -> dict[str, list[Path]]:
-    by_name = defaultdict(list)
-    for file in audio:
-        if file.is_relative_to(folder):
-            for name in {file.relative_to(folder).as_posix(), file.name, file.stem}:
-                by_name[name_key(name)].append(file)
-    return by_name
+    return group_pairs(
+        (name_key(name), file)
+        for file in audio
+        if file.is_relative_to(folder)
+        for name in {file.relative_to(folder).as_posix(), file.name, file.stem}
+    )
 
 
 def _names(column: Column) -> list[str]:
@@ -91,7 +91,7 @@ def _names(column: Column) -> list[str]:
 
 
 def _by_name(rows: Sequence[tuple[str, dict[str, str]]]) -> dict[str, dict[str, str]]:
-    """Empty if two rows of one name differ, since the table is then a list of something else."""
+    """Rows by name. Empty if two rows of one name differ, since it then lists something else."""
     listed: dict[str, dict[str, str]] = {}
     for name, row in rows:
         if name and listed.setdefault(name, row) != row:
@@ -99,10 +99,10 @@ def _by_name(rows: Sequence[tuple[str, dict[str, str]]]) -> dict[str, dict[str, 
     return listed
 
 
-def _readings(
+def _candidate_tables(
     path: Path, column: Column
 ) -> Iterator[tuple[Collection[str], list[dict[str, str]], tuple[str, ...]]]:
-    """Headings, rows and notes. A file that is no table has no reading."""
+    """The headings, rows and notes of each way to read a file as a table."""
     with suppress(TableError):
         wanted = [*_names(column), *_PLAIN_IDS]
         file = open_table(path, lambda keys: len(matching_keys(wanted, keys)))
@@ -124,7 +124,7 @@ def _markdown_tables(lines: Sequence[str]) -> Iterator[list[list[str]]]:
 
 
 def _spaced_table(lines: Sequence[str]) -> Iterator[list[list[str]]]:
-    """Columns parted by spaces, as VCTK's are. The last may hold spaces, or be missing.
+    """A table with spaces between its columns, like VCTK's. The last may hold spaces or be missing.
 
     A last column of comments is in brackets, and the one before it may then hold spaces too.
     """

@@ -1,4 +1,4 @@
-"""What every form of corpus is turned into: a table with a row for each recording."""
+"""A corpus source: a table with a row for each recording, whatever form the corpus came in."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,22 +15,18 @@ from engine.formats.tables.view import TableView
 from engine.formats.text import DecodedText, read_text
 
 MIN_SPEAKERS = 3
-"""Of each label, for cross-validation."""
+"""The fewest speakers that a label needs for cross-validation."""
 
-TABLE = "from_table"
+TABLE_COLUMN = "from_table"
 """The column of stacked tables that names each row's table."""
 
 
 @dataclass
 class SourceMessages:
     problems: list[str] = field(default_factory=list)
-    """Those of the whole, and not of one row."""
+    """Problems of the whole corpus, rather than of one row."""
     notes: list[str] = field(default_factory=list)
     """What was left out or assumed."""
-
-
-def _all_rows(file: TableView, _: SourceMessages) -> Iterator[Row]:
-    return file.rows()
 
 
 @dataclass(frozen=True)
@@ -39,25 +35,25 @@ class CorpusSource:
 
     file: TableStream
     folder: Path
-    """What the paths are relative to."""
-    kind: TableSchema = MANIFEST
+    """The folder that relative paths start from."""
+    schema: TableSchema = MANIFEST
     named_by: str | None = None
     """The column that names a row in messages, where its number would mean nothing to the user."""
-    rows: Callable[[TableView, SourceMessages], Iterator[Row]] = _all_rows
+    rows: Callable[[TableView, SourceMessages], Iterator[Row]] = lambda view, _: view.rows()
     """Reads the rows, with whatever changes this form of corpus needs."""
     faults: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
     """By row number and column, why a cell could not be filled."""
     problems: tuple[str, ...] = ()
     hidden: frozenset[str] = frozenset()
-    """The keys of columns that we added, which are not to be kept as metadata."""
+    """The keys of internal columns, which are not kept as metadata."""
     has_table: bool = True
-    """Whether the user has a table of which to choose columns."""
+    """Whether the corpus has a real table, whose columns the user can choose."""
 
 
-def table_of(
+def table_from_records(
     name: str, records: Callable[[], Iterable[Mapping[str, str]]], notes: Sequence[str] = ()
 ) -> TableStream:
-    """A table of cells by heading. `records` is called for each pass. Rows are numbered from 1."""
+    """A table from dicts of cells, numbered from 1. `records` is called for each pass."""
     headings = list(dict.fromkeys(heading for record in records() for heading in record))
 
     def lines() -> Iterator[RawRow]:
@@ -70,8 +66,8 @@ def table_of(
     return TableStream(name, headings, lines, tuple(notes))
 
 
-def stacked(name: str, parts: Sequence[tuple[TableStream, Mapping[str, str]]]) -> TableStream:
-    """Tables as one. Each comes with cells, by column key, for the rows that leave them blank."""
+def stack_tables(name: str, parts: Sequence[tuple[TableStream, Mapping[str, str]]]) -> TableStream:
+    """Concatenate tables. Each comes with default cells, by column key, for its blank ones."""
     headings = {column_key(h): h for file, _ in parts for h in file.headings if h}
     headings = headings | {key: key for _, cells in parts for key in cells if key not in headings}
 
@@ -88,9 +84,9 @@ def stacked(name: str, parts: Sequence[tuple[TableStream, Mapping[str, str]]]) -
     return TableStream(name, list(headings.values()), quoted, notes, unquoted)
 
 
-def beside_its_table(row: Row) -> Row:
-    """A row of stacked tables, with its paths made relative to the folder that holds them all."""
-    if folder := row.cells.get(TABLE, "").rpartition("/")[0]:
+def with_table_folder(row: Row) -> Row:
+    """Make the paths in a row of stacked tables relative to the folder that holds them all."""
+    if folder := row.cells.get(TABLE_COLUMN, "").rpartition("/")[0]:
         for column, cell in file_cells(row).items():
             if not cell.startswith("/"):
                 row.cells[column] = f"{folder}/{cell}"

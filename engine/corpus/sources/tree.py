@@ -1,26 +1,21 @@
-"""A corpus that is folders of audio, labelled by the folders or by a table of its speakers."""
+"""Reads folders of audio, labelled by the folders' names or by a table of speakers."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
+from engine.core.grouping import group_pairs
 from engine.core.names import column_key
-from engine.corpus.paths import is_audio
+from engine.corpus.paths import TURN_ANNOTATIONS, is_audio
 from engine.corpus.sources import levels
-from engine.corpus.sources.companions import (
-    MICROPHONE,
-    Companion,
-    choice_notes,
-    find_companions,
-    stray_annotations,
-)
+from engine.corpus.sources.companions import MICROPHONE, Companions, choice_notes, find_companions
 from engine.corpus.sources.headings import LABEL
-from engine.corpus.sources.levels import Place
+from engine.corpus.sources.levels import PathFields
 from engine.corpus.sources.side_tables import SideTable, file_details, speaker_tables
-from engine.corpus.sources.source import CorpusSource, table_of
-from engine.corpus.sources.tree_rows import LABEL_FOLDER, MICROPHONE_RANK, tree_kind, tree_rows
+from engine.corpus.sources.source import CorpusSource, table_from_records
+from engine.corpus.sources.tree_rows import LABEL_FOLDER, MICROPHONE_RANK, tree_rows, tree_schema
 from engine.formats.tables.mapping import ColumnMapping
 from engine.formats.tables.reader import MAX_ROWS
 from engine.formats.tables.schema import matching_keys
@@ -33,37 +28,37 @@ _EXPECTED = (
 
 
 class NoTreeError(TableError):
-    """No audio in a folder has a speaker."""
+    """A folder has no audio whose speaker can be identified."""
 
 
 def read_tree(
     root: Path, files: Sequence[Path], tables: Sequence[Path], mapping: ColumnMapping
 ) -> CorpusSource:
     """`files` are all that lie in `root`, and `tables` those that may describe the audio."""
-    audio, notes = _audio(files)
-    top = levels.top_of(audio)
-    speakers, places = _places(root, audio, tables, mapping)
-    loose = [repr(file.relative_to(top).as_posix()) for file in audio if file not in places]
-    more = f" and {len(loose) - 3:,} more" if len(loose) > 3 else ""
-    fault = f"no folder names the speaker of {', '.join(loose[:3])}{more}: give {_EXPECTED}"
-    if not places:
+    audio, notes = _audio_files(files)
+    top = levels.tree_top(audio)
+    speakers, fields = _speakers_and_fields(root, audio, tables, mapping)
+    unplaced = [repr(file.relative_to(top).as_posix()) for file in audio if file not in fields]
+    more = f" and {len(unplaced) - 3:,} more" if len(unplaced) > 3 else ""
+    fault = f"no folder names the speaker of {', '.join(unplaced[:3])}{more}: give {_EXPECTED}"
+    if not fields:
         raise NoTreeError(fault)
-    details = _details(tables, speakers, list(places), notes)
-    companions = find_companions({file: place.folder for file, place in places.items()}, files)
-    problems = [fault] if loose else []
+    details = _file_details(tables, speakers, list(fields), notes)
+    companions = find_companions({file: fields[file].folder for file in fields}, files)
+    problems = [fault] if unplaced else []
     for column in ("transcript", "alignment"):
         if column not in mapping.columns:
             notes += choice_notes(companions.values(), column)
     if "alignment" not in mapping.columns:
-        problems += _strays(root, places, companions, files)
-    records = list(_records(top, places, speakers, details, companions))
+        problems += _stray_annotations(root, fields, companions, files)
+    records = list(_records(top, fields, speakers, details, companions))
     notes += speakers.notes if speakers else ()
-    table = table_of(speakers.path.name if speakers else root.name, lambda: records, notes)
-    offered = {column_key(each.heading) for own in companions.values() for each in own}
+    name, heading = (speakers.path.name, speakers.heading) if speakers else (root.name, "speaker")
+    offered = {column_key(companion.heading) for companion in chain(*companions.values())}
     return CorpusSource(
-        table,
+        table_from_records(name, lambda: records, notes),
         top,
-        tree_kind(records, speakers.heading if speakers else "speaker", has_details=bool(details)),
+        tree_schema(records, heading, has_details=bool(details)),
         named_by="path",
         rows=partial(tree_rows, speakers=speakers),
         problems=tuple(problems),
@@ -74,62 +69,59 @@ def read_tree(
 
 def _records(
     top: Path,
-    places: Mapping[Path, Place],
+    fields: Mapping[Path, PathFields],
     speakers: SideTable | None,
     details: Mapping[Path, Mapping[str, str]],
-    companions: Mapping[Path, Sequence[Companion]],
+    companions: Companions,
 ) -> Iterator[dict[str, str]]:
-    """A row for each file. What the tables say comes before what the folders say."""
-    microphones = _microphones(list(places))
-    for file, place in places.items():
-        record = {"path": _text(file, top)}
-        named = {speakers.heading if speakers else "speaker": place.speaker}
-        listed = (speakers and speakers.row_of(place.speaker)) or {}
-        found = {LABEL_FOLDER: place.label, "split": place.split, "sex": place.sex}
-        found[MICROPHONE_RANK] = microphones.get(file, "")
-        for companion in reversed(companions.get(file, [])):
-            found[companion.column] = found[companion.heading] = _text(companion.file, top)
-        for cells in (details.get(file, {}), named, listed, found):
+    """A row for each file. Cells from tables take priority over those from the path."""
+    microphones = _microphone_ranks(list(fields))
+    for file, parsed in fields.items():
+        record = {"path": _relative(file, top)}
+        named = {speakers.heading if speakers else "speaker": parsed.speaker}
+        listed = (speakers and speakers.row_of(parsed.speaker)) or {}
+        inferred = {LABEL_FOLDER: parsed.label, "split": parsed.split, "sex": parsed.sex}
+        inferred[MICROPHONE_RANK] = microphones.get(file, "")
+        for other in reversed(companions.get(file, [])):
+            inferred[other.column] = inferred[other.heading] = _relative(other.file, top)
+        for cells in (details.get(file, {}), named, listed, inferred):
             record |= {h: cell for h, cell in cells.items() if h and cell and h not in record}
         yield record
 
 
-def _strays(
-    root: Path,
-    audio: Iterable[Path],
-    companions: Mapping[Path, Sequence[Companion]],
-    files: Sequence[Path],
-) -> list[str]:
-    """An annotation under another name than its audio would leave the interviewer in."""
-    strays = stray_annotations(companions, files)
-    bare = [f for f in audio if all(c.column != "alignment" for c in companions.get(f, []))]
-    if not strays or not bare:
-        return []
-    return [
-        f"no audio has the name of {quoted_list((_text(file, root) for file in strays), 3)}, and "
-        f"{_text(bare[0], root)!r} has no annotation; give each annotation its audio's name and "
-        "put it in the same folder, or use none with --column alignment="
-    ]
+def _stray_annotations(
+    root: Path, audio: Iterable[Path], companions: Companions, files: Sequence[Path]
+) -> Iterator[str]:
+    """Report misnamed annotations, without which the interviewer's speech would be kept."""
+    matched = {companion.file for companion in chain(*companions.values())}
+    strays = [f for f in files if f.suffix.lower() in TURN_ANNOTATIONS and f not in matched]
+    unannotated = [f for f in audio if all(c.column != "alignment" for c in companions.get(f, []))]
+    if strays and unannotated:
+        yield (
+            f"no audio has the name of {quoted_list((_relative(f, root) for f in strays), 3)}, and "
+            f"{_relative(unannotated[0], root)!r} has no annotation; give each annotation its "
+            "audio's name and put it in the same folder, or use none with --column alignment="
+        )
 
 
-def _audio(files: Sequence[Path]) -> tuple[list[Path], list[str]]:
-    """Some copies of TIMIT have SA1.WAV.wav, which is SA1.WAV converted."""
-    found = dict.fromkeys(file for file in files if is_audio(file.name))
-    if not found:
+def _audio_files(files: Sequence[Path]) -> tuple[list[Path], list[str]]:
+    """The audio files, and notes. Converted copies such as TIMIT's SA1.WAV.wav are left out."""
+    candidates = dict.fromkeys(file for file in files if is_audio(file.name))
+    if not candidates:
         raise NoTreeError(f"no corpus was found: give {_EXPECTED}")
-    if len(found) > MAX_ROWS:
+    if len(candidates) > MAX_ROWS:
         raise TableError(f"the folder holds more than the limit of {MAX_ROWS:,} recordings")
-    audio = [file for file in found if file.with_suffix("") not in found]
-    if len(audio) == len(found):
+    audio = [file for file in candidates if file.with_suffix("") not in candidates]
+    if len(audio) == len(candidates):
         return audio, []
-    copy = next(file for file in found if file.with_suffix("") in found)
-    count = len(found) - len(audio)
+    copy = next(file for file in candidates if file.with_suffix("") in candidates)
+    count = len(candidates) - len(audio)
     return audio, [f"converted copies ({count:,}, such as {copy.name!r}) are left out"]
 
 
-def _places(
+def _speakers_and_fields(
     root: Path, audio: Sequence[Path], tables: Sequence[Path], mapping: ColumnMapping
-) -> tuple[SideTable | None, dict[Path, Place]]:
+) -> tuple[SideTable | None, dict[Path, PathFields]]:
     """Of several tables of speakers, one that has labels is preferred, and a README comes last."""
     fitting = [
         (table, depth)
@@ -138,7 +130,7 @@ def _places(
         if (depth := levels.speaker_depth(audio, table, root)) is not None
     ]
     if not fitting:
-        return None, levels.plain_places(audio)
+        return None, levels.fields_from_folders(audio)
     wanted = [column_key(mapping.columns.get("label", "label")), *LABEL.usual]
 
     def preference(table: SideTable) -> tuple[bool, bool]:
@@ -146,10 +138,10 @@ def _places(
         return not matching_keys(wanted, keys), table.path.stem.lower() == "readme"
 
     table, depth = min(fitting, key=lambda fit: preference(fit[0]))
-    return table, levels.listed_places(audio, table, depth)
+    return table, levels.fields_from_table(audio, table, depth)
 
 
-def _details(
+def _file_details(
     tables: Sequence[Path], speakers: SideTable | None, audio: Sequence[Path], notes: list[str]
 ) -> dict[Path, Mapping[str, str]]:
     details: dict[Path, Mapping[str, str]] = {}
@@ -168,19 +160,17 @@ def _details(
     return details
 
 
-def _microphones(audio: Sequence[Path]) -> dict[Path, str]:
+def _microphone_ranks(audio: Sequence[Path]) -> dict[Path, str]:
     """Numbers the files, such as VCTK's _mic1 and _mic2, that record one utterance."""
-    takes = defaultdict(list)
-    for file in audio:
-        if MICROPHONE.search(file.stem):
-            takes[file.parent, MICROPHONE.sub("", file.stem)].append(file)
+    marked = (file for file in audio if MICROPHONE.search(file.stem))
+    takes = group_pairs(((file.parent, MICROPHONE.sub("", file.stem)), file) for file in marked)
     if all(len(files) == 1 for files in takes.values()):
         return {}
     return {file: str(n) for files in takes.values() for n, file in enumerate(files, start=1)}
 
 
-def _text(file: Path, top: Path) -> str:
-    place = Path(os.path.relpath(file, top))
-    if any("\ud800" <= letter <= "\udfff" for letter in str(place)):
-        raise TableError(f"the name {os.fsencode(place)!r} is not UTF-8; rename it")
-    return place.as_posix()
+def _relative(file: Path, top: Path) -> str:
+    relative = Path(os.path.relpath(file, top))
+    if any("\ud800" <= letter <= "\udfff" for letter in str(relative)):
+        raise TableError(f"the name {os.fsencode(relative)!r} is not UTF-8; rename it")
+    return relative.as_posix()

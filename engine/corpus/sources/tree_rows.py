@@ -1,4 +1,4 @@
-"""The table that stands for a tree of folders: which columns are ours, and what its rows show."""
+"""The schema and the rows of the manifest that is built from a tree of folders."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,19 +20,15 @@ MICROPHONE_RANK = "mic_number"
 """The column that numbers the files of one utterance from 1, where there are several."""
 
 
-def tree_kind(
+def tree_schema(
     records: Sequence[Mapping[str, str]], speaker: str, *, has_details: bool
 ) -> TableSchema:
-    """`speaker` heads the speakers' folders. `has_details` says that a table lists the files."""
+    """`speaker` is the heading of the speakers. With `has_details`, a table lists the files."""
     keys = {column_key(heading): heading for heading in {h for row in records for h in row}}
     columns = {"speaker": [column_key(speaker)]}
     if has_details:
-        own = [
-            key
-            for key in matching_keys(SPEAKER.usual, keys)
-            if all(keys[key] in r for r in records)
-        ]
-        columns["speaker"][:0] = own
+        usual = matching_keys(SPEAKER.usual, keys)
+        columns["speaker"][:0] = [key for key in usual if all(keys[key] in r for r in records)]
     else:  # A table of speakers says nothing of where their files start and end.
         columns |= {column: [] for column in ("start", "end", "duration", "channel")}
     label = LABEL
@@ -49,37 +45,37 @@ def tree_kind(
 
 
 def tree_rows(
-    file: TableView, findings: SourceMessages, *, speakers: SideTable | None
+    view: TableView, messages: SourceMessages, *, speakers: SideTable | None
 ) -> Iterator[Row]:
-    """Speakers whom their table gives no label are one problem, not one for each of their files."""
-    labels, odd_sexes = defaultdict(set), set()
-    for row in file.rows():
+    """The rows. Unlabelled speakers are reported as one problem, and not once for each file."""
+    labels, bad_sexes = defaultdict(set), set()
+    for row in view.rows():
         labels[row.cells["speaker"]].add(row.cells["label"])
         try:
             cells.sex(row.cells.get("sex", ""))
         except ValueError:
-            odd_sexes.add(row.cells.pop("sex"))
+            bad_sexes.add(row.cells.pop("sex"))
         if row.cells["label"] or not speakers:
             yield row
-    if speakers and (unlabelled := [name for name, own in labels.items() if "" in own]):
-        findings.problems.append(
+    if speakers and (unlabelled := [name for name, given in labels.items() if "" in given]):
+        messages.problems.append(
             f"{speakers.path.name} gives no label for {quoted_list(unlabelled)}; add theirs, or "
             "choose the labels to use with --rows label=VALUE"
         )
-    if shared := sorted(speaker for speaker, own in labels.items() if len(own - {""}) > 1):
-        findings.notes.append(
+    if shared := sorted(name for name, given in labels.items() if len(given - {""}) > 1):
+        messages.notes.append(
             f"speaker folders of the same name under several labels, such as {shared[0]!r}, count "
             "as one person; if they are different people, give the folders different names"
         )
-    if odd_sexes:
-        findings.notes.append(
-            f"the sexes {quoted_list(sorted(odd_sexes))} are not understood, and count as unknown; "
+    if bad_sexes:
+        messages.notes.append(
+            f"the sexes {quoted_list(sorted(bad_sexes))} are not understood, and count as unknown; "
             "write female, male or other"
         )
-    headings = file.layout.headings
+    headings = view.layout.headings
     others = matching_keys(LABEL.usual, headings.index)
-    if others and file.layout.columns["label"] == LABEL_FOLDER:
-        findings.notes.append(
+    if others and view.layout.columns["label"] == LABEL_FOLDER:
+        messages.notes.append(
             "the labels are the folders; to use the table's instead, give "
             + option("column", "label", headings.shown[others[0]])
         )

@@ -1,4 +1,4 @@
-"""Alignments and phone strings that the user brings, matched to their recordings."""
+"""Alignments, turns and phone strings that the user supplies, matched to their recordings."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,12 +9,18 @@ from engine.core.errors import IsoglossError
 from engine.core.files import modified
 from engine.core.spans import Span, Timeline, without
 from engine.corpus.recording import Recording
-from engine.corpus.speaker_tiers.lookup import NotListedError, file_in, load_for, utterance_in
-from engine.corpus.speaker_tiers.speakers import SpeakersPart, speakers_part
+from engine.corpus.speaker_tiers.lookup import (
+    NotListedError,
+    label_file_in,
+    load_annotation,
+    utterance_in,
+)
+from engine.corpus.speaker_tiers.speakers import SpeakerTiers, find_speaker_tiers
 from engine.formats.annotations.document import Annotation
 from engine.formats.annotations.label_files import LabelFile
 from engine.formats.annotations.textgrid import write_textgrid
-from engine.formats.audio.decoding import AudioError, file_seconds
+from engine.formats.audio.containers import AudioError
+from engine.formats.audio.decoding import file_seconds
 from engine.phonetics.conventions import Conventions
 from engine.phonetics.symbols import is_pause
 from engine.phonetics.tiers import Alignment, Tier
@@ -24,23 +30,23 @@ _SLACK_SECONDS = 0.5
 
 
 def given_alignment(recording: Recording, path: Path) -> Alignment:
-    """Timed from the recording's start, without pauses, and in the file's own alphabet."""
+    """A recording's alignment: timed from its start, without pauses, in the file's alphabet."""
     return _given_alignment(recording, path, modified(path))
 
 
 @lru_cache(maxsize=8)
 def _given_alignment(recording: Recording, path: Path, stamp: int) -> Alignment:
-    with _naming(path):
-        loaded = load_for(recording, path)
+    with _errors_named_for(path):
+        loaded = load_annotation(recording, path)
         if isinstance(loaded, Annotation):
-            part = speakers_part(loaded, recording.speaker, recording.tier)
-            whole = _as_alignment(part)
-            name = part.tiers["phones"].name if whole.phones else ""
+            speaker_tiers = find_speaker_tiers(loaded, recording.speaker, recording.tier)
+            whole = _as_alignment(speaker_tiers)
+            name = speaker_tiers.tiers["phones"].name if whole.phones else ""
             words, phones = whole.words.labels, whole.phones.labels
             conventions = Conventions.of(words, phones, name, loaded.alphabet)
         else:
             whole, conventions = utterance_in(loaded, recording), loaded.conventions
-        return conventions.applied_to(_own_part(recording, whole, loaded))
+        return conventions.applied_to(_recording_part(recording, whole, loaded))
 
 
 def given_turns(
@@ -48,67 +54,73 @@ def given_turns(
 ) -> tuple[tuple[Span, ...] | None, tuple[str, ...]]:
     """The spans of the audio file in which the speaker alone speaks, and what was assumed.
 
-    There are no spans where the annotation does not say who speaks when.
+    The spans are None if the annotation does not say who speaks when.
     """
-    with _naming(path):
-        annotation = load_for(recording, path)
+    with _errors_named_for(path):
+        annotation = load_annotation(recording, path)
         if not isinstance(annotation, Annotation):
             return None, ()
-        part = speakers_part(annotation, recording.speaker, recording.tier)
-        if part.turns is None:
-            return None, annotation.notes + part.notes
+        speaker_tiers = find_speaker_tiers(annotation, recording.speaker, recording.tier)
+        if speaker_tiers.turns is None:
+            return None, annotation.notes + speaker_tiers.notes
         length = file_seconds(recording.path)
         origin = _origin(recording, annotation, length)
         _check_fits(origin + annotation.end, length)
         first, last = recording.start or 0.0, min(recording.end or length, length)
         outside = [(-length, first), (last, 2 * length + _SLACK_SECONDS)]
-        inside = without([(origin + start, origin + end) for start, end in part.turns], outside)
+        inside = without(
+            [(origin + start, origin + end) for start, end in speaker_tiers.turns], outside
+        )
         turns = tuple(turn for turn in inside if turn[1] - turn[0] > SHORTEST_TURN - 1e-6)
         if not turns:
             raise IsoglossError(
                 f"between {first:g} s and {last:g} s, {recording.tier or recording.speaker!r} "
                 f"never speaks alone for {SHORTEST_TURN} s; check the tiers, or remove the row"
             )
-    return turns, annotation.notes + part.notes
+    return turns, annotation.notes + speaker_tiers.notes
 
 
 def given_phones(recording: Recording, source: Path) -> Tier | None:
-    """From one file for the corpus or a folder with one for each recording, if it is there.
+    """A recording's phones, from a file for the corpus or a folder of files. None if absent.
 
     Symbols are kept as they are: in SAMPA, s and S are two phones.
     """
-    path = file_in(source, recording) if source.is_dir() else source
+    path = label_file_in(source, recording) if source.is_dir() else source
     if path is None:
         return None
-    with suppress(NotListedError), _naming(path):
-        loaded = load_for(recording, path)
+    with suppress(NotListedError), _errors_named_for(path):
+        loaded = load_annotation(recording, path)
         if isinstance(loaded, Annotation):
-            tokens = speakers_part(loaded, recording.speaker, recording.tier).intervals("phones")
+            tokens = find_speaker_tiers(loaded, recording.speaker, recording.tier).intervals(
+                "phones"
+            )
         else:
             labelled = utterance_in(loaded, recording)
             tokens = labelled.phones or labelled.words
-        phones = _own_part(recording, Alignment(phones=tokens), loaded).phones
-        return Tier.of(one for one in phones if not is_pause(one.label))
+        phones = _recording_part(recording, Alignment(phones=tokens), loaded).phones
+        return Tier.of(interval for interval in phones if not is_pause(interval.label))
     return None
 
 
 def copy_alignment(recording: Recording, target: Path) -> Path | None:
     """Write a recording's own part of its alignment file as a TextGrid, if it has any text."""
-    if not (recording.alignment and (own := given_alignment(recording, recording.alignment))):
+    if not (recording.alignment and (alignment := given_alignment(recording, recording.alignment))):
         return None
-    write_textgrid(target, own, recording.seconds, state_alphabet=True)
+    write_textgrid(target, alignment, recording.seconds, state_alphabet=True)
     return target
 
 
 def write_beside_audio(path: Path, alignment: Alignment, recording: Recording) -> None:
-    """Timed as the recording's audio file is, and with its turns, so that it reads back alike."""
+    """Write a TextGrid timed as the audio file is, with any turns, so that it can be read back."""
     if not recording.turns:
         start = recording.start or 0.0
         write_textgrid(path, alignment.later(start), start + recording.seconds)
         return
     timeline = Timeline(recording.turns)
     in_file = alignment.retimed(
-        lambda tier: Tier.of((*timeline.in_file(one.start, one.end), one.label) for one in tier)
+        lambda tier: Tier.of(
+            (*timeline.in_file(interval.start, interval.end), interval.label) for interval in tier
+        )
     )
     turns = Tier.of((start, end, "turn") for start, end in recording.turns)
     more = {f"{recording.speaker} - turns": turns}
@@ -116,7 +128,7 @@ def write_beside_audio(path: Path, alignment: Alignment, recording: Recording) -
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _errors_named_for(path: Path) -> Iterator[None]:
     """Begin the message of each error in this file with its name."""
     try:
         yield
@@ -127,8 +139,10 @@ def _naming(path: Path) -> Iterator[None]:
         raise type(error)(message, *error.args[1:]) from error
 
 
-def _own_part(recording: Recording, given: Alignment, file: Annotation | LabelFile) -> Alignment:
-    """What lies in the recording's turns or stretch, timed from its start."""
+def _recording_part(
+    recording: Recording, given: Alignment, file: Annotation | LabelFile
+) -> Alignment:
+    """The part of an alignment in the recording's turns or stretch, timed from its start."""
     if isinstance(file, Annotation):
         annotation = file
     else:
@@ -143,28 +157,29 @@ def _own_part(recording: Recording, given: Alignment, file: Annotation | LabelFi
     return given.cut(start, start + recording.seconds)
 
 
-def _as_alignment(part: SpeakersPart) -> Alignment:
+def _as_alignment(part: SpeakerTiers) -> Alignment:
     words = part.intervals("words")
     utterances = Tier() if words else part.intervals("utterances")
     return Alignment(words, part.intervals("phones"), utterances=utterances)
 
 
 def _within_turns(timeline: Timeline, tier: Tier) -> Tier:
-    """A word or phone must lie mostly in the turns. Of an utterance, any part will do."""
+    """Keep the words and phones that lie mostly in the turns, and utterances that overlap them."""
     moved = (
-        (timeline.in_recording(one.start), timeline.in_recording(one.end), one) for one in tier
+        (timeline.in_recording(interval.start), timeline.in_recording(interval.end), interval)
+        for interval in tier
     )
     return Tier.of(
-        (start, end, one.label)
-        for start, end, one in moved
-        if end - start >= min((one.end - one.start) / 2, SHORTEST_TURN) and start < end
+        (start, end, interval.label)
+        for start, end, interval in moved
+        if end - start >= min((interval.end - interval.start) / 2, SHORTEST_TURN) and start < end
     )
 
 
 def _origin(recording: Recording, annotation: Annotation, file_end: float) -> float:
-    """The time in the audio file that is the annotation's zero.
+    """The time in the audio file at which the annotation starts.
 
-    That is the file's start, unless the annotation is of a stretch, and no longer than the stretch.
+    It is 0, unless the recording is a stretch of the file and the annotation is no longer than it.
     """
     start, end = recording.start or 0.0, min(recording.end or file_end, file_end)
     fits_stretch = annotation.length is not None and annotation.length <= end - start + 0.05 < end

@@ -25,14 +25,14 @@ class NotListedError(IsoglossError):
     """A file of several utterances lacks the one that was wanted."""
 
 
-def load_for(recording: Recording, path: Path) -> Annotation | LabelFile:
-    """An annotation of the recording's audio, or a label file that may have other audio's too."""
+def load_annotation(recording: Recording, path: Path) -> Annotation | LabelFile:
+    """The annotation of a recording's audio, or a label file, which may cover other audio too."""
     audio = recording.path if path.suffix.lower() in (".eaf", *IN_SAMPLES) else None
     parsed = _parse(path, modified(path), audio)
     return parsed[_listed_name(recording, parsed.keys())] if isinstance(parsed, dict) else parsed
 
 
-def file_in(folder: Path, recording: Recording) -> Path | None:
+def label_file_in(folder: Path, recording: Recording) -> Path | None:
     """The label file that is named after the recording's audio."""
     files = _listing(folder, folder.stat().st_mtime_ns)
     name = _name_of(recording, files.keys())
@@ -63,7 +63,7 @@ def _parse(
 
 
 def _are_phrases_or_turns(labels: Tier) -> bool:
-    """People type these in Audacity, and they are read as a TextGrid's would be."""
+    """Whether labels are phrases or turns typed in Audacity, which are read like a TextGrid."""
     return outlasts_words(labels) or any(" " in label for label in labels.labels)
 
 
@@ -77,7 +77,7 @@ def _listing(folder: Path, stamp: int) -> dict[str, Path]:
 
 
 def _name_of(recording: Recording, names: Collection[str]) -> str | None:
-    """The name that agrees with most of the audio's path, counting from its end."""
+    """The name that matches the longest ending of the audio's path."""
     parts = recording.path.with_suffix("").parts
     for tail in ["/".join(parts[first:]) for first in range(1, len(parts))]:
         if tail in names:
@@ -101,7 +101,11 @@ def utterance_in(labels: LabelFile, recording: Recording) -> Alignment:
     if not (utterances := labels.utterances):
         raise IsoglossError("it is empty")
     name = _listed_name(recording, {name for name, _ in utterances})
-    channels = {channel: tier for (own, channel), tier in utterances.items() if own == name}
+    channels = {
+        channel: alignment
+        for (utterance, channel), alignment in utterances.items()
+        if utterance == name
+    }
     if len(channels) == 1:
         return next(iter(channels.values()))
     if recording.channel is None or recording.channel not in channels:

@@ -1,4 +1,4 @@
-"""Finds stored alignments from before each file's alphabet and spelling were kept."""
+"""Detects stored alignments that an early importer altered, so that users can upload again."""
 
 import re
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ _WITHOUT_ACCENTS = re.compile("[\u1100-\u11ff\u3400-\u9fff]+")
 
 
 def altered_tiers(paths: Iterable[Path]) -> list[str]:
-    """Which of `phones` and `words` were changed in the TextGrids of one import.
+    """Which of the tiers `phones` and `words` were altered in the TextGrids of one import.
 
     Phones that looked like ARPAbet were upper-cased, and all words lost their accents.
     """

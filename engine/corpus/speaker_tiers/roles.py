@@ -1,12 +1,14 @@
-"""What a tier holds and whose it is, judged from its name and its intervals."""
+"""Infers what a tier holds and whose it is, from its name, its intervals and its overlaps."""
 
 import re
+from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from statistics import median
 
-from engine.core.spans import merged
+from engine.core.spans import Span, merged, total_seconds, without
 from engine.corpus.speaker_tiers.splitting import LONGEST_USUAL_WORD, split_by_speaker
-from engine.corpus.speaker_tiers.tier_names import Role, key, parse_name, stands_for_person
+from engine.corpus.speaker_tiers.tier_names import Role, parse_name, stands_for_person, tier_key
 from engine.formats.annotations.document import Annotation, NamedTier
 from engine.phonetics.tiers import Tier
 
@@ -17,29 +19,32 @@ _SILENCE = re.compile(
 )
 _ALSO_WORDS = ("silence", "silent", "pause")
 _LONGEST_USUAL_PHONE = 0.5
+_NEGLIGIBLE_SHARE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
 class ClassifiedTier:
     name: str
     intervals: Tier
-    """Without those that mark silence."""
+    """Without silences."""
     role: Role
     owner: str
-    """The key of the tier's name less its role, such as `ann` for `Ann - words`. May be blank."""
+    """The key of the tier's name without its role: `ann` for `Ann - words`. May be blank."""
     participant: str
-    """As a key."""
+    """The key of the participant's name, if the file gives one."""
     is_person: bool
     """True where it has a participant, or an owner such as `Interviewer`."""
     is_bare_name: bool
-    """True for `Bob` or `ING`, whose names give no role, and which could be a kind of comment."""
+    """True for `Bob` or `ING`, whose names give no role. Such a tier could hold comments."""
 
 
 def classify(annotation: Annotation, speaker: str) -> list[ClassifiedTier]:
-    """The tiers that hold anything. One that holds several people is split into one for each."""
-    spoken = (replace(tier, intervals=_spoken(tier.intervals)) for tier in annotation.tiers)
+    """Classify the non-empty tiers. A tier with several speakers is split into one for each."""
+    spoken = (
+        replace(tier, intervals=_without_silence(tier.intervals)) for tier in annotation.tiers
+    )
     tiers = [tier for tier in spoken if tier.intervals]
-    if not annotation.alphabet:  # Only our own files state one, and they hold one speaker.
+    if not annotation.alphabet:  # Only Isogloss's files state one, and they have one speaker.
         tiers = [part for tier in tiers for part in split_by_speaker(tier, speaker)]
     named = [_role_and_owner(tier, speaker) for tier in tiers]
     transcribed = {owner for role, owner in named if role in ("utterances", "words")}
@@ -49,34 +54,33 @@ def classify(annotation: Annotation, speaker: str) -> list[ClassifiedTier]:
 def role_by_content(intervals: Tier) -> Role:
     if _has_no_text(intervals):
         return "turns"
-    if _holds_single_words(intervals) and _usual_length(intervals) < LONGEST_USUAL_WORD:
+    if _holds_single_words(intervals) and _median_length(intervals) < LONGEST_USUAL_WORD:
         return "words"
     return "utterances"
 
 
-def _spoken(intervals: Tier) -> Tier:
-    """Without the intervals that mark silence."""
+def _without_silence(intervals: Tier) -> Tier:
     labels = [label.lower() for label in intervals.labels]
     # ELAN keeps a TextGrid's empty intervals when it imports one, so that they fill every gap.
-    blanks_are_gaps = any(labels) and len(merged(one[:2] for one in intervals)) == 1
-    # Among single words, "pause" was said, unless it comes as often as a mark would.
+    blanks_are_gaps = any(labels) and len(merged(interval[:2] for interval in intervals)) == 1
+    # On a word tier, "pause" is a spoken word, unless it is frequent enough to mark silences.
     rare = [word for word in _ALSO_WORDS if labels.count(word) <= max(1, len(labels) / 50)]
     said = rare if role_by_content(intervals) == "words" else []
 
     def is_silence(label: str) -> bool:
         return bool(_SILENCE.fullmatch(label)) and label not in said if label else blanks_are_gaps
 
-    return Tier(tuple(one for one in intervals if not is_silence(one.label.lower())))
+    return Tier(tuple(interval for interval in intervals if not is_silence(interval.label.lower())))
 
 
 def _role_and_owner(tier: NamedTier, speaker: str) -> tuple[Role | None, str]:
-    """By name. A dependent tier has the owner of its root."""
+    """The role and owner that a tier's name gives. A dependent tier has its root's owner."""
     if tier.name == tier.participant:
-        return None, key(tier.name)
+        return None, tier_key(tier.name)
     role, owner = parse_name(tier.name, speaker)
     if tier.root:
         owner = parse_name(tier.root, speaker)[1] or (owner if role else "")
-    return role, owner or key(tier.participant)
+    return role, owner or tier_key(tier.participant)
 
 
 def _classify(tier: NamedTier, speaker: str, transcribed: set[str]) -> ClassifiedTier:
@@ -86,7 +90,7 @@ def _classify(tier: NamedTier, speaker: str, transcribed: set[str]) -> Classifie
     is_beside_text = (tier.root or "@" in tier.name) and owner in transcribed
     role: Role
     if named_role:
-        role = _confirmed(named_role, tier.intervals)
+        role = _checked_role(named_role, tier.intervals)
     elif is_beside_text or (tier.root and root_role != "turns"):
         role = "comments"
     else:
@@ -96,24 +100,24 @@ def _classify(tier: NamedTier, speaker: str, transcribed: set[str]) -> Classifie
         intervals=tier.intervals,
         role=role,
         owner=owner,
-        participant=key(tier.participant),
+        participant=tier_key(tier.participant),
         is_person=bool(tier.participant) or stands_for_person(owner),
         is_bare_name=not root_role,
     )
 
 
-def _confirmed(role: Role, intervals: Tier) -> Role:
-    """People also write whole utterances on tiers called `words`, `ORT` or `segments`."""
+def _checked_role(role: Role, intervals: Tier) -> Role:
+    """Correct a name's role by the content: a tier called `words` may hold whole utterances."""
     if role == "comments":
         return role
     if not any(intervals.labels):
         return "turns"
-    could_be_phones = role == "phones" and _usual_length(intervals) <= _LONGEST_USUAL_PHONE
+    could_be_phones = role == "phones" and _median_length(intervals) <= _LONGEST_USUAL_PHONE
     return role if could_be_phones or _holds_single_words(intervals) else "utterances"
 
 
 def _has_no_text(intervals: Tier) -> bool:
-    """Turns are left blank, or all given one label, such as `speech`."""
+    """Whether the intervals are blank, or all have one label such as `speech`, as turns do."""
     labels = [label for label in intervals.labels if label]
     return not labels or (len(labels) > 1 and len(set(labels)) == 1 and " " not in labels[0])
 
@@ -122,5 +126,58 @@ def _holds_single_words(intervals: Tier) -> bool:
     return 2 * sum(len(label.split()) > 1 for label in intervals.labels) < len(intervals)
 
 
-def _usual_length(intervals: Tier) -> float:
-    return median(one.end - one.start for one in intervals)
+def _median_length(intervals: Tier) -> float:
+    return median(interval.end - interval.start for interval in intervals)
+
+
+def spans_of(tier: ClassifiedTier) -> list[Span]:
+    return merged(interval[:2] for interval in tier.intervals)
+
+
+def take_turns(first: ClassifiedTier, second: ClassifiedTier) -> bool:
+    """Whether each tier lies mostly outside the other."""
+    return min(_share_outside(first, second), _share_outside(second, first)) > 0.5
+
+
+def follows(tier: ClassifiedTier, speech: Iterable[ClassifiedTier]) -> bool:
+    """Whether a tier covers a speech tier or copies its boundaries, as no other speaker would."""
+    for spoken in speech:
+        bounds = {interval[:2] for interval in spoken.intervals}
+        copied = sum(interval[:2] in bounds for interval in tier.intervals)
+        if 2 * copied > len(tier.intervals) or _share_outside(spoken, tier) < _NEGLIGIBLE_SHARE:
+            return True
+    return False
+
+
+def marks_parts_of_words(tier: ClassifiedTier, words: ClassifiedTier) -> bool:
+    """Whether a tier marks parts of words, as `V` or `F1` does, and so is not a speaker's."""
+    starts = [word.start for word in words.intervals]
+
+    def is_part(start: float, end: float) -> bool:
+        word = words.intervals.intervals[bisect_right(starts, start) - 1]
+        return word.start <= start and end <= word.end and word[:2] != (start, end)
+
+    parts = sum(is_part(interval.start, interval.end) for interval in tier.intervals)
+    return tier.is_bare_name and not tier.participant and 2 * parts > len(tier.intervals)
+
+
+def is_comment_on(tier: ClassifiedTier, speech: Iterable[ClassifiedTier]) -> bool:
+    """Whether a tier describes some speech, and is not another voice.
+
+    One whose name gives a role, such as `Ann - corrected phones`, must cover just the same time
+    and name the same person, if the speech's tier names one.
+    """
+    if tier.is_person:
+        return False
+    if tier.is_bare_name:
+        return follows(tier, speech)
+    return any(
+        max(_share_outside(tier, spoken), _share_outside(spoken, tier)) < _NEGLIGIBLE_SHARE
+        for spoken in speech
+        if spoken.owner in tier.owner or tier.owner in spoken.owner
+    )
+
+
+def _share_outside(tier: ClassifiedTier, other: ClassifiedTier) -> float:
+    spans = spans_of(tier)
+    return total_seconds(without(spans, spans_of(other))) / (total_seconds(spans) or 1)

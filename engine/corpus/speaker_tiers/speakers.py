@@ -1,4 +1,4 @@
-"""One speaker's part of an annotation: their tiers, and the turns in which they alone speak."""
+"""Finds one speaker's tiers in an annotation, and the turns in which only they speak."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -7,31 +7,33 @@ from itertools import combinations
 
 from engine.core.errors import IsoglossError
 from engine.core.spans import Span, merged, total_seconds, without
-from engine.corpus.speaker_tiers.overlap import (
+from engine.corpus.speaker_tiers.roles import (
+    ClassifiedTier,
+    classify,
     follows,
     is_comment_on,
     marks_parts_of_words,
+    role_by_content,
     spans_of,
     take_turns,
 )
-from engine.corpus.speaker_tiers.roles import ClassifiedTier, classify, role_by_content
-from engine.corpus.speaker_tiers.tier_names import Role, key
+from engine.corpus.speaker_tiers.tier_names import Role, tier_key
 from engine.formats.annotations.document import Annotation
 from engine.phonetics import transcripts
 from engine.phonetics.tiers import Tier
 
 LONGEST_PAUSE = 0.5
-"""Seconds between two of a speaker's words that are still part of one turn."""
+"""The longest pause, in seconds, between two words of one turn."""
 
 _COARSEST_FIRST: tuple[Role, ...] = ("turns", "utterances", "words", "phones")
 _MOST_LISTED = 12
 _LONG_GAP = 2.0
 _MOST_IN_LONG_GAPS = 0.2
-"""A share of the annotation. With more, an interviewer may have been left untranscribed."""
+"""A share of the annotation's length. More suggests an untranscribed interviewer."""
 
 
 class TierError(IsoglossError):
-    """No tier is plainly the speaker's."""
+    """The speaker's tier is ambiguous. `tiers` are the candidates."""
 
     def __init__(self, message: str, tiers: tuple[str, ...]) -> None:
         super().__init__(message, tiers)
@@ -42,8 +44,8 @@ class TierError(IsoglossError):
 
 
 @dataclass(frozen=True)
-class SpeakersPart:
-    """Timed as the annotation is."""
+class SpeakerTiers:
+    """One speaker's tiers by role, and their turns, in the annotation's own times."""
 
     tiers: dict[Role, ClassifiedTier]
     turns: list[Span] | None
@@ -55,45 +57,49 @@ class SpeakersPart:
 
 
 @lru_cache(maxsize=16)
-def speakers_part(annotation: Annotation, speaker: str, tier_name: str | None) -> SpeakersPart:
+def find_speaker_tiers(annotation: Annotation, speaker: str, tier_name: str | None) -> SpeakerTiers:
     """`tier_name` is the user's choice of a tier or participant, in place of `speaker`."""
-    everything = classify(annotation, speaker)
-    named = _find_named(everything, tier_name or speaker, chosen=tier_name is not None)
-    speech = _holding_speech(everything)
+    all_tiers = classify(annotation, speaker)
+    named = _find_named(all_tiers, tier_name or speaker, chosen=tier_name is not None)
+    speech = _speech_tiers(all_tiers)
     if named:
         speech = [named, *(tier for tier in speech if tier.name != named.name)]
     owner = named.owner if named else _owner(speech, tier_name or speaker)
     if owner is None:
-        listed = speech or everything
+        listed = speech or all_tiers
         if tier_name:
-            raise _ask(f"it has no tier or participant {tier_name!r} that holds speech", listed)
+            raise _tier_error(
+                f"it has no tier or participant {tier_name!r} that holds speech", listed
+            )
         if not _is_one_unnamed_speaker(speech):
-            raise _ask(f"none of its tiers is named after speaker {speaker!r}", listed)
+            raise _tier_error(f"none of its tiers is named after speaker {speaker!r}", listed)
         owner = ""
     others = [tier for tier in speech if tier.owner not in (owner, "")]
     if tier_name and named:  # Two people's tiers may both name nobody: `default` and `text`.
         others += [tier for tier in speech if tier.owner == owner and take_turns(tier, named)]
-    own = _by_role(tier for tier in speech if tier.owner == owner and tier not in others)
-    is_aligned = "words" in own or "phones" in own
+    speaker_tiers = _by_role(tier for tier in speech if tier.owner == owner and tier not in others)
+    is_aligned = "words" in speaker_tiers or "phones" in speaker_tiers
     if is_aligned and not (owner or tier_name):
-        return SpeakersPart(own, None, _doubts_about_whole_file(own, others, annotation.end))
+        return SpeakerTiers(
+            speaker_tiers, None, _whole_file_notes(speaker_tiers, others, annotation.end)
+        )
     # An aligner that is run on a whole conversation writes everyone's words on one unnamed tier.
     shared = _by_role(tier for tier in speech if owner and not tier.owner)
-    if (utterances := shared.get("utterances")) and not follows(utterances, own.values()):
+    if (utterances := shared.get("utterances")) and not follows(utterances, speaker_tiers.values()):
         others.append(utterances)
     if others:
         shared.pop("utterances", None)
-    turns, notes = _turns(own, others)
+    turns, notes = _turns(speaker_tiers, others)
     if not (owner or tier_name):
-        name = _coarsest(own).name
+        name = _coarsest(speaker_tiers).name
         notes = (
             f"tier {name!r} names nobody, so all that it holds is taken as the speaker's",
             *notes,
         )
-    return SpeakersPart(own if is_aligned else shared | own, turns, notes)
+    return SpeakerTiers(speaker_tiers if is_aligned else shared | speaker_tiers, turns, notes)
 
 
-def _holding_speech(tiers: Sequence[ClassifiedTier]) -> list[ClassifiedTier]:
+def _speech_tiers(tiers: Sequence[ClassifiedTier]) -> list[ClassifiedTier]:
     words = [tier for tier in tiers if tier.role == "words" and not tier.owner]
     return [
         tier
@@ -105,26 +111,26 @@ def _holding_speech(tiers: Sequence[ClassifiedTier]) -> list[ClassifiedTier]:
 def _find_named(
     tiers: Sequence[ClassifiedTier], name: str, *, chosen: bool
 ) -> ClassifiedTier | None:
-    """The tier of that very name, which holds speech even if the name suggests comments."""
+    """The tier with this name, taken as speech even if the name suggests comments."""
     exact = [tier for tier in tiers if tier.name == name]
-    alike = exact or [tier for tier in tiers if key(tier.name) == key(name)]
+    alike = exact or [tier for tier in tiers if tier_key(tier.name) == tier_key(name)]
     if len(alike) != 1:
         return None
     (tier,) = alike
     if tier.role == "comments":
-        return replace(tier, role=role_by_content(tier.intervals), owner=key(name))
+        return replace(tier, role=role_by_content(tier.intervals), owner=tier_key(name))
     return tier if chosen or tier.owner else None
 
 
 def _owner(tiers: Sequence[ClassifiedTier], name: str) -> str | None:
-    if any(tier.owner == key(name) for tier in tiers):
-        return key(name)
-    owners = {tier.owner for tier in tiers if tier.participant == key(name)}
+    if any(tier.owner == tier_key(name) for tier in tiers):
+        return tier_key(name)
+    owners = {tier.owner for tier in tiers if tier.participant == tier_key(name)}
     return owners.pop() if len(owners) == 1 else None
 
 
 def _is_one_unnamed_speaker(tiers: Sequence[ClassifiedTier]) -> bool:
-    """Whether the tiers that name nobody can be taken, because no other tier seems a person's."""
+    """Whether the unnamed tiers are the speaker's, because no other tier seems a person's."""
     unnamed = [tier for tier in tiers if not tier.owner]
     named = [tier for tier in tiers if tier.owner]
     if not unnamed or any(tier.is_person for tier in named):
@@ -133,21 +139,21 @@ def _is_one_unnamed_speaker(tiers: Sequence[ClassifiedTier]) -> bool:
     voices += [tier for tier in named if tier.role == "utterances"]
     if any(take_turns(*pair) for pair in combinations(voices, 2)):
         return False
-    # Beside an alignment, people keep tiers of their own measurements under any name.
+    # An aligned file often has extra tiers of measurements, under any name.
     is_aligned = any(tier.role in ("words", "phones") for tier in unnamed)
     return all((is_aligned and t.is_bare_name) or is_comment_on(t, unnamed) for t in named)
 
 
-def _doubts_about_whole_file(
-    own: dict[Role, ClassifiedTier], others: Sequence[ClassifiedTier], seconds: float
+def _whole_file_notes(
+    speaker_tiers: dict[Role, ClassifiedTier], others: Sequence[ClassifiedTier], seconds: float
 ) -> tuple[str, ...]:
     """Notes for an aligner's tiers that name nobody, where the file may hold another voice."""
-    tier = own.get("words") or own["phones"]
+    tier = speaker_tiers.get("words") or speaker_tiers["phones"]
     notes = [
         f"tier {other.name!r} is passed over and the whole file is used; if that tier is another "
         f"person's, choose {tier.name!r} with --tier NAME"
         for other in others
-        if other.role == "utterances" and not is_comment_on(other, own.values())
+        if other.role == "utterances" and not is_comment_on(other, speaker_tiers.values())
     ]
     gaps = without([(0.0, seconds)], spans_of(tier))
     if total_seconds((a, b) for a, b in gaps if b - a > _LONG_GAP) > _MOST_IN_LONG_GAPS * seconds:
@@ -159,15 +165,22 @@ def _doubts_about_whole_file(
 
 
 def _turns(
-    own: dict[Role, ClassifiedTier], others: Sequence[ClassifiedTier]
+    speaker_tiers: dict[Role, ClassifiedTier], others: Sequence[ClassifiedTier]
 ) -> tuple[list[Span], tuple[str, ...]]:
-    coarsest = _coarsest(own)
-    spoken = [one[:2] for one in coarsest.intervals if _is_speech(one.label, coarsest.role)]
+    """The speaker's turns without the spans in which `others` speak, and what was assumed."""
+    coarsest = _coarsest(speaker_tiers)
+    spoken = [
+        interval[:2] for interval in coarsest.intervals if _is_speech(interval.label, coarsest.role)
+    ]
     turns = merged(spoken, LONGEST_PAUSE if coarsest.role in ("words", "phones") else 0.0)
     notes = []
     for tier in others:
         is_same_person = bool(tier.participant) and tier.participant == coarsest.participant
-        if follows(tier, own.values()) if is_same_person else is_comment_on(tier, own.values()):
+        if (
+            follows(tier, speaker_tiers.values())
+            if is_same_person
+            else is_comment_on(tier, speaker_tiers.values())
+        ):
             notes.append(
                 f"tier {tier.name!r} follows the speaker's own, so it is taken as comments"
             )
@@ -193,11 +206,11 @@ def _is_speech(label: str, role: Role) -> bool:
 
 
 def _by_role(tiers: Iterable[ClassifiedTier]) -> dict[Role, ClassifiedTier]:
-    """The first of each role."""
+    """The first tier of each role."""
     return {tier.role: tier for tier in reversed(list(tiers))}
 
 
-def _ask(reason: str, tiers: Sequence[ClassifiedTier]) -> IsoglossError:
+def _tier_error(reason: str, tiers: Sequence[ClassifiedTier]) -> IsoglossError:
     if not tiers:
         return IsoglossError("it has no tier of intervals that holds anything")
     names = tuple(tier.name for tier in tiers)

@@ -1,10 +1,10 @@
-"""Splits a tier that holds everybody into a tier for each person."""
+"""Splits a tier that holds several speakers into a tier for each."""
 
 import re
-from collections import defaultdict
 from dataclasses import replace
 
-from engine.corpus.speaker_tiers.tier_names import key, parse_name, stands_for_person
+from engine.core.grouping import group_pairs
+from engine.corpus.speaker_tiers.tier_names import parse_name, stands_for_person, tier_key
 from engine.formats.annotations.document import NamedTier
 from engine.phonetics.tiers import Interval, Tier
 
@@ -16,25 +16,23 @@ _MOST_SPEAKERS = 20
 
 
 def split_by_speaker(tier: NamedTier, speaker: str) -> list[NamedTier]:
-    """Where its labels are speakers' names, or its utterances begin `NAME: `."""
+    """Split a tier whose labels are speakers' names, or whose utterances begin `NAME: `."""
     role, owner = parse_name(tier.name, speaker)
     if role == "comments":
         return [tier]
-    if owner == key(speaker):
-        named = _asides(tier, speaker)
+    if owner == tier_key(speaker):
+        named = _by_known_prefix(tier, speaker)
     else:
-        named = _by_label(tier, speaker) or _by_prefix(tier, speaker) or _asides(tier, speaker)
-    intervals: dict[str, list[Interval]] = defaultdict(list)
-    for name, interval in named:
-        intervals[name].append(interval)
+        named = (
+            _by_label(tier, speaker) or _by_prefix(tier, speaker) or _by_known_prefix(tier, speaker)
+        )
+    intervals = group_pairs(named)
     names_a_person = not owner and any(name and _is_person(name, speaker) for name in intervals)
     if len(intervals) > _MOST_SPEAKERS or (len(intervals) < 2 and not names_a_person):
         return [tier]
     return [
-        NamedTier(name, Tier(tuple(own)), name)
-        if name
-        else replace(tier, intervals=Tier(tuple(own)))
-        for name, own in intervals.items()
+        NamedTier(name, Tier.of(part), name) if name else replace(tier, intervals=Tier.of(part))
+        for name, part in intervals.items()
     ]
 
 
@@ -44,11 +42,12 @@ def outlasts_words(intervals: Tier) -> bool:
 
 
 def _by_label(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
+    """Name intervals by their labels, if those are speakers' names."""
     labels = tier.intervals.labels
     are_short = all(len(label.split()) < 3 for label in labels)
-    is_speakers_tier = are_short and _SPEAKERS_TIER.fullmatch(key(tier.name))
+    is_speakers_tier = are_short and _SPEAKERS_TIER.fullmatch(tier_key(tier.name))
     if tier.name not in labels and (is_speakers_tier or _look_like_names(tier, speaker)):
-        return [(one.label, one._replace(label="")) for one in tier.intervals]
+        return [(interval.label, interval._replace(label="")) for interval in tier.intervals]
     return []
 
 
@@ -60,21 +59,21 @@ def _look_like_names(tier: NamedTier, speaker: str) -> bool:
         return False
     recur = len(set(labels)) <= max(2, len(labels) / 2)
     if 3 * sum(_is_person(label, speaker) for label in labels) >= len(labels):
-        return recur or key(speaker) in map(key, labels)
-    # On a tier with a name of its own, such as `context`, they could as well be codes.
+        return recur or tier_key(speaker) in map(tier_key, labels)
+    # On a tier with a name such as `context`, the labels could equally be codes.
     few_and_short = len(labels) >= 3 * len(set(labels)) and not any(" " in name for name in labels)
     return not owner and few_and_short and _mean_length(tier.intervals) > 2 * LONGEST_USUAL_WORD
 
 
 def _mean_length(intervals: Tier) -> float:
-    return sum(one.end - one.start for one in intervals) / (len(intervals) or 1)
+    return sum(interval.end - interval.start for interval in intervals) / (len(intervals) or 1)
 
 
 def _by_prefix(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
-    """Where several people are named, an utterance with no prefix is the last speaker's."""
+    """Name intervals by their `NAME: ` prefixes. One with no prefix continues the last speaker."""
     prefixes = [_PREFIX.fullmatch(label) for label in tier.intervals.labels]
     names = [prefix[1] for prefix in prefixes if prefix]
-    are_names = 3 * len(names) > len(prefixes) or key(speaker) in map(key, names)
+    are_names = 3 * len(names) > len(prefixes) or tier_key(speaker) in map(tier_key, names)
     if not (prefixes[0] and len(set(names)) > 1 and are_names):
         return []
     named = []
@@ -85,8 +84,8 @@ def _by_prefix(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
     return named
 
 
-def _asides(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
-    """Utterances that begin `INT: ` or the like are that person's. The rest get no name."""
+def _by_known_prefix(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
+    """Name only the intervals whose prefix is clearly a person, such as `INT: `."""
     named = []
     for interval in tier.intervals:
         prefix = _PREFIX.fullmatch(interval.label)
@@ -98,4 +97,4 @@ def _asides(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
 
 
 def _is_person(name: str, speaker: str) -> bool:
-    return key(name) == key(speaker) or stands_for_person(key(name))
+    return tier_key(name) == tier_key(speaker) or stands_for_person(tier_key(name))

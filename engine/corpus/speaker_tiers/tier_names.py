@@ -25,7 +25,7 @@ _ROLE_WORDS: dict[Role, str] = {
     ),
 }
 _ROLES = {role: re.compile(words.replace(" ", "|")) for role, words in _ROLE_WORDS.items()}
-# DoReCo's. Anywhere but before an @, they are more likely somebody's initials.
+# DoReCo's abbreviations. Except before an @, they are more likely someone's initials.
 _ABBREVIATIONS: dict[str, Role] = {"wd": "words", "ph": "phones"}
 _NAME_PART = re.compile(r"""[^\s\d_@:;.,/()\[\]"'–—-]+|\d+""")
 _ALPHABET = re.compile(r"(?<![^\W_])(ipa|(x-?)?sampa|arpa(bet)?)(?![^\W_])", re.IGNORECASE)
@@ -35,13 +35,13 @@ _PERSON = re.compile(
 )
 
 
-def key(name: str) -> str:
-    """Equal for `Speaker 1`, `speaker_1` and `SPEAKER1`."""
-    return "".join(_parts(name)) or name
+def tier_key(name: str) -> str:
+    """A key that is equal for `Speaker 1`, `speaker_1` and `SPEAKER1`."""
+    return "".join(_name_parts(name)) or name
 
 
 def stands_for_person(name_as_key: str) -> bool:
-    """True for `interviewer`, `inf2` or `a`. A given name cannot be told from other words."""
+    """True for `interviewer`, `inf2` or `a`. Given names cannot be recognised."""
     return bool(_PERSON.fullmatch(name_as_key))
 
 
@@ -52,15 +52,15 @@ def parse_name(name: str, speaker: str = "") -> tuple[Role | None, str]:
     """
     kind, _, person = name.partition("@")
     if owner := _role_and_rest(person, speaker)[1]:  # Toolbox's kind@person.
-        return _ABBREVIATIONS.get(key(kind)) or _role_and_rest(kind, "")[0], owner
+        return _ABBREVIATIONS.get(tier_key(kind)) or _role_and_rest(kind, "")[0], owner
     return _role_and_rest(name, speaker)
 
 
 def _role_and_rest(name: str, speaker: str) -> tuple[Role | None, str]:
-    if any(map(_ROLES["phones"].fullmatch, _parts(name))):
+    if any(map(_ROLES["phones"].fullmatch, _name_parts(name))):
         name = _ALPHABET.sub("", name)
-    parts = _parts(name)
-    reserved = _parts(speaker) if key(speaker) in key(name) else []
+    parts = _name_parts(name)
+    reserved = _name_parts(speaker) if tier_key(speaker) in tier_key(name) else []
     roles = {
         part: role
         for role, words in _ROLES.items()
@@ -70,5 +70,5 @@ def _role_and_rest(name: str, speaker: str) -> tuple[Role | None, str]:
     return next(iter(roles.values()), None), "".join(part for part in parts if part not in roles)
 
 
-def _parts(name: str) -> list[str]:
+def _name_parts(name: str) -> list[str]:
     return _NAME_PART.findall(name_key(name))

@@ -1,4 +1,4 @@
-"""What every format of annotation is read into."""
+"""An annotation's tiers, in the one form that every file format is read into."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,8 @@ from engine.phonetics.alphabets import Alphabet
 from engine.phonetics.tiers import Tier
 
 MAX_TIERS = 500
-_ROUNDING = 0.05
-"""Seconds by which aligners' own files can have an interval backwards."""
+_ROUNDING_SECONDS = 0.05
+"""Aligners round times, so an interval may end this long before it starts."""
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class NamedTier:
     name: str
     intervals: Tier
     participant: str = ""
-    """Who speaks, where the file says so apart from the tier's name."""
+    """The speaker, if the file gives one separately from the tier's name."""
     root: str = ""
     """In ELAN, the independent tier that this one depends on."""
 
@@ -25,9 +25,9 @@ class NamedTier:
 class Annotation:
     tiers: tuple[NamedTier, ...]
     length: float | None = None
-    """Of the audio that was annotated, in seconds, where the file states it."""
+    """The annotated audio's length in seconds, if the file states it."""
     alphabet: Alphabet | None = None
-    """Of its phones, where the file states it."""
+    """The phonetic alphabet, if the file states it."""
     notes: tuple[str, ...] = ()
     """What was assumed about its encoding."""
 
@@ -35,7 +35,7 @@ class Annotation:
         check_tier_count(len(self.tiers))
         for tier in self.tiers:
             for start, end, _ in tier.intervals:
-                if end < start - _ROUNDING:
+                if end < start - _ROUNDING_SECONDS:
                     raise IsoglossError(
                         f"on tier {tier.name!r}, the interval at {start:g} s ends before it starts"
                     )

@@ -1,4 +1,4 @@
-"""ELAN's .eaf files."""
+"""Reads ELAN's .eaf files."""
 
 from collections import Counter
 from pathlib import PurePosixPath
@@ -14,7 +14,7 @@ from engine.phonetics.tiers import Tier
 
 
 def parse_elan(content: str, audio_stem: str) -> Annotation:
-    """The tiers whose annotations all have times of their own, on the clock of the audio file."""
+    """The tiers whose annotations all have times, measured from the start of the audio file."""
     try:
         document = ElementTree.fromstring(content.lstrip())
         check_tier_count(len(document.findall("TIER")))
@@ -33,9 +33,9 @@ def parse_elan(content: str, audio_stem: str) -> Annotation:
 def _media_offset(document: Element, audio_stem: str) -> int:
     """Milliseconds of the audio before ELAN's zero, as set when media files are synchronised."""
     media = document.findall("HEADER/MEDIA_DESCRIPTOR")
-    named = [one for one in media if _stem(one.get("MEDIA_URL", "")) == name_key(audio_stem)]
-    audio = [one for one in named or media if one.get("MIME_TYPE", "").startswith("audio")]
-    offsets = {int(one.get("TIME_ORIGIN", 0)) for one in audio or named or media}
+    named = [file for file in media if _stem(file.get("MEDIA_URL", "")) == name_key(audio_stem)]
+    audio = [file for file in named or media if file.get("MIME_TYPE", "").startswith("audio")]
+    offsets = {int(file.get("TIME_ORIGIN", 0)) for file in audio or named or media}
     if len(offsets) > 1:
         raise IsoglossError(
             "its media files start at different times, and none has the name of this audio; link "
@@ -49,7 +49,7 @@ def _stem(url: str) -> str:
 
 
 def _spans(document: Element, offset: int) -> dict[str, Span]:
-    """By annotation id. One that refers to another takes its times, unless it subdivides it."""
+    """Times by annotation id. A reference annotation has its parent's, unless it subdivides it."""
     slots = {
         slot.attrib["TIME_SLOT_ID"]: (round(float(value)) + offset) / 1000
         for slot in document.iter("TIME_SLOT")
@@ -75,6 +75,7 @@ def _spans(document: Element, offset: int) -> dict[str, Span]:
 
 
 def _tier(tier: Element, tiers: dict[str, Element], spans: dict[str, Span]) -> NamedTier | None:
+    """None for a dependent tier that has annotations without times."""
     name, root = tier.attrib["TIER_ID"], tier
     for _ in tiers:
         root = tiers[root.get("PARENT_REF") or root.attrib["TIER_ID"]]

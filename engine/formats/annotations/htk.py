@@ -1,4 +1,4 @@
-"""What follows the times on a line of an HTK or HTS label file."""
+"""Parses the labels in HTK and HTS label files: states, triphones, scores and words."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ _BIPHONE = re.compile(r"(?:[^-]+-)?(.+?)(?:\+.+)?")
 _OCTAL = re.compile(r"(?:\\[0-3][0-7][0-7])+")
 
 
-def levels(rows: Sequence[Interval]) -> tuple[Tier, Tier]:
+def tokens_and_words(rows: Sequence[Interval]) -> tuple[Tier, Tier]:
     """The tokens, and any words. A line is `[state] token [word]`, each perhaps with a score.
 
     A word is written on the line of its first token, and a token on that of its first state.
@@ -45,13 +45,13 @@ def levels(rows: Sequence[Interval]) -> tuple[Tier, Tier]:
 
 
 def without_context(tokens: Tier) -> Tier:
-    """Each triphone's centre. Unless there are triphones, a hyphen is part of its token."""
+    """Reduce triphones to their centre phones. In a file with none, hyphens are kept."""
     if not any(" " not in label and _TRIPHONE.fullmatch(label) for label in tokens.labels):
         return tokens
 
     def centre(label: str) -> str:
-        found = not is_pause(label) and (_TRIPHONE.fullmatch(label) or _BIPHONE.fullmatch(label))
-        return found[1] if found else label
+        match = not is_pause(label) and (_TRIPHONE.fullmatch(label) or _BIPHONE.fullmatch(label))
+        return match[1] if match else label
 
     return Tier.of((start, end, centre(label)) for start, end, label in tokens)
 

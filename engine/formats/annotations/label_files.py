@@ -1,4 +1,4 @@
-"""A label file as words and phones in seconds, with the file that its corpus keeps beside it."""
+"""Reads a label file as words and phones in seconds, with any companion file beside it."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -11,7 +11,8 @@ from statistics import mean, median
 
 from engine.core.errors import IsoglossError
 from engine.formats.annotations.timed_tokens import TimedTokens, UtteranceKey, parse_labels
-from engine.formats.audio.decoding import AudioError, decode, file_seconds
+from engine.formats.audio.containers import AudioError
+from engine.formats.audio.decoding import decode, file_seconds
 from engine.formats.text import DecodedText, read_text
 from engine.phonetics.conventions import Conventions
 from engine.phonetics.symbols import arpabet, is_pause
@@ -30,24 +31,36 @@ _OTHER_SCRIPT = re.compile("[\u0400-\u1cff\u3000-\ua6ff\uac00-\ud7ff]")
 @dataclass(frozen=True, eq=False)
 class LabelFile:
     utterances: dict[UtteranceKey, Alignment]
-    """With symbols as they are written."""
+    """Their symbols are not yet normalised."""
 
     @cached_property
     def conventions(self) -> Conventions:
-        everything = self.utterances.values()
+        alignments = self.utterances.values()
         return Conventions.of(
-            (label for one in everything for label in one.words.labels),
-            (label for one in everything for label in one.phones.labels),
+            (label for alignment in alignments for label in alignment.words.labels),
+            (label for alignment in alignments for label in alignment.phones.labels),
         )
 
 
 def read_labels(content: DecodedText, path: Path, audio: Path | None) -> LabelFile:
-    """`audio` is needed where the times count samples."""
-    found, suffix = _parse(content, path), path.suffix.lower()
-    beside = _beside(path) if len(found) == 1 else {}
-    if suffix in _WORDS_BESIDE or (suffix not in _PHONES_BESIDE and _are_phones(found.values())):
-        return LabelFile({key: _timed(beside.get(key), own, audio) for key, own in found.items()})
-    return LabelFile({key: _timed(own, beside.get(key), audio) for key, own in found.items()})
+    """`content` is the text of `path`. `audio` is needed only if the times count samples."""
+    utterances, suffix = _parse(content, path), path.suffix.lower()
+    companion = _read_companion(path) if len(utterances) == 1 else {}
+    if suffix in _WORDS_BESIDE or (
+        suffix not in _PHONES_BESIDE and _are_phones(utterances.values())
+    ):
+        return LabelFile(
+            {
+                key: _alignment_in_seconds(companion.get(key), tokens, audio)
+                for key, tokens in utterances.items()
+            }
+        )
+    return LabelFile(
+        {
+            key: _alignment_in_seconds(tokens, companion.get(key), audio)
+            for key, tokens in utterances.items()
+        }
+    )
 
 
 def _parse(content: DecodedText, path: Path) -> dict[UtteranceKey, TimedTokens]:
@@ -56,7 +69,7 @@ def _parse(content: DecodedText, path: Path) -> dict[UtteranceKey, TimedTokens]:
     return parse_labels(content.text, path.suffix)
 
 
-def _beside(path: Path) -> dict[UtteranceKey, TimedTokens]:
+def _read_companion(path: Path) -> dict[UtteranceKey, TimedTokens]:
     """TIMIT and Buckeye keep words and phones in two files of one name."""
     suffix = (_WORDS_BESIDE | _PHONES_BESIDE).get(path.suffix.lower())
     for other in [path.with_suffix(suffix), path.with_suffix(suffix.upper())] if suffix else []:
@@ -68,9 +81,11 @@ def _beside(path: Path) -> dict[UtteranceKey, TimedTokens]:
     return {}
 
 
-def _timed(words: TimedTokens | None, phones: TimedTokens | None, audio: Path | None) -> Alignment:
-    counted = [one for one in (phones, words) if one and one.in_samples]
-    rate = _rate(counted[0].tokens, counted[0] is phones, audio) if counted else 1
+def _alignment_in_seconds(
+    words: TimedTokens | None, phones: TimedTokens | None, audio: Path | None
+) -> Alignment:
+    in_samples = [level for level in (phones, words) if level and level.in_samples]
+    rate = _rate(in_samples[0].tokens, in_samples[0] is phones, audio) if in_samples else 1
 
     def in_seconds(labels: TimedTokens | None) -> Tier:
         return labels.tokens.divided(rate if labels.in_samples else 1) if labels else Tier()
@@ -79,21 +94,23 @@ def _timed(words: TimedTokens | None, phones: TimedTokens | None, audio: Path | 
 
 
 def _are_phones(utterances: Collection[TimedTokens]) -> bool:
-    """A label file does not say whether its tokens are phones or words."""
-    if any(own.words for own in utterances):
+    """Infer whether tokens are phones or words, which a label file does not state."""
+    if any(utterance.words for utterance in utterances):
         return True
-    tokens = list(islice(chain.from_iterable(own.tokens for own in utterances), _MOST_EXAMINED))
-    spoken = [one for one in tokens if not is_pause(one.label)] or tokens
-    if not spoken or any(_OTHER_SCRIPT.search(one.label) for one in spoken):
+    tokens = list(
+        islice(chain.from_iterable(utterance.tokens for utterance in utterances), _MOST_EXAMINED)
+    )
+    spoken = [token for token in tokens if not is_pause(token.label)] or tokens
+    if not spoken or any(_OTHER_SCRIPT.search(token.label) for token in spoken):
         return False
-    if mean(bool(arpabet(one.label)) for one in spoken) > 0.9:
+    if mean(bool(arpabet(token.label)) for token in spoken) > 0.9:
         return True
-    letters = mean(sum(c.isalpha() for c in one.label.split("_")[0]) for one in spoken)
-    return letters <= 2.2 and mean(one.end - one.start for one in spoken) < 0.2
+    letters = mean(sum(c.isalpha() for c in token.label.split("_")[0]) for token in spoken)
+    return letters <= 2.2 and mean(token.end - token.start for token in spoken) < 0.2
 
 
 def _rate(tokens: Tier, are_phones: bool, audio: Path | None) -> int:
-    """TIMIT's layout counts samples, at a rate that it does not state."""
+    """Infer the sample rate of a file in TIMIT's layout, which does not state it."""
     rates = [_TIMIT_RATE]
     with suppress(AudioError):  # The corpus's check reports the audio's own faults.
         rates = list(_likely_rates(tokens, are_phones, audio)) if audio else rates
@@ -106,7 +123,7 @@ def _rate(tokens: Tier, are_phones: bool, audio: Path | None) -> int:
 
 
 def _likely_rates(tokens: Tier, are_phones: bool, audio: Path) -> Iterator[int]:
-    """The rate at which the labels end with the audio, or else each that suits their lengths."""
+    """The rate at which the labels end with the audio, or else any that gives usual lengths."""
     seconds, end = file_seconds(audio), tokens.end
     expected = list(dict.fromkeys([_TIMIT_RATE, decode(audio, end=0.01).rate]))
     # Audio may have been resampled since, which only a closing pause can show.
@@ -116,6 +133,8 @@ def _likely_rates(tokens: Tier, are_phones: bool, audio: Path) -> Iterator[int]:
         yield (matching or expected)[0]
         return
     shortest, longest = (0.04, 0.16) if are_phones else (0.12, 0.7)
-    usual = median(one.end - one.start for one in tokens)
-    possible = [r for r in expected if end / r < seconds and shortest <= usual / r <= longest]
+    median_length = median(token.end - token.start for token in tokens)
+    possible = [
+        r for r in expected if end / r < seconds and shortest <= median_length / r <= longest
+    ]
     yield from [rate for rate in possible if end / rate > 0.7 * seconds] or possible

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 
 from engine.core.errors import IsoglossError
+from engine.core.numbers import parse_number
 from engine.formats.annotations.document import Annotation, NamedTier
 from engine.formats.annotations.timed_tokens import utterance_name
 from engine.phonetics.tiers import Interval, Tier
@@ -18,7 +19,7 @@ _TURN = re.compile(
 
 
 def parse_rttm(content: str) -> dict[str, Annotation]:
-    """For each audio file that it names, a tier for each speaker. Other records are passed over."""
+    """An annotation for each audio file, with a tier for each speaker. Only turns are read."""
     turns: dict[str, dict[str, list[Interval]]] = defaultdict(lambda: defaultdict(list))
     for number, line in enumerate(content.splitlines(), 1):
         if line.upper().split()[:1] != ["SPEAKER"]:
@@ -34,7 +35,10 @@ def parse_rttm(content: str) -> dict[str, Annotation]:
         raise IsoglossError("it has no line that begins with SPEAKER")
     return {
         file: Annotation(
-            tuple(NamedTier(name, Tier.of(sorted(own)), name) for name, own in speakers.items())
+            tuple(
+                NamedTier(name, Tier.of(sorted(intervals)), name)
+                for name, intervals in speakers.items()
+            )
         )
         for file, speakers in turns.items()
     }
@@ -43,7 +47,7 @@ def parse_rttm(content: str) -> dict[str, Annotation]:
 def _turn(line: str) -> tuple[str, str, Interval]:
     if not (fields := _TURN.fullmatch(line)):
         raise ValueError(line)
-    start, length = float(fields["start"]), float(fields["length"])
+    start, length = parse_number(fields["start"]), parse_number(fields["length"])
     # A diariser's first window may begin just before the audio.
     if not -1 < start <= start + length < math.inf:
         raise ValueError(line)

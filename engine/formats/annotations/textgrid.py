@@ -1,4 +1,7 @@
-"""Praat TextGrids: long or short, in any encoding, with the Montreal aligner's tiers."""
+"""Reads Praat TextGrids in the long or short form, and writes them in the long form.
+
+praatio only writes them, since its parser accepts some truncated files without an error.
+"""
 
 import re
 from collections import Counter
@@ -10,12 +13,12 @@ from praatio import textgrid
 
 from engine.core.errors import IsoglossError
 from engine.core.files import replacing
-from engine.phonetics.alphabets import Alphabet, decide
+from engine.phonetics.alphabets import Alphabet, detect_alphabet
 from engine.phonetics.tiers import Alignment, Tier
 
-# Both forms are the same run of quoted texts and free-standing numbers, as Praat reads them.
+# Praat reads both forms as the same sequence of quoted texts and free-standing numbers.
 _VALUE = re.compile(r'"((?:[^"]|"")*)"|(?<![^\s=])(-?[\d.]+(?:[eE][-+]?\d+)?)(?!\S)|!.*')
-# Praat passes over a comment. A short recording's symbols could be of several alphabets.
+# A comment, which Praat ignores. A short recording's symbols may not identify their alphabet.
 _ALPHABET = "! Phonetic alphabet: "
 
 
@@ -25,9 +28,9 @@ def parse_textgrid(content: str) -> tuple[dict[str, Tier], float]:
     Tiers that share a name are numbered: `words 1` and `phones 1`, then `words 2` and `phones 2`.
     """
     values = (
-        found[2] or found[1].replace('""', '"')
-        for found in _VALUE.finditer(content)
-        if not found[0].startswith("!")
+        match[2] or match[1].replace('""', '"')
+        for match in _VALUE.finditer(content)
+        if not match[0].startswith("!")
     )
     try:
         _, _, _, end, count = (next(values) for _ in range(5))
@@ -38,7 +41,7 @@ def parse_textgrid(content: str) -> tuple[dict[str, Tier], float]:
 
 
 def stated_alphabet(content: str) -> Alphabet | None:
-    """What `write_textgrid` put on the last line."""
+    """The alphabet that `write_textgrid` stated on the last line, if any."""
     last_line = content[-100:].rstrip().rpartition("\n")[2]
     return next((name for name in get_args(Alphabet) if last_line == _ALPHABET + name), None)
 
@@ -51,25 +54,28 @@ def write_textgrid(
     *,
     state_alphabet: bool = False,
 ) -> None:
-    """In the long form, with the tiers `words` and `phones`, any `utterances`, and `more`.
+    """Write the tiers `words` and `phones`, any `utterances`, and those in `more`.
 
-    Some other programs cannot read a comment, so unless asked, the alphabet is stated only where
-    the symbols would mislead.
+    Some other programs cannot read a comment, so unless `state_alphabet` is set, the alphabet is
+    stated only if it would be detected wrongly.
     """
     tiers = {"words": alignment.words, "phones": alignment.phones}
     if alignment.utterances:
         tiers["utterances"] = alignment.utterances
     grid = textgrid.Textgrid(0, seconds)
     for name, tier in {**tiers, **(more or {})}.items():
-        entries, reached = [], 0.0
-        for one in tier:
-            start, end = max(round(one.start, 6), reached), min(round(one.end, 6), seconds)
+        entries, previous_end = [], 0.0
+        for interval in tier:
+            start, end = (
+                max(round(interval.start, 6), previous_end),
+                min(round(interval.end, 6), seconds),
+            )
             if start < end:
-                entries.append((start, reached := end, one.label))
+                entries.append((start, previous_end := end, interval.label))
         grid.addTier(textgrid.IntervalTier(name, entries, 0, seconds))
     with replacing(path) as partial:
         grid.save(str(partial), "long_textgrid", includeBlankSpaces=True)
-        if state_alphabet or decide(alignment.phones.labels) != alignment.alphabet:
+        if state_alphabet or detect_alphabet(alignment.phones.labels) != alignment.alphabet:
             with partial.open("a", encoding="utf-8") as file:
                 file.write(f"{_ALPHABET}{alignment.alphabet}\n")
 
@@ -86,9 +92,14 @@ def _numbered(tiers: list[tuple[str, Tier]]) -> dict[str, Tier]:
 
 
 def _tier(values: Iterator[str]) -> tuple[str, Tier | None]:
+    """Read the next tier's name and intervals. A point tier has None."""
     kind, name, _, _, count = (next(values) for _ in range(5))
     width = 3 if kind == "IntervalTier" else 2
     rows = [[next(values) for _ in range(width)] for _ in range(int(count))]
     if width == 2:
         return name, None
-    return name, Tier.of(sorted((float(a), float(b), c.strip()) for a, b, c in rows if c.strip()))
+    return name, Tier.of(
+        sorted(
+            (float(start), float(end), text.strip()) for start, end, text in rows if text.strip()
+        )
+    )

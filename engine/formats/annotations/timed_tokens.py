@@ -1,12 +1,12 @@
 """Timed tokens from label files: HTK (plain or master), HTS, TIMIT, Audacity, xlabel and CTM."""
 
-import math
 import re
 from collections import defaultdict
 from pathlib import PurePosixPath
 from typing import NamedTuple, TypeAlias
 
 from engine.core.errors import IsoglossError
+from engine.core.numbers import parse_number
 from engine.formats.annotations import htk
 from engine.phonetics.tiers import Interval, Tier
 
@@ -38,30 +38,32 @@ def parse_labels(content: str, suffix: str) -> dict[UtteranceKey, TimedTokens]:
         if line.strip() and not line.lstrip().startswith((";;", "\\"))
     ]
     if suffix.lower() == ".ctm":
-        return {key: TimedTokens(Tier.of(sorted(own))) for key, own in _ctm(lines).items()}
+        return {
+            key: TimedTokens(Tier.of(sorted(intervals))) for key, intervals in _ctm(lines).items()
+        }
     if tokens := _xlabel(lines):
         return {("", 1): TimedTokens(tokens)}
     return _with_units(_start_and_end(lines), suffix.lower())
 
 
 def utterance_name(name: str) -> str:
-    """Without a wildcard, an extension or Windows's slashes."""
+    """Normalise a file's name: no wildcard, extension or backslashes."""
     path = PurePosixPath(name.strip('"').replace("\\", "/").removeprefix("*/"))
     return re.sub(_AUDIO_OR_LABELS, "", path.as_posix(), flags=re.IGNORECASE)
 
 
 def _ctm(lines: _Lines) -> dict[UtteranceKey, list[Interval]]:
-    found: dict[tuple[str, str], list[Interval]] = defaultdict(list)
+    utterances: dict[tuple[str, str], list[Interval]] = defaultdict(list)
     for number, line in lines:
         cells = line.split()
         if len(cells) < 5 or not (times := _times(cells[2:4])):
             raise IsoglossError(f"line {number} is not 'recording channel start duration token'")
         interval = Interval(times[0], sum(times), cells[4])
-        found[utterance_name(cells[0]), cells[1].upper()].append(interval)
-    from_zero = any(channel == "0" for _, channel in found)
+        utterances[utterance_name(cells[0]), cells[1].upper()].append(interval)
+    from_zero = any(channel == "0" for _, channel in utterances)
     return {
-        (name, int(channel) + from_zero if channel.isdecimal() else 1 + (channel == "B")): own
-        for (name, channel), own in found.items()
+        (name, int(channel) + from_zero if channel.isdecimal() else 1 + (channel == "B")): intervals
+        for (name, channel), intervals in utterances.items()
     }
 
 
@@ -84,8 +86,8 @@ def _xlabel(lines: _Lines) -> Tier | None:
 
 
 def _start_and_end(lines: _Lines) -> dict[UtteranceKey, list[Interval]]:
-    """Each label is the whole rest of its line."""
-    found: dict[UtteranceKey, list[Interval]] = defaultdict(list)
+    """Parse 'start end label' lines. The label is the whole rest of its line."""
+    utterances: dict[UtteranceKey, list[Interval]] = defaultdict(list)
     name, alternative = "", False
     for number, line in lines:
         cells = line.split(maxsplit=2)
@@ -96,15 +98,15 @@ def _start_and_end(lines: _Lines) -> dict[UtteranceKey, list[Interval]]:
         elif line in ("#!MLF!#", ".", "#") or alternative:
             continue
         elif len(cells) < 2 or not (times := _times(cells[:2])):
-            raise IsoglossError(_not_a_row(number, cells))
+            raise IsoglossError(_bad_row_message(number, cells))
         elif times[1] < times[0]:
             raise IsoglossError(f"line {number} ends before it starts; write 'start end token'")
         elif cells[2:]:
-            found[name, 1].append(Interval(times[0], times[1], cells[2]))
-    return found
+            utterances[name, 1].append(Interval(times[0], times[1], cells[2]))
+    return utterances
 
 
-def _not_a_row(number: int, cells: list[str]) -> str:
+def _bad_row_message(number: int, cells: list[str]) -> str:
     fault = f"line {number} is not 'start end token'"
     if _times(cells[:1]):
         return f"{fault}; give both times, with spaces or tabs between"
@@ -116,43 +118,46 @@ def _not_a_row(number: int, cells: list[str]) -> str:
 
 
 def _with_units(
-    found: dict[UtteranceKey, list[Interval]], suffix: str
+    utterances: dict[UtteranceKey, list[Interval]], suffix: str
 ) -> dict[UtteranceKey, TimedTokens]:
-    """HTK counts in 100 ns and TIMIT in samples; label editors write seconds."""
-    rows = [row for own in found.values() for row in own]
+    """Infer the unit of time: 100 ns for HTK, samples for TIMIT, or seconds for label editors."""
+    rows = [row for intervals in utterances.values() for row in intervals]
     lengths = sorted(row.end - row.start for row in rows if row.start < row.end)
     if rows and not lengths:
         raise IsoglossError("its labels mark points; give each a start and a later end")
-    usual = lengths[len(lengths) // 2] if lengths else 0
-    is_timit = suffix in (".phn", ".wrd") and _LONGEST_IN_SECONDS <= usual < 100_000
-    if is_timit or usual < _LONGEST_IN_SECONDS or any(row.end % 1 for row in rows if usual < 3600):
-        tiers = {key: _plain(own) for key, own in found.items()}
+    median_length = lengths[len(lengths) // 2] if lengths else 0
+    is_timit = suffix in (".phn", ".wrd") and _LONGEST_IN_SECONDS <= median_length < 100_000
+    if (
+        is_timit
+        or median_length < _LONGEST_IN_SECONDS
+        or any(row.end % 1 for row in rows if median_length < 3600)
+    ):
+        tiers = {key: _plain_tier(intervals) for key, intervals in utterances.items()}
         return {key: TimedTokens(tier, in_samples=is_timit) for key, tier in tiers.items() if tier}
-    if usual < _SHORTEST_IN_HTK_UNITS or max(row.end for row in rows) < _HTK_UNITS / 20:
+    if median_length < _SHORTEST_IN_HTK_UNITS or max(row.end for row in rows) < _HTK_UNITS / 20:
         raise IsoglossError(
             "its times are neither seconds nor HTK's units of 100 ns. Convert them to seconds or, "
             "if they count samples, end the file's name in .phn or .wrd"
         )
-    levels = {key: htk.levels(sorted(own, key=_span)) for key, own in found.items()}
+    levels = {
+        key: htk.tokens_and_words(sorted(intervals, key=lambda row: row[:2]))
+        for key, intervals in utterances.items()
+    }
     return {
         key: TimedTokens(tokens.divided(_HTK_UNITS), words.divided(_HTK_UNITS))
         for key, (tokens, words) in levels.items()
     }
 
 
-def _plain(rows: list[Interval]) -> Tier:
+def _plain_tier(rows: list[Interval]) -> Tier:
     spans = (row._replace(label=_SCORES.sub("", row.label)) for row in rows if row.start < row.end)
     return htk.without_context(Tier.of(sorted(spans)))
 
 
-def _span(row: Interval) -> tuple[float, float]:
-    return row.start, row.end
-
-
 def _times(cells: list[str]) -> list[float] | None:
-    """Audacity writes a decimal comma where the computer's language has one."""
+    """Parse times, or return None. Audacity writes a decimal comma in some locales."""
     try:
-        times = [float(cell.replace(",", ".")) for cell in cells]
+        times = [parse_number(cell, lambda: ".,") for cell in cells]
     except ValueError:
         return None
-    return times if all(0 <= time < math.inf for time in times) else None
+    return times if min(times) >= 0 else None

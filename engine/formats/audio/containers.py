@@ -1,4 +1,4 @@
-"""Audio files opened through FFmpeg, which may read the one file that it is given and no other."""
+"""Opens audio through FFmpeg, which may read only the file that it is given."""
 
 import os
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ RATES = range(4_000, 384_001)
 _BLOCK = 1 << 16
 _EXACT_LENGTH = {"aiff", "au", "flac", "mov", "nistsphere", "ogg", "wv"}
 _EXACT_SEEK = {"aiff", "au", "flac", "nistsphere", "w64", "wav"}
-_LONGEST_OGG_PAGE = 65_307  # A header of 27 bytes, the last counting the sizes that follow it.
+_LONGEST_OGG_PAGE = 65_307  # Bytes 0-26 are the header, and byte 26 counts the segments.
 _UNKNOWN_RIFF_SIZE = 0x7FFF0000  # Programs that write to a pipe put this or more for the size.
 
 
@@ -45,13 +45,17 @@ class Track:
             raise AudioError(
                 f"the sample rate is {self.rate} Hz, outside {RATES[0]} to {RATES[-1]} Hz"
             )
-        kind = container.format.name.split(",")[0]
-        self.seeks_exactly = kind in _EXACT_SEEK and codec.name.startswith(("pcm_", "flac"))
-        """Whether decoding from the middle gives the very samples that decoding it all would."""
-        self.promised: int | None = None
-        """The length in samples, where the container states it and does not merely estimate it."""
-        if (kind in _EXACT_LENGTH or self.seeks_exactly) and stream.duration and stream.time_base:
-            self.promised = round(stream.duration * stream.time_base * self.rate)
+        format_name = container.format.name.split(",")[0]
+        self.seeks_exactly = format_name in _EXACT_SEEK and codec.name.startswith(("pcm_", "flac"))
+        """Whether decoding after a seek gives the same samples as decoding from the start."""
+        self.stated_samples: int | None = None
+        """The length, if the container states it exactly. None if it is only estimated."""
+        if (
+            (format_name in _EXACT_LENGTH or self.seeks_exactly)
+            and stream.duration
+            and stream.time_base
+        ):
+            self.stated_samples = round(stream.duration * stream.time_base * self.rate)
         self.pads_end = codec.name == "vorbis"
 
     def blocks(self, first: int = 0) -> Iterator[Array]:
@@ -76,28 +80,28 @@ class Track:
         yield from converter.resample(None)
 
     def _frames(self) -> Iterator[av.AudioFrame]:
-        """Tags and padding around the audio are passed over. A hole in the middle is an error."""
-        last, broken = None, False
+        """Skip undecodable packets before and after the audio. One in the middle is an error."""
+        last_time, broken = None, False
         for packet in self._container.demux(self._stream):
             try:
                 frames = self._stream.decode(packet)
             except av.InvalidDataError:
-                broken = last is not None
+                broken = last_time is not None
                 continue
             if broken and frames and packet.size:
-                raise AudioError(f"the audio is damaged {last:.1f} s in")
+                raise AudioError(f"the audio is damaged {last_time:.1f} s in")
             for frame in frames:
-                last = frame.time or 0.0
+                last_time = frame.time or 0.0
                 yield frame
 
 
 @contextmanager
 def open_track(file: BinaryIO) -> Iterator[Track]:
     """Open a seekable file by its content, whatever it is called."""
-    _check_ends(file)
+    _check_header_and_tail(file)
     options = {"format_whitelist": FORMATS, "protocol_whitelist": "none"}
     try:
-        container = av.open(_Nameless(file), "r", options=options, metadata_errors="ignore")
+        container = av.open(_NamelessFile(file), "r", options=options, metadata_errors="ignore")
     except av.FFmpegError as error:
         raise AudioError(
             "the file is not audio in a known format (such as WAV, FLAC, MP3, Ogg, M4A, WebM or "
@@ -110,7 +114,7 @@ def open_track(file: BinaryIO) -> Iterator[Track]:
             raise AudioError("the audio is damaged or cut short") from error
 
 
-class _Nameless:
+class _NamelessFile:
     """Hides a file's name, since FFmpeg would take its extension as a hint."""
 
     def __init__(self, file: BinaryIO) -> None:
@@ -123,8 +127,8 @@ class _Nameless:
             return -1
 
 
-def _check_ends(file: BinaryIO) -> None:
-    """Name the faults that FFmpeg passes over or cannot explain."""
+def _check_header_and_tail(file: BinaryIO) -> None:
+    """Refuse files that FFmpeg would shorten without an error, or reject without a reason."""
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     header = file.read(1024)

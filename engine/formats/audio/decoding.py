@@ -1,4 +1,4 @@
-"""From a file, or a stretch, a channel or turns of one, to samples."""
+"""Decodes an audio file, or a stretch, a channel or spans of one, to samples."""
 
 import hashlib
 import stat
@@ -16,27 +16,16 @@ from engine.core.arrays import Array
 from engine.core.audio import Audio
 from engine.core.files import modified
 from engine.core.spans import Span, total_seconds
-from engine.formats.audio.channels import one_channel
 from engine.formats.audio.containers import AudioError, Track, open_track
 from engine.formats.audio.recent import RecentArrays
-from engine.formats.audio.splicing import cut_spans
-
-__all__ = [
-    "MAX_SECONDS",
-    "AudioError",
-    "decode",
-    "decode_spans",
-    "digest",
-    "file_seconds",
-    "resample",
-]
+from engine.formats.audio.splicing import cut_spans, one_channel
 
 MAX_SECONDS = 4 * 3600.0
 """The most audio that is decoded at once."""
 
 _SAMPLES_A_SECOND = 96_000  # The length limit assumes no more than 48 kHz stereo.
 _SAMPLES_ALWAYS_ALLOWED = 1 << 26
-_SLACK = 0.3  # Seconds by which coders' padding and people's rounding may miss a file's end.
+_SLACK_SECONDS = 0.3  # Allows for a codec's padding, and for rounded times.
 
 _whole_files = RecentArrays(max_bytes=1 << 29)
 
@@ -56,11 +45,11 @@ def decode(
     """
     if name is None:
         name = source.name if isinstance(source, Path) else "audio"
-    with _track(source, name) as track:
+    with _named_track(source, name) as track:
         if start is None and end is None:
-            samples = _whole(track, max_seconds)
+            samples = _read_whole(track, max_seconds)
         else:
-            samples = _stretch(source, track, start or 0.0, end, max_seconds)
+            samples = _read_stretch(source, track, start or 0.0, end, max_seconds)
         return _as_audio(samples, track, channel)
 
 
@@ -68,21 +57,21 @@ def decode_spans(
     path: Path, spans: Sequence[Span], *, name: str, channel: int | None
 ) -> Iterator[Audio]:
     """Spans of a file, given in order, from one pass through it."""
-    with _track(path, name) as track:
+    with _named_track(path, name) as track:
         _check_length(track, round(total_seconds(spans) * track.rate), MAX_SECONDS)
         for samples in cut_spans(track.blocks(), track.rate, spans):
             yield _as_audio(samples, track, channel)
 
 
 def file_seconds(path: Path) -> float:
-    """A file's length: as it states it, or else by decoding it without keeping the samples."""
+    """A file's stated length or, if it states none, the length found by decoding it."""
     return _file_seconds(path, modified(path))
 
 
 @lru_cache(maxsize=64)
 def _file_seconds(path: Path, stamp: int) -> float:
-    with _track(path, path.name) as track:
-        return (track.promised or sum(map(len, track.blocks()))) / track.rate
+    with _named_track(path, path.name) as track:
+        return (track.stated_samples or sum(map(len, track.blocks()))) / track.rate
 
 
 def resample(audio: Audio, rate: int) -> Audio:
@@ -100,7 +89,8 @@ def digest(audio: Audio, rest: Iterable[Audio] = ()) -> str:
 
 
 @contextmanager
-def _track(source: Path | BinaryIO, name: str) -> Iterator[Track]:
+def _named_track(source: Path | BinaryIO, name: str) -> Iterator[Track]:
+    """Open a file's audio, and begin the message of any AudioError with `name`."""
     try:
         with _opened(source) as file, open_track(file) as track:
             yield track
@@ -130,32 +120,38 @@ def _opened(source: Path | BinaryIO) -> Iterator[BinaryIO]:
         raise AudioError(f"the file cannot be read ({error.strerror})") from error
 
 
-def _whole(track: Track, max_seconds: float) -> Array:
+def _read_whole(track: Track, max_seconds: float) -> Array:
     samples = _read(track, 0, None, max_seconds)
     if not len(samples):
         raise AudioError("the file is empty: it has a header but no samples")
-    if track.pads_end and track.promised and len(samples) - track.promised < _SLACK * track.rate:
-        return samples[: track.promised]
+    if (
+        track.pads_end
+        and track.stated_samples
+        and len(samples) - track.stated_samples < _SLACK_SECONDS * track.rate
+    ):
+        return samples[: track.stated_samples]
     return samples
 
 
-def _stretch(
+def _read_stretch(
     source: Path | BinaryIO, track: Track, start: float, end: float | None, max_seconds: float
 ) -> Array:
-    """Lossless files are entered at the right place. Others are decoded once and kept a while."""
+    """Seek in a lossless file. Decode any other whole, and cache it for the next stretch."""
     if start < 0 or (end is not None and end <= start):
         raise AudioError(f"start ({start:g} s) must be 0 or more, and before the end")
     first = round(start * track.rate)
     last = None if end is None else round(end * track.rate)
-    if track.seeks_exactly and track.promised:
-        _check_within(track.promised / track.rate, start, end)
-        return _read(track, first, min(last or track.promised, track.promised), max_seconds)
+    if track.seeks_exactly and track.stated_samples:
+        _check_within(track.stated_samples / track.rate, start, end)
+        return _read(
+            track, first, min(last or track.stated_samples, track.stated_samples), max_seconds
+        )
     if isinstance(source, Path):
         status = source.stat()
         key = (source.absolute(), status.st_size, status.st_mtime_ns, max_seconds)
-        whole = _whole_files.get(key, lambda: _whole(track, max_seconds))
+        whole = _whole_files.get(key, lambda: _read_whole(track, max_seconds))
     else:
-        whole = _whole(track, max_seconds)
+        whole = _read_whole(track, max_seconds)
     _check_within(len(whole) / track.rate, start, end)
     return whole[first:last].copy()
 
@@ -163,13 +159,13 @@ def _stretch(
 def _check_within(seconds: float, start: float, end: float | None) -> None:
     if start >= seconds:
         raise AudioError(f"start is {start:g} s, but the file is only {seconds:.2f} s long")
-    if end is not None and end > seconds + _SLACK:
+    if end is not None and end > seconds + _SLACK_SECONDS:
         raise AudioError(f"end is {end:g} s, but the file is only {seconds:.2f} s long")
 
 
 def _read(track: Track, first: int, last: int | None, max_seconds: float) -> Array:
     """Samples `first` up to `last`, or to the end, of shape (samples, channels)."""
-    expected = max((last or track.promised or 0) - first, 0)
+    expected = max((last or track.stated_samples or 0) - first, 0)
     _check_length(track, expected, max_seconds)
     samples, count = bytearray(), 0  # It grows in place, so nothing is in memory twice.
     for block in track.blocks(first):
@@ -179,19 +175,19 @@ def _read(track: Track, first: int, last: int | None, max_seconds: float) -> Arr
         _check_length(track, count, max_seconds)
         if last is not None and count == expected:
             break
-    if track.promised and count < expected - _SLACK * track.rate:
+    if track.stated_samples and count < expected - _SLACK_SECONDS * track.rate:
         raise AudioError(
-            f"the file is cut short: its header states {track.promised / track.rate:.1f} s, but "
-            f"the audio stops at {(first + count) / track.rate:.1f} s"
+            f"the file is cut short: its header states {track.stated_samples / track.rate:.1f} s, "
+            f"but the audio stops at {(first + count) / track.rate:.1f} s"
         )
     return np.frombuffer(samples, np.float32).reshape(-1, track.channels)
 
 
 def _check_length(track: Track, count: int, max_seconds: float) -> None:
-    if count > (max_seconds + _SLACK) * track.rate:
+    if count > (max_seconds + _SLACK_SECONDS) * track.rate:
         raise AudioError(f"the audio is longer than the limit of {max_seconds:,g} s")
     budget = max(max_seconds * _SAMPLES_A_SECOND, _SAMPLES_ALWAYS_ALLOWED)
-    if count * track.channels > budget + _SLACK * _SAMPLES_A_SECOND:
+    if count * track.channels > budget + _SLACK_SECONDS * _SAMPLES_A_SECOND:
         raise AudioError(
             f"the audio is longer than the limit of {budget / track.rate / track.channels:,.0f} s "
             f"for {track.channels} channels at {track.rate} Hz"

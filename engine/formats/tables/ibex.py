@@ -15,27 +15,27 @@ _GROUP_LINE = re.compile(r"#\s*Line \d+:")
 _COLUMN_NAME = re.compile(r"#\s*(?:Col\. )?(\d{1,3})[.:] (.*)")
 _RECEPTION_TIME = re.compile(r"\d{10}\b")
 _LAST_COLUMN = "Comments"
-_COMMENTS_WITHIN = 50  # Lines.
+_COMMENTS_WITHIN_LINES = 50
 
 
 @dataclass
-class _Row:
+class _IbexRow:
     number: int
     names: dict[int, str]
-    """By the column's number, from 1."""
+    """The column names, by position from 1."""
     values: list[str]
 
     def is_continued_by(self, values: list[str]) -> bool:
-        """A line break in a cell is written as it is, so a row may run over several lines."""
+        """Ibex does not escape line breaks in a cell, so a row may span several lines."""
         fits = len(self.values) + len(values) - 1 <= len(self.names)
         return fits and not _RECEPTION_TIME.match(values[0])
 
     def cells(self) -> dict[str, str]:
         cells: dict[str, str] = {}
-        for place, value in enumerate(self.values, start=1):
-            if place in self.names:
-                name = self.names[place]
-                cells[f"{name} ({place})" if name in cells else name] = value
+        for position, value in enumerate(self.values, start=1):
+            if position in self.names:
+                name = self.names[position]
+                cells[f"{name} ({position})" if name in cells else name] = value
             elif value.strip():
                 raise TableError(
                     f"row {self.number} has more cells than the comments above it name; if a cell "
@@ -45,17 +45,17 @@ class _Row:
 
 
 def is_ibex(lines: Iterable[str]) -> bool:
-    return any(map(_COLUMNS_FOLLOW.match, islice(lines, _COMMENTS_WITHIN)))
+    return any(map(_COLUMNS_FOLLOW.match, islice(lines, _COMMENTS_WITHIN_LINES)))
 
 
 def ibex_records(lines: Iterable[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's number, and its cells by heading."""
-    row, delimiter, line, turn = None, "", "", 0
-    latest: list[dict[int, str]] = []
-    for number, line, formats in _data_lines(lines):
-        if formats is not latest:
-            latest, turn = formats, 0
-        names = formats[turn % len(formats)]
+    row, delimiter, line, row_in_group = None, "", "", 0
+    latest_sets: list[dict[int, str]] = []
+    for number, line, name_sets in _data_lines(lines):
+        if name_sets is not latest_sets:
+            latest_sets, row_in_group = name_sets, 0
+        names = name_sets[row_in_group % len(name_sets)]
         delimiter = delimiter or max(DELIMITERS, key=line.count)
         values = _values(line, delimiter, len(names))
         if row and row.is_continued_by(values):
@@ -63,7 +63,7 @@ def ibex_records(lines: Iterable[str]) -> Iterator[tuple[int, dict[str, str]]]:
             continue
         if row:
             yield row.number, row.cells()
-        row, turn = _Row(number, names, values), turn + 1
+        row, row_in_group = _IbexRow(number, names, values), row_in_group + 1
     if row:
         if len(row.values) < len(row.names) and not line.endswith("\n"):
             raise TableError(f"the file is cut short in row {row.number}; download it again")
@@ -71,28 +71,30 @@ def ibex_records(lines: Iterable[str]) -> Iterator[tuple[int, dict[str, str]]]:
 
 
 def _data_lines(lines: Iterable[str]) -> Iterator[tuple[int, str, list[dict[int, str]]]]:
-    """Each line that is no comment, with its number and the sets of column names in force.
+    """Each data line, with its number and the sets of column names that apply to it.
 
     Comments such as `# 11. Value.` name the columns wherever they change. After `# Line 1:`,
     `# Line 2:` and so on, the rows take those sets of names in turn.
     """
-    formats: list[dict[int, str]] = []
+    name_sets: list[dict[int, str]] = []
     for number, line in enumerate(lines, start=1):
         text = line.strip(f' \n"{DELIMITERS}')
         if announced := _COLUMNS_FOLLOW.match(text):
-            formats = [{}] if announced[1].lower() == "columns" else []
+            name_sets = [{}] if announced[1].lower() == "columns" else []
         elif _GROUP_LINE.match(text):
-            formats.append({})
-        elif formats and (column := _COLUMN_NAME.match(text)):
-            place, name = int(column[1]), column[2].removesuffix(".")
-            kept = {n: old for n, old in formats[-1].items() if n < place or name != _LAST_COLUMN}
-            formats[-1] = kept | {place: name}
-        elif formats and text and not _COMMENT.match(text):
-            yield number, line, formats
+            name_sets.append({})
+        elif name_sets and (column := _COLUMN_NAME.match(text)):
+            position, name = int(column[1]), column[2].removesuffix(".")
+            kept = {
+                n: old for n, old in name_sets[-1].items() if n < position or name != _LAST_COLUMN
+            }
+            name_sets[-1] = kept | {position: name}
+        elif name_sets and text and not _COMMENT.match(text):
+            yield number, line, name_sets
 
 
 def _values(line: str, delimiter: str, width: int) -> list[str]:
-    """Ibex puts no quotation marks around cells, but a spreadsheet that saves the file does."""
+    """Split a line. Ibex does not quote cells, but a spreadsheet that saves the file does."""
     try:
         values = next(csv.reader([line], delimiter=delimiter, strict=True))
     except csv.Error:

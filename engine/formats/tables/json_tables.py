@@ -1,4 +1,4 @@
-"""Tables in which the rows name their own columns: JSON, and Ibex's results."""
+"""Tables whose rows name their own columns: JSON, JSON Lines and Ibex's results."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TypeAlias
 
 from engine.formats.tables.ibex import ibex_records, is_ibex
-from engine.formats.tables.table import RawRow, TableError
+from engine.formats.tables.table import RawRow, RowReader, TableError
 
 Record: TypeAlias = tuple[int, dict[str, str]]
 """A row's number, and its cells by heading."""
@@ -16,29 +16,28 @@ MAX_COLUMNS = 1000
 
 _JSON_START = re.compile(r'\s*(\[\s*)*\{\s*["}]')
 _SPACE = re.compile(r"\s*")
-_MOST_NUMBERED = 8
+_LONGEST_FLATTENED_LIST = 8
 _ARRAYS_OF_TRIALS = ("data", "trials")
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
-def record_reader(
-    lines: Callable[[], Iterator[str]], limit: int
-) -> Callable[[], Iterator[RawRow]] | None:
+def record_reader(lines: Callable[[], Iterator[str]], limit: int) -> RowReader | None:
     """None for ordinary CSV. `limit` is in characters, for JSON that has to be parsed whole."""
     if is_ibex(lines()):
         return _with_header(lambda: ibex_records(lines()))
-    if not _is_json(lines()):
+    if not _JSON_START.match("".join(line[:200] for line in islice(lines(), 20))):
         return None
     if _is_json_lines(lines()):
         return _with_header(lambda: _json_line_records(lines()))
     if sum(map(len, lines())) > limit:
         raise TableError(f"the JSON is larger than the limit of {limit >> 20} MB")
-    parsed = list(_json_records("".join(lines())))
-    return _with_header(lambda: iter(parsed))
+    items = (item for value in _values("".join(lines()), first_line=1) for item in _items(value))
+    records = [(number, _record(item, number)) for number, item in enumerate(items, start=1)]
+    return _with_header(lambda: iter(records))
 
 
 def nested_cells(text: str, heading: str) -> dict[str, str] | None:
-    """A cell that holds a JSON object, as the columns that a JSON file would have for it."""
+    """Flatten a cell that holds a JSON object into columns. None for any other cell."""
     if not text.startswith('{"'):
         return None
     try:
@@ -47,7 +46,7 @@ def nested_cells(text: str, heading: str) -> dict[str, str] | None:
         return None
 
 
-def _with_header(records: Callable[[], Iterator[Record]]) -> Callable[[], Iterator[RawRow]]:
+def _with_header(records: Callable[[], Iterator[Record]]) -> RowReader:
     """A header of every heading that any record has, and then the records as rows."""
     headings: dict[str, None] = {}
     for _, cells in records():
@@ -63,10 +62,6 @@ def _with_header(records: Callable[[], Iterator[Record]]) -> Callable[[], Iterat
     return lines
 
 
-def _is_json(lines: Iterable[str]) -> bool:
-    return bool(_JSON_START.match("".join(line[:200] for line in islice(lines, 20))))
-
-
 def _is_json_lines(lines: Iterable[str]) -> bool:
     """Whether the first two lines are objects, and not parts of one longer value."""
     first = [line.strip() for line in islice(filter(str.strip, lines), 2)]
@@ -74,20 +69,14 @@ def _is_json_lines(lines: Iterable[str]) -> bool:
 
 
 def _json_line_records(lines: Iterable[str]) -> Iterator[Record]:
-    """JSON Lines, read one line at a time."""
+    """Parse JSON Lines one line at a time."""
     for number, line in enumerate(lines, start=1):
         for value in _values(line, first_line=number):
             yield number, _record(value, number)
 
 
-def _json_records(text: str) -> Iterator[Record]:
-    """An array of objects, or several arrays one after another. Rows are numbered from 1."""
-    items = (item for value in _values(text, first_line=1) for item in _items(value))
-    for number, item in enumerate(items, start=1):
-        yield number, _record(item, number)
-
-
 def _values(text: str, *, first_line: int) -> Iterator[object]:
+    """The JSON values in a text, which may hold several in a row."""
     end = 0
     try:
         while (space := _SPACE.match(text, end)) and space.end() < len(text):
@@ -103,9 +92,10 @@ def _values(text: str, *, first_line: int) -> Iterator[object]:
 
 
 def _items(value: object) -> Iterator[object]:
-    """An object that wraps an array, as {"subject": 1, "data": […]} does, stands for the array.
+    """The rows in a JSON value.
 
-    Its other fields go into every row.
+    An object such as {"subject": 1, "data": […]} gives the rows of its array, each with the
+    object's other fields added.
     """
     shared: dict[str, object] = {}
     if isinstance(value, dict):
@@ -125,7 +115,9 @@ def _record(value: object, number: int) -> dict[str, str]:
         cells = dict(flattened(value, ""))
         "".join([*cells, *cells.values()]).encode()
     except (RecursionError, UnicodeEncodeError) as error:
-        raise TableError(f"row {number} is nested too deeply, or has half a character") from error
+        raise TableError(
+            f"row {number} is nested too deeply, or has an invalid \\u escape"
+        ) from error
     return cells
 
 
@@ -138,7 +130,7 @@ def flattened(value: object, heading: str) -> Iterator[tuple[str, str]]:
         yield heading, _text(value)
     elif not any(isinstance(item, dict | list) for item in value):
         yield heading, "|".join(map(_text, value))
-    elif len(value) <= _MOST_NUMBERED:
+    elif len(value) <= _LONGEST_FLATTENED_LIST:
         yield from flattened({str(index): item for index, item in enumerate(value)}, heading)
     else:
         yield heading, json.dumps(value, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""Which of a table's headings holds each of our columns, and what the user must be asked."""
+"""Matches a table's headings to a schema's columns, and lists what the user must decide."""
 
 import re
 import shlex
@@ -14,11 +14,11 @@ from engine.formats.tables.table import TableError, quoted_list
 @dataclass(frozen=True)
 class MappingQuestion:
     column: str
-    """Our name for the column. It is "rows" or "codes" for a question about those."""
+    """The column's name, or "rows" or "codes" for a question about those."""
     problem: str
     """The cause, in words that suit both the command line and a page."""
     option: str
-    """What settles it on the command line."""
+    """The command-line option that answers it, as advice."""
     candidates: Sequence[str] = ()
 
 
@@ -34,25 +34,30 @@ class MappingError(TableError):
 
 
 class Headings:
-    """A header in which every column has a key and a heading of its own."""
+    """A header row, with repeated headings numbered so that every column has a unique key."""
 
     def __init__(self, written: Sequence[str]) -> None:
         self.index: dict[str, int] = {}
         self.shown: dict[str, str] = {}
-        """By key. The second of two equal headings is shown as `Label (2)`."""
-        self.twins: dict[str, list[str]] = {}
+        """Headings by key. The second of two equal headings is shown as `Label (2)`."""
+        self.duplicates: dict[str, list[str]] = {}
+        """The keys of all the columns that share a heading."""
         for index, heading in enumerate(written):
             if heading:
-                twins = self.twins.setdefault(column_key(heading), [])
-                shown, count = heading, len(twins)
+                duplicates = self.duplicates.setdefault(column_key(heading), [])
+                shown, count = heading, len(duplicates)
                 while column_key(shown) in self.index:
                     count += 1
                     shown = f"{heading} ({count})"
-                twins.append(key := column_key(shown))
+                duplicates.append(key := column_key(shown))
                 self.index[key], self.shown[key] = index, shown
 
     def matching(self, patterns: Sequence[str]) -> list[str]:
-        return [twin for key in matching_keys(patterns, self.twins) for twin in self.twins[key]]
+        return [
+            duplicate
+            for key in matching_keys(patterns, self.duplicates)
+            for duplicate in self.duplicates[key]
+        ]
 
 
 @dataclass(frozen=True)
@@ -62,29 +67,31 @@ class Layout:
     headings: Headings
     preset: Preset | None
     columns: Mapping[str, str]
-    """From our name to the key of their heading, for the columns that are settled and there."""
+    """The key of each column's heading, by column name. Absent or ambiguous ones are left out."""
     rows: Mapping[str, Sequence[str]]
-    """From the key of a heading to the accepted values."""
+    """The accepted values, by the key of a heading."""
     questions: Sequence[MappingQuestion]
 
 
-def lay_out(written: Sequence[str], kind: TableSchema, mapping: ColumnMapping) -> Layout:
+def lay_out(written: Sequence[str], schema: TableSchema, mapping: ColumnMapping) -> Layout:
     headings = Headings(written)
-    preset = kind.preset_for(headings.index)
-    columns, questions = _chosen_columns(headings, kind, mapping)
-    undecided = [column for column in kind.columns if column.name not in mapping.columns]
-    own = {column.name for column in undecided}
+    preset = schema.preset_for(headings.index)
+    columns, questions = _chosen_columns(headings, schema, mapping)
+    undecided = [column for column in schema.columns if column.name not in mapping.columns]
+    undecided_names = {column.name for column in undecided}
     from_preset = preset.columns if preset else {}
     for column in sorted(undecided, key=lambda column: column.name not in from_preset):
-        taken = set(columns.values()) | (own - {column.name})
-        found, is_sure = _candidates(column, headings, from_preset.get(column.name), taken)
-        if is_sure and len(found) == 1:
-            columns[column.name] = found[0]
-        elif found:
-            questions.append(which_column(column, [headings.shown[key] for key in found]))
+        taken = set(columns.values()) | (undecided_names - {column.name})
+        keys, is_sure = _candidates(column, headings, from_preset.get(column.name), taken)
+        if is_sure and len(keys) == 1:
+            columns[column.name] = keys[0]
+        elif keys:
+            questions.append(which_column(column, [headings.shown[key] for key in keys]))
     asked = {question.column for question in questions}
-    missing = [c for c in kind.columns if c.required and c.name not in {*columns, *asked}]
-    questions += [_missing(column, headings, first=column is missing[0]) for column in missing]
+    missing = [c for c in schema.columns if c.required and c.name not in {*columns, *asked}]
+    questions += [
+        _ask_for_missing(column, headings, first=column is missing[0]) for column in missing
+    ]
     rows = {
         key: values
         for key, values in (preset.rows if preset else {}).items()
@@ -95,7 +102,7 @@ def lay_out(written: Sequence[str], kind: TableSchema, mapping: ColumnMapping) -
 
 
 def option(name: str, left: str, right: str) -> str:
-    """As it would be typed in a shell."""
+    """`--name left=right`, quoted for a shell."""
     value = f"{left}={right}"
     needs_quotes = shlex.quote(value) != value
     if needs_quotes and not re.search(r'["$`!\\]', value):
@@ -104,21 +111,23 @@ def option(name: str, left: str, right: str) -> str:
 
 
 def _chosen_columns(
-    headings: Headings, kind: TableSchema, mapping: ColumnMapping
+    headings: Headings, schema: TableSchema, mapping: ColumnMapping
 ) -> tuple[dict[str, str], list[MappingQuestion]]:
     columns, questions = {}, []
-    names = [column.name for column in kind.columns]
+    names = [column.name for column in schema.columns]
     for name, heading in mapping.columns.items():
         if name not in names:
-            problem = f"{name!r} is not one of our columns, which are {', '.join(names)}"
+            problem = f"{name!r} is not a column's name; the names are {', '.join(names)}"
             questions.append(
-                MappingQuestion(name, problem, "write --column NAME=HEADING, ours first")
+                MappingQuestion(name, problem, "write --column NAME=HEADING, with that name first")
             )
         elif heading != NONE and column_key(heading) in headings.index:
             columns[name] = column_key(heading)
         elif column_key(heading) not in (NONE, "none"):
             questions.append(
-                MappingQuestion(name, _absent(heading, headings), f"correct --column {name}")
+                MappingQuestion(
+                    name, _no_such_heading(heading, headings), f"correct --column {name}"
+                )
             )
     return columns, questions
 
@@ -127,9 +136,9 @@ def _chosen_rows(
     headings: Headings,
     columns: Mapping[str, str],
     mapping: ColumnMapping,
-    asked: list[MappingQuestion],
+    questions: list[MappingQuestion],
 ) -> dict[str, Sequence[str]]:
-    """A filter may name a column by their heading or by our name."""
+    """The user's row filters, each of which may give a heading or a column's name."""
     rows: dict[str, Sequence[str]] = {}
     for heading, values in mapping.rows.items():
         key = column_key(heading)
@@ -137,28 +146,30 @@ def _chosen_rows(
         if key in headings.index:
             rows[key] = (*rows.get(key, ()), *values)
         else:
-            asked.append(MappingQuestion("rows", _absent(heading, headings), "correct --rows"))
+            questions.append(
+                MappingQuestion("rows", _no_such_heading(heading, headings), "correct --rows")
+            )
     return rows
 
 
 def _candidates(
     column: Column, headings: Headings, preferred: Sequence[str] | None, taken: set[str]
 ) -> tuple[list[str], bool]:
-    """The keys that could hold a column, and whether a single one may be taken unasked."""
+    """The keys that could hold a column, and whether a single one may be used without asking."""
 
-    def free(patterns: Sequence[str]) -> list[str]:
+    def unused(patterns: Sequence[str]) -> list[str]:
         return [key for key in headings.matching(patterns) if key not in taken]
 
     for pattern in preferred or ():
-        if found := free([pattern]):
-            return found, True
+        if keys := unused([pattern]):
+            return keys, True
     if preferred is not None and not preferred:
         return [], True
-    if free([column.name]):
-        return free([column.name, *column.rivals]), True
-    if found := free(column.usual):
-        return found, True
-    return free(column.doubtful), False
+    if unused([column.name]):
+        return unused([column.name, *column.rivals]), True
+    if keys := unused(column.usual):
+        return keys, True
+    return unused(column.doubtful), False
 
 
 def which_column(column: Column, candidates: Sequence[str]) -> MappingQuestion:
@@ -172,13 +183,13 @@ def which_column(column: Column, candidates: Sequence[str]) -> MappingQuestion:
     return MappingQuestion(column.name, problem, f"give {' or '.join(options)}", candidates)
 
 
-def _missing(column: Column, headings: Headings, *, first: bool) -> MappingQuestion:
+def _ask_for_missing(column: Column, headings: Headings, *, first: bool) -> MappingQuestion:
     problem = f"there is no {column.name!r} column ({column.meaning})"
     if first:
         problem += f"; the headings are {quoted_list(headings.shown.values(), 30)}"
     return MappingQuestion(column.name, problem, f"name it with --column {column.name}=HEADING")
 
 
-def _absent(heading: str, headings: Headings) -> str:
+def _no_such_heading(heading: str, headings: Headings) -> str:
     shown = quoted_list(headings.shown.values(), 30)
     return f"no column is headed {heading[:60]!r}; the headings are {shown}"

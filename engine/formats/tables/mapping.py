@@ -1,4 +1,4 @@
-"""A user's choices about a table: which headings, which rows, and what the codes stand for."""
+"""A user's choices about a table: its columns, which rows to read, and what codes stand for."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,17 +9,17 @@ from engine.core.errors import IsoglossError
 from engine.core.names import column_key, name_key
 
 NONE = ""
-"""As a heading, says that no column holds it. As a label, says that a code is no answer."""
+"""As a heading, the column is absent. As a label, the code is not an answer."""
 
 
 @dataclass(frozen=True)
 class ColumnMapping:
     columns: Mapping[str, str] = field(default_factory=dict)
-    """From our name for a column to the file's heading, or NONE."""
+    """The file's heading, or NONE, by column name."""
     rows: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """A row is read if, under each heading, it has one of the values. * stands for any text."""
     codes: Mapping[str, str] = field(default_factory=dict)
-    """From a button or key to the label that it stands for, or NONE."""
+    """The label, or NONE, that each button or key stands for."""
 
     def __bool__(self) -> bool:
         return bool(self.columns or self.rows or self.codes)
@@ -37,7 +37,9 @@ class ColumnMapping:
             accepted[heading] = (*accepted.get(heading, ()), value)
         named = ((column_key(n), h) for n, h in _pairs(columns, "--column", "NAME=HEADING"))
         coded = _pairs(codes, "--code", "CODE=LABEL")
-        return cls(_once_each(named, "--column"), accepted, _once_each(coded, "--code"))
+        return cls(
+            _without_conflicts(named, "--column"), accepted, _without_conflicts(coded, "--code")
+        )
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
@@ -64,7 +66,7 @@ def _pairs(texts: Iterable[str] | None, option: str, form: str) -> Iterator[tupl
         yield left, right.strip()
 
 
-def _once_each(pairs: Iterable[tuple[str, str]], option: str) -> dict[str, str]:
+def _without_conflicts(pairs: Iterable[tuple[str, str]], option: str) -> dict[str, str]:
     chosen: dict[str, tuple[str, str]] = {}
     for left, right in pairs:
         _, earlier = chosen.setdefault(name_key(left) or left, (left, right))

@@ -18,16 +18,14 @@ _SCANNED_ROWS = 50_000
 @dataclass(frozen=True)
 class TablePreview:
     name: str
-    """The file's."""
     tool: str
     """The name of the preset that fits, or blank."""
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
-    """The first that the filter accepts, each with a cell for every heading."""
+    """The first rows that the filter accepts, each with a cell for every heading."""
     columns: Sequence[Column]
-    """Ours."""
     mapping: ColumnMapping
-    """What is in force: the user's choices and our guesses. A column that has none is absent."""
+    """The user's choices, completed by inference. A column with no heading is left out."""
     questions: Sequence[MappingQuestion]
     """The table can be read once there are none."""
     values: Mapping[str, Mapping[str, int]]
@@ -42,37 +40,37 @@ class TablePreview:
     and rows are then those of the table that it is turned into, with a row for each judgement."""
 
 
-def preview_of(file: TableView) -> TablePreview:
-    """Of a long table, only the first rows are looked at."""
-    layout, shown = file.layout, file.layout.headings.shown
-    places = {shown[key]: index for key, index in layout.headings.index.items()}
-    values: dict[str, Counter[str]] = {heading: Counter() for heading in places}
+def preview_of(view: TableView) -> TablePreview:
+    """Preview a table from its first 50,000 rows."""
+    layout, shown = view.layout, view.layout.headings.shown
+    indices = {shown[key]: index for key, index in layout.headings.index.items()}
+    values: dict[str, Counter[str]] = {heading: Counter() for heading in indices}
     rows: list[list[str]] = []
     scanned = 0
-    for _, cells in islice(file.lines(), _SCANNED_ROWS):
+    for _, cells in islice(view.lines(), _SCANNED_ROWS):
         scanned += 1
-        if file.accepts(cells) and len(rows) < SHOWN_ROWS:
-            rows.append([cells[place] for place in places.values()])
+        if view.accepts(cells) and len(rows) < SHOWN_ROWS:
+            rows.append([cells[index] for index in indices.values()])
         for heading, counts in list(values.items()):
-            counts[cells[places[heading]]] += 1
+            counts[cells[indices[heading]]] += 1
             if len(counts) > MOST_VALUES:
                 del values[heading]
     questions = list(layout.questions)
-    if not rows and 0 < scanned < _SCANNED_ROWS and (question := file.empty_filter()):
+    if not rows and 0 < scanned < _SCANNED_ROWS and (question := view.empty_filter()):
         questions.append(question)
-    in_force = replace(
-        file.mapping,
+    effective = replace(
+        view.mapping,
         columns={name: shown[key] for name, key in layout.columns.items()},
         rows={shown[key]: tuple(accepted) for key, accepted in layout.rows.items()},
     )
     return TablePreview(
-        name=file.file.name,
+        name=view.file.name,
         tool=layout.preset.name if layout.preset else "",
-        headings=list(places),
+        headings=list(indices),
         rows=rows,
-        columns=file.kind.columns,
-        mapping=in_force,
+        columns=view.schema.columns,
+        mapping=effective,
         questions=questions,
         values={heading: dict(counts.most_common()) for heading, counts in values.items()},
-        notes=file.file.notes,
+        notes=view.file.notes,
     )

@@ -1,4 +1,4 @@
-"""What is known of a kind of table, as data: our columns, and the headings that others use.
+"""The columns that a kind of table must have, and the headings that other tools give them.
 
 Headings here are written as column keys (`speaker_id`), and * stands for any text.
 """
@@ -15,11 +15,11 @@ class Column:
     """A phrase for the user, such as "who is speaking"."""
     required: bool = False
     usual: Sequence[str] = ()
-    """Taken when no column has our own name. If there are two, the user is asked."""
+    """Headings that are used if none equals `name`. If two are present, the user is asked."""
     doubtful: Sequence[str] = ()
-    """Never taken unasked. The user is asked about them when nothing else holds the column."""
+    """Headings that are only suggested to the user, when no other holds the column."""
     rivals: Sequence[str] = ()
-    """Headings that put even our own name in doubt, so that the user is asked."""
+    """Headings that make the user choose, even if another equals `name`."""
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,15 @@ class Preset:
 
     name: str
     marks: Sequence[str]
-    """A table is this tool's if it has all of these headings."""
+    """The preset applies to a table that has all of these headings."""
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """For our column, headings in order of preference. An empty list says that it has none."""
+    """Each column's headings, in order of preference. An empty list means that it is absent."""
     rows: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """As in a mapping. It applies where the table has the heading."""
+    """A row filter, as in `ColumnMapping`. Headings that the table lacks are ignored."""
     quoted_tabs: bool = True
-    """If not, quotation marks between tabs are just text."""
+    """If false, quotation marks in a tab-separated file are plain text."""
     lists: Mapping[str, Callable[[str], Iterable[str]]] = field(default_factory=dict)
-    """For a heading whose cells are lists, what splits them. A row filter may name any item."""
+    """For columns that hold lists, a function that splits a cell. A filter may name any item."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class TableSchema:
         return next(fitting, None)
 
     def fit(self, keys: Collection[str]) -> int:
-        """How well a row passes for the header. A preset's marks count most, then our own names."""
+        """Score a row as the header. A preset's marks count most, then exact column names."""
         preset = self.preset_for(keys)
         return (3 * len(preset.marks) if preset else 0) + sum(
             2
@@ -63,10 +63,10 @@ class TableSchema:
 
 def matching_keys(patterns: Iterable[str], keys: Collection[str]) -> list[str]:
     """The keys that match, in the order of the patterns."""
-    found: list[str] = []
+    matches: list[str] = []
     for pattern in patterns:
         if "*" in pattern:
-            found += [key for key in keys if fnmatchcase(key, pattern.replace("[", "[[]"))]
+            matches += [key for key in keys if fnmatchcase(key, pattern.replace("[", "[[]"))]
         elif pattern in keys:
-            found.append(pattern)
-    return list(dict.fromkeys(found))
+            matches.append(pattern)
+    return list(dict.fromkeys(matches))

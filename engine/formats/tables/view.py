@@ -1,4 +1,4 @@
-"""Reading a table of some kind through a mapping, into rows that are keyed by our column names."""
+"""A table seen through a schema and a user's mapping: filtered rows, keyed by column name."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -14,22 +14,22 @@ _EXAMPLES = 12
 
 
 def open_with_schema(
-    source: TableInput, kind: TableSchema, mapping: ColumnMapping, *, filtered: bool
+    source: TableInput, schema: TableSchema, mapping: ColumnMapping, *, filtered: bool
 ) -> TableStream:
-    """The header is the row that best fits the kind, and the headings that the user has named."""
+    """Open a table. Its header is the row that best fits the schema and the user's headings."""
     chosen = {column_key(heading) for heading in (*mapping.columns.values(), *mapping.rows)}
     return open_table(
-        source, lambda keys: kind.fit(keys) + 2 * len(keys & chosen), filtered=filtered
+        source, lambda keys: schema.fit(keys) + 2 * len(keys & chosen), filtered=filtered
     )
 
 
 class ValueFilter:
-    """Accepts the cells that have one of `values`, and remembers what it has met."""
+    """Accepts cells that match one of `values`, and records which values never matched."""
 
     def __init__(
         self, values: Sequence[str], split: Callable[[str], Iterable[str]] | None = None
     ) -> None:
-        """With `split`, a cell is a list, and any of its items will do."""
+        """With `split`, a cell is a list, and any of its items may match."""
         self._split = split
         self.unmet = {name_key(value): value for value in values}
         self.examples: dict[str, None] = {}
@@ -40,50 +40,49 @@ class ValueFilter:
         if len(self.examples) <= _EXAMPLES:
             self.examples[text] = None
         keys = [name_key(item) for item in (text, *(self._split(text) if self._split else ()))]
-        met = [pattern for pattern in self._patterns if matching_keys([pattern], keys)]
-        for pattern in met:
+        matched = [pattern for pattern in self._patterns if matching_keys([pattern], keys)]
+        for pattern in matched:
             self.unmet.pop(pattern, None)
-        return bool(met)
+        return bool(matched)
 
 
 class TableView:
-    """An open table with its layout. One that is `filtered` may be past the limits of a table."""
+    """An open table and its layout. If `filtered`, the file may exceed the limits of a table."""
 
     def __init__(
         self,
         source: TableInput | TableStream,
-        kind: TableSchema,
+        schema: TableSchema,
         mapping: ColumnMapping,
         *,
         filtered: bool = True,
     ) -> None:
-        self.file = (
-            open_with_schema(source, kind, mapping, filtered=filtered)
-            if not isinstance(source, TableStream)
-            else source
-        )
-        self.kind, self.mapping = kind, mapping
-        self.layout = lay_out(self.file.headings, kind, mapping)
+        if not isinstance(source, TableStream):
+            source = open_with_schema(source, schema, mapping, filtered=filtered)
+        self.file, self.schema, self.mapping = source, schema, mapping
+        self.layout = lay_out(source.headings, schema, mapping)
         lists = self.layout.preset.lists if self.layout.preset else {}
         self.filters = {
             key: ValueFilter(values, lists.get(key)) for key, values in self.layout.rows.items()
         }
         self.passed_over = 0
-        """By the row filter, in the latest pass of `rows`."""
+        """How many rows the filter rejected in the latest call of `rows`."""
 
     @property
     def keys(self) -> dict[str, str]:
-        """From each key of a row's cells to the key of its heading.
+        """For each key in a row's cells, the key of the heading that it is read from.
 
-        Other columns keep their headings, in lower case and with underscores for spaces. One that
-        has a name of ours becomes original_NAME.
+        Columns outside the schema keep their headings, in lower case and with underscores for
+        spaces. One that clashes with a column's name becomes original_NAME.
         """
-        ours, used = {column.name for column in self.kind.columns}, self.layout.columns
+        column_names, used = {column.name for column in self.schema.columns}, self.layout.columns
         keys: dict[str, str] = {}
         for key, heading in self.layout.headings.shown.items():
-            own = f"original_{key}" if key in ours else "_".join(heading.lower().split())
+            other_name = (
+                f"original_{key}" if key in column_names else "_".join(heading.lower().split())
+            )
             names = [name for name in used if used[name] == key]
-            keys |= dict.fromkeys(names or [own], key)
+            keys |= dict.fromkeys(names or [other_name], key)
         return keys
 
     def lines(self) -> Iterator[RawRow]:
@@ -98,16 +97,16 @@ class TableView:
 
     def rows(self) -> Iterator[Row]:
         """The rows that the filter accepts, one at a time. Each call starts from the top."""
-        places = {name: self.layout.headings.index[key] for name, key in self.keys.items()}
+        indices = {name: self.layout.headings.index[key] for name, key in self.keys.items()}
         self.passed_over = 0
         for number, cells in self.lines():
             if self.accepts(cells):
-                yield Row(number, {name: cells[place] for name, place in places.items()})
+                yield Row(number, {name: cells[index] for name, index in indices.items()})
             else:
                 self.passed_over += 1
 
     def read(self, rows: Callable[[], Iterable[Row]] | None = None) -> Table:
-        """`rows` may change or thin out `self.rows()`. Raises MappingError to ask the user."""
+        """Read the table, or a changed version of its `rows`. Raises MappingError if ambiguous."""
         name, shown = self.file.name, self.layout.headings.shown
         if self.layout.questions:
             raise MappingError(name, self.layout.questions)
@@ -115,10 +114,10 @@ class TableView:
         if not kept and self.passed_over and (question := self.empty_filter()):
             raise MappingError(name, [question])
         notes = tuple(f"{name}: {unmet}" for unmet in self.unmet_values())
-        return Table({ours: shown[key] for ours, key in self.keys.items()}, kept, notes)
+        return Table({column: shown[key] for column, key in self.keys.items()}, kept, notes)
 
     def filter_text(self) -> str:
-        """Such as: Zone Type is 'response_*' and display is 'trial'."""
+        """The filter in words, such as: Zone Type is 'response_*' and display is 'trial'."""
         shown = self.layout.headings.shown
         return " and ".join(
             f"{shown[key]} is {' or '.join(map(repr, values))}"
@@ -126,7 +125,7 @@ class TableView:
         )
 
     def filtered_values(self) -> str:
-        """Such as: display holds 'intro', 'trial'."""
+        """The filtered columns' values in words, such as: display holds 'intro', 'trial'."""
         shown = self.layout.headings.shown
         return "; ".join(
             f"{shown[key]} holds {quoted_list(rule.examples, _EXAMPLES) or 'nothing'}"
@@ -134,7 +133,7 @@ class TableView:
         )
 
     def empty_filter(self) -> MappingQuestion | None:
-        """For a filter that has accepted no row, what its columns do hold."""
+        """For a filter that accepted no row, a question that lists what its columns hold."""
         held = self.filtered_values()
         problem = f"there is no row where {self.filter_text()}; {held}"
         return (
@@ -144,7 +143,7 @@ class TableView:
         )
 
     def unmet_values(self) -> Iterator[str]:
-        """A value that the user gave and no row has is probably mistyped."""
+        """Notes on the user's filter values that matched no row, and so may be mistyped."""
         typed = {value for values in self.mapping.rows.values() for value in values}
         preset_rows = self.layout.preset.rows if self.layout.preset else {}
         for key, rule in self.filters.items():

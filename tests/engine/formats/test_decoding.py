@@ -8,7 +8,8 @@ import pytest
 import soundfile
 
 from engine.core.audio import Audio
-from engine.formats.audio.decoding import AudioError, decode, digest, resample
+from engine.formats.audio.containers import AudioError
+from engine.formats.audio.decoding import decode, digest, resample
 from engine.formats.audio.recent import RecentArrays
 from tests.sounds import babble, encode
 

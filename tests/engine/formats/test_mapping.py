@@ -89,7 +89,7 @@ def test_a_column_can_be_refused(saved):
     [
         (["label"], [], "not of the form NAME=HEADING"),
         (["label=a", "Label=b"], [], "both 'a' and 'b'"),
-        (["accent=label"], [], "'accent' is not one of our columns"),
+        (["accent=label"], [], "'accent' is not a column's name"),
         (["label=acent"], [], "no column is headed 'acent'"),
         ([], ["age=3"], "no column is headed 'age'"),
         ([], ["label=y"], "no row where accent is 'y'; accent holds 'x'"),
