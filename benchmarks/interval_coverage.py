@@ -87,7 +87,7 @@ def simulate(setting: Setting, rng: np.random.Generator) -> Evidence:
 
 def estimates(evidence: Evidence) -> dict[str, EstimateDict]:
     panel = Panel(evidence)
-    people, machine = panel.people, panel.machines["machine"]
+    people, machine = panel.people, panel.systems["machine"]
     detections = {
         "Listeners' EER": confidence.listeners_detection(
             people, panel.column(lambda each: each.confidence)
@@ -95,9 +95,9 @@ def estimates(evidence: Evidence) -> dict[str, EstimateDict]:
         "Machine's EER": confidence.machine_detection(machine, panel.probabilities("machine")),
     }
     return {
-        "Listeners' accuracy": mean(people.right, people.units).share(),
-        "Listeners' UAR": balanced_mean(people.right, people.truth, people.units).share(),
-        "Machine's accuracy": mean(machine.right, machine.units).share(),
+        "Listeners' accuracy": mean(people.right, people.clusters).proportion(),
+        "Listeners' UAR": balanced_mean(people.right, people.truth, people.clusters).proportion(),
+        "Machine's accuracy": mean(machine.right, machine.clusters).proportion(),
         "Machine minus listeners": accuracy.advantage(panel, machine),
         "Error consistency": agreement.error_consistency(panel, machine),
         "Between listeners": agreement.listener_consistency(panel),
@@ -109,10 +109,10 @@ def estimates(evidence: Evidence) -> dict[str, EstimateDict]:
 
 def simpler(evidence: Evidence, rng: np.random.Generator) -> dict[str, list[float]]:
     people = Panel(evidence).people
-    speakers, listeners = people.units.counts
+    speakers, listeners = people.clusters.counts
     sums = np.zeros((2, speakers, listeners))
     for total, terms in zip(sums, (people.right, 1), strict=True):
-        np.add.at(total, tuple(people.units.groupings[:2]), terms)
+        np.add.at(total, tuple(people.clusters.groupings[:2]), terms)
     rows, columns = (rng.multinomial(n, [1 / n] * n, 500) for n in (speakers, listeners))
     right, count = ((rows.astype(float) @ sums) * columns).sum(axis=2)
     return {

@@ -36,10 +36,12 @@ def select_clips(comparison: ComparisonReport, selection: Selection) -> tuple[st
         raise NotFoundError("The matrix has no such cell.")
     chosen = (panel.votes[:, column] > 0) & (selection.side != "machine")
     if comparison.machine and selection.side != "listeners":
-        machine = panel.machines[comparison.machine]
+        machine = panel.systems[comparison.machine]
         chosen[machine.clip[machine.answer == column]] = True
     clips = np.flatnonzero(chosen & (panel.truth == row))
-    clips = clips[np.argsort(-panel.votes[clips, column] / panel.heard[clips], kind="stable")]
+    clips = clips[
+        np.argsort(-panel.votes[clips, column] / panel.judgement_counts[clips], kind="stable")
+    ]
     label, answer = comparison.labels[row], comparison.labels[column]
     who = {"listeners": "a listener", "machine": comparison.machine, "difference": "either side"}
     heading = f"Clips of “{label}” that {who[selection.side]} called “{answer}”"

@@ -1,4 +1,4 @@
-"""Which labels are confused, and on which clips the two sides part."""
+"""Which labels are confused, and on which clips listeners and the machine disagree."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -37,29 +37,29 @@ def disagreements(panel: Panel, system: str) -> dict[str, list[dict[str, Any]]]:
     They are ranked by (right + 1) / (judgements + 2), so ten listeners who all erred count for
     more than one who did.
     """
-    machine, probabilities = panel.machines[system], panel.probabilities(system)
-    votes, heard = panel.votes[machine.clip], panel.heard[machine.clip]
+    machine, probabilities = panel.systems[system], panel.probabilities(system)
+    votes, judgement_counts = panel.votes[machine.clip], panel.judgement_counts[machine.clip]
     rows, most = np.arange(len(machine)), votes.max(axis=1)
     right = votes[rows, machine.truth]
-    sureness = None if probabilities is None else probabilities[rows, machine.answer]
-    gaps = np.abs(machine.right - (right + 1) / (heard + 2))
-    order = np.lexsort((rows if sureness is None else -sureness, -gaps.round(12)))
+    confidence = None if probabilities is None else probabilities[rows, machine.answer]
+    gaps = np.abs(machine.right - (right + 1) / (judgement_counts + 2))
+    order = np.lexsort((rows if confidence is None else -confidence, -gaps.round(12)))
     order = order[gaps[order] > 0.5]
 
     def entry(row: int) -> dict[str, Any]:
         return {
             "recording": panel.recordings[machine.clip[row]],
             "label": panel.labels[machine.truth[row]],
-            "judgements": int(heard[row]),
+            "judgements": int(judgement_counts[row]),
             "correct": int(right[row]),
             "commonest_answers": [
                 label for label, n in zip(panel.labels, votes[row], strict=True) if n == most[row]
             ],
             "machine_answer": panel.labels[machine.answer[row]],
-            "machine_probability": None if sureness is None else float(sureness[row]),
+            "machine_probability": None if confidence is None else float(confidence[row]),
         }
 
     return {
-        side: [entry(row) for row in order[machine.right[order] == won][:_LISTED]]
-        for side, won in (("machine_right", 1), ("listeners_right", 0))
+        side: [entry(row) for row in order[machine.right[order] == machine_right][:_LISTED]]
+        for side, machine_right in (("machine_right", 1), ("listeners_right", 0))
     }

@@ -1,4 +1,4 @@
-"""What a comparison starts from: clips, listeners' judgements of them, and systems' scores."""
+"""The data of a comparison: clips, listeners' judgements of them, and systems' scores."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,17 +19,17 @@ class Clip:
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
-    """Whatever was not asked is None."""
+    """One listener's answer for one clip. A field is None if its question was not asked."""
 
     listener: str
     recording: str
     answer: str
     confidence: float | None = None
-    """On any scale where more is surer."""
+    """On any scale where a higher number is more confident."""
     excluded: bool = False
     condition: str = ""
     position: float | None = None
-    """Where the clip came among the listener's."""
+    """The clip's place in the order in which the listener heard the clips."""
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The listener's replies, by question. `lived_in` and `familiar` hold labels."""
     cues: Sequence[str] | None = None
@@ -67,16 +67,16 @@ class Evidence:
     """At most one of each clip by each listener under each condition."""
     systems: Mapping[str, SystemScores]
     machine: str | None
-    """The system that is called the machine. None if there is no system."""
+    """The system that the report compares with the listeners. None if there is no system."""
     synthetic: bool = False
     notes: Sequence[str] = ()
-    """What was assumed in reading it, and what was left out."""
+    """What was assumed in reading the tables, and what was left out."""
     left_out: Mapping[str, int] = field(default_factory=dict)
     """For each reason, how many rows of a table of judgements are not among `judgements`."""
     passed_over: Mapping[str, int] = field(default_factory=dict)
     """For each reason, how many rows of another tool's results were not judgements at all."""
     faults: Sequence[str] = ()
-    """What is wrong with stored tables, which would be refused if they were uploaded now."""
+    """Problems in stored tables for which a new upload would be refused."""
 
 
 def default_machine(systems: Mapping[str, SystemScores]) -> str | None:
@@ -94,13 +94,13 @@ def default_machine(systems: Mapping[str, SystemScores]) -> str | None:
 
 
 def decade(age: float) -> str:
-    """The group that a listener's age puts them in."""
+    """The age group of a listener, such as `20–29`."""
     return f"{age // 10 * 10:.0f}–{age // 10 * 10 + 9:.0f}"
 
 
 @lru_cache(maxsize=64)
 def guessed_sex(reply: str) -> str | None:
-    """None for a reply such as "Cannot tell"."""
+    """`female` or `male`, or None for a reply such as "Cannot tell"."""
     try:
         return cells.sex(reply)
     except ValueError:

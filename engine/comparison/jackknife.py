@@ -1,12 +1,11 @@
-"""95% intervals that resample both speakers and listeners.
+"""95% intervals from the two-way cluster jackknife, which resamples speakers and listeners.
 
-Each speaker is left out in turn, then each listener, then each pairing of the two. The first two
-variances both hold the noise of single judgements, so the third is taken off once:
+Each speaker is left out in turn, then each listener, then each speaker-listener pair. The first two
+variances both include the noise of single judgements, so the third is subtracted once:
 
-    V = V(speakers) + V(listeners) − V(pairings)
+    V = V(speakers) + V(listeners) − V(pairs)
 
-This is the two-way cluster jackknife. Drawing both at random with replacement would count that
-noise three times, and give intervals that are too wide.
+A bootstrap of both would count that noise three times, and give intervals that are too wide.
 """
 
 from collections.abc import Callable
@@ -23,7 +22,7 @@ from engine.scoring.intervals import MIN_SPEAKERS, Interval, wilson
 MIN_LISTENERS = 3
 
 Shifts: TypeAlias = Callable[[Array], Array]
-"""From each row's group to how far the statistic moves when each group is left out."""
+"""Given each row's group, returns the change in the statistic when each group is left out."""
 
 
 class EstimateDict(TypedDict):
@@ -31,23 +30,25 @@ class EstimateDict(TypedDict):
     interval: Interval
 
 
-def unknown() -> EstimateDict:
+def undefined() -> EstimateDict:
     return {"value": None, "interval": None}
 
 
 @dataclass(frozen=True)
-class Units:
-    """Whose speech each row is of and, where a person answered, who."""
+class Clusters:
+    """The speaker of each row and, if people gave the answers, its listener."""
 
     speaker: Array
     listener: Array | None = None
 
-    def where(self, chosen: Array) -> "Units":
-        return Units(self.speaker[chosen], None if self.listener is None else self.listener[chosen])
+    def where(self, chosen: Array) -> "Clusters":
+        return Clusters(
+            self.speaker[chosen], None if self.listener is None else self.listener[chosen]
+        )
 
     @cached_property
     def groupings(self) -> list[Array]:
-        """Rows numbered from 0 by speaker and, if there are listeners, by listener and by both."""
+        """Each row's index by speaker and, if there are listeners, by listener and by pair."""
         keys = [self.speaker]
         if self.listener is not None:
             keys += [
@@ -58,11 +59,12 @@ class Units:
 
     @cached_property
     def counts(self) -> list[int]:
-        """Of speakers and, if there are any, listeners."""
+        """The number of speakers and, if there are any, of listeners."""
         return [int(groups.max(initial=-1)) + 1 for groups in self.groupings[:2]]
 
     @property
     def enough(self) -> bool:
+        """Whether there are enough speakers and listeners for an interval."""
         least = MIN_SPEAKERS, MIN_LISTENERS
         return all(count >= needed for count, needed in zip(self.counts, least, strict=False))
 
@@ -70,83 +72,86 @@ class Units:
 @dataclass(frozen=True)
 class Statistic:
     value: float
-    units: Units
+    clusters: Clusters
     shifts: Shifts
 
-    def reach(self, *, even: bool = False) -> float | None:
-        """Half the interval's width: Student's t, with Satterthwaite's degrees of freedom.
+    def half_width(self, *, even: bool = False) -> float | None:
+        """Half the interval's width, from Student's t with Satterthwaite's degrees of freedom.
 
-        With `even`, every speaker gives a degree of freedom, however few of them sway the result.
+        With `even`, every speaker counts as a degree of freedom, however few affect the result.
         """
-        if not self.units.enough:
+        if not self.clusters.enough:
             return None
         with np.errstate(all="ignore"):
-            spreads = [_spread(self.shifts(groups)) for groups in self.units.groupings]
+            estimates = [_variance(self.shifts(groups)) for groups in self.clusters.groupings]
         if even:
-            spreads = [(spreads[0][0], self.units.counts[0] - 1)]
-        variances = [variance for variance, _ in spreads]
+            estimates = [(estimates[0][0], self.clusters.counts[0] - 1)]
+        variances = [variance for variance, _ in estimates]
         if not np.isfinite(variances).all():
             return None
         total = max(*variances[:2], sum(variances[:2]) - sum(variances[2:]))
         if total < 1e-20:
             return 0.0
-        freedom = total**2 / sum(variance**2 / freedom for variance, freedom in spreads[:2])
-        least = min(freedom for _, freedom in spreads[:2])
+        freedom = total**2 / sum(variance**2 / freedom for variance, freedom in estimates[:2])
+        least = min(freedom for _, freedom in estimates[:2])
         return float(stdtrit(max(freedom, least), 0.975) * total**0.5)
 
     def estimate(self, lowest: float = -np.inf, highest: float = np.inf) -> EstimateDict:
-        """No interval is given where resampling moves nothing, since it would have no width."""
+        """The value with a symmetric interval, or with none if resampling changes nothing."""
         if not np.isfinite(self.value):
-            return unknown()
-        if not (reach := self.reach()):
+            return undefined()
+        if not (half_width := self.half_width()):
             return {"value": self.value, "interval": None}
-        ends = [max(lowest, self.value - reach), min(highest, self.value + reach)]
+        ends = [max(lowest, self.value - half_width), min(highest, self.value + half_width)]
         return {"value": self.value, "interval": ends}
 
-    def share(self, trials_a_row: int = 1) -> EstimateDict:
-        """Wilson's interval for as many independent trials as would be equally uncertain."""
+    def proportion(self, trials_per_row: int = 1) -> EstimateDict:
+        """The value with Wilson's interval, for the effective number of independent trials."""
         if not np.isfinite(self.value):
-            return unknown()
-        # A system's few errors make its share skewed, which Wilson's form already allows for.
-        value, reach = min(1.0, max(0.0, self.value)), self.reach(even=self.units.listener is None)
-        if reach is None:
+            return undefined()
+        # With few errors a system's accuracy is skewed, which Wilson's interval already allows for.
+        value, half_width = (
+            min(1.0, max(0.0, self.value)),
+            self.half_width(even=self.clusters.listener is None),
+        )
+        if half_width is None:
             return {"value": value, "interval": None}
-        trials = min(self.units.counts)
-        if reach:
-            equal = value * (1 - value) * (ndtri(0.975) / reach) ** 2
-            trials = max(1, min(round(equal), trials_a_row * len(self.units.speaker)))
+        trials = min(self.clusters.counts)
+        if half_width:
+            effective = value * (1 - value) * (ndtri(0.975) / half_width) ** 2
+            trials = max(1, min(round(effective), trials_per_row * len(self.clusters.speaker)))
         return {"value": value, "interval": wilson(value, trials)}
 
 
-def of_sums(
+def from_sums(
     formula: Callable[..., Array],
     parts: list[Array],
-    units: Units,
+    clusters: Clusters,
     alone: list[Array] | None = None,
 ) -> Statistic:
-    """A formula of sums over the rows. Each of `parts` holds the rows' terms of one sum.
+    """A statistic that is a formula of sums over rows. Each of `parts` holds one sum's terms.
 
-    Where rows of one clip depend on each other, `alone` holds what each sum loses when that row
-    alone is left out, as happens when a listener is.
+    Where the rows of a clip depend on each other, `alone` holds what each sum loses when just that
+    row is left out, which is what leaving out a listener does.
     """
     totals = [np.float64(part.sum()) for part in parts]
     with np.errstate(all="ignore"):
         value = float(formula(*totals))
 
     def shifts(groups: Array) -> Array:
-        lost = parts if alone is None or groups is units.groupings[0] else alone
+        lost = parts if alone is None or groups is clusters.groupings[0] else alone
         rest = (total - np.bincount(groups, part) for total, part in zip(totals, lost, strict=True))
         return formula(*rest) - value
 
-    return Statistic(value, units, shifts)
+    return Statistic(value, clusters, shifts)
 
 
-def mean(values: Array, units: Units, weights: Array | None = None) -> Statistic:
+def mean(values: Array, clusters: Clusters, weights: Array | None = None) -> Statistic:
     weights = np.ones(len(values)) if weights is None else weights
-    return of_sums(np.divide, [values * weights, weights], units)
+    return from_sums(np.divide, [values * weights, weights], clusters)
 
 
-def balanced_mean(values: Array, strata: Array, units: Units) -> Statistic:
+def balanced_mean(values: Array, strata: Array, clusters: Clusters) -> Statistic:
     """The mean of the strata's means, such as the unweighted average of recalls."""
     _, strata = np.unique(strata, return_inverse=True)
     sums, sizes = np.bincount(strata, values), np.bincount(strata)
@@ -154,15 +159,15 @@ def balanced_mean(values: Array, strata: Array, units: Units) -> Statistic:
 
     def shifts(groups: Array) -> Array:
         pairs, pair = np.unique(groups * count + strata, return_inverse=True)
-        group, own = np.divmod(pairs, count)
-        rest = (sums[own] - np.bincount(pair, values)) / (sizes[own] - np.bincount(pair))
-        return np.bincount(group, rest - means[own]) / count
+        group, stratum = np.divmod(pairs, count)
+        rest = (sums[stratum] - np.bincount(pair, values)) / (sizes[stratum] - np.bincount(pair))
+        return np.bincount(group, rest - means[stratum]) / count
 
-    return Statistic(float(means.mean()) if count else np.nan, units, shifts)
+    return Statistic(float(means.mean()) if count else np.nan, clusters, shifts)
 
 
-def _spread(shifts: Array) -> tuple[float, float]:
-    """The jackknife's variance, and its degrees of freedom, which are few if few groups sway it."""
+def _variance(shifts: Array) -> tuple[float, float]:
+    """The jackknife variance and its degrees of freedom, which are few if few groups dominate."""
     count, squares = len(shifts), (shifts - shifts.mean()) ** 2
-    swaying = 3 * squares.sum() ** 2 / (squares**2).sum() if squares.any() else count
-    return float(squares.sum() * (count - 1) / count), float(min(count, swaying) - 1)
+    effective = 3 * squares.sum() ** 2 / (squares**2).sum() if squares.any() else count
+    return float(squares.sum() * (count - 1) / count), float(min(count, effective) - 1)

@@ -13,26 +13,26 @@ FORMAT = 1
 
 
 def summarise(panel: Panel) -> dict[str, Any]:
-    evidence, lead = panel.evidence, panel.evidence.machine
+    evidence, machine_name = panel.evidence, panel.evidence.machine
     return {
         "format": FORMAT,
         "labels": list(panel.labels),
-        "machine": lead,
+        "machine": machine_name,
         "synthetic": evidence.synthetic,
         "counts": counts(panel),
         "chance": accuracy.chance(panel.truth),
         "listeners": _listeners(panel),
-        "systems": {name: _system(panel, name) for name in panel.machines},
-        "disagreements": disagreements(panel, lead) if lead else None,
-        "notes": notes(panel),
+        "systems": {name: _system(panel, name) for name in panel.systems},
+        "disagreements": disagreements(panel, machine_name) if machine_name else None,
+        "notes": [*evidence.notes, *unpaired(panel), *repeated(panel)],
     }
 
 
 def headline(panel: Panel) -> dict[str, Any]:
-    """The few figures that a page opens with, which cost a small part of the whole."""
+    """The few statistics at the top of the page, which are much quicker than `summarise`."""
     by_clip, machine = accuracy.accuracy_by_clip(panel), None
-    if lead := panel.evidence.machine:
-        answers = panel.machines[lead]
+    if machine_name := panel.evidence.machine:
+        answers = panel.systems[machine_name]
         machine = accuracy.performance(answers) | {"advantage": accuracy.advantage(panel, answers)}
     return {
         "counts": counts(panel),
@@ -46,15 +46,11 @@ def counts(panel: Panel) -> dict[str, int]:
         "listeners": len(panel.listeners),
         "judgements": len(panel.judgements),
         "clips": len(panel.clips),
-        "judged_clips": len(panel.judged),
+        "judged_clips": len(panel.judged_recordings),
         "speakers": len(panel.speakers),
-        "least_a_clip": int(min(panel.heard, default=0)),
-        "most_a_clip": int(max(panel.heard, default=0)),
+        "least_a_clip": int(min(panel.judgement_counts, default=0)),
+        "most_a_clip": int(max(panel.judgement_counts, default=0)),
     }
-
-
-def notes(panel: Panel) -> list[str]:
-    return [*panel.evidence.notes, *unpaired(panel), *repeated(panel)]
 
 
 def repeated(panel: Panel) -> list[str]:
@@ -69,7 +65,7 @@ def repeated(panel: Panel) -> list[str]:
 
 
 def unpaired(panel: Panel) -> list[str]:
-    """A sentence on the judgements of clips that the machine passed over, if there are any."""
+    """A sentence on judgements of clips that the machine did not answer, if there are any."""
     evidence = panel.evidence
     if not (count := len(evidence.judgements) - len(panel.judgements)):
         return []
@@ -77,7 +73,7 @@ def unpaired(panel: Panel) -> list[str]:
 
 
 def _listeners(panel: Panel) -> dict[str, Any]:
-    people, ratings = panel.people, panel.column(lambda each: each.confidence)
+    people, ratings = panel.people, panel.column(lambda row: row.confidence)
     return {
         **accuracy.performance(people),
         **confidence.listeners_detection(people, ratings),
@@ -99,9 +95,9 @@ def _listeners(panel: Panel) -> dict[str, Any]:
 
 
 def _system(panel: Panel, name: str) -> dict[str, Any]:
-    machine, system = panel.machines[name], panel.evidence.systems[name]
+    machine, system = panel.systems[name], panel.evidence.systems[name]
     probabilities = panel.probabilities(name)
-    found = {
+    summary = {
         "pretrained": system.pretrained,
         "text": system.text,
         "outside": system.outside,
@@ -114,21 +110,23 @@ def _system(panel: Panel, name: str) -> dict[str, Any]:
         **_consistency(agreement.error_consistency(panel, machine)),
     }
     if name != panel.evidence.machine:
-        return found
-    sureness = np.full(len(machine), np.nan)
+        return summary
+    probability = np.full(len(machine), np.nan)
     if probabilities is not None:
-        sureness = probabilities[np.arange(len(machine)), machine.answer]
-    bands = confidence.by_confidence(machine, sureness, rated=False)
+        probability = probabilities[np.arange(len(machine)), machine.answer]
+    bands = confidence.by_confidence(machine, probability, rated=False)
     paired = accuracy.confusion_difference(panel, machine).tolist()
-    return found | _labels(panel, machine) | {"by_confidence": bands, "paired_confusion": paired}
+    return summary | _labels(panel, machine) | {"by_confidence": bands, "paired_confusion": paired}
 
 
-def _labels(panel: Panel, side: Answers) -> dict[str, Any]:
-    """For the listeners' dendrogram too, each clip counts once."""
-    once = 1 / np.bincount(side.clip)[side.clip]
+def _labels(panel: Panel, answers: Answers) -> dict[str, Any]:
+    """Recall and d′ by label, and the dendrogram, in which each clip counts once."""
+    weights = 1 / np.bincount(answers.clip)[answers.clip]
     return {
-        "by_label": {label: accuracy.sensitivity(side, i) for i, label in enumerate(panel.labels)},
-        "dendrogram": dendrogram(side.confusion(once), panel.labels),
+        "by_label": {
+            label: accuracy.sensitivity(answers, i) for i, label in enumerate(panel.labels)
+        },
+        "dendrogram": dendrogram(answers.confusion(weights), panel.labels),
     }
 
 

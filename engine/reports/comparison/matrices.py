@@ -29,7 +29,7 @@ class Matrices:
 
         None where the machine's panel counts clips.
         """
-        heard = self.panel.heard
+        heard = self.panel.judgement_counts
         if self.percentages or not self.panel.evidence.machine or (heard == 1).all():
             return None
         return heard
@@ -62,14 +62,14 @@ class Matrices:
             self._of_system(
                 name, f"system-{number}-{_UNSAFE.sub('', name)[:40]}", self._marked(name)
             )
-            for number, name in enumerate(self.panel.machines, start=1)
+            for number, name in enumerate(self.panel.systems, start=1)
             if name != self.panel.evidence.machine or self.weights is not None
         ]
 
     def _of_system(
         self, system: str, name: str, title: str, weights: Array | None = None
     ) -> Matrix:
-        side, judged = self.panel.machines[system], len(self.panel.judged)
+        side, judged = self.panel.systems[system], len(self.panel.judged_recordings)
         note = _score(side, "clip")
         if (answered := self.panel.answered(system)) < judged:
             note += f" It answered {answered:,} of {counted(judged, 'clip')}."

@@ -66,7 +66,7 @@ def _machine(inputs: "ComparisonInputs", panel: Panel) -> list[str]:
 
 
 def _statistics(panel: Panel) -> list[str]:
-    lead, both = panel.evidence.machine, panel.people.units.enough
+    lead, both = panel.evidence.machine, panel.people.clusters.enough
     sentences = {
         "Differences in accuracy are paired by clip, with every clip weighted equally. Error "
         "consistency is Cohen's κ of right and wrong answers (Geirhos et al., 2020), pooled over "
@@ -75,7 +75,7 @@ def _statistics(panel: Panel) -> list[str]:
         "Intervals are 95% intervals from a two-way jackknife over speakers and listeners (over "
         "speakers alone for systems), in Wilson's form for proportions.": both,
         "Systems have 95% intervals from a jackknife over speakers, in Wilson's form. There are "
-        "too few listeners for theirs.": lead and not both and panel.machines[lead].units.enough,
+        "too few listeners for theirs.": lead and not both and panel.systems[lead].clusters.enough,
     }
     return that_apply(sentences)
 

@@ -44,9 +44,9 @@ class Omissions:
 
     def unanswered(self) -> list[str]:
         """Sentences on the systems that passed over some of the clips that listeners judged."""
-        panel, judged = self.panel, len(self.panel.judged)
+        panel, judged = self.panel, len(self.panel.judged_recordings)
         systems = defaultdict(list)
-        for name in sorted(panel.machines, key=lambda name: name != panel.evidence.machine):
+        for name in sorted(panel.systems, key=lambda name: name != panel.evidence.machine):
             if (answered := panel.answered(name)) < judged:
                 systems[answered].append(name)
         if not systems:

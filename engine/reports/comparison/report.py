@@ -66,10 +66,10 @@ class ComparisonReport:
     def marks(self) -> list[str]:
         """What each figure and table says of its data once it is a file of its own."""
         marks, panel = self.subset.described, self.panel
-        if len(panel.clips) < len(panel.judged):
+        if len(panel.clips) < len(panel.judged_recordings):
             marks.append(
                 f"Only the clips that {self.machine} answered: "
-                f"{len(panel.clips):,} of {len(panel.judged):,}"
+                f"{len(panel.clips):,} of {len(panel.judged_recordings):,}"
             )
         if self.inputs.erasure_mark:
             marks.append(self.inputs.erasure_mark.removesuffix("."))

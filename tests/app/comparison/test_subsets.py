@@ -151,7 +151,7 @@ def test_the_third_panel_is_the_difference_of_the_two_beside_it(
         if clip.recording.name in passed_over:
             db.execute(delete(ClipScore).filter_by(clip_id=clip.id))
     comparison = compare(show=show)
-    assert len(set(comparison.panel.heard)) > 1, "clips are judged unevenly"
+    assert len(set(comparison.panel.judgement_counts)) > 1, "clips are judged unevenly"
 
     people, machine = np.zeros((2, 3, 3))
     place = evidence.labels.index

@@ -122,7 +122,7 @@ def test_a_small_study_worked_by_hand():
     }
     assert parted == {"machine_right": ["a2"], "listeners_right": ["a1"]}
     panel = Panel(evidence)
-    difference = accuracy.confusion_difference(panel, panel.machines["m"])
+    difference = accuracy.confusion_difference(panel, panel.systems["m"])
     assert difference.tolist() == [[0.25, -0.25, 0], [-0.5, 0.5, 0], [0, 0, 0]]
     assert people["interval"] is None, "four speakers are too few"
 
