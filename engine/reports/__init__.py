@@ -1,1 +1,1 @@
-"""Tables and figures, described once and then set as a page, a report, CSV, LaTeX, SVG or PDF."""
+"""Tables and figures, described once and rendered as HTML, CSV, LaTeX, SVG or PDF."""

@@ -1,4 +1,4 @@
-"""A drawing as a PDF, as an SVG file, or as SVG that can stand in a page."""
+"""Renders a drawing as a PDF file, an SVG file, or SVG to embed in a page."""
 
 import io
 import math
@@ -7,26 +7,27 @@ import textwrap
 import threading
 import unicodedata
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 from xml.etree import ElementTree
 
-import matplotlib
+import matplotlib.style
 from markupsafe import Markup
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from engine.reports.exhibits import Drawing
-from engine.reports.fonts import FAMILY, families_for
+from engine.reports.fonts import FAMILY, fonts_for
 
-# reports.css replaces each of these with its variable, so figures follow the page into the dark.
+# reports.css replaces each of these with its variable, so that figures follow a dark theme.
 INK, QUIET, RULE, PAPER = "#16191d", "#555e68", "#c9ced4", "#ffffff"
 MACHINE, PEOPLE = "#1b5a8f", "#b4500f"
 SERIES = (MACHINE, PEOPLE, "#0b6b43", "#7d4a9e", "#8a7400", "#b0356b")
 
-_PIXELS_A_POINT = 1.6
+_PIXELS_PER_POINT = 1.6
 _LONGEST_LINE = 36
 _FOOTNOTE_SIZE = 7
 _COLUMN_INCHES = 3.3
@@ -62,26 +63,26 @@ _STYLE: Any = {
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
 }
-_ONE_AT_A_TIME = threading.Lock()  # matplotlib's settings and fonts are shared by all threads.
+_DRAWING_LOCK = threading.Lock()  # matplotlib's settings and fonts are shared by all threads.
 
 
 def one_line(text: str) -> str:
-    """A user's text in characters that XML allows."""
+    """A user's text on one line, without the control characters that XML forbids."""
     return " ".join(re.sub("[\x00-\x1f\ufffe\uffff]", " ", text).split())
 
 
-def short(label: str) -> str:
-    """The whole of a user's text, in lines that are short enough to leave room for the plot."""
+def wrap_label(label: str) -> str:
+    """Wrap a user's text in lines short enough to leave room for the plot."""
     return textwrap.fill(one_line(label), _LONGEST_LINE)
 
 
 def line_count(labels: Iterable[str]) -> int:
-    """How many lines the longest of these takes."""
-    return 1 + max(short(label).count("\n") for label in labels)
+    """How many lines the longest label takes when it is wrapped."""
+    return 1 + max(wrap_label(label).count("\n") for label in labels)
 
 
-def inches_wide(text: str, size: float, weight: str = "normal") -> float:
-    """Of its longest line. A letter of an East Asian script is taken to be square."""
+def text_width(text: str, size: float, weight: str = "normal") -> float:
+    """The width of the longest line, in inches. East Asian characters count as square."""
     font = FontProperties(family=FAMILY, size=size, weight=weight)
     widths = [0.0]
     for line in text.splitlines():
@@ -91,21 +92,20 @@ def inches_wide(text: str, size: float, weight: str = "normal") -> float:
     return max(widths) / 72
 
 
-def fitted(text: str, inches: float, size: float, weight: str = "normal") -> str:
-    """The whole text, in lines no wider than `inches`."""
+def wrap_to_width(text: str, inches: float, size: float, weight: str = "normal") -> str:
+    """Wrap the text in lines no wider than `inches`."""
     lines = text = one_line(text)
     letters, longest_word = len(text), max(map(len, text.split()), default=0)
-    while letters > 1 and (width := inches_wide(lines, size, weight)) > inches:
+    while letters > 1 and (width := text_width(lines, size, weight)) > inches:
         letters = max(1, min(letters - 1, math.ceil(letters * inches / width)))
         lines = textwrap.fill(text, letters, break_on_hyphens=longest_word > letters)
     return lines
 
 
 def figure_file(draw: Drawing, form: str, *, name: str, marks: Sequence[str] = ()) -> bytes:
-    """`form` is svg or pdf, and `marks` go below. The same drawing gives the same bytes."""
+    """`form` is svg or pdf. `marks` are printed below. The same drawing gives the same bytes."""
     file = io.BytesIO()
-    with _ONE_AT_A_TIME, matplotlib.rc_context(_STYLE | {"svg.hashsalt": name}):
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+    with _own_settings(name):
         figure = Figure(figsize=(_COLUMN_INCHES, 2.7))
         draw(figure)
         footnote = figure.text(0, 0, " ".join(marks), in_layout=False, visible=False)
@@ -115,7 +115,7 @@ def figure_file(draw: Drawing, form: str, *, name: str, marks: Sequence[str] = (
             box = figure.get_tightbbox()
             width = max(box.width, _COLUMN_INCHES)
             footnote.set(
-                text="\n".join(fitted(mark, width, _FOOTNOTE_SIZE) for mark in marks),
+                text="\n".join(wrap_to_width(mark, width, _FOOTNOTE_SIZE) for mark in marks),
                 position=(box.x0, box.y0 - 0.08) / figure.get_size_inches(),
                 va="top",
                 color=QUIET,
@@ -128,17 +128,32 @@ def figure_file(draw: Drawing, form: str, *, name: str, marks: Sequence[str] = (
     return file.getvalue()
 
 
+@contextmanager
+def _own_settings(name: str) -> Iterator[None]:
+    """Draw in our style, whatever the user's, and restore their rcParams, fonts and warnings."""
+    style = ["default", _STYLE | {"svg.hashsalt": name}]
+    with _DRAWING_LOCK, matplotlib.style.context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        registered = len(fontManager.ttflist)
+        try:
+            yield
+        finally:
+            del fontManager.ttflist[registered:]
+
+
 def _choose_fonts(figure: Figure) -> bool:
-    """Whether some letter is in none of them."""
+    """Give each text the fonts that it needs. Returns whether any character is still missing."""
     texts = [text for text in figure.findobj(Text) if not text.get_text().isascii()]
-    families, missing = families_for(frozenset("".join(text.get_text() for text in texts)))
+    fonts, missing = fonts_for(frozenset("".join(text.get_text() for text in texts)))
+    for path in fonts.keys() - {font.fname for font in fontManager.ttflist}:
+        fontManager.addfont(path)
     for text in texts:
-        text.set_fontfamily(families)
+        text.set_fontfamily([FAMILY, *fonts.values()])
     return bool(missing)
 
 
 def inline_svg(draw: Drawing, name: str, title: str, marks: Sequence[str] = ()) -> Markup:
-    """SVG with attributes in place of styles, which a strict content security policy forbids."""
+    """SVG with attributes instead of inline styles, which the content security policy forbids."""
     root = ElementTree.fromstring(figure_file(draw, "svg", name=name, marks=marks))
     for element in list(root.iter()):
         element.tag = element.tag.rpartition("}")[2]
@@ -149,6 +164,6 @@ def inline_svg(draw: Drawing, name: str, title: str, marks: Sequence[str] = ()) 
         if element.tag == "g":
             element.attrib.pop("id", None)
     for side in ("width", "height"):
-        root.set(side, f"{float(root.attrib[side].removesuffix('pt')) * _PIXELS_A_POINT:.0f}")
+        root.set(side, f"{float(root.attrib[side].removesuffix('pt')) * _PIXELS_PER_POINT:.0f}")
     root.attrib.update({"class": "plot", "role": "img", "aria-label": title})
     return Markup(ElementTree.tostring(root, encoding="unicode"))

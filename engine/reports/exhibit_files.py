@@ -22,16 +22,16 @@ from engine.reports.heatmap import heatmaps
 from engine.reports.latex import latex_table
 
 Files: TypeAlias = dict[str, Callable[[], bytes]]
-"""For each file's path, how to make it."""
+"""For each file's path, a function that makes its content."""
 
-_FORMS = {"plot": ("svg", "pdf"), "table": ("csv", "tex"), "matrix": ("svg", "pdf", "csv", "tex")}
+_FORMATS = {"plot": ("svg", "pdf"), "table": ("csv", "tex"), "matrix": ("svg", "pdf", "csv", "tex")}
 _FOLDERS = {"svg": "figures", "pdf": "figures", "csv": "tables", "tex": "tables"}
 
 
 def exhibit_files(
     exhibits: Iterable[Exhibit], *, synthetic: bool, marks: Sequence[str] = (), suffix: str = ""
 ) -> Files:
-    """`marks` say what the exhibits were made from, and `suffix` says it in their files' names."""
+    """`marks` say which data the exhibits show, and `suffix` says so in the files' names."""
     marks = [*marks, "Synthetic speech"] if synthetic else marks
     renamed = (replace(exhibit, name=exhibit.name + suffix) for exhibit in exhibits)
     return {
@@ -39,7 +39,7 @@ def exhibit_files(
             exhibit_file, exhibit, form, mark="\n".join(marks)
         )
         for exhibit in renamed
-        for form in _FORMS[exhibit.kind]
+        for form in _FORMATS[exhibit.kind]
     }
 
 
@@ -54,7 +54,7 @@ def file_named(files: Files, name: str, *, archive: str) -> bytes:
 
 
 def exhibit_file(exhibit: Exhibit, form: str, *, mark: str = "") -> bytes:
-    """Each line of `mark`, such as "Synthetic speech", goes on the file."""
+    """Each line of `mark`, such as "Synthetic speech", is printed in the file."""
     marks = mark.splitlines()
     if form in ("svg", "pdf"):
         assert not isinstance(exhibit, ReportTable)
@@ -71,7 +71,7 @@ def exhibit_file(exhibit: Exhibit, form: str, *, mark: str = "") -> bytes:
 
 
 def _as_table(matrix: Matrix, *, written: bool) -> ReportTable:
-    """`written` is for a reader, and the other form for a program."""
+    """With `written`, the cells are rounded text for a reader. Otherwise they are numbers."""
 
     def cell(row: int, column: int) -> Cell:
         return (matrix.written(row, column) or "0") if written else matrix.shown(row, column)
@@ -99,22 +99,17 @@ def _as_table(matrix: Matrix, *, written: bool) -> ReportTable:
 
 
 def _csv(table: ReportTable, marks: Sequence[str]) -> bytes:
-    """Plain numbers in the units of their headings, with an interval's ends in two more columns."""
-    wide = table.ranged
-    header = [
-        column.title + end
-        for column, has_ends in zip(table.columns, wide, strict=True)
-        for end in (("", " (low)", " (high)") if has_ends else ("",))
-    ]
-    rows = [
-        [v for parts in zip(table.columns, row.cells, wide, strict=True) for v in _values(*parts)]
-        for row in table.rows
-    ]
-    notes = ["; ".join([*row.tags, *marks]) for row in table.rows]
-    if not any(notes):
-        return csv_file(header, rows)
-    noted = ([*row, note] for row, note in zip(rows, notes, strict=True))
-    return csv_file([*header, "Notes"], noted)
+    """Plain numbers in their headings' units. An interval's ends take two more columns."""
+    columns = list(zip(table.columns, table.ranged, strict=True))
+    ends = {False: [""], True: ["", " (low)", " (high)"]}
+    header = [column.title + end for column, ranged in columns for end in ends[ranged]]
+    has_notes = any(marks or row.tags for row in table.rows)
+    rows = []
+    for row in table.rows:
+        cells = zip(columns, row.cells, strict=True)
+        values = [v for (column, ranged), cell in cells for v in _values(column, cell, ranged)]
+        rows.append([*values, "; ".join([*row.tags, *marks])] if has_notes else values)
+    return csv_file([*header, "Notes"] if has_notes else header, rows)
 
 
 def _values(column: ReportColumn, cell: Cell, has_ends: bool) -> Sequence[object]:

@@ -1,4 +1,4 @@
-"""What a report is made of: sections of tables and figures, each with a note on how to read it."""
+"""The parts of a report: sections of exhibits (tables, plots and matrices), with captions."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -35,7 +35,7 @@ Cell: TypeAlias = str | float | Estimate | None
 class ReportColumn:
     heading: str
     unit: Unit = "text"
-    """Percentages and points are held as fractions."""
+    """Percentages and percentage points are stored as fractions."""
 
     @property
     def title(self) -> str:
@@ -45,7 +45,7 @@ class ReportColumn:
         return 100 * value if self.unit in ("percent", "points") else value
 
     def written(self, cell: Cell) -> tuple[str, str]:
-        """The cell's value, and its interval or nothing."""
+        """The cell's value as text, and its interval, which is empty if there is none."""
         if isinstance(cell, Estimate):
             ends = [self.written(end)[0] for end in cell.interval or ()]
             joint = "–" if self.unit == "percent" else " to "
@@ -59,7 +59,7 @@ class ReportColumn:
 @dataclass(frozen=True)
 class ReportRow:
     cells: Sequence[Cell]
-    """The first names the row."""
+    """The first cell is the row's heading."""
     tags: Sequence[str] = ()
     style: str = ""
     """Any of `strong`, `faint` and `ruled` (a line above)."""
@@ -70,14 +70,14 @@ class ReportRow:
 class ReportTable:
     kind: ClassVar[str] = "table"
     name: str
-    """Names its files and its place in the page. Never a user's text."""
+    """Used for its files' names and its HTML id, so it must never be a user's text."""
     title: str
     note: str
     columns: Sequence[ReportColumn]
     rows: Sequence[ReportRow]
-    """None at all where there is too little to show."""
+    """Empty if there are too few data to show."""
     system: str = ""
-    """Whose answers these are, where only the title says so. A CSV file gives it in its notes."""
+    """The system whose answers these are, if only the title names it. A CSV file notes it."""
 
     @property
     def empty(self) -> bool:
@@ -105,7 +105,7 @@ class Plot:
 
 @dataclass(frozen=True)
 class Matrix:
-    """Rows are true labels and columns answers. Shade is the share of the row, on one scale."""
+    """A confusion matrix: rows are true labels, and columns are answers."""
 
     kind: ClassVar[str] = "matrix"
     empty: ClassVar[bool] = False
@@ -119,10 +119,10 @@ class Matrix:
     terms: "tuple[Matrix, Matrix] | None" = None
     """The two matrices of which this is the difference."""
     system: str = ""
-    """As in a table."""
+    """As in `ReportTable`."""
 
     def minus(self, other: "Matrix", name: str, title: str, note: str) -> "Matrix":
-        """Cell by cell, in the unit that both show. Counts must have the same totals."""
+        """Subtract cell by cell. Matrices of counts must have the same row totals."""
         places = range(len(self.labels))
         values = [
             [(self.shown(i, j) or 0) - (other.shown(i, j) or 0) for j in places] for i in places
@@ -138,7 +138,7 @@ class Matrix:
 
     @property
     def column_headings(self) -> Sequence[str]:
-        """Labels that are too long to stand above a column are numbered, and named by the rows."""
+        """The labels or, if they are too long, numbers that `row_headings` explains."""
         if max(map(len, self.labels)) <= _LONGEST_HEADING:
             return self.labels
         return [str(number) for number in range(1, len(self.labels) + 1)]
@@ -150,7 +150,7 @@ class Matrix:
 
     @property
     def axis(self) -> str:
-        """What the columns hold."""
+        """The title of the columns' axis."""
         if not self.percentages:
             return "Answer"
         return "Answer, points" if self.terms else "Answer, % of row"
@@ -163,20 +163,20 @@ class Matrix:
         return self.values[row][column] / self.totals[row]
 
     def shown(self, row: int, column: int) -> float | None:
-        """The cell in the matrix's unit, unrounded. An empty row has no percentages."""
+        """The cell as a count or a percentage, unrounded. An empty row has no percentages."""
         if not self.percentages:
             return self.values[row][column]
         return 100 * self.share(row, column) if self.totals[row] else None
 
     def shade(self, row: int, column: int) -> float:
-        """From −1 to 1. It rises fastest at first, since most confusions are small shares."""
+        """The cell's colour, from −1 to 1. The scale is steepest near 0, where most cells are."""
         share = self.share(row, column)
         return math.copysign(abs(share) ** 0.75, share)
 
     def written(self, row: int, column: int) -> str:
-        """Nothing for a zero, so that the eye finds the confusions.
+        """The cell as text. A zero is left blank, so that the confusions stand out.
 
-        A difference is that of the rounded figures, so that it agrees with what is read beside it.
+        A difference is taken between the rounded values, so that it agrees with the two matrices.
         """
         if (value := self.shown(row, column)) is None:
             return "–"
@@ -199,10 +199,10 @@ class Section:
     text: Sequence[str] = ()
     """Paragraphs that come before the exhibits."""
     more: tuple[str, Sequence[Exhibit]] = ("", ())
-    """Exhibits that stay folded away, and the words that unfold them."""
+    """The heading of a collapsed block, and the exhibits inside it."""
 
 
 def exhibits(sections: Sequence[Section]) -> Iterator[Exhibit]:
-    """All that have something to show."""
+    """Every exhibit that is not empty."""
     for section in sections:
-        yield from (each for each in (*section.exhibits, *section.more[1]) if not each.empty)
+        yield from (item for item in (*section.exhibits, *section.more[1]) if not item.empty)

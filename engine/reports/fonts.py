@@ -1,4 +1,4 @@
-"""Finds installed fonts for the letters that matplotlib's own lacks, such as Chinese or Thai."""
+"""Finds installed fonts for characters that matplotlib's own font lacks, such as Chinese."""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -11,26 +11,24 @@ FAMILY = "DejaVu Sans"
 
 
 @lru_cache(maxsize=32)
-def families_for(letters: frozenset[str]) -> tuple[list[str], set[str]]:
-    """The families to try in turn, and the letters that none of them has."""
-    families, missing = [FAMILY], _lacking(font_manager.findfont(FAMILY), set(letters))
+def fonts_for(characters: frozenset[str]) -> tuple[dict[str, str], set[str]]:
+    """The fonts needed beside FAMILY, as each file's family, and the characters that none has."""
+    fonts, missing = {}, _lacking(font_manager.findfont(FAMILY), set(characters))
     for path in sorted(font_manager.findSystemFonts(), key=_preference) if missing else ():
-        # A font may be damaged, or hold only bitmaps.
-        with suppress(OSError, RuntimeError):
+        with suppress(OSError, RuntimeError):  # A font may be damaged, or hold only bitmaps.
             if (rest := _lacking(path, missing)) != missing:
-                font_manager.fontManager.addfont(path)
-                families, missing = [*families, FT2Font(path).family_name], rest
+                fonts[path], missing = font_manager.ttfFontProperty(FT2Font(path)).name, rest
         if not missing:
             break
-    return families, missing
+    return fonts, missing
 
 
-def _lacking(path: str, letters: set[str]) -> set[str]:
+def _lacking(path: str, characters: set[str]) -> set[str]:
     font = FT2Font(path)
-    return {one for one in letters if one.isprintable() and not font.get_char_index(ord(one))}
+    return {c for c in characters if c.isprintable() and not font.get_char_index(ord(c))}
 
 
 def _preference(path: str) -> tuple[bool, bool, str]:
-    """Plain sans-serif faces come first."""
+    """A sort key that puts regular sans-serif faces first."""
     name = Path(path).name.lower()
     return "sans" not in name, "regular" not in name, path

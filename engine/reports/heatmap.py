@@ -1,4 +1,4 @@
-"""Confusion matrices drawn for a paper. Pages show them as real tables instead."""
+"""Confusion matrices as figures. Pages show them as HTML tables instead."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,16 +9,24 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from engine.reports.drawing import INK, PAPER, QUIET, fitted, inches_wide, line_count, short
+from engine.reports.drawing import (
+    INK,
+    PAPER,
+    QUIET,
+    line_count,
+    text_width,
+    wrap_label,
+    wrap_to_width,
+)
 from engine.reports.exhibits import Drawing, Matrix
 
-_WASH, _SLATE, _MORE, _LESS = "#f4f5f6", "#2f4a5e", "#4a9bd6", "#e88f3f"
+_LIGHT, _DARK, _MORE, _LESS = "#f4f5f6", "#2f4a5e", "#4a9bd6", "#e88f3f"
 _GAP, _LINE = 0.2, 0.135  # Inches.
 _TITLE_SIZE, _TOTAL_SIZE = 8.5, 7
 
 
 def heatmaps(matrices: Sequence[Matrix]) -> Drawing:
-    """Side by side, sharing the labels of their rows."""
+    """Draw matrices side by side, with the row labels on the first alone."""
 
     def draw(figure: Figure) -> None:
         labels = matrices[0].labels
@@ -26,12 +34,14 @@ def heatmaps(matrices: Sequence[Matrix]) -> Drawing:
         width = max(1.65, count * (0.3 if count <= 8 else 0.23))
         height = max(width, count * (_LINE * line_count(matrices[0].row_headings) + 0.03))
         totals = "\n".join(f"{total:,.0f}" for matrix in matrices for total in matrix.totals)
-        step = width + inches_wide(totals, _TOTAL_SIZE) + _GAP
+        step = width + text_width(totals, _TOTAL_SIZE) + _GAP
         whole = step * (len(matrices) - 1) + width
         figure.set_size_inches(whole, height)
         for place, matrix in enumerate(matrices):
             axes = figure.add_axes((place * step / whole, 0, width / whole, 1))
-            axes.set_title(fitted(matrix.title, width, _TITLE_SIZE, "bold"), size=_TITLE_SIZE)
+            axes.set_title(
+                wrap_to_width(matrix.title, width, _TITLE_SIZE, "bold"), size=_TITLE_SIZE
+            )
             _cells(axes, matrix)
             _headings(axes, matrix, width / count, first=place == 0)
 
@@ -41,7 +51,7 @@ def heatmaps(matrices: Sequence[Matrix]) -> Drawing:
 def _cells(axes: Axes, matrix: Matrix) -> None:
     count = len(matrix.labels)
     shades = np.array([[matrix.shade(i, j) for j in range(count)] for i in range(count)])
-    ends = [_LESS, _WASH, _MORE] if matrix.difference else [_WASH, _SLATE]
+    ends = [_LESS, _LIGHT, _MORE] if matrix.difference else [_LIGHT, _DARK]
     edges = np.arange(count + 1) - 0.5
     axes.pcolormesh(
         edges,
@@ -67,14 +77,14 @@ def _cells(axes: Axes, matrix: Matrix) -> None:
 
 
 def _headings(axes: Axes, matrix: Matrix, cell_inches: float, *, first: bool) -> None:
-    """The labels and, on the right, each row's n."""
-    count, columns = len(matrix.labels), [short(each) for each in matrix.column_headings]
+    """Draw the labels and, on the right, each row's n."""
+    count, columns = len(matrix.labels), list(map(wrap_label, matrix.column_headings))
     slanted: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    crowded = inches_wide("\n".join(columns), 8) > 0.9 * cell_inches
+    crowded = text_width("\n".join(columns), 8) > 0.9 * cell_inches
     axes.set_xticks(range(count), columns, **(slanted if crowded else {}))
     axes.set_yticks([])
     if first:
-        axes.set_yticks(range(count), map(short, matrix.row_headings))
+        axes.set_yticks(range(count), map(wrap_label, matrix.row_headings))
         axes.set_ylabel("True label")
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from engine.reports.exhibits import ReportColumn, ReportRow, ReportTable
-from engine.reports.latex_text import caption, definitions, escape
+from engine.reports.latex_text import caption_command, definitions, escape
 
-_PAGE_LETTERS, _PAGE_LINES = 72, 30
-"""What an article's page holds, beside a long caption."""
-_TEXT_LETTERS = 24
-"""Of a line of text in a compact table."""
+_PAGE_CHARACTERS, _PAGE_LINES = 72, 30
+"""The characters across and lines down that an article's page holds, with a long caption."""
+_TEXT_CHARACTERS = 24
+"""The longest line of text in a cell of a compact table."""
 _UPRIGHT_FROM = 5
 
 
 def latex_table(table: ReportTable, marks: Sequence[str] = (), *, upright: bool = False) -> str:
-    """One float, or several where it is longer than a page. `upright` lets headings be turned."""
-    layout = _Layout(table, compact=_letters_wide(table) > _PAGE_LETTERS, upright=upright)
+    """One float, or several if it is longer than a page. `upright` allows rotated headings."""
+    layout = _Layout(table, compact=_width_in_characters(table) > _PAGE_CHARACTERS, upright=upright)
     lines = []
     for number, rows in enumerate(layout.pages()):
         parts = [f"{table.title} (continued)"] if number else [table.title, table.note]
@@ -28,7 +28,7 @@ def latex_table(table: ReportTable, marks: Sequence[str] = (), *, upright: bool 
             lines += [r"\addtocounter{table}{-1}", rf"\caption[]{{{escape(text)}}}"]
         else:
             key = re.sub("[^A-Za-z0-9-]", lambda match: f"{ord(match[0]):x}", table.name)
-            lines += [caption(table.title, text), rf"\label{{tab:{key}}}"]
+            lines += [caption_command(table.title, text), rf"\label{{tab:{key}}}"]
         lines += [r"\medskip", *layout.tabular(rows), r"\end{table}"]
     needs = [r"% Needs \usepackage{booktabs,graphicx}", *definitions("".join(lines))]
     return "\n".join([*needs, *lines]) + "\n"
@@ -36,9 +36,9 @@ def latex_table(table: ReportTable, marks: Sequence[str] = (), *, upright: bool 
 
 @dataclass(frozen=True)
 class _Layout:
-    """An interval has a column of its own, so that the figures before it line up.
+    """An interval has a column of its own, so that the values before it line up.
 
-    In a compact table it goes below its figure instead, and text is broken into lines.
+    In a compact table it goes below its value instead, and text is wrapped.
     """
 
     table: ReportTable
@@ -60,9 +60,9 @@ class _Layout:
     def tabular(self, rows: Sequence[ReportRow]) -> list[str]:
         columns = self.table.columns
         paired = [ranged and not self.compact for ranged in self.table.ranged]
-        sides = [_side(column) for column in columns]
+        sides = [_alignment(column) for column in columns]
         form = "".join("r@{~}l" if two else side for side, two in zip(sides, paired, strict=True))
-        headings = (self._heading(*each) for each in zip(columns, paired, strict=True))
+        headings = map(self._heading, columns, paired)
         lines = [r"\small\setlength{\tabcolsep}{4pt}"] if self.compact else []
         lines += [
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
@@ -87,17 +87,17 @@ class _Layout:
         if not self.compact:
             return title
         if self.upright and column.unit != "text":
-            longest = max(len(each.title) for each in self.table.columns[1:])
+            longest = max(len(other.title) for other in self.table.columns[1:])
             turned = longest >= _UPRIGHT_FROM and column.title != "n"
             return rf"\rotatebox{{90}}{{{title}}}" if turned else title
         lines = textwrap.wrap(column.title, 11, break_long_words=False)
-        return _stacked([escape(line) for line in lines], _side(column), "b")
+        return _stacked([escape(line) for line in lines], _alignment(column), "b")
 
     def _height(self, row: ReportRow) -> int:
         return max(len(self._lines(row, place)) for place in range(len(row.cells)))
 
     def _lines(self, row: ReportRow, place: int) -> list[str]:
-        """A cell's source, by line."""
+        """The LaTeX of each line of a cell."""
         value, small = _written(self.table, row, place)
         lines = [escape(line) for line in self._wrapped(value)]
         if "strong" in row.style:
@@ -112,17 +112,17 @@ class _Layout:
         return [" ".join(lines + smaller)]
 
     def _wrapped(self, text: str) -> list[str]:
-        return (textwrap.wrap(text, _TEXT_LETTERS) if self.compact else []) or [text]
+        return (textwrap.wrap(text, _TEXT_CHARACTERS) if self.compact else []) or [text]
 
 
 def _written(table: ReportTable, row: ReportRow, place: int) -> tuple[str, str]:
-    """A cell's text, and what is set smaller after it."""
+    """A cell's text, and the interval or tags that follow it in smaller type."""
     value, small = table.columns[place].written(row.cells[place])
     return value, f"({', '.join(row.tags)})" if place == 0 and row.tags else small
 
 
-def _letters_wide(table: ReportTable) -> int:
-    """With every cell on one line."""
+def _width_in_characters(table: ReportTable) -> int:
+    """The table's width in characters, with every cell on one line."""
     total = 0
     for place, column in enumerate(table.columns):
         cells = (" ".join(_written(table, row, place)).strip() for row in table.rows)
@@ -130,12 +130,12 @@ def _letters_wide(table: ReportTable) -> int:
     return total
 
 
-def _side(column: ReportColumn) -> str:
+def _alignment(column: ReportColumn) -> str:
     return "l" if column.unit == "text" else "r"
 
 
 def _stacked(lines: Sequence[str], side: str, level: str) -> str:
-    """`level` is the line that stands level with the other cells: t for top, b for bottom."""
+    """Several lines in one cell. `level` aligns it with its neighbours: t for top, b for bottom."""
     if len(lines) < 2:
         return "".join(lines)
     body = r"\\".join(lines)

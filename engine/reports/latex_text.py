@@ -1,4 +1,4 @@
-"""A user's text in LaTeX, where it must stay text and must not stop the document compiling."""
+"""Escapes a user's text for LaTeX, so that it stays text and the document still compiles."""
 
 import re
 import unicodedata
@@ -30,7 +30,7 @@ _ESCAPES = str.maketrans(
 _SYMBOLS = {"κ": r"$\kappa$", "α": r"$\alpha$"}
 _LONE_SYMBOL = re.compile(r"\b[κα]\b")
 _FOREIGN = re.compile("[^\x00-\u017f–—‘’“”…‹›‚„]|[ĦħĸĿŀŉŦŧſ]")
-"""What pdfLaTeX cannot set without further packages."""
+"""Characters that pdfLaTeX cannot set without further packages."""
 
 
 def escape(text: str) -> str:
@@ -39,8 +39,11 @@ def escape(text: str) -> str:
     return re.sub("-(?=-)", "-{}", _LONE_SYMBOL.sub(lambda match: _SYMBOLS[match[0]], escaped))
 
 
-def caption(title: str, text: str) -> str:
-    """A list of tables comes before any `definitions`, so it gets no letter that needs them."""
+def caption_command(title: str, text: str) -> str:
+    """A caption whose short form avoids the letters that need `definitions`.
+
+    The list of tables, which prints the short form, comes before those definitions.
+    """
     source = escape(text)
     if not definitions(source):
         return rf"\caption{{{source}}}"
@@ -57,13 +60,13 @@ def definitions(source: str) -> list[str]:
         rf"\ProvideTextCommandDefault{{{name}}}{{\UseText{kind}{{T1}}{name}}}%"
         for name, kind in commands
     )
-    return [*_stand_ins(source), *borrowed]
+    return [*_placeholders(source), *borrowed]
 
 
-def _stand_ins(source: str) -> list[str]:
-    """Under pdfLaTeX, a letter that no package has defined is printed as a question mark.
+def _placeholders(source: str) -> list[str]:
+    """Definitions that make pdfLaTeX print a question mark for a letter that it cannot set.
 
-    Other engines, and the CJK package, never reach these definitions.
+    They have no effect under other engines, or with the CJK package.
     """
     if not (letters := sorted(set(_FOREIGN.findall(source)))):
         return []

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from engine.reports.drawing import INK, MACHINE, QUIET, RULE, line_count, short
+from engine.reports.drawing import INK, MACHINE, QUIET, RULE, line_count, wrap_label
 from engine.reports.exhibits import Drawing, Estimate
 
 _DET_TICKS = (1, 2, 5, 10, 20, 40, 60, 80)
@@ -30,13 +30,13 @@ class Curve:
     x: Sequence[float]
     y: Sequence[float]
     colour: str = RULE
-    """Curves in the colour of rules are background, and share the name of the last."""
+    """Curves of the colour RULE are background, and share the last one's entry in the legend."""
     intervals: Sequence[Sequence[float] | None] = ()
     dashed: bool = False
     marked: bool = False
-    """Whether its points are few, and so are drawn."""
+    """Whether to draw a marker at each point."""
     count: int | None = None
-    """Its n, which is written in the key."""
+    """Its n, which is shown in the legend."""
 
 
 def dots(
@@ -47,7 +47,10 @@ def dots(
     band: Dot | None = None,
     percent: bool = True,
 ) -> Drawing | None:
-    """A row for each estimate with its interval, against a named line and one row's interval."""
+    """A dot plot with a row for each estimate and its interval.
+
+    `line` is the name and value of a reference line. `band` is a row whose interval is shaded.
+    """
     rows = [row for row in rows if row.estimate.value is not None]
     scale = 100 if percent else 1
 
@@ -66,12 +69,12 @@ def dots(
         axes.scatter(values, places, s=18, c=colours, linewidths=0, zorder=3, clip_on=False)
         beside = axes.get_yaxis_transform()
         for place, row in enumerate(rows):
-            axes.text(-0.03, place, short(row.name), ha="right", va="center", transform=beside)
+            axes.text(-0.03, place, wrap_label(row.name), ha="right", va="center", transform=beside)
             if row.count is not None:
                 count = f"n = {row.count:,}"
                 axes.text(1.04, place, count, va="center", color=QUIET, size=7, transform=beside)
         if line:
-            marker(axes, line[0], scale * line[1])
+            reference_line(axes, line[0], scale * line[1])
         axes.set(ylim=(len(rows) - 0.4, -0.6), yticks=[], xlabel=axis)
         if percent:
             axes.set_xlim(0, 100)
@@ -82,8 +85,8 @@ def dots(
 
 
 def lines_note(estimates: Iterable[Estimate], lines: str = "Lines") -> str:
-    """A caption's sentence on the intervals that are drawn, if any are."""
-    drawn = [bool(each.interval) for each in estimates if each.value is not None]
+    """A caption's sentence on the intervals in a plot. It is empty if none is drawn."""
+    drawn = [bool(estimate.interval) for estimate in estimates if estimate.value is not None]
     if not any(drawn):
         return ""
     if all(drawn):
@@ -91,11 +94,13 @@ def lines_note(estimates: Iterable[Estimate], lines: str = "Lines") -> str:
     return f"{lines} are 95% intervals, where there are enough data for one."
 
 
-def marker(axes: Axes, name: str, x: float, colour: str = QUIET, side: str = "center") -> None:
-    """A dashed upright line with its name above it."""
+def reference_line(
+    axes: Axes, name: str, x: float, colour: str = QUIET, side: str = "center"
+) -> None:
+    """Draw a dashed vertical line with its name above it."""
     axes.axvline(x, color=colour, linewidth=0.8, dashes=(3, 2), clip_on=False)
     axes.annotate(
-        short(name),
+        wrap_label(name),
         (x, 1),
         ({"left": 2, "right": -2}.get(side, 0), 2),
         xycoords=axes.get_xaxis_transform(),
@@ -126,7 +131,7 @@ def det(curves: Sequence[Curve]) -> Drawing | None:
 
 
 def reliability(curves: Sequence[Curve], axis: str, *, diagonal: bool) -> Drawing | None:
-    """Accuracy against a share, such as the probability that was given to the answer."""
+    """Accuracy against confidence, such as the probability that was given to the answer."""
 
     def draw(figure: Figure) -> None:
         axes = _square(figure, axis, "Accuracy, %")
@@ -152,7 +157,7 @@ def trend(curves: Sequence[Curve], steps: Sequence[str], axis: str) -> Drawing |
         _lines(axes, spread, _percent, points=True)
         slanted: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
         crowded = max(map(len, steps)) * len(steps) > 40
-        axes.set_xticks(range(len(steps)), map(short, steps), **(slanted if crowded else {}))
+        axes.set_xticks(range(len(steps)), map(wrap_label, steps), **(slanted if crowded else {}))
         axes.set(xlim=(-0.5, len(steps) - 0.5), ylim=(0, 100))
         axes.grid(axis="x", visible=False)
 
@@ -163,16 +168,16 @@ def _percent(shares: Any) -> Any:
     return 100 * np.asarray(shares)
 
 
-def _square(figure: Figure, across: str, up: str) -> Axes:
+def _square(figure: Figure, xlabel: str, ylabel: str) -> Axes:
     figure.set_size_inches(2.5, 2.5)
-    axes = figure.add_axes((0, 0, 1, 1), xlabel=across, ylabel=up)
+    axes = figure.add_axes((0, 0, 1, 1), xlabel=xlabel, ylabel=ylabel)
     axes.grid()
     return axes
 
 
 def _lines(axes: Axes, curves: Sequence[Curve], scale: Any, *, points: bool = False) -> None:
-    """Curves with their intervals, and a key above them."""
-    key = {}
+    """Draw curves with their intervals, and a legend above them."""
+    legend = {}
     for curve in curves:
         x, behind = scale(curve.x), curve.colour == RULE
         (line,) = axes.plot(
@@ -186,11 +191,11 @@ def _lines(axes: Axes, curves: Sequence[Curve], scale: Any, *, points: bool = Fa
             clip_on=not points,
         )
         count = "" if curve.count is None else f" (n = {curve.count:,})"
-        key[curve.colour] = line, short(curve.name) + count
+        legend[curve.colour] = line, wrap_label(curve.name) + count
         if curve.intervals:
             ends = scale([interval or [np.nan] * 2 for interval in curve.intervals])
             axes.vlines(x, ends[:, 0], ends[:, 1], color=curve.colour, linewidth=0.7)
-    lines, names = zip(*key.values(), strict=True)
+    lines, names = zip(*legend.values(), strict=True)
     columns = 2 if max(map(len, names)) <= 18 else 1
     axes.legend(
         lines, names, loc="lower left", bbox_to_anchor=(0, 1.02), ncols=columns, borderaxespad=0

@@ -16,6 +16,7 @@ from engine.formats.tables.table import (
     EmptyTableError,
     RawRow,
     TableError,
+    TableInput,
     TableStream,
     quoted_list,
 )
@@ -40,8 +41,12 @@ class ExportFiles:
     """The files of a folder that hold no judgements."""
 
 
-def open_export(path: Path, mapping: ColumnMapping) -> ExportFiles:
-    files, unused = _folder(path, mapping) if path.is_dir() else ([_open(path, mapping)], [])
+def open_export(path: TableInput, mapping: ColumnMapping) -> ExportFiles:
+    files, unused = (
+        _folder(path, mapping)
+        if (isinstance(path, Path) and path.is_dir())
+        else ([_open(path, mapping)], [])
+    )
     tool = _tool(files[0])
     extra_rows = [_extra_heading_rows(file, tool) for file in files]
     files = [_without_first(len(rows), file) for file, rows in zip(files, extra_rows, strict=True)]
@@ -52,7 +57,11 @@ def open_export(path: Path, mapping: ColumnMapping) -> ExportFiles:
         for key, index in Headings(file.headings).index.items()
     }
     by_file = (tool and tool.one_file_each) or mapping.columns.get("listener") in (NONE, FILE)
-    table = _joined(path.name, files) if path.is_dir() or by_file else files[0]
+    table = (
+        _joined(path.name, files)
+        if (isinstance(path, Path) and path.is_dir()) or by_file
+        else files[0]
+    )
     if next(table.lines(), None) is None:
         raise TableError(f"{path.name}: the table has headings but no rows")
     if tool and tool.nested:
@@ -63,7 +72,7 @@ def open_export(path: Path, mapping: ColumnMapping) -> ExportFiles:
     return ExportFiles(table, tool, second, sum(map(len, extra_rows)), unused)
 
 
-def _open(path: Path, mapping: ColumnMapping) -> TableStream:
+def _open(path: TableInput, mapping: ColumnMapping) -> TableStream:
     return open_with_schema(path, JUDGEMENTS, mapping, filtered=bool(mapping.rows))
 
 

@@ -9,13 +9,16 @@ from engine.comparison.reading.interpretation import Interpretation
 from engine.comparison.reading.judgement_table import JUDGEMENT_COLUMNS
 from engine.formats.tables.mapping import ColumnMapping
 from engine.formats.tables.preview import MOST_VALUES, TablePreview, preview_of
+from engine.formats.tables.table import TableInput
 from engine.formats.tables.view import TableView
 from engine.formats.tables.writing import write_csv
 
 _MOST_CODES = 5 * MOST_VALUES
 
 
-def add_export(scores: Evidence, path: Path, mapping: ColumnMapping | None = None) -> Evidence:
+def add_export(
+    scores: Evidence, path: TableInput, mapping: ColumnMapping | None = None
+) -> Evidence:
     """`path` is a file or a folder of files. Raises MappingError if the user must be asked."""
     export = Interpretation(path, scores, mapping or ColumnMapping())
     evidence = export.log().added_to(export.evidence())
@@ -23,7 +26,7 @@ def add_export(scores: Evidence, path: Path, mapping: ColumnMapping | None = Non
 
 
 def preview_judgements(
-    path: Path, scores: Evidence, mapping: ColumnMapping | None = None
+    path: TableInput, scores: Evidence, mapping: ColumnMapping | None = None
 ) -> TablePreview:
     export = Interpretation(path, scores, mapping or ColumnMapping())
     file = export.shape.file
@@ -44,7 +47,7 @@ def preview_judgements(
 
 
 def write_judgements(
-    path: Path, scores: Evidence, mapping: ColumnMapping | None, out: Path
+    path: TableInput, scores: Evidence, mapping: ColumnMapping | None, out: Path
 ) -> None:
     """Write what `add_judgements` reads as the same evidence. Nothing is written on an error."""
     export = Interpretation(path, scores, mapping or ColumnMapping())
@@ -57,6 +60,8 @@ def write_judgements(
     columns = list(dict.fromkeys([*JUDGEMENT_COLUMNS, *table.columns]))
     write_csv(out, columns, ([row.cells[name] for name in columns] for row in table.rows))
     log = export.log()
-    if not path.is_dir():  # The names of a folder's files may be listeners' names.
+    if not (
+        isinstance(path, Path) and path.is_dir()
+    ):  # The names of a folder's files may be listeners' names.
         log = replace(log, notes=[*export.files.table.notes, *log.notes])
     log.write_beside(out)

@@ -1,7 +1,5 @@
 """One reading of another tool's results: its trials, open questions and notes."""
 
-from pathlib import Path
-
 from engine.comparison.evidence import Evidence
 from engine.comparison.reading import doubts
 from engine.comparison.reading.answers import Codebook, bare, buttons
@@ -16,7 +14,7 @@ from engine.comparison.reading.wide import LISTENER_HEADING, QUESTION_HEADING, R
 from engine.core.names import column_key
 from engine.formats.tables.layout import MappingError, MappingQuestion, option
 from engine.formats.tables.mapping import NONE, ColumnMapping
-from engine.formats.tables.table import Table, quoted_list
+from engine.formats.tables.table import Table, TableInput, quoted_list
 
 _ADDED_COLUMNS = {
     FILE: "each file's name",
@@ -26,7 +24,7 @@ _ADDED_COLUMNS = {
 
 
 class Interpretation:
-    def __init__(self, path: Path, scores: Evidence, mapping: ColumnMapping) -> None:
+    def __init__(self, path: TableInput, scores: Evidence, mapping: ColumnMapping) -> None:
         self.scores, self.mapping = scores, mapping
         self.files = open_export(path, mapping)
         self.name, tool = self.files.table.name, self.files.tool

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
-from pathlib import Path
 
 from engine.comparison.evidence import (
     MARK_NAMES,
@@ -18,7 +17,7 @@ from engine.core.errors import IsoglossError
 from engine.core.names import name_key
 from engine.corpus import cells
 from engine.formats.tables.reader import read_table
-from engine.formats.tables.table import Row, quoted_list
+from engine.formats.tables.table import Row, TableInput, quoted_list
 
 MAX_LABELS = 100
 MAX_SYSTEMS = 100
@@ -27,7 +26,7 @@ SCORE_COLUMNS = ("recording", "speaker", "label", "system")
 _ALIKE = 0.8
 
 
-def read_scores(path: Path, *, stored: bool = False) -> Evidence:
+def read_scores(path: TableInput, *, stored: bool = False) -> Evidence:
     """Evidence with no judgements yet.
 
     In a `stored` table, a system's answer that is no label becomes one, and is among the faults.

@@ -1,4 +1,4 @@
-"""Where a comparison's evidence came from: a study, or two tables."""
+"""What a comparison's report is made from: the evidence, and facts about its origin."""
 
 import json
 import posixpath
@@ -15,9 +15,10 @@ from engine.comparison.reading.judgement_table import add_judgements
 from engine.comparison.reading.score_table import read_scores
 from engine.core.wording import counted
 from engine.formats.tables.mapping import ColumnMapping
+from engine.formats.tables.table import TableInput
 
 ERASED = "erased.json"
-"""Beside an upload's tables, it counts the speakers and listeners whose rows were erased."""
+"""A file beside an upload's tables. It counts the speakers and listeners who were erased."""
 
 _SAME_AUDIO = (
     "Two tables cannot show that both sides were given the same audio. Check that they were."
@@ -26,7 +27,7 @@ _SAME_AUDIO = (
 
 @dataclass(frozen=True, kw_only=True)
 class Participant:
-    """Someone who consented to a study, whether or not they went on to judge a clip."""
+    """Someone who consented to a study, whether or not they then judged a clip."""
 
     condition: str
     groups: Mapping[str, Sequence[str]]
@@ -43,24 +44,24 @@ class ComparisonInputs:
     title: str
     evidence: Evidence
     task: Callable[[Sequence[str]], Sequence[str]]
-    """From the recordings that are counted, the methods' sentences on what listeners did."""
+    """Given the recordings that are counted, returns the methods' sentences on the task."""
     training: Sequence[str] = ()
-    """Its sentences on how the systems were trained and given the clips."""
+    """The methods' sentences on how the systems were trained and given the clips."""
     participants: Mapping[str, Participant] = field(default_factory=dict)
     """By listener, where they are known."""
     erasures: Sequence[str] = ()
-    """Sentences on who was erased. Nothing is left to filter them by."""
+    """Sentences on who was erased. Filters cannot apply to these, since the data are gone."""
     experiment: str = ""
-    """The one whose systems scored the clips, by number and name."""
+    """The number and name of the experiment whose systems scored the clips."""
     erasure_mark: str = ""
-    """What that experiment must say of its erased speakers."""
+    """That experiment's warning that some of its speakers have since been erased."""
     cautions: Sequence[str] = ()
     names: Mapping[str, str] = field(default_factory=dict)
     """The researcher's names for labels."""
     label_questions: Collection[str] = ()
     """The questions whose replies are labels."""
     clip_urls: Mapping[str, str] = field(default_factory=dict)
-    """The address of each recording's clip, where there is audio."""
+    """The URL of each recording's clip, where there is audio."""
 
     @property
     def warnings(self) -> list[str]:
@@ -73,7 +74,7 @@ class ComparisonInputs:
         return self.name_of(reply) if question in self.label_questions else reply
 
     def name_of_recording(self, recording: str) -> str:
-        """A manifest may give absolute paths. A reader is not shown the folder that they share."""
+        """Hide the folder that all recordings share, since a manifest may give absolute paths."""
         return recording.removeprefix(self._shared_folder)
 
     @cached_property
@@ -88,19 +89,21 @@ class _Erased(BaseModel):
 
 
 def read_inputs(
-    title: str, judgements: Path, scores: Path, mapping: ColumnMapping
+    title: str, judgements: TableInput, scores: TableInput, mapping: ColumnMapping
 ) -> ComparisonInputs:
-    """From judgements as any tool saves them, in a file or a folder."""
-    return _source(title, _with_marks(add_export(read_scores(scores), judgements, mapping), scores))
+    """Read judgements as any tool saves them, from a file, a folder or a table in memory."""
+    return _from_tables(
+        title, _with_marks(add_export(read_scores(scores), judgements, mapping), scores)
+    )
 
 
 def read_stored_inputs(title: str, judgements: Path, scores: Path) -> ComparisonInputs:
-    """From an upload's stored tables, which are in our own columns and are read as they are."""
+    """Read an upload's stored tables, which have our own columns, without guessing anything."""
     evidence = add_judgements(read_scores(scores, stored=True), judgements, stored=True)
-    return replace(_source(title, evidence), erasures=_erasures(judgements.with_name(ERASED)))
+    return replace(_from_tables(title, evidence), erasures=_erasures(judgements.with_name(ERASED)))
 
 
-def _source(title: str, evidence: Evidence) -> ComparisonInputs:
+def _from_tables(title: str, evidence: Evidence) -> ComparisonInputs:
     return ComparisonInputs(
         title=title,
         evidence=evidence,
@@ -123,17 +126,19 @@ def _erasures(path: Path) -> list[str]:
     ]
 
 
-def _with_marks(evidence: Evidence, scores: Path) -> Evidence:
-    """An experiment's scores.csv leaves it to results.json, beside it, to mark its systems."""
-    if scores.name != "scores.csv" or not (path := scores.with_name("results.json")).is_file():
+def _with_marks(evidence: Evidence, scores: TableInput) -> Evidence:
+    """Take the marks of an experiment's scores.csv from the results.json beside it."""
+    if not isinstance(scores, Path) or scores.name != "scores.csv":
         return evidence
     try:
-        results = json.loads(path.read_bytes())
-        own, synthetic = results["systems"], results["corpus"]["synthetic"]
+        results = json.loads(scores.with_name("results.json").read_bytes())
+        summaries, synthetic = results["systems"], results["corpus"]["synthetic"]
         systems = {
-            name: replace(system, pretrained=own[name]["pretrained"], text=own[name]["text"])
+            name: replace(
+                system, pretrained=summaries[name]["pretrained"], text=summaries[name]["text"]
+            )
             for name, system in evidence.systems.items()
         }
-    except (ValueError, KeyError, TypeError):
-        return evidence  # It is another program's, or another experiment's.
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return evidence  # There is none, or it is from another program or experiment.
     return replace(evidence, systems=systems, synthetic=evidence.synthetic or synthetic)

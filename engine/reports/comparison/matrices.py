@@ -1,4 +1,4 @@
-"""A comparison's confusion matrices: the main figure's panels, and the other systems'."""
+"""A comparison's confusion matrices: those of the main figure, and the other systems'."""
 
 import re
 from collections.abc import Sequence
@@ -20,30 +20,33 @@ _UNSAFE = re.compile(r"[^A-Za-z0-9-]")
 class Matrices:
     panel: Panel
     labels: Sequence[str]
-    """As they are shown."""
+    """The names that the researcher gave to the labels."""
     percentages: bool
 
     @cached_property
     def weights(self) -> Array | None:
-        """Counts can be subtracted only where both sides have the same n, so they count judgements.
+        """Weights that count the machine's answer once for each judgement of its clip.
 
-        None where the machine's panel counts clips.
+        Two matrices of counts can be subtracted only if they have the same n. None if the machine's
+        matrix needs no weights, and so counts clips.
         """
-        heard = self.panel.judgement_counts
-        if self.percentages or not self.panel.evidence.machine or (heard == 1).all():
+        counts = self.panel.judgement_counts
+        if self.percentages or not self.panel.evidence.machine or (counts == 1).all():
             return None
-        return heard
+        return counts
 
     @cached_property
     def panels(self) -> list[Matrix]:
-        """The listeners', and then the machine's and their difference."""
-        panel, lead = self.panel, self.panel.evidence.machine
+        """The main figure: the listeners' matrix, the machine's, and their difference."""
+        panel, system = self.panel, self.panel.evidence.machine
         people = self._matrix(
-            "listeners", "Listeners", panel.people, _score(panel.people, "judgement")
+            "listeners", "Listeners", panel.people, _right_of(panel.people, "judgement")
         )
-        if lead is None:
+        if system is None:
             return [people]
-        machine = self._of_system(lead, "machine", f"Machine: {self._marked(lead)}", self.weights)
+        machine = self._of_system(
+            system, "machine", f"Machine: {self._marked(system)}", self.weights
+        )
         note = (
             f"The machine's cell minus the listeners', on {counted(len(panel.clips), 'clip')} and "
             f"{counted(len(panel.people), 'judgement')}. Positive where the machine gives the "
@@ -54,9 +57,9 @@ class Matrices:
 
     @cached_property
     def others(self) -> list[Matrix]:
-        """By clip, for each system that has no such panel.
+        """A matrix of clips for each system that has none in the main figure.
 
-        A system's name may be anyone's text, so only its plain letters reach a file's.
+        A system's name is a user's text, so only its letters and digits go into a file's name.
         """
         return [
             self._of_system(
@@ -69,25 +72,27 @@ class Matrices:
     def _of_system(
         self, system: str, name: str, title: str, weights: Array | None = None
     ) -> Matrix:
-        side, judged = self.panel.systems[system], len(self.panel.judged_recordings)
-        note = _score(side, "clip")
+        answers, judged = self.panel.systems[system], len(self.panel.judged_recordings)
+        note = _right_of(answers, "clip")
         if (answered := self.panel.answered(system)) < judged:
             note += f" It answered {answered:,} of {counted(judged, 'clip')}."
         if weights is not None:
             note += f" {BY_JUDGEMENT}, so that both sides have the same n: "
-            note += f"{side.right @ weights:,.0f} right of {weights.sum():,.0f}."
-        return replace(self._matrix(name, title, side, note, weights), system=self._marked(system))
+            note += f"{answers.right @ weights:,.0f} right of {weights.sum():,.0f}."
+        return replace(
+            self._matrix(name, title, answers, note, weights), system=self._marked(system)
+        )
 
     def _marked(self, system: str) -> str:
         return marked(system, vars(self.panel.evidence.systems[system]))
 
     def _matrix(
-        self, name: str, title: str, side: Answers, note: str, weights: Array | None = None
+        self, name: str, title: str, answers: Answers, note: str, weights: Array | None = None
     ) -> Matrix:
-        counts = side.confusion(weights).astype(int)
+        counts = answers.confusion(weights).astype(int)
         totals = counts.sum(axis=1).tolist()
         return Matrix(name, title, note, self.labels, counts.tolist(), totals, self.percentages)
 
 
-def _score(side: Answers, noun: str) -> str:
-    return f"{int(side.right.sum()):,} right of {counted(len(side), noun)}."
+def _right_of(answers: Answers, noun: str) -> str:
+    return f"{int(answers.right.sum()):,} right of {counted(len(answers), noun)}."

@@ -9,7 +9,7 @@ from functools import cached_property
 from engine.comparison.panel import Panel
 from engine.comparison.summary import unpaired
 from engine.core.wording import counted
-from engine.reports.captions import listed
+from engine.reports.captions import listed, that_apply
 from engine.reports.comparison.filters import Filters
 from engine.reports.comparison.inputs import ComparisonInputs
 
@@ -17,7 +17,7 @@ from engine.reports.comparison.inputs import ComparisonInputs
 @dataclass(frozen=True)
 class Flagged:
     listeners: int
-    """Those whose every judgement is flagged."""
+    """How many listeners have only flagged judgements."""
     judgements: int
     other_judgements: int
     """The flagged judgements of listeners who have usable ones too."""
@@ -32,18 +32,18 @@ class Omissions:
 
     @cached_property
     def flagged(self) -> Flagged:
-        """Among the judgements that the filters of group, condition and sex admit."""
+        """Counted after the filters of group, condition and sex."""
         everyone = self.filters.model_copy(update={"listeners": "all"})
         judgements = everyone.apply(self.inputs.evidence).judgements
-        usable = {each.listener for each in judgements if not each.excluded}
-        flagged = [each.listener for each in judgements if each.excluded]
+        usable = {row.listener for row in judgements if not row.excluded}
+        flagged = [row.listener for row in judgements if row.excluded]
         wholly = [listener for listener in flagged if listener not in usable]
         known = self.inputs.participants
         reasons = (reason for name in set(flagged) & known.keys() for reason in known[name].flags)
         return Flagged(len(set(wholly)), len(wholly), len(flagged) - len(wholly), _kinds(reasons))
 
     def unanswered(self) -> list[str]:
-        """Sentences on the systems that passed over some of the clips that listeners judged."""
+        """Sentences on the systems that did not answer every clip that listeners judged."""
         panel, judged = self.panel, len(self.panel.judged_recordings)
         systems = defaultdict(list)
         for name in sorted(panel.systems, key=lambda name: name != panel.evidence.machine):
@@ -58,7 +58,7 @@ class Omissions:
         return [f"Of the clips that listeners judged, {'; '.join(shares)}.", *unpaired(panel)]
 
     def notes(self) -> list[str]:
-        """On flagged judgements, for beside the headline."""
+        """A sentence on flagged judgements, to go under the headline."""
         flagged, parts = self.flagged, []
         if self.filters.listeners != "usable":
             return []
@@ -71,10 +71,10 @@ class Omissions:
         return [f"Flagged and left out: {' and '.join(parts)}."] if parts else []
 
     def sentences(self) -> list[str]:
-        """For the methods."""
-        return [*self._losses(), *self.inputs.erasures, *self._unread(), *self._flags()]
+        """Sentences on everything that was left out, for the methods paragraph."""
+        return [*self._dropouts(), *self.inputs.erasures, *self._skipped_rows(), *self._flags()]
 
-    def _losses(self) -> list[str]:
+    def _dropouts(self) -> list[str]:
         filters, clips = self.filters, self.inputs.evidence.clips
         admitted = [
             person
@@ -90,15 +90,15 @@ class Omissions:
             if filters.admits_flag(bool(person.flags))
             for recording in person.skipped
         )
-        counts = {
-            f"The checks of sound screened out {counted(screened, 'listener')}.": screened,
+        sentences = {
+            f"The sound checks screened out {counted(screened, 'listener')}.": screened,
             f"{counted(silent, 'listener')} consented but left no judgement.": silent,
             f"Listeners skipped {skipped:,} of {skipped + len(self.panel.judgements):,} test clips "
             "as inaudible, and those are not counted.": skipped,
         }
-        return [sentence for sentence, count in counts.items() if count]
+        return that_apply(sentences)
 
-    def _unread(self) -> list[str]:
+    def _skipped_rows(self) -> list[str]:
         evidence = self.inputs.evidence
         rows = [
             f"Of the rows in the results, {count:,} {_were(count)} passed over because {why}."
@@ -134,6 +134,6 @@ def _were(count: int) -> str:
 
 
 def _kinds(reasons: Iterable[str]) -> list[str]:
-    """The kinds among listeners' reasons for exclusion, without counts or a researcher's notes."""
+    """The distinct reasons for exclusion, without their counts or a researcher's notes."""
     kinds = (re.sub(r"\d+ of \d+", "too many", reason) for reason in reasons)
     return sorted({re.sub(r"(?s)^researcher:.*", "flagged by a researcher", k) for k in kinds})

@@ -1,7 +1,8 @@
-"""A comparison to take away: its report, its statistics, and every figure and table."""
+"""The files of a comparison: its report, its statistics, and every figure and table."""
 
 import json
 import re
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,9 @@ from markupsafe import Markup
 from engine.core.files import replacing
 from engine.core.progress import Progress
 from engine.formats.tables.writing import csv_file
-from engine.reports.comparison.filters import Filters
+from engine.reports.comparison.filters import Filters, Subset
 from engine.reports.comparison.matrices import BY_JUDGEMENT
 from engine.reports.comparison.report import ComparisonReport
-from engine.reports.comparison.subset import Subset
 from engine.reports.exhibit_files import Files, exhibit_files, file_named
 from engine.reports.exhibits import Plot, exhibits
 from engine.reports.heatmap import heatmaps
@@ -24,23 +24,22 @@ from engine.reports.templating import render
 ARCHIVE = "comparison.zip"
 
 _LISTING = ".written"
-_TOGETHER = "side-by-side"
+_SIDE_BY_SIDE = "side-by-side"
 
 
 def comparison_files(comparison: ComparisonReport) -> Files:
-    """As a folder or the zip holds them.
+    """The files by their paths in the output folder or the zip.
 
-    The figures and tables, which go on to other places, have the subset in their names. Programs
-    look for the other files, so those have it there only when they are downloaded alone.
+    Figures and tables have the subset in their names, since they get copied elsewhere. Programs
+    look for the other files by name, so those get the suffix only when downloaded alone.
     """
     files: Files = {
         "comparison.json": partial(_statistics_json, comparison),
         "report.html": lambda: comparison_html(comparison).encode(),
         "methods.txt": lambda: f"{comparison.methods}\n".encode(),
     }
-    if (
-        comparison.inputs.clip_urls and comparison.inputs.evidence.systems
-    ):  # Not in the user's hands.
+    # The scores of a study's clips. Those of an upload came from the user.
+    if comparison.inputs.clip_urls and comparison.inputs.evidence.systems:
         files["scores.csv"] = partial(_score_table, comparison)
     if comparison.panel.judgements:
         files |= _matrix_files(comparison)
@@ -54,7 +53,7 @@ def comparison_files(comparison: ComparisonReport) -> Files:
 
 
 def file_to_download(comparison: ComparisonReport, name: str) -> tuple[bytes, str]:
-    """The content of the file that an address names, and the name to save it under."""
+    """The content of the file that a URL names, and the name to save it under."""
     files, suffix = comparison_files(comparison), comparison.subset.suffix
     stem, _, form = name.rpartition(".")
     if name in (ARCHIVE, "report.html") or stem in _matrix_names(comparison):
@@ -68,7 +67,7 @@ def file_to_download(comparison: ComparisonReport, name: str) -> tuple[bytes, st
 
 
 def write_files(comparison: ComparisonReport, out: Path, progress: Progress) -> None:
-    """Figures and tables of an earlier comparison there that this one lacks are removed."""
+    """Write the files into a folder, and remove stale figures and tables of an earlier run."""
     files = comparison_files(comparison)
     listing = out / _LISTING
     earlier = listing.read_text(encoding="utf-8").split() if listing.exists() else []
@@ -90,7 +89,7 @@ def _matrix_files(comparison: ComparisonReport) -> Files:
         suffix=_matrix_suffix(comparison),
     )
     people, *compared = matrices.panels
-    together = Plot(_TOGETHER, "Side by side", "", heatmaps(matrices.panels))
+    together = Plot(_SIDE_BY_SIDE, "Side by side", "", heatmaps(matrices.panels))
     weighted = marks if matrices.weights is None else [*marks, BY_JUDGEMENT]
     others = files(matrices.others, marks=marks)
     return (
@@ -102,7 +101,7 @@ def _matrix_files(comparison: ComparisonReport) -> Files:
 
 def _matrix_names(comparison: ComparisonReport) -> set[str]:
     matrices = comparison.matrices
-    return {_TOGETHER, *(matrix.name for matrix in (*matrices.panels, *matrices.others))}
+    return {_SIDE_BY_SIDE, *(matrix.name for matrix in (*matrices.panels, *matrices.others))}
 
 
 def _matrix_suffix(comparison: ComparisonReport) -> str:
@@ -158,6 +157,6 @@ def _score_table(comparison: ComparisonReport) -> bytes:
         for recording, clip in evidence.clips.items():
             if score := system.scores.get(recording):
                 row = [recording, clip.speaker, clip.label, name, score.answer]
-                shares = score.probabilities or [None] * len(evidence.labels)
+                shares: Sequence[object] = score.probabilities or [None] * len(evidence.labels)
                 rows.append([*row, *shares, *about, *map(values.get, optional)])
     return csv_file([*header, *optional], rows)

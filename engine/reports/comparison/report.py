@@ -1,4 +1,4 @@
-"""One comparison: a inputs seen through some filters, and all that is shown of it."""
+"""A comparison's report: everything that is shown of its inputs, under some filters."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -7,20 +7,19 @@ from urllib.parse import urlencode
 
 from engine.comparison.panel import Panel
 from engine.comparison.summary import headline, repeated, summarise
-from engine.reports.comparison import methods
-from engine.reports.comparison.filters import Filters
+from engine.reports.comparison.filters import Filters, Subset
 from engine.reports.comparison.inputs import ComparisonInputs
 from engine.reports.comparison.matrices import Matrices
+from engine.reports.comparison.methods import methods_paragraph
 from engine.reports.comparison.omissions import Omissions
 from engine.reports.comparison.sections import accuracy, agreement, labels, listeners
-from engine.reports.comparison.sections.common import with_gaps_explained
-from engine.reports.comparison.subset import Subset
+from engine.reports.comparison.sections.common import explain_missing_intervals
 from engine.reports.exhibits import Section
 
 
 class ComparisonReport:
     def __init__(self, inputs: ComparisonInputs, filters: Filters, address: str = "") -> None:
-        """`address` is that of its page, where it has one."""
+        """`address` is the URL of its page, if it has one."""
         self.inputs, self.filters, self.address = inputs, filters, address
         self.panel = Panel(filters.apply(inputs.evidence))
         self.machine = self.panel.evidence.machine
@@ -30,7 +29,7 @@ class ComparisonReport:
         self.matrices = Matrices(self.panel, self.labels, filters.show == "percent")
 
     def link(self, path: str = "", **more: object) -> str:
-        """An address under its page's that keeps the filters."""
+        """A URL under the report's own, with the same filters. Empty if it has no page."""
         query = self.filters.model_dump(include=set(Filters.model_fields), exclude_defaults=True)
         return self.address and f"{self.address}{path}?{urlencode(query | more)}".removesuffix("?")
 
@@ -44,27 +43,29 @@ class ComparisonReport:
 
     @cached_property
     def methods(self) -> str:
-        return methods.paragraph(self)
+        return methods_paragraph(self.subset, self.panel, self.omissions)
 
     @cached_property
     def notes(self) -> list[str]:
-        """What is said beside the headline."""
-        inputs, reading = self.inputs, list(self.inputs.evidence.notes)
+        """The sentences under the headline."""
+        inputs, reading_notes = self.inputs, list(self.inputs.evidence.notes)
         if self.subset.restrictions:
-            reading = [f"{note.removesuffix('.')} (in the whole table)." for note in reading]
+            reading_notes = [
+                f"{note.removesuffix('.')} (in the whole table)." for note in reading_notes
+            ]
         return [
             *(f"{choice}." for choice in self.subset.described),
             *self.omissions.notes(),
             *self.omissions.unanswered(),
             *repeated(self.panel),
-            *reading,
+            *reading_notes,
             *inputs.erasures,
             *inputs.cautions,
         ]
 
     @cached_property
     def marks(self) -> list[str]:
-        """What each figure and table says of its data once it is a file of its own."""
+        """What to print on each exported figure and table, to say which data it shows."""
         marks, panel = self.subset.described, self.panel
         if len(panel.clips) < len(panel.judged_recordings):
             marks.append(
@@ -77,21 +78,21 @@ class ComparisonReport:
 
     @cached_property
     def sections(self) -> list[Section]:
-        found, name_of = self.summary, self.inputs.name_of
+        summary, name_of = self.summary, self.inputs.name_of
         sections = (
-            accuracy.accuracy(found, name_of),
-            accuracy.individuals(found),
-            agreement.consistency(found),
-            labels.confusions(found, name_of),
-            agreement.confidence(found),
-            listeners.experience(found),
-            listeners.impressions(found),
+            accuracy.accuracy(summary, name_of),
+            accuracy.individuals(summary),
+            agreement.consistency(summary),
+            labels.confusions(summary, name_of),
+            agreement.confidence(summary),
+            listeners.experience(summary),
+            listeners.impressions(summary),
             labels.disagreements(
-                found, self.inputs, lambda name: self.link("/clips", recording=name)
+                summary, self.inputs, lambda name: self.link("/clips", recording=name)
             ),
         )
         return [
-            replace(section, exhibits=list(map(with_gaps_explained, section.exhibits)))
+            replace(section, exhibits=list(map(explain_missing_intervals, section.exhibits)))
             for section in sections
             if section
         ]

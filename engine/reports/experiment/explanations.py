@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from engine.experiments.results import Results, SpeakerMap, TellingWord
 from engine.reports.captions import caption
-from engine.reports.drawing import INK, PAPER, SERIES, short
+from engine.reports.drawing import INK, PAPER, SERIES, wrap_label
 from engine.reports.exhibits import (
     Drawing,
     Exhibit,
@@ -108,7 +108,7 @@ def _scatter(plane: SpeakerMap) -> Drawing:
             )
         sizes = Counter(point.label for point in plane.points)
         names = [
-            f"{number}  {short(label)} (n = {sizes[label]:,})"
+            f"{number}  {wrap_label(label)} (n = {sizes[label]:,})"
             for number, label in enumerate(plane.centres, 1)
         ]
         columns = 3 if max(map(len, names)) <= 18 else 2

@@ -80,7 +80,7 @@ def test_a_pdf_takes_letters_from_installed_fonts_or_says_that_it_cannot(
     (damaged := tmp_path / "Sans-Regular.ttf").write_bytes(b"not a font")
     found = [str(damaged), *[str(font_manager.findfont("STIXGeneral"))] * installed]
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: found)
-    monkeypatch.setattr(drawing, "families_for", fonts.families_for.__wrapped__)
+    monkeypatch.setattr(drawing, "fonts_for", fonts.fonts_for.__wrapped__)
     figures = []
 
     def draw(figure):

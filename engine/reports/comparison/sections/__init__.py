@@ -1,1 +1,1 @@
-"""The statistics of comparison.json as tables and plots, each with a note on how to read it."""
+"""The sections of a comparison's report: its statistics as tables and plots, with captions."""

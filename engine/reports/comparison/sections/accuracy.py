@@ -1,13 +1,19 @@
-"""Who is right more often: the table of all accuracies, and the machine among the listeners."""
+"""The sections on accuracy: every judge's, and the machine's against individual listeners."""
 
 from collections.abc import Sequence
 
 from engine.comparison.accuracy import MIN_JUDGEMENTS_EACH
 from engine.core.wording import counted, percent
 from engine.reports import plots
-from engine.reports.captions import caption
+from engine.reports.captions import caption, that_apply
 from engine.reports.comparison.sections import comparison_plots
-from engine.reports.comparison.sections.common import Namer, Summary, enough, machine_of, measured
+from engine.reports.comparison.sections.common import (
+    LabelNamer,
+    Summary,
+    has_enough,
+    machine_summary,
+    measured,
+)
 from engine.reports.drawing import MACHINE, PEOPLE
 from engine.reports.exhibits import (
     Cell,
@@ -29,8 +35,8 @@ _BAND = (
 )
 
 
-def accuracy(found: Summary, name_of: Namer) -> Section:
-    people, systems, counts = found["listeners"], found["systems"], found["counts"]
+def accuracy(summary: Summary, name_of: LabelNamer) -> Section:
+    people, systems, counts = summary["listeners"], summary["systems"], summary["counts"]
     uneven = counts["least_a_clip"] < counts["most_a_clip"]
     by_clip = Dot(
         "Listeners, by clip" if uneven else "Listeners",
@@ -42,7 +48,7 @@ def accuracy(found: Summary, name_of: Namer) -> Section:
         Dot(marked(name, system), measured(system, "accuracy"), count=system["answers"])
         for name, system in systems.items()
     ]
-    dots = dots if enough(found) else []
+    dots = dots if has_enough(summary) else []
     plot = Plot(
         "accuracy-plot",
         "Accuracy",
@@ -51,38 +57,42 @@ def accuracy(found: Summary, name_of: Namer) -> Section:
             plots.lines_note(dot.estimate for dot in dots),
             _BAND if dots and by_clip.estimate.interval else "",
         ),
-        plots.dots(dots, "Accuracy, %", line=("chance", found["chance"]["accuracy"]), band=by_clip),
+        plots.dots(
+            dots, "Accuracy, %", line=("chance", summary["chance"]["accuracy"]), band=by_clip
+        ),
     )
     text = []
-    if found["counts"]["judgements"] and (unaided := best_unaided(_that_answered(systems))):
-        own = systems[unaided]
+    answered = {name: system for name, system in systems.items() if system["answers"]}
+    if unaided := best_unaided(answered):
+        system = systems[unaided]
+        accuracy = measured(system, "accuracy")
         text.append(
-            f"Without a pretrained encoder, {unaided} scores {stated(measured(own, 'accuracy'))} "
-            f"on {counted(own['answers'], 'clip')}."
+            f"Without a pretrained encoder, {unaided} scores {stated(accuracy)} "
+            f"on {counted(system['answers'], 'clip')}."
         )
-    exhibits: list[Exhibit] = [_table(found, uneven), plot, *_det(found, name_of)]
+    exhibits: list[Exhibit] = [_table(summary, uneven), plot, *_det(summary, name_of)]
     return Section("accuracies", "Listeners and every system", exhibits, text)
 
 
-def individuals(found: Summary) -> Section:
-    people, machine = found["listeners"], machine_of(found)
-    shares = [each["accuracy"] for each in people["individuals"]]
+def individuals(summary: Summary) -> Section:
+    people, machine = summary["listeners"], machine_summary(summary)
+    shares = [listener["accuracy"] for listener in people["individuals"]]
     shown = len(shares) >= _MIN_INDIVIDUALS
-    lines = [(found["machine"], machine["accuracy"], MACHINE)] if machine else []
+    lines = [(summary["machine"], machine["accuracy"], MACHINE)] if machine else []
     lines.append(("majority vote", people["majority"]["accuracy"]["value"], PEOPLE))
     plot = Plot(
         "individuals",
         "Each listener's accuracy",
-        f"Those with at least {MIN_JUDGEMENTS_EACH} judgements. Part of the spread is luck in the "
-        "clips that each was dealt, so the best listeners look better than they are.",
+        f"Listeners with at least {MIN_JUDGEMENTS_EACH} judgements. Some heard easier clips than "
+        "others by chance, so the best listeners look better than they are.",
         comparison_plots.individuals(shares, lines) if shown else None,
     )
     table = ReportTable(
         "standing",
-        "Against single listeners and their vote",
-        "A system is set against each listener on that listener's own clips. The vote is each "
+        "Against individual listeners and their majority vote",
+        "A system is compared with each listener on that listener's own clips. The vote is each "
         "clip's commonest answer, with ties sharing the credit; it improves with more judgements "
-        f"of a clip. It is taken on {counted(found['counts']['clips'], 'clip')}.",
+        f"of a clip. It covers {counted(summary['counts']['clips'], 'clip')}.",
         [
             ReportColumn("System"),
             *(ReportColumn(name, "count") for name in ("Beats", "Ties", "Loses to")),
@@ -90,11 +100,11 @@ def individuals(found: Summary) -> Section:
         ],
         [
             ReportRow(
-                [name, *own["standing"].values(), Estimate(**own["advantage_over_majority"])],
-                _passes(found, own),
-                "strong" if name == found["machine"] else "",
+                [name, *system["standing"].values(), Estimate(**system["advantage_over_majority"])],
+                _coverage_tags(summary, system),
+                "strong" if name == summary["machine"] else "",
             )
-            for name, own in found["systems"].items()
+            for name, system in summary["systems"].items()
             if shown
         ],
     )
@@ -102,33 +112,34 @@ def individuals(found: Summary) -> Section:
     if machine and shown:
         standing = machine["standing"]
         text.append(
-            f"On their own clips, {found['machine']} did better than {standing['beats']:,} of "
+            f"On their own clips, {summary['machine']} did better than {standing['beats']:,} of "
             f"{counted(len(shares), 'listener')}, as well as {standing['ties']:,} and worse than "
             f"{standing['loses_to']:,}. The listeners' majority vote scores "
             f"{stated(Estimate(**people['majority']['accuracy']))} on "
-            f"{counted(found['counts']['clips'], 'clip')}."
+            f"{counted(summary['counts']['clips'], 'clip')}."
         )
     exhibits: list[Exhibit] = [plot, table] if machine else [plot]
     return Section("among", "The machine among the listeners", exhibits, text)
 
 
-def _passes(found: Summary, system: Summary) -> list[str]:
-    """A tag for a system that passed over some of the clips."""
-    answered, judged = system["answered"], found["counts"]["judged_clips"]
+def _coverage_tags(summary: Summary, system: Summary) -> list[str]:
+    """A tag for a system that did not answer every clip."""
+    answered, judged = system["answered"], summary["counts"]["judged_clips"]
     return [f"answered {answered:,} of {judged:,}"] if answered < judged else []
 
 
-def _that_answered(systems: Summary) -> Summary:
-    return {name: system for name, system in systems.items() if system["answers"]}
+def _table(summary: Summary, uneven: bool) -> ReportTable:
+    people, counts, chance = summary["listeners"], summary["counts"], summary["chance"]
 
-
-def _table(found: Summary, uneven: bool) -> ReportTable:
-    people, counts, chance = found["listeners"], found["counts"], found["chance"]
-
-    def cells(side: Summary) -> list[Cell]:
-        eer = measured(side, "eer") if enough(found) else None
-        shares = measured(side, "accuracy"), side["chance"]["accuracy"], measured(side, "uar"), eer
-        return [side["correct"], side["answers"], *shares]
+    def cells(judge: Summary) -> list[Cell]:
+        eer = measured(judge, "eer") if has_enough(summary) else None
+        shares = (
+            measured(judge, "accuracy"),
+            judge["chance"]["accuracy"],
+            measured(judge, "uar"),
+            eer,
+        )
+        return [judge["correct"], judge["answers"], *shares]
 
     def of_clips(name: str, accuracy: Summary, uar: Summary | None = None) -> ReportRow:
         shares = Estimate(**accuracy), chance["accuracy"], Estimate(**uar) if uar else None
@@ -139,16 +150,16 @@ def _table(found: Summary, uneven: bool) -> ReportTable:
         rows.append(of_clips("Listeners, by clip", people["accuracy_by_clip"]))
     if counts["most_a_clip"] > 1:
         rows.append(of_clips("Majority vote", **people["majority"]))
-    for number, (name, system) in enumerate(found["systems"].items()):
-        tags = [*marks(system), *_passes(found, system)]
-        styles = {"strong": name == found["machine"], "ruled": number == 0}
-        style = " ".join(style for style, applies in styles.items() if applies)
+    for number, (name, system) in enumerate(summary["systems"].items()):
+        tags = [*marks(system), *_coverage_tags(summary, system)]
+        styles = {"strong": name == summary["machine"], "ruled": number == 0}
+        style = " ".join(that_apply(styles))
         rows.append(ReportRow([name, *cells(system), Estimate(**system["advantage"])], tags, style))
     rows = rows if counts["judgements"] else []
     return ReportTable(
         "accuracy",
         "Accuracy on the same clips",
-        _table_note(found, rows, uneven),
+        _table_note(summary, rows, uneven),
         [
             ReportColumn("Judge"),
             *(ReportColumn(name, "count") for name in ("Right", "Of")),
@@ -159,8 +170,12 @@ def _table(found: Summary, uneven: bool) -> ReportTable:
     )
 
 
-def _table_note(found: Summary, rows: Sequence[ReportRow], uneven: bool) -> str:
-    counts, systems, guessing = found["counts"], found["systems"].values(), found["chance"]["uar"]
+def _table_note(summary: Summary, rows: Sequence[ReportRow], uneven: bool) -> str:
+    counts, systems, guessing = (
+        summary["counts"],
+        summary["systems"].values(),
+        summary["chance"]["uar"],
+    )
     ranged = any(isinstance(cell, Estimate) and cell.interval for row in rows for cell in row.cells)
     sentences = {
         "In brackets are 95% intervals that resample speakers, and listeners too where their "
@@ -175,37 +190,36 @@ def _table_note(found: Summary, rows: Sequence[ReportRow], uneven: bool) -> str:
         "There, an interval that spans zero shows no clear difference.": any(
             system["advantage"]["interval"] for system in systems
         ),
-        marks_note(systems): marks_note(systems),
     }
-    return " ".join(sentence for sentence, applies in sentences.items() if applies)
+    return caption(*that_apply(sentences), marks_note(systems))
 
 
-def _det(found: Summary, name_of: Namer) -> list[Plot]:
-    if len(found["labels"]) != 2:
+def _det(summary: Summary, name_of: LabelNamer) -> list[Plot]:
+    if len(summary["labels"]) != 2:
         return []
     sides = (
-        ("Listeners", found["listeners"], PEOPLE),
-        (found["machine"], machine_of(found), MACHINE),
+        ("Listeners", summary["listeners"], PEOPLE),
+        (summary["machine"], machine_summary(summary), MACHINE),
     )
     curves = [
         Curve(
-            marked(name, side),
-            side["det"]["false_alarm"],
-            side["det"]["miss"],
+            marked(name, judge),
+            judge["det"]["false_alarm"],
+            judge["det"]["miss"],
             colour,
             marked=colour == PEOPLE,
-            count=side["eer_answers"],
+            count=judge["eer_answers"],
         )
-        for name, side, colour in sides
-        if side and side["det"] and enough(found)
+        for name, judge, colour in sides
+        if judge and judge["det"] and has_enough(summary)
     ]
     people = (
         "The listeners' points come from moving a threshold along their confidence ratings, pooled."
-        if found["listeners"]["det"]
+        if summary["listeners"]["det"]
         else "Listeners have a curve only where they rated their confidence."
     )
     note = (
-        f"Detecting “{name_of(found['labels'][0])}”. {people} Nearer the lower left is better, "
+        f"Detecting “{name_of(summary['labels'][0])}”. {people} Nearer the lower left is better, "
         "and a side with almost no errors lies outside the axes."
     )
     return [Plot("det", "Detection error trade-off", note, plots.det(curves))]

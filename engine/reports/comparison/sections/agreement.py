@@ -1,27 +1,27 @@
-"""Whether the two sides fail alike, and whether they know when they are right."""
+"""The sections on error consistency and on confidence."""
 
 import numpy as np
 
 from engine.core.wording import counted
 from engine.reports import plots
 from engine.reports.captions import caption
-from engine.reports.comparison.sections.common import Summary, enough, machine_of, measured
+from engine.reports.comparison.sections.common import Summary, has_enough, machine_summary, measured
 from engine.reports.drawing import MACHINE, PEOPLE
 from engine.reports.exhibits import Estimate, Plot, ReportColumn, ReportRow, ReportTable, Section
 from engine.reports.marks import marked
 from engine.reports.plots import Curve, Dot
 
 
-def consistency(found: Summary) -> Section:
-    people = found["listeners"]
-    yardstick = Dot("Another listener", measured(people, "error_consistency"), PEOPLE)
-    dots = [yardstick] + [
+def consistency(summary: Summary) -> Section:
+    people = summary["listeners"]
+    baseline = Dot("Another listener", measured(people, "error_consistency"), PEOPLE)
+    dots = [baseline] + [
         Dot(marked(name, system), measured(system, "error_consistency"))
-        for name, system in found["systems"].items()
+        for name, system in summary["systems"].items()
     ]
-    machine = marked(found["machine"], machine_of(found) or {})
-    dots = dots if enough(found) else []
-    band = "The band is the yardstick: the interval of how alike two listeners are."
+    machine = marked(summary["machine"], machine_summary(summary) or {})
+    dots = dots if has_enough(summary) else []
+    band = "The band is the interval of the error consistency between two listeners."
     plot = Plot(
         "consistency-plot",
         "Error consistency with a listener",
@@ -29,10 +29,10 @@ def consistency(found: Summary) -> Section:
             "At 0, two judges fail on the same clips no more often than their accuracies imply; "
             "at 1, always.",
             plots.lines_note(dot.estimate for dot in dots),
-            band if dots and yardstick.estimate.interval else "",
+            band if dots and baseline.estimate.interval else "",
         ),
         plots.dots(
-            dots, "Error consistency, κ", line=("independent", 0), band=yardstick, percent=False
+            dots, "Error consistency, κ", line=("independent", 0), band=baseline, percent=False
         ),
     )
     table = ReportTable(
@@ -51,23 +51,22 @@ def consistency(found: Summary) -> Section:
     agreement = ReportTable(
         "agreement",
         "Agreement between listeners",
-        "Of the labels that they give, right or wrong: 0 is what chance gives and 1 is unanimity.",
+        "Agreement on the label, whether right or wrong: 0 is chance, and 1 is unanimity.",
         [ReportColumn("Measure"), ReportColumn("Value", "number")],
-        [ReportRow(["Krippendorff's α", alpha])] if enough(found) else [],
+        [ReportRow(["Krippendorff's α", alpha])] if has_enough(summary) else [],
     )
     return Section("alike", "Do they fail on the same clips?", [plot, table, agreement])
 
 
-def confidence(found: Summary) -> Section | None:
-    machine = machine_of(found)
-    sides = [("Listeners", found["listeners"]["by_confidence"], PEOPLE)]
-    sides += (
-        [(marked(found["machine"], machine), machine["by_confidence"], MACHINE)] if machine else []
-    )
-    if not (sides := [side for side in sides if side[1]]):
+def confidence(summary: Summary) -> Section | None:
+    machine = machine_summary(summary)
+    judges = [("Listeners", summary["listeners"]["by_confidence"], PEOPLE)]
+    if machine:
+        judges.append((marked(summary["machine"], machine), machine["by_confidence"], MACHINE))
+    if not (judges := [judge for judge in judges if judge[1]]):
         return None
     curves, rows, drawn = [], [], []
-    for name, bands, colour in sides if enough(found) else []:
+    for name, bands, colour in judges if has_enough(summary) else []:
         count = sum(band["answers"] for band in bands)
         shares = np.array([band["answers"] for band in bands]) / count
         middles = (shares.cumsum() - shares / 2).tolist()
@@ -87,15 +86,15 @@ def confidence(found: Summary) -> Section | None:
         "confidence-plot",
         "Accuracy by confidence",
         caption(
-            "Each side's answers are ranked from its least sure to its surest. The steeper the "
-            "curve, the better that side knows when it is right.",
-            plots.lines_note(drawn, "Upright lines"),
+            "Each judge's answers are ranked from the least confident to the most. The steeper "
+            "the curve, the better confidence predicts accuracy.",
+            plots.lines_note(drawn, "Vertical lines"),
         ),
         plots.reliability(curves, "Rank of confidence, %", diagonal=False),
     )
     table = ReportTable(
         "confidence",
-        "At each level of confidence",
+        "Accuracy at each level of confidence",
         "A listener's confidence is their rating. The machine's is the probability that it gave "
         "to its answer, which should be close to its accuracy.",
         [

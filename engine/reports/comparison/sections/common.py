@@ -1,4 +1,4 @@
-"""Reading figures out of comparison.json's form."""
+"""Helpers that read a comparison's summary, which has the form of comparison.json."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,37 +9,34 @@ from engine.reports.exhibits import Estimate, Exhibit, ReportTable
 from engine.scoring.intervals import MIN_SPEAKERS
 
 Summary: TypeAlias = dict[str, Any]
-Namer: TypeAlias = Callable[[str], str]
-"""From a label to what the researcher calls it."""
+LabelNamer: TypeAlias = Callable[[str], str]
+"""Gives the researcher's name for a label."""
 
 MIN_JUDGEMENTS = 20
 """With fewer, only accuracies and their counts are shown."""
 
 
-def enough(found: Summary) -> bool:
-    return bool(found["counts"]["judgements"] >= MIN_JUDGEMENTS)
+def has_enough(summary: Summary) -> bool:
+    return bool(summary["counts"]["judgements"] >= MIN_JUDGEMENTS)
 
 
-def machine_of(found: Summary) -> Summary | None:
-    return found["systems"][found["machine"]] if found["machine"] else None
+def machine_summary(summary: Summary) -> Summary | None:
+    return summary["systems"][summary["machine"]] if summary["machine"] else None
 
 
-def measured(side: Summary, name: str) -> Estimate:
-    """A measure that has its interval beside it."""
-    return Estimate(side[name], side["interval" if name == "accuracy" else f"{name}_interval"])
+def measured(judge: Summary, name: str) -> Estimate:
+    """A measure of the listeners or of a system, with its interval."""
+    return Estimate(judge[name], judge["interval" if name == "accuracy" else f"{name}_interval"])
 
 
-def with_gaps_explained(exhibit: Exhibit) -> Exhibit:
-    """A table in which some figure lacks its interval says why."""
-    cells = (
-        (cell for row in exhibit.rows for cell in row.cells)
-        if isinstance(exhibit, ReportTable)
-        else ()
-    )
+def explain_missing_intervals(exhibit: Exhibit) -> Exhibit:
+    """If a value in a table has no interval, add the reason to the caption."""
+    rows = exhibit.rows if isinstance(exhibit, ReportTable) else ()
+    cells = (cell for row in rows for cell in row.cells)
     if not any(isinstance(c, Estimate) and c.value is not None and not c.interval for c in cells):
         return exhibit
     why = (
-        f"A figure with no interval has too few judgements: it takes {MIN_SPEAKERS} speakers, "
-        f"{MIN_LISTENERS} listeners, and answers that vary."
+        f"A value with no interval has too few judgements: an interval needs {MIN_SPEAKERS} "
+        f"speakers, {MIN_LISTENERS} listeners, and answers that vary."
     )
     return replace(exhibit, note=f"{exhibit.note} {why}")

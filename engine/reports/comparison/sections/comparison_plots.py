@@ -1,4 +1,4 @@
-"""The plots that only a comparison has."""
+"""The kinds of plot that only a comparison uses."""
 
 from collections.abc import Sequence
 
@@ -7,13 +7,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from engine.reports.comparison.sections.common import Summary
-from engine.reports.drawing import INK, PEOPLE, fitted, line_count, short
+from engine.reports.drawing import INK, PEOPLE, line_count, wrap_label, wrap_to_width
 from engine.reports.exhibits import Drawing
-from engine.reports.plots import marker
+from engine.reports.plots import reference_line
 
 
 def individuals(shares: Sequence[float], lines: Sequence[tuple[str, float, str]]) -> Drawing:
-    """A histogram, against one or two lines that each have a name, a share and a colour."""
+    """A histogram of accuracies. Each of the one or two `lines` has a name, value and colour."""
 
     def draw(figure: Figure) -> None:
         figure.set_size_inches(3.1, 1.7)
@@ -25,7 +25,7 @@ def individuals(shares: Sequence[float], lines: Sequence[tuple[str, float, str]]
         axes.bar(5 * places, counts[places], 4.3, color=PEOPLE, alpha=0.55)
         ordered = sorted(lines, key=lambda line: line[1])
         for (name, share, colour), side in zip(ordered, ("right", "left"), strict=False):
-            marker(axes, name, 100 * share, colour, side)
+            reference_line(axes, name, 100 * share, colour, side)
         axes.set(xlim=(-3, 103), ylim=(0, 1.08 * counts.max()))
         axes.locator_params("y", integer=True, nbins=5)
 
@@ -33,17 +33,17 @@ def individuals(shares: Sequence[float], lines: Sequence[tuple[str, float, str]]
 
 
 def dendrogram(tree: Summary, names: Sequence[str], most: float, colour: str, who: str) -> Drawing:
-    """`most` is the highest rate that the axis must hold, so that two trees share a scale."""
+    """`most` is the highest rate on the axis, so that two dendrograms can share a scale."""
 
     def draw(figure: Figure) -> None:
         count, start = len(names), 112 * most
         figure.set_size_inches(2.5, max(1.3, (0.04 + 0.13 * line_count(names)) * count))
-        axis = f"Taken for each other, %\n{fitted(who, 2.5, 8)}"
+        axis = f"Taken for each other, %\n{wrap_to_width(who, 2.5, 8)}"
         axes = figure.add_axes((0, 0, 1, 1), xlabel=axis)
         ends = [(start, float(tree["order"].index(leaf))) for leaf in range(count)]
         beside = axes.get_yaxis_transform()
         for label, (_, place) in zip(names, ends, strict=True):
-            axes.text(-0.03, place, short(label), ha="right", va="center", transform=beside)
+            axes.text(-0.03, place, wrap_label(label), ha="right", va="center", transform=beside)
         branches = []
         for first, second, rate in tree["merges"]:
             a, b = ends[first], ends[second]

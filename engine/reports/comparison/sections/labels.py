@@ -1,10 +1,15 @@
-"""Label by label and clip by clip: what each side finds hard."""
+"""The sections on which labels are confused, and on the clips where the judges disagree."""
 
 from collections.abc import Callable
 
 from engine.reports.comparison.inputs import ComparisonInputs
 from engine.reports.comparison.sections import comparison_plots
-from engine.reports.comparison.sections.common import Namer, Summary, enough, machine_of
+from engine.reports.comparison.sections.common import (
+    LabelNamer,
+    Summary,
+    has_enough,
+    machine_summary,
+)
 from engine.reports.drawing import MACHINE, PEOPLE
 from engine.reports.exhibits import (
     Drawing,
@@ -18,15 +23,15 @@ from engine.reports.exhibits import (
 )
 
 
-def confusions(found: Summary, name_of: Namer) -> Section:
-    sides = [("listeners", "Listeners", found["listeners"], PEOPLE)]
-    if machine := machine_of(found):
-        sides.append(("machine", found["machine"], machine, MACHINE))
-    trees = [side["dendrogram"] for _, _, side, _ in sides if side["dendrogram"]]
+def confusions(summary: Summary, name_of: LabelNamer) -> Section:
+    judges = [("listeners", "Listeners", summary["listeners"], PEOPLE)]
+    if machine := machine_summary(summary):
+        judges.append(("machine", summary["machine"], machine, MACHINE))
+    trees = [judge["dendrogram"] for _, _, judge, _ in judges if judge["dendrogram"]]
     most = max((merge[2] for tree in trees for merge in tree["merges"]), default=0)
 
-    def tree_of(name: str, side: Summary, colour: str) -> Drawing:
-        tree, who = side["dendrogram"], f"{name} (n = {side['answers']:,})"
+    def tree_of(name: str, judge: Summary, colour: str) -> Drawing:
+        tree, who = judge["dendrogram"], f"{name} (n = {judge['answers']:,})"
         return comparison_plots.dendrogram(
             tree, list(map(name_of, tree["labels"])), most, colour, who
         )
@@ -37,48 +42,48 @@ def confusions(found: Summary, name_of: Namer) -> Section:
             f"Labels confused by {name if key == 'machine' else key}",
             "Labels that join near their names are often taken for each other. The rate is the "
             "mean of the two directions, with average linkage.",
-            tree_of(name, side, colour) if enough(found) else None,
+            tree_of(name, judge, colour) if has_enough(summary) else None,
         )
-        for key, name, side, colour in sides
-        if len(found["labels"]) > 2 and (side["dendrogram"] or not enough(found))
+        for key, name, judge, colour in judges
+        if len(summary["labels"]) > 2 and (judge["dendrogram"] or not has_enough(summary))
     ]
-    whose = ["Listeners'", "Machine's"][: len(sides)]
+    whose = ["Listeners'", "Machine's"][: len(judges)]
     table = ReportTable(
         "by-label",
-        "Each label",
+        "Recall and sensitivity by label",
         "Recall is how often a label is recognised. d′ also counts how often it is given wrongly, "
-        "so a favourite guess earns nothing: 0 is no sensitivity and 2 is good.",
+        "so guessing it often does not help: 0 is no sensitivity and 2 is good.",
         [
             ReportColumn("Label"),
             ReportColumn("Judgements", "count"),
             *(ReportColumn(f"{who} recall", "percent") for who in whose),
             *(ReportColumn(f"{who} d′", "number") for who in whose),
-            *(ReportColumn("Machine's clips", "count") for _ in sides[1:]),
+            *(ReportColumn("Machine's clips", "count") for _ in judges[1:]),
         ],
         [
             ReportRow(
                 [
                     name_of(label),
-                    own["answers"],
+                    by_label["answers"],
                     *(
-                        Estimate(**side["by_label"][label][measure])
+                        Estimate(**judge["by_label"][label][measure])
                         for measure in ("recall", "d_prime")
-                        for _, _, side, _ in sides
+                        for _, _, judge, _ in judges
                     ),
-                    *(side["by_label"][label]["answers"] for _, _, side, _ in sides[1:]),
+                    *(judge["by_label"][label]["answers"] for _, _, judge, _ in judges[1:]),
                 ]
             )
-            for label, own in found["listeners"]["by_label"].items()
-            if enough(found)
+            for label, by_label in summary["listeners"]["by_label"].items()
+            if has_enough(summary)
         ],
     )
     return Section("labels", "Which labels are confused?", [*exhibits, table])
 
 
 def disagreements(
-    found: Summary, inputs: ComparisonInputs, link: Callable[[str], str]
+    summary: Summary, inputs: ComparisonInputs, link: Callable[[str], str]
 ) -> Section | None:
-    if not found["disagreements"]:
+    if not summary["disagreements"]:
         return None
     name_of = inputs.name_of
     titles = {
@@ -93,9 +98,9 @@ def disagreements(
     ]
     tables = [
         ReportTable(
-            side.replace("_", "-"),
-            titles[side],
-            "The widest gaps come first, and many judgements count for more than few.",
+            winner.replace("_", "-"),
+            titles[winner],
+            "The largest disagreements come first. Clips with more judgements rank higher.",
             columns,
             [
                 ReportRow(
@@ -111,11 +116,11 @@ def disagreements(
                     link=link(clip["recording"]),
                 )
                 for clip in clips
-                if enough(found)
+                if has_enough(summary)
             ],
         )
-        for side, clips in found["disagreements"].items()
-        if clips or not enough(found)
+        for winner, clips in summary["disagreements"].items()
+        if clips or not has_enough(summary)
     ]
     text = [] if tables else ["No clip is right on one side and mostly wrong on the other."]
     return Section("disagreements", "Where they disagree most", tables, text)

@@ -1,10 +1,10 @@
-"""The thesis's questions about listeners: who does well, and what they go by."""
+"""The thesis's questions about listeners: who does well, and which cues they use."""
 
 from engine.core.wording import counted
 from engine.reports import plots
 from engine.reports.captions import caption
 from engine.reports.comparison.sections import comparison_plots
-from engine.reports.comparison.sections.common import Summary, enough
+from engine.reports.comparison.sections.common import Summary, has_enough
 from engine.reports.drawing import PEOPLE
 from engine.reports.exhibits import (
     Estimate,
@@ -24,30 +24,32 @@ _CONTRASTS = {
     "by_position": {"later": "Second half of the test", "earlier": "First half of the test"},
 }
 _ACQUAINTANCE = (
-    "Where listeners have lived and what they know is their own report about the clip's true "
-    "label; a label that is both well known and easy widens those gaps."
+    "Residence and familiarity are the listeners' own reports about the clip's true label. A "
+    "label that is both well known and easy widens those differences."
 )
 
 
-def experience(found: Summary) -> Section | None:
-    asked = {key: found["listeners"][key] for key in _CONTRASTS if found["listeners"][key]}
+def experience(summary: Summary) -> Section | None:
+    asked = {key: summary["listeners"][key] for key in _CONTRASTS if summary["listeners"][key]}
     if not asked:
         return None
     rows, dots = [], []
-    for key, contrast in asked.items() if enough(found) else ():
-        for number, (group, own) in enumerate(contrast["groups"].items()):
-            name, accuracy = _CONTRASTS[key].get(group, group), Estimate(**own["accuracy"])
+    for key, contrast in asked.items() if has_enough(summary) else ():
+        for number, (group, result) in enumerate(contrast["groups"].items()):
+            name, accuracy = _CONTRASTS[key].get(group, group), Estimate(**result["accuracy"])
             difference = Estimate(**contrast["difference"]) if number == 0 else ""
-            cells = [name, own["listeners"], own["judgements"], accuracy, difference]
+            cells = [name, result["listeners"], result["judgements"], accuracy, difference]
             rows.append(ReportRow(cells, style="ruled" if number == 0 else ""))
-            dots.append(Dot(name, accuracy, PEOPLE, own["judgements"]))
+            dots.append(Dot(name, accuracy, PEOPLE, result["judgements"]))
     table = ReportTable(
         "experience",
         "Accuracy by experience",
         caption(
             "The difference is a row minus the one below it.",
             _ACQUAINTANCE if asked.keys() & {"by_lived_in", "by_familiar"} else "",
-            "The halves show learning or tiring during the test." if "by_position" in asked else "",
+            "The halves show learning or fatigue during the test."
+            if "by_position" in asked
+            else "",
         ),
         [
             ReportColumn("Listener"),
@@ -57,31 +59,36 @@ def experience(found: Summary) -> Section | None:
         ],
         rows,
     )
-    chance = "chance", found["listeners"]["chance"]["accuracy"]
+    chance = "chance", summary["listeners"]["chance"]["accuracy"]
     plot = Plot(
         "experience-plot",
-        "Experience at a glance",
+        "Accuracy by experience, with chance",
         caption("Each n counts judgements.", plots.lines_note(d.estimate for d in dots)),
         plots.dots(dots, "Listeners' accuracy, %", line=chance),
     )
     return Section("experience", "Does experience help?", [table, plot])
 
 
-def impressions(found: Summary) -> Section | None:
-    people = found["listeners"]
+def impressions(summary: Summary) -> Section | None:
+    people = summary["listeners"]
     exhibits: list[Exhibit] = []
     if people["cues"]:
         rows = [
             ReportRow(
-                [cue, own["judgements"], Estimate(**own["share"]), Estimate(**own["accuracy"])]
+                [
+                    cue,
+                    result["judgements"],
+                    Estimate(**result["share"]),
+                    Estimate(**result["accuracy"]),
+                ]
             )
-            for cue, own in people["cues"].items()
-            if enough(found)
+            for cue, result in people["cues"].items()
+            if has_enough(summary)
         ]
         asked = next(iter(people["cues"].values()))["of"]
         note = (
-            f"Shares are of {counted(asked, 'judgement')}. One can name several cues, so they need "
-            "not add up to 100. Accuracy is that of the judgements that named the cue."
+            f"Shares are of {counted(asked, 'judgement')}. They need not add up to 100, since a "
+            "judgement can name several cues. Accuracy is that of the judgements with the cue."
         )
         shares = [ReportColumn(name, "percent") for name in ("Share", "Accuracy")]
         columns = [ReportColumn("Cue"), ReportColumn("Judgements", "count"), *shares]
@@ -96,11 +103,15 @@ def impressions(found: Summary) -> Section | None:
         ]
         exhibits.append(
             ReportTable(
-                "gender", "The speaker's gender", note, columns, [row] if enough(found) else []
+                "gender",
+                "The speaker's gender",
+                note,
+                columns,
+                [row] if has_enough(summary) else [],
             )
         )
     if ages := people["age_estimates"]:
-        exhibits += _ages(ages, enough(found))
+        exhibits += _ages(ages, has_enough(summary))
     return Section("impressions", "What else listeners heard", exhibits) if exhibits else None
 
 
