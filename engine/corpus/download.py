@@ -47,18 +47,18 @@ def download(url: str, path: Path, progress: Progress) -> None:
 
 
 def _append(url: str, part: Path, progress: Progress) -> None:
-    received = part.stat().st_size if part.exists() else 0
-    request = Request(url, headers={"Range": f"bytes={received}-"} if received else {})
+    size = part.stat().st_size if part.exists() else 0
+    request = Request(url, headers={"Range": f"bytes={size}-"} if size else {})
     with urlopen(request, timeout=_TIMEOUT_SECONDS) as reply:
         if reply.status != HTTPStatus.PARTIAL_CONTENT:
-            received = 0
-        total = received + int(reply.headers.get("Content-Length", 0))
-        with part.open("ab" if received else "wb") as file:
+            size = 0
+        total = size + int(reply.headers.get("Content-Length", 0))
+        with part.open("ab" if size else "wb") as file:
             while block := reply.read1(_BLOCK):
-                received += file.write(block)
+                size += file.write(block)
                 progress(
-                    f"Downloading {part.stem}: {received / 1e6:,.0f} MB",
-                    received / max(total, received),
+                    f"Downloading {part.stem}: {size / 1e6:,.0f} MB",
+                    size / max(total, size),
                 )
-    if received < total:
-        raise IncompleteRead(b"", total - received)
+    if size < total:
+        raise IncompleteRead(b"", total - size)

@@ -61,6 +61,10 @@ def is_audio(name: str) -> bool:
     return bool(_AUDIO.fullmatch(name))
 
 
+def has_turns(name: str) -> bool:
+    return name.lower().endswith(TURN_ANNOTATIONS)
+
+
 def names_a_transcript(cell: str) -> bool:
     return cell.lower().endswith(TRANSCRIPTS)
 

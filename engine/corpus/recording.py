@@ -69,19 +69,10 @@ class Corpus:
         return hashlib.sha256(json.dumps(rows, sort_keys=True).encode()).hexdigest()
 
 
-def _content(recording: Recording) -> list[object]:
+def _content(r: Recording) -> list[object]:
     """Everything about a recording that the corpus's digest covers, which excludes its paths."""
     alignment = None
-    if (
-        recording.alignment and recording.alignment.is_file()
-    ):  # A lost file must not stop a speaker's erasure.
-        alignment = hashlib.sha256(recording.alignment.read_bytes()).hexdigest()
-    about = [
-        recording.sex,
-        recording.age,
-        recording.split,
-        recording.transcript,
-        alignment,
-        dict(recording.metadata),
-    ]
-    return [recording.speaker, recording.label, recording.digest, *about]
+    if r.alignment and r.alignment.is_file():  # A lost file must not stop a speaker's erasure.
+        alignment = hashlib.sha256(r.alignment.read_bytes()).hexdigest()
+    details = [r.sex, r.age, r.split, r.transcript, alignment, dict(r.metadata)]
+    return [r.speaker, r.label, r.digest, *details]

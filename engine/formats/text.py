@@ -30,15 +30,16 @@ def decode_text(data: bytes, name: str) -> DecodedText:
     """Decode UTF-8, UTF-16 or, with a note, Windows-1252, which Excel and Praat also write.
 
     A few accented letters cannot identify a code page, so no other is tried, and the library's
-    tests of language and plausibility are turned off.
+    tests of language and plausibility are turned off: they prefer Windows-1252 for some UTF-8.
     """
-    match = from_bytes(
+    matches = from_bytes(
         data,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         threshold=math.inf,
         language_threshold=math.inf,
         preemptive_behaviour=False,
-    ).best()
+    )
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None:
         raise IsoglossError("it is not text in a known encoding; save it as UTF-8")
     text = str(match).lstrip("\ufeff")

@@ -13,13 +13,9 @@ from engine.phonetics.symbols import arpabet, is_pause
 Alphabet: TypeAlias = Literal["ARPAbet", "IPA", "X-SAMPA"]
 
 _ALLOWED_TYPOS = 2
-_IN_TIER_NAME: dict[Alphabet, str] = {
-    "X-SAMPA": r"sampa|\bmau\b",
-    "IPA": r"\bipa\b",
-    "ARPAbet": "arpa",
-}
-# These spell an ARPAbet phone, and also a diphthong or an aspirate in the IPA or in SAMPA.
-_NOT_ONLY_ARPABET = frozenset(
+_NAMES: dict[Alphabet, str] = {"X-SAMPA": r"sampa|\bmau\b", "IPA": r"\bipa\b", "ARPAbet": "arpa"}
+# ARPAbet symbols that are also a diphthong or an aspirate in the IPA or in SAMPA.
+_SHARED = frozenset(
     ["aw", "ow", "ae", "ao", "ay", "ey", "oy", "ia", "ea", "ua", "th", "dh", "OY", "Oy", "Ey"]
 )
 # A digit after a letter is more often a tone than one of SAMPA's vowels.
@@ -61,14 +57,11 @@ def detect_alphabet(
     not_arpabet = count(lambda s: not arpabet(s))
     if stated and (stated != "ARPAbet" or not_arpabet <= _ALLOWED_TYPOS):
         return stated
-    if (
-        count(lambda s: arpabet(s) and len(s.split("_")[0]) > 1 and s not in _NOT_ONLY_ARPABET)
-        > not_arpabet
-    ):
+    if count(lambda s: arpabet(s) and len(s.split("_")[0]) > 1 and s not in _SHARED) > not_arpabet:
         return "ARPAbet"
     if count(lambda s: not s.isascii()) > count(lambda s: re.search(r"[@{}&\\]", s)):
         return "IPA"
-    for alphabet, pattern in _IN_TIER_NAME.items():
+    for alphabet, pattern in _NAMES.items():
         if re.search(pattern, tier_name.replace("_", " "), re.IGNORECASE):
             return alphabet
     if not not_arpabet and all(symbol.isupper() for symbol in phones):

@@ -37,9 +37,7 @@ class Conventions:
         stated: Alphabet | None = None,
     ) -> "Conventions":
         """A `stated` alphabet marks a file that Isogloss wrote, whose words are normalised."""
-        symbols = [
-            s for s in map(_expected_phone, phones) if not (is_pause(s) or s.lower() in _NOISES)
-        ]
+        symbols = [s for s in map(_canonical, phones) if not (is_pause(s) or s.lower() in _NOISES)]
         has_position_suffixes = all(map(_POSITION_SUFFIX.search, symbols))
         if has_position_suffixes:
             symbols = [_POSITION_SUFFIX.sub("", symbol) for symbol in symbols]
@@ -53,11 +51,7 @@ class Conventions:
         return Alignment(
             self._words(alignment.words),
             self._phones(alignment.phones),
-            utterances=Tier.of(
-                utterance
-                for utterance in alignment.utterances
-                if transcripts.words(utterance.label)
-            ),
+            utterances=Tier.of(u for u in alignment.utterances if transcripts.words(u.label)),
             alphabet=self.alphabet,
         )
 
@@ -70,13 +64,13 @@ class Conventions:
     def _phones(self, tier: Tier) -> Tier:
         symbols = {label: self._symbol(label) for label in set(tier.labels)}
         phones = [
-            phone._replace(label=symbols[phone.label]) for phone in tier if symbols[phone.label]
+            Interval(start, end, symbols[label]) for start, end, label in tier if symbols[label]
         ]
         return Tier.of(_merge_closures(phones))
 
     def _symbol(self, label: str) -> str:
         """Normalise ARPAbet, and keep other alphabets as they are. Blank for a pause."""
-        symbol = _expected_phone(label)
+        symbol = _canonical(label)
         if self.has_position_suffixes:
             symbol = _POSITION_SUFFIX.sub("", symbol)
         if symbol.lower() == UNKNOWN:
@@ -90,7 +84,7 @@ def _as_spelled(label: str) -> list[str]:
     return [] if _NOT_A_WORD.fullmatch(label) else transcripts.as_spelled(label)
 
 
-def _expected_phone(label: str) -> str:
+def _canonical(label: str) -> str:
     """The dictionary phone of an L2-ARCTIC error label. Blank for an addition or a deletion."""
     if error := _ERROR_LABEL.fullmatch(label):
         return error[1].strip() if error[2].lower() == "s" else ""

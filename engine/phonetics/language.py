@@ -25,7 +25,7 @@ _COMMON_ELSEWHERE = re.compile(
 )
 
 
-def is_readable(words: Iterable[str], user_lexicon: pronouncing.Lexicon) -> bool:
+def is_readable(words: Iterable[str], lexicon: pronouncing.Lexicon) -> bool:
     """Whether words, as they are spelled, are English or in the language of the user's lexicon.
 
     The built-in lexicon's names and loanwords include most short Spanish and French words. So
@@ -33,29 +33,25 @@ def is_readable(words: Iterable[str], user_lexicon: pronouncing.Lexicon) -> bool
     """
     distinct = {word for word in words if any(map(str.isalpha, word))}
     unknown = sum(
-        not (_LOANWORD.fullmatch(word) or pronouncing.known(word.partition("-")[0], user_lexicon))
+        not (_LOANWORD.fullmatch(word) or pronouncing.known(word.partition("-")[0], lexicon))
         for word in distinct
     )
     english = _count_english(distinct)
     if unknown > english + _MOST_UNKNOWN * len(distinct):
         return False
-    return _count_foreign(distinct, user_lexicon) <= english + _MOST_FOREIGN * len(distinct)
+    return _count_foreign(distinct, lexicon) <= english + _MOST_FOREIGN * len(distinct)
 
 
-def is_plainly_foreign(words: Iterable[str], user_lexicon: pronouncing.Lexicon) -> bool:
+def is_plainly_foreign(words: Iterable[str], lexicon: pronouncing.Lexicon) -> bool:
     """A stricter test, for text that cannot be used at all if it is not English."""
     distinct = set(words)
-    return _count_foreign(distinct, user_lexicon) > _FOREIGN_IN_A_NAME + 2 * _count_english(
-        distinct
-    )
+    return _count_foreign(distinct, lexicon) > _FOREIGN_IN_A_NAME + 2 * _count_english(distinct)
 
 
 def _count_english(words: Iterable[str]) -> int:
     return sum(bool(_COMMON_IN_ENGLISH.fullmatch(word)) for word in words)
 
 
-def _count_foreign(words: Iterable[str], user_lexicon: pronouncing.Lexicon) -> int:
-    unlisted = (
-        word for word in words if word not in user_lexicon and not _LOANWORD.fullmatch(word)
-    )
+def _count_foreign(words: Iterable[str], lexicon: pronouncing.Lexicon) -> int:
+    unlisted = (word for word in words if word not in lexicon and not _LOANWORD.fullmatch(word))
     return sum(not word.isascii() or bool(_COMMON_ELSEWHERE.fullmatch(word)) for word in unlisted)

@@ -37,28 +37,13 @@ _BRITISH_TO_AMERICAN = [
     (r"(?<=..)ogue(?=s?$)", "og"),
     (r"(?<=.)mme(?=s?$)", "m"),
     (r"[ao]e(?=...)", "e"),
-    ("centre", "center"),
-    ("oeuvre?", "euver"),
-    ("^practis", "practic"),
-    ("^sceptic", "skeptic"),
-    ("mould", "mold"),
-    ("plough", "plow"),
-    ("draught", "draft"),
-    ("sulph", "sulf"),
-    ("^grey", "gray"),
-    ("^cheque", "check"),
-    ("^kerb", "curb"),
-    ("^gaol", "jail"),
-    ("^tyre", "tire"),
-    ("^cos(?=[yi])", "coz"),
-    ("^pyjama", "pajama"),
-    ("^moustach", "mustach"),
-    ("^storeys$", "stories"),
-    ("^jewellery$", "jewelry"),
-    ("^yoghurt", "yogurt"),
-    ("^ageing$", "aging"),
-    ("^artefact", "artifact"),
-]
+    ("centre", "center"), ("oeuvre?", "euver"), ("^practis", "practic"), ("^sceptic", "skeptic"),
+    ("mould", "mold"), ("plough", "plow"), ("draught", "draft"), ("sulph", "sulf"),
+    ("^grey", "gray"), ("^cheque", "check"), ("^kerb", "curb"), ("^gaol", "jail"),
+    ("^tyre", "tire"), ("^cos(?=[yi])", "coz"), ("^pyjama", "pajama"), ("^moustach", "mustach"),
+    ("^storeys$", "stories"), ("^jewellery$", "jewelry"), ("^yoghurt", "yogurt"),
+    ("^ageing$", "aging"), ("^artefact", "artifact"),
+]  # fmt: skip
 _UNLISTED = {
     r"e+r+m+": ("ER M", "AH M", "EH M"),
     r"e+r+": ("ER", "AH", "EH"),
@@ -80,25 +65,23 @@ _UNLISTED = {
 }
 
 
-def known(word: str, user_lexicon: Lexicon) -> tuple[str, ...]:
+def known(word: str, lexicon: Lexicon) -> tuple[str, ...]:
     """A word's pronunciations, also trying its American spelling and a possessive's stem."""
     stem = word.removesuffix("'s")
     # Britfone lists no possessives, and its stem is better than the American possessive.
-    built_in = (
-        () if stem in user_lexicon and alphabet_of(user_lexicon) == "IPA" else _built_in().get(word)
-    )
-    if listed := user_lexicon.get(word) or built_in or _unlisted(word):
+    built_in = () if stem in lexicon and alphabet_of(lexicon) == "IPA" else _built_in().get(word)
+    if listed := lexicon.get(word) or built_in or _unlisted(word):
         return listed
     if stem != word:
-        return tuple(map(_possessive, known(stem, user_lexicon)))
+        return tuple(map(_possessive, known(stem, lexicon)))
     respelled = (
-        user_lexicon.get(other) or _built_in().get(other) for other in _american_spellings(word)
+        lexicon.get(other) or _built_in().get(other) for other in _american_spellings(word)
     )
     return next(filter(None, respelled), ())
 
 
-def alphabet_of(user_lexicon: Lexicon) -> Alphabet:
-    first = next(iter(user_lexicon.values()), ("AH",))[0]
+def alphabet_of(lexicon: Lexicon) -> Alphabet:
+    first = next(iter(lexicon.values()), ("AH",))[0]
     return "ARPAbet" if first.split()[0] in PHONES else "IPA"
 
 

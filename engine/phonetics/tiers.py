@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.core.arrays import Arrays
+from engine.core.spans import Span
 from engine.phonetics.alphabets import Alphabet
 
 UNKNOWN = "spn"
@@ -44,6 +45,14 @@ class Tier:
         return [interval.label for interval in self]
 
     @property
+    def spans(self) -> list[Span]:
+        return [(start, end) for start, end, _ in self]
+
+    @property
+    def durations(self) -> list[float]:
+        return [end - start for start, end, _ in self]
+
+    @property
     def end(self) -> float:
         return max((interval.end for interval in self), default=0.0)
 
@@ -61,9 +70,7 @@ class Tier:
 
     def pack(self, name: str) -> Arrays:
         return {
-            f"{name}.times": np.array([interval[:2] for interval in self], np.float64).reshape(
-                -1, 2
-            ),
+            f"{name}.times": np.array(self.spans, np.float64).reshape(-1, 2),
             f"{name}.labels": np.frombuffer("\0".join(self.labels).encode(), np.uint8),
         }
 

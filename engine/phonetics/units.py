@@ -29,26 +29,22 @@ def words(alignment: Alignment) -> list[Unit]:
 
 def phones(alignment: Alignment, context: Context, *, only_vowels: bool) -> list[Unit]:
     """Phone units, named by the phone, its triphone (§10.1.2) or its position in a word."""
-    tier, word_tier = alignment.phones.intervals, alignment.words.intervals
+    tier, spoken = alignment.phones.intervals, alignment.words.intervals
     symbols = [unstressed(unambiguous(label, alignment.alphabet)) for _, _, label in tier]
     names = ["", *map(common_name, symbols), ""]
-    starts = [word.start for word in word_tier]
+    starts = [word.start for word in spoken]
     position_in_word: Counter[int] = Counter()
     units = []
     for index, ((start, end, _), phone) in enumerate(zip(tier, symbols, strict=True)):
         if phone == UNKNOWN or (only_vowels and not is_vowel(phone)):
             continue
-        word_index = bisect_right(starts, (start + end) / 2) - 1
-        word = (
-            word_tier[word_index].label
-            if word_index >= 0 and start < word_tier[word_index].end
-            else ""
-        )
-        position_in_word[word_index] += 1
+        nth = bisect_right(starts, (start + end) / 2) - 1
+        word = spoken[nth].label if nth >= 0 and start < spoken[nth].end else ""
+        position_in_word[nth] += 1
         if context == "triphone":
             name = "{}-{}+{}".format(*names[index : index + 3])
         elif context == "word":
-            name = word and f"{word} {position_in_word[word_index]}"
+            name = word and f"{word} {position_in_word[nth]}"
         else:
             name = names[index + 1]
         if name:

@@ -1,13 +1,13 @@
 """Reads Common Voice's tables of read or spontaneous speech, each beside its audio folder."""
 
 import os
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Set
 from functools import partial
 from pathlib import Path
 
-from engine.core.names import column_key
-from engine.corpus.sources.accents import accent_labels, accents_in
+from engine.core.names import column_key, name_key
 from engine.corpus.sources.headings import MANIFEST
 from engine.corpus.sources.source import (
     MIN_SPEAKERS,
@@ -27,12 +27,33 @@ _AUDIO_FOLDERS = {"path": "clips", "audio_file": "audios"}
 _ACCENTS = ("accents", "accent")
 _LANGUAGES = ("locale", "language")
 _NO_SPLIT = ("", "unassigned")
+_ENGLISH_PRESETS = {
+    name_key(accent): accent
+    for accent in (
+        "Australian English",
+        "Canadian English",
+        "England English",
+        "Filipino",
+        "Hong Kong English",
+        "India and South Asia (India, Pakistan, Sri Lanka)",
+        "Irish English",
+        "Malaysian English",
+        "New Zealand English",
+        "Scottish English",
+        "Singaporean English",
+        "South Atlantic (Falkland Islands, Saint Helena)",
+        "Southern African (South Africa, Zimbabwe, Namibia)",
+        "United States English",
+        "Welsh English",
+        "West Indies and Bermuda (Bahamas, Bermuda, Jamaica, Trinidad)",
+    )
+}
+_ACCENT = re.compile(r"(?:\([^()]*\)|[^,|])+")
+"""Accents are separated by commas or, in later releases, bars, except inside brackets."""
 
 
 def is_common_voice(keys: Collection[str]) -> bool:
-    return (
-        "client_id" in keys and "speaker" not in keys and bool(matching_keys(_AUDIO_FOLDERS, keys))
-    )
+    return "client_id" in keys and "speaker" not in keys and any(k in keys for k in _AUDIO_FOLDERS)
 
 
 def is_main_table(name: str) -> bool:
@@ -65,7 +86,7 @@ def _schema(label: list[str]) -> TableSchema:
         "transcript": ["transcript", "sentence", "transcription"],
         "duration": [],
     }
-    lists = dict.fromkeys(_ACCENTS, accents_in)
+    lists = dict.fromkeys(_ACCENTS, _accents_in)
     preset = Preset("Common Voice", (), columns, quoted_tabs=False, lists=lists)
     return TableSchema(MANIFEST.columns, [preset])
 
@@ -117,7 +138,7 @@ def _with_accents(view: TableView, messages: SourceMessages) -> Iterator[Row]:
     for row in view.rows():
         speakers[row.cells["label"]].add(row.cells["speaker"])
         clips[row.cells["label"]] += 1
-    labels = accent_labels(speakers)
+    labels = _accent_labels(speakers)
     if labels and not any(labels.values()):
         raise TableError(
             f"{view.file.name}: no accent has {MIN_SPEAKERS} or more speakers; choose the labels "
@@ -137,3 +158,39 @@ def _with_accents(view: TableView, messages: SourceMessages) -> Iterator[Row]:
         if label := labels[row.cells["label"]]:
             row.cells["label"] = label
             yield row
+
+
+def _accent_labels(speakers: Mapping[str, Set[str]]) -> dict[str, str | None]:
+    """The label for each list of accents. `speakers` has the speakers who gave each list.
+
+    The label is the list's preset accent or else an accent that enough speakers give on its own.
+    It is None if there are two such accents, and blank if it has too few speakers.
+    """
+    listed = {text: _accents_in(text) for text in sorted(speakers, reverse=True)}
+    alone = _speakers_of({t: min(a) for t, a in listed.items() if len(a) == 1}, speakers)
+    common = {key for key, people in alone.items() if len(people) >= MIN_SPEAKERS}
+    spellings: dict[str, str] = {}
+    keys: dict[str, str] = {}
+    for text, accents in listed.items():
+        spellings |= accents | {name_key(text): text}
+        candidates = accents.keys() & _ENGLISH_PRESETS.keys() or accents.keys() & common
+        if len(candidates) <= 1:
+            keys[text] = min(candidates, default=name_key(text))
+    spellings |= _ENGLISH_PRESETS
+    labelled = _speakers_of(keys, speakers)
+    labels: dict[str, str | None] = dict.fromkeys(speakers)
+    for text, key in keys.items():
+        labels[text] = spellings[key] if len(labelled[key]) >= MIN_SPEAKERS else ""
+    return labels
+
+
+def _accents_in(text: str) -> dict[str, str]:
+    """The accents in a list, by their `name_key`."""
+    return {name_key(accent): accent.strip() for accent in _ACCENT.findall(text) if accent.strip()}
+
+
+def _speakers_of(keys: Mapping[str, str], speakers: Mapping[str, Set[str]]) -> dict[str, set[str]]:
+    people: dict[str, set[str]] = defaultdict(set)
+    for text, key in keys.items():
+        people[key] |= speakers[text]
+    return people

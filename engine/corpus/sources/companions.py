@@ -86,17 +86,12 @@ def find_companions(speakers: Mapping[Path, Path | None], files: Sequence[Path])
         for file in held:
             for audio in _matching_audio(by_stem.get(name_key(file.stem), []), file, side):
                 companions[audio].append(Companion(file, _column(file), side))
-    return {
-        audio: sorted(candidates, key=lambda c: c.rank) for audio, candidates in companions.items()
-    }
+    return {audio: sorted(companions[audio], key=lambda c: c.rank) for audio in companions}
 
 
 def choice_notes(companions: Collection[Sequence[Companion]], column: str) -> list[str]:
     """A note on which files fill `column`, if there were alternatives or the folder is unusual."""
-    ranked = [
-        [companion for companion in candidates if companion.column == column]
-        for candidates in companions
-    ]
+    ranked = [[c for c in candidates if c.column == column] for candidates in companions]
     for first, *others in filter(None, ranked):
         # A .WRD file is read with its .PHN file, so it is no alternative.
         if rivals := [other for other in others if other.file.suffix.lower() != ".wrd"]:

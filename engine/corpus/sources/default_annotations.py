@@ -1,18 +1,16 @@
 """Fills in the annotations and tiers that a manifest's rows leave blank."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
 from engine.core.names import name_key
 from engine.corpus.manifest_options import ManifestOptions
-from engine.corpus.paths import TURN_ANNOTATIONS, FileLocator, is_audio
+from engine.corpus.paths import TURN_ANNOTATIONS, FileLocator, has_turns, is_audio
 from engine.corpus.sources.source import SourceMessages
 from engine.formats.tables.mapping import NONE
 from engine.formats.tables.table import Row, Table
 
 _SUFFIXES = (".textgrid", *TURN_ANNOTATIONS)
-_STRETCH_COLUMNS = ("start", "end", "channel")
 
 
 def complete_annotations(
@@ -22,9 +20,7 @@ def complete_annotations(
         _use_adjacent(table.rows, locate, bool(options.tier), messages)
     tier = options.tier.strip()
     annotated = [row for row in table.rows if row.cells.get("alignment")]
-    if not tier and not any(
-        row.cells["alignment"].lower().endswith(TURN_ANNOTATIONS) for row in annotated
-    ):
+    if not tier and not any(has_turns(row.cells["alignment"]) for row in annotated):
         return
     for row in annotated:
         row.cells["tier"] = row.cells.get("tier") or tier
@@ -48,51 +44,29 @@ def _use_adjacent(
 
     A TextGrid may be there for other work, so it is used only if a tier is asked for.
     """
-    used, unused = [], []
-    beside = _adjacent_finder(locate)
-    for row in rows:
-        has_tier_here = has_tier or bool(row.cells.get("tier"))
-        if names := beside(row.cells["path"]):
-            is_whole = not any(row.cells.get(column) for column in _STRETCH_COLUMNS)
-            usable = [
-                n
-                for n in names
-                if has_tier_here or (is_whole and n.lower().endswith(TURN_ANNOTATIONS))
-            ]
-            if usable:
-                row.cells["alignment"] = usable[0]
-                used.append(usable[0])
-            else:
-                unused.append(names[0])
-    if used:
-        messages.notes.append(
-            f"the annotations beside the audio ({len(used):,}, such as {used[0]!r}) are used"
-        )
-    if unused:
-        messages.notes.append(
-            f"the annotations beside the audio ({len(unused):,}, such as {unused[0]!r}) are not "
-            "used; to use them, name them in an alignment column, or give --tier NAME"
-        )
-
-
-def _adjacent_finder(locate: FileLocator) -> Callable[[str], list[str]]:
-    """Makes a function from an audio file's path to those of the annotations beside it."""
 
     @cache
     def annotations_in(folder: str) -> dict[str, str]:
         with suppress(ValueError, OSError):
-            files = locate(folder or ".").iterdir()
-            return {name_key(f.name): f.name for f in files if f.suffix.lower() in _SUFFIXES}
+            files = (f for f in locate(folder or ".").iterdir() if f.suffix.lower() in _SUFFIXES)
+            return {name_key(file.name): folder + file.name for file in files}
         return {}
 
-    def beside(path: str) -> list[str]:
-        folder, slash, name = path.replace("\\", "/").rpartition("/")
-        annotations = annotations_in(folder + slash)
+    used, unused = [], []
+    for row in rows:
+        folder, slash, name = row.cells["path"].replace("\\", "/").rpartition("/")
         stem = name_key(name.rpartition(".")[0] if is_audio(name) else name)
-        return [
-            folder + slash + annotations[stem + end]
-            for end in _SUFFIXES
-            if stem + end in annotations
-        ]
-
-    return beside
+        listing = annotations_in(folder + slash)
+        paths = [listing[stem + suffix] for suffix in _SUFFIXES if stem + suffix in listing]
+        wants_tier = has_tier or bool(row.cells.get("tier"))
+        is_whole = not any(row.cells.get(column) for column in ("start", "end", "channel"))
+        if usable := [path for path in paths if wants_tier or (is_whole and has_turns(path))]:
+            row.cells["alignment"] = usable[0]
+            used.append(usable[0])
+        elif paths:
+            unused.append(paths[0])
+    advice = "to use them, name them in an alignment column, or give --tier NAME"
+    for paths, outcome in ((used, "used"), (unused, f"not used; {advice}")):
+        if paths:
+            examples = f"{len(paths):,}, such as {paths[0]!r}"
+            messages.notes.append(f"the annotations beside the audio ({examples}) are {outcome}")

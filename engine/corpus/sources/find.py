@@ -70,9 +70,7 @@ def find_source(
             return _from_tables(opened(shallowest(manifests)), path, mapping)
 
     def with_columns(*columns: Column) -> list[Path]:
-        return shallowest(
-            [t for t in keys if all(_has_column(c, keys[t], mapping) for c in columns)]
-        )
+        return shallowest([t for t in keys if all(_holds(c, keys[t], mapping) for c in columns)])
 
     if complete := with_columns(PATH, SPEAKER, LABEL):
         return _from_tables(opened(complete), path, mapping)
@@ -96,7 +94,7 @@ def _tree_of_speakers(
     """For a table of speakers, such as `speaker-info.txt`, the tree of folders beside it."""
     if not is_named_for_speakers(table) or not table.is_file():
         return None
-    if not _has_column(PATH, _heading_keys(table, mapping), mapping):
+    if not _holds(PATH, _heading_keys(table, mapping), mapping):
         with suppress(TableError):
             files = files_in(table.parent, follow_links=follow_links)
             if (tree := read_tree(table.parent, files, [table], mapping)).has_table:
@@ -108,14 +106,13 @@ def _heading_keys(table: Path, mapping: ColumnMapping) -> set[str]:
     """The keys of a file's headings. Empty unless it is a table with a corpus's columns."""
     with suppress(TableError):
         keys = set(TableView(table, MANIFEST, mapping).layout.headings.index)
-        if lhotse.is_lhotse(keys) or any(
-            _has_column(c, keys, mapping) for c in (PATH, SPEAKER, LABEL)
-        ):
+        if lhotse.is_lhotse(keys) or any(_holds(c, keys, mapping) for c in (PATH, SPEAKER, LABEL)):
             return keys
     return set()
 
 
-def _has_column(column: Column, keys: set[str], mapping: ColumnMapping) -> bool:
+def _holds(column: Column, keys: set[str], mapping: ColumnMapping) -> bool:
+    """Whether one of a table's headings holds `column`."""
     if chosen := mapping.columns.get(column.name):
         return column_key(chosen) in keys
     return bool(matching_keys([column.name, *column.usual], keys))
@@ -133,7 +130,7 @@ def _from_tables(
     if not others and common_voice.is_common_voice(keys):
         return common_voice.read_common_voice(tables, mapping)
     named_by = None
-    if lhotse.is_lhotse(keys) and not _has_column(PATH, set(keys), mapping):
+    if lhotse.is_lhotse(keys) and not _holds(PATH, set(keys), mapping):
         tables = {table: lhotse.read_lhotse(table, file) for table, file in tables.items()}
         named_by = "supervision"
     if not others:

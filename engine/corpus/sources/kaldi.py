@@ -66,11 +66,9 @@ def read_kaldi(folder: Path, files: set[Path], *, boundary: Path | None) -> Corp
             "the Kaldi directory has no labels; add utt2label, with an utterance and its label on "
             "each line, or spk2label, with a speaker and their label"
         )
-    if missing := [name for name in speakers if name not in (segments or audio)]:
+    if lost := [name for name in speakers if name not in (segments or audio)]:
         where = "segments" if segments else "wav.scp"
-        problems.append(
-            f"{where} lacks {len(missing):,} of utt2spk's utterances, such as {missing[0]!r}"
-        )
+        problems.append(f"{where} lacks {len(lost):,} of utt2spk's utterances, such as {lost[0]!r}")
     return CorpusSource(
         table_from_records("wav.scp", lambda: rows, notes),
         base_of([row["path"] for row in rows], folder, boundary) or folder,

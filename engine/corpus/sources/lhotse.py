@@ -143,16 +143,16 @@ def _audio(recording: _Cells, channels: str) -> dict[str, str]:
     """Lhotse counts channels from 0, across all of a recording's files."""
     first, *more = channels.split("|")
     for source in _list(recording, "sources"):
-        if first not in (file_channels := source["channels"].split("|")):
+        if first not in (in_file := source["channels"].split("|")):
             continue
         if source["type"] != "file":
             raise ValueError(
                 f"recording {recording['id']!r} comes from a {source['type']}, and only files are "
                 "read; save its audio to a file, and list that"
             )
-        whole = set(file_channels) <= {first, *more}
+        whole = set(in_file) <= {first, *more}
         return {
             "path": source["source"],
-            "channel": "" if whole else str(file_channels.index(first) + 1),
+            "channel": "" if whole else str(in_file.index(first) + 1),
         }
     raise ValueError(f"recording {recording['id']!r} has no channel {first}")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from engine.core.grouping import group_pairs
 from engine.core.names import column_key
-from engine.corpus.paths import TURN_ANNOTATIONS, is_audio
+from engine.corpus.paths import has_turns, is_audio
 from engine.corpus.sources import levels
 from engine.corpus.sources.companions import MICROPHONE, Companions, choice_notes, find_companions
 from engine.corpus.sources.headings import LABEL
@@ -94,7 +94,7 @@ def _stray_annotations(
 ) -> Iterator[str]:
     """Report misnamed annotations, without which the interviewer's speech would be kept."""
     matched = {companion.file for companion in chain(*companions.values())}
-    strays = [f for f in files if f.suffix.lower() in TURN_ANNOTATIONS and f not in matched]
+    strays = [f for f in files if has_turns(f.name) and f not in matched]
     unannotated = [f for f in audio if all(c.column != "alignment" for c in companions.get(f, []))]
     if strays and unannotated:
         yield (

@@ -15,7 +15,7 @@ from engine.corpus.speaker_tiers.lookup import (
     load_annotation,
     utterance_in,
 )
-from engine.corpus.speaker_tiers.speakers import SpeakerTiers, find_speaker_tiers
+from engine.corpus.speaker_tiers.speakers import find_speaker_tiers
 from engine.formats.annotations.document import Annotation
 from engine.formats.annotations.label_files import LabelFile
 from engine.formats.annotations.textgrid import write_textgrid
@@ -39,14 +39,16 @@ def _given_alignment(recording: Recording, path: Path, stamp: int) -> Alignment:
     with _errors_named_for(path):
         loaded = load_annotation(recording, path)
         if isinstance(loaded, Annotation):
-            speaker_tiers = find_speaker_tiers(loaded, recording.speaker, recording.tier)
-            whole = _as_alignment(speaker_tiers)
-            name = speaker_tiers.tiers["phones"].name if whole.phones else ""
+            tiers = find_speaker_tiers(loaded, recording.speaker, recording.tier)
+            word_tier = tiers.intervals("words")
+            utterances = Tier() if word_tier else tiers.intervals("utterances")
+            whole = Alignment(word_tier, tiers.intervals("phones"), utterances=utterances)
+            name = tiers.tiers["phones"].name if whole.phones else ""
             words, phones = whole.words.labels, whole.phones.labels
             conventions = Conventions.of(words, phones, name, loaded.alphabet)
         else:
             whole, conventions = utterance_in(loaded, recording), loaded.conventions
-        return conventions.applied_to(_recording_part(recording, whole, loaded))
+        return conventions.applied_to(_clipped(recording, whole, loaded))
 
 
 def given_turns(
@@ -60,24 +62,22 @@ def given_turns(
         annotation = load_annotation(recording, path)
         if not isinstance(annotation, Annotation):
             return None, ()
-        speaker_tiers = find_speaker_tiers(annotation, recording.speaker, recording.tier)
-        if speaker_tiers.turns is None:
-            return None, annotation.notes + speaker_tiers.notes
+        tiers = find_speaker_tiers(annotation, recording.speaker, recording.tier)
+        if tiers.turns is None:
+            return None, annotation.notes + tiers.notes
         length = file_seconds(recording.path)
         origin = _origin(recording, annotation, length)
         _check_fits(origin + annotation.end, length)
         first, last = recording.start or 0.0, min(recording.end or length, length)
         outside = [(-length, first), (last, 2 * length + _SLACK_SECONDS)]
-        inside = without(
-            [(origin + start, origin + end) for start, end in speaker_tiers.turns], outside
-        )
+        inside = without([(origin + start, origin + end) for start, end in tiers.turns], outside)
         turns = tuple(turn for turn in inside if turn[1] - turn[0] > SHORTEST_TURN - 1e-6)
         if not turns:
             raise IsoglossError(
                 f"between {first:g} s and {last:g} s, {recording.tier or recording.speaker!r} "
                 f"never speaks alone for {SHORTEST_TURN} s; check the tiers, or remove the row"
             )
-    return turns, annotation.notes + speaker_tiers.notes
+    return turns, annotation.notes + tiers.notes
 
 
 def given_phones(recording: Recording, source: Path) -> Tier | None:
@@ -91,14 +91,13 @@ def given_phones(recording: Recording, source: Path) -> Tier | None:
     with suppress(NotListedError), _errors_named_for(path):
         loaded = load_annotation(recording, path)
         if isinstance(loaded, Annotation):
-            tokens = find_speaker_tiers(loaded, recording.speaker, recording.tier).intervals(
-                "phones"
-            )
+            tiers = find_speaker_tiers(loaded, recording.speaker, recording.tier)
+            tokens = tiers.intervals("phones")
         else:
             labelled = utterance_in(loaded, recording)
             tokens = labelled.phones or labelled.words
-        phones = _recording_part(recording, Alignment(phones=tokens), loaded).phones
-        return Tier.of(interval for interval in phones if not is_pause(interval.label))
+        phones = _clipped(recording, Alignment(phones=tokens), loaded).phones
+        return Tier.of(phone for phone in phones if not is_pause(phone.label))
     return None
 
 
@@ -118,9 +117,7 @@ def write_beside_audio(path: Path, alignment: Alignment, recording: Recording) -
         return
     timeline = Timeline(recording.turns)
     in_file = alignment.retimed(
-        lambda tier: Tier.of(
-            (*timeline.in_file(interval.start, interval.end), interval.label) for interval in tier
-        )
+        lambda tier: Tier.of((*timeline.in_file(a, b), label) for a, b, label in tier)
     )
     turns = Tier.of((start, end, "turn") for start, end in recording.turns)
     more = {f"{recording.speaker} - turns": turns}
@@ -139,9 +136,7 @@ def _errors_named_for(path: Path) -> Iterator[None]:
         raise type(error)(message, *error.args[1:]) from error
 
 
-def _recording_part(
-    recording: Recording, given: Alignment, file: Annotation | LabelFile
-) -> Alignment:
+def _clipped(recording: Recording, given: Alignment, file: Annotation | LabelFile) -> Alignment:
     """The part of an alignment in the recording's turns or stretch, timed from its start."""
     if isinstance(file, Annotation):
         annotation = file
@@ -157,23 +152,14 @@ def _recording_part(
     return given.cut(start, start + recording.seconds)
 
 
-def _as_alignment(part: SpeakerTiers) -> Alignment:
-    words = part.intervals("words")
-    utterances = Tier() if words else part.intervals("utterances")
-    return Alignment(words, part.intervals("phones"), utterances=utterances)
-
-
 def _within_turns(timeline: Timeline, tier: Tier) -> Tier:
     """Keep the words and phones that lie mostly in the turns, and utterances that overlap them."""
-    moved = (
-        (timeline.in_recording(interval.start), timeline.in_recording(interval.end), interval)
-        for interval in tier
-    )
-    return Tier.of(
-        (start, end, interval.label)
-        for start, end, interval in moved
-        if end - start >= min((interval.end - interval.start) / 2, SHORTEST_TURN) and start < end
-    )
+    kept = []
+    for start, end, label in tier:
+        first, last = timeline.in_recording(start), timeline.in_recording(end)
+        if first < last and last - first >= min((end - start) / 2, SHORTEST_TURN):
+            kept.append((first, last, label))
+    return Tier.of(kept)
 
 
 def _origin(recording: Recording, annotation: Annotation, file_end: float) -> float:

@@ -101,13 +101,8 @@ def utterance_in(labels: LabelFile, recording: Recording) -> Alignment:
     if not (utterances := labels.utterances):
         raise IsoglossError("it is empty")
     name = _listed_name(recording, {name for name, _ in utterances})
-    channels = {
-        channel: alignment
-        for (utterance, channel), alignment in utterances.items()
-        if utterance == name
-    }
-    if len(channels) == 1:
-        return next(iter(channels.values()))
-    if recording.channel is None or recording.channel not in channels:
+    channels = [channel for utterance, channel in utterances if utterance == name]
+    channel = channels[0] if len(channels) == 1 else recording.channel
+    if channel is None or channel not in channels:
         raise IsoglossError("it has several channels; say which in the manifest's channel column")
-    return channels[recording.channel]
+    return utterances[name, channel]

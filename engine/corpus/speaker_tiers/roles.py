@@ -40,9 +40,7 @@ class ClassifiedTier:
 
 def classify(annotation: Annotation, speaker: str) -> list[ClassifiedTier]:
     """Classify the non-empty tiers. A tier with several speakers is split into one for each."""
-    spoken = (
-        replace(tier, intervals=_without_silence(tier.intervals)) for tier in annotation.tiers
-    )
+    spoken = (replace(tier, intervals=_speech_only(tier.intervals)) for tier in annotation.tiers)
     tiers = [tier for tier in spoken if tier.intervals]
     if not annotation.alphabet:  # Only Isogloss's files state one, and they have one speaker.
         tiers = [part for tier in tiers for part in split_by_speaker(tier, speaker)]
@@ -54,15 +52,15 @@ def classify(annotation: Annotation, speaker: str) -> list[ClassifiedTier]:
 def role_by_content(intervals: Tier) -> Role:
     if _has_no_text(intervals):
         return "turns"
-    if _holds_single_words(intervals) and _median_length(intervals) < LONGEST_USUAL_WORD:
+    if _holds_single_words(intervals) and median(intervals.durations) < LONGEST_USUAL_WORD:
         return "words"
     return "utterances"
 
 
-def _without_silence(intervals: Tier) -> Tier:
+def _speech_only(intervals: Tier) -> Tier:
     labels = [label.lower() for label in intervals.labels]
     # ELAN keeps a TextGrid's empty intervals when it imports one, so that they fill every gap.
-    blanks_are_gaps = any(labels) and len(merged(interval[:2] for interval in intervals)) == 1
+    blanks_are_gaps = any(labels) and len(merged(intervals.spans)) == 1
     # On a word tier, "pause" is a spoken word, unless it is frequent enough to mark silences.
     rare = [word for word in _ALSO_WORDS if labels.count(word) <= max(1, len(labels) / 50)]
     said = rare if role_by_content(intervals) == "words" else []
@@ -112,7 +110,7 @@ def _checked_role(role: Role, intervals: Tier) -> Role:
         return role
     if not any(intervals.labels):
         return "turns"
-    could_be_phones = role == "phones" and _median_length(intervals) <= _LONGEST_USUAL_PHONE
+    could_be_phones = role == "phones" and median(intervals.durations) <= _LONGEST_USUAL_PHONE
     return role if could_be_phones or _holds_single_words(intervals) else "utterances"
 
 
@@ -126,12 +124,8 @@ def _holds_single_words(intervals: Tier) -> bool:
     return 2 * sum(len(label.split()) > 1 for label in intervals.labels) < len(intervals)
 
 
-def _median_length(intervals: Tier) -> float:
-    return median(interval.end - interval.start for interval in intervals)
-
-
 def spans_of(tier: ClassifiedTier) -> list[Span]:
-    return merged(interval[:2] for interval in tier.intervals)
+    return merged(tier.intervals.spans)
 
 
 def take_turns(first: ClassifiedTier, second: ClassifiedTier) -> bool:
@@ -142,8 +136,8 @@ def take_turns(first: ClassifiedTier, second: ClassifiedTier) -> bool:
 def follows(tier: ClassifiedTier, speech: Iterable[ClassifiedTier]) -> bool:
     """Whether a tier covers a speech tier or copies its boundaries, as no other speaker would."""
     for spoken in speech:
-        bounds = {interval[:2] for interval in spoken.intervals}
-        copied = sum(interval[:2] in bounds for interval in tier.intervals)
+        bounds = set(spoken.intervals.spans)
+        copied = sum(span in bounds for span in tier.intervals.spans)
         if 2 * copied > len(tier.intervals) or _share_outside(spoken, tier) < _NEGLIGIBLE_SHARE:
             return True
     return False
@@ -157,7 +151,7 @@ def marks_parts_of_words(tier: ClassifiedTier, words: ClassifiedTier) -> bool:
         word = words.intervals.intervals[bisect_right(starts, start) - 1]
         return word.start <= start and end <= word.end and word[:2] != (start, end)
 
-    parts = sum(is_part(interval.start, interval.end) for interval in tier.intervals)
+    parts = sum(is_part(*span) for span in tier.intervals.spans)
     return tier.is_bare_name and not tier.participant and 2 * parts > len(tier.intervals)
 
 

@@ -68,35 +68,35 @@ def find_speaker_tiers(annotation: Annotation, speaker: str, tier_name: str | No
     if owner is None:
         listed = speech or all_tiers
         if tier_name:
-            raise _tier_error(
+            raise _ambiguity(
                 f"it has no tier or participant {tier_name!r} that holds speech", listed
             )
         if not _is_one_unnamed_speaker(speech):
-            raise _tier_error(f"none of its tiers is named after speaker {speaker!r}", listed)
+            raise _ambiguity(f"none of its tiers is named after speaker {speaker!r}", listed)
         owner = ""
     others = [tier for tier in speech if tier.owner not in (owner, "")]
     if tier_name and named:  # Two people's tiers may both name nobody: `default` and `text`.
         others += [tier for tier in speech if tier.owner == owner and take_turns(tier, named)]
-    speaker_tiers = _by_role(tier for tier in speech if tier.owner == owner and tier not in others)
-    is_aligned = "words" in speaker_tiers or "phones" in speaker_tiers
+    by_role = _first_of_each_role(
+        tier for tier in speech if tier.owner == owner and tier not in others
+    )
+    is_aligned = "words" in by_role or "phones" in by_role
     if is_aligned and not (owner or tier_name):
-        return SpeakerTiers(
-            speaker_tiers, None, _whole_file_notes(speaker_tiers, others, annotation.end)
-        )
+        return SpeakerTiers(by_role, None, _whole_file_notes(by_role, others, annotation.end))
     # An aligner that is run on a whole conversation writes everyone's words on one unnamed tier.
-    shared = _by_role(tier for tier in speech if owner and not tier.owner)
-    if (utterances := shared.get("utterances")) and not follows(utterances, speaker_tiers.values()):
+    shared = _first_of_each_role(tier for tier in speech if owner and not tier.owner)
+    if (utterances := shared.get("utterances")) and not follows(utterances, by_role.values()):
         others.append(utterances)
     if others:
         shared.pop("utterances", None)
-    turns, notes = _turns(speaker_tiers, others)
+    turns, notes = _turns(by_role, others)
     if not (owner or tier_name):
-        name = _coarsest(speaker_tiers).name
+        name = _coarsest(by_role).name
         notes = (
             f"tier {name!r} names nobody, so all that it holds is taken as the speaker's",
             *notes,
         )
-    return SpeakerTiers(speaker_tiers if is_aligned else shared | speaker_tiers, turns, notes)
+    return SpeakerTiers(by_role if is_aligned else shared | by_role, turns, notes)
 
 
 def _speech_tiers(tiers: Sequence[ClassifiedTier]) -> list[ClassifiedTier]:
@@ -145,15 +145,15 @@ def _is_one_unnamed_speaker(tiers: Sequence[ClassifiedTier]) -> bool:
 
 
 def _whole_file_notes(
-    speaker_tiers: dict[Role, ClassifiedTier], others: Sequence[ClassifiedTier], seconds: float
+    by_role: dict[Role, ClassifiedTier], others: Sequence[ClassifiedTier], seconds: float
 ) -> tuple[str, ...]:
     """Notes for an aligner's tiers that name nobody, where the file may hold another voice."""
-    tier = speaker_tiers.get("words") or speaker_tiers["phones"]
+    tier = by_role.get("words") or by_role["phones"]
     notes = [
         f"tier {other.name!r} is passed over and the whole file is used; if that tier is another "
         f"person's, choose {tier.name!r} with --tier NAME"
         for other in others
-        if other.role == "utterances" and not is_comment_on(other, speaker_tiers.values())
+        if other.role == "utterances" and not is_comment_on(other, by_role.values())
     ]
     gaps = without([(0.0, seconds)], spans_of(tier))
     if total_seconds((a, b) for a, b in gaps if b - a > _LONG_GAP) > _MOST_IN_LONG_GAPS * seconds:
@@ -165,22 +165,17 @@ def _whole_file_notes(
 
 
 def _turns(
-    speaker_tiers: dict[Role, ClassifiedTier], others: Sequence[ClassifiedTier]
+    by_role: dict[Role, ClassifiedTier], others: Sequence[ClassifiedTier]
 ) -> tuple[list[Span], tuple[str, ...]]:
     """The speaker's turns without the spans in which `others` speak, and what was assumed."""
-    coarsest = _coarsest(speaker_tiers)
-    spoken = [
-        interval[:2] for interval in coarsest.intervals if _is_speech(interval.label, coarsest.role)
-    ]
+    coarsest = _coarsest(by_role)
+    spoken = [(a, b) for a, b, label in coarsest.intervals if _is_speech(label, coarsest.role)]
     turns = merged(spoken, LONGEST_PAUSE if coarsest.role in ("words", "phones") else 0.0)
     notes = []
     for tier in others:
         is_same_person = bool(tier.participant) and tier.participant == coarsest.participant
-        if (
-            follows(tier, speaker_tiers.values())
-            if is_same_person
-            else is_comment_on(tier, speaker_tiers.values())
-        ):
+        describes = follows if is_same_person else is_comment_on
+        if describes(tier, by_role.values()):
             notes.append(
                 f"tier {tier.name!r} follows the speaker's own, so it is taken as comments"
             )
@@ -205,12 +200,12 @@ def _is_speech(label: str, role: Role) -> bool:
     return role in ("turns", "phones") or not label or bool(transcripts.words(label))
 
 
-def _by_role(tiers: Iterable[ClassifiedTier]) -> dict[Role, ClassifiedTier]:
+def _first_of_each_role(tiers: Iterable[ClassifiedTier]) -> dict[Role, ClassifiedTier]:
     """The first tier of each role."""
     return {tier.role: tier for tier in reversed(list(tiers))}
 
 
-def _tier_error(reason: str, tiers: Sequence[ClassifiedTier]) -> IsoglossError:
+def _ambiguity(reason: str, tiers: Sequence[ClassifiedTier]) -> IsoglossError:
     if not tiers:
         return IsoglossError("it has no tier of intervals that holds anything")
     names = tuple(tier.name for tier in tiers)

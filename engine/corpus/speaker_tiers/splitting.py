@@ -66,7 +66,7 @@ def _look_like_names(tier: NamedTier, speaker: str) -> bool:
 
 
 def _mean_length(intervals: Tier) -> float:
-    return sum(interval.end - interval.start for interval in intervals) / (len(intervals) or 1)
+    return sum(intervals.durations) / (len(intervals) or 1)
 
 
 def _by_prefix(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:

@@ -23,7 +23,7 @@ def tokens_and_words(rows: Sequence[Interval]) -> tuple[Tier, Tier]:
     has_states = all(_STATE.fullmatch(row.label.split()[0]) for row in rows)
     tokens: list[Interval] = []
     words: list[Interval] = []
-    for row in rows:
+    for row in sorted(rows, key=lambda row: row[:2]):
         first, *rest = row.label.split()
         names = [
             _unescaped(name) for name in (first, *(n for n in rest if not _SCORE.fullmatch(n)))

@@ -44,23 +44,12 @@ class LabelFile:
 
 def read_labels(content: DecodedText, path: Path, audio: Path | None) -> LabelFile:
     """`content` is the text of `path`. `audio` is needed only if the times count samples."""
-    utterances, suffix = _parse(content, path), path.suffix.lower()
-    companion = _read_companion(path) if len(utterances) == 1 else {}
-    if suffix in _WORDS_BESIDE or (
-        suffix not in _PHONES_BESIDE and _are_phones(utterances.values())
-    ):
-        return LabelFile(
-            {
-                key: _alignment_in_seconds(companion.get(key), tokens, audio)
-                for key, tokens in utterances.items()
-            }
-        )
-    return LabelFile(
-        {
-            key: _alignment_in_seconds(tokens, companion.get(key), audio)
-            for key, tokens in utterances.items()
-        }
-    )
+    parsed, suffix = _parse(content, path), path.suffix.lower()
+    companion = _read_companion(path) if len(parsed) == 1 else {}
+    words, phones = parsed, companion
+    if suffix in _WORDS_BESIDE or (suffix not in _PHONES_BESIDE and _are_phones(parsed.values())):
+        words, phones = companion, parsed
+    return LabelFile({key: _alignment(words.get(key), phones.get(key), audio) for key in parsed})
 
 
 def _parse(content: DecodedText, path: Path) -> dict[UtteranceKey, TimedTokens]:
@@ -81,7 +70,7 @@ def _read_companion(path: Path) -> dict[UtteranceKey, TimedTokens]:
     return {}
 
 
-def _alignment_in_seconds(
+def _alignment(
     words: TimedTokens | None, phones: TimedTokens | None, audio: Path | None
 ) -> Alignment:
     in_samples = [level for level in (phones, words) if level and level.in_samples]
@@ -97,9 +86,7 @@ def _are_phones(utterances: Collection[TimedTokens]) -> bool:
     """Infer whether tokens are phones or words, which a label file does not state."""
     if any(utterance.words for utterance in utterances):
         return True
-    tokens = list(
-        islice(chain.from_iterable(utterance.tokens for utterance in utterances), _MOST_EXAMINED)
-    )
+    tokens = list(islice(chain.from_iterable(u.tokens for u in utterances), _MOST_EXAMINED))
     spoken = [token for token in tokens if not is_pause(token.label)] or tokens
     if not spoken or any(_OTHER_SCRIPT.search(token.label) for token in spoken):
         return False
@@ -133,8 +120,6 @@ def _likely_rates(tokens: Tier, are_phones: bool, audio: Path) -> Iterator[int]:
         yield (matching or expected)[0]
         return
     shortest, longest = (0.04, 0.16) if are_phones else (0.12, 0.7)
-    median_length = median(token.end - token.start for token in tokens)
-    possible = [
-        r for r in expected if end / r < seconds and shortest <= median_length / r <= longest
-    ]
+    typical = median(tokens.durations)
+    possible = [r for r in expected if end / r < seconds and shortest <= typical / r <= longest]
     yield from [rate for rate in possible if end / rate > 0.7 * seconds] or possible

@@ -35,10 +35,7 @@ def parse_rttm(content: str) -> dict[str, Annotation]:
         raise IsoglossError("it has no line that begins with SPEAKER")
     return {
         file: Annotation(
-            tuple(
-                NamedTier(name, Tier.of(sorted(intervals)), name)
-                for name, intervals in speakers.items()
-            )
+            tuple(NamedTier(name, Tier.of(sorted(speakers[name])), name) for name in speakers)
         )
         for file, speakers in turns.items()
     }

@@ -66,10 +66,8 @@ def write_textgrid(
     for name, tier in {**tiers, **(more or {})}.items():
         entries, previous_end = [], 0.0
         for interval in tier:
-            start, end = (
-                max(round(interval.start, 6), previous_end),
-                min(round(interval.end, 6), seconds),
-            )
+            start = max(round(interval.start, 6), previous_end)
+            end = min(round(interval.end, 6), seconds)
             if start < end:
                 entries.append((start, previous_end := end, interval.label))
         grid.addTier(textgrid.IntervalTier(name, entries, 0, seconds))
@@ -98,8 +96,5 @@ def _tier(values: Iterator[str]) -> tuple[str, Tier | None]:
     rows = [[next(values) for _ in range(width)] for _ in range(int(count))]
     if width == 2:
         return name, None
-    return name, Tier.of(
-        sorted(
-            (float(start), float(end), text.strip()) for start, end, text in rows if text.strip()
-        )
-    )
+    labelled = [(float(a), float(b), label) for a, b, text in rows if (label := text.strip())]
+    return name, Tier.of(sorted(labelled))

@@ -12,6 +12,7 @@ from engine.phonetics.tiers import Interval, Tier
 
 UtteranceKey: TypeAlias = tuple[str, int]
 """An utterance and a channel, counted from 1. A file of one unnamed utterance calls it ""."""
+_Utterances: TypeAlias = dict[UtteranceKey, list[Interval]]
 _Lines: TypeAlias = list[tuple[int, str]]
 
 _HTK_UNITS = 10_000_000
@@ -38,9 +39,7 @@ def parse_labels(content: str, suffix: str) -> dict[UtteranceKey, TimedTokens]:
         if line.strip() and not line.lstrip().startswith((";;", "\\"))
     ]
     if suffix.lower() == ".ctm":
-        return {
-            key: TimedTokens(Tier.of(sorted(intervals))) for key, intervals in _ctm(lines).items()
-        }
+        return {key: TimedTokens(Tier.of(sorted(rows))) for key, rows in _ctm(lines).items()}
     if tokens := _xlabel(lines):
         return {("", 1): TimedTokens(tokens)}
     return _with_units(_start_and_end(lines), suffix.lower())
@@ -52,7 +51,7 @@ def utterance_name(name: str) -> str:
     return re.sub(_AUDIO_OR_LABELS, "", path.as_posix(), flags=re.IGNORECASE)
 
 
-def _ctm(lines: _Lines) -> dict[UtteranceKey, list[Interval]]:
+def _ctm(lines: _Lines) -> _Utterances:
     utterances: dict[tuple[str, str], list[Interval]] = defaultdict(list)
     for number, line in lines:
         cells = line.split()
@@ -85,9 +84,9 @@ def _xlabel(lines: _Lines) -> Tier | None:
     return Tier.of(token for token in tokens if token[0] < token[1])
 
 
-def _start_and_end(lines: _Lines) -> dict[UtteranceKey, list[Interval]]:
+def _start_and_end(lines: _Lines) -> _Utterances:
     """Parse 'start end label' lines. The label is the whole rest of its line."""
-    utterances: dict[UtteranceKey, list[Interval]] = defaultdict(list)
+    utterances: _Utterances = defaultdict(list)
     name, alternative = "", False
     for number, line in lines:
         cells = line.split(maxsplit=2)
@@ -117,32 +116,27 @@ def _bad_row_message(number: int, cells: list[str]) -> str:
     )
 
 
-def _with_units(
-    utterances: dict[UtteranceKey, list[Interval]], suffix: str
-) -> dict[UtteranceKey, TimedTokens]:
+def _with_units(utterances: _Utterances, suffix: str) -> dict[UtteranceKey, TimedTokens]:
     """Infer the unit of time: 100 ns for HTK, samples for TIMIT, or seconds for label editors."""
     rows = [row for intervals in utterances.values() for row in intervals]
     lengths = sorted(row.end - row.start for row in rows if row.start < row.end)
     if rows and not lengths:
         raise IsoglossError("its labels mark points; give each a start and a later end")
-    median_length = lengths[len(lengths) // 2] if lengths else 0
-    is_timit = suffix in (".phn", ".wrd") and _LONGEST_IN_SECONDS <= median_length < 100_000
+    typical = lengths[len(lengths) // 2] if lengths else 0
+    is_timit = suffix in (".phn", ".wrd") and _LONGEST_IN_SECONDS <= typical < 100_000
     if (
         is_timit
-        or median_length < _LONGEST_IN_SECONDS
-        or any(row.end % 1 for row in rows if median_length < 3600)
+        or typical < _LONGEST_IN_SECONDS
+        or any(row.end % 1 for row in rows if typical < 3600)
     ):
         tiers = {key: _plain_tier(intervals) for key, intervals in utterances.items()}
         return {key: TimedTokens(tier, in_samples=is_timit) for key, tier in tiers.items() if tier}
-    if median_length < _SHORTEST_IN_HTK_UNITS or max(row.end for row in rows) < _HTK_UNITS / 20:
+    if typical < _SHORTEST_IN_HTK_UNITS or max(row.end for row in rows) < _HTK_UNITS / 20:
         raise IsoglossError(
             "its times are neither seconds nor HTK's units of 100 ns. Convert them to seconds or, "
             "if they count samples, end the file's name in .phn or .wrd"
         )
-    levels = {
-        key: htk.tokens_and_words(sorted(intervals, key=lambda row: row[:2]))
-        for key, intervals in utterances.items()
-    }
+    levels = {key: htk.tokens_and_words(intervals) for key, intervals in utterances.items()}
     return {
         key: TimedTokens(tokens.divided(_HTK_UNITS), words.divided(_HTK_UNITS))
         for key, (tokens, words) in levels.items()

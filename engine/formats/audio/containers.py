@@ -50,11 +50,8 @@ class Track:
         """Whether decoding after a seek gives the same samples as decoding from the start."""
         self.stated_samples: int | None = None
         """The length, if the container states it exactly. None if it is only estimated."""
-        if (
-            (format_name in _EXACT_LENGTH or self.seeks_exactly)
-            and stream.duration
-            and stream.time_base
-        ):
+        is_exact = format_name in _EXACT_LENGTH or self.seeks_exactly
+        if is_exact and stream.duration and stream.time_base:
             self.stated_samples = round(stream.duration * stream.time_base * self.rate)
         self.pads_end = codec.name == "vorbis"
 

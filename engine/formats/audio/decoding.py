@@ -124,12 +124,9 @@ def _read_whole(track: Track, max_seconds: float) -> Array:
     samples = _read(track, 0, None, max_seconds)
     if not len(samples):
         raise AudioError("the file is empty: it has a header but no samples")
-    if (
-        track.pads_end
-        and track.stated_samples
-        and len(samples) - track.stated_samples < _SLACK_SECONDS * track.rate
-    ):
-        return samples[: track.stated_samples]
+    stated = track.stated_samples
+    if track.pads_end and stated and len(samples) - stated < _SLACK_SECONDS * track.rate:
+        return samples[:stated]
     return samples
 
 
@@ -141,11 +138,9 @@ def _read_stretch(
         raise AudioError(f"start ({start:g} s) must be 0 or more, and before the end")
     first = round(start * track.rate)
     last = None if end is None else round(end * track.rate)
-    if track.seeks_exactly and track.stated_samples:
-        _check_within(track.stated_samples / track.rate, start, end)
-        return _read(
-            track, first, min(last or track.stated_samples, track.stated_samples), max_seconds
-        )
+    if track.seeks_exactly and (stated := track.stated_samples):
+        _check_within(stated / track.rate, start, end)
+        return _read(track, first, min(last or stated, stated), max_seconds)
     if isinstance(source, Path):
         status = source.stat()
         key = (source.absolute(), status.st_size, status.st_mtime_ns, max_seconds)

@@ -1,15 +1,17 @@
 """A table's file as bytes, as lines of text, and as rows of delimited cells."""
 
+import _csv
 import codecs
-import csv
 import gzip
 import io
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib.abc import Loader
+from importlib.util import module_from_spec
 from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import IO, Any, NamedTuple, cast
 
 from engine.formats.tables.table import RawRow, TableError, TableTooLargeError
 from engine.formats.text import decode_text
@@ -18,9 +20,12 @@ DELIMITERS = ",;\t|"
 GZIP = b"\x1f\x8b"
 _CHUNK_BYTES = 1 << 20
 _LONGEST_LINE = 256 << 20
+_LONGEST_CELL = 16_000_000  # jsPsych saves whole recordings and mouse tracks in single cells.
 
-# jsPsych saves whole audio recordings and mouse tracks in single cells.
-csv.field_size_limit(max(csv.field_size_limit(), 16_000_000))
+# The limit on a cell's size is global to the csv module, so it is raised in a separate instance.
+private_csv: Any = module_from_spec(_csv.__spec__)
+cast(Loader, _csv.__spec__.loader).exec_module(private_csv)
+private_csv.field_size_limit(_LONGEST_CELL)
 
 
 class TextLines(NamedTuple):
@@ -50,7 +55,7 @@ def delimited_rows(
             row_lines.append(line)
             yield line
 
-    parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    parse = partial(private_csv.reader, delimiter=delimiter, skipinitialspace=True)
     number = 1
     try:
         for cells in parse(remembered_lines(), quotechar='"' if quoted else None):
@@ -59,10 +64,10 @@ def delimited_rows(
             yield number, cells
             number += len(row_lines)
             row_lines.clear()
-    except csv.Error as error:
+    except private_csv.Error as error:
         raise TableError(
             f'row {number}: a quotation mark (") is not closed, or a cell is longer than '
-            f"{csv.field_size_limit():,} characters"
+            f"{_LONGEST_CELL:,} characters"
         ) from error
 
 

@@ -1,12 +1,11 @@
 """Ibex's and PCIbex's results: CSV whose columns are named in numbered comments."""
 
-import csv
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from engine.formats.tables.delimited import DELIMITERS
+from engine.formats.tables.delimited import DELIMITERS, private_csv
 from engine.formats.tables.table import TableError
 
 _COLUMNS_FOLLOW = re.compile(r"\W*(columns|the lines) below this comment", re.IGNORECASE)
@@ -76,28 +75,26 @@ def _data_lines(lines: Iterable[str]) -> Iterator[tuple[int, str, list[dict[int,
     Comments such as `# 11. Value.` name the columns wherever they change. After `# Line 1:`,
     `# Line 2:` and so on, the rows take those sets of names in turn.
     """
-    name_sets: list[dict[int, str]] = []
+    sets: list[dict[int, str]] = []
     for number, line in enumerate(lines, start=1):
         text = line.strip(f' \n"{DELIMITERS}')
         if announced := _COLUMNS_FOLLOW.match(text):
-            name_sets = [{}] if announced[1].lower() == "columns" else []
+            sets = [{}] if announced[1].lower() == "columns" else []
         elif _GROUP_LINE.match(text):
-            name_sets.append({})
-        elif name_sets and (column := _COLUMN_NAME.match(text)):
+            sets.append({})
+        elif sets and (column := _COLUMN_NAME.match(text)):
             position, name = int(column[1]), column[2].removesuffix(".")
-            kept = {
-                n: old for n, old in name_sets[-1].items() if n < position or name != _LAST_COLUMN
-            }
-            name_sets[-1] = kept | {position: name}
-        elif name_sets and text and not _COMMENT.match(text):
-            yield number, line, name_sets
+            kept = {n: old for n, old in sets[-1].items() if n < position or name != _LAST_COLUMN}
+            sets[-1] = kept | {position: name}
+        elif sets and text and not _COMMENT.match(text):
+            yield number, line, sets
 
 
 def _values(line: str, delimiter: str, width: int) -> list[str]:
     """Split a line. Ibex does not quote cells, but a spreadsheet that saves the file does."""
     try:
-        values = next(csv.reader([line], delimiter=delimiter, strict=True))
-    except csv.Error:
+        values: list[str] = next(private_csv.reader([line], delimiter=delimiter, strict=True))
+    except private_csv.Error:
         values = line.rstrip("\n").split(delimiter)
     if any(values[width:]):  # A comma with a space after it is part of a cell's text.
         unsplit = re.split(f"{re.escape(delimiter)}(?! )", line.rstrip("\n"))

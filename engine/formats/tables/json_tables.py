@@ -115,9 +115,7 @@ def _record(value: object, number: int) -> dict[str, str]:
         cells = dict(flattened(value, ""))
         "".join([*cells, *cells.values()]).encode()
     except (RecursionError, UnicodeEncodeError) as error:
-        raise TableError(
-            f"row {number} is nested too deeply, or has an invalid \\u escape"
-        ) from error
+        raise TableError(f"row {number} is nested too deeply, or has a bad \\u escape") from error
     return cells
 
 

@@ -53,11 +53,8 @@ class Headings:
                 self.index[key], self.shown[key] = index, shown
 
     def matching(self, patterns: Sequence[str]) -> list[str]:
-        return [
-            duplicate
-            for key in matching_keys(patterns, self.duplicates)
-            for duplicate in self.duplicates[key]
-        ]
+        matches = matching_keys(patterns, self.duplicates)
+        return [key for match in matches for key in self.duplicates[match]]
 
 
 @dataclass(frozen=True)
@@ -89,15 +86,16 @@ def lay_out(written: Sequence[str], schema: TableSchema, mapping: ColumnMapping)
             questions.append(which_column(column, [headings.shown[key] for key in keys]))
     asked = {question.column for question in questions}
     missing = [c for c in schema.columns if c.required and c.name not in {*columns, *asked}]
-    questions += [
-        _ask_for_missing(column, headings, first=column is missing[0]) for column in missing
-    ]
-    rows = {
-        key: values
-        for key, values in (preset.rows if preset else {}).items()
-        if key in headings.index
-    }
-    rows |= _chosen_rows(headings, columns, mapping, questions)
+    questions += [_ask_for(column, headings, first=column is missing[0]) for column in missing]
+    rows: dict[str, Sequence[str]] = {}
+    for heading, values in mapping.rows.items():
+        key = column_key(heading)  # A row filter may give a heading or a column's name.
+        if (key := key if key in headings.index else columns.get(key, key)) in headings.index:
+            rows[key] = (*rows.get(key, ()), *values)
+        else:
+            questions.append(_no_such_heading("rows", heading, headings, "--rows"))
+    preset_rows = preset.rows if preset else {}
+    rows = {key: values for key, values in preset_rows.items() if key in headings.index} | rows
     return Layout(headings, preset, columns, rows, questions)
 
 
@@ -118,38 +116,12 @@ def _chosen_columns(
     for name, heading in mapping.columns.items():
         if name not in names:
             problem = f"{name!r} is not a column's name; the names are {', '.join(names)}"
-            questions.append(
-                MappingQuestion(name, problem, "write --column NAME=HEADING, with that name first")
-            )
+            questions.append(MappingQuestion(name, problem, "write --column NAME=HEADING"))
         elif heading != NONE and column_key(heading) in headings.index:
             columns[name] = column_key(heading)
         elif column_key(heading) not in (NONE, "none"):
-            questions.append(
-                MappingQuestion(
-                    name, _no_such_heading(heading, headings), f"correct --column {name}"
-                )
-            )
+            questions.append(_no_such_heading(name, heading, headings, f"--column {name}"))
     return columns, questions
-
-
-def _chosen_rows(
-    headings: Headings,
-    columns: Mapping[str, str],
-    mapping: ColumnMapping,
-    questions: list[MappingQuestion],
-) -> dict[str, Sequence[str]]:
-    """The user's row filters, each of which may give a heading or a column's name."""
-    rows: dict[str, Sequence[str]] = {}
-    for heading, values in mapping.rows.items():
-        key = column_key(heading)
-        key = key if key in headings.index else columns.get(key, key)
-        if key in headings.index:
-            rows[key] = (*rows.get(key, ()), *values)
-        else:
-            questions.append(
-                MappingQuestion("rows", _no_such_heading(heading, headings), "correct --rows")
-            )
-    return rows
 
 
 def _candidates(
@@ -183,13 +155,14 @@ def which_column(column: Column, candidates: Sequence[str]) -> MappingQuestion:
     return MappingQuestion(column.name, problem, f"give {' or '.join(options)}", candidates)
 
 
-def _ask_for_missing(column: Column, headings: Headings, *, first: bool) -> MappingQuestion:
+def _ask_for(column: Column, headings: Headings, *, first: bool) -> MappingQuestion:
     problem = f"there is no {column.name!r} column ({column.meaning})"
     if first:
         problem += f"; the headings are {quoted_list(headings.shown.values(), 30)}"
     return MappingQuestion(column.name, problem, f"name it with --column {column.name}=HEADING")
 
 
-def _no_such_heading(heading: str, headings: Headings) -> str:
+def _no_such_heading(column: str, heading: str, headings: Headings, flag: str) -> MappingQuestion:
     shown = quoted_list(headings.shown.values(), 30)
-    return f"no column is headed {heading[:60]!r}; the headings are {shown}"
+    problem = f"no column is headed {heading[:60]!r}; the headings are {shown}"
+    return MappingQuestion(column, problem, f"correct {flag}")

@@ -37,9 +37,7 @@ class ColumnMapping:
             accepted[heading] = (*accepted.get(heading, ()), value)
         named = ((column_key(n), h) for n, h in _pairs(columns, "--column", "NAME=HEADING"))
         coded = _pairs(codes, "--code", "CODE=LABEL")
-        return cls(
-            _without_conflicts(named, "--column"), accepted, _without_conflicts(coded, "--code")
-        )
+        return cls(_unique(named, "--column"), accepted, _unique(coded, "--code"))
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
@@ -66,7 +64,7 @@ def _pairs(texts: Iterable[str] | None, option: str, form: str) -> Iterator[tupl
         yield left, right.strip()
 
 
-def _without_conflicts(pairs: Iterable[tuple[str, str]], option: str) -> dict[str, str]:
+def _unique(pairs: Iterable[tuple[str, str]], option: str) -> dict[str, str]:
     chosen: dict[str, tuple[str, str]] = {}
     for left, right in pairs:
         _, earlier = chosen.setdefault(name_key(left) or left, (left, right))

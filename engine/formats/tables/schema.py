@@ -53,11 +53,9 @@ class TableSchema:
         """Score a row as the header. A preset's marks count most, then exact column names."""
         preset = self.preset_for(keys)
         return (3 * len(preset.marks) if preset else 0) + sum(
-            2
-            if column.name in keys
-            else bool(matching_keys([*column.usual, *column.doubtful], keys))
-            for column in self.columns
-            if column.required
+            2 if c.name in keys else bool(matching_keys([*c.usual, *c.doubtful], keys))
+            for c in self.columns
+            if c.required
         )
 
 

@@ -75,14 +75,12 @@ class TableView:
         Columns outside the schema keep their headings, in lower case and with underscores for
         spaces. One that clashes with a column's name becomes original_NAME.
         """
-        column_names, used = {column.name for column in self.schema.columns}, self.layout.columns
+        reserved, used = {column.name for column in self.schema.columns}, self.layout.columns
         keys: dict[str, str] = {}
         for key, heading in self.layout.headings.shown.items():
-            other_name = (
-                f"original_{key}" if key in column_names else "_".join(heading.lower().split())
-            )
+            fallback = f"original_{key}" if key in reserved else "_".join(heading.lower().split())
             names = [name for name in used if used[name] == key]
-            keys |= dict.fromkeys(names or [other_name], key)
+            keys |= dict.fromkeys(names or [fallback], key)
         return keys
 
     def lines(self) -> Iterator[RawRow]:
@@ -134,13 +132,10 @@ class TableView:
 
     def empty_filter(self) -> MappingQuestion | None:
         """For a filter that accepted no row, a question that lists what its columns hold."""
-        held = self.filtered_values()
-        problem = f"there is no row where {self.filter_text()}; {held}"
-        return (
-            MappingQuestion("rows", problem, "choose rows with --rows HEADING=VALUE")
-            if held
-            else None
-        )
+        if not self.filters:
+            return None
+        problem = f"there is no row where {self.filter_text()}; {self.filtered_values()}"
+        return MappingQuestion("rows", problem, "choose rows with --rows HEADING=VALUE")
 
     def unmet_values(self) -> Iterator[str]:
         """Notes on the user's filter values that matched no row, and so may be mistyped."""

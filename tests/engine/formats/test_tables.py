@@ -1,6 +1,8 @@
 import csv
+import datetime
 import io
 import tempfile
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -9,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.corpus.manifest import read_manifest
-from engine.formats.tables import reader
+from engine.formats.tables import reader, workbooks
 from engine.formats.tables.reader import read_table
 from engine.formats.tables.table import MemoryTable, TableError
 from engine.formats.tables.writing import write_csv
@@ -179,3 +181,52 @@ def test_a_table_in_memory_is_read_as_a_file_is(tmp_path):
     assert (last.place, list(last.faults)) == ("row 3", ["sex"])
     with pytest.raises(TableError, match="the frame: there is no 'path' column"):
         read_table(table, required=["path"])
+
+
+def test_a_workbook_s_numbers_dates_and_errors_are_text_and_its_hidden_sheets_are_ignored(read):
+    book = openpyxl.Workbook()
+    book.active.append([None, "path", "speaker", "label"])
+    values = {
+        "7": 7.0,
+        "2.5": 2.5,
+        "True": True,
+        "2020-01-02 00:00:00": datetime.date(2020, 1, 2),
+        "62.5": datetime.timedelta(seconds=62.5),
+        "#N/A": "#N/A",
+        "": "=1+1",
+    }
+    for value in values.values():
+        book.active.append([None, "a.wav", 12, value])
+    book.active["C3"].number_format = "0000"
+    book.copy_worksheet(book.active).sheet_state = "hidden"
+    book.save(file := io.BytesIO())
+    rows = read(file.getvalue()).rows
+    assert [row.cells["label"] for row in rows] == list(values)
+    assert [row.cells["speaker"] for row in rows[:3]] == ["12", "0012", "12"]
+
+
+def test_an_opendocument_spreadsheet_is_read(read):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(
+        f"<table:table-row>{''.join(map(cell.format, line.split(',')))}</table:table-row>"
+        for line in TEXT.splitlines()
+    )
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="A">{rows}</table:table>')
+    assert [row.cells for row in read(file.getvalue()).rows] == ROWS
+
+
+def test_a_workbook_past_the_limit_of_cells_is_refused(read, monkeypatch):
+    monkeypatch.setattr(workbooks, "MAX_CELLS", 99)
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["J10"] = "path"
+    book.save(file := io.BytesIO())
+    with pytest.raises(TableError, match="limit of 99 cells"):
+        read(file.getvalue())
+
+
+def test_a_long_cell_is_read_without_raising_the_csv_module_s_own_limit(read):
+    label = "x" * (csv.field_size_limit() + 1)
+    assert read(f"path,speaker,label\na,b,{label}\n").rows[0].cells["label"] == label
