@@ -52,7 +52,7 @@ def template(name: Annotated[str, typer.Argument(help="accent or two-groups.")])
 
 @group.command()
 def check(file: StudyFile) -> None:
-    """Print the whole design that a study file gives, or all that is wrong with the file."""
+    """Print a study file's full design, or every problem in the file."""
     from app.studies.design import files
 
     typer.echo(files.design_text(files.read_design(file)).encode(), nl=False)
@@ -79,9 +79,13 @@ def create(
     design = files.read_design(file)
     with _session() as (db, settings):
         corpora = db.scalars(select(StoredCorpus)).all()
-        named = [c for c in corpora if corpus.strip().casefold() in (c.name.casefold(), str(c.id))]
+        named = [
+            other
+            for other in corpora
+            if corpus.strip().casefold() in (other.name.casefold(), str(other.id))
+        ]
         if len(named) != 1:
-            known = "".join(f"\n{one.id:>4}  {one.name}" for one in corpora) or " none yet."
+            known = "".join(f"\n{other.id:>4}  {other.name}" for other in corpora) or " none yet."
             raise IsoglossError(f"{corpus!r} does not name one corpus. There are:{known}")
         chosen = next(iter(finished(db, named[0].id)), None)
         if experiment is not None:
@@ -91,7 +95,7 @@ def create(
 
 @group.command("list")
 def list_studies() -> None:
-    """List the studies, with how far each has got."""
+    """List the studies and their progress."""
     from sqlalchemy import select
 
     from app.studies.listeners.progress import progress_of
@@ -99,10 +103,10 @@ def list_studies() -> None:
 
     with _session() as (db, _):
         for study in db.scalars(select(Study).order_by(Study.id)).all():
-            going = progress_of(db, study)
+            progress = progress_of(db, study)
             typer.echo(
-                f"{study.id:>4}  {study.status:<6}  {study.name}: {going.complete:,} finished, "
-                f"{going.active:,} under way, {going.flagged:,} flagged"
+                f"{study.id:>4}  {study.status:<6}  {study.name}: {progress.complete:,} finished, "
+                f"{progress.active:,} under way, {progress.flagged:,} flagged"
             )
 
 
@@ -122,7 +126,7 @@ def open_study(number: Number, port: ServerPort = 8000) -> None:
 @group.command()
 def invite(
     number: Number,
-    count: Annotated[int, typer.Option(help="How many.")] = 1,
+    count: Annotated[int, typer.Option(help="How many invitations to make.")] = 1,
     port: ServerPort = 8000,
 ) -> None:
     """Print new single-use links, one a line."""
@@ -139,7 +143,9 @@ def uninvite(
     invitations: Annotated[
         list[int] | None, typer.Argument(help="The invitations' numbers.", show_default=False)
     ] = None,
-    unused: Annotated[bool, typer.Option("--unused", help="All that nobody has used.")] = False,
+    unused: Annotated[
+        bool, typer.Option("--unused", help="Cancel every unused invitation.")
+    ] = False,
 ) -> None:
     """Cancel invitations, so that their links stop working."""
     from app.studies.listeners.recruitment import cancel_invitations
@@ -154,7 +160,7 @@ def uninvite(
 def approvals(
     number: Number,
     submissions: Annotated[
-        bool, typer.Option("--submissions", help="Submissions' ids, not participants'.")
+        bool, typer.Option("--submissions", help="Print submission ids instead.")
     ] = False,
 ) -> None:
     """Print the Prolific ids of everyone who finished, for its bulk approval."""
@@ -169,7 +175,7 @@ def approvals(
 
 @group.command()
 def close(number: Number) -> None:
-    """Let nobody new start."""
+    """Stop new listeners from starting."""
     from app.studies import service
 
     with _study(number) as (db, _, study):
@@ -203,11 +209,15 @@ def export(
 def delete(
     number: Number, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False
 ) -> None:
-    """Delete a study with all its judgements, after saying what goes."""
+    """Delete a study with all its judgements, after listing what will be removed."""
     from app.workflows.erasure import studies
 
     with _study(number) as (db, settings, study):
-        typer.echo("\n  ".join([f"With “{study.name}” go:", *studies.describe_deletion(db, study)]))
+        typer.echo(
+            "\n  ".join(
+                [f"Deleting “{study.name}” removes:", *studies.describe_deletion(db, study)]
+            )
+        )
         db.commit()
         if yes or typer.confirm("Delete it?", abort=True):
             studies.delete_study(db, settings, study)

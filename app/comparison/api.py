@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Form, Query, Response, UploadFile
 from sqlalchemy import select
 
-from app.comparison import service, views
+from app.comparison import views
 from app.comparison.filters import QueryFilters
 from app.comparison.orm import StoredComparison
 from app.comparison.schemas import ComparisonReply, UploadedReply
@@ -19,40 +19,48 @@ from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.report_runner import Reports
 from engine.formats.tables.mapping import ColumnMapping
 
-Chosen = Annotated[QueryFilters, Query()]
+FilterQuery = Annotated[QueryFilters, Query()]
 FileName = Literal["report.html", "comparison.zip", "methods.txt", "scores.csv"]
 
 router = api_router("Comparisons")
 
 takes_tables = access.uploads(lambda settings: receiving.MAX_MB)
 
-_FILES: dict[str, Any] = file_reply("text/html")
-_FILES["responses"][200]["content"] |= {"application/zip": {}, "text/plain": {}, "text/csv": {}}
+_FILE_REPLIES: dict[str, Any] = file_reply("text/html")
+_FILE_REPLIES["responses"][200]["content"] |= {
+    "application/zip": {},
+    "text/plain": {},
+    "text/csv": {},
+}
 
 
 async def _statistics(
     reports: Reports, compare: views.Compare, number: int, filters: QueryFilters
 ) -> ComparisonReply:
-    found, _ = await reports.run(views.file, compare, number, filters, "comparison.json")
-    return ComparisonReply.model_validate_json(found)
+    content, _ = await reports.run(views.download_file, compare, number, filters, "comparison.json")
+    return ComparisonReply.model_validate_json(content)
 
 
 @router.get("/studies/{study_id}/comparison")
-async def get_study_comparison(reports: Reports, study_id: int, filters: Chosen) -> ComparisonReply:
+async def get_study_comparison(
+    reports: Reports, study_id: int, filters: FilterQuery
+) -> ComparisonReply:
     """Every statistic of the study's listeners beside its systems, as in comparison.json."""
-    return await _statistics(reports, service.compare_study, study_id, filters)
+    return await _statistics(reports, views.compare_study, study_id, filters)
 
 
-@router.get("/studies/{study_id}/comparison/{name}", **_FILES)
+@router.get("/studies/{study_id}/comparison/{name}", **_FILE_REPLIES)
 async def get_study_comparison_file(
-    reports: Reports, study_id: int, name: FileName, filters: Chosen
+    reports: Reports, study_id: int, name: FileName, filters: FilterQuery
 ) -> Response:
-    return await reports.named_file(views.file, service.compare_study, study_id, filters, name)
+    return await reports.named_file(
+        views.download_file, views.compare_study, study_id, filters, name
+    )
 
 
 @router.get("/comparisons")
 def list_comparisons(db: Db, paging: Paging) -> Page[UploadedReply]:
-    """Those that were uploaded as two tables."""
+    """The comparisons that were uploaded as two tables."""
     query = select(StoredComparison).order_by(StoredComparison.id)
     return paging.of(db, query, UploadedReply.model_validate)
 
@@ -78,25 +86,27 @@ def upload_comparison(
 ) -> UploadedReply:
     """Send the judgements as one file, several files or a zip."""
     mapping = ColumnMapping.from_options(column, rows, code)
-    machine = receiving.machine_of(db, scores, experiment)
-    received = pending.receive(db, settings, reports, judgements, machine, name)
-    with pending.discarded_on_error(db, settings, received):
-        pending.choose(db, received, mapping)
-        stored = pending.confirm(db, settings, reports, received)
+    machine = receiving.scores_or_experiment(db, scores, experiment)
+    upload = pending.receive(db, settings, reports, judgements, machine, name)
+    with pending.discarded_on_error(db, settings, upload):
+        pending.save_mapping(db, upload, mapping)
+        stored = pending.confirm(db, settings, reports, upload)
     return UploadedReply.model_validate(stored)
 
 
 @router.get("/comparisons/{comparison_id}")
-async def get_comparison(reports: Reports, comparison_id: int, filters: Chosen) -> ComparisonReply:
-    return await _statistics(reports, service.compare_upload, comparison_id, filters)
+async def get_comparison(
+    reports: Reports, comparison_id: int, filters: FilterQuery
+) -> ComparisonReply:
+    return await _statistics(reports, views.compare_upload, comparison_id, filters)
 
 
-@router.get("/comparisons/{comparison_id}/{name}", **_FILES)
+@router.get("/comparisons/{comparison_id}/{name}", **_FILE_REPLIES)
 async def get_comparison_file(
-    reports: Reports, comparison_id: int, name: FileName, filters: Chosen
+    reports: Reports, comparison_id: int, name: FileName, filters: FilterQuery
 ) -> Response:
     return await reports.named_file(
-        views.file, service.compare_upload, comparison_id, filters, name
+        views.download_file, views.compare_upload, comparison_id, filters, name
     )
 
 

@@ -1,4 +1,4 @@
-"""The clips behind a cell of a matrix, with what everyone said of each."""
+"""The clips behind a cell of a confusion matrix, with the listeners' and systems' answers."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -14,24 +14,26 @@ from engine.reports.comparison.report import ComparisonReport
 
 
 @dataclass(frozen=True)
-class Heard:
+class ClipAnswers:
     recording: str
     clip: Clip
-    sound: str | None
+    audio_url: str | None
     judgements: int
     votes: list[tuple[str, int]]
-    """The commonest answer first."""
+    """Listeners' answers with their counts, the commonest first."""
     systems: dict[str, list[tuple[str, float | None]]]
-    """For each answer, the systems that gave it and how probable they found it."""
+    """For each answer, the systems that gave it and their probability for it."""
 
 
-def select_clips(comparison: ComparisonReport, selection: Selection) -> tuple[str, list[Heard]]:
-    """A heading, and the clips. Those where most listeners gave the answer come first."""
+def select_clips(
+    comparison: ComparisonReport, selection: Selection
+) -> tuple[str, list[ClipAnswers]]:
+    """A heading and the cell's clips, ordered by the share of listeners who gave its answer."""
     panel, row, column = comparison.panel, selection.row, selection.column
     if selection.recording:
-        found = [i for i, name in enumerate(panel.recordings) if name == selection.recording]
+        matching = [i for i, name in enumerate(panel.recordings) if name == selection.recording]
         heading = comparison.inputs.name_of_recording(selection.recording)
-        return heading, [_heard(comparison, clip) for clip in found]
+        return heading, [_clip_answers(comparison, clip) for clip in matching]
     if not (0 <= row < len(panel.labels) and 0 <= column < len(panel.labels)):
         raise NotFoundError("The matrix has no such cell.")
     chosen = (panel.votes[:, column] > 0) & (selection.side != "machine")
@@ -45,11 +47,11 @@ def select_clips(comparison: ComparisonReport, selection: Selection) -> tuple[st
     label, answer = comparison.labels[row], comparison.labels[column]
     who = {"listeners": "a listener", "machine": comparison.machine, "difference": "either side"}
     heading = f"Clips of “{label}” that {who[selection.side]} called “{answer}”"
-    return heading, [_heard(comparison, clip) for clip in clips.tolist()]
+    return heading, [_clip_answers(comparison, clip) for clip in clips.tolist()]
 
 
 def cell_figures(comparison: ComparisonReport, selection: Selection) -> str:
-    """The counts behind the chosen cell, as the main figure has them."""
+    """Sentences that give the counts behind the chosen cell."""
     matrices, row, column = comparison.matrices, selection.row, selection.column
     machine_counts = "clip" if matrices.weights is None else "judgement"
     sentences = []
@@ -69,16 +71,16 @@ def cell_figures(comparison: ComparisonReport, selection: Selection) -> str:
     return " ".join(sentences)
 
 
-def _heard(comparison: ComparisonReport, clip: int) -> Heard:
+def _clip_answers(comparison: ComparisonReport, clip: int) -> ClipAnswers:
     panel = comparison.panel
     name, votes = panel.recordings[clip], panel.votes[clip]
     systems = defaultdict(list)
     for system in sorted(panel.evidence.systems, key=lambda system: system != comparison.machine):
         if score := panel.evidence.systems[system].scores.get(name):
-            shares = score.probabilities
-            share = shares[panel.labels.index(score.answer)] if shares else None
-            systems[score.answer].append((system, share))
-    return Heard(
+            probabilities = score.probabilities
+            probability = probabilities[panel.labels.index(score.answer)] if probabilities else None
+            systems[score.answer].append((system, probability))
+    return ClipAnswers(
         comparison.inputs.name_of_recording(name),
         panel.clips[clip],
         comparison.inputs.clip_urls.get(name),

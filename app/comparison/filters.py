@@ -9,7 +9,7 @@ from app.platform.database import MAX_ID
 from engine.reports.comparison.filters import Filters
 from engine.reports.comparison.inputs import ComparisonInputs
 
-_MOST_GROUPS = 40
+_MAX_GROUPS = 40
 """A question with more different replies than this, such as an id, offers no filter."""
 
 
@@ -18,7 +18,7 @@ class QueryFilters(Filters):
         default=0,
         ge=0,
         le=MAX_ID,
-        description="Whose scores of a study's clips. 0 is the study's own.",
+        description="The experiment whose scores of the clips are shown. 0 is the study's own.",
     )
 
 
@@ -35,20 +35,22 @@ def choices(inputs: ComparisonInputs) -> dict[str, list[tuple[str, str]]]:
     """The values that the `group`, `condition` and `sex` filters could take, with their names."""
     evidence = inputs.evidence
     replies: dict[str, set[str]] = defaultdict(set)
-    for groups in {each.listener: each.groups for each in evidence.judgements}.values():
+    for groups in {
+        judgement.listener: judgement.groups for judgement in evidence.judgements
+    }.values():
         for question, given in groups.items():
             replies[question].update(given)
-    conditions = sorted({each.condition for each in evidence.judgements} - {""})
+    conditions = sorted({judgement.condition for judgement in evidence.judgements} - {""})
     sexes = sorted({clip.sex for clip in evidence.clips.values() if clip.sex})
     return {
         "group": [
             (f"{question}:{reply}", f"{question.replace('_', ' ').capitalize()}: {name}")
             for question, given in replies.items()
-            if len(given) <= max(_MOST_GROUPS, len(evidence.labels))
+            if len(given) <= max(_MAX_GROUPS, len(evidence.labels))
             for name, reply in sorted(
-                (inputs.name_of_reply(question, each), each) for each in given
+                (inputs.name_of_reply(question, value), value) for value in given
             )
         ],
-        "condition": [(condition, condition) for condition in conditions[:_MOST_GROUPS]],
+        "condition": [(condition, condition) for condition in conditions[:_MAX_GROUPS]],
         "sex": [(sex, sex.capitalize()) for sex in sexes],
     }

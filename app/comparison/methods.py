@@ -13,6 +13,7 @@ from engine.reports.captions import listed, span, that_apply
 
 
 def task(study: Study, seconds: Sequence[float]) -> list[str]:
+    """What listeners did. `seconds` holds the lengths of the clips that are counted."""
     design = study.design
     clips, quality, practice = design.clips, design.quality, design.practice
     if not study.rate or not seconds:
@@ -43,16 +44,16 @@ def task(study: Study, seconds: Sequence[float]) -> list[str]:
 
 
 def erasures(listeners: Mapping[ErasedBy, int], speakers: int) -> list[str]:
-    """`listeners` counts them by who erased them."""
-    fates: dict[ErasedBy, str] = {
+    """`listeners` counts the erased listeners by who erased them."""
+    wordings: dict[ErasedBy, str] = {
         "listener": "{} withdrew, and their data were erased",
         "researcher": "a researcher erased the data of {}",
         "unrecorded": "the data of {} were erased, with no record of whether they withdrew or a "
         "researcher erased them",
     }
     events = [
-        fate.format(counted(listeners[by], "listener"))
-        for by, fate in fates.items()
+        wording.format(counted(listeners[by], "listener"))
+        for by, wording in wordings.items()
         if listeners.get(by)
     ]
     if speakers:
@@ -66,8 +67,8 @@ def training(about: Mapping[str, Any], systems: Mapping[str, SystemScores]) -> l
     """`systems` may include outside ones, of which these sentences say nothing."""
     trained = [name for name, system in systems.items() if not system.outside]
     each_clip = "Each clip" if len(trained) == len(systems) else "For these systems, each clip"
-    own = about["recipe"] == OWN_RECIPE
-    recipe = "A custom recipe" if own else f"The recipe “{_without_folder(about['recipe'])}”"
+    custom = about["recipe"] == OWN_RECIPE
+    recipe = "A custom recipe" if custom else f"The recipe “{_without_folder(about['recipe'])}”"
     encoders = [_without_folder(name) for name in about.get("encoders", ())]
     return [
         f"{recipe}, with seed {about['seed']}, gave {counted(len(trained), 'automatic system')} "
@@ -80,6 +81,6 @@ def training(about: Mapping[str, Any], systems: Mapping[str, SystemScores]) -> l
 
 
 def _without_folder(name: str) -> str:
-    """An encoder may be a folder on the server, whose place is no part of the methods."""
+    """An encoder may be a folder on the server, whose path must not appear in the methods."""
     path = PurePath(name)
     return path.name if path.is_absolute() else name

@@ -14,7 +14,7 @@ class StoredComparison(Numbered):
 
     name: Mapped[str]
     folder: Mapped[str]
-    """Holds the two tables, as plain text and less any erased rows."""
+    """The folder of the two tables, which are plain text, without any erased rows."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 

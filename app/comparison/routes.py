@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import FileResponse, PlainTextResponse
 
-from app.comparison import api, service, upload_routes, views
-from app.comparison.api import Chosen
+from app.comparison import api, upload_routes, views
+from app.comparison.api import FilterQuery
 from app.comparison.filters import Selection
 from app.comparison.jobs import begin_scoring
 from app.comparison.orm import StoredComparison
-from app.comparison.service import version
 from app.comparison.uploads import stored
+from app.comparison.views import data_version
 from app.experiments.orm import Experiment
 from app.platform.database import find
 from app.platform.display_names import shown_name
@@ -27,8 +27,8 @@ pages.include_router(upload_routes.router)
 
 
 @pages.get("/comparisons/{number}")
-async def show_upload(reports: Reports, number: int, filters: Chosen) -> Response:
-    return await reports.page("comparison/upload.html", views.upload, number, filters)
+async def show_upload(reports: Reports, number: int, filters: FilterQuery) -> Response:
+    return await reports.page("comparison/upload.html", views.upload_dashboard, number, filters)
 
 
 @pages.get("/comparisons/{number}/delete")
@@ -50,13 +50,13 @@ def delete_comparison(db: Db, settings: AppSettings, number: int) -> Response:
 
 
 @pages.get("/studies/{number}/comparison")
-async def show_study(reports: Reports, number: int, filters: Chosen) -> Response:
-    return await reports.page("comparison/study.html", views.study, number, filters)
+async def show_study(reports: Reports, number: int, filters: FilterQuery) -> Response:
+    return await reports.page("comparison/study.html", views.study_dashboard, number, filters)
 
 
 @pages.get("/studies/{number}/comparison/version")
 def study_version(db: Db, number: int) -> Response:
-    return PlainTextResponse(version(db, find(db, Study, number)))
+    return PlainTextResponse(data_version(db, find(db, Study, number)))
 
 
 @pages.post("/studies/{number}/comparison/score")
@@ -74,27 +74,29 @@ def play_clip(db: Db, settings: AppSettings, number: int, clip_id: int) -> Respo
 
 
 def _add_parts(prefix: str, compare: views.Compare) -> None:
-    """What both kinds of dashboard have under their address."""
+    """Add the routes that the dashboards of studies and of uploads have in common."""
 
     @pages.get(prefix + "/figures")
-    async def figures(reports: Reports, number: int, filters: Chosen) -> Response:
+    async def figures(reports: Reports, number: int, filters: FilterQuery) -> Response:
         return await reports.page(
-            "comparison/figures.html", views.figures, compare, number, filters
+            "comparison/figures.html", views.figures_part, compare, number, filters
         )
 
     @pages.get(prefix + "/clips")
     async def clips(
         reports: Reports, number: int, chosen: Annotated[Selection, Query()]
     ) -> Response:
-        return await reports.page("comparison/clips.html", views.clips, compare, number, chosen)
+        return await reports.page(
+            "comparison/clips.html", views.clips_part, compare, number, chosen
+        )
 
     @pages.get(prefix + "/{name}")
-    async def file(reports: Reports, number: int, name: str, filters: Chosen) -> Response:
-        return await reports.named_file(views.file, compare, number, filters, name)
+    async def file(reports: Reports, number: int, name: str, filters: FilterQuery) -> Response:
+        return await reports.named_file(views.download_file, compare, number, filters, name)
 
 
-_add_parts("/studies/{number}/comparison", service.compare_study)
-_add_parts("/comparisons/{number}", service.compare_upload)
+_add_parts("/studies/{number}/comparison", views.compare_study)
+_add_parts("/comparisons/{number}", views.compare_upload)
 
 router = APIRouter()
 router.include_router(pages)

@@ -21,7 +21,7 @@ class Chance(Reply):
 
 
 class Side(Reply):
-    """The listeners, or one system. What is undefined is null."""
+    """The listeners, or one system. A statistic that is undefined is null."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -35,7 +35,7 @@ class Side(Reply):
     confusion: list[list[int]]
     """A row for each true label and a column for each answer."""
     error_consistency: float | None = Field(examples=[0.21])
-    """With a listener."""
+    """Cohen's κ between its right and wrong answers and a listener's."""
 
 
 class ComparisonReply(Reply):

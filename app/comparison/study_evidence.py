@@ -1,7 +1,9 @@
-"""A study as the source of a comparison."""
+"""Turns a study's judgements and scores into the evidence that the engine compares.
+
+`engine.comparison.panel` then counts the confusion matrices from that evidence.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import select
@@ -13,8 +15,8 @@ from app.platform.database import find
 from app.platform.display_names import shown_name
 from app.studies.clips import clips_of
 from app.studies.design.schema import Design
-from app.studies.listeners import judgements as study_judgements
-from app.studies.listeners.quality import ListenerSummary, is_test_clip, summarise_listeners
+from app.studies.listeners.judgements import StudyJudgement, judgements_of, summarise_listeners
+from app.studies.listeners.quality import ListenerSummary, is_test_clip
 from app.studies.listeners.service import count_erased
 from app.studies.orm import ClipScore, Scoring, Study
 from engine.comparison.evidence import (
@@ -29,77 +31,44 @@ from engine.comparison.evidence import (
 from engine.reports.comparison.inputs import ComparisonInputs, Participant
 
 
-def of_study(db: Session, study: Study, scoring: Scoring | None) -> ComparisonInputs:
-    """With no finished scoring, it has the listeners alone."""
-    design = study.design
-    clips = [clip for clip in clips_of(db, study) if clip.role != "practice"]
-    recordings = {clip.id: clip.recording.name for clip in clips}
+def study_inputs(db: Session, study: Study, scoring: Scoring | None) -> ComparisonInputs:
+    """The experiment's systems are included only once `scoring` has finished."""
+    design, clips = study.design, clips_of(db, study, practice=False)
+    names = {clip.id: clip.recording.name for clip in clips}
     seconds = {clip.recording.name: clip.seconds for clip in clips}
-    everyone = summarise_listeners(db, study)
-    people = {one.listener.pseudonym: _participant(one, design, recordings) for one in everyone}
-    rows = study_judgements.judgements_of(everyone, clips)
+    summaries = summarise_listeners(db, study)
+    listeners = {row.listener.pseudonym: _participant(row, design, names) for row in summaries}
+    judgements = judgements_of(summaries, clips)
+    experiment = find(db, Experiment, scoring.experiment_id) if scoring else None
+    about = scoring.about if scoring else None
+    systems = _systems(db, scoring, names, study.labels) if scoring else {}
+    recordings = (clip.recording for clip in clips)
     evidence = Evidence(
         labels=study.labels,
-        clips={
-            r.name: Clip(r.speaker, r.label, r.sex, r.age) for r in (c.recording for c in clips)
-        },
-        judgements=[_judgement(row, people[row.listener].groups) for row in rows],
-        systems={},
-        machine=None,
-        synthetic=study.corpus.synthetic,
+        clips={row.name: Clip(row.speaker, row.label, row.sex, row.age) for row in recordings},
+        judgements=[_judgement(row, listeners[row.listener].groups) for row in judgements],
+        systems=systems,
+        machine=about["best"] if about and about["best"] in systems else None,
+        synthetic=study.synthetic,
     )
-    source = ComparisonInputs(
+    address = f"/studies/{study.id}/comparison/sounds"
+    return ComparisonInputs(
         title=shown_name(study),
         evidence=evidence,
         task=lambda counted: methods.task(study, [seconds[name] for name in counted]),
-        participants=people,
+        training=methods.training(about, systems) if about else (),
+        participants=listeners,
         erasures=methods.erasures(count_erased(db, study.id), study.erased_speakers),
+        experiment=f"experiment {experiment.id}, “{experiment.name}”" if experiment else "",
+        erasure_mark=experiment.erasure_mark if experiment and about else "",
         names={label: design.name_of(label) for label in study.labels},
         label_questions={question.key for question in design.questionnaire if question.from_labels},
-        clip_urls={
-            c.recording.name: f"/studies/{study.id}/comparison/sounds/{c.id}" for c in clips
-        },
-    )
-    return _with_scores(db, source, scoring, recordings) if scoring else source
-
-
-def _with_scores(
-    db: Session, source: ComparisonInputs, scoring: Scoring, recordings: Mapping[int, str]
-) -> ComparisonInputs:
-    experiment = find(db, Experiment, scoring.experiment_id)
-    source = replace(source, experiment=f"experiment {experiment.id}, “{experiment.name}”")
-    if not (about := scoring.about):
-        return source
-    scores = db.scalars(select(ClipScore).filter_by(scoring_id=scoring.id)).all()
-    systems = _systems(about["systems"], scores, recordings, source.evidence.labels)
-    lead = about["best"] if about["best"] in systems else None
-    return replace(
-        source,
-        evidence=replace(source.evidence, systems=systems, machine=lead),
-        training=methods.training(about, systems),
-        erasure_mark=experiment.erasure_mark,
+        clip_urls={name: f"{address}/{clip_id}" for clip_id, name in names.items()},
     )
 
 
-def _participant(
-    standing: ListenerSummary, design: Design, recordings: Mapping[int, str]
-) -> Participant:
-    listener = standing.listener
-    unheard = (row.clip_id for row in standing.answers if row.answer is None and is_test_clip(row))
-    return Participant(
-        condition=listener.condition,
-        groups=_groups(listener.about or {}, design),
-        flags=standing.exclusions,
-        screened_out=listener.status == "screened_out",
-        judged=bool(standing.judged),
-        skipped=[recordings[clip] for clip in unheard if clip in recordings],
-    )
-
-
-def _judgement(
-    row: study_judgements.StudyJudgement, groups: Mapping[str, Sequence[str]]
-) -> Judgement:
-    """The keys are those of the thesis's templates. A study may use them for other questions."""
+def _judgement(row: StudyJudgement, groups: Mapping[str, Sequence[str]]) -> Judgement:
+    """The keys are those of our templates, but a study may use them for other kinds of question."""
     cues, age = row.extra.get("cues"), row.extra.get("guessed_age")
     return Judgement(
         listener=row.listener,
@@ -116,11 +85,24 @@ def _judgement(
     )
 
 
-def _groups(about: Mapping[str, Any], design: Design) -> dict[str, Sequence[str]]:
-    """Free text and most numbers make no groups."""
+def _participant(summary: ListenerSummary, design: Design, names: Mapping[int, str]) -> Participant:
+    listener = summary.listener
+    unheard = (row.clip_id for row in summary.answers if row.answer is None and is_test_clip(row))
+    return Participant(
+        condition=listener.condition,
+        groups=_groups(listener.about or {}, design),
+        flags=summary.exclusions,
+        screened_out=listener.status == "screened_out",
+        judged=bool(summary.judged),
+        skipped=[names[clip_id] for clip_id in unheard if clip_id in names],
+    )
+
+
+def _groups(replies: Mapping[str, Any], design: Design) -> dict[str, Sequence[str]]:
+    """The listener's groups, by question. Free text and numbers other than age define none."""
     groups: dict[str, Sequence[str]] = {}
     for question in design.questionnaire:
-        if (reply := about.get(question.key)) is None:
+        if (reply := replies.get(question.key)) is None:
             continue
         if question.kind == "multiple":
             groups[question.key] = reply
@@ -132,21 +114,22 @@ def _groups(about: Mapping[str, Any], design: Design) -> dict[str, Sequence[str]
 
 
 def _systems(
-    traits: Mapping[str, Mapping[str, bool]],
-    scores: Sequence[ClipScore],
-    names: Mapping[int, str],
-    labels: Sequence[str],
+    db: Session, scoring: Scoring, names: Mapping[int, str], labels: Sequence[str]
 ) -> dict[str, SystemScores]:
+    """The experiment's systems that scored any clip. `names` has each clip's recording name."""
+    rows = db.scalars(select(ClipScore).filter_by(scoring_id=scoring.id)).all()
+    given_text = any(row.with_text for row in rows)
     systems = {}
-    given_text = any(score.with_text for score in scores)
-    for system, own in traits.items():
-        found = {
-            names[score.clip_id]: Score(
-                max(shares, key=shares.get), [shares.get(label, 0.0) for label in labels]
+    for system, traits in (scoring.about or {}).get("systems", {}).items():
+        scores = {
+            names[row.clip_id]: Score(
+                max(by_label, key=by_label.get), [by_label.get(label, 0.0) for label in labels]
             )
-            for score in scores
-            if score.clip_id in names and (shares := score.probabilities.get(system))
+            for row in rows
+            if row.clip_id in names and (by_label := row.probabilities.get(system))
         }
-        if found:
-            systems[system] = SystemScores(found, own["pretrained"], own["text"] and given_text)
+        if scores:
+            systems[system] = SystemScores(
+                scores, traits["pretrained"], traits["text"] and given_text
+            )
     return systems

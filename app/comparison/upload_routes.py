@@ -26,7 +26,7 @@ router = APIRouter(prefix="/comparisons")
 
 @router.get("")
 def list_comparisons(request: Request, db: Db) -> Response:
-    return _list(request, db)
+    return _list_page(request, db)
 
 
 @router.post("")
@@ -42,27 +42,27 @@ def upload_tables(
     name: Annotated[str, Form()] = "",
 ) -> Response:
     try:
-        machine = receiving.machine_of(db, scores, experiment)
-        received = pending.receive(db, settings, reports, judgements, machine, name)
-        with pending.discarded_on_error(db, settings, received):
-            preview, _ = pending.preview(reports, received)
+        machine = receiving.scores_or_experiment(db, scores, experiment)
+        upload = pending.receive(db, settings, reports, judgements, machine, name)
+        with pending.discarded_on_error(db, settings, upload):
+            preview, _ = pending.preview(reports, upload)
     except IsoglossError as error:
         db.rollback()
-        return _list(request, db, without_options(str(error)), name, experiment)
+        return _list_page(request, db, without_options(str(error)), name, experiment)
     if _needs_no_guess(preview):
-        with suppress(IsoglossError):  # Confirming the step gives the same message.
-            return redirect(f"/comparisons/{pending.confirm(db, settings, reports, received).id}")
-    return redirect(f"/comparisons/uploads/{received.id}")
+        with suppress(IsoglossError):  # The confirmation page will show the same error.
+            return redirect(f"/comparisons/{pending.confirm(db, settings, reports, upload).id}")
+    return redirect(f"/comparisons/uploads/{upload.id}")
 
 
 @router.get("/uploads/{number}")
-def show_step(request: Request, db: Db, reports: Reports, number: int) -> Response:
-    return _step(request, reports, pending.find_waiting(db, number))
+def show_confirmation(request: Request, db: Db, reports: Reports, number: int) -> Response:
+    return _confirmation_page(request, reports, pending.find_pending(db, number))
 
 
 @router.post("/uploads/{number}/preview")
 def save_choices(db: Db, number: int, choices: SentChoices) -> Response:
-    pending.choose(db, pending.find_waiting(db, number), choices.mapping)
+    pending.save_mapping(db, pending.find_pending(db, number), choices.mapping)
     return redirect(f"/comparisons/uploads/{number}")
 
 
@@ -75,53 +75,57 @@ def confirm_choices(
     number: int,
     choices: SentChoices,
 ) -> Response:
-    received = pending.find_waiting(db, number)
-    before, after = pending.mapping_of(received), choices.mapping
-    pending.choose(db, received, after)
+    upload = pending.find_pending(db, number)
+    before, after = pending.mapping_of(upload), choices.mapping
+    pending.save_mapping(db, upload, after)
     try:
         changed = (before.columns, before.rows) != (after.columns, after.rows)
-        if changed and not choices.cover(pending.preview(reports, received)[0].mapping):
+        if changed and not choices.cover(pending.preview(reports, upload)[0].mapping):
             raise IsoglossError(
                 "Your choice has changed our other guesses. Check them, and compare."
             )
-        return redirect(f"/comparisons/{pending.confirm(db, settings, reports, received).id}")
+        return redirect(f"/comparisons/{pending.confirm(db, settings, reports, upload).id}")
     except IsoglossError as error:
         db.rollback()
-        return _step(request, reports, pending.find_waiting(db, number), str(error))
+        return _confirmation_page(request, reports, pending.find_pending(db, number), str(error))
 
 
 @router.post("/uploads/{number}/discard")
 def discard_upload(db: Db, settings: AppSettings, number: int) -> Response:
-    pending.discard(db, settings, pending.find_waiting(db, number).id)
+    pending.discard(db, settings, pending.find_pending(db, number).id)
     return redirect("/comparisons")
 
 
 def _needs_no_guess(preview: TablePreview) -> bool:
     """Every column is one of ours under its own name, and every answer is a label."""
-    own = [name for name, heading in preview.mapping.columns.items() if column_key(heading) == name]
-    return len(own) == len(preview.headings) and not preview.questions and not preview.uncoded
+    recognised = [
+        name for name, heading in preview.mapping.columns.items() if column_key(heading) == name
+    ]
+    return (
+        len(recognised) == len(preview.headings) and not preview.questions and not preview.uncoded
+    )
 
 
-def _step(
-    request: Request, reports: ReportRunner, received: PendingComparison, problem: str = ""
+def _confirmation_page(
+    request: Request, reports: ReportRunner, upload: PendingComparison, problem: str = ""
 ) -> Response:
     try:
-        preview, recordings = pending.preview(reports, received)
+        preview, recordings = pending.preview(reports, upload)
     except IsoglossError as error:  # Such as too many rows, once a filter has been removed.
         preview, recordings, problem = None, [], str(error)
     return page(
         request,
         "comparison/step.html",
         422 if problem else 200,
-        received=received,
+        upload=upload,
         preview=preview,
-        chosen=pending.mapping_of(received),
+        chosen=pending.mapping_of(upload),
         recordings=recordings,
         problem=problem,
     )
 
 
-def _list(
+def _list_page(
     request: Request, db: Session, problem: str = "", name: str = "", experiment: int | None = None
 ) -> Response:
     finished = select(Experiment).where(Experiment.folder.is_not(None)).order_by(-Experiment.id)
@@ -131,7 +135,7 @@ def _list(
         422 if problem else 200,
         studies=db.scalars(select(Study).where(Study.status != "draft").order_by(-Study.id)).all(),
         uploaded=db.scalars(select(StoredComparison).order_by(-StoredComparison.id)).all(),
-        waiting=db.scalars(select(PendingComparison).order_by(-PendingComparison.id)).all(),
+        unconfirmed=db.scalars(select(PendingComparison).order_by(-PendingComparison.id)).all(),
         experiments=db.scalars(finished).all(),
         max_mb=receiving.MAX_MB,
         problem=problem,

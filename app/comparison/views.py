@@ -1,20 +1,29 @@
-"""What each page and download of a comparison holds. These are tasks for the reporter."""
+"""Builds the content of a comparison's pages and downloads.
+
+The web process passes these functions to the report processes. They import the statistics and
+matplotlib only when they run, which keeps both out of the web process.
+"""
 
 import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.comparison import service
 from app.comparison.filters import Selection, choices
-from app.comparison.service import version
+from app.comparison.orm import StoredComparison
+from app.comparison.uploads.stored import upload_inputs
+from app.experiments.orm import Experiment
 from app.experiments.service import finished
 from app.platform.database import find
 from app.platform.pages import environment
+from app.platform.refusals import NotFoundError
 from app.platform.settings import Settings
 from app.platform.web.report_runner import Context
-from app.studies.orm import Study, scorings_of
+from app.studies.listeners.orm import Answer, Listener, Trial, real_listeners
+from app.studies.listeners.service import count_erased
+from app.studies.orm import Scoring, Study, scorings_of
 from engine.reports.comparison.filters import Filters
 
 if TYPE_CHECKING:
@@ -23,23 +32,75 @@ if TYPE_CHECKING:
 Compare: TypeAlias = Callable[[Session, Settings, int, Filters], "ComparisonReport"]
 
 
-def study(db: Session, settings: Settings, number: int, filters: Filters) -> Context:
+def any_comparison_exists(db: Session) -> bool:
+    opened = select(Study).where(Study.status != "draft")
+    return bool(db.scalar(select(opened.exists() | select(StoredComparison).exists())))
+
+
+def chosen_scoring(db: Session, study: Study, filters: Filters) -> Scoring | None:
+    """The scoring that the filters name, or else the first, preferring one that has finished."""
+    scorings = scorings_of(db, study)
+    if not filters.experiment:
+        return min(scorings, key=lambda scoring: scoring.about is None, default=None)
+    for scoring in scorings:
+        if scoring.experiment_id == filters.experiment:
+            return scoring
+    raise NotFoundError(f"Experiment {filters.experiment} has not scored this study's clips.")
+
+
+def compare_study(
+    db: Session, settings: Settings, number: int, filters: Filters
+) -> "ComparisonReport":
+    from app.comparison.study_evidence import study_inputs
+    from engine.reports.comparison.report import ComparisonReport
+
+    study = find(db, Study, number)
+    inputs = study_inputs(db, study, chosen_scoring(db, study, filters))
+    return ComparisonReport(inputs, filters, f"/studies/{number}/comparison")
+
+
+def compare_upload(
+    db: Session, settings: Settings, number: int, filters: Filters
+) -> "ComparisonReport":
+    from engine.reports.comparison.report import ComparisonReport
+
+    inputs = upload_inputs(settings, find(db, StoredComparison, number))
+    return ComparisonReport(inputs, filters, f"/comparisons/{number}")
+
+
+def data_version(db: Session, study: Study) -> str:
+    """A cheap value that changes whenever the comparison's data do. The dashboard polls it."""
+    real = real_listeners(study.id)
+    erased = Experiment.erased_speakers + Experiment.erased_test_speakers
+    queries = (
+        select(func.count()).select_from(Answer).join(Trial).join(Listener).where(real),
+        select(func.count(Listener.id)).where(real),
+        select(func.count(Listener.id)).where(real, Listener.status != "active"),
+        select(func.sum(Listener.id)).where(real, Listener.excluded_because != ""),
+        select(func.count(Scoring.about)).filter_by(study_id=study.id),
+        select(func.sum(erased)).where(Experiment.corpus_id == study.corpus_id),
+    )
+    erasures = count_erased(db, study.id).total(), study.erased_speakers
+    return "-".join(map(str, [*map(db.scalar, queries), *erasures]))
+
+
+def study_dashboard(db: Session, settings: Settings, number: int, filters: Filters) -> Context:
     study = find(db, Study, number)
     return {
         "study": study,
-        "version": version(db, study),  # Before the judgements, so that none can slip between.
-        **_dashboard(service.compare_study(db, settings, number, filters)),
-        "scoring": service.chosen_scoring(db, study, filters),
+        "version": data_version(db, study),  # Read first, so that no new judgement is missed.
+        **_dashboard(compare_study(db, settings, number, filters)),
+        "scoring": chosen_scoring(db, study, filters),
         "scored": {scoring.experiment_id for scoring in scorings_of(db, study) if scoring.about},
         "experiments": finished(db, study.corpus_id),
     }
 
 
-def upload(db: Session, settings: Settings, number: int, filters: Filters) -> Context:
-    return _dashboard(service.compare_upload(db, settings, number, filters))
+def upload_dashboard(db: Session, settings: Settings, number: int, filters: Filters) -> Context:
+    return _dashboard(compare_upload(db, settings, number, filters))
 
 
-def figures(
+def figures_part(
     db: Session, settings: Settings, compare: Compare, number: int, filters: Filters
 ) -> Context:
     from engine.reports.html import sections_html
@@ -49,18 +110,18 @@ def figures(
     return {"comparison": comparison, "sections": sections}
 
 
-def clips(
+def clips_part(
     db: Session, settings: Settings, compare: Compare, number: int, selection: Selection
 ) -> Context:
     from app.comparison.cell_clips import cell_figures, select_clips
 
     comparison = compare(db, settings, number, selection)
-    heading, heard = select_clips(comparison, selection)
+    heading, clips = select_clips(comparison, selection)
     figures = "" if selection.recording else cell_figures(comparison, selection)
-    return {**_dashboard(comparison), "heading": heading, "figures": figures, "clips": heard}
+    return {**_dashboard(comparison), "heading": heading, "figures": figures, "clips": clips}
 
 
-def file(
+def download_file(
     db: Session, settings: Settings, compare: Compare, number: int, filters: Filters, name: str
 ) -> tuple[bytes, str]:
     from engine.reports.comparison.outputs import file_to_download
@@ -74,10 +135,9 @@ def warm_up() -> None:
 
     for template in environment.list_templates():
         environment.get_template(template)
-    gc.freeze()  # Or a quarter of each page's time goes on collections that walk the modules.
+    gc.freeze()  # Otherwise garbage collection takes a quarter of each page's time.
 
 
 def _dashboard(comparison: "ComparisonReport") -> Context:
-    source = comparison.inputs
-    synthetic = source.evidence.synthetic
-    return {"comparison": comparison, "choices": choices(source), "synthetic": synthetic}
+    synthetic = comparison.inputs.evidence.synthetic
+    return {"comparison": comparison, "choices": choices(comparison.inputs), "synthetic": synthetic}

@@ -1,63 +1,56 @@
-"""Storing an answer: once, and committed before it is acknowledged.
+"""Receives a listener's answer, stores it once, and acknowledges it only after the commit.
 
-Hundreds of listeners come here every second, so the statements are built once.
+static/listening/trials.js sends it, and `app.studies.listeners.judgements` reads it back. Hundreds
+of answers can arrive every second, so the SQL statements are built once.
 """
 
-from typing import Annotated, Any
+from functools import partial
+from typing import Any
 
-from pydantic import AfterValidator, BaseModel, Field
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, bindparam, insert, select, update
 from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredRecording
 from app.listening import checks
-from app.listening.capacity import keep_place
-from app.listening.entry import PREVIEW
-from app.listening.tickets import digest
+from app.listening.admission import keep_place
+from app.listening.stages import finish
+from app.listening.trial_requests import Seconds, commit, find_trial, key_digest, read_body
 from app.platform.database import now
+from app.platform.web.access import public
 from app.studies.design.questions import RepliesError, read_replies
 from app.studies.design.schema import Design
 from app.studies.listeners.orm import Answer, Listener, Trial
-from app.studies.listeners.quality import finish
 from app.studies.listeners.service import takes_answers
-from app.studies.orm import StoredClip, Study, stored_design
+from app.studies.orm import StoredClip, stored_design
 
-# A computer's clock can be put back in the middle of a clip, and the answer is still wanted.
-Seconds = Annotated[
-    float, Field(allow_inf_nan=False), AfterValidator(lambda time: round(max(time, 0.0), 3))
-]
+router = APIRouter()
 
 RELOAD = {"reload": True}
-"""The reply to an answer that this listener cannot give: the page says what has changed."""
+"""The reply to an answer that the listener may no longer give. The reloaded page says why."""
 
-_TRIAL = (
-    select(Trial.id, Trial.listener_id, Trial.block, Trial.kind, Trial.clip_id, Trial.target)
-    .add_columns(Study.design_json, Study.labels, Study.closed_at, Study.rate, Listener.preview)
-    .add_columns(StoredClip.file, Listener.study_id)
-    .join_from(Trial, Listener)
-    .join(Study)
-    .outerjoin(StoredClip, StoredClip.id == Trial.clip_id)
-    .where(Trial.token == bindparam("token"), Listener.opened_by(bindparam("key")))
-    .where(Study.link == bindparam("link"))
-)
-_SEEN = (
+_MARK_SEEN = (
     update(Listener)
     .where(Listener.id == bindparam("listener"), Listener.status == "active")
     .values(seen_at=bindparam("now"))
 )
-_WAITING = (
+_NEXT_TWO_UNANSWERED = (
     select(Trial.id, Trial.token, Trial.block)
     .outerjoin(Answer)
     .where(Trial.listener_id == bindparam("listener"), Answer.trial_id.is_(None))
     .order_by(Trial.id)
     .limit(2)
 )
-_STORE = insert(Answer)
-_STORED = select(Answer.answer).where(Answer.trial_id == bindparam("trial"))
-_LABEL = select(StoredRecording.label).join(StoredClip).where(StoredClip.id == bindparam("clip"))
+_INSERT_ANSWER = insert(Answer)
+_STORED_ANSWER = select(Answer.answer).where(Answer.trial_id == bindparam("trial"))
+_CLIP_LABEL = (
+    select(StoredRecording.label).join(StoredClip).where(StoredClip.id == bindparam("clip"))
+)
 
 
-class Submitted(BaseModel):
+class SubmittedAnswer(BaseModel):
     replies: dict[str, list[str]] = {}
     unheard: bool = False
     plays: int = Field(0, ge=0, le=1_000_000)
@@ -65,43 +58,42 @@ class Submitted(BaseModel):
     response_seconds: Seconds = 0
 
 
-def own_trial(connection: Connection, link: str, key: str, token: str) -> Row[Any] | None:
-    """The trial with what is needed of its study, if it belongs to the holder of this key."""
-    if not (token + link).isprintable():
-        return None
-    names = {"token": token, "key": digest(key), "link": link.removesuffix(PREVIEW)}
-    return connection.execute(_TRIAL, names).first()
+@router.post("/listen/{link}/answers/{token}")
+@public
+async def submit_answer(request: Request) -> Response:
+    submitted = await read_body(request, SubmittedAnswer)
+    reply = await commit(request, partial(_store, request, submitted))
+    return JSONResponse(reply, 200 if "saved" in reply else 422 if "problems" in reply else 404)
 
 
-def store(
-    connection: Connection, link: str, key: str, token: str, submitted: Submitted
-) -> dict[str, Any]:
-    """Add the answer to the connection's transaction. Send the reply only once that commits."""
-    trial = own_trial(connection, link, key, token)
-    if trial is None:
+def _store(request: Request, submitted: SubmittedAnswer, connection: Connection) -> dict[str, Any]:
+    """Insert the answer if it is to the listener's next trial, and return the browser's reply."""
+    if (trial := find_trial(connection, request)) is None:
         return RELOAD
     design = stored_design(trial.design_json)
     listener = {"listener": trial.listener_id, "now": now()}
-    # This also locks the listener, so that two tabs take turns.
-    active = _may_answer(connection, trial, design) and connection.execute(_SEEN, listener).rowcount
-    waiting = list(connection.execute(_WAITING, listener)) if active else []
-    if waiting and waiting[0].id == trial.id:
+    # This also locks the listener, so that two tabs cannot answer at once.
+    active = (
+        _may_answer(connection, trial, design) and connection.execute(_MARK_SEEN, listener).rowcount
+    )
+    unanswered = list(connection.execute(_NEXT_TWO_UNANSWERED, listener)) if active else []
+    if unanswered and unanswered[0].id == trial.id:
         try:
-            values = _values(trial, design, submitted)
+            values = _answer_row(trial, design, submitted)
         except RepliesError as error:
             return {"problems": error.problems}
-        connection.execute(_STORE, values)
-        answer, repeated, waiting = values["answer"], False, waiting[1:]
-        if not _following(trial, waiting) and trial.block != "practice":
-            _end_block(connection, trial, design, key)
-    elif stored := connection.execute(_STORED, {"trial": trial.id}).first():
+        connection.execute(_INSERT_ANSWER, values)
+        answer, repeated, unanswered = values["answer"], False, unanswered[1:]
+        if not _next_token(trial, unanswered) and trial.block != "practice":
+            _end_block(connection, trial, design, key_digest(request))
+    elif stored := connection.execute(_STORED_ANSWER, {"trial": trial.id}).first():
         answer, repeated = stored.answer, True
     else:
         return RELOAD
     return {
         "saved": True,
         "repeated": repeated,
-        "next": _following(trial, waiting),
+        "next": _next_token(trial, unanswered),
         "feedback": None if answer is None else _feedback(connection, trial, design, answer),
     }
 
@@ -113,19 +105,19 @@ def _may_answer(connection: Connection, trial: Row[Any], design: Design) -> bool
     )
 
 
-def _end_block(connection: Connection, trial: Row[Any], design: Design, key: str) -> None:
+def _end_block(connection: Connection, trial: Row[Any], design: Design, digest: str) -> None:
     with Session(connection) as db:
         listener = db.get_one(Listener, trial.listener_id)
         if trial.block == "test":
             finish(db, listener, design)
         else:
-            checks.score(db, listener, design, trial.block)
-        if listener.status != "active" and listener.resume_digest != digest(key):
-            listener.resume_digest = None  # Whoever else opened the invitation is not the listener.
+            checks.score_block(db, listener, design, trial.block)
+        if listener.status != "active" and listener.resume_digest != digest:
+            listener.resume_digest = None  # Lock out any other browser that has the invitation.
         db.commit()  # Only flushes: the transaction is the connection's.
 
 
-def _values(trial: Row[Any], design: Design, submitted: Submitted) -> dict[str, Any]:
+def _answer_row(trial: Row[Any], design: Design, submitted: SubmittedAnswer) -> dict[str, Any]:
     questions = [] if submitted.unheard else checks.questions_for(trial.kind, trial.block, design)
     replies = read_replies(questions, submitted.replies, trial.labels)
     return {
@@ -139,18 +131,20 @@ def _values(trial: Row[Any], design: Design, submitted: Submitted) -> dict[str, 
     }
 
 
-def _following(trial: Row[Any], waiting: list[Any]) -> str | None:
-    return waiting[0].token if waiting and waiting[0].block == trial.block else None
+def _next_token(trial: Row[Any], unanswered: list[Any]) -> str | None:
+    """The token of the next trial in this block, or None at the end of the block."""
+    return unanswered[0].token if unanswered and unanswered[0].block == trial.block else None
 
 
 def _feedback(
     connection: Connection, trial: Row[Any], design: Design, answer: str
 ) -> dict[str, Any] | None:
+    """Only the headphone example and practice clips tell the listener the right answer."""
     if trial.kind == "example":
-        right, truth = answer == str(trial.target), f"The tone was in noise {trial.target}."
+        right, text = answer == str(trial.target), f"The tone was in noise {trial.target}."
     elif trial.block == "practice":
-        label = connection.execute(_LABEL, {"clip": trial.clip_id}).scalar_one()
-        right, truth = answer == label, f"The answer is {design.name_of(label)}."
+        label = connection.execute(_CLIP_LABEL, {"clip": trial.clip_id}).scalar_one()
+        right, text = answer == label, f"The answer is {design.name_of(label)}."
     else:
         return None
-    return {"right": right, "text": f"{'Right' if right else 'Not quite'}. {truth}"}
+    return {"right": right, "text": f"{'Right' if right else 'Not quite'}. {text}"}

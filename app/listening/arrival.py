@@ -1,21 +1,23 @@
-"""What a study's address shows: consent to a newcomer, and to anyone else whatever comes next."""
+"""Chooses the page at a study's address: consent for a newcomer, or a listener's next stage."""
 
 from dataclasses import replace
 
 from fastapi import Response
+from sqlalchemy import func, select
 
 from app.accounts import keys
-from app.listening import capacity, entry, stages
-from app.listening.debrief import count_test_clips, results_of
+from app.listening import admission, stages
+from app.listening.debrief import debrief_rows
 from app.listening.previews import start_preview
 from app.listening.tickets import Ticket, TurnedAwayError, new_key
-from app.listening.visit import Visit, remember
+from app.listening.visit import Visit, set_key_cookie
 from app.studies.listeners import prolific
 from app.studies.listeners.orm import ErasedListener, Listener
 from app.studies.listeners.service import takes_answers
+from app.studies.orm import StoredClip
 
 
-def first_page(visit: Visit) -> Response:
+def home_page(visit: Visit) -> Response:
     if is_prolific_preview(visit):
         return start_preview(visit.request, visit.db, visit.study)
     ticket = None
@@ -25,18 +27,18 @@ def first_page(visit: Visit) -> Response:
             return known
         if visit.preview:
             raise TurnedAwayError("preview_over")
-        entry.check_admission(visit.db, visit.study, ticket)
+        admission.require_admission(visit.db, visit.study, ticket)
     except TurnedAwayError as refusal:
-        # A link that is refused is not this browser's listener's, so it must not offer their pages.
+        # A refused ticket is not the current listener's, so the page must not link to their data.
         return (replace(visit, listener=None) if ticket else visit).turn_away(refusal.reason)
     response = visit.page("consent", listener=None)
     if visit.key or (ticket and ticket.key):
         return response
-    return remember(visit.request, response, visit.home, new_key())
+    return set_key_cookie(visit.request, response, visit.home, new_key())
 
 
 def is_prolific_preview(visit: Visit) -> bool:
-    """Prolific's ids in a researcher's browser or, while the study is open, its Preview's ids."""
+    """Whether a researcher's browser or Prolific's own Preview sent the Prolific ids."""
     if visit.preview or "PROLIFIC_PID" not in visit.query:
         return False
     cookie = visit.request.cookies.get(keys.COOKIE)
@@ -47,37 +49,37 @@ def is_prolific_preview(visit: Visit) -> bool:
     return study.status == "open" and not invited and prolific.is_preview(visit.query)
 
 
-def check_may_go_on(visit: Visit, listener: Listener) -> None:
+def require_may_continue(visit: Visit, listener: Listener) -> None:
     """Raise if the study has closed, or has filled while this listener was idle."""
     db, study = visit.db, visit.study
     if visit.preview:
         return
     if not takes_answers(study.design, study.closed_at):
         raise TurnedAwayError("closed")
-    kept = capacity.keep_place(db.connection(), study.id, listener.id, study.design)
+    kept = admission.keep_place(db.connection(), study.id, listener.id, study.design)
     db.commit()
     if not kept:
         raise TurnedAwayError("place_lost")
 
 
-def withdrawn_page(visit: Visit, departure: ErasedListener) -> Response:
-    """One who withdraws after the end keeps the code that the end earned."""
-    outcome = "withdrawn" if departure.status == "active" else departure.status
-    return visit.page("withdrawn", listener=None, outcome=outcome, erased_by=departure.erased_by)
+def withdrawn_page(visit: Visit, erased: ErasedListener) -> Response:
+    """A listener who withdraws after finishing keeps the completion code for finishing."""
+    outcome = "withdrawn" if erased.status == "active" else erased.status
+    return visit.page("withdrawn", listener=None, outcome=outcome, erased_by=erased.erased_by)
 
 
 def _page_if_known(visit: Visit, ticket: Ticket | None) -> Response | None:
     db, study = visit.db, visit.study
     if ticket:
-        if visit.listener_with(ticket.key) or visit.departure_with(ticket.key):
+        if visit.find_by_key(ticket.key) or visit.erased_with(ticket.key):
             return visit.go_home(ticket.key)
-        if not visit.preview and (key := entry.resume_invited(db, study, ticket)):
+        if not visit.preview and (key := admission.resume_invited(db, study, ticket)):
             return visit.go_home(key)
     elif visit.listener:
         return _next_page(visit, visit.listener)
-    departure = visit.departure_with(visit.key)
-    if departure and (ticket is None or entry.could_belong_to_erased(db, study, ticket)):
-        return withdrawn_page(visit, departure)
+    erased = visit.erased_with(visit.key)
+    if erased and (ticket is None or admission.could_belong_to_erased(db, study, ticket)):
+        return withdrawn_page(visit, erased)
     return None
 
 
@@ -86,18 +88,19 @@ def _next_page(visit: Visit, listener: Listener) -> Response:
     stage = stages.stage_of(db, listener, design)
     if stage == "end":
         shown = design.show_results and listener.status == "complete"
-        results = results_of(db, study, listener) if shown else None
+        results = debrief_rows(db, study, listener) if shown else None
         return visit.page("end", results=results, returning=_may_be_someone_else(visit))
-    check_may_go_on(visit, listener)
+    require_may_continue(visit, listener)
     context: dict[str, object] = {"given": {}, "returning": _may_be_someone_else(visit)}
     if stage == "trials":
-        context |= stages.block_page(db, listener, design)
+        context |= stages.trials_context(db, listener, design)
     elif stage == "instructions":
-        context["all_clips"] = count_test_clips(db, study)
+        test_clips = select(func.count()).where(StoredClip.role != "practice")
+        context["all_clips"] = db.scalar(test_clips.where(StoredClip.study_id == study.id))
     return visit.page(stage, 200, **context)
 
 
 def _may_be_someone_else(visit: Visit) -> bool:
-    """Everyone has the same open link, and this visit did not come from the study's own pages."""
+    """True for an open link that was followed from outside, as on a shared computer."""
     from_outside = visit.home not in visit.request.headers.get("referer", "")
     return from_outside and visit.study.design.recruitment.by == "link" and not visit.preview

@@ -1,4 +1,4 @@
-"""Giving a listener their condition and clips. One listener of a study is dealt at a time."""
+"""Assigns a listener their condition and clips. The study is locked, so listeners take turns."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,29 +18,29 @@ from app.studies.orm import StoredClip, Study
 
 
 def assign_clips(db: Session, study: Study, listener: Listener, wants_all: bool) -> None:
-    cards: dict[str, list[AssignableClip]] = defaultdict(list)
+    by_role: dict[str, list[AssignableClip]] = defaultdict(list)
     columns = StoredClip.role, StoredClip.id, StoredRecording.speaker, StoredRecording.label
-    clips = select(*columns).join(StoredClip).where(StoredClip.study_id == study.id)
-    for role, clip_id, speaker, label in db.execute(clips):
-        cards[role].append(AssignableClip(clip_id, speaker, label))
+    query = select(*columns).join(StoredClip).where(StoredClip.study_id == study.id)
+    for role, clip_id, speaker, label in db.execute(query):
+        by_role[role].append(AssignableClip(clip_id, speaker, label))
 
     lock(db, study)
     lock(db, listener)
     if listener.dealt_at is None:
-        design, random = study.design, np.random.default_rng()
+        design, rng = study.design, np.random.default_rng()
         offer = design.clips.all_clips
         listener.takes_all = offer == "everyone" or (offer == "offered" and wants_all)
-        listener.condition = _condition(db, study, listener, random)
+        listener.condition = _choose_condition(db, study, listener, rng)
         if listener.takes_all:
-            test = cards["core"] + cards["pool"] + cards["spare"]
+            test = by_role["core"] + by_role["pool"] + by_role["spare"]
         else:
             test = choose_clips(
-                cards["core"], cards["pool"], _loads(db, study), study.set_size, random
+                by_role["core"], by_role["pool"], _assignment_counts(db, study), study.set_size, rng
             )
-        practice = cards["practice"] if listener.condition == "practice" else []
+        practice = by_role["practice"] if listener.condition == "practice" else []
         trials = [
-            *_block("practice", practice, 0, random),
-            *_block("test", test, design.quality.attention_checks, random),
+            *_block_trials("practice", practice, 0, rng),
+            *_block_trials("test", test, design.quality.attention_checks, rng),
         ]
         if trials:
             db.connection().execute(insert(Trial).values(listener_id=listener.id), trials)
@@ -48,8 +48,8 @@ def assign_clips(db: Session, study: Study, listener: Listener, wants_all: bool)
     db.commit()
 
 
-def _loads(db: Session, study: Study) -> dict[int, int]:
-    """A clip that its listener could not hear has not been judged, so it is dealt again."""
+def _assignment_counts(db: Session, study: Study) -> dict[int, int]:
+    """How many listeners have each clip. One who could not hear it does not count."""
     unheard = Answer.trial_id.is_not(None) & Answer.answer.is_(None)
     query = (
         select(Trial.clip_id, func.count())
@@ -61,8 +61,10 @@ def _loads(db: Session, study: Study) -> dict[int, int]:
     return {clip_id: count for clip_id, count in db.execute(query) if clip_id is not None}
 
 
-def _condition(db: Session, study: Study, listener: Listener, random: np.random.Generator) -> str:
-    """The smaller group, or either at random when they are level."""
+def _choose_condition(
+    db: Session, study: Study, listener: Listener, rng: np.random.Generator
+) -> str:
+    """The condition with fewer listeners, or a random one in a tie."""
     practice = study.design.practice
     if not practice.per_label:
         return ""
@@ -70,19 +72,19 @@ def _condition(db: Session, study: Study, listener: Listener, random: np.random.
         return "practice"
     query = select(Listener.condition, func.count()).group_by(Listener.condition)
     sizes = dict(db.execute(query.where(counts_for_balance(db, study))).all())
-    return min(("practice", "no-practice"), key=lambda c: (sizes.get(c, 0), random.random()))
+    return min(("practice", "no-practice"), key=lambda c: (sizes.get(c, 0), rng.random()))
 
 
-def _block(
-    block: str, cards: Sequence[AssignableClip], checks: int, random: np.random.Generator
+def _block_trials(
+    block: str, clips: Sequence[AssignableClip], checks: int, rng: np.random.Generator
 ) -> Iterator[dict[str, Any]]:
-    """The clips in a random order, with a check in each equal stretch, and a clip to end on."""
-    gaps = max(len(cards) - 1, 0)
-    after = ((np.arange(checks) + random.random(checks)) * gaps // max(checks, 1)).tolist()
-    for place, index in enumerate(random.permutation(len(cards))):
-        clip = {"kind": "clip", "number": place + 1, "clip_id": cards[index].id, "target": None}
+    """The clips in random order, with attention checks spread evenly between them."""
+    gaps = max(len(clips) - 1, 0)
+    after = ((np.arange(checks) + rng.random(checks)) * gaps // max(checks, 1)).tolist()
+    for position, index in enumerate(rng.permutation(len(clips))):
+        clip = {"kind": "clip", "number": position + 1, "clip_id": clips[index].id, "target": None}
         yield {"block": block} | clip
-        for number in (n + 1 for n in range(checks) if after[n] == place):
-            beeps = int(random.choice(BEEP_COUNTS))
+        for number in (n + 1 for n in range(checks) if after[n] == position):
+            beeps = int(rng.choice(BEEP_COUNTS))
             check = {"kind": "attention", "number": number, "clip_id": None, "target": beeps}
             yield {"block": block} | check

@@ -1,4 +1,4 @@
-"""Dealing one listener a set of clips, given how often each has been dealt already."""
+"""Chooses one listener's clips so that clips and labels are judged equally often."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,12 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-_OTHER_LABEL = 1e9
+_WRONG_LABEL_COST = 1e9
 
 
 class AssignableClip(NamedTuple):
-    """What dealing needs to know of a clip."""
-
     id: int
     speaker: str
     label: str
@@ -21,71 +19,82 @@ class AssignableClip(NamedTuple):
 def choose_clips(
     core: Sequence[AssignableClip],
     pool: Sequence[AssignableClip],
-    loads: Mapping[int, int],
+    counts: Mapping[int, int],
     size: int,
-    random: np.random.Generator,
+    rng: np.random.Generator,
 ) -> list[AssignableClip]:
-    """The core and the pool's least heard clips, even over labels, with no speaker twice.
+    """The core clips plus the pool's least assigned, even over labels, with no speaker twice.
 
-    `loads` counts, for each clip, the listeners who have finished it or still hold it. Each
-    place in the set is first given a label; places are then matched to speakers at least cost,
-    since a speaker may have several recordings, even of different labels.
+    `counts` gives, for each clip, the listeners who have judged it or have it reserved. Each slot
+    in the set is first given a label. Slots are then matched to speakers at least total cost (a
+    linear assignment), since a speaker may have several recordings, even of different labels.
     """
-    offers = _offers(pool, loads, random)
-    speakers = sorted({card.speaker for card in pool})
-    places = _places(core, pool, loads, min(size - len(core), len(speakers)), random)
-    if not places:
+    candidates = _cheapest_clips(pool, counts, rng)
+    speakers = sorted({clip.speaker for clip in pool})
+    slots = _slot_labels(core, pool, counts, min(size - len(core), len(speakers)), rng)
+    if not slots:
         return list(core)
-    # Where a label's speakers are all needed by other labels, another label takes its place.
-    fallback = {s: min(offers[s].values()) for s in speakers}
+    # Where a label's speakers are all needed by other labels, another label fills its slot.
+    fallback = {speaker: min(candidates[speaker].values()) for speaker in speakers}
     choices = {
-        label: [offers[s].get(label) or (_OTHER_LABEL, fallback[s][1]) for s in speakers]
-        for label in set(places)
+        label: [
+            candidates[speaker].get(label) or (_WRONG_LABEL_COST, fallback[speaker][1])
+            for speaker in speakers
+        ]
+        for label in set(slots)
     }
     costs = {label: [cost for cost, _ in choice] for label, choice in choices.items()}
-    rows, columns = linear_sum_assignment([costs[label] for label in places])
-    return [*core, *(choices[places[r]][c][1] for r, c in zip(rows, columns, strict=True))]
+    rows, columns = linear_sum_assignment([costs[label] for label in slots])
+    return [
+        *core,
+        *(choices[slots[row]][column][1] for row, column in zip(rows, columns, strict=True)),
+    ]
 
 
-def _offers(
-    pool: Sequence[AssignableClip], loads: Mapping[int, int], random: np.random.Generator
+def _cheapest_clips(
+    pool: Sequence[AssignableClip], counts: Mapping[int, int], rng: np.random.Generator
 ) -> dict[str, dict[str, tuple[float, AssignableClip]]]:
-    """Each speaker's cheapest clip of each label, with its cost.
+    """For each speaker and label, the clip of lowest cost, with that cost.
 
-    The cost is how far the clip is ahead of its label's least heard. Among equals, speakers with
-    more clips still waiting go first, since a listener can take only one of them.
+    The cost grows with how much more often the clip has been assigned than its label's least
+    assigned clip. Ties go to speakers with more such clips, since a listener can take only one.
     """
-    least: dict[str, int] = {}
-    for card in pool:
-        least[card.label] = min(loads.get(card.id, 0), least.get(card.label, 1 << 62))
-    ahead = [loads.get(card.id, 0) - least[card.label] for card in pool]
-    waiting = Counter(card.speaker for card, lead in zip(pool, ahead, strict=True) if not lead)
-    offers: dict[str, dict[str, tuple[float, AssignableClip]]] = defaultdict(dict)
-    for card, lead, luck in zip(pool, ahead, random.random(len(pool)).tolist(), strict=True):
-        offer = lead * lead * len(pool) - waiting[card.speaker] + luck / 2, card
-        offers[card.speaker][card.label] = min(offer, offers[card.speaker].get(card.label, offer))
-    return offers
+    lowest: dict[str, int] = {}
+    for clip in pool:
+        lowest[clip.label] = min(counts.get(clip.id, 0), lowest.get(clip.label, 1 << 62))
+    excess = [counts.get(clip.id, 0) - lowest[clip.label] for clip in pool]
+    unused = Counter(clip.speaker for clip, extra in zip(pool, excess, strict=True) if not extra)
+    candidates: dict[str, dict[str, tuple[float, AssignableClip]]] = defaultdict(dict)
+    for clip, extra, jitter in zip(pool, excess, rng.random(len(pool)).tolist(), strict=True):
+        candidate = extra * extra * len(pool) - unused[clip.speaker] + jitter / 2, clip
+        candidates[clip.speaker][clip.label] = min(
+            candidate, candidates[clip.speaker].get(clip.label, candidate)
+        )
+    return candidates
 
 
-def _places(
+def _slot_labels(
     core: Sequence[AssignableClip],
     pool: Sequence[AssignableClip],
-    loads: Mapping[int, int],
+    counts: Mapping[int, int],
     count: int,
-    random: np.random.Generator,
+    rng: np.random.Generator,
 ) -> list[str]:
-    """A label for each place: even within the set, and the odd places to the least heard."""
-    room = Counter(label for label, _ in {(card.label, card.speaker) for card in pool})
-    heard: Counter[str] = Counter()
-    for card in (*core, *pool):
-        heard[card.label] += loads.get(card.id, 0)
-    held = Counter(card.label for card in core)
-    labels = sorted(room)
-    random.shuffle(labels)
-    places = []
+    """A label for each slot: even within the set, with any extra for the least assigned labels."""
+    speakers_left = Counter(label for label, _ in {(clip.label, clip.speaker) for clip in pool})
+    times_assigned: Counter[str] = Counter()
+    for clip in (*core, *pool):
+        times_assigned[clip.label] += counts.get(clip.id, 0)
+    in_set = Counter(clip.label for clip in core)
+    labels = sorted(speakers_left)
+    rng.shuffle(labels)
+    slots = []
     for _ in range(count):
-        label = min((one for one in labels if room[one]), key=lambda one: (held[one], heard[one]))
-        places.append(label)
-        held[label] += 1
-        room[label] -= 1
-    return places
+        label = min(
+            (name for name in labels if speakers_left[name]),
+            key=lambda name: (in_set[name], times_assigned[name]),
+        )
+        slots.append(label)
+        in_set[label] += 1
+        speakers_left[label] -= 1
+    return slots

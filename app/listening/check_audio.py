@@ -1,10 +1,10 @@
-"""The sounds of the checks, made on the server so that their answers stay there."""
+"""The audio of the checks. The server generates it, so the browser never has the answers."""
 
 from functools import cache
 
 import numpy as np
 
-from app.studies.rendering import fade, level, wav
+from app.studies.rendering import fade, normalise_loudness, wav_bytes
 from engine.core.arrays import Array
 
 HUGGINS_RATE = 44_100
@@ -12,7 +12,7 @@ HUGGINS_HZ = 600.0
 HUGGINS_WIDTH = 0.06
 
 _RATE = 16_000
-_NOISE_RMS = 0.025  # In each ear. Two ears of it are about as loud as a clip.
+_NOISE_RMS = 0.025  # In each ear. Both ears together are about as loud as a clip.
 
 
 def huggins(target: int, seed: int) -> Array:
@@ -25,27 +25,29 @@ def huggins(target: int, seed: int) -> Array:
     hertz = np.fft.rfftfreq(HUGGINS_RATE, 1 / HUGGINS_RATE)
     inverted = np.where(np.abs(hertz - HUGGINS_HZ) <= HUGGINS_WIDTH * HUGGINS_HZ, -1, 1)
     envelope = _NOISE_RMS * fade(np.ones(HUGGINS_RATE), HUGGINS_RATE)
-    sound = np.zeros((4 * HUGGINS_RATE, 2))
+    samples = np.zeros((4 * HUGGINS_RATE, 2))
     for index in range(3):
         left = random.standard_normal(HUGGINS_RATE)
         right = np.fft.irfft(np.fft.rfft(left) * inverted) if index + 1 == target else left
         first = index * HUGGINS_RATE * 3 // 2
-        sound[first : first + HUGGINS_RATE] = np.column_stack([left, right]) * envelope[:, None]
-    return sound
+        samples[first : first + HUGGINS_RATE] = np.column_stack([left, right]) * envelope[:, None]
+    return samples
 
 
 @cache
 def beeps(count: int) -> bytes:
-    """A WAV of beeps to count. It is as long whatever the count."""
-    sound = np.concatenate([np.zeros(_RATE // 2), *[_note(660, 0.3, 0.4)] * count])
-    return wav(level(np.pad(sound, (0, 4 * _RATE - len(sound))), _RATE), _RATE)
+    """A WAV of beeps to count. Its length does not depend on the count."""
+    samples = np.concatenate([np.zeros(_RATE // 2), *[_note(660, 0.3, 0.4)] * count])
+    return wav_bytes(
+        normalise_loudness(np.pad(samples, (0, 4 * _RATE - len(samples))), _RATE), _RATE
+    )
 
 
 @cache
 def volume_tune() -> bytes:
     """A WAV of a short tune, as loud as every clip."""
     notes = [_note(hertz, 0.4, 0.05) for hertz in (262, 330, 392, 523, 392, 330, 262)]
-    return wav(level(np.concatenate(notes), _RATE), _RATE)
+    return wav_bytes(normalise_loudness(np.concatenate(notes), _RATE), _RATE)
 
 
 def _note(hertz: float, seconds: float, pause: float) -> Array:

@@ -12,13 +12,13 @@ from app.studies.listeners.orm import Answer, Listener, Trial, TrialBlock, Trial
 HEADPHONE_TRIALS = 6
 BEEP_COUNTS = (2, 3, 4, 5)
 
-_NOISES = Question(
+_HEADPHONE_QUESTION = Question(
     key="answer",
     kind="choice",
     text="Which noise had the faint tone in it?",
     options=["1", "2", "3"],
 )
-_BEEPS = Question(
+_ATTENTION_QUESTION = Question(
     key="answer",
     kind="choice",
     text="How many beeps did you hear?",
@@ -30,20 +30,24 @@ def questions_for(kind: TrialKind, block: TrialBlock, design: Design) -> list[Qu
     if kind == "clip":
         further = design.clip_questions if block == "test" else []
         return [design.label_question, CONFIDENCE, *further]
-    return [] if kind == "volume" else [_BEEPS if kind == "attention" else _NOISES]
+    return (
+        []
+        if kind == "volume"
+        else [_ATTENTION_QUESTION if kind == "attention" else _HEADPHONE_QUESTION]
+    )
 
 
-def begin(db: Session, listener: Listener, design: Design) -> None:
+def add_first_trials(db: Session, listener: Listener, design: Design) -> None:
     db.add(Trial(listener_id=listener.id, block="volume", kind="volume", number=1))
     if design.quality.headphones != "off":
-        db.add(_noises(listener, "headphones", "example", 1))
+        db.add(_headphone_trial(listener, "headphones", "example", 1))
         _add_attempt(db, listener, "headphones")
 
 
-def score(db: Session, listener: Listener, design: Design, block: TrialBlock) -> None:
-    """Act on a block of checks whose last answer has just come."""
-    given = select(Trial.target, Answer.answer).join(Answer).where(Trial.kind != "example")
-    rows = db.execute(given.where(Trial.listener_id == listener.id, Trial.block == block)).all()
+def score_block(db: Session, listener: Listener, design: Design, block: TrialBlock) -> None:
+    """Pass, retest or screen out a listener who has just finished a block of checks."""
+    query = select(Trial.target, Answer.answer).join(Answer).where(Trial.kind != "example")
+    rows = db.execute(query.where(Trial.listener_id == listener.id, Trial.block == block)).all()
     if block == "volume":
         if rows[0].answer is None:
             _screen_out(listener)
@@ -58,10 +62,12 @@ def score(db: Session, listener: Listener, design: Design, block: TrialBlock) ->
 
 
 def _add_attempt(db: Session, listener: Listener, block: TrialBlock) -> None:
-    db.add_all(_noises(listener, block, "headphones", n + 1) for n in range(HEADPHONE_TRIALS))
+    db.add_all(
+        _headphone_trial(listener, block, "headphones", n + 1) for n in range(HEADPHONE_TRIALS)
+    )
 
 
-def _noises(listener: Listener, block: TrialBlock, kind: TrialKind, number: int) -> Trial:
+def _headphone_trial(listener: Listener, block: TrialBlock, kind: TrialKind, number: int) -> Trial:
     target = int(np.random.default_rng().integers(1, 4))
     return Trial(listener_id=listener.id, block=block, kind=kind, number=number, target=target)
 

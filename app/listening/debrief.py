@@ -1,8 +1,8 @@
-"""What a listener is told of the clips: how many there are, and at the end how they did."""
+"""What a listener is shown at the end: their answers beside the right ones and the machine's."""
 
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredRecording
@@ -10,7 +10,7 @@ from app.studies.listeners.orm import Answer, Listener, Trial
 from app.studies.orm import ClipScore, StoredClip, Study, scorings_of
 
 
-class Result(NamedTuple):
+class DebriefRow(NamedTuple):
     number: int
     label: str
     answer: str
@@ -25,14 +25,7 @@ class Result(NamedTuple):
         return self.machine == self.label
 
 
-def count_test_clips(db: Session, study: Study) -> int:
-    test = select(func.count(StoredClip.id)).where(
-        StoredClip.study_id == study.id, StoredClip.role != "practice"
-    )
-    return db.scalars(test).one()
-
-
-def results_of(db: Session, study: Study, listener: Listener) -> list[Result]:
+def debrief_rows(db: Session, study: Study, listener: Listener) -> list[DebriefRow]:
     machine = machine_answers(db, study)
     query = (
         select(Trial.number, StoredRecording.label, Answer.answer, StoredClip.id)
@@ -43,17 +36,21 @@ def results_of(db: Session, study: Study, listener: Listener) -> list[Result]:
         .order_by(Trial.id)
     )
     return [
-        Result(number, label, answer, machine.get(clip_id))
+        DebriefRow(number, label, answer, machine.get(clip_id))
         for number, label, answer, clip_id in db.execute(query)
         if answer is not None
     ]
 
 
 def machine_answers(db: Session, study: Study) -> dict[int, str]:
-    """By clip, the answer of the system that the models answer with. Empty until there are any."""
+    """The best system's answer for each clip, once scored. Outside systems are never used."""
     for scoring in scorings_of(db, study):
         if scoring.about:
             best = ClipScore.probabilities[scoring.about["best"]]
             rows = db.execute(select(ClipScore.clip_id, best).filter_by(scoring_id=scoring.id))
-            return {clip: max(shares, key=shares.get) for clip, shares in rows if shares}
+            return {
+                clip: max(probabilities, key=probabilities.get)
+                for clip, probabilities in rows
+                if probabilities
+            }
     return {}

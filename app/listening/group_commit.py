@@ -1,7 +1,7 @@
-"""Commits answers from one thread, together with any others that came in meanwhile.
+"""Group commit: one thread commits, in one transaction, all the answers that have queued up.
 
-A commit waits for the disk, and SQLite has one writer at a time. With shared commits a crowd of
-listeners waits for the disk once, where with a commit each they would queue for it.
+A commit waits for the disk, and SQLite allows one writer at a time. With a shared commit, many
+listeners wait for the disk once instead of in turn.
 """
 
 import asyncio
@@ -13,38 +13,38 @@ from typing import Any, TypeAlias
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import OperationalError
 
-Work: TypeAlias = Callable[[Connection], Any]
-Item: TypeAlias = tuple[Work, Future[Any]]
+Write: TypeAlias = Callable[[Connection], Any]
+_QueuedWrite: TypeAlias = tuple[Write, Future[Any]]
 
 
 class GroupCommitter:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._queue: deque[Item] = deque()
+        self._queue: deque[_QueuedWrite] = deque()
         self._thread = ThreadPoolExecutor(1, "answers")
 
-    async def commit(self, work: Work) -> Any:
-        """What `work` returned, once its transaction is committed. It may be tried twice."""
-        done: Future[Any] = Future()
-        done.set_running_or_notify_cancel()
-        self._queue.append((work, done))
+    async def commit(self, write: Write) -> Any:
+        """Return the result of `write` once it is committed. `write` may be run twice."""
+        future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()
+        self._queue.append((write, future))
         self._thread.submit(self._drain)
-        return await asyncio.wrap_future(done)
+        return await asyncio.wrap_future(future)
 
     def _drain(self) -> None:
         if batch := [self._queue.popleft() for _ in range(len(self._queue))]:
-            self._together(batch)
+            self._commit_batch(batch)
 
-    def _together(self, batch: list[Item]) -> None:
+    def _commit_batch(self, batch: list[_QueuedWrite]) -> None:
         try:
             with self._engine.begin() as connection:
-                results = [work(connection) for work, _ in batch]
+                results = [write(connection) for write, _ in batch]
         except Exception as error:
             for item in batch:
                 if len(batch) == 1 or isinstance(error, OperationalError):
                     item[1].set_exception(error)
-                else:  # One listener's fault must not fail the others.
-                    self._together([item])
+                else:  # Retry separately, so that one bad write does not fail the others.
+                    self._commit_batch([item])
         else:
-            for (_, done), result in zip(batch, results, strict=True):
-                done.set_result(result)
+            for (_, future), result in zip(batch, results, strict=True):
+                future.set_result(result)

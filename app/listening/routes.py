@@ -1,6 +1,6 @@
-"""The listener's pages. They share one address, which shows whatever comes next.
+"""The listener's pages. They share one address, which shows the listener's current stage.
 
-A form leads back to that address, so that Back and reload never send it again.
+Every form redirects to that address, so that Back and reload never send the form again.
 """
 
 from typing import Annotated, Any
@@ -8,8 +8,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import JSONResponse
 
-from app.listening import arrival, entry, stages, trial_routes
-from app.listening.answers import RELOAD
+from app.listening import admission, answers, arrival, playback, stages
 from app.listening.assignment import assign_clips
 from app.listening.tickets import TurnedAwayError
 from app.listening.visit import Visit, Visitor
@@ -22,20 +21,21 @@ from app.studies.listeners.orm import Listener
 from app.studies.listeners.service import minutes_to_finish
 
 router = APIRouter(include_in_schema=False)
-router.include_router(trial_routes.router)
+router.include_router(answers.router)
+router.include_router(playback.router)
 
 
 @router.get("/listen/{link}")
 @public
 def home(visit: Visitor) -> Response:
-    return arrival.first_page(visit)
+    return arrival.home_page(visit)
 
 
 @router.get("/listen/{link}/consent")
 @router.get("/listen/{link}/about")
 @router.get("/listen/{link}/start")
 @public
-def reopen_a_form(visit: Visitor) -> Response:
+def reopen_form(visit: Visitor) -> Response:
     return redirect(visit.address())
 
 
@@ -47,17 +47,17 @@ def consent(visit: Visitor, agree: Annotated[str, Form()] = "") -> Response:
     try:
         ticket = visit.ticket()
         key = ticket.key if ticket else visit.key
-        known = visit.listener_with(key)
-        if (known and known.consented_at) or visit.departure_with(key):  # In another tab.
+        listener = visit.find_by_key(key)
+        if (listener and listener.consented_at) or visit.erased_with(key):  # From another tab.
             return visit.go_home(key)
         if agree != "yes":
             return visit.decline()
         if not key:
-            entry.check_admission(visit.db, visit.study, ticket)
+            admission.require_admission(visit.db, visit.study, ticket)
             return redirect(visit.address("/cookies"))
-        entry.consent(visit.db, visit.study, key, ticket, visit.preview)
+        admission.consent(visit.db, visit.study, key, ticket, visit.preview)
     except TurnedAwayError:
-        return redirect(visit.address())  # Which says why.
+        return redirect(visit.address())  # That page explains the refusal.
     return visit.go_home(key)
 
 
@@ -70,24 +70,24 @@ def ask_for_cookies(visit: Visitor) -> Response:
 @router.get("/listen/{link}/declined")
 @public
 def declined(visit: Visitor) -> Response:
-    """Back must not tell someone who has since consented that nothing is stored."""
+    """Someone who has since consented must not be told, on going Back, that nothing is stored."""
     try:
         ticket = visit.ticket()
     except TurnedAwayError:
         return redirect(visit.address())
-    known = visit.listener_with(ticket.key if ticket else visit.key)
-    if known and known.consented_at:
+    listener = visit.find_by_key(ticket.key if ticket else visit.key)
+    if listener and listener.consented_at:
         return redirect(visit.address())
     return visit.page("declined", listener=None)
 
 
 def _listener_at(visit: Visit, stage: stages.Stage) -> Listener | None:
-    """The visit's listener, if they have got to this stage and may go on."""
+    """The visit's listener, if they are at this stage and may continue."""
     listener = visit.listener
     if listener is None or stages.stage_of(visit.db, listener, visit.study.design) != stage:
         return None
     try:
-        arrival.check_may_go_on(visit, listener)
+        arrival.require_may_continue(visit, listener)
     except TurnedAwayError:
         return None
     return listener
@@ -96,10 +96,10 @@ def _listener_at(visit: Visit, stage: stages.Stage) -> Listener | None:
 @router.post("/listen/{link}/about")
 @public
 def about(visit: Visitor, form: FormFields) -> Response:
-    """The page's script asks for JSON, and gets the replies that a trial's answer gets."""
+    """Store the questionnaire. The page's script gets the same JSON replies as for an answer."""
     by_script = visit.request.headers.get("accept") == "application/json"
     if (listener := _listener_at(visit, "questionnaire")) is None:
-        return JSONResponse(RELOAD) if by_script else visit.go_home()
+        return JSONResponse(answers.RELOAD) if by_script else visit.go_home()
     try:
         replies = read_replies(visit.study.design.questionnaire, form, visit.study.labels)
     except RepliesError as error:
@@ -121,34 +121,34 @@ def start(visit: Visitor, take: Annotated[str, Form()] = "") -> Response:
     return visit.go_home()
 
 
-def _page_before_going(visit: Visit, name: str, **context: Any) -> Response:
-    """`current` names the one answer that could still be waiting in the browser."""
+def _page_before_leaving(visit: Visit, name: str, **context: Any) -> Response:
+    """`current` names the only answer that the browser could still be holding unsaved."""
     listener = visit.listener
     if listener is None or listener.status != "active":
         return visit.go_home()
     if stages.stage_of(visit.db, listener, visit.study.design) == "questionnaire":
         return visit.page(name, current="questionnaire", **context)
-    waiting = stages.waiting_trials(visit.db, listener)
-    return visit.page(name, current=waiting[0].token if waiting else "", **context)
+    unanswered = stages.unanswered_trials(visit.db, listener)
+    return visit.page(name, current=unanswered[0].token if unanswered else "", **context)
 
 
 @router.get("/listen/{link}/break")
 @public
 def take_a_break(visit: Visitor) -> Response:
-    """The page says how long a place is kept, so the reservation starts again here."""
+    """The page says how long a place is reserved, so the reservation restarts here."""
     try:
         if visit.listener:
-            arrival.check_may_go_on(visit, visit.listener)
+            arrival.require_may_continue(visit, visit.listener)
     except TurnedAwayError:
-        return visit.go_home()  # Which says why.
+        return visit.go_home()  # That page explains the refusal.
     minutes_left = None if visit.preview else minutes_to_finish(visit.study)
-    return _page_before_going(visit, "break", minutes_left=minutes_left)
+    return _page_before_leaving(visit, "break", minutes_left=minutes_left)
 
 
 @router.get("/listen/{link}/leave")
 @public
 def ask_to_hand_over(visit: Visitor) -> Response:
-    return _page_before_going(visit, "leave")
+    return _page_before_leaving(visit, "leave")
 
 
 @router.post("/listen/{link}/leave")

@@ -1,4 +1,4 @@
-"""Where a listener has got to. It is read from the database each time, so any tab can resume."""
+"""A listener's current stage. It is read from the database each time, so any tab can resume."""
 
 from typing import Any, Literal, TypeAlias
 
@@ -6,10 +6,11 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.listening.checks import questions_for
-from app.platform.database import lock
+from app.platform.database import lock, now
 from app.studies.design.schema import Design
+from app.studies.listeners.judgements import ANSWER_ROWS
 from app.studies.listeners.orm import Answer, Listener, Trial
-from app.studies.listeners.quality import finish
+from app.studies.listeners.quality import summarise
 
 Stage: TypeAlias = Literal["consent", "questionnaire", "trials", "instructions", "end"]
 
@@ -29,7 +30,7 @@ def stage_of(db: Session, listener: Listener, design: Design) -> Stage:
         return "end"
     if design.questionnaire and listener.about is None:
         return "questionnaire"
-    if waiting_trials(db, listener):
+    if unanswered_trials(db, listener):
         return "trials"
     if listener.dealt_at is None:
         return "instructions"
@@ -40,16 +41,16 @@ def stage_of(db: Session, listener: Listener, design: Design) -> Stage:
     return "end"
 
 
-def waiting_trials(db: Session, listener: Listener) -> list[Trial]:
-    """What is left of the block that the listener is in."""
+def unanswered_trials(db: Session, listener: Listener) -> list[Trial]:
+    """The remaining trials of the listener's current block."""
     unanswered = select(Trial).outerjoin(Answer).where(Answer.trial_id.is_(None))
     trials = db.scalars(unanswered.where(Trial.listener_id == listener.id).order_by(Trial.id)).all()
     return [trial for trial in trials if trial.block == trials[0].block]
 
 
-def block_page(db: Session, listener: Listener, design: Design) -> dict[str, Any]:
-    """All that the browser is told of the waiting trials. None of it depends on a clip."""
-    trials = waiting_trials(db, listener)
+def trials_context(db: Session, listener: Listener, design: Design) -> dict[str, Any]:
+    """All that the browser is told about the remaining trials. Nothing in it identifies a clip."""
+    trials = unanswered_trials(db, listener)
     if not trials:  # Another tab has just answered the last, so the page will load itself again.
         return {"block": "test", "trials": [], "forms": {}}
     block = trials[0].block
@@ -57,24 +58,32 @@ def block_page(db: Session, listener: Listener, design: Design) -> dict[str, Any
     totals = dict(db.execute(sizes.filter_by(listener_id=listener.id, block=block)).all())
     return {
         "block": block,
-        "trials": [_described(trial, totals[trial.kind], design) for trial in trials],
-        "forms": {_form(t): questions_for(t.kind, block, design) for t in trials},
+        "trials": [_trial_json(trial, totals[trial.kind], design) for trial in trials],
+        "forms": {_form_name(trial): questions_for(trial.kind, block, design) for trial in trials},
     }
 
 
-def _form(trial: Trial) -> str:
+def _form_name(trial: Trial) -> str:
     return "headphones" if trial.kind == "example" else trial.kind
 
 
-def _described(trial: Trial, total: int, design: Design) -> dict[str, Any]:
+def _trial_json(trial: Trial, total: int, design: Design) -> dict[str, Any]:
     heading = _HEADINGS[trial.kind].format(number=trial.number, total=total)
     is_clip = trial.kind == "clip"
     return {
         "token": trial.token,
-        "form": _form(trial),
+        "form": _form_name(trial),
         "heading": f"Practice {heading.lower()}" if trial.block == "practice" else heading,
         "plays": trial.plays,
         "position": trial.played_to,
         "max_plays": design.clips.max_plays if is_clip else None,
         "hear_to_end": is_clip and design.clips.hear_to_end,
     }
+
+
+def finish(db: Session, listener: Listener, design: Design) -> None:
+    """Mark a listener who has no trial left as complete. The caller commits."""
+    listener.status, listener.ended_at = "complete", listener.ended_at or now()
+    answers = db.execute(ANSWER_ROWS.where(Trial.listener_id == listener.id)).all()
+    reasons = summarise(listener, answers, design).exclusions
+    listener.broke_a_rule = len(reasons) > bool(listener.excluded_because)

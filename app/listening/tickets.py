@@ -1,4 +1,4 @@
-"""What an entry link says, and the key that it gives. A listener's cookie holds their key."""
+"""Reads the ids in an entry link, and derives the key that a listener's cookie holds."""
 
 import hashlib
 import hmac
@@ -14,7 +14,7 @@ ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class TurnedAwayError(Exception):
-    """Someone cannot take part. `reason` names what the page tells them."""
+    """A visitor cannot take part. `reason` selects the message in turned_away.html."""
 
     def __init__(self, reason: str) -> None:
         self.reason = reason
@@ -22,14 +22,14 @@ class TurnedAwayError(Exception):
 
 @dataclass(frozen=True)
 class Ticket:
-    """An invitation, Prolific's ids or, with neither, a listener's own link."""
+    """What an entry link carries: an invitation, Prolific's ids, or a returning listener's key."""
 
     key: str
     """Empty if it depends on a cookie that the browser does not have yet."""
     invitation: str | None = None
     prolific: tuple[str, ...] | None = None
     needs_cookie: bool = False
-    """Others may see an invitation or know a participant's id, so neither alone is a key."""
+    """Whether the key includes the cookie. Others may know an invitation or a participant id."""
 
 
 def new_key() -> str:
@@ -41,12 +41,12 @@ def digest(key: str) -> str:
 
 
 def resume_key(study: Study, invitation: str) -> str:
-    """What an invitation gives a browser other than the one in which its listener consented."""
+    """The key for an invitation opened in a browser other than the one used to consent."""
     return _derived_key(study, f"resume/{invitation}")
 
 
 def read_ticket(study: Study, query: Mapping[str, str], cookie: str) -> Ticket | None:
-    """`query` has its names in capitals. The same link and cookie always give the same key."""
+    """`query` has upper-case names. The same link and cookie always give the same key."""
     if "RETURN" in query:
         return Ticket(query["RETURN"])
     if "INVITATION" in query:
@@ -55,10 +55,10 @@ def read_ticket(study: Study, query: Mapping[str, str], cookie: str) -> Ticket |
         return Ticket(key, invitation=code, needs_cookie=True)
     if "PROLIFIC_PID" not in query or study.design.recruitment.by == "invitations":
         return None
-    ids = person, _, session = tuple(query.get(name, "") for name in prolific.PARAMETERS)
-    if not person or not all(ID.fullmatch(value) for value in ids if value):
+    ids = participant, _, session = tuple(query.get(name, "") for name in prolific.PARAMETERS)
+    if not participant or not all(ID.fullmatch(value) for value in ids if value):
         raise TurnedAwayError("no_ticket")
-    key = (session or cookie) and _derived_key(study, f"{person} {session or cookie}")
+    key = (session or cookie) and _derived_key(study, f"{participant} {session or cookie}")
     return Ticket(key, prolific=ids, needs_cookie=not session)
 
 

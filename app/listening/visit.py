@@ -1,4 +1,4 @@
-"""Who has come to which study, and the pages that they are shown."""
+"""One request to a study's pages: the study, the listener if known, and the ways to reply."""
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -8,7 +8,7 @@ from fastapi import Depends, Request, Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.listening import entry
+from app.listening import admission
 from app.listening.tickets import Ticket, digest, read_ticket
 from app.platform.web.dependencies import Db
 from app.platform.web.replies import page, redirect, set_cookie, site
@@ -17,7 +17,7 @@ from app.studies.listeners.orm import ErasedListener, Listener
 from app.studies.orm import Study
 
 DECLINED_COOKIE = "isogloss_declined"
-"""Only the browser knows that someone declined. It lets their link show their code again."""
+"""Declining stores nothing on the server. This cookie lets the link show its code again."""
 
 _COOKIE_LIFETIME = timedelta(days=400)  # The most that browsers allow.
 
@@ -33,7 +33,7 @@ class Visit:
 
     @property
     def home(self) -> str:
-        return self.study.path + entry.PREVIEW if self.preview else self.study.path
+        return self.study.path + admission.PREVIEW if self.preview else self.study.path
 
     @property
     def query(self) -> dict[str, str]:
@@ -41,29 +41,29 @@ class Visit:
 
     @property
     def may_withdraw(self) -> bool:
-        """An invitation can be forwarded, so a browser that only resumed by one may not."""
+        """An invitation can be forwarded, so a browser that only resumed by one cannot."""
         listener = self.listener
         return listener is not None and (
             listener.status != "active" or listener.key_digest == digest(self.key)
         )
 
     def address(self, step: str = "") -> str:
-        """Under the study's address, and keeping the entry link's ids."""
+        """An address under the study's, with the entry link's query kept."""
         query = self.request.url.query
         return self.home + step + (f"?{query}" if query else "")
 
     def ticket(self) -> Ticket | None:
-        """What the address says. A listener who comes again by their link keeps their key."""
+        """The ticket in the address. A listener who returns by the same link keeps their key."""
         db, study, listener = self.db, self.study, self.listener
         ticket = read_ticket(study, self.query, self.key)
-        if ticket and listener and entry.came_with(db, study, listener, ticket):
+        if ticket and listener and admission.ticket_belongs_to(db, study, listener, ticket):
             return replace(ticket, key=self.key)
         return ticket
 
-    def listener_with(self, key: str) -> Listener | None:
-        return entry.listener_with(self.db, self.study, key, self.preview)
+    def find_by_key(self, key: str) -> Listener | None:
+        return admission.find_by_key(self.db, self.study, key, self.preview)
 
-    def departure_with(self, key: str) -> ErasedListener | None:
+    def erased_with(self, key: str) -> ErasedListener | None:
         theirs = (ErasedListener.key_digest == digest(key)) | (
             ErasedListener.resume_digest == digest(key)
         )
@@ -95,7 +95,7 @@ class Visit:
     def go_home(self, key: str | None = None) -> Response:
         response = redirect(self.home)
         if key is not None:
-            remember(self.request, response, self.home, key)
+            set_key_cookie(self.request, response, self.home, key)
             response.delete_cookie(DECLINED_COOKIE, path=self.home)
         return response
 
@@ -105,20 +105,20 @@ class Visit:
         return response
 
     def forget(self, response: Response) -> Response:
-        for cookie in (entry.COOKIE, DECLINED_COOKIE):
+        for cookie in (admission.COOKIE, DECLINED_COOKIE):
             response.delete_cookie(cookie, path=self.home)
         return response
 
 
-def remember(request: Request, response: Response, home: str, key: str) -> Response:
-    set_cookie(request, response, entry.COOKIE, key, _COOKIE_LIFETIME, home)
+def set_key_cookie(request: Request, response: Response, home: str, key: str) -> Response:
+    set_cookie(request, response, admission.COOKIE, key, _COOKIE_LIFETIME, home)
     return response
 
 
 def _visit(request: Request, db: Db, link: str) -> Visit:
-    study, preview = entry.study_at(db, link), link.endswith(entry.PREVIEW)
-    key = request.cookies.get(entry.COOKIE, "")
-    return Visit(request, db, study, preview, key, entry.listener_with(db, study, key, preview))
+    study, preview = admission.find_study(db, link), link.endswith(admission.PREVIEW)
+    key = request.cookies.get(admission.COOKIE, "")
+    return Visit(request, db, study, preview, key, admission.find_by_key(db, study, key, preview))
 
 
 Visitor = Annotated[Visit, Depends(_visit)]

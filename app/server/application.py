@@ -13,7 +13,6 @@ from sqlalchemy.exc import OperationalError
 
 from app.accounts.sign_in import identify
 from app.classify.answering import warm_up
-from app.comparison import service as comparisons
 from app.comparison import views
 from app.experiments.models import service as models
 from app.platform.database import Database
@@ -65,7 +64,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     with database.session() as db:
         if model := models.default(db):
             pool.submit(warm_up, database.settings, model.file)
-        if comparisons.any_exist(db):
+        if views.any_comparison_exists(db):
             reporting.submit(views.warm_up)
     upkeep = asyncio.create_task(_keep_up(database))
     gc.freeze()  # Or each full collection would walk every module, while a listener waits.

@@ -1,77 +1,123 @@
 """Studies through the API."""
 
+from datetime import datetime
+from typing import Any
+
 from fastapi import Request
+from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from app.corpora.orm import StoredCorpus
 from app.experiments.orm import Experiment
 from app.platform.database import find
-from app.platform.web.api import Page, Paging, api_router
+from app.platform.jobs.routes import JobReply
+from app.platform.web.api import Page, Paging, Reply, api_router
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import site
-from app.studies import schemas, service
+from app.studies import service
+from app.studies.dependencies import PathStudy
 from app.studies.design.files import build_design
+from app.studies.design.schema import Design
 from app.studies.jobs import begin_opening
 from app.studies.listeners import recruitment
 from app.studies.listeners.progress import StudyProgress, progress_of
-from app.studies.orm import Study
-from app.studies.schemas import StudyReply
+from app.studies.orm import Status, Study
+
+
+class NewDesign(BaseModel, extra="forbid"):
+    design: dict[str, Any] = Field(
+        description="The settings of a study file, as JSON. "
+        "With `template`, whatever is left out is the template's.",
+        examples=[{"template": "accent", "clips": {"seconds": 10}}],
+    )
+
+
+class ChangedDesign(NewDesign):
+    revision: str | None = Field(
+        None,
+        description="The revision that you fetched. If it has changed since, the reply is 409.",
+    )
+
+
+class NewStudy(NewDesign):
+    corpus_id: int = Field(examples=[1])
+    experiment_id: int | None = Field(
+        None,
+        description="A finished experiment. Only speakers whom it held out are played.",
+        examples=[1],
+    )
+
+
+class StudyReply(Reply):
+    id: int = Field(examples=[2])
+    name: str = Field(examples=["Pilot"])
+    """What researchers see. It follows the title until the study is renamed."""
+    title: str = Field(examples=["Which accent is it?"])
+    """What listeners see."""
+    corpus_id: int = Field(examples=[1])
+    experiment_id: int | None = Field(examples=[1])
+    status: Status
+    link: str | None = Field(examples=["https://lab.example/listen/3f9c01d2a47be815"])
+    """For listeners, or for Prolific. Null for a study by invitations."""
+    labels: list[str] = Field(examples=[["england", "scotland"]])
+    set_size: int = Field(examples=[20])
+    synthetic: bool
+    job: JobReply | None
+    """The job that made the clips, if they were made in the background."""
+    design: Design
+    revision: str = Field(examples=["9f2c4e07b1a35d68"])
+    """It changes whenever the design does."""
+    created_at: datetime
+    opened_at: datetime | None
+    closed_at: datetime | None
+
 
 router = api_router("Studies")
 
 
-def _reply(request: Request, study: Study) -> StudyReply:
+@router.get("/studies")
+def list_studies(request: Request, db: Db, paging: Paging) -> Page[StudyReply]:
+    return paging.of(db, select(Study).order_by(Study.id), lambda study: get_study(request, study))
+
+
+@router.post("/studies", status_code=201)
+def create_study(request: Request, db: Db, settings: AppSettings, body: NewStudy) -> StudyReply:
+    """Create a draft study."""
+    corpus, number = find(db, StoredCorpus, body.corpus_id), body.experiment_id
+    experiment = None if number is None else find(db, Experiment, number)
+    design = build_design(body.design)
+    return get_study(request, service.create(db, settings, corpus, design, experiment))
+
+
+@router.get("/studies/{study_id}")
+def get_study(request: Request, study: PathStudy) -> StudyReply:
     link = recruitment.entry_link(study, site(request))
     return StudyReply.model_validate(study).model_copy(update={"link": link})
 
 
-@router.get("/studies")
-def list_studies(request: Request, db: Db, paging: Paging) -> Page[StudyReply]:
-    return paging.of(db, select(Study).order_by(Study.id), lambda study: _reply(request, study))
-
-
-@router.post("/studies", status_code=201)
-def create_study(
-    request: Request, db: Db, settings: AppSettings, wanted: schemas.NewStudy
-) -> StudyReply:
-    """Make a draft."""
-    corpus, number = find(db, StoredCorpus, wanted.corpus_id), wanted.experiment_id
-    experiment = None if number is None else find(db, Experiment, number)
-    design = build_design(wanted.design)
-    return _reply(request, service.create(db, settings, corpus, design, experiment))
-
-
-@router.get("/studies/{study_id}")
-def get_study(request: Request, db: Db, study_id: int) -> StudyReply:
-    return _reply(request, find(db, Study, study_id))
-
-
 @router.put("/studies/{study_id}")
 def change_study(
-    request: Request, db: Db, settings: AppSettings, study_id: int, wanted: schemas.ChangedDesign
+    request: Request, db: Db, settings: AppSettings, study: PathStudy, body: ChangedDesign
 ) -> StudyReply:
     """Replace a draft's design. A study that has been opened is frozen."""
-    study = find(db, Study, study_id)
-    service.revise(db, settings, study, build_design(wanted.design), wanted.revision)
-    return _reply(request, study)
+    service.revise(db, settings, study, build_design(body.design), body.revision)
+    return get_study(request, study)
 
 
 @router.post("/studies/{study_id}/open", status_code=202)
-def open_study(request: Request, db: Db, study_id: int) -> StudyReply:
+def open_study(request: Request, db: Db, study: PathStudy) -> StudyReply:
     """A draft's clips are made first: poll until `status` is open, or `job` has failed."""
-    study = find(db, Study, study_id)
     begin_opening(db, study)
-    return _reply(request, study)
+    return get_study(request, study)
 
 
 @router.post("/studies/{study_id}/close")
-def close_study(request: Request, db: Db, study_id: int) -> StudyReply:
-    """Nobody new can start. Those under way have the length of a reservation to finish."""
-    study = find(db, Study, study_id)
+def close_study(request: Request, db: Db, study: PathStudy) -> StudyReply:
+    """Stop new listeners from starting. Current ones have `reservation_minutes` to finish."""
     service.close(db, study)
-    return _reply(request, study)
+    return get_study(request, study)
 
 
 @router.get("/studies/{study_id}/progress")
-def get_progress(db: Db, study_id: int) -> StudyProgress:
-    return progress_of(db, find(db, Study, study_id))
+def get_progress(db: Db, study: PathStudy) -> StudyProgress:
+    return progress_of(db, study)

@@ -42,16 +42,16 @@ def new_clips(db: Session, study: Study, plan: ClipPlan) -> list[StoredClip]:
     return [
         StoredClip(
             study_id=study.id,
-            recording=rows[source.id],
+            recording=rows[candidate.id],
             role=role,
-            seconds=plan.seconds or source.seconds,
+            seconds=plan.seconds or candidate.seconds,
         )
-        for source, role in plan.roles.items()
+        for candidate, role in plan.roles.items()
     ]
 
 
 def common_rate(settings: Settings, design: Design, recordings: Iterable[StoredRecording]) -> int:
-    """The lowest of their rates, so that no clip is brighter than another because of its file."""
+    """The recordings' lowest sample rate, so that bandwidth cannot tell clips apart."""
     high_hz = design.clips.high_hz or _RATES[-1] / 2
     enough = min((rate for rate in _RATES if 0.45 * rate >= high_hz), default=_RATES[-1])
     rate = min(enough, *(_recorded_rate(settings.data_dir / r.file) for r in recordings))
@@ -75,7 +75,7 @@ def _recorded_rate(path: Path) -> int:
 def make_wav(
     settings: Settings, design: Design, clip: StoredClip, rate: int
 ) -> tuple[float, bytes]:
-    """Where the clip starts in its recording, and its file."""
+    """Render a clip. Returns its start in the recording, in seconds, and its WAV file."""
     from app.studies import rendering
     from engine.corpus.samples import load_audio
 
@@ -83,14 +83,15 @@ def make_wav(
     start = rendering.excerpt_start(audio, clip.seconds)
     band = {"low_hz": design.clips.low_hz, "high_hz": design.clips.high_hz or rate / 2}
     try:
-        made = rendering.render(audio, start=start, seconds=clip.seconds, rate=rate, **band)
+        rendered = rendering.render(audio, start=start, seconds=clip.seconds, rate=rate, **band)
     except IsoglossError as error:
         raise IsoglossError(f"No clip can be made of {clip.recording.name}: {error}") from None
-    return start, rendering.wav(made.samples, rate)
+    return start, rendering.wav_bytes(rendered.samples, rate)
 
 
-def clips_of(db: Session, study: Study) -> list[StoredClip]:
-    return list(db.scalars(select(StoredClip).filter_by(study_id=study.id).order_by(StoredClip.id)))
+def clips_of(db: Session, study: Study, *, practice: bool = True) -> list[StoredClip]:
+    clips = db.scalars(select(StoredClip).filter_by(study_id=study.id).order_by(StoredClip.id))
+    return [clip for clip in clips if practice or clip.role != "practice"]
 
 
 def clip_path(settings: Settings, clip: StoredClip) -> Path:
@@ -100,7 +101,7 @@ def clip_path(settings: Settings, clip: StoredClip) -> Path:
 
 
 def clip_audio(settings: Settings, clip: StoredClip) -> Audio:
-    """The very samples that listeners are sent."""
+    """Exactly the samples that listeners hear."""
     from engine.formats.audio.decoding import decode
 
     return decode(clip_path(settings, clip), name=f"The clip of {clip.recording.name}")

@@ -1,8 +1,8 @@
-"""The columns that every export has, with what each means. COLUMNS are those of judgements."""
+"""The columns of a study's export, with their meanings. COLUMNS are those of judgements.csv."""
 
-_LESS_BREAKS = (
-    "by the browser, less breaks: time with the page closed, or hidden and silent, and any stretch "
-    "of over two minutes with no sound, key or click."
+_WITHOUT_BREAKS = (
+    "measured by the browser, without breaks: time with the page closed, or hidden and silent, "
+    "and any stretch of over two minutes with no sound, key or click."
 )
 
 COLUMNS = {
@@ -20,16 +20,16 @@ COLUMNS = {
     "common": "1 if the clip is in the core that every listener hears, else 0.",
     "plays": "How many times the listener started the clip.",
     "heard_seconds": "How far into the clip the listener had heard.",
-    "response_seconds": f"From first playing the clip to sending the answer, {_LESS_BREAKS}",
+    "response_seconds": f"From first playing the clip to sending the answer, {_WITHOUT_BREAKS}",
     "answered_at": "When the answer was stored, in UTC (ISO 8601).",
     "clip_start": "Where the clip starts in its recording, in seconds.",
     "clip_seconds": "The clip's length.",
-    "speaker_sex": "From the corpus, where it says.",
-    "speaker_age": "From the corpus, where it says.",
+    "speaker_sex": "From the corpus, if it gives one.",
+    "speaker_age": "From the corpus, if it gives one.",
     "synthetic": "1 if the corpus holds synthetic speech, else 0.",
 }
 ABOUT_PREFIX = "listener_"
-"""Before the key of each question in the questionnaire."""
+"""In the export, this comes before the key of each question in the questionnaire."""
 
 LISTENER_COLUMNS = {
     "listener": COLUMNS["listener"],
@@ -57,6 +57,6 @@ OTHER_COLUMNS = {
     "answer": "What the listener chose. Empty if they could not hear the sound.",
     "confidence": "For a practice clip, from 1 (guessing) to 5 (certain).",
     "plays": "How many times the listener started the sound.",
-    "response_seconds": f"From first playing the sound to sending the answer, {_LESS_BREAKS}",
+    "response_seconds": f"From first playing the sound to sending the answer, {_WITHOUT_BREAKS}",
     "answered_at": COLUMNS["answered_at"],
 }

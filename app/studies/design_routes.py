@@ -9,11 +9,11 @@ from sqlalchemy.orm import Session
 from app.corpora.orm import StoredCorpus
 from app.experiments.orm import Experiment
 from app.experiments.service import finished
-from app.platform.database import find
 from app.platform.web.access import uploads
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, redirect
 from app.studies import service
+from app.studies.dependencies import PathStudy
 from app.studies.design.files import (
     MAX_BYTES,
     TEMPLATES,
@@ -21,14 +21,13 @@ from app.studies.design.files import (
     parse_design,
     template_design,
 )
-from app.studies.orm import Study
 from engine.core.errors import IsoglossError
 
 router = APIRouter(prefix="/studies", include_in_schema=False)
 
 
-def _sources(db: Session) -> dict[str, tuple[StoredCorpus, Experiment | None]]:
-    """Each corpus with each of its finished experiments and then with none, the newest first."""
+def _corpus_options(db: Session) -> dict[str, tuple[StoredCorpus, Experiment | None]]:
+    """Each corpus paired with each of its finished experiments and then with none, newest first."""
     return {
         f"{corpus.id}-{experiment.id if experiment else 0}": (corpus, experiment)
         for corpus in db.scalars(select(StoredCorpus).order_by(StoredCorpus.id.desc())).all()
@@ -38,10 +37,10 @@ def _sources(db: Session) -> dict[str, tuple[StoredCorpus, Experiment | None]]:
 
 @router.get("/new")
 def show_form(request: Request, db: Db, corpus: int = 0) -> Response:
-    sources = _sources(db)
-    source = next((key for key, (one, _) in sources.items() if one.id == corpus), "")
+    options = _corpus_options(db)
+    source = next((key for key, (candidate, _) in options.items() if candidate.id == corpus), "")
     typed = {"source": source, "template": next(iter(TEMPLATES)), "error": None}
-    return page(request, "studies/new.html", sources=sources, templates=TEMPLATES, **typed)
+    return page(request, "studies/new.html", sources=options, templates=TEMPLATES, **typed)
 
 
 @router.post("/new")
@@ -54,27 +53,26 @@ def create_study(
     template: Annotated[str, Form()] = "",
     file: UploadFile | None = None,
 ) -> Response:
-    sources = _sources(db)
+    options = _corpus_options(db)
     try:
-        if source not in sources:
+        if source not in options:
             raise IsoglossError("Choose the recordings for the study.")
         if file and file.filename:
             design = parse_design(file.file.read(MAX_BYTES + 1), file.filename)
         else:
             design = template_design(template)
-        corpus, experiment = sources[source]
+        corpus, experiment = options[source]
         study = service.create(db, settings, corpus, design, experiment)
     except IsoglossError as error:
         message = str(error)
         if isinstance(error, DesignError) and not (file and file.filename):
             message = error.for_pages
         typed = {"source": source, "template": template, "error": message}
-        return page(request, "studies/new.html", 422, sources=sources, templates=TEMPLATES, **typed)
+        return page(request, "studies/new.html", 422, sources=options, templates=TEMPLATES, **typed)
     return redirect(f"/studies/{study.id}" + ("" if file and file.filename else "/design"))
 
 
 @router.post("/{study_id}/copy")
-def copy_study(db: Db, settings: AppSettings, study_id: int) -> Response:
-    study = find(db, Study, study_id)
+def copy_study(db: Db, settings: AppSettings, study: PathStudy) -> Response:
     copy = service.create_copy(db, settings, study.corpus_id, study.experiment_id, study.design)
     return redirect(f"/studies/{copy.id}/design")

@@ -1,4 +1,4 @@
-"""The page that edits a design. Whatever has happened meanwhile, what was typed comes back."""
+"""The design editor's page. What was typed is returned even if the study has changed since."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -25,8 +25,8 @@ from app.studies.orm import Study
 router = APIRouter(prefix="/studies/{study_id}/design", include_in_schema=False)
 
 
-class Origin(BaseModel):
-    """What the form remembers of the study that it was filled from."""
+class FormOrigin(BaseModel):
+    """The state of the study when its form was opened, which the form carries as a hidden field."""
 
     corpus_id: int
     experiment_id: int | None = Field(ge=1, le=MAX_ID)
@@ -46,59 +46,59 @@ class Origin(BaseModel):
 @router.get("")
 def show_design(request: Request, db: Db, study_id: int) -> Response:
     study = find(db, Study, study_id)
-    return _editor(request, db, study, Origin.of(study), study.design.model_dump())
+    return _editor_page(request, db, study, FormOrigin.of(study), study.design.model_dump())
 
 
 @router.post("")
 def change_design(
     request: Request, db: Db, settings: AppSettings, study_id: int, form: FormFields
 ) -> Response:
-    study = _locked(db, study_id)
-    origin = _origin(db, study_id, form)
+    study = _lock_if_present(db, study_id)
+    origin = _read_origin(db, study_id, form)
     draft = editor.read_form(form, origin.labels)
     if "action" in form:
         focus = editor.rearrange(draft, form["action"][0])
-        return _editor(request, db, study, origin, draft, focus=focus)
+        return _editor_page(request, db, study, origin, draft, focus=focus)
     revising = study if study and study.editable and "as_new" not in form else None
     if not revising and "as_new" not in form:
-        return _editor(request, db, study, origin, draft, 409)
+        return _editor_page(request, db, study, origin, draft, 409)
     try:
         design = build_design(draft)
         if study:
             draft, conflicts = merging.merge(origin.digests, design, study.design)
-            origin = Origin.of(study)
+            origin = FormOrigin.of(study)
             if conflicts:
-                return _editor(request, db, study, origin, draft, 409, conflicts=conflicts)
+                return _editor_page(request, db, study, origin, draft, 409, conflicts=conflicts)
             design = build_design(draft)
         if revising:
             service.revise(db, settings, revising, design)
             return redirect(f"/studies/{study_id}")
         copy = service.create_copy(db, settings, origin.corpus_id, origin.experiment_id, design)
     except DesignError as error:
-        return _editor(request, db, study, origin, draft, 422, problems=error.problems)
+        return _editor_page(request, db, study, origin, draft, 422, problems=error.problems)
     return redirect(f"/studies/{copy.id}")
 
 
-def _locked(db: Session, study_id: int) -> Study | None:
+def _lock_if_present(db: Session, study_id: int) -> Study | None:
     with suppress(NotFoundError):
         lock(db, study := find(db, Study, study_id))
         return study
     return None
 
 
-def _origin(db: Session, study_id: int, form: Mapping[str, list[str]]) -> Origin:
-    """Of a form that does not say, any setting may be out of date."""
+def _read_origin(db: Session, study_id: int, form: Mapping[str, list[str]]) -> FormOrigin:
+    """A form with no origin is treated as if any of its settings may be out of date."""
     with suppress(ValidationError):
-        return Origin.model_validate_json(form.get("origin", [""])[0])
-    return Origin.of(find(db, Study, study_id)).model_copy(update={"digests": {}})
+        return FormOrigin.model_validate_json(form.get("origin", [""])[0])
+    return FormOrigin.of(find(db, Study, study_id)).model_copy(update={"digests": {}})
 
 
-def _editor(
+def _editor_page(
     request: Request,
     db: Session,
     study: Study | None,
-    origin: Origin,
-    draft: editor.Draft,
+    origin: FormOrigin,
+    draft: editor.DesignValues,
     status: int = 200,
     *,
     problems: Mapping[str, str] = {},
@@ -137,6 +137,6 @@ def _editor(
 
 
 def _control_of(name: str) -> str:
-    """A question's options are all in one box."""
+    """The input that holds a setting. All of a question's options share one text box."""
     parts = name.split(".")
     return ".".join(parts[:3]) if parts[0] in QUESTION_LISTS else name

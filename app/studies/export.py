@@ -12,8 +12,8 @@ from app.studies.columns import ABOUT_PREFIX, COLUMNS, LISTENER_COLUMNS, OTHER_C
 from app.studies.design.files import design_text
 from app.studies.design.questions import Question
 from app.studies.listeners import prolific
-from app.studies.listeners.judgements import judgements_of
-from app.studies.listeners.quality import is_test_clip, summarise_listeners
+from app.studies.listeners.judgements import judgements_of, summarise_listeners
+from app.studies.listeners.quality import is_test_clip
 from app.studies.listeners.recruitment import invitations_of, submissions_of
 from app.studies.orm import Study
 from engine.formats.tables.writing import csv_file, zip_file

@@ -1,4 +1,4 @@
-"""Studies and their clips."""
+"""Studies, their clips, and the scores that an experiment's models gave those clips."""
 
 import hashlib
 import secrets
@@ -27,8 +27,8 @@ def new_secret() -> str:
     return secrets.token_hex(32)
 
 
-def _title(insertion: Any) -> Any:
-    return insertion.get_current_parameters()["title"]
+def _title_as_name(context: Any) -> Any:
+    return context.get_current_parameters()["title"]
 
 
 class Study(Numbered):
@@ -40,7 +40,7 @@ class Study(Numbered):
     )
     title: Mapped[str]
     """What listeners see."""
-    name: Mapped[str] = mapped_column(server_default="", default=_title)
+    name: Mapped[str] = mapped_column(server_default="", default=_title_as_name)
     """What researchers see. It follows the title until the study is renamed."""
     design_json: Mapped[str]
     labels: Mapped[list[str]]
@@ -48,13 +48,13 @@ class Study(Numbered):
     link: Mapped[str] = mapped_column(unique=True, default=lambda: secrets.token_hex(8))
     """The part of the listeners' address that names this study."""
     secret: Mapped[str] = mapped_column(default=new_secret)
-    """Turns a listener's Prolific ids into their key."""
+    """The HMAC key from which listeners' keys are derived."""
     set_size: Mapped[int]
     rate: Mapped[int | None]
-    """Of every clip, once there are clips."""
+    """The sample rate of every clip. None until there are clips."""
     folder: Mapped[str | None]
     job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
-    """The making of the clips, which ends with the study open."""
+    """The job that makes the clips and then opens the study."""
     erased_speakers: Mapped[int] = mapped_column(server_default="0", default=0)
     """How many speakers have been erased, with their test clips and the judgements of them."""
     created_at: Mapped[datetime] = mapped_column(default=now)
@@ -82,17 +82,17 @@ class Study(Numbered):
 
     @property
     def revision(self) -> str:
-        """It changes whenever the design does."""
+        """A hash of the design, which changes whenever the design does."""
         return hashlib.sha256(self.design_json.encode()).hexdigest()[:16]
 
     @property
     def path(self) -> str:
-        """Where listeners take it."""
+        """The address at which listeners take the study."""
         return f"/listen/{self.link}"
 
 
 class StoredClip(Numbered):
-    """A draft's clips serve its previews, and have no file."""
+    """A draft's clips exist only for previews, and have no file."""
 
     __tablename__ = "clips"
 
@@ -102,7 +102,7 @@ class StoredClip(Numbered):
     )
     role: Mapped[ClipRole] = mapped_column(Text)
     start: Mapped[float] = mapped_column(default=0.0)
-    """Within the recording, in seconds."""
+    """Where the clip starts in its recording, in seconds."""
     seconds: Mapped[float]
     file: Mapped[str | None]
 

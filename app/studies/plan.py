@@ -1,4 +1,4 @@
-"""Which recordings become clips, and what each is for. A pure function of corpus and design."""
+"""Chooses which recordings become clips, and their roles. It reads no files."""
 
 import math
 import random
@@ -12,12 +12,14 @@ from app.studies.design.files import DesignError
 from app.studies.design.schema import MAX_CLIP_SECONDS, MAX_CLIPS, Clips, Design
 
 ClipRole: TypeAlias = Literal["core", "pool", "spare", "practice"]
-"""Everyone hears the core, and the rest of a set comes from the pool. A spare clip is a further
-one of a core speaker, so only those who take all the clips can hear it."""
+"""Every listener hears the core clips, and the rest of their set comes from the pool.
 
-USUAL_SET = 20
-_USUAL_SECONDS = 3.0, 30.0
-_LEAST_SECONDS = 0.5
+A spare clip is another clip of a core speaker, heard only by listeners who take all the clips.
+"""
+
+DEFAULT_SET_SIZE = 20
+_DEFAULT_SECONDS_RANGE = 3.0, 30.0
+_MIN_SECONDS = 0.5
 
 
 class Candidate(NamedTuple):
@@ -34,23 +36,27 @@ class ClipPlan:
     roles: dict[Candidate, ClipRole]
     set_size: int
     seconds: float | None
-    """Of every clip, or None for whole recordings."""
+    """The length of every clip, or None for whole recordings."""
     too_short: int
 
 
-def plan_clips(sources: Sequence[Candidate], design: Design) -> ClipPlan:
-    chance = random.Random(design.seed)
-    seconds = _length(sources, design.clips)
-    usable = [source for source in sources if source.seconds >= (seconds or _LEAST_SECONDS)]
-    if lost := {source.label for source in sources} - {source.label for source in usable}:
-        fault = f"No recording of {min(lost)} lasts {seconds or _LEAST_SECONDS:g} seconds"
-        raise DesignError({"clips.seconds": fault})
-    too_short = len(sources) - len(usable)
-    chance.shuffle(usable)
-    practice = _practice(usable, design.practice.per_label)
+def plan_clips(candidates: Sequence[Candidate], design: Design) -> ClipPlan:
+    rng = random.Random(design.seed)
+    seconds = _clip_seconds(candidates, design.clips)
+    usable = [
+        candidate for candidate in candidates if candidate.seconds >= (seconds or _MIN_SECONDS)
+    ]
+    if lost := {candidate.label for candidate in candidates} - {
+        candidate.label for candidate in usable
+    }:
+        problem = f"No recording of {min(lost)} lasts {seconds or _MIN_SECONDS:g} seconds"
+        raise DesignError({"clips.seconds": problem})
+    too_short = len(candidates) - len(usable)
+    rng.shuffle(usable)
+    practice = _choose_practice(usable, design.practice.per_label)
     test = _sample(_without_speakers(usable, practice), design.clips.per_label)
     set_size = _set_size(test, design.clips)
-    core = _core(test, design.clips, set_size)
+    core = _choose_core(test, design.clips, set_size)
     roles: dict[Candidate, ClipRole] = {}
     if design.clips.all_clips != "no":
         roles |= dict.fromkeys(test, "spare")
@@ -60,77 +66,83 @@ def plan_clips(sources: Sequence[Candidate], design: Design) -> ClipPlan:
     return ClipPlan(roles, set_size, seconds, too_short)
 
 
-def _length(sources: Sequence[Candidate], clips: Clips) -> float | None:
+def _clip_seconds(candidates: Sequence[Candidate], clips: Clips) -> float | None:
     if clips.whole_recordings:
-        if max(source.seconds for source in sources) > MAX_CLIP_SECONDS:
-            fault = f"Some recordings are longer than the limit of {MAX_CLIP_SECONDS} seconds"
-            raise DesignError({"clips.whole_recordings": fault})
+        if max(candidate.seconds for candidate in candidates) > MAX_CLIP_SECONDS:
+            problem = f"Some recordings are longer than the limit of {MAX_CLIP_SECONDS} seconds"
+            raise DesignError({"clips.whole_recordings": problem})
         return None
     if clips.seconds is not None:
         return clips.seconds
-    lengths = sorted(source.seconds for source in sources)
+    lengths = sorted(candidate.seconds for candidate in candidates)
     # A few very short recordings are left out, but a corpus of single words is not.
-    least = min(_USUAL_SECONDS[0], lengths[len(lengths) // 10])
-    shortest = min(max(lengths[0], least, _LEAST_SECONDS), _USUAL_SECONDS[1])
+    least = min(_DEFAULT_SECONDS_RANGE[0], lengths[len(lengths) // 10])
+    shortest = min(max(lengths[0], least, _MIN_SECONDS), _DEFAULT_SECONDS_RANGE[1])
     return math.floor(shortest * 10) / 10
 
 
-def _practice(sources: Sequence[Candidate], per_label: int) -> list[Candidate]:
-    labels = sorted({source.label for source in sources})
+def _choose_practice(candidates: Sequence[Candidate], per_label: int) -> list[Candidate]:
+    labels = sorted({candidate.label for candidate in candidates})
     chosen: list[Candidate] = []
     for label in labels:
-        # A speaker of several labels who is already lost to the test costs it nothing more.
-        lost = {source.speaker for source in chosen}
-        speakers = {source.speaker: source for source in sources if source.label == label}
-        chosen += sorted(speakers.values(), key=lambda s: s.speaker not in lost)[:per_label]
-    left = {source.label for source in _without_speakers(sources, chosen)}
-    if missing := [label for label in labels if label not in left]:
-        fault = f"Practice would leave no speaker of {missing[0]} for the test"
-        raise DesignError({"practice.per_label": fault})
+        # Prefer speakers already used for practice, so that the test loses as few as possible.
+        used = {candidate.speaker for candidate in chosen}
+        speakers = {
+            candidate.speaker: candidate for candidate in candidates if candidate.label == label
+        }
+        chosen += sorted(speakers.values(), key=lambda clip: clip.speaker not in used)[:per_label]
+    remaining = {candidate.label for candidate in _without_speakers(candidates, chosen)}
+    if missing := [label for label in labels if label not in remaining]:
+        problem = f"Practice would leave no speaker of {missing[0]} for the test"
+        raise DesignError({"practice.per_label": problem})
     return chosen
 
 
-def _without_speakers(sources: Sequence[Candidate], taken: Sequence[Candidate]) -> list[Candidate]:
-    speakers = {source.speaker for source in taken}
-    return [source for source in sources if source.speaker not in speakers]
+def _without_speakers(
+    candidates: Sequence[Candidate], taken: Sequence[Candidate]
+) -> list[Candidate]:
+    speakers = {candidate.speaker for candidate in taken}
+    return [candidate for candidate in candidates if candidate.speaker not in speakers]
 
 
-def _sample(sources: Sequence[Candidate], per_label: int) -> list[Candidate]:
-    """At most so many of each label, taking its speakers in turn."""
+def _sample(candidates: Sequence[Candidate], per_label: int) -> list[Candidate]:
+    """At most `per_label` recordings of each label, taking one from each speaker in turn."""
     grouped: dict[str, dict[str, list[Candidate]]] = defaultdict(lambda: defaultdict(list))
-    for source in sources:
-        grouped[source.label][source.speaker].append(source)
+    for candidate in candidates:
+        grouped[candidate.label][candidate.speaker].append(candidate)
     sample = []
     for speakers in grouped.values():
-        in_turn = [s for turn in zip_longest(*speakers.values()) for s in turn if s is not None]
+        in_turn = [
+            clip for turn in zip_longest(*speakers.values()) for clip in turn if clip is not None
+        ]
         sample += in_turn[:per_label]
     if len(sample) > MAX_CLIPS:
-        fault = f"This makes {len(sample):,} clips, and the limit is {MAX_CLIPS:,}"
-        raise DesignError({"clips.per_label": fault})
+        problem = f"This makes {len(sample):,} clips, and the limit is {MAX_CLIPS:,}"
+        raise DesignError({"clips.per_label": problem})
     return sample
 
 
 def _set_size(test: Sequence[Candidate], clips: Clips) -> int:
     if clips.all_clips == "everyone":
         return len(test)
-    speakers = len({source.speaker for source in test})
+    speakers = len({candidate.speaker for candidate in test})
     if (clips.per_listener or 0) > speakers:
-        fault = f"No listener hears a speaker twice, and the test has only {speakers} speakers"
-        raise DesignError({"clips.per_listener": fault})
-    return clips.per_listener or min(USUAL_SET, speakers)
+        problem = f"No listener hears a speaker twice, and the test has only {speakers} speakers"
+        raise DesignError({"clips.per_listener": problem})
+    return clips.per_listener or min(DEFAULT_SET_SIZE, speakers)
 
 
-def _core(test: Sequence[Candidate], clips: Clips, set_size: int) -> list[Candidate]:
-    """Spread over the labels, from the speakers who have fewest other clips to lose."""
+def _choose_core(test: Sequence[Candidate], clips: Clips, set_size: int) -> list[Candidate]:
+    """Spread the core over the labels, preferring speakers with few other recordings."""
     if clips.all_clips == "everyone":
         return list(test)
     size = math.ceil(set_size / 5) if clips.common is None else clips.common
     if size > set_size:
         raise DesignError({"clips.common": f"A listener hears only {set_size} clips"})
-    clips_of = Counter(source.speaker for source in test)
+    clip_counts = Counter(candidate.speaker for candidate in test)
     core: list[Candidate] = []
     for _ in range(size):
-        taken = Counter(source.label for source in core)
+        taken = Counter(candidate.label for candidate in core)
         free = _without_speakers(test, core)
-        core.append(min(free, key=lambda s: (taken[s.label], clips_of[s.speaker])))
+        core.append(min(free, key=lambda clip: (taken[clip.label], clip_counts[clip.speaker])))
     return core

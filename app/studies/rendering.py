@@ -1,4 +1,4 @@
-"""From a recording to what a listener hears: one excerpt, band, rate and loudness for all."""
+"""Renders a recording as a clip: an excerpt at the study's band, sample rate and loudness."""
 
 import io
 
@@ -24,27 +24,29 @@ _LIMITER_SECONDS = 0.01
 
 
 def excerpt_start(audio: Audio, seconds: float) -> float:
-    """Just before the first onset from which an excerpt is nearly as full of speech as any."""
+    """Just before the first speech onset whose excerpt has 90% of the most speech possible."""
     size = round(_FRAME_SECONDS * audio.rate)
     frames = audio.samples[: len(audio.samples) // size * size].reshape(-1, size)
     energy = frames.var(axis=1)
     speech = energy > np.percentile(energy, 97) * 10 ** (-_SPEECH_WITHIN_DB / 10)
     totals = np.concatenate([[0], np.cumsum(speech)])
     ends = np.minimum(np.arange(len(speech)) + round(seconds * audio.rate / size), len(speech))
-    held = totals[ends] - totals[:-1]
-    onset = np.argmax(speech & (held >= 0.9 * held.max())) * size / audio.rate
+    speech_frames = totals[ends] - totals[:-1]
+    onset = np.argmax(speech & (speech_frames >= 0.9 * speech_frames.max())) * size / audio.rate
     return round(max(0.0, min(float(onset) - _LEAD_SECONDS, audio.seconds - seconds)), 3)
 
 
 def render(
     audio: Audio, *, start: float, seconds: float, rate: int, low_hz: float, high_hz: float | None
 ) -> Audio:
-    """An excerpt of exactly `seconds` at `rate`, band-limited, faded at its ends, and levelled."""
+    """An excerpt of exactly `seconds` at `rate`: band-limited, faded and loudness-normalised."""
     excerpt = resample(audio.cut(start, start + seconds), rate)
     centred = Audio(excerpt.samples - excerpt.samples.mean(), rate)
     count = round(seconds * rate)
     samples = band_limit(centred, low_hz, high_hz or rate / 2).samples[:count]
-    return Audio(level(fade(np.pad(samples, (0, count - len(samples))), rate), rate), rate)
+    return Audio(
+        normalise_loudness(fade(np.pad(samples, (0, count - len(samples))), rate), rate), rate
+    )
 
 
 def fade(samples: Array, rate: int) -> Array:
@@ -54,23 +56,23 @@ def fade(samples: Array, rate: int) -> Array:
     return np.asarray(samples * ramp)
 
 
-def level(samples: Array, rate: int) -> Array:
-    """Bring to the common loudness (ITU-R BS.1770), turning down any peak that would clip."""
+def normalise_loudness(samples: Array, rate: int) -> Array:
+    """Scale to LOUDNESS_LUFS (ITU-R BS.1770), limiting any peak that would clip."""
     meter = pyloudnorm.Meter(rate)
-    # From full scale, since the meter ignores whatever is under -70 LUFS.
-    levelled = samples / max(float(np.abs(samples).max()), 1e-9)
+    # Start from full scale, since the meter ignores whatever is under -70 LUFS.
+    scaled = samples / max(float(np.abs(samples).max()), 1e-9)
     for _ in range(20):
-        shortfall = LOUDNESS_LUFS - meter.integrated_loudness(levelled)
+        shortfall = LOUDNESS_LUFS - meter.integrated_loudness(scaled)
         if not np.isfinite(shortfall):
             raise IsoglossError("the excerpt is silent")
-        if abs(shortfall) < 0.05 and np.abs(levelled).max() <= CEILING * 1.0001:
+        if abs(shortfall) < 0.05 and np.abs(scaled).max() <= CEILING * 1.0001:
             break
-        levelled = _limit(levelled * 10 ** (shortfall / 20), rate)
-    return np.asarray(levelled, np.float32)
+        scaled = _limit(scaled * 10 ** (shortfall / 20), rate)
+    return np.asarray(scaled, np.float32)
 
 
-def wav(samples: Array, rate: int) -> bytes:
-    """16-bit PCM behind a bare 44-byte header. Two channels have the shape (samples, 2)."""
+def wav_bytes(samples: Array, rate: int) -> bytes:
+    """A 16-bit PCM file with a plain 44-byte header. Stereo has the shape (samples, 2)."""
     file = io.BytesIO()
     soundfile.write(file, samples, rate, format="WAV", subtype="PCM_16")
     return file.getvalue()

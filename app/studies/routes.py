@@ -1,4 +1,4 @@
-"""Pages for previewing, opening, watching, closing and deleting a study."""
+"""The researcher's pages that list, show, open and close studies."""
 
 from collections import Counter
 from typing import Any
@@ -7,12 +7,12 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.platform.database import find
 from app.platform.settings import Settings
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, redirect, site
 from app.studies import api, design_routes, editor_routes, export_api, service
 from app.studies.clips import plan_for
+from app.studies.dependencies import PathStudy
 from app.studies.design.files import DesignError
 from app.studies.jobs import begin_opening
 from app.studies.listeners.api import router as listeners_api
@@ -30,49 +30,48 @@ pages = APIRouter(prefix="/studies", include_in_schema=False)
 @pages.get("")
 def list_studies(request: Request, db: Db) -> Response:
     studies = db.scalars(select(Study).order_by(Study.id.desc())).all()
-    done = select(Listener.study_id, func.count()).filter_by(status="complete", preview=False)
-    finished = dict(db.execute(done.group_by(Listener.study_id)).all())
+    counts = select(Listener.study_id, func.count()).filter_by(status="complete", preview=False)
+    finished = dict(db.execute(counts.group_by(Listener.study_id)).all())
     return page(request, "studies/list.html", studies=studies, finished=finished)
 
 
 @pages.get("/{study_id}")
-def show_study(request: Request, db: Db, settings: AppSettings, study_id: int) -> Response:
-    study = find(db, Study, study_id)
+def show_study(request: Request, db: Db, settings: AppSettings, study: PathStudy) -> Response:
     shared = {"study": study, "synthetic": study.synthetic}
     if study.status == "draft":
-        return page(request, "studies/draft.html", **shared, **_outlook(db, settings, study))
+        return page(request, "studies/draft.html", **shared, **_plan_context(db, settings, study))
     return page(
         request,
         "studies/study.html",
         **shared,
         link=entry_link(study, site(request)),
-        going=progress_of(db, study),
+        progress=progress_of(db, study),
         minutes_left=minutes_to_finish(study),
     )
 
 
-def _outlook(db: Session, settings: Settings, study: Study) -> dict[str, Any]:
-    """What opening the draft would make, or why the corpus no longer allows it."""
+def _plan_context(db: Session, settings: Settings, study: Study) -> dict[str, Any]:
+    """The clips that opening the draft would make, or why the corpus no longer allows it."""
     try:
         plan = plan_for(db, settings, study, study.design)
     except DesignError as error:
         return {"plan": None, "error": error.for_pages}
     except IsoglossError as error:
         return {"plan": None, "error": str(error)}
-    roles = Counter((source.label, role) for source, role in plan.roles.items())
+    roles = Counter((candidate.label, role) for candidate, role in plan.roles.items())
     return {"plan": plan, "roles": roles, "error": None}
 
 
 @pages.post("/{study_id}/open")
-def open_study(db: Db, study_id: int) -> Response:
-    begin_opening(db, find(db, Study, study_id))
-    return redirect(f"/studies/{study_id}")
+def open_study(db: Db, study: PathStudy) -> Response:
+    begin_opening(db, study)
+    return redirect(f"/studies/{study.id}")
 
 
 @pages.post("/{study_id}/close")
-def close_study(db: Db, study_id: int) -> Response:
-    service.close(db, find(db, Study, study_id))
-    return redirect(f"/studies/{study_id}")
+def close_study(db: Db, study: PathStudy) -> Response:
+    service.close(db, study)
+    return redirect(f"/studies/{study.id}")
 
 
 router = APIRouter()

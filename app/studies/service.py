@@ -1,4 +1,4 @@
-"""A study's life: drafted, changed, opened, closed."""
+"""Creating, revising, opening and closing a study."""
 
 import secrets
 from collections.abc import Callable
@@ -36,7 +36,7 @@ def create(
         experiment_id=experiment.id if experiment else None,
         labels=corpus.labels,
     )
-    _adopt(db, settings, study, design)
+    _set_design(db, settings, study, design)
     db.add(study)
     db.commit()
     return study
@@ -45,7 +45,7 @@ def create(
 def create_copy(
     db: Session, settings: Settings, corpus_id: int, experiment_id: int | None, design: Design
 ) -> Study:
-    """A draft from another study's design, less any label or experiment that has gone since."""
+    """A draft with another study's design, without any label or experiment deleted since."""
     corpus = find(db, StoredCorpus, corpus_id)
     experiment = db.get(Experiment, experiment_id) if experiment_id else None
     names = {label: name for label, name in design.names.items() if label in corpus.labels}
@@ -55,13 +55,13 @@ def create_copy(
 def revise(
     db: Session, settings: Settings, study: Study, design: Design, revision: str | None = None
 ) -> None:
-    """With a `revision`, only if that is still the draft's."""
+    """Replace a draft's design. If `revision` is given, it must still be the draft's."""
     lock(db, study)
     if not study.editable:
         raise ConflictError("A study is frozen once it opens. Copy it to change its design.")
     if revision not in (None, study.revision):
         raise ConflictError("The design has been changed since that revision. Fetch it again.")
-    _adopt(db, settings, study, design)
+    _set_design(db, settings, study, design)
     _drop_previews(db, study)
     study.job = None
     db.commit()
@@ -116,7 +116,7 @@ def reopen(db: Session, study: Study) -> None:
 
 
 def close(db: Session, study: Study) -> None:
-    """Nobody new can start. Those under way have the length of a reservation to finish."""
+    """Stop new listeners from starting. Current ones have one reservation's length to finish."""
     lock(db, study)
     if study.status == "draft":
         raise ConflictError("The study has not been opened.")
@@ -124,8 +124,8 @@ def close(db: Session, study: Study) -> None:
     db.commit()
 
 
-def _adopt(db: Session, settings: Settings, study: Study, design: Design) -> None:
-    design = _with_codes(design)
+def _set_design(db: Session, settings: Settings, study: Study, design: Design) -> None:
+    design = _with_completion_codes(design)
     _check_names(design, study.labels)
     study.set_size = plan_for(db, settings, study, design).set_size
     if study.name == study.title:
@@ -148,7 +148,7 @@ def _check_names(design: Design, labels: list[str]) -> None:
         raise DesignError(problems)
 
 
-def _with_codes(design: Design) -> Design:
+def _with_completion_codes(design: Design) -> Design:
     recruitment = design.recruitment
     if recruitment.by != "prolific":
         return design
@@ -160,7 +160,7 @@ def _with_codes(design: Design) -> Design:
 
 
 def _drop_previews(db: Session, study: Study) -> None:
-    """A draft's listeners and clips are all previews, of the design that it had then."""
+    """A draft's listeners and clips all belong to previews of its earlier design."""
     db.execute(delete(Listener).filter_by(study_id=study.id))
     db.execute(delete(StoredClip).filter_by(study_id=study.id))
     study.rate = None

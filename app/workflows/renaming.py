@@ -20,9 +20,8 @@ from app.platform.display_names import tidy_name
 from app.platform.web.api import api_router
 from app.platform.web.dependencies import Db
 from app.platform.web.replies import page, redirect
-from app.studies.api import get_study
+from app.studies.api import StudyReply, get_study
 from app.studies.orm import Study
-from app.studies.schemas import StudyReply
 from engine.core.errors import IsoglossError
 
 
@@ -115,7 +114,7 @@ def rename_experiment(db: Db, experiment_id: int, wanted: NewName) -> Any:
 def rename_study(request: Request, db: Db, study_id: int, wanted: NewName) -> StudyReply:
     """Change what researchers call it. Listeners go on seeing its title."""
     rename(db, Study, study_id, wanted.name)
-    return get_study(request, db, study_id)
+    return get_study(request, find(db, Study, study_id))
 
 
 @api.patch("/comparisons/{comparison_id}", tags=["Comparisons"])

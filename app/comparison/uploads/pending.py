@@ -1,4 +1,4 @@
-"""An uploaded comparison until the researcher has confirmed how its judgements are read."""
+"""An uploaded comparison while it waits for the researcher to confirm how it is read."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -33,28 +33,28 @@ def receive(
     settings: Settings,
     reports: ReportRunner,
     judgements: Sequence[UploadFile],
-    machine: UploadFile | Experiment,
+    scores: UploadFile | Experiment,
     name: str,
 ) -> PendingComparison:
-    """Nothing is kept unless the scores can be read."""
+    """Store the uploaded files. Nothing is kept unless the scores can be read."""
     # One of several files may be named after its listener, who must stay erasable.
-    unnamed = judgements[0].filename if len(judgements) == 1 else JUDGEMENTS
-    name = upload_name(name, unnamed, "the comparison")
+    default_name = judgements[0].filename if len(judgements) == 1 else JUDGEMENTS
+    name = upload_name(name, default_name, "the comparison")
     with storage.new_folder(settings, "pending") as folder:
         receiving.save_judgements(judgements, folder)
-        if isinstance(machine, Experiment):
-            _copy_scores(db, reports, machine, folder)
+        if isinstance(scores, Experiment):
+            _copy_scores(db, reports, scores, folder)
         else:
-            receiving.save_scores(machine, folder)
+            receiving.save_scores(scores, folder)
             from_thread.run(reports.run, receiving.check_scores, folder)
         db.add(
-            waiting := PendingComparison(name=name, folder=storage.relative_path(settings, folder))
+            upload := PendingComparison(name=name, folder=storage.relative_path(settings, folder))
         )
         db.commit()
-    return waiting
+    return upload
 
 
-def find_waiting(db: Session, number: int) -> PendingComparison:
+def find_pending(db: Session, number: int) -> PendingComparison:
     try:
         return find(db, PendingComparison, number)
     except NotFoundError:
@@ -64,51 +64,51 @@ def find_waiting(db: Session, number: int) -> PendingComparison:
         ) from None
 
 
-def mapping_of(waiting: PendingComparison) -> ColumnMapping:
-    return ColumnMapping.from_json(waiting.mapping)
+def mapping_of(upload: PendingComparison) -> ColumnMapping:
+    return ColumnMapping.from_json(upload.mapping)
 
 
-def preview(reports: ReportRunner, waiting: PendingComparison) -> tuple[TablePreview, list[str]]:
-    """With the names of the scored recordings."""
-    return from_thread.run(reports.run, _preview, waiting.folder, mapping_of(waiting))
+def preview(reports: ReportRunner, upload: PendingComparison) -> tuple[TablePreview, list[str]]:
+    """How the judgements would be read, and the names of the scored recordings."""
+    return from_thread.run(reports.run, _preview, upload.folder, mapping_of(upload))
 
 
-def choose(db: Session, waiting: PendingComparison, mapping: ColumnMapping) -> None:
-    waiting.mapping = mapping.to_json()
+def save_mapping(db: Session, upload: PendingComparison, mapping: ColumnMapping) -> None:
+    upload.mapping = mapping.to_json()
     db.commit()
 
 
 def confirm(
-    db: Session, settings: Settings, reports: ReportRunner, waiting: PendingComparison
+    db: Session, settings: Settings, reports: ReportRunner, upload: PendingComparison
 ) -> StoredComparison:
-    """The judgements are stored as one table in our own columns, and the uploaded files go."""
-    received = waiting.folder
+    """Store the judgements as one table with our own columns, and delete the uploaded files."""
+    upload_folder = upload.folder
     with storage.new_folder(settings, "comparisons") as folder:
-        from_thread.run(reports.run, _write, received, mapping_of(waiting), folder)
+        from_thread.run(reports.run, _write_tables, upload_folder, mapping_of(upload), folder)
         storage.sync_folder(folder)
-        lock(db, waiting)  # An erasure may have discarded it meanwhile.
+        lock(db, upload)  # An erasure may have discarded it meanwhile.
         db.add(
             stored := StoredComparison(
-                name=waiting.name, folder=storage.relative_path(settings, folder)
+                name=upload.name, folder=storage.relative_path(settings, folder)
             )
         )
-        db.delete(waiting)
-        storage.commit_and_remove(db, settings, [received])
+        db.delete(upload)
+        storage.commit_and_remove(db, settings, [upload_folder])
     return stored
 
 
 def discard(db: Session, settings: Settings, number: int) -> None:
-    """If it has gone already, nothing happens."""
-    gone = delete(PendingComparison).filter_by(id=number).returning(PendingComparison.folder)
-    storage.commit_and_remove(db, settings, db.scalars(gone).all())
+    """Delete a pending upload, if it is still there."""
+    deletion = delete(PendingComparison).filter_by(id=number).returning(PendingComparison.folder)
+    storage.commit_and_remove(db, settings, db.scalars(deletion).all())
 
 
 @contextmanager
 def discarded_on_error(
-    db: Session, settings: Settings, waiting: PendingComparison
+    db: Session, settings: Settings, upload: PendingComparison
 ) -> Iterator[None]:
-    """For a request whose failure leaves its sender no way to come back to the files."""
-    number = waiting.id
+    """Discard the upload if the block fails, for a request whose sender cannot return to it."""
+    number = upload.id
     try:
         yield
     except Exception:
@@ -133,19 +133,19 @@ def _copy_scores(db: Session, reports: ReportRunner, experiment: Experiment, fol
 
 
 def _preview(
-    db: Session, settings: Settings, received: str, mapping: ColumnMapping
+    db: Session, settings: Settings, upload_folder: str, mapping: ColumnMapping
 ) -> tuple[TablePreview, list[str]]:
-    folder = settings.data_dir / received
+    folder = settings.data_dir / upload_folder
     scores = read_scores(folder / SCORES)
     return preview_judgements(receiving.judgements_in(folder), scores, mapping), sorted(
         scores.clips
     )
 
 
-def _write(
-    db: Session, settings: Settings, received: str, mapping: ColumnMapping, into: Path
+def _write_tables(
+    db: Session, settings: Settings, upload_folder: str, mapping: ColumnMapping, into: Path
 ) -> None:
-    folder = settings.data_dir / received
+    folder = settings.data_dir / upload_folder
     scores = read_scores(folder / SCORES)
     write_judgements(receiving.judgements_in(folder), scores, mapping, into / JUDGEMENTS)
     for name in (SCORES, EXPERIMENT):

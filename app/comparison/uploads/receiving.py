@@ -1,4 +1,4 @@
-"""The files of a comparison as they arrive: another tool's judgements, and the machine's scores."""
+"""Saves the files of an uploaded comparison: another tool's judgements, and the scores."""
 
 import shutil
 from collections.abc import Sequence
@@ -21,16 +21,16 @@ from engine.formats.tables.reader import read_table
 from engine.formats.tables.writing import write_csv
 
 MAX_MB = 50
-"""For all the files together."""
+"""The limit for all the files together."""
 MAX_UNPACKED_MB = 200
 
 _MAX_NAME_BYTES = 200
 
 
-def machine_of(
+def scores_or_experiment(
     db: Session, scores: UploadFile | None, experiment_id: int | None
 ) -> UploadFile | Experiment:
-    """A browser sends a file with no name where none was chosen."""
+    """Exactly one must be given. A browser sends a nameless file when none was chosen."""
     file = scores if scores and (scores.filename or scores.size) else None
     if file and experiment_id is None:
         return file
@@ -72,7 +72,7 @@ def save_scores(file: UploadFile, folder: Path) -> None:
 
 
 def check_scores(db: Session, settings: Settings, folder: Path) -> None:
-    """A task for the reporter. They are kept as plain text, which an erasure searches quickly."""
+    """Run in a report process. Scores are kept as plain text, which erasure searches quickly."""
     read_scores(path := folder / SCORES)
     if not is_plain_text(path.read_bytes()):
         table = read_table(path, required=SCORE_COLUMNS)

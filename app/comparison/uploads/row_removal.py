@@ -1,4 +1,4 @@
-"""An uploaded comparison's two tables, without one speaker's rows or some listeners'."""
+"""Computes an uploaded comparison's tables without one speaker's rows, or some listeners'."""
 
 import io
 import re
@@ -18,50 +18,53 @@ from engine.core.names import name_key
 from engine.formats.tables.delimited import GZIP, delimited_rows
 from engine.formats.tables.reader import read_table
 from engine.formats.tables.table import Row, Table, TableError
-from engine.formats.tables.workbooks import WORKBOOK
+from engine.formats.tables.workbooks import WORKBOOK, XLS
 from engine.formats.tables.writing import write_csv
 
 _HEADER_WITHIN = 50  # Lines.
 _UNSEARCHABLE = ""
-"""What a search finds in a file that it cannot unpack, which could hold anyone."""
+"""What `_search` returns for a file that it cannot unpack, which could name anyone."""
 
 
 @dataclass(frozen=True)
 class RemainingTables:
     tables: Mapping[str, bytes] = field(default_factory=dict)
-    """Those that change. With none, no comparison is left."""
+    """The tables that change. Empty if nothing of the comparison remains."""
     erased: Mapping[str, int] = field(default_factory=dict)
-    """How many "speakers" or "listeners" were taken out."""
+    """How many "speakers" or "listeners" were removed."""
     damaged: bool = False
-    """A table is missing or unreadable, so the rows can go only with the whole comparison."""
+    """A table is missing or unreadable, so the whole comparison must be deleted."""
 
 
 def names_any(recordings: Sequence[StoredRecording], folder: Path) -> bool:
-    return _names_any(recordings, _sound_tables(folder).values())
+    return _names_any(recordings, _readable_tables(folder).values())
 
 
-def without_speaker(theirs: Sequence[StoredRecording], folder: Path) -> RemainingTables | None:
-    """None unless the tables hold them, or are damaged and may."""
-    speaker, ours = name_key(theirs[0].speaker), _finder([recording.name for recording in theirs])
-    contents, tables = _contents(folder), _sound_tables(folder)
-    named = _names_any(theirs, tables.values())
+def without_speaker(recordings: Sequence[StoredRecording], folder: Path) -> RemainingTables | None:
+    """None unless the tables hold the speaker of these recordings, or are damaged and might."""
+    speaker, find_recording = (
+        name_key(recordings[0].speaker),
+        _recording_finder([recording.name for recording in recordings]),
+    )
+    contents, tables = _contents(folder), _readable_tables(folder)
+    named = _names_any(recordings, tables.values())
     if len(tables) < len(COLUMNS):
-        stems = (PurePosixPath(recording.name).stem for recording in theirs)
-        # Sound scores would say whose each recording is. Without them, its name is enough.
+        stems = (PurePosixPath(recording.name).stem for recording in recordings)
+        # Readable scores say who speaks in each recording. Without them, its name is enough.
         judgements = (data for name, data in contents.items() if name != SCORES)
-        attributed = SCORES not in tables or _found([theirs[0].speaker], *judgements)
-        suspected = attributed and _found(stems, *contents.values())
+        attributed = SCORES not in tables or _search([recordings[0].speaker], *judgements)
+        suspected = attributed and _search(stems, *contents.values())
         return RemainingTables(damaged=True) if named or suspected else None
     if not named:
         return None
     owners = {row.cells["recording"]: name_key(row.cells["speaker"]) for row in tables[SCORES].rows}
-    scored = _finder(list(owners))
+    scored = _recording_finder(list(owners))
 
     def is_theirs(row: Row) -> bool:
         if name := scored(row.cells["recording"]):
             return owners[name] == speaker
         return name_key(row.cells.get("speaker", "")) == speaker or bool(
-            ours(row.cells["recording"])
+            find_recording(row.cells["recording"])
         )
 
     tables[SCORES] = _with_fixed_labels(tables[SCORES], is_theirs)
@@ -70,13 +73,13 @@ def without_speaker(theirs: Sequence[StoredRecording], folder: Path) -> Remainin
 
 
 def without_listeners(pseudonyms: Collection[str], folder: Path) -> RemainingTables | None:
-    """None unless a table holds one of the pseudonyms. Every row that does is struck.
+    """Remove every row that holds one of the pseudonyms. None if no table holds one.
 
-    Someone is waiting for this, so a table is parsed only if its bytes hold a pseudonym.
+    A listener is waiting for this, so a table is parsed only if its bytes hold a pseudonym.
     """
     contents = _contents(folder) if pseudonyms else {}
-    found = {name: _found(pseudonyms, data) for name, data in contents.items()}
-    listeners = set().union(*found.values())
+    matches = {name: _search(pseudonyms, data) for name, data in contents.items()}
+    listeners = set().union(*matches.values())
     if not listeners:
         return None
     if not all(contents.values()) or _UNSEARCHABLE in listeners:
@@ -86,7 +89,7 @@ def without_listeners(pseudonyms: Collection[str], folder: Path) -> RemainingTab
         kept = {
             name: _lines_without(folder / name, name, contents[name], pattern)
             for name in COLUMNS
-            if found[name]
+            if matches[name]
         }
     except TableError:
         return RemainingTables(damaged=True)
@@ -98,7 +101,7 @@ def without_listeners(pseudonyms: Collection[str], folder: Path) -> RemainingTab
 
 
 def _contents(folder: Path) -> dict[str, bytes]:
-    """With any files that wait to be confirmed, whose names can hold a pseudonym too."""
+    """The bytes of both tables and any unconfirmed files, whose names are searched too."""
     contents = {name: read_if_present(folder / name) or b"" for name in (JUDGEMENTS, SCORES)}
     for path in filter(Path.is_file, (folder / RECEIVED).rglob("*")):
         name = path.relative_to(folder).as_posix()
@@ -106,7 +109,7 @@ def _contents(folder: Path) -> dict[str, bytes]:
     return contents
 
 
-def _sound_tables(folder: Path) -> dict[str, Table]:
+def _readable_tables(folder: Path) -> dict[str, Table]:
     tables = {}
     for name, columns in COLUMNS.items():
         with suppress(TableError):
@@ -119,28 +122,27 @@ def _names_any(recordings: Sequence[StoredRecording], tables: Iterable[Table]) -
 
     Either name alone, such as 001, could belong to another corpus.
     """
-    speakers, ours = (
-        {name_key(r.speaker) for r in recordings},
-        _finder([r.name for r in recordings]),
-    )
+    speakers = {name_key(recording.speaker) for recording in recordings}
+    find_recording = _recording_finder([recording.name for recording in recordings])
     rows = (row.cells for table in tables for row in table.rows)
     return any(
-        name_key(row.get("speaker", "")) in speakers and ours(row["recording"]) for row in rows
+        name_key(row.get("speaker", "")) in speakers and find_recording(row["recording"])
+        for row in rows
     )
 
 
-def _found(names: Iterable[str], *files: bytes) -> set[str]:
-    """Those of the names, in capitals, that are anywhere in the files, even damaged ones."""
-    pattern, found = _pattern(names), set()
+def _search(names: Iterable[str], *files: bytes) -> set[str]:
+    """The names, in upper case, that occur anywhere in the files, even damaged ones."""
+    pattern, matches = _pattern(names), set()
     for data in files:
-        if data.startswith(GZIP):
-            found.add(_UNSEARCHABLE)
+        if data.startswith((GZIP, XLS)):
+            matches.add(_UNSEARCHABLE)
         try:
             texts = _unpacked(data) if data.startswith(WORKBOOK) else [data.replace(b"\0", b"")]
-            found |= {name.decode() for text in texts for name in pattern.findall(text.upper())}
+            matches |= {name.decode() for text in texts for name in pattern.findall(text.upper())}
         except (zipfile.BadZipFile, zlib.error, EOFError):
-            found.add(_UNSEARCHABLE)
-    return found
+            matches.add(_UNSEARCHABLE)
+    return matches
 
 
 def _unpacked(workbook: bytes) -> Iterable[bytes]:
@@ -152,30 +154,30 @@ def _pattern(names: Iterable[str]) -> re.Pattern[bytes]:
     return re.compile(b"|".join(re.escape(name.encode().upper()) for name in names))
 
 
-def _with_fixed_labels(scores: Table, struck: Callable[[Row], bool]) -> Table:
+def _with_fixed_labels(scores: Table, is_erased: Callable[[Row], bool]) -> Table:
     """If a label would lose its last recording, add an empty p_LABEL column for every label.
 
     Otherwise the answers that give that label would no longer be read.
     """
     labels = {name_key(row.cells["label"]): row.cells["label"] for row in scores.rows}
-    left = {name_key(row.cells["label"]) for row in scores.rows if not struck(row)}
-    if left == labels.keys() or any(key.startswith("p_") for key in scores.columns):
+    remaining = {name_key(row.cells["label"]) for row in scores.rows if not is_erased(row)}
+    if remaining == labels.keys() or any(key.startswith("p_") for key in scores.columns):
         return scores
     added = {f"p_{key}": f"p_{label}" for key, label in labels.items()}
     rows = [replace(row, cells=row.cells | dict.fromkeys(added, "")) for row in scores.rows]
     return replace(scores, columns=scores.columns | added, rows=rows)
 
 
-def _csv_without(table: Table, struck: Callable[[Row], bool]) -> bytes:
-    """Empty if no row is left."""
-    if not (rows := [row.cells.values() for row in table.rows if not struck(row)]):
+def _csv_without(table: Table, is_erased: Callable[[Row], bool]) -> bytes:
+    """The table as CSV without the erased rows. Empty if no row is left."""
+    if not (rows := [row.cells.values() for row in table.rows if not is_erased(row)]):
         return b""
     write_csv(text := io.StringIO(), table.columns.values(), rows)
     return text.getvalue().encode()
 
 
 def _lines_without(path: Path, name: str, data: bytes, pattern: re.Pattern[bytes]) -> bytes:
-    """Plain text keeps its other rows byte for byte, which is much quicker than reading them."""
+    """Plain text keeps its other rows byte for byte, which is much quicker than parsing them."""
     lines = data.splitlines(keepends=True)
     headings = [column.encode() for column in COLUMNS[name]]
     headers = (
@@ -199,8 +201,8 @@ def _lines_without(path: Path, name: str, data: bytes, pattern: re.Pattern[bytes
     return b"".join(kept) if any(row != header and re.search(rb"\w", row) for row in below) else b""
 
 
-def _finder(names: Sequence[str]) -> Callable[[str], str | None]:
-    """As a comparison matches names, but with None for one that is blank or could be several."""
+def _recording_finder(names: Sequence[str]) -> Callable[[str], str | None]:
+    """Match names as a comparison does, but give None for a blank or ambiguous one."""
     recordings = Recordings(names)
 
     def find(text: str) -> str | None:

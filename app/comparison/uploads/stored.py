@@ -1,4 +1,4 @@
-"""Stored comparisons of judgements that were collected elsewhere."""
+"""An uploaded comparison's folder: the names of its files, and reading or deleting it."""
 
 import json
 from dataclasses import replace
@@ -23,7 +23,7 @@ from engine.reports.comparison.inputs import ERASED, ComparisonInputs, read_stor
 JUDGEMENTS, SCORES = "Judgements", "Scores"  # A message about a table starts with its name.
 COLUMNS = {JUDGEMENTS: JUDGEMENT_COLUMNS, SCORES: SCORE_COLUMNS}
 RECEIVED = "Uploaded judgements"
-"""The folder of another tool's files, which a comparison has only until it is confirmed."""
+"""The folder of files as they were uploaded. It exists only until the upload is confirmed."""
 EXPERIMENT = "experiment.json"
 
 
@@ -35,18 +35,18 @@ class ScoresOrigin(BaseModel):
     protocol: str
 
 
-def of_upload(settings: Settings, stored: StoredComparison) -> ComparisonInputs:
+def upload_inputs(settings: Settings, stored: StoredComparison) -> ComparisonInputs:
     folder = settings.data_dir / stored.folder
-    source = _read(shown_name(stored), folder)
+    inputs = _cached_inputs(shown_name(stored), folder)
     try:
         origin = ScoresOrigin.model_validate_json(read_if_present(folder / EXPERIMENT) or b"")
     except ValidationError:
-        return source
+        return inputs
     db = object_session(stored)
     experiment = db.get(Experiment, origin.id) if db else None
     named = f"experiment {origin.id}, “{experiment.name if experiment else origin.name}”"
     return replace(
-        source,
+        inputs,
         experiment=named,
         training=[f"The scores are those of {named}, of whole recordings.", origin.protocol],
         erasure_mark=experiment.erasure_mark if experiment else "",
@@ -59,8 +59,8 @@ def delete_upload(db: Session, settings: Settings, stored: StoredComparison) -> 
     storage.commit_and_remove(db, settings, [stored.folder])
 
 
-def erased_from(folder: Path) -> dict[str, int] | None:
-    """How many speakers and listeners have been struck from it. None if the count is damaged."""
+def erased_counts(folder: Path) -> dict[str, int] | None:
+    """How many speakers and listeners have been erased from it. None if the record is damaged."""
     if not (folder / ERASED).exists():
         return {"speakers": 0, "listeners": 0}
     try:
@@ -71,10 +71,10 @@ def erased_from(folder: Path) -> dict[str, int] | None:
 
 
 def is_plain_text(data: bytes) -> bool:
-    """Neither a workbook nor UTF-16."""
+    """False for a workbook or UTF-16, whose bytes cannot be searched line by line."""
     return not data.startswith(WORKBOOK) and b"\0" not in data
 
 
 @lru_cache(maxsize=2)
-def _read(name: str, folder: Path) -> ComparisonInputs:
+def _cached_inputs(name: str, folder: Path) -> ComparisonInputs:
     return read_stored_inputs(name, folder / JUDGEMENTS, folder / SCORES)

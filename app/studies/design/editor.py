@@ -1,4 +1,4 @@
-"""The design as a form and back. The fields come from the design's own schema."""
+"""Converts a design to the editor's form and back. The inputs come from the design's schema."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from app.studies.design.questions import Question
 from app.studies.design.schema import Design
 from app.studies.design.titles import QUESTION_LISTS
 
-Draft = dict[str, Any]
+DesignValues = dict[str, Any]
 """Settings as they were typed, which may not yet be a valid design."""
 
 
 @dataclass(frozen=True)
-class Control:
+class FormControl:
     name: str
     title: str
     hint: str | None
@@ -27,23 +27,23 @@ class Control:
 
 def controls(
     section: type[DesignSection], values: Mapping[str, Any], prefix: str = ""
-) -> list[Control]:
-    """One for each setting of the section that is a plain value."""
+) -> list[FormControl]:
+    """A form control for each of the section's settings that holds a plain value."""
     return [
-        Control(
+        FormControl(
             name=prefix + name,
             title=field.title,
             hint=field.description,
-            kind=_kind(field),
-            options=get_args(field.annotation) if _kind(field) == "choice" else (),
-            value=_shown(values.get(name, None if field.is_required() else field.default)),
+            kind=_control_kind(field),
+            options=get_args(field.annotation) if _control_kind(field) == "choice" else (),
+            value=_display_value(values.get(name, None if field.is_required() else field.default)),
         )
         for name, field in section.model_fields.items()
         if field.title and name != "names"
     ]
 
 
-def _kind(field: FieldInfo) -> Any:
+def _control_kind(field: FieldInfo) -> Any:
     if field.annotation is str:
         longest = max(getattr(limit, "max_length", 0) for limit in field.metadata)
         return "prose" if longest > 1000 else "line"
@@ -53,7 +53,7 @@ def _kind(field: FieldInfo) -> Any:
     return kinds.get(get_origin(field.annotation), "number")
 
 
-def _shown(value: Any) -> Any:
+def _display_value(value: Any) -> Any:
     if isinstance(value, list):
         return "\n".join(value)
     if isinstance(value, float):
@@ -68,23 +68,25 @@ def sections() -> dict[str, type[DesignSection]]:
     }
 
 
-def read_form(form: Mapping[str, Sequence[str]], labels: Sequence[str]) -> Draft:
+def read_form(form: Mapping[str, Sequence[str]], labels: Sequence[str]) -> DesignValues:
     typed = {name: values[-1] for name, values in form.items()}
-    draft = _read(Design, typed, "")
+    draft = _read_section(Design, typed, "")
     names = {label: typed.get(f"name-of.{index}", "").strip() for index, label in enumerate(labels)}
     draft["names"] = {label: name for label, name in names.items() if name}
     for name, section in sections().items():
-        draft[name] = _read(section, typed, f"{name}.")
+        draft[name] = _read_section(section, typed, f"{name}.")
     for name in QUESTION_LISTS:
-        questions: list[Draft] = draft.setdefault(name, [])
+        questions: list[DesignValues] = draft.setdefault(name, [])
         while f"{(prefix := f'{name}.{len(questions) + 1}.')}text" in typed:
-            questions.append(_read(Question, typed, prefix))
+            questions.append(_read_section(Question, typed, prefix))
     return draft
 
 
-def _read(section: type[DesignSection], typed: Mapping[str, str], prefix: str) -> Draft:
+def _read_section(
+    section: type[DesignSection], typed: Mapping[str, str], prefix: str
+) -> DesignValues:
     """A number that is left empty takes its default."""
-    values: Draft = {}
+    values: DesignValues = {}
     for control in controls(section, {}):
         text = typed.get(prefix + control.name, "")
         if control.kind == "tick":
@@ -96,17 +98,17 @@ def _read(section: type[DesignSection], typed: Mapping[str, str], prefix: str) -
     return values
 
 
-def rearrange(draft: Draft, action: str) -> str:
-    """Do `add LIST 0`, `remove LIST N` or `raise LIST N`. Returns the question to show, if any."""
+def rearrange(draft: DesignValues, action: str) -> str:
+    """Apply `add LIST 0`, `remove LIST N` or `raise LIST N`, and return the part to focus."""
     verb, name, number = [*action.split(" "), "", ""][:3]
     questions = draft[name] if name in QUESTION_LISTS else []
-    place = {str(index + 1): index for index in range(len(questions))}.get(number)
+    position = {str(index + 1): index for index in range(len(questions))}.get(number)
     if verb == "add":
         questions.append({"kind": "choice"})
         return f"{name}.{len(questions)}"
-    if verb == "remove" and place is not None:
-        del questions[place]
-    elif verb == "raise" and place:
-        questions.insert(place - 1, questions.pop(place))
-        return f"{name}.{place}"
+    if verb == "remove" and position is not None:
+        del questions[position]
+    elif verb == "raise" and position:
+        questions.insert(position - 1, questions.pop(position))
+        return f"{name}.{position}"
     return name

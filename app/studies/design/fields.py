@@ -1,4 +1,4 @@
-"""The kinds of value in a design, and what listeners type, read as people really write them."""
+"""The field types of a design, which accept text and numbers as people really type them."""
 
 import re
 import unicodedata
@@ -13,7 +13,7 @@ _LONGEST_NUMBER = 30
 
 
 def tidy(text: str) -> str:
-    """One spelling of each letter and line end, with no control characters or outer spaces."""
+    """Normalise Unicode and line ends, and remove control characters and surrounding spaces."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", lines)).strip()
 
@@ -23,10 +23,10 @@ def one_line(text: str) -> str:
 
 
 def read_number(text: str) -> float:
-    """A typed number, with a decimal point or comma. The ValueError is worded for the typist."""
+    """Parse a number with a decimal point or comma. The ValueError's message is for the user."""
     typed = tidy(text)
     try:
-        if len(typed) <= _LONGEST_NUMBER and not any(map(str.isalpha, typed)):  # 1e3 is a slip.
+        if len(typed) <= _LONGEST_NUMBER and not any(map(str.isalpha, typed)):  # 1e3 is a typo.
             return parse_number(typed)
     except AmbiguousNumberError as error:
         raise ValueError(f"Write {typed} as {error.whole} or {error.decimal}") from None
@@ -35,29 +35,29 @@ def read_number(text: str) -> float:
     raise ValueError("Enter a number in digits, with nothing else")
 
 
-def _text(value: Any) -> Any:
+def _tidy_text(value: Any) -> Any:
     return tidy(value) if isinstance(value, str) else value
 
 
-def _line(value: Any) -> Any:
+def _tidy_line(value: Any) -> Any:
     return one_line(str(value)) if type(value) in (str, int) else value
 
 
-def _word(value: Any) -> Any:
+def _lower_case(value: Any) -> Any:
     return one_line(value).lower() if isinstance(value, str) else value
 
 
-def _number(value: Any) -> Any:
+def _parse_number(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("Enter a number, not true or false")
     return read_number(value) if isinstance(value, str) else value
 
 
-ANY_CASE = BeforeValidator(_word)
-ShortText = Annotated[str, Field(max_length=300), BeforeValidator(_line)]
-LongText = Annotated[str, Field(max_length=30_000), BeforeValidator(_text)]
-TypedNumber = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
-TypedInteger = Annotated[int, BeforeValidator(_number)]
+ANY_CASE = BeforeValidator(_lower_case)
+ShortText = Annotated[str, Field(max_length=300), BeforeValidator(_tidy_line)]
+LongText = Annotated[str, Field(max_length=30_000), BeforeValidator(_tidy_text)]
+TypedNumber = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_parse_number)]
+TypedInteger = Annotated[int, BeforeValidator(_parse_number)]
 
 
 class DesignSection(BaseModel):

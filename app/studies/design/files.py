@@ -1,4 +1,4 @@
-"""Study files and templates: a design as TOML, with every fault in one named."""
+"""Reads and writes a design as a study file (TOML), and reports every problem in one."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,8 +19,8 @@ from engine.formats.text import decode_unicode, parse_toml
 MAX_BYTES = 1 << 20
 TEMPLATES = {"accent": "Accent identification", "two-groups": "Two groups"}
 
-_FOLDER = Path(__file__).parent / "templates"
-_PATTERNS = {
+_TEMPLATE_FOLDER = Path(__file__).parent / "templates"
+_PATTERN_MESSAGES = {
     "key": "Use only letters, digits and underscores, starting with a letter, and at most 40",
     "code": "Use only letters, digits, hyphens and underscores, and at most 40",
 }
@@ -30,7 +30,7 @@ class DesignError(KeyedError):
     """What is wrong with each setting, by its dotted name. Questions are counted from 1."""
 
     def __init__(self, problems: dict[str, str]) -> None:
-        super().__init__("\n".join(f"{name}: {fault}" for name, fault in problems.items()))
+        super().__init__("\n".join(f"{name}: {problem}" for name, problem in problems.items()))
         self.problems = problems
         self.for_pages = "\n".join(f"{title_of(name)}: {text}" for name, text in problems.items())
 
@@ -40,11 +40,11 @@ def template_design(name: str) -> Design:
 
 
 def demo_design() -> Design:
-    return read_design(_FOLDER / "demo.toml")
+    return read_design(_TEMPLATE_FOLDER / "demo.toml")
 
 
 def build_design(settings: Mapping[str, Any]) -> Design:
-    """Check the settings. With a `template`, whatever they leave out is the template's."""
+    """Validate the settings. With a `template`, any that are left out come from the template."""
     merged = dict(settings)
     if "template" in merged:
         base = _template_settings(merged.pop("template"))
@@ -55,7 +55,9 @@ def build_design(settings: Mapping[str, Any]) -> Design:
     try:
         return Design.model_validate(merged)
     except ValidationError as error:
-        raise DesignError({_name(f): _wording(f) for f in error.errors()}) from None
+        raise DesignError(
+            {_dotted_name(problem): _message(problem) for problem in error.errors()}
+        ) from None
 
 
 def parse_design(data: bytes, name: str) -> Design:
@@ -74,7 +76,7 @@ def read_design(path: Path) -> Design:
 
 
 def design_text(design: Design) -> str:
-    """The study file that gives this design back. Every setting that has a value is written."""
+    """The design as a study file. Every setting that has a value is written."""
     settings = design.model_dump(exclude_none=True)
     for name in QUESTION_LISTS:
         settings[name] = [q.model_dump(exclude_defaults=True) for q in getattr(design, name)]
@@ -85,29 +87,29 @@ def _template_settings(name: object) -> dict[str, Any]:
     key = one_line(str(name)).lower()
     if key not in TEMPLATES:
         raise DesignError({"template": f"Use {' or '.join(TEMPLATES)}, not {name!r}"})
-    return parse_toml((_FOLDER / f"{key}.toml").read_text(encoding="utf-8"))
+    return parse_toml((_TEMPLATE_FOLDER / f"{key}.toml").read_text(encoding="utf-8"))
 
 
-def _name(fault: ErrorDetails) -> str:
-    return ".".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
+def _dotted_name(problem: ErrorDetails) -> str:
+    return ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
 
 
-def _wording(fault: ErrorDetails) -> str:
-    if fault["type"] == "extra_forbidden":
-        return "There is no such setting" + _suggestion(fault["loc"])
-    if fault["type"] == "string_pattern_mismatch":
-        return _PATTERNS["key" if fault["loc"][-1] == "key" else "code"]
-    return describe_field_error(fault)
+def _message(problem: ErrorDetails) -> str:
+    if problem["type"] == "extra_forbidden":
+        return "There is no such setting" + _suggestion(problem["loc"])
+    if problem["type"] == "string_pattern_mismatch":
+        return _PATTERN_MESSAGES["key" if problem["loc"][-1] == "key" else "code"]
+    return describe_field_error(problem)
 
 
-def _suggestion(place: tuple[int | str, ...]) -> str:
-    """The nearest setting in the same table or, failing that, the table that has this one."""
+def _suggestion(location: tuple[int | str, ...]) -> str:
+    """A hint for an unknown setting: the table that it belongs in, or a similar name."""
     sections: dict[str, type[BaseModel]] = {"": Design}
     for name, field in Design.model_fields.items():
         for kind in (field.annotation, *get_args(field.annotation)):
             if isinstance(kind, type) and BaseModel in kind.__mro__:
                 sections[name] = kind
-    key, here = str(place[-1]).lower(), sections[str(place[0]) if len(place) > 1 else ""]
+    key, here = str(location[-1]).lower(), sections[str(location[0]) if len(location) > 1 else ""]
     for name, section in sections.items():
         if section is not here and key in section.model_fields and key not in here.model_fields:
             return f" here; it belongs {f'under [{name}]' if name else 'above the first table'}"

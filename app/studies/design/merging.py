@@ -1,35 +1,41 @@
-"""Merging a design from the editor with whatever was saved since the editor was opened."""
+"""A three-way merge of an edited design with one that was saved while it was being edited."""
 
 import hashlib
 import json
 from collections.abc import Mapping
 from typing import Any
 
-from app.studies.design.editor import Draft, controls
+from app.studies.design.editor import DesignValues, controls
 from app.studies.design.questions import Question
 from app.studies.design.schema import Design
 
 
 def digests(design: Design) -> dict[str, str]:
-    """One for each setting, by its dotted name. The editor carries those that it began with."""
-    return {name: _digest(value) for name, value in _settings(design).items()}
+    """A hash of each setting, by its dotted name. The editor's form carries the original ones."""
+    return {name: _digest(value) for name, value in _flatten(design).items()}
 
 
-def merge(began: Mapping[str, str], mine: Design, saved: Design) -> tuple[Draft, dict[str, str]]:
-    """Each setting as whoever changed it left it. A list of questions is one setting.
+def merge(
+    original_digests: Mapping[str, str], edited: Design, saved: Design
+) -> tuple[DesignValues, dict[str, str]]:
+    """Take each setting from whichever side changed it. A list of questions is one setting.
 
-    Where both changed a setting, and differently, the draft has mine. The second result has the
-    saved value of each such setting, as text.
+    Where both sides changed a setting differently, the edited value is taken. The second result
+    gives the saved value of each such conflict, as text.
     """
-    typed, stored = _settings(mine), _settings(saved)
-    draft: Draft = {"names": {}}
+    typed, stored = _flatten(edited), _flatten(saved)
+    draft: DesignValues = {"names": {}}
     conflicts = {}
     for name in typed | stored:
-        value, other, original = typed.get(name), stored.get(name), began.get(name, _digest(None))
+        value, other, original = (
+            typed.get(name),
+            stored.get(name),
+            original_digests.get(name, _digest(None)),
+        )
         if _digest(value) == original:
             value = other
         elif other != value and _digest(other) != original:
-            conflicts[name] = _text(other)
+            conflicts[name] = _describe(other)
         section, _, key = name.partition(".")
         if not key:
             draft[name] = value
@@ -38,7 +44,7 @@ def merge(began: Mapping[str, str], mine: Design, saved: Design) -> tuple[Draft,
     return draft, conflicts
 
 
-def _settings(design: Design) -> dict[str, Any]:
+def _flatten(design: Design) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for name, value in design.model_dump().items():
         if isinstance(value, dict):
@@ -52,9 +58,9 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
-def _text(value: Any) -> str:
+def _describe(value: Any) -> str:
     if isinstance(value, list):
-        return "\n\n".join(map(_question_text, value)) or "No questions"
+        return "\n\n".join(map(_describe_question, value)) or "No questions"
     if isinstance(value, bool):
         return "Yes" if value else "No"
     if isinstance(value, float):
@@ -62,6 +68,6 @@ def _text(value: Any) -> str:
     return "Empty" if value in (None, "") else str(value)
 
 
-def _question_text(question: Mapping[str, Any]) -> str:
+def _describe_question(question: Mapping[str, Any]) -> str:
     given = [control for control in controls(Question, question) if control.value != ""]
-    return "\n".join(f"{control.title}: {_text(control.value)}" for control in given)
+    return "\n".join(f"{control.title}: {_describe(control.value)}" for control in given)

@@ -1,4 +1,4 @@
-"""The questions that a researcher can ask, and the reading of listeners' replies to them."""
+"""The questions that a researcher can ask, and the validation of listeners' replies."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, Self, TypeAlias
@@ -31,7 +31,7 @@ class Question(DesignSection):
     )
     kind: Annotated[QuestionKind, ANY_CASE] = Field(
         title="Kind of answer",
-        description="Choice takes one option, and multiple takes any number of them.",
+        description="“Choice” takes one option, and “Multiple” takes any number of them.",
     )
     hint: ShortText = Field(default="", title="Hint")
     options: list[ShortText] = Field(
@@ -50,7 +50,7 @@ class Question(DesignSection):
     required: bool = Field(default=True, title="An answer is required")
 
     @model_validator(mode="after")
-    def _fits_its_kind(self) -> Self:
+    def _check_kind(self) -> Self:
         if self.kind in ("choice", "multiple"):
             if self.from_labels == bool(self.options):
                 raise ValueError("Give options or use the labels, but not both")
@@ -63,24 +63,24 @@ class Question(DesignSection):
         if self.min is not None and self.max is not None and self.min >= self.max:
             raise ValueError("The lowest value must be below the highest")
         if self.kind == "scale":
-            low, high = self._ends
+            low, high = self._scale_ends
             if low % 1 or high % 1 or not 0 < high - low < MAX_POINTS:
                 raise ValueError(f"A scale has 2 to {MAX_POINTS} points, all whole numbers")
         return self
 
     @property
-    def _ends(self) -> tuple[float, float]:
+    def _scale_ends(self) -> tuple[float, float]:
         return 1 if self.min is None else self.min, 5 if self.max is None else self.max
 
     def values(self, labels: Sequence[str]) -> Sequence[str]:
-        """What can be picked. Empty for a question whose answer is typed."""
+        """The values that can be selected. Empty for a question whose answer is typed."""
         if self.kind == "scale":
-            low, high = self._ends
+            low, high = self._scale_ends
             return [str(point) for point in range(int(low), int(high) + 1)]
         return labels if self.from_labels else self.options
 
     def read(self, given: Sequence[str], labels: Sequence[str]) -> QuestionReply:
-        """The reply in a form's values. The ValueError is worded for the listener."""
+        """Parse the form's values for this question. A ValueError is shown to the listener."""
         typed = [text for text in map(tidy, given) if text]
         if not typed:
             if self.required:
@@ -89,20 +89,22 @@ class Question(DesignSection):
         if len(typed) > 1 and self.kind != "multiple":
             raise ValueError("Give one answer")
         if self.kind == "number":
-            return self._within(read_number(typed[0]))
+            return self._check_range(read_number(typed[0]))
         if self.kind == "text":
             if len(typed[0]) > MAX_TEXT:
                 raise ValueError(f"Use {MAX_TEXT:,} characters or fewer")
             return typed[0]
         wanted = set(map(one_line, typed))
-        picked = [v for v in self.values(labels) if v in given or one_line(v) in wanted]
+        picked = [
+            value for value in self.values(labels) if value in given or one_line(value) in wanted
+        ]
         if len(picked) < len(wanted):
             raise ValueError("Select from the answers shown")
         if self.kind == "multiple":
             return picked
         return int(picked[0]) if self.kind == "scale" else picked[0]
 
-    def _within(self, number: float) -> float:
+    def _check_range(self, number: float) -> float:
         if self.min is not None and number < self.min:
             raise ValueError(f"Enter {self.min:g} or more")
         if self.max is not None and number > self.max:

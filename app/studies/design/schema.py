@@ -30,12 +30,12 @@ CONFIDENCE = Question(
 )
 
 
-def _code(value: Any) -> Any:
-    """A completion code, also where Prolific's whole address for it was pasted."""
+def _completion_code(value: Any) -> Any:
+    """Accept a completion code, or the whole Prolific address that ends in one."""
     return one_line(str(value)).rpartition("cc=")[2] if type(value) in (str, int) else value
 
 
-Code = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{0,40}$"), BeforeValidator(_code)]
+Code = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{0,40}$"), BeforeValidator(_completion_code)]
 
 
 class Clips(DesignSection):
@@ -49,7 +49,7 @@ class Clips(DesignSection):
     all_clips: Annotated[Literal["no", "offered", "everyone"], ANY_CASE] = Field(
         default="no",
         title="Taking all the clips",
-        description="Offered lets each listener choose between a set and all of them.",
+        description="With “Offered”, each listener chooses between a set and all of them.",
     )
     common: TypedInteger | None = Field(
         default=None,
@@ -64,7 +64,7 @@ class Clips(DesignSection):
         le=MAX_CLIP_SECONDS,
         title="Length of every clip, in seconds",
         description="Shorter recordings are left out. "
-        "Left empty: the shortest recording's length up to 30, but for a few under 3 seconds.",
+        "Left empty: the shortest recording's length, up to 30, ignoring a few under 3 seconds.",
     )
     whole_recordings: bool = Field(
         default=False, title="Play whole recordings, although their lengths may hint at labels"
@@ -75,7 +75,7 @@ class Clips(DesignSection):
         ge=200,
         le=24_000,
         title="High edge of the band, in hertz",
-        description="The telephone band is 230 to 3400. Left empty: all that the recordings share.",
+        description="The telephone band is 230 to 3400. Left empty: the widest band available.",
     )
     max_plays: TypedInteger | None = Field(
         default=None,
@@ -96,7 +96,7 @@ class Clips(DesignSection):
     )
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_consistent(self) -> Self:
         if self.high_hz is not None and self.high_hz < self.low_hz + 200:
             raise ValueError("The band's high edge must be at least 200 Hz above its low edge")
         if self.whole_recordings and self.seconds is not None:
@@ -115,7 +115,7 @@ class Practice(DesignSection):
     given_to: Annotated[Literal["half", "everyone"], ANY_CASE] = Field(
         default="half",
         title="Who practises",
-        description="Half makes practice a randomised condition.",
+        description="“Half” makes practice a randomised condition.",
     )
 
 
@@ -123,7 +123,7 @@ class Quality(DesignSection):
     headphones: Annotated[Literal["off", "flag", "require"], ANY_CASE] = Field(
         default="off",
         title="Headphone test",
-        description="Those who fail it twice are flagged, or with require cannot go on.",
+        description="Anyone who fails it twice is flagged. With “Require”, they cannot continue.",
     )
     attention_checks: TypedInteger = Field(
         default=2,
@@ -152,7 +152,7 @@ class Quality(DesignSection):
 
 class Recruitment(DesignSection):
     by: Annotated[Literal["link", "invitations", "prolific"], ANY_CASE] = Field(
-        default="link", title="Listeners come by"
+        default="link", title="How listeners are recruited"
     )
     places: TypedInteger | None = Field(
         default=None,
@@ -166,7 +166,7 @@ class Recruitment(DesignSection):
         default=60,
         ge=1,
         le=100_000,
-        title="Minutes for which an idle listener's clips are kept for them",
+        title="Minutes for which an idle listener's clips stay reserved",
         description="After that their clips and their place can go to others. "
         "The listener can still return, unless the study is full.",
     )
@@ -180,7 +180,7 @@ class Recruitment(DesignSection):
     withdrawn_code: Code = Field(default="", title="Completion code: withdrew")
 
     @model_validator(mode="after")
-    def _distinct(self) -> Self:
+    def _check_codes_differ(self) -> Self:
         codes = [code for code in self.codes.values() if code]
         if len(set(codes)) < len(codes):
             raise ValueError("Each outcome needs a completion code of its own")
@@ -188,7 +188,7 @@ class Recruitment(DesignSection):
 
     @property
     def cap(self) -> int | None:
-        """Prolific reopens a returned place at once, so it alone can count its places."""
+        """The limit on places that Isogloss enforces. Prolific enforces its own."""
         return None if self.by == "prolific" else self.places
 
     @property
@@ -224,7 +224,11 @@ class Design(DesignSection):
         default=False, title="At the end, show listeners how they did beside the machine"
     )
     seed: TypedInteger = Field(
-        default=0, ge=0, lt=2**32, title="Seed", description="Picks the common and practice clips."
+        default=0,
+        ge=0,
+        lt=2**32,
+        title="Seed",
+        description="Chooses the common and practice clips.",
     )
     names: dict[str, ShortText] = Field(
         default={}, max_length=1000, title="Display names for labels"
@@ -238,7 +242,7 @@ class Design(DesignSection):
 
     @field_validator("questionnaire", "clip_questions")
     @classmethod
-    def _keys_differ(cls, questions: list[Question]) -> list[Question]:
+    def _check_keys_differ(cls, questions: list[Question]) -> list[Question]:
         keys = [question.key for question in questions]
         if repeated := [key for key in keys if keys.count(key) > 1]:
             raise ValueError(f"Two questions have the column name {repeated[0]}")
@@ -246,7 +250,7 @@ class Design(DesignSection):
 
     @field_validator("clip_questions")
     @classmethod
-    def _keys_are_free(cls, questions: list[Question]) -> list[Question]:
+    def _check_keys_unreserved(cls, questions: list[Question]) -> list[Question]:
         for question in questions:
             if question.key in COLUMNS or question.key.startswith(ABOUT_PREFIX):
                 raise ValueError(f"The export has its own use for the column name {question.key}")
@@ -255,7 +259,7 @@ class Design(DesignSection):
         return questions
 
     def name_of(self, label: str) -> str:
-        """What listeners see for a label."""
+        """The name that listeners see for a label."""
         return self.names.get(label) or label
 
     @property

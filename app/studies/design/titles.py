@@ -1,4 +1,4 @@
-"""What the editor calls each setting of a design, from its dotted name."""
+"""The title that the editor shows for each setting of a design, from its dotted name."""
 
 from app.studies.design.questions import Question
 from app.studies.design.schema import Design

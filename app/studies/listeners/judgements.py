@@ -1,20 +1,33 @@
-"""A study's results: one tidy row for each test clip that a real listener heard and judged."""
+"""Reads listeners' stored answers back as judgements: one for each test clip that was heard.
 
+The export writes them as judgements.csv, and `app.comparison.study_evidence` compares them.
+"""
+
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
 from app.studies.clips import clips_of
-from app.studies.listeners.quality import ListenerSummary, is_test_clip, summarise_listeners
+from app.studies.listeners.orm import Answer, Listener, Trial, real_listeners
+from app.studies.listeners.quality import ListenerSummary, is_test_clip, summarise
 from app.studies.orm import StoredClip, Study
+
+ANSWER_ROWS = (
+    select(Trial.listener_id, Trial.block, Trial.kind, Trial.number, Trial.clip_id, Trial.target)
+    .add_columns(*Answer.__table__.columns)
+    .join_from(Answer, Trial)
+    .order_by(Trial.id)
+)
 
 
 @dataclass(frozen=True, slots=True)
 class StudyJudgement:
-    """`app.studies.columns` says what each field means."""
+    """`app.studies.columns` describes each field."""
 
     listener: str
     clip_id: int
@@ -41,15 +54,25 @@ class StudyJudgement:
     """Their replies to the further questions about this clip."""
 
 
+def summarise_listeners(db: Session, study: Study) -> list[ListenerSummary]:
+    """Every listener but previews, in order of arrival, with their answers and exclusions."""
+    real = real_listeners(study.id)
+    listeners = db.scalars(select(Listener).where(real).order_by(Listener.id)).all()
+    answers: dict[int, list[Row[Any]]] = defaultdict(list)
+    for row in db.connection().execute(ANSWER_ROWS.join(Listener).where(real)):
+        answers[row.listener_id].append(row)
+    return [summarise(listener, answers[listener.id], study.design) for listener in listeners]
+
+
 def judgements(db: Session, study: Study) -> list[StudyJudgement]:
-    """Flagged listeners' judgements are among them, with their `exclusions`."""
+    """Flagged listeners' judgements are included, and carry the reasons in `exclusions`."""
     return judgements_of(summarise_listeners(db, study), clips_of(db, study))
 
 
 def judgements_of(
     listeners: Sequence[ListenerSummary], clips: Sequence[StoredClip]
 ) -> list[StudyJudgement]:
-    about_clip: dict[int, dict[str, Any]] = {
+    clip_fields: dict[int, dict[str, Any]] = {
         clip.id: {
             "clip_id": clip.id,
             "recording": clip.recording.name,
@@ -65,10 +88,10 @@ def judgements_of(
     }
     return [
         StudyJudgement(
-            listener=standing.listener.pseudonym,
-            exclusions=standing.exclusions,
-            condition=standing.listener.condition,
-            about=standing.listener.about or {},
+            listener=summary.listener.pseudonym,
+            exclusions=summary.exclusions,
+            condition=summary.listener.condition,
+            about=summary.listener.about or {},
             answer=row.answer,
             confidence=row.confidence,
             position=row.number,
@@ -77,9 +100,9 @@ def judgements_of(
             response_seconds=row.response_seconds,
             answered_at=row.answered_at,
             extra=row.extra,
-            **about_clip[row.clip_id],
+            **clip_fields[row.clip_id],
         )
-        for standing in listeners
-        for row in standing.answers
-        if is_test_clip(row) and row.answer is not None and row.clip_id in about_clip
+        for summary in listeners
+        for row in summary.answers
+        if is_test_clip(row) and row.answer is not None and row.clip_id in clip_fields
     ]

@@ -1,4 +1,4 @@
-"""Listeners, what they were asked and what they answered. Who they are is kept apart."""
+"""Listeners, their trials and their answers. Whatever identifies them is in separate tables."""
 
 import secrets
 from datetime import datetime, timedelta
@@ -12,15 +12,15 @@ from app.studies.design.schema import Design
 
 ListenerStatus: TypeAlias = Literal["active", "complete", "screened_out"]
 ErasedBy: TypeAlias = Literal["listener", "researcher", "unrecorded"]
-"""Release 0.1.0 did not record which of the two it was."""
+"""Release 0.1.0 did not record who erased a listener."""
 TrialBlock: TypeAlias = Literal["volume", "headphones", "retest", "practice", "test"]
 TrialKind: TypeAlias = Literal["volume", "example", "headphones", "attention", "clip"]
 
-_UNMISTAKABLE = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
+_PSEUDONYM_ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
 
 
 def _pseudonym() -> str:
-    return "L-" + "".join(secrets.choice(_UNMISTAKABLE) for _ in range(10))
+    return "L-" + "".join(secrets.choice(_PSEUDONYM_ALPHABET) for _ in range(10))
 
 
 def _token() -> str:
@@ -35,7 +35,7 @@ class Listener(Numbered):
     key_digest: Mapped[str]
     """SHA-256 of the key in the listener's cookie."""
     resume_digest: Mapped[str | None]
-    """SHA-256 of the key that their invitation gives another browser, to carry on with."""
+    """SHA-256 of the key that their invitation gives to a second browser."""
     pseudonym: Mapped[str] = mapped_column(unique=True, default=_pseudonym)
     preview: Mapped[bool] = mapped_column(default=False)
     status: Mapped[ListenerStatus] = mapped_column(Text, default="active")
@@ -45,17 +45,18 @@ class Listener(Numbered):
     condition: Mapped[str] = mapped_column(default="")
     takes_all: Mapped[bool] = mapped_column(default=False)
     excluded_because: Mapped[str] = mapped_column(default="")
-    """The researcher's own reason. The rules' reasons are worked out when they are needed."""
+    """The researcher's own reason. The rules' reasons are computed when they are needed."""
     broke_a_rule: Mapped[bool] = mapped_column(server_default=false(), default=False)
-    """When they finished. It spares dealing from reading everyone's answers."""
+    """Set when they finish, so that assigning clips need not read everyone's answers."""
     consented_at: Mapped[datetime | None]
     """Only a preview is stored before its consent."""
     dealt_at: Mapped[datetime | None]
+    """When their clips were assigned."""
     seen_at: Mapped[datetime] = mapped_column(default=now)
     ended_at: Mapped[datetime | None]
 
     @classmethod
-    def opened_by(cls, digest: object) -> ColumnElement[bool]:
+    def has_key(cls, digest: object) -> ColumnElement[bool]:
         return (cls.key_digest == digest) | (cls.resume_digest == digest)
 
 
@@ -70,7 +71,7 @@ def real_listeners(study_id: int) -> ColumnElement[bool]:
 
 
 def holds_place(study_id: int, design: Design) -> ColumnElement[bool]:
-    """Those who have finished, and those whose reservation has not expired."""
+    """Listeners who have finished, and those whose reservation has not expired."""
     reserved = (Listener.status == "active") & (Listener.seen_at >= idle_since(design))
     return real_listeners(study_id) & ((Listener.status == "complete") | reserved)
 
@@ -84,20 +85,20 @@ class Trial(Numbered):
         ForeignKey("listeners.id", ondelete="CASCADE"), index=True
     )
     token: Mapped[str] = mapped_column(unique=True, default=_token)
-    """All that a browser learns of it."""
+    """The only identifier that the browser sees."""
     block: Mapped[TrialBlock] = mapped_column(Text)
     kind: Mapped[TrialKind] = mapped_column(Text)
     number: Mapped[int]
-    """From 1, among those of its kind in its block."""
+    """Counted from 1 among the trials of its kind in its block."""
     clip_id: Mapped[int | None] = mapped_column(
         ForeignKey("clips.id", ondelete="CASCADE"), index=True
     )
     target: Mapped[int | None]
     """A check's right answer."""
     plays: Mapped[int] = mapped_column(server_default="0", default=0)
-    """How many have been started, where plays are limited, so that no other browser starts anew."""
+    """Plays started so far. It is stored only if plays are limited."""
     played_to: Mapped[float | None]
-    """Where the last play has got to, in seconds. None once it has ended."""
+    """The position of the current play, in seconds. None once it has ended."""
 
 
 class Answer(Base):
@@ -119,14 +120,14 @@ class Answer(Base):
 
 
 class ErasedListener(Numbered):
-    """An erased listener. It holds nothing that they gave, and lets their link show their code."""
+    """What is kept of an erased listener: enough to count them and show their completion code."""
 
     __tablename__ = "departures"
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"), index=True)
     erased_by: Mapped[ErasedBy] = mapped_column(Text)
     status: Mapped[ListenerStatus | None] = mapped_column(Text)
-    """How far they had got."""
+    """Their status when they were erased."""
     key_digest: Mapped[str | None]
     resume_digest: Mapped[str | None]
 
@@ -143,11 +144,11 @@ class Invitation(Numbered):
         ForeignKey("listeners.id", ondelete="SET NULL"), index=True
     )
     erased_when: Mapped[ListenerStatus | None] = mapped_column(Text)
-    """How far the listener had got when their data were erased."""
+    """The listener's status when they were erased."""
 
 
 class ProlificSubmission(Numbered):
-    """A listener's Prolific ids. After a withdrawal only the submission's own id is left."""
+    """A listener's Prolific ids. After an erasure only `session_id` is kept, for paying them."""
 
     __tablename__ = "submissions"
 

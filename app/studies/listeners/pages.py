@@ -4,36 +4,33 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 
-from app.platform.database import find
 from app.platform.web.dependencies import Db
 from app.platform.web.replies import page, redirect, site
+from app.studies.dependencies import PathStudy
 from app.studies.listeners import recruitment
+from app.studies.listeners.judgements import summarise_listeners
 from app.studies.listeners.prolific import CODE_SETTINGS
-from app.studies.listeners.quality import summarise_listeners
 from app.studies.listeners.service import exclude, find_listener
-from app.studies.orm import Study
 
 router = APIRouter(prefix="/studies/{study_id}", include_in_schema=False)
 
 
 @router.get("/listeners")
-def list_listeners(request: Request, db: Db, study_id: int) -> Response:
-    study = find(db, Study, study_id)
-    context = {"standings": summarise_listeners(db, study), "synthetic": study.synthetic}
+def list_listeners(request: Request, db: Db, study: PathStudy) -> Response:
+    context = {"summaries": summarise_listeners(db, study), "synthetic": study.synthetic}
     return page(request, "studies/listeners.html", study=study, **context)
 
 
 @router.post("/listeners/{pseudonym}/exclude")
 def exclude_listener(
-    db: Db, study_id: int, pseudonym: str, reason: Annotated[str, Form()] = ""
+    db: Db, study: PathStudy, pseudonym: str, reason: Annotated[str, Form()] = ""
 ) -> Response:
-    exclude(db, find_listener(db, study_id, pseudonym), reason)
-    return redirect(f"/studies/{study_id}/listeners#{pseudonym}")
+    exclude(db, find_listener(db, study, pseudonym), reason)
+    return redirect(f"/studies/{study.id}/listeners#{pseudonym}")
 
 
 @router.get("/recruitment")
-def show_recruitment(request: Request, db: Db, study_id: int) -> Response:
-    study = find(db, Study, study_id)
+def show_recruitment(request: Request, db: Db, study: PathStudy) -> Response:
     submissions = recruitment.submissions_of(db, study)
     return page(
         request,
@@ -49,15 +46,15 @@ def show_recruitment(request: Request, db: Db, study_id: int) -> Response:
 
 
 @router.post("/invitations")
-def invite(db: Db, study_id: int, count: Annotated[int, Form()]) -> Response:
-    recruitment.invite(db, find(db, Study, study_id), count)
-    return redirect(f"/studies/{study_id}/recruitment")
+def invite(db: Db, study: PathStudy, count: Annotated[int, Form()]) -> Response:
+    recruitment.invite(db, study, count)
+    return redirect(f"/studies/{study.id}/recruitment")
 
 
 @router.post("/invitations/cancel")
 def cancel_invitations(
-    db: Db, study_id: int, number: Annotated[int | Literal["unused"], Form()]
+    db: Db, study: PathStudy, number: Annotated[int | Literal["unused"], Form()]
 ) -> Response:
     numbers = None if number == "unused" else [number]
-    recruitment.cancel_invitations(db, find(db, Study, study_id), numbers)
-    return redirect(f"/studies/{study_id}/recruitment#invitation-{number}")
+    recruitment.cancel_invitations(db, study, numbers)
+    return redirect(f"/studies/{study.id}/recruitment#invitation-{number}")

@@ -1,4 +1,4 @@
-"""What Isogloss knows of Prolific: its addresses, its ids, and what each code should do there."""
+"""Prolific's addresses and ids, and the action to give each completion code there."""
 
 import re
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ _REAL_ID = re.compile(f"[0-9a-f]{{{_ID_LENGTH}}}")
 class CodeSetting(NamedTuple):
     meaning: str
     action: str
-    """To choose on Prolific, which in the end pays any submission that is left in review."""
+    """The action to choose on Prolific, which eventually pays any submission left in review."""
     reason: str
 
 
@@ -43,7 +43,7 @@ CODE_SETTINGS = {
 
 
 def is_preview(query: Mapping[str, str]) -> bool:
-    """Prolific's Preview has a real account and study, but makes up a short id for a submission."""
+    """Prolific's Preview sends real participant and study ids, with a short made-up session id."""
     account, study, submission = (query.get(name, "") for name in PARAMETERS)
     real = _REAL_ID.fullmatch(account) and _REAL_ID.fullmatch(study)
     return bool(real) and 0 < len(submission) < _ID_LENGTH

@@ -1,4 +1,4 @@
-"""The links that bring listeners, and the lists by which to pay them."""
+"""Entry links and invitations, and the lists used to pay listeners."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -22,12 +22,12 @@ class Approvals:
     """Everyone who finished, in the two forms that Prolific's bulk approval takes."""
 
     participant_ids: list[str]
-    """Without those who have been erased since."""
+    """This leaves out listeners who have since been erased."""
     submission_ids: list[str]
 
 
 def entry_link(study: Study, site: str) -> str | None:
-    """What to hand out or give to Prolific. A study by invitations has no one link."""
+    """The link to hand out or give to Prolific. None for a study by invitations."""
     by = study.design.recruitment.by
     if by == "prolific":
         query = "&".join(name + "={{%" + name + "%}}" for name in prolific.PARAMETERS)
@@ -43,22 +43,23 @@ def invite(db: Session, study: Study, count: int) -> list[Invitation]:
     lock(db, study)
     if study.design.recruitment.by != "invitations":
         raise ConflictError("This study does not recruit by invitations.")
-    made = db.scalars(select(func.count(Invitation.id)).filter_by(study_id=study.id)).one()
-    if not 0 < count <= MAX_INVITATIONS - made:
+    existing = db.scalars(select(func.count(Invitation.id)).filter_by(study_id=study.id)).one()
+    if not 0 < count <= MAX_INVITATIONS - existing:
         raise IsoglossError(
             f"Make at least one invitation. A study can have {MAX_INVITATIONS:,}, "
-            f"and this one has {made:,}."
+            f"and this one has {existing:,}."
         )
-    invitations = [Invitation(study_id=study.id, number=made + n + 1) for n in range(count)]
+    invitations = [Invitation(study_id=study.id, number=existing + n + 1) for n in range(count)]
     db.add_all(invitations)
     db.commit()
     return invitations
 
 
 def cancel_invitations(db: Session, study: Study, numbers: Collection[int] | None) -> int:
-    """Cancel these, or with None all that are unused. Returns how many that is.
+    """Cancel these invitations, or all unused ones if `numbers` is None, and return the count.
 
-    A listener who has started keeps their answers, their first browser and their own link.
+    A listener who has started keeps their answers, and can continue in their first browser or by
+    their own link.
     """
     lock(db, study)
     query = select(Invitation).filter_by(study_id=study.id)
@@ -93,7 +94,7 @@ def invitations_of(db: Session, study: Study, site: str) -> list[dict[str, Any]]
 
 
 def submissions_of(db: Session, study: Study) -> list[dict[str, Any]]:
-    """It says who finished and holds no exclusion flag: paying is separate from using the data."""
+    """The rows have no exclusion flag, since paying is separate from using the data."""
     codes = study.design.recruitment.codes
     query = select(ProlificSubmission, Listener).outerjoin(Listener).order_by(ProlificSubmission.id)
     rows = []
@@ -129,8 +130,8 @@ def _invitation_status(invitation: Invitation, listener: Listener | None) -> str
     return "cancelled" if invitation.cancelled else "unused"
 
 
-def _outcome(ticket: Invitation | ProlificSubmission, listener: Listener | None) -> str:
-    """One who withdraws after the end is still owed what the end earned."""
+def _outcome(entry: Invitation | ProlificSubmission, listener: Listener | None) -> str:
+    """A listener who withdraws after finishing is still owed their payment."""
     if listener:
         return listener.status
-    return ticket.erased_when if ticket.erased_when in ("complete", "screened_out") else "withdrawn"
+    return entry.erased_when if entry.erased_when in ("complete", "screened_out") else "withdrawn"

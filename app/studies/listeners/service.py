@@ -1,4 +1,4 @@
-"""What a researcher does to one listener."""
+"""Finding, flagging and counting a study's listeners."""
 
 from collections import Counter
 from datetime import datetime, timedelta
@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from app.platform.database import find
 from app.platform.refusals import NotFoundError
 from app.studies.design.fields import one_line
 from app.studies.design.schema import Design
@@ -26,8 +25,8 @@ MAX_REASON = 300
 _FLAGGED = Listener.broke_a_rule | (Listener.excluded_because != "")
 
 
-def find_listener(db: Session, study_id: int, pseudonym: str) -> Listener:
-    query = select(Listener).where(real_listeners(find(db, Study, study_id).id))
+def find_listener(db: Session, study: Study, pseudonym: str) -> Listener:
+    query = select(Listener).where(real_listeners(study.id))
     listener = db.scalar(query.filter_by(pseudonym=one_line(pseudonym).upper()))
     if listener is None:
         raise NotFoundError("The study has no such listener. They may have withdrawn.")
@@ -35,7 +34,7 @@ def find_listener(db: Session, study_id: int, pseudonym: str) -> Listener:
 
 
 def exclude(db: Session, listener: Listener, reason: str) -> None:
-    """Flag them, or with no reason take the researcher's flag away. The rules' flags stay."""
+    """Flag a listener. An empty reason removes the researcher's flag, but not the rules' flags."""
     if len(reason) > MAX_REASON:
         raise IsoglossError(f"A reason can have at most {MAX_REASON} characters.")
     listener.excluded_because = one_line(reason).replace("|", "/")
@@ -48,9 +47,10 @@ def count_erased(db: Session, study_id: int) -> Counter[ErasedBy]:
 
 
 def counts_for_balance(db: Session, study: Study) -> ColumnElement[bool]:
-    """Those who hold a place, less the flagged, whom an analysis leaves out.
+    """The listeners whose clips and condition count as taken when the next listener is assigned.
 
-    Rules that flag most listeners are likely to be set aside, and then everyone is analysed.
+    These are the ones who hold a place, except the flagged, whom an analysis leaves out. If most
+    are flagged, the researcher is likely to drop the rules and analyse everyone, so all count.
     """
     placed = holds_place(study.id, study.design)
     ended = select(func.count(), func.count().filter(_FLAGGED)).select_from(Listener)
@@ -59,11 +59,12 @@ def counts_for_balance(db: Session, study: Study) -> ColumnElement[bool]:
 
 
 def takes_answers(design: Design, closed_at: datetime | None) -> bool:
+    """After a study closes, listeners have the length of one reservation to finish."""
     return closed_at is None or closed_at >= idle_since(design)
 
 
 def minutes_to_finish(study: Study) -> int | None:
-    """What is left to those who were under way when the study closed, if that time is running."""
+    """The time left to finish a closed study. None if it is open or the time has run out."""
     if study.closed_at is None or not takes_answers(study.design, study.closed_at):
         return None
     return max((study.closed_at - idle_since(study.design)) // timedelta(minutes=1), 1)

@@ -11,7 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.comparison.orm import PendingComparison, StoredComparison
-from app.comparison.uploads.stored import COLUMNS, JUDGEMENTS, RECEIVED, SCORES, erased_from
+from app.comparison.uploads.stored import COLUMNS, JUDGEMENTS, RECEIVED, SCORES, erased_counts
 from app.corpora.jobs import ARCHIVE, DIGESTS, UNPACKED
 from app.corpora.orm import StoredRecording, Upload
 from app.corpora.service import as_recording
@@ -138,7 +138,7 @@ class Checker:
                 read_stored_inputs(name, folder / JUDGEMENTS, folder / SCORES)
             except IsoglossError as error:
                 unusable.append(SCORES if str(error).startswith(SCORES) else JUDGEMENTS)
-        if erased_from(folder) is None:
+        if erased_counts(folder) is None:
             unusable.append(ERASED)
         return [f"{name}/{file}" for file in unusable]
 

@@ -1,4 +1,4 @@
-"""Erasing a listener, the Prolific ids or a whole study."""
+"""Erasing a listener, a study's Prolific ids, or a whole study."""
 
 from functools import partial
 
@@ -29,16 +29,14 @@ from engine.core.wording import counted
 
 
 def erase_listener(db: Session, listener: Listener, *, by: ErasedBy) -> None:
-    """Their answers and replies go, from uploaded tables too. If they have gone, nothing happens.
+    """Erase a listener's answers and replies, also from uploaded tables. Repeating it is harmless.
 
-    Their invitation or submission keeps its outcome, for pay.
+    Their invitation or Prolific submission keeps its outcome, so that they can be paid.
     """
     with storage.erasing(db) as erasure:
         erase_from_comparisons(db, erasure, partial(without_listeners, [listener.pseudonym]))
-        touch = update(Listener).filter_by(id=listener.id).values(id=Listener.id)
-        if db.scalar(
-            touch.returning(Listener.id), execution_options={"synchronize_session": False}
-        ):
+        lock_row = update(Listener).filter_by(id=listener.id).values(id=Listener.id)
+        if db.scalar(lock_row.returning(Listener.id).execution_options(synchronize_session=False)):
             db.refresh(listener)
             record(db, kinds.LISTENER, listener, by=by, status=listener.status)
             _keep_outcome(db, listener, by)
@@ -48,7 +46,7 @@ def erase_listener(db: Session, listener: Listener, *, by: ErasedBy) -> None:
 def erase_listeners_from_uploads(
     db: Session, erasure: storage.Erasure, studies: ColumnElement[bool]
 ) -> None:
-    """Once their study has gone, listeners could no longer withdraw from an uploaded table."""
+    """Needed before deleting studies, since their listeners could not withdraw afterwards."""
     erase_from_comparisons(db, erasure, without_listeners_of(db, studies))
 
 
@@ -63,7 +61,7 @@ def require_not_open(study: Study) -> None:
 
 
 def erase_prolific_ids(db: Session, study: Study) -> None:
-    """The study's secret goes too, since with it Prolific's own list would find each listener."""
+    """Also replace the study's secret, with which Prolific's own list could identify listeners."""
     lock(db, study)
     require_not_open(study)
     record(db, kinds.PROLIFIC_IDS, study)
@@ -73,24 +71,24 @@ def erase_prolific_ids(db: Session, study: Study) -> None:
 
 
 def describe_deletion(db: Session, study: Study) -> list[str]:
-    """In words, for the researcher who is about to delete the study."""
+    """What deleting the study removes, for the researcher to confirm."""
     real = real_listeners(study.id)
-    heard = (Trial.block == "test") & (Trial.kind == "clip") & Answer.answer.is_not(None)
+    judged = (Trial.block == "test") & (Trial.kind == "clip") & Answer.answer.is_not(None)
     counts = {
         "listener": select(Listener.id).where(real),
-        "judgement": select(Answer.trial_id).join(Trial).join(Listener).where(real, heard),
+        "judgement": select(Answer.trial_id).join(Trial).join(Listener).where(real, judged),
         "clip": select(StoredClip.id).where(
             StoredClip.study_id == study.id, StoredClip.file.is_not(None)
         ),
         "invitation": select(Invitation.id).filter_by(study_id=study.id),
         "Prolific submission": select(ProlificSubmission.id).filter_by(study_id=study.id),
     }
-    goes = ["The design, the listeners' link and the comparison"]
+    lines = ["The design, the listeners' link and the comparison"]
     for noun, query in counts.items():
         if count := db.scalar(select(func.count()).select_from(query.subquery())):
-            goes.append(counted(count, noun))
+            lines.append(counted(count, noun))
     uploaded = affected_comparisons(db, without_listeners_of(db, Study.id == study.id))
-    return goes + uploaded.described("The listeners’")
+    return lines + uploaded.described("The listeners’")
 
 
 def delete_study(db: Session, settings: Settings, study: Study) -> None:
@@ -103,7 +101,7 @@ def delete_study(db: Session, settings: Settings, study: Study) -> None:
 
 
 def _keep_outcome(db: Session, listener: Listener, by: ErasedBy) -> None:
-    """Call this in the transaction that deletes the listener."""
+    """Keep a count and the listener's outcome. Call this in the transaction that deletes them."""
     if listener.preview:
         return
     db.add(

@@ -6,13 +6,12 @@ from fastapi import APIRouter, Request, Response
 
 from app.comparison.uploads.erasure import affected_comparisons
 from app.comparison.uploads.row_removal import without_listeners
-from app.platform.database import find
 from app.platform.display_names import shown_name
 from app.platform.web.api import api_router
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, redirect
+from app.studies.dependencies import PathStudy
 from app.studies.listeners.service import find_listener
-from app.studies.orm import Study
 from app.workflows.erasure import studies
 
 pages = APIRouter(prefix="/studies/{study_id}", include_in_schema=False)
@@ -20,8 +19,10 @@ api = api_router("Studies")
 
 
 @pages.get("/listeners/{pseudonym}/erase")
-def confirm_erasing_listener(request: Request, db: Db, study_id: int, pseudonym: str) -> Response:
-    listener = find_listener(db, study_id, pseudonym)
+def confirm_erasing_listener(
+    request: Request, db: Db, study: PathStudy, pseudonym: str
+) -> Response:
+    listener = find_listener(db, study, pseudonym)
     uploaded = affected_comparisons(db, partial(without_listeners, [listener.pseudonym]))
     return page(
         request,
@@ -33,25 +34,25 @@ def confirm_erasing_listener(request: Request, db: Db, study_id: int, pseudonym:
         ],
         stays=["The count of erased listeners, and the outcome of any invitation or submission."],
         button="Erase the listener",
-        back=f"/studies/{study_id}/listeners",
+        back=f"/studies/{study.id}/listeners",
     )
 
 
 @api.delete("/studies/{study_id}/listeners/{pseudonym}", status_code=204)
-def erase_listener(db: Db, study_id: int, pseudonym: str) -> None:
+def erase_listener(db: Db, study: PathStudy, pseudonym: str) -> None:
     """Erase all of a listener's data, as their own withdrawal does."""
-    studies.erase_listener(db, find_listener(db, study_id, pseudonym), by="researcher")
+    studies.erase_listener(db, find_listener(db, study, pseudonym), by="researcher")
 
 
 @pages.post("/listeners/{pseudonym}/erase")
-def erase_listener_by_form(db: Db, study_id: int, pseudonym: str) -> Response:
-    erase_listener(db, study_id, pseudonym)
-    return redirect(f"/studies/{study_id}/listeners")
+def erase_listener_by_form(db: Db, study: PathStudy, pseudonym: str) -> Response:
+    erase_listener(db, study, pseudonym)
+    return redirect(f"/studies/{study.id}/listeners")
 
 
 @pages.get("/prolific/erase")
-def confirm_erasing_prolific_ids(request: Request, db: Db, study_id: int) -> Response:
-    studies.require_not_open(find(db, Study, study_id))
+def confirm_erasing_prolific_ids(request: Request, study: PathStudy) -> Response:
+    studies.require_not_open(study)
     return page(
         request,
         "confirm.html",
@@ -59,19 +60,18 @@ def confirm_erasing_prolific_ids(request: Request, db: Db, study_id: int) -> Res
         goes=["The list that ties listeners to Prolific, so pay everyone first."],
         stays=["All answers, under their pseudonyms. Listeners can withdraw by their own link."],
         button="Erase the ids",
-        back=f"/studies/{study_id}/recruitment",
+        back=f"/studies/{study.id}/recruitment",
     )
 
 
 @pages.post("/prolific/erase")
-def erase_prolific_ids(db: Db, study_id: int) -> Response:
-    studies.erase_prolific_ids(db, find(db, Study, study_id))
-    return redirect(f"/studies/{study_id}/recruitment")
+def erase_prolific_ids(db: Db, study: PathStudy) -> Response:
+    studies.erase_prolific_ids(db, study)
+    return redirect(f"/studies/{study.id}/recruitment")
 
 
 @pages.get("/delete")
-def confirm_deleting_study(request: Request, db: Db, study_id: int) -> Response:
-    study = find(db, Study, study_id)
+def confirm_deleting_study(request: Request, db: Db, study: PathStudy) -> Response:
     return page(
         request,
         "confirm.html",
@@ -85,14 +85,14 @@ def confirm_deleting_study(request: Request, db: Db, study_id: int) -> Response:
 
 
 @api.delete("/studies/{study_id}", status_code=204)
-def delete_study(db: Db, settings: AppSettings, study_id: int) -> None:
+def delete_study(db: Db, settings: AppSettings, study: PathStudy) -> None:
     """This also deletes its clips, scores, listeners, judgements, invitations and Prolific ids."""
-    studies.delete_study(db, settings, find(db, Study, study_id))
+    studies.delete_study(db, settings, study)
 
 
 @pages.post("/delete")
-def delete_study_by_form(db: Db, settings: AppSettings, study_id: int) -> Response:
-    delete_study(db, settings, study_id)
+def delete_study_by_form(db: Db, settings: AppSettings, study: PathStudy) -> Response:
+    delete_study(db, settings, study)
     return redirect("/studies")
 
 

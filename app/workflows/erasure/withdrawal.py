@@ -26,13 +26,13 @@ def withdraw(visit: Visitor, listener: Annotated[str, Form()] = "") -> Response:
         return _cannot_withdraw(visit)
     status = visit.listener.status
     erase_listener(visit.db, visit.listener, by="listener")
-    if visit.preview:  # It leaves no departure to come back to.
+    if visit.preview:  # A preview leaves no record for the home page to show.
         return arrival.withdrawn_page(visit, ErasedListener(erased_by="listener", status=status))
     return visit.go_home()
 
 
 def _cannot_withdraw(visit: Visit) -> Response:
-    if visit.departure_with(visit.key):
+    if visit.erased_with(visit.key):
         return visit.go_home()
     if visit.listener and not visit.may_withdraw:
         return visit.turn_away("resumed")

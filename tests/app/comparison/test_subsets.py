@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 from sqlalchemy import delete, select, update
 
-from app.comparison import service
+from app.comparison import views
 from app.comparison.cell_clips import cell_figures
 from app.comparison.filters import Selection, choices
-from app.comparison.service import version
+from app.comparison.views import data_version
 from app.experiments.orm import Experiment
 from app.platform.database import now
 from app.studies.listeners.orm import Answer, ErasedListener, Listener, Trial
@@ -32,7 +32,7 @@ WOMEN = {"group": "gender:Female"}
 def compare(db, settings, answered):
     def compare(**filters):
         db.commit()
-        return service.compare_study(db, settings, answered.id, Filters(**filters))
+        return views.compare_study(db, settings, answered.id, Filters(**filters))
 
     return compare
 
@@ -199,7 +199,7 @@ def test_the_researchers_names_reach_everything_that_is_read(client, db, answere
 
 
 def test_the_methods_say_who_erased_whom(api, client, db, answered, compare):
-    before = version(db, answered)
+    before = data_version(db, answered)
     for by in ("listener", "listener", "researcher", "unrecorded"):
         db.add(ErasedListener(study_id=answered.id, erased_by=by))
     answered.erased_speakers = 3
@@ -212,11 +212,11 @@ def test_the_methods_say_who_erased_whom(api, client, db, answered, compare):
     ):
         assert f"In the whole study, {sentence}" in methods
 
-    seen = version(db, answered)
+    seen = data_version(db, answered)
     db.scalar(select(Experiment)).erased_speakers = 1
     mark = "These figures and models come partly from 1 speaker since erased"
     comparison = compare()
-    assert len({before, seen, version(db, answered)}) == 3
+    assert len({before, seen, data_version(db, answered)}) == 3
     for name in ("methods.txt", "accuracy.csv", "machine.tex"):
         assert mark in text_of(comparison, name)
     assert f'class="notice warning">{mark}' in text_of(comparison, "report.html")
@@ -234,7 +234,7 @@ def test_time_alone_changes_nothing(db, answered, compare, flag_unfinished):
     answered.status = "closed"
 
     def result():
-        return text_of(compare(), "comparison.json"), version(db, answered)
+        return text_of(compare(), "comparison.json"), data_version(db, answered)
 
     before = result()
     db.execute(update(Listener).values(seen_at=now() - timedelta(days=2)))
@@ -257,7 +257,7 @@ def test_a_report_names_recordings_without_their_folder_on_the_server(db, compar
 
 def test_captions_speak_only_of_intervals_that_are_there(db, settings, evidence):
     def captions(study):
-        sections = service.compare_study(db, settings, study.id, Filters()).sections
+        sections = views.compare_study(db, settings, study.id, Filters()).sections
         return {each.name: each.note for each in exhibits(sections)}
 
     plots = ("accuracy-plot", "consistency-plot", "confidence-plot", "experience-plot", "accuracy")

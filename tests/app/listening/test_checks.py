@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from app.studies.listeners.judgements import judgements
-from app.studies.listeners.quality import summarise_listeners
+from app.studies.listeners.judgements import judgements, summarise_listeners
 
 
 def by_ear(listener):

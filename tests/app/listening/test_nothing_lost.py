@@ -75,7 +75,8 @@ def test_a_break_is_honest_about_a_waiting_answer_and_an_incomplete_one_comes_ba
     page.get_by_label("Why?").fill("Rolled r")
     for finished, outcome in ((False, "#unsent"), (True, "#all-saved")):
         page.route("**/answers/*", lambda route: route.abort())
-        press(page, "Save and continue")
+        # By keyboard, since a click just where "Carry on now" was would count as a double tap.
+        page.get_by_role("button", name="Save and continue").press("Enter")
         page.get_by_role("link", name="Take a break").click()
         heading(page, "Take a break")
         expect(page.locator("#unsaved")).to_be_visible()

@@ -8,7 +8,7 @@ from scipy import signal
 
 from app.listening import check_audio
 from app.listening.checks import BEEP_COUNTS
-from app.studies.rendering import CEILING, LOUDNESS_LUFS, excerpt_start, render, wav
+from app.studies.rendering import CEILING, LOUDNESS_LUFS, excerpt_start, render, wav_bytes
 from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
 from engine.formats.audio.decoding import decode
@@ -53,7 +53,7 @@ def test_real_recordings_come_out_equally_loud(shared):
 
 
 def test_files_of_any_source_have_one_bare_header():
-    files = [wav(rendered(noise(2.5, rate=r), r), RATE) for r in (8000, 22_050, 96_000)]
+    files = [wav_bytes(rendered(noise(2.5, rate=r), r), RATE) for r in (8000, 22_050, 96_000)]
     assert {len(file) for file in files} == {44 + 2 * 2 * RATE}
     assert len({file[:44] for file in files}) == 1
     assert soundfile.info(io.BytesIO(files[0])).subtype == "PCM_16"

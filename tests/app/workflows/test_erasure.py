@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import func, select
 
 from app.comparison.orm import StoredComparison
-from app.comparison.uploads.stored import JUDGEMENTS, SCORES, erased_from, of_upload
+from app.comparison.uploads.stored import JUDGEMENTS, SCORES, erased_counts, upload_inputs
 from app.corpora.importing import import_corpus
 from app.corpora.service import recordings_of
 from app.experiments import service as experiments
@@ -146,12 +146,12 @@ def test_an_erasure_takes_the_speakers_rows_from_uploaded_tables(client, db, set
     assert "“Pilot”" in warning and "Unrelated" not in warning
     client.post(address)
     db.expire_all()
-    left = of_upload(settings, ours).evidence
+    left = upload_inputs(settings, ours).evidence
     assert [(one.recording, one.answer) for one in left.judgements] == [("b.wav", "Scottish")]
     assert list(left.clips) == ["b.wav"] and not any("left out" in note for note in left.notes)
-    assert len(of_upload(settings, unrelated).evidence.judgements) == 2
+    assert len(upload_inputs(settings, unrelated).evidence.judgements) == 2
     assert len(files_in(settings, "comparisons")) == 4 + 1
-    assert erased_from(settings.data_dir / ours.folder) == {"speakers": 1, "listeners": 0}
+    assert erased_counts(settings.data_dir / ours.folder) == {"speakers": 1, "listeners": 0}
 
 
 def test_deleting_a_corpus_takes_all_that_was_made_from_it(client, db, settings, experiment, study):

@@ -18,7 +18,7 @@ from sqlalchemy import select, update
 from app.comparison.orm import StoredComparison
 from app.comparison.uploads import erasure as comparison_erasure
 from app.comparison.uploads import row_removal
-from app.comparison.uploads.stored import JUDGEMENTS, SCORES, erased_from, of_upload
+from app.comparison.uploads.stored import JUDGEMENTS, SCORES, erased_counts, upload_inputs
 from app.corpora.importing import import_corpus
 from app.experiments import service as experiments
 from app.platform import storage
@@ -301,9 +301,9 @@ def test_a_withdrawal_reaches_uploaded_tables(api, db, settings, draft, form, mo
     erase_listener(db, second, by="researcher")
     erase_listener(db, third, by="listener")
     for stored in (uploaded, earlier):
-        left = of_upload(settings, stored).evidence.judgements
+        left = upload_inputs(settings, stored).evidence.judgements
         assert [(one.listener, one.answer) for one in left] == [("Zoë", "Scottish")]
-        assert erased_from(settings.data_dir / stored.folder) == {"speakers": 0, "listeners": 2}
+        assert erased_counts(settings.data_dir / stored.folder) == {"speakers": 0, "listeners": 2}
     assert db.scalars(select(StoredComparison).order_by("id")).all() == [
         uploaded,
         earlier,
@@ -323,8 +323,8 @@ def test_deleting_a_study_takes_its_listeners_from_uploaded_tables(
     assert "The listeners’ rows in the comparison “Pooled”" in client.get(address).text
     client.post(address)
     db.expire_all()
-    assert {one.listener for one in of_upload(settings, stored).evidence.judgements} == {"Ann"}
-    assert "The rows of 2 listeners were erased" in of_upload(settings, stored).erasures[0]
+    assert {one.listener for one in upload_inputs(settings, stored).evidence.judgements} == {"Ann"}
+    assert "The rows of 2 listeners were erased" in upload_inputs(settings, stored).erasures[0]
 
 
 def test_erasures_at_once_each_happen_once(database, db, settings, draft, monkeypatch):
@@ -346,6 +346,6 @@ def test_erasures_at_once_each_happen_once(database, db, settings, draft, monkey
         assert list(pool.map(withdraw, [first.id, first.id, second.id])) == ["active"] * 3
     db.expire_all()
     assert count_erased(db, draft.id) == {"listener": 2}
-    assert {one.listener for one in of_upload(settings, stored).evidence.judgements} == {"Ann"}
-    assert erased_from(settings.data_dir / stored.folder)["listeners"] == 2
+    assert {one.listener for one in upload_inputs(settings, stored).evidence.judgements} == {"Ann"}
+    assert erased_counts(settings.data_dir / stored.folder)["listeners"] == 2
     assert list(settings.data_dir.glob("comparisons/*")) == [settings.data_dir / stored.folder]

@@ -1,0 +1,93 @@
+"""Serves a trial's audio, and counts its plays so that a limit on plays holds in any browser."""
+
+import asyncio
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, Row, update
+
+from app.listening import check_audio
+from app.listening.trial_requests import Seconds, commit, find_trial, read_body
+from app.platform.database import Database, find
+from app.platform.refusals import NotFoundError
+from app.platform.web.access import public
+from app.studies.clips import make_wav
+from app.studies.listeners.orm import Trial
+from app.studies.listeners.service import takes_answers
+from app.studies.orm import StoredClip, stored_design
+from app.studies.rendering import wav_bytes
+
+router = APIRouter()
+
+_CLIP_HEADERS = {
+    "Accept-Ranges": "bytes",
+    # A file's real date and tag would reveal the order in which the clips were made.
+    "Last-Modified": "Thu, 01 Jan 1970 00:00:00 GMT",
+    "ETag": '"clip"',
+}
+
+
+class PlayReport(BaseModel):
+    plays: int = Field(ge=1, le=1_000_000)
+    position: Seconds | None
+    """None once the play has ended."""
+
+
+@router.post("/listen/{link}/plays/{token}")
+@public
+async def count_play(request: Request) -> Response:
+    report = await read_body(request, PlayReport)
+    await commit(request, partial(_store_play, request, report))
+    return Response(status_code=204)
+
+
+def _store_play(request: Request, report: PlayReport, connection: Connection) -> None:
+    """Reports can arrive out of order, so one is stored only if it is later than the last."""
+    if (trial := find_trial(connection, request)) is None:
+        return
+    position = report.position
+    behind = Trial.played_to.is_not(None) if position is None else Trial.played_to < position
+    earlier = (Trial.plays < report.plays) | ((Trial.plays == report.plays) & behind)
+    values = {"plays": report.plays, "played_to": position}
+    connection.execute(update(Trial).where(Trial.id == trial.id, earlier).values(values))
+
+
+@router.get("/listen/{link}/sounds/{token}")
+@public
+async def get_audio(request: Request) -> Response:
+    return await asyncio.to_thread(_audio, request)
+
+
+def _audio(request: Request) -> Response:
+    database: Database = request.app.state.database
+    with database.engine.connect() as connection:
+        trial = find_trial(connection, request)
+    if trial is None or not (
+        trial.preview or takes_answers(stored_design(trial.design_json), trial.closed_at)
+    ):
+        raise NotFoundError("There is no such sound.")
+    if trial.file is None:
+        wav = _generate_wav(database, trial, request.path_params["token"])
+        return Response(wav, media_type="audio/wav")
+    path = database.settings.data_dir / trial.file
+    if "range" in request.headers:
+        return FileResponse(path, 200, _CLIP_HEADERS, "audio/wav", stat_result=path.stat())
+    return Response(path.read_bytes(), 200, _CLIP_HEADERS, "audio/wav")
+
+
+def _generate_wav(database: Database, trial: Row[Any], token: str) -> bytes:
+    """The audio that has no file: a check's, or a draft's clip in a preview."""
+    if trial.kind == "volume":
+        return check_audio.volume_tune()
+    if trial.kind == "attention":
+        return check_audio.beeps(trial.target)
+    if trial.kind != "clip":
+        return wav_bytes(
+            check_audio.huggins(trial.target, int(token, 16)), check_audio.HUGGINS_RATE
+        )
+    with database.session() as db:
+        clip = find(db, StoredClip, trial.clip_id)
+    return make_wav(database.settings, stored_design(trial.design_json), clip, trial.rate)[1]
