@@ -20,6 +20,7 @@ import psutil
 import soundfile
 
 from engine.analysis.phones.alignment import alignment_of
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.corpus.check import check_manifest
 from engine.formats.annotations.textgrid import parse_textgrid
@@ -30,8 +31,8 @@ RATE, READERS, PAUSE, TOLERANCE = 48_000, 12, 0.2, 0.05
 
 def phrases_of(recording):
     """Each phrase's samples, with its words timed from its start."""
-    speech = Speech.of_recording(recording, None)
-    words, audio = alignment_of(speech).words, speech.audio(RATE)
+    speech = Speech.of_recording(recording)
+    words, audio = alignment_of(speech).words, Scheduler().audio(speech, RATE)
     pairs = itertools.pairwise(words)
     pauses = [(a.end + b.start) / 2 for a, b in pairs if b.start - a.end >= PAUSE]
     for start, end in itertools.pairwise([0, *pauses, audio.seconds] if words else []):

@@ -11,15 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from app.platform.settings import Settings
-from engine.analysis.encoders.encoder import Encoder
+from engine.analysis.encoders.encoder import EncoderSettings
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.corpus.check import load_corpus
 from engine.corpus.folds import assign_folds
 from engine.systems.neural.aligned_embedding import AlignedEmbedding
 from engine.systems.neural.embedding import Embedding
-from engine.systems.phonetic.accdist import Accdist
-from engine.systems.phonetic.accdist_free import AccdistFree
-from engine.systems.protocol import Training, Workspace
+from engine.systems.phonetic.accdist import Accdist, AccdistFree
+from engine.systems.training_set import Pool, TrainingSet
 from engine.training.preparation import short_cut, spoken
 
 SEEDS, FOLDS = (10, 11), 5
@@ -32,34 +32,25 @@ ROWS = {
     "ridge: accdist-words": Accdist(context="word", classifier="ridge"),
     "cepstra: accdist-svm, 20 unscaled": Accdist(cepstra=20, standardise=False),
     "default: accdist-free": AccdistFree(),
-    **{f"layer {n}: embedding": Embedding(encoder=Encoder(layers=(n,))) for n in (6, 8)},
+    **{f"layer {n}: embedding": Embedding(encoder=EncoderSettings(layers=(n,))) for n in (6, 8)},
 }
 
 
 def accuracy(system, corpus, runtime):
-    speech = [Speech.of_recording(r, runtime.cache) for r in corpus.recordings]
-    cuts = {one: spoken(short_cut(one)) for one in speech}
-    shared = Workspace(runtime.device)
-
-    class Fold(Workspace):
-        """What is computed from one recording alone is kept from fold to fold."""
-
-        def each(self, *arguments):
-            return shared.each(*arguments)
-
+    speech = [Speech.of_recording(r) for r in corpus.recordings]
+    scheduler = Scheduler(runtime)
+    cuts = {item: spoken(short_cut(item), scheduler) for item in speech}
     right = []
     for seed in SEEDS:
         folds = assign_folds(corpus.recordings, FOLDS, seed)
         for fold in range(FOLDS):
-            work = Fold(runtime.device)
-            test = [one for one in speech if folds[one.recording.speaker] == fold]
-            rest = [one for one in speech if folds[one.recording.speaker] != fold]
-            training = Training(
-                speech=rest, labels=corpus.labels, pool=rest, seed=seed, work=work, cuts=cuts
-            )
-            scores = system.fit(training).score(test, work)
+            test = [item for item in speech if folds[item.recording.speaker] == fold]
+            rest = [item for item in speech if folds[item.recording.speaker] != fold]
+            pool = Pool(rest, scheduler, seed)
+            training = TrainingSet(speech=rest, labels=corpus.labels, pool=pool, cuts=cuts)
+            scores = system.fit(training).score(test, scheduler)
             answered = np.isfinite(scores).all(axis=1)
-            right.extend(answered & (scores.argmax(axis=1) == training.only(test).truth))
+            right.extend(answered & (scores.argmax(axis=1) == training.subset(test).truth))
     return np.mean(right)
 
 

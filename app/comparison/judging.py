@@ -11,11 +11,12 @@ from app.platform.jobs.service import JobContext
 from app.platform.settings import Settings
 from app.studies.clips import clip_audio
 from app.studies.orm import ClipScore, StoredClip
+from engine.analysis.features import SpokenSeconds
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.device import one_blas_thread
 from engine.core.errors import IsoglossError
 from engine.experiments.results import Results
-from engine.systems.protocol import Workspace
 from engine.training.model import LEAST_SECONDS, Model
 
 _TOGETHER = 8
@@ -30,7 +31,7 @@ def judge_clips(
     labels: Sequence[str],
 ) -> Iterator[ClipScore]:
     """It chooses among the labels that listeners are offered. A system may pass over a clip."""
-    settings, device = work.settings, work.settings.runtime().device
+    settings, runtime = work.settings, work.settings.runtime()
     wants_text = any(system.text for system in results.systems.values())
     done = 0
     for fold in results.models:
@@ -46,10 +47,17 @@ def judge_clips(
         for start in range(0, len(own), _TOGETHER):
             work.progress("Scoring the clips as they are played", done / len(clips))
             batch = own[start : start + _TOGETHER]
-            played = zip(batch, device.map(partial(as_played, settings), batch), strict=True)
-            spoken = {clip: one for clip, one in played if one.spoken_seconds >= LEAST_SECONDS}
+            played = zip(
+                batch, runtime.device.map(partial(as_played, settings), batch), strict=True
+            )
+            scheduler = Scheduler(runtime)
+            spoken = {
+                clip: speech
+                for clip, speech in played
+                if scheduler.get(SpokenSeconds(), speech) >= LEAST_SECONDS
+            }
             with one_blas_thread():
-                found = model.probabilities(list(spoken.values()), offered, Workspace(device))
+                found = model.probabilities(list(spoken.values()), offered, scheduler)
             for clip, shares in zip(spoken, found, strict=True):
                 yield ClipScore(
                     clip_id=clip.id,
@@ -63,6 +71,6 @@ def judge_clips(
 
 def as_played(settings: Settings, clip: StoredClip) -> Speech:
     """The samples that listeners hear, with the corpus's text for just that span."""
-    recording = Speech.of_recording(as_recording(clip.recording, settings), settings.cache_dir)
+    recording = Speech.of_recording(as_recording(clip.recording, settings))
     origin = recording.cut(clip.start, clip.start + clip.seconds)
     return replace(Speech.of_audio(clip_audio(settings, clip)), origin=origin)

@@ -58,11 +58,15 @@ def _analyse(settings: Settings, recording: Recording, start: float, end: float)
     """It returns plain values, so that the web process need not import what made them."""
     from app.corpora.spectrogram import PIXELS_A_SECOND, picture
     from engine.analysis.phones.alignment import Aligner
+    from engine.analysis.scheduler import Scheduler
     from engine.analysis.speech import Speech
+    from engine.compute.device import ONE_CORE
+    from engine.compute.runtime import Runtime
 
-    speech = Speech.of_recording(recording, settings.cache_dir)
+    speech = Speech.of_recording(recording)
+    scheduler = Scheduler(Runtime(ONE_CORE, settings.cache_dir))
     return {
         "scale": PIXELS_A_SECOND,
-        "picture": vars(picture(speech.audio().cut(start, end))),
-        "alignment": Aligner().align_between(speech, start, end).to_json(),
+        "picture": vars(picture(scheduler.audio(speech).cut(start, end))),
+        "alignment": Aligner().align_between(speech, start, end, scheduler).to_json(),
     }

@@ -22,14 +22,13 @@ _EVALUATING = 0.8  # The share of the time.
 
 def read_recipe(name: str, text: str | None) -> "Recipe":
     """Neither its name nor its text can make the server open a file or fetch a model."""
-    from engine.systems.registry import outside_sources
     from engine.training.recipe import BUILT_IN, EXAMPLES, load_recipe, parse_recipe
 
     if text is not None:
         recipe = parse_recipe(text, name)
         for run in recipe.sweep or (recipe,):
             for system in run.systems.values():
-                if sources := outside_sources(system):
+                if sources := system.outside_sources():
                     raise IsoglossError(
                         f"The recipe names files or models of its own ({', '.join(sources)}). "
                         "Only the command line runs such a recipe: use `isogloss evaluate`."

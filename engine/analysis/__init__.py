@@ -1,1 +1,1 @@
-"""A recording's features, alignment and encoding, and the cache that keeps them."""
+"""A recording's features, alignment and encoding, and the scheduler that computes them."""

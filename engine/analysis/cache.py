@@ -1,4 +1,4 @@
-"""Arrays computed from a recording, kept on disk by its audio and the settings that made them."""
+"""The disk cache: arrays computed from a recording, keyed by its audio and their settings."""
 
 import hashlib
 import re
@@ -12,11 +12,11 @@ from engine.core.arrays import Arrays
 from engine.core.files import remove_tree, replacing
 
 CHECKPOINTS = "checkpoints"
-"""The folder for unfinished trainings, which come from many recordings."""
+"""The folder for unfinished mixtures, each of which comes from many recordings."""
 
 
 def locate(cache: Path, digest: str, name: str, settings: object) -> Path:
-    """`settings` counts by its repr, which must hold all that the arrays depend on."""
+    """The repr of `settings` is hashed, so it must hold everything that the arrays depend on."""
     return _folder(cache, digest) / f"{name}-{key_of(settings)}.safetensors"
 
 
@@ -25,7 +25,7 @@ def key_of(settings: object) -> str:
 
 
 def read(path: Path) -> Arrays | None:
-    """None where the file is missing or damaged, so that it is made again."""
+    """None where the file is missing or damaged, so that the arrays are computed again."""
     try:
         return load(path.read_bytes())
     except (FileNotFoundError, SafetensorError):

@@ -1,11 +1,11 @@
-"""What every pretrained model hears: the recipe's band of a recording, at one level."""
+"""Prepares audio for a pretrained model: the recipe's band, at one rate and one level."""
 
 from itertools import pairwise
 
 import numpy as np
 
-from engine.analysis.speech import Speech
 from engine.core.arrays import Array
+from engine.core.audio import Audio
 from engine.formats.audio.decoding import resample
 from engine.frontend.channel import band_limit
 from engine.frontend.settings import FrontEnd
@@ -17,10 +17,10 @@ LEVEL = 0.07
 _FRAME = RATE // 50
 
 
-def heard(speech: Speech, front_end: FrontEnd) -> Array:
+def conditioned(audio: Audio, front_end: FrontEnd) -> Array:
     """Samples at 16 kHz that do not depend on the file's rate, gain or sound outside the band."""
     low, high = band(front_end)
-    samples = band_limit(resample(speech.audio(), RATE), low, high).samples
+    samples = band_limit(resample(audio, RATE), low, high).samples
     powers = frame_powers(samples)
     if not powers.any():
         return np.zeros_like(samples)
@@ -30,7 +30,7 @@ def heard(speech: Speech, front_end: FrontEnd) -> Array:
 
 
 def band(front_end: FrontEnd) -> tuple[float, float]:
-    """All that `heard` takes from a front end, and so its part of a cache's key."""
+    """The only part of a front end that `conditioned` uses, and so the only part in cache keys."""
     low, high = front_end.band
     return float(low), float(min(high, RATE / 2))
 
@@ -41,11 +41,11 @@ def frame_powers(samples: Array) -> Array:
     return np.asarray(np.einsum("ij,ij->i", frames, frames, dtype=np.float64) / _FRAME)
 
 
-def windows(samples: Array, most: float) -> list[tuple[int, int]]:
-    """Sample ranges of at most `most` seconds that meet in pauses, on multiples of 40 ms."""
+def windows(samples: Array, max_seconds: float) -> list[tuple[int, int]]:
+    """Split samples into ranges of at most `max_seconds`, in pauses, on multiples of 40 ms."""
     step = 2 * _FRAME
     powers = frame_powers(samples[: len(samples) // step * step]).reshape(-1, 2).sum(axis=1)
-    longest, edges = int(most * RATE) // step, [0]
+    longest, edges = int(max_seconds * RATE) // step, [0]
     while (left := len(samples) / step - edges[-1]) > longest:
         even = left / np.ceil(left / longest)
         first = edges[-1] + int(0.8 * even)

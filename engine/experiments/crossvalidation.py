@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from engine.analysis.features import spoken_seconds
 from engine.compute.runtime import Runtime
 from engine.core.progress import Progress, part_of
 from engine.corpus.folds import assign_folds
@@ -13,11 +14,11 @@ from engine.experiments.measuring import describe_protocol, measure
 from engine.experiments.results import Evaluation, FoldModel
 from engine.experiments.tested import ScoredTestSet
 from engine.systems.checkpoints import Checkpoints
-from engine.systems.protocol import Scorer, Workspace
-from engine.training.model import Model, raw_scores, spoken_seconds
+from engine.systems.protocol import Scorer
+from engine.training.model import Model, raw_scores
 from engine.training.preparation import SILENCE, TEXT, prepare
 from engine.training.recipe import Recipe
-from engine.training.trainer import Trainer
+from engine.training.trainer import FoldTrainer
 
 
 def plan(
@@ -27,18 +28,17 @@ def plan(
     runtime: Runtime,
     checkpoints: Checkpoints,
     progress: Progress,
-) -> list[list[Trainer]]:
+) -> list[list[FoldTrainer]]:
     """Check the sizes and fill the cache, and return a trainer for each run and partition."""
     prepared_runs = prepare(corpus, recipe, seed, runtime, progress, testing=True)
     return [
         [
-            Trainer(
+            FoldTrainer(
                 corpus=corpus,
                 recipe=run,
                 prepared=prepared,
                 partition=partition,
                 seed=seed,
-                work=Workspace(runtime.device),
                 checkpoints=checkpoints,
             )
             for partition in folds
@@ -48,7 +48,7 @@ def plan(
 
 
 def cross_validate(
-    trainers: list[Trainer], progress: Progress, folder: Path | None = None
+    trainers: list[FoldTrainer], progress: Progress, folder: Path | None = None
 ) -> Evaluation:
     """Test each fold's model on its held-out speakers, and save it in `folder` if there is one.
 
@@ -70,13 +70,16 @@ def cross_validate(
             ]
             for tested, speech in test_sets:
                 if speech:
-                    raw = raw_scores(scorers, speech, trainer.work)
-                    tested.add(speech, fold, model.back_end.apply(raw, spoken_seconds(speech)))
-            explainer.add(model.scorers, uncut, trainer.work)
+                    raw = raw_scores(scorers, speech, prepared.scheduler)
+                    seconds = spoken_seconds(speech, prepared.scheduler)
+                    tested.add(speech, fold, model.back_end.apply(raw, seconds))
+            explainer.add(model.scorers, uncut, prepared.scheduler)
             if folder:
                 file = f"{MODELS_FOLDER}/fold-{fold}{'b' if half else ''}.safetensors"
                 model.save(folder / file)
                 saved.append(FoldModel(fold=fold, file=file, speakers=list(unheard)))
+        if trainers:
+            del model, scorers  # The scheduler keeps their statistics for as long as they live.
 
     progress("Measuring", 1.0)
     notes = list(prepared.notes)
@@ -92,13 +95,13 @@ def cross_validate(
         seed=trainer.seed,
         protocol=describe_protocol(recipe, partitions),
         notes=notes,
-        explanations=explainer.to_json(Workspace(trainer.work.device)),
+        explanations=explainer.to_json(prepared.scheduler),
     )
     return Evaluation(results.model_copy(update={"models": saved}), scores)
 
 
 def _fit_models(
-    trainer: Trainer, progress: Progress
+    trainer: FoldTrainer, progress: Progress
 ) -> Iterator[tuple[Model, dict[str, Scorer], Sequence[Recording], Sequence[str]]]:
     """Yield a model, its scorers and controls, its test recordings and its held-out speakers.
 

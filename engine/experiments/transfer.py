@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import log_softmax
 from sklearn.utils import gen_batches
 
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.device import one_blas_thread
 from engine.compute.runtime import Runtime
@@ -17,7 +18,6 @@ from engine.experiments.folder import fold_models, write_evaluation
 from engine.experiments.measuring import measure
 from engine.experiments.results import Evaluation, ProtocolFacts
 from engine.experiments.tested import ScoredTestSet
-from engine.systems.protocol import Workspace
 from engine.training.model import Model
 from engine.training.preparation import fixed_cuts, spoken
 from engine.training.trainer import fingerprints
@@ -64,9 +64,9 @@ def evaluate_model(
     whole = ScoredTestSet(chosen)
     cuts = {seconds: ScoredTestSet(chosen) for seconds in model.about["recipe"]["protocol"]["cuts"]}
 
-    def test(tested: ScoredTestSet, speech: list[Speech]) -> None:
+    def test(tested: ScoredTestSet, speech: list[Speech], scheduler: Scheduler) -> None:
         if speech:
-            scores = model.score(speech, Workspace(runtime.device))
+            scores = model.score(speech, scheduler)
             tested.add(
                 speech, 1, {k: log_softmax(v[:, columns], axis=1) for k, v in scores.items()}
             )
@@ -74,10 +74,12 @@ def evaluate_model(
     with one_blas_thread():
         for rows in gen_batches(len(recordings), _BATCH):
             progress("Scoring", rows.start / len(recordings))
-            batch = [Speech.of_recording(r, runtime.cache) for r in recordings[rows]]
-            test(whole, batch)
+            batch = [Speech.of_recording(r) for r in recordings[rows]]
+            scheduler = Scheduler(runtime)
+            test(whole, batch, scheduler)
             for seconds, tested in cuts.items():
-                test(tested, spoken([cut for item in batch for cut in fixed_cuts(item, seconds)]))
+                pieces = [cut for item in batch for cut in fixed_cuts(item, seconds)]
+                test(tested, spoken(pieces, scheduler), scheduler)
         evaluation = measure(corpus, model, whole, cuts, seed=seed, protocol=protocol, notes=notes)
     if out:
         write_evaluation(evaluation, out)

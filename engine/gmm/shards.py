@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from engine.compute.device import Device
-from engine.compute.shelf import Shelf
+from engine.compute.spill import SpillCache
 from engine.core.arrays import Array, DeviceArray
 from engine.gmm.mixture import Gmm, Statistics
 
@@ -23,13 +23,13 @@ class _Shard:
 
     load: Callable[[Device], Array]
     size: int
-    shelf: Shelf[DeviceArray]
+    cache: SpillCache[DeviceArray]
     key: int
 
     def frames(self, device: Device) -> DeviceArray:
-        if self.key not in self.shelf:
-            self.shelf.keep(self.key, self.load(device), device.put)
-        return self.shelf[self.key]
+        if self.key not in self.cache:
+            self.cache.put(self.key, self.load(device), device.put)
+        return self.cache[self.key]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +48,8 @@ class Shards:
         folder: Path | None,
     ) -> "Shards":
         """From loaders of (frames, D) arrays, with their lengths. Excess spills to `folder`."""
-        shelf: Shelf[DeviceArray] = Shelf(folder)
-        return cls([_Shard(*job, shelf, key) for key, job in enumerate(loaders)], device, folder)
+        cache: SpillCache[DeviceArray] = SpillCache(folder)
+        return cls([_Shard(*job, cache, key) for key, job in enumerate(loaders)], device, folder)
 
     @classmethod
     def of_array(cls, frames: Array, device: Device) -> "Shards":

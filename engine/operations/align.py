@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from engine.analysis.phones.alignment import Aligner
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.runtime import Runtime
 from engine.core.progress import Progress
@@ -21,9 +22,9 @@ def write_textgrids(
     progress: Progress,
 ) -> list[str]:
     """Returns a message for each recording that could not be aligned."""
-    speech = [Speech.of_recording(recording, runtime.cache) for recording in recordings]
+    speech = [Speech.of_recording(recording) for recording in recordings]
     out.mkdir(parents=True, exist_ok=True)
-    alignments = runtime.device.map(aligner.align, speech)
+    alignments = runtime.device.map(lambda item: Scheduler(runtime).get(aligner, item), speech)
     problems, taken = [], set[str]()
     for done, (recording, alignment) in enumerate(zip(recordings, alignments, strict=True), 1):
         progress("Aligning", done / len(recordings))

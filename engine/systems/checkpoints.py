@@ -12,31 +12,31 @@ from engine.formats import model_file
 from engine.gmm.em import EmState
 
 KEPT_DAYS = 30
-"""How long those of a run that never ended wait for it to be repeated."""
+"""How long the checkpoints of an unfinished run are kept."""
 
 
 @dataclass(frozen=True, eq=False)
 class Checkpoints:
-    """`inputs` counts by its repr, which must hold all that a mixture depends on.
+    """The repr of a `key` is hashed, so it must hold everything that the mixture depends on.
 
     Erasing a recording removes the folder, which another process may do at any moment.
     """
 
     folder: Path | None = None
-    """None keeps nothing."""
+    """With None, nothing is kept."""
     written: set[Path] = field(default_factory=set, init=False)
 
-    def read(self, inputs: object) -> EmState | None:
+    def read(self, key: object) -> EmState | None:
         """None where the file is missing or damaged, so that the mixture is started again."""
         try:
-            state = self.folder and model_file.read(self.folder / key_of(inputs))
+            state = self.folder and model_file.read(self.folder / key_of(key))
         except (IsoglossError, FileNotFoundError):
             return None
         return state if isinstance(state, EmState) else None
 
-    def write(self, inputs: object, state: EmState) -> None:
+    def write(self, key: object, state: EmState) -> None:
         if self.folder:
-            self.written.add(path := self.folder / key_of(inputs))
+            self.written.add(path := self.folder / key_of(key))
             with suppress(FileNotFoundError, FileExistsError):
                 model_file.write(path, state)
 

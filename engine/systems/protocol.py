@@ -1,137 +1,138 @@
-"""What a system is given, and what it must do.
+"""What a system must do. A new one is a subclass of each class here, and a line in `registry`.
 
-A system is a frozen dataclass of settings, which are also its keys in a recipe. Fitting it gives
-a scorer: a dataclass marked `@stored`, which goes into model files as it is.
+A `System` is a frozen dataclass of settings, which are also its keys in a recipe. Fitting it
+gives a `Scorer`: a dataclass marked `@stored`, which goes into model files as it is. Only `fit`
+and `score` are required. Both get what they read from the scheduler, as typed inputs.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Protocol, TypeVar, cast, runtime_checkable
-from weakref import WeakKeyDictionary
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
-from engine.compute.device import Device
-from engine.compute.shelf import Shelf, Shelved
 from engine.core.arrays import Array
-from engine.core.progress import Progress
-from engine.systems.checkpoints import Checkpoints
+from engine.core.stored import stored
+from engine.corpus.recording import Recording
+from engine.systems.setting_problem import SettingProblem
+from engine.systems.training_set import TrainingSet
 
-T = TypeVar("T")
+
+class Need(Enum):
+    """What a scorer may lack when it gives no score, from the easiest to supply to the hardest."""
+
+    SPEECH = "more, or clearer, speech"
+    TRANSCRIPT = "a transcript that matches it, and enough of the words that they learned from"
+    PHONE_FILES = "phone strings from files, which only `isogloss evaluate --recipe` reads"
+
+
+class LabelEvidence(ABC):
+    """What one fold's scorer shows about how the labels differ."""
+
+    heading: ClassVar[str]
+    """Its key in each label's explanation."""
+
+    @property
+    def priority(self) -> int:
+        """Of several systems' evidence under one heading, the first with the highest is used."""
+        return 0
+
+    @abstractmethod
+    def merged(self, later: Self) -> Self:
+        """Combine it with a later fold's."""
+
+    @abstractmethod
+    def by_label(self, speech: Sequence[Speech], scheduler: Scheduler) -> dict[str, list[Any]]:
+        """Each label's findings, ready for JSON. `speech` is the test speech of all the folds."""
+
+
+class Scorer(ABC):
+    @abstractmethod
+    def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+        """(speech, labels), higher for likelier, on any scale. A row is NaN where it cannot say."""
+
+    def inputs(self) -> Sequence[Input[Any]]:
+        """What it reads from the audio. A model computes all its scorers' inputs together."""
+        return ()
+
+    @property
+    def need(self) -> Need:
+        return Need.SPEECH
+
+    def novelty(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+        """(speech,): how unlike the training speech each is, or NaN where it cannot tell."""
+        return np.full(len(speech), np.nan)
+
+    def explain(self, speech: Speech, scheduler: Scheduler) -> dict[str, Any]:
+        """What the speech's scores rest on, ready for JSON. Empty where it cannot say."""
+        return {}
+
+    def evidence(self, speech: Sequence[Speech], scheduler: Scheduler) -> LabelEvidence | None:
+        """What its scores of a fold's test speech show about the labels."""
+        return None
 
 
 @dataclass(frozen=True, eq=False)
-class Workspace:
-    """The device, and a memory through which systems share what they compute."""
+class System(ABC):
+    """Its methods are called in the order in which they are written here.
 
-    device: Device
-    _memory: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    An `IsoglossError` from any before `fit` says why the system cannot run on this corpus or
+    installation. An optional system is then left out.
+    """
 
-    def once(self, key: Hashable, make: Callable[[], T]) -> T:
-        if key not in self._memory:
-            self._memory[key] = make()
-        return cast(T, self._memory[key])
-
-    def each(self, key: Hashable, speech: Sequence[Speech], make: Callable[[Speech], T]) -> list[T]:
-        """`make` of each speech, computed on all cores and only once."""
-        known: dict[Speech, T] = self.once(key, dict)
-        new = [one for one in speech if one not in known]
-        known.update(zip(new, self.device.map(make, new), strict=True))
-        return [known[one] for one in speech]
-
-    def shelved(
-        self, key: Hashable, speech: Sequence[Speech], make: Callable[[list[Speech]], Iterable[T]]
-    ) -> Sequence[T]:
-        """Like `each`, for large values that go to disk when memory is full. `make` takes many."""
-        if not speech:
-            return []
-        shelf: Shelf[T] = self.once(key, lambda: Shelf(speech[0].cache))
-        if new := [one for one in speech if one not in shelf]:
-            for one, value in zip(new, make(new), strict=True):
-                shelf.keep(one, value)
-        return Shelved(shelf, speech)
-
-    def of(self, owner: object) -> "Workspace":
-        """A memory that goes when `owner` does, so its keys and values must not hold `owner`."""
-        owned: WeakKeyDictionary[object, Workspace] = self.once("owned", WeakKeyDictionary)
-        return owned.setdefault(owner, Workspace(self.device))
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Training:
-    """Labelled speech to fit on: an outer fold's training speakers, or an inner fold's."""
-
-    speech: Sequence[Speech]
-    labels: tuple[str, ...]
-    """Each has at least one speaker here."""
-    pool: Sequence[Speech]
-    """All the outer fold's training speech. Only what uses no label may be learned from it."""
-    seed: int
-    work: Workspace
-    """Lasts for the outer fold."""
-    cuts: Mapping[Speech, Sequence[Speech]] = field(default_factory=dict)
-    """The short cuts of each of `speech`, for a system that would be lost on short audio."""
-    checkpoints: Checkpoints = field(default_factory=Checkpoints)
-
-    @property
-    def truth(self) -> Array:
-        """Each speech's label, as an index."""
-        index = {label: number for number, label in enumerate(self.labels)}
-        return np.array([index[one.recording.label] for one in self.speech])
-
-    @property
-    def learned(self) -> Workspace:
-        """Where systems share what they learn from these labels, which no other fold may see."""
-        return self.work.of(self)
-
-    def by_label(self) -> list[list[Speech]]:
-        return [[s for s in self.speech if s.recording.label == label] for label in self.labels]
-
-    def only(self, speech: Sequence[Speech]) -> "Training":
-        """The same object for the same speech, so that systems share what they learn from it."""
-        return self.learned.once(("only", tuple(speech)), lambda: replace(self, speech=speech))
-
-
-class Scorer(Protocol):
-    def score(self, speech: Sequence[Speech], work: Workspace) -> Array:
-        """(speech, labels), higher for likelier, on any scale. A row is NaN where it cannot say."""
-
-
-class System(Protocol):
-    __dataclass_fields__: ClassVar[dict[str, Any]]
-
-    @property
-    def family(self) -> str:
-        """Two or more systems of the family `acoustic` or `phonotactic` are fused as such too."""
+    family: ClassVar[str]
+    """Two or more `acoustic`, or `phonotactic`, systems are also fused as a family."""
 
     @property
     def pretrained(self) -> bool:
         """Whether it uses a neural encoder, whose training speakers are unknown."""
+        return False
 
     @property
     def text(self) -> bool:
         """Whether it reads the transcript where there is one."""
+        return False
 
-    def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
-        """Fill the cache, learning nothing, and return any notes for the results.
+    def outside_sources(self) -> list[str]:
+        """The files, folders and models that its settings name, other than the default ones."""
+        return []
 
-        This sees the whole corpus and its cuts, once. An `IsoglossError` says why the system
-        cannot run on this corpus or installation; where the system is optional, it is left out.
-        """
+    def require(self, recordings: Sequence[Recording]) -> None:
+        """Raise if it cannot run here, whatever its sizes. This reads no audio."""
+        return
 
-    def fit(self, training: Training) -> Scorer: ...
+    def quick_inputs(self) -> Sequence[Input[Any]]:
+        """What it reads from the front end. These are computed before sizes are checked."""
+        return ()
+
+    def setting_problems(
+        self, training: TrainingSet, *, measured: bool
+    ) -> Iterable[SettingProblem]:
+        """The settings that this fold is too small for. If `measured`, it may read quick inputs."""
+        return ()
+
+    def slow_inputs(self, speech: Sequence[Speech], scheduler: Scheduler) -> Sequence[Input[Any]]:
+        """What else it reads, such as alignments or an encoding, given the corpus's recordings."""
+        return ()
+
+    def check(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[str]:
+        """Raise if too few recordings' inputs are usable. Return any notes for the results."""
+        return []
+
+    @abstractmethod
+    def fit(self, training: TrainingSet) -> Scorer: ...
 
 
-@runtime_checkable
-class NoticesNovelty(Protocol):
-    """A scorer that can tell when speech is unlike all that it was fitted on."""
+@stored("abstainer")
+@dataclass(frozen=True)
+class Abstainer(Scorer):
+    """Gives no scores. `fit` returns it in a fold where some label has nothing to learn from."""
 
-    def novelty(self, speech: Sequence[Speech], work: Workspace) -> Array:
-        """(speech,), higher for stranger, or NaN. Held-out speech sets the level to flag."""
+    labels: int
 
-
-@runtime_checkable
-class Explains(Protocol):
-    def explain(self, speech: Sequence[Speech], work: Workspace) -> list[dict[str, Any] | None]:
-        """For each speech, what the scores rest on, ready for JSON."""
+    def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+        return np.full((len(speech), self.labels), np.nan)

@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
-from engine.systems.misfit import Misfit
+from engine.systems.setting_problem import SettingProblem
 from engine.training.recipe import Recipe, with_base
 from engine.training.recipe_keys import Table, merge, nest
 
-Key: TypeAlias = tuple[str, ...]
+KeyPath: TypeAlias = tuple[str, ...]
 
 
-def key_of(misfit: Misfit, system: str | None, run: Recipe) -> Key:
+def key_to_change(problem: SettingProblem, system: str | None, run: Recipe) -> KeyPath:
     """Where the setting got its value, since a change anywhere else would be overridden."""
-    setting, table = tuple(misfit.setting.split(".")), with_base(run.source)
+    setting, table = tuple(problem.setting.split(".")), with_base(run.source)
     keys = [(system, *setting)] if system else []
     if len(setting) > 1:
         keys.append(setting)
@@ -23,13 +23,13 @@ def key_of(misfit: Misfit, system: str | None, run: Recipe) -> Key:
     return next((key for key in given if _value(table, key) is not None), keys[-1])
 
 
-def mended(source: Table, key: Key, misfit: Misfit) -> Table:
+def with_remedy(source: Table, key: KeyPath, problem: SettingProblem) -> Table:
     """A sweep keeps the values that were not at fault."""
-    given, value = _value(with_base(source), key), misfit.remedy
-    if not isinstance(given, list) or misfit.value not in given:
+    given, value = _value(with_base(source), key), problem.remedy
+    if not isinstance(given, list) or problem.value not in given:
         # A variant's name may state its old value. As a list, the new one is shown beside the name.
         return merge(source, nest(key, [value] if key[0] == "variants" else value))
-    values = dict.fromkeys(value if one == misfit.value else one for one in given)
+    values = dict.fromkeys(value if one == problem.value else one for one in given)
     return merge(source, nest(key, list(values)))
 
 
@@ -37,17 +37,17 @@ def as_toml(table: Table) -> str:
     return "\n".join(_lines(table, ()))
 
 
-def dotted(key: Key) -> str:
+def dotted(key: KeyPath) -> str:
     return ".".join(part if re.fullmatch("[A-Za-z0-9_-]+", part) else _toml(part) for part in key)
 
 
-def _value(table: Any, key: Key) -> Any:
+def _value(table: Any, key: KeyPath) -> Any:
     for part in key:
         table = table.get(part) if isinstance(table, dict) else None
     return table
 
 
-def _lines(table: Table, above: Key) -> Iterator[str]:
+def _lines(table: Table, above: KeyPath) -> Iterator[str]:
     for name, value in table.items():
         if isinstance(value, dict) and value:
             yield from _lines(value, (*above, name))

@@ -1,7 +1,6 @@
-"""A trained recogniser: its systems, their back end, and all the settings that they need."""
+"""A trained recogniser: its systems, their back end, and the settings that they need."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,10 @@ import numpy as np
 from scipy.special import softmax
 
 import engine.systems.registry  # noqa: F401 (importing a system lets model files hold it)
+from engine.analysis.features import SpokenSeconds, spoken_seconds
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
-from engine.compute.device import Device, one_blas_thread
+from engine.compute.device import one_blas_thread
 from engine.compute.runtime import Runtime
 from engine.core.arrays import Array
 from engine.core.audio import Audio
@@ -20,18 +21,18 @@ from engine.core.stored import stored
 from engine.formats import model_file
 from engine.frontend.features import NoSpeechError
 from engine.scoring.back_end import FUSED, BackEnd, scored
-from engine.systems.protocol import Explains, NoticesNovelty, Scorer, Workspace
+from engine.systems.protocol import Need, Scorer
 
 LEAST_SECONDS = 0.2
 SHORT_SECONDS = 2.0
-"""Of speech, pauses aside: with less than the first there is no answer, the second a flag."""
+"""Seconds of speech, without pauses. Less than the first is refused; than the second, flagged."""
 VERY_SHORT, UNFAMILIAR = "very short", "unfamiliar speech"
 MISMATCH = "transcript does not match"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Classification:
-    """Which of a corpus's labels some speech resembles, if each was as likely beforehand."""
+    """Which of a corpus's labels some speech resembles, with equal prior probabilities."""
 
     label: str
     probabilities: dict[str, float]
@@ -53,6 +54,7 @@ class Model:
     scorers: dict[str, Scorer]
     back_end: BackEnd
     novelty_limits: dict[str, float]
+    """For each system that measures novelty, the value above which speech is flagged."""
     synthetic: bool
     heard_audio: Array
     heard_speakers: Array
@@ -76,7 +78,7 @@ class Model:
         return FUSED if len(self.scorers) > 1 else next(iter(self.scorers))
 
     def columns(self, labels: Sequence[str]) -> list[int]:
-        """Where some of its labels are among all of them."""
+        """The columns of the scores that belong to some of the model's labels."""
         if unknown := [label for label in labels if label not in self.labels]:
             known = ", ".join(self.labels)
             raise IsoglossError(f"The model has no label {unknown[0]!r}. Its labels are {known}.")
@@ -84,21 +86,24 @@ class Model:
             raise IsoglossError("Choose at least two of the model's labels.")
         return [index for index, label in enumerate(self.labels) if label in labels]
 
-    def score(self, speech: Sequence[Speech], work: Workspace) -> dict[str, Array]:
+    def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> dict[str, Array]:
         """Each system's and fusion's (speech, labels) log probabilities, NaN where it has none."""
-        return self.back_end.apply(raw_scores(self.scorers, speech, work), spoken_seconds(speech))
+        inputs = [wanted for scorer in self.scorers.values() for wanted in scorer.inputs()]
+        scheduler.precompute([*inputs, SpokenSeconds()], speech)
+        raw = raw_scores(self.scorers, speech, scheduler)
+        return self.back_end.apply(raw, spoken_seconds(speech, scheduler))
 
     def probabilities(
-        self, speech: Sequence[Speech], labels: Sequence[str], work: Workspace
+        self, speech: Sequence[Speech], labels: Sequence[str], scheduler: Scheduler
     ) -> list[dict[str, dict[str, float]]]:
-        """For each speech, by each system and fusion that could answer, among some labels."""
+        """For each speech, each system's and fusion's probabilities among some of the labels."""
         columns = self.columns(labels)
         offered = [self.labels[column] for column in columns]
-        found = self.score(speech, work) if speech else {}
+        log_probabilities = self.score(speech, scheduler) if speech else {}
         return [
             {
                 name: dict(zip(offered, softmax(scores[row, columns]).tolist(), strict=True))
-                for name, scores in found.items()
+                for name, scores in log_probabilities.items()
                 if scored(scores[row])
             }
             for row in range(len(speech))
@@ -115,93 +120,51 @@ class Model:
         """Nothing of the audio is kept. `labels` narrows the choice to some of the model's."""
         self.columns(labels or self.labels)
         speech = Speech.of_audio(audio, (transcript or "").strip() or None)
-        work = Workspace(runtime.device)
+        scheduler = Scheduler(runtime)
         with one_blas_thread():
-            if speech.spoken_seconds < LEAST_SECONDS:
+            if (seconds := scheduler.get(SpokenSeconds(), speech)) < LEAST_SECONDS:
                 raise NoSpeechError(
                     f"No speech was found in {audio.seconds:.2f} s of audio: it is silent, too "
                     "short, or holds only steady noise or a tone."
                 )
-            self._analyse(speech, work.device)
-            (systems,) = self.probabilities([speech], labels or self.labels, work)
+            (systems,) = self.probabilities([speech], labels or self.labels, scheduler)
             if self.best not in systems:
+                need = min((scorer.need for scorer in self.scorers.values()), key=list(Need).index)
                 raise IsoglossError(
                     f"None of the model's systems ({', '.join(self.scorers)}) could score this "
-                    f"speech. They need {self._need()}."
+                    f"speech. They need {need.value}."
                 )
-            probabilities = systems[self.best]
-            label = max(probabilities, key=probabilities.__getitem__)
-            reasons = {name: why for name, (why,) in self.explain([speech], work).items() if why}
-            unread = any("problem" in why for why in reasons.values())
-            # A system explains its own first choice, which `labels` may have ruled out.
-            explanation = {
-                name: why
-                for name, why in reasons.items()
-                if why.get("resembles", label) in probabilities
+            reasons = {name: s.explain(speech, scheduler) for name, s in self.scorers.items()}
+            flags = {
+                VERY_SHORT: seconds < SHORT_SECONDS,
+                UNFAMILIAR: self._is_unfamiliar(speech, scheduler),
+                MISMATCH: any("problem" in reason for reason in reasons.values()),
             }
-            return Classification(
-                label=label,
-                probabilities=probabilities,
-                flags=self._flags(speech, work) + [MISMATCH] * unread,
-                systems=systems,
-                synthetic=self.synthetic,
-                explanation=explanation,
-            )
+        probabilities = systems[self.best]
+        label = max(probabilities, key=probabilities.__getitem__)
+        return Classification(
+            label=label,
+            probabilities=probabilities,
+            flags=[flag for flag, raised in flags.items() if raised],
+            systems=systems,
+            synthetic=self.synthetic,
+            # A system explains its own first choice, which `labels` may have ruled out.
+            explanation={
+                name: reason
+                for name, reason in reasons.items()
+                if reason and reason.get("resembles", label) in probabilities
+            },
+        )
 
-    def explain(self, speech: Sequence[Speech], work: Workspace) -> dict[str, list[Any]]:
-        """What each speech's scores rest on, from the systems that can say."""
-        return {
-            name: scorer.explain(speech, work)
+    def _is_unfamiliar(self, speech: Speech, scheduler: Scheduler) -> bool:
+        return any(
+            scorer.novelty([speech], scheduler)[0] > self.novelty_limits.get(name, np.inf)
             for name, scorer in self.scorers.items()
-            if isinstance(scorer, Explains)
-        }
-
-    def _need(self) -> str:
-        """What speech that no system could score lacks."""
-        settings = self.about["recipe"]["systems"]
-        usable = [name for name in self.scorers if settings[name].get("tokeniser") != "files"]
-        if not usable:
-            return "phone strings from files, which only `isogloss evaluate --recipe` reads"
-        if all(self.about["traits"][name]["text"] for name in usable):
-            return "a transcript that matches it, and enough of the words that they learned from"
-        return "more, or clearer, speech"
-
-    def _analyse(self, speech: Speech, device: Device) -> None:
-        """Align and encode side by side, since one speech alone would leave other cores idle.
-
-        The speech remembers both. Each system that needs them has a thread, as most only wait for
-        what another is making.
-        """
-        slow = [
-            self.scorers[name]
-            for name, traits in self.about["traits"].items()
-            if name in self.scorers and (traits["text"] or traits["pretrained"])
-        ]
-        if device.threads > 1 and len(slow) > 1:
-            with ThreadPoolExecutor(len(slow)) as pool:
-                list(pool.map(lambda one: one.score([speech], Workspace(device)), slow))
-
-    def _flags(self, speech: Speech, work: Workspace) -> list[str]:
-        found = novelties(self.scorers, [speech], work)
-        strange = any(found[name][0] > limit for name, limit in self.novelty_limits.items())
-        return [VERY_SHORT] * (speech.spoken_seconds < SHORT_SECONDS) + [UNFAMILIAR] * bool(strange)
+        )
 
 
 def raw_scores(
-    scorers: Mapping[str, Scorer], speech: Sequence[Speech], work: Workspace
+    scorers: Mapping[str, Scorer], speech: Sequence[Speech], scheduler: Scheduler
 ) -> dict[str, Array]:
-    return {name: scorer.score(speech, work) for name, scorer in scorers.items()}
-
-
-def novelties(
-    scorers: Mapping[str, Scorer], speech: Sequence[Speech], work: Workspace
-) -> dict[str, Array]:
-    return {
-        name: scorer.novelty(speech, work)
-        for name, scorer in scorers.items()
-        if isinstance(scorer, NoticesNovelty)
-    }
-
-
-def spoken_seconds(speech: Sequence[Speech]) -> Array:
-    return np.array([one.spoken_seconds for one in speech])
+    """Each system's (speech, labels) scores, before calibration."""
+    return {name: scorer.score(speech, scheduler) for name, scorer in scorers.items()}

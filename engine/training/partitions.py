@@ -9,7 +9,7 @@ from pydantic import Field
 from engine.core.errors import IsoglossError
 from engine.corpus.folds import assign_folds
 from engine.corpus.recording import Corpus, Recording
-from engine.systems.misfit import Misfit, MisfitError
+from engine.systems.setting_problem import SettingError, SettingProblem
 from engine.training.selection import Material, matches, material
 
 _LEAST_TRAINING = 2
@@ -19,7 +19,7 @@ _MOST_FOLDS, _MOST_INNER_FOLDS = 1000, 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class Protocol:
+class ProtocolSettings:
     folds: Annotated[int, Field(ge=2, le=_MOST_FOLDS)] = 5
     inner_folds: Annotated[int, Field(ge=2, le=_MOST_INNER_FOLDS)] = 4
     fusion_data: Literal["held-out", "test-halves"] = "held-out"
@@ -56,7 +56,7 @@ class Partition:
         return list(dict.fromkeys([*self.train, *self.calibrate, *self.test]))
 
 
-def partitions(corpus: Corpus, protocol: Protocol, seed: int) -> list[Partition]:
+def partitions(corpus: Corpus, protocol: ProtocolSettings, seed: int) -> list[Partition]:
     """The manifest's own split where it has one, and otherwise folds of speakers."""
     recordings = corpus.recordings
     tested = material(recordings, protocol.test, "test")
@@ -82,20 +82,22 @@ def partitions(corpus: Corpus, protocol: Protocol, seed: int) -> list[Partition]
             "it fits calibration on half of a fold's test speakers, which needs "
             f"{_LEAST_FOR_HALVES} of them, and one fold has {fewest}"
         )
-        raise MisfitError(
-            Misfit("protocol.fusion_data", "test-halves", "held-out", reason, "cannot be used")
+        raise SettingError(
+            SettingProblem(
+                "protocol.fusion_data", "test-halves", "held-out", reason, "cannot be used"
+            )
         )
     return found
 
 
-def for_deployment(corpus: Corpus, protocol: Protocol) -> Partition:
+def for_deployment(corpus: Corpus, protocol: ProtocolSettings) -> Partition:
     """Everyone but the manifest's test split, which stays fit to test the model."""
     _require_speakers(corpus, protocol, _LEAST_TRAINING)
     return _partition(corpus, protocol, _test_split(corpus), ())
 
 
 def inner_folds(
-    partition: Partition, protocol: Protocol, seed: int
+    partition: Partition, protocol: ProtocolSettings, seed: int
 ) -> list[tuple[list[Recording], list[Recording]]]:
     """What each fits on, and what it holds out."""
     train, calibrate = partition.train, partition.calibrate
@@ -119,14 +121,14 @@ def inner_folds(
         "calibration holds out each of that many groups of training speakers in turn, and every "
         "group would take all of some label with it"
     )
-    raise MisfitError(Misfit("protocol.inner_folds", count, enough, reason, "is too low"))
+    raise SettingError(SettingProblem("protocol.inner_folds", count, enough, reason, "is too low"))
 
 
 def _test_split(corpus: Corpus) -> set[str]:
     return {r.speaker for r in corpus.recordings if r.split == "test"}
 
 
-def _folds(corpus: Corpus, protocol: Protocol, seed: int) -> list[set[str]]:
+def _folds(corpus: Corpus, protocol: ProtocolSettings, seed: int) -> list[set[str]]:
     """The test speakers of each fold."""
     trainable = _speakers(corpus, material(corpus.recordings, protocol.train, "train"))
     everyone = len({recording.speaker for recording in corpus.recordings})
@@ -149,10 +151,12 @@ def _folds(corpus: Corpus, protocol: Protocol, seed: int) -> list[set[str]]:
         "the speakers are dealt into that many groups, each tested in turn, and one turn would "
         f"leave {left} of {label!r} to train on, where {_LEAST_TRAINING} are needed"
     )
-    raise MisfitError(Misfit("protocol.folds", protocol.folds, enough, reason, "is too low"))
+    raise SettingError(
+        SettingProblem("protocol.folds", protocol.folds, enough, reason, "is too low")
+    )
 
 
-def _require_speakers(corpus: Corpus, protocol: Protocol, least: int) -> None:
+def _require_speakers(corpus: Corpus, protocol: ProtocolSettings, least: int) -> None:
     """No number of folds makes up for a label with fewer to train on."""
     allowed = [r for r in corpus.recordings if r.split in (None, "train")]
     selected = set(material(corpus.recordings, protocol.train, "train"))
@@ -180,7 +184,7 @@ def _speakers(corpus: Corpus, recordings: Sequence[Recording]) -> dict[str, set[
 
 
 def _partition(
-    corpus: Corpus, protocol: Protocol, unheard: set[str], tested: Sequence[Recording]
+    corpus: Corpus, protocol: ProtocolSettings, unheard: set[str], tested: Sequence[Recording]
 ) -> Partition:
     heard = [r for r in corpus.recordings if r.speaker not in unheard]
     train = material(corpus.recordings, protocol.train, "train")

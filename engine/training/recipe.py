@@ -13,7 +13,7 @@ from engine.frontend.settings import FrontEnd
 from engine.scoring.back_end import RESERVED, Scores
 from engine.systems.protocol import System
 from engine.systems.registry import SYSTEMS
-from engine.training.partitions import Protocol
+from engine.training.partitions import ProtocolSettings
 from engine.training.recipe_keys import Table, as_table, build, check_name, listed, merge, nest
 
 _FOLDER = Path(__file__).parent / "presets"
@@ -30,7 +30,7 @@ SECTIONS: dict[str, Any] = {
         if is_dataclass(value := getattr(system, setting.name)) and not isinstance(value, type)
     },
     "scores": Scores(),
-    "protocol": Protocol(),
+    "protocol": ProtocolSettings(),
 }
 """The top-level tables, with their defaults. Each reaches every system that has such a field."""
 
@@ -43,7 +43,7 @@ class Recipe:
     """Those that are left out, with a reason, where they cannot run."""
     front_end: FrontEnd
     scores: Scores
-    protocol: Protocol
+    protocol: ProtocolSettings
     sweep: tuple["Recipe", ...] = ()
     """Every run of a sweep. The recipe itself is then the first."""
     swept: dict[str, Any] = field(default_factory=dict)

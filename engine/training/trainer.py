@@ -1,14 +1,16 @@
-"""Fitting a recipe's systems, and their back end on speakers whom they did not hear."""
+"""Fitting a recipe's systems, and then their back end on held-out speakers."""
 
 import hashlib
 import platform
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
+from engine.analysis.features import spoken_seconds
 from engine.analysis.speech import Speech
 from engine.compute.device import one_blas_thread
 from engine.compute.runtime import Runtime
@@ -20,14 +22,15 @@ from engine.corpus.recording import Corpus, Recording
 from engine.scoring.back_end import BackEnd, fusions
 from engine.scoring.targets import Targets
 from engine.systems.checkpoints import Checkpoints, resumable
-from engine.systems.protocol import Scorer, Training, Workspace
-from engine.training.model import Model, novelties, raw_scores, spoken_seconds
+from engine.systems.protocol import Scorer
+from engine.systems.training_set import Pool, TrainingSet
+from engine.training.model import Model, raw_scores
 from engine.training.partitions import Partition, inner_folds
 from engine.training.preparation import Prepared, prepare
 from engine.training.recipe import Recipe
 
 _NOVELTY_MARGIN = 0.5
-"""How far past the held-out speech the flag lies, as a share of its range above the median."""
+"""The limit's margin over held-out speech's 99th centile, as a share of that minus the median."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,37 +44,32 @@ class HeldOut:
     @classmethod
     def join(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
         return cls(
-            [one for part in parts for one in part.speech],
+            [item for part in parts for item in part.speech],
             {name: np.concatenate([p.scores[name] for p in parts]) for name in parts[0].scores},
             {name: np.concatenate([p.novelty[name] for p in parts]) for name in parts[0].novelty},
         )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Trainer:
-    """For one partition. Its systems and its inner folds share one workspace."""
+class FoldTrainer:
+    """Trains on one partition. Its systems and its inner folds share one pool."""
 
     corpus: Corpus
     recipe: Recipe
     prepared: Prepared
     partition: Partition
     seed: int
-    work: Workspace
     checkpoints: Checkpoints
 
-    def training(self, recordings: Sequence[Recording]) -> Training:
-        return Training(
-            speech=[self.prepared.whole[r] for r in recordings],
-            labels=self.corpus.labels,
-            pool=[self.prepared.whole[r] for r in self.partition.train],
-            seed=self.seed % 2**32,
-            work=self.work,
-            cuts={self.prepared.whole[r]: self.prepared.short[r] for r in recordings},
-            checkpoints=self.checkpoints,
-        )
+    @cached_property
+    def _pool(self) -> Pool:
+        speech = [self.prepared.whole[r] for r in self.partition.train]
+        return Pool(speech, self.prepared.scheduler, self.seed % 2**32, self.checkpoints)
 
     def fit(self, recordings: Sequence[Recording], progress: Progress) -> dict[str, Scorer]:
-        training = self.training(recordings)
+        cuts = {self.prepared.whole[r]: self.prepared.short[r] for r in recordings}
+        speech = [self.prepared.whole[r] for r in recordings]
+        training = TrainingSet(speech=speech, labels=self.corpus.labels, pool=self._pool, cuts=cuts)
         scorers = {}
         for index, (name, system) in enumerate(self.prepared.systems.items()):
             progress(f"Training {name}", index / len(self.prepared.systems))
@@ -82,28 +80,28 @@ class Trainer:
         return scorers
 
     def fit_and_hold_out(self, progress: Progress) -> tuple[dict[str, Scorer], HeldOut]:
-        """The systems, and scores to calibrate them by: of the dev split, or from inner folds."""
+        """Fit the systems, and get scores to calibrate them: of the dev split or inner folds."""
         if self.partition.has_dev:
             scorers = self.fit(self.partition.train, progress)
             return scorers, self.hold_out(scorers, self.partition.calibrate)
         folds = inner_folds(self.partition, self.recipe.protocol, self.seed)
         steps = [part_of(progress, step, len(folds) + 1) for step in range(len(folds) + 1)]
         parts = [
-            self.hold_out(self.fit(rest, steps[k]), own) for k, (rest, own) in enumerate(folds)
+            self.hold_out(self.fit(train, steps[k]), held_out)
+            for k, (train, held_out) in enumerate(folds)
         ]
         return self.fit(self.partition.train, steps[-1]), HeldOut.join(parts)
 
     def hold_out(self, scorers: Mapping[str, Scorer], recordings: Sequence[Recording]) -> HeldOut:
-        whole, short = self.prepared.whole, self.prepared.short
-        speech = [one for r in recordings for one in (whole[r], *short[r])]
-        return HeldOut(
-            speech, raw_scores(scorers, speech, self.work), novelties(scorers, speech, self.work)
-        )
+        prepared, scheduler = self.prepared, self.prepared.scheduler
+        speech = [item for r in recordings for item in (prepared.whole[r], *prepared.short[r])]
+        novelty = {name: scorer.novelty(speech, scheduler) for name, scorer in scorers.items()}
+        return HeldOut(speech, raw_scores(scorers, speech, scheduler), novelty)
 
     def model(self, scorers: Mapping[str, Scorer], held_out: HeldOut) -> Model:
-        """The controls are calibrated with the rest, but the model does not hold them."""
+        """Fit the back end. It calibrates the controls too, but the model does not hold them."""
         labels, systems = self.corpus.labels, self.prepared.systems
-        recordings = [one.recording for one in held_out.speech]
+        recordings = [item.recording for item in held_out.speech]
         targets = Targets(
             np.array([labels.index(r.label) for r in recordings]),
             np.unique([r.speaker for r in recordings], return_inverse=True)[1],
@@ -113,21 +111,21 @@ class Trainer:
             {name: system.family for name, system in systems.items()},
             [name for name, system in systems.items() if system.pretrained],
         )
-        seconds = spoken_seconds(held_out.speech)
+        seconds = spoken_seconds(held_out.speech, self.prepared.scheduler)
         kept = [name for name in systems if name in self.recipe.systems]
-        heard = [*self.partition.train, *recordings]
+        used = [*self.partition.train, *recordings]
         return Model(
             labels=labels,
             scorers={name: scorers[name] for name in kept},
             back_end=BackEnd.fit(held_out.scores, seconds, targets, groups, self.recipe.scores),
             novelty_limits={
-                name: _limit(known)
+                name: _novelty_limit(known)
                 for name, values in held_out.novelty.items()
                 if len(known := values[np.isfinite(values)]) > 1
             },
             synthetic=self.corpus.synthetic,
-            heard_audio=np.unique(fingerprints(r.digest for r in heard)),
-            heard_speakers=np.unique(fingerprints(r.speaker for r in heard)),
+            heard_audio=np.unique(fingerprints(r.digest for r in used)),
+            heard_speakers=np.unique(fingerprints(r.speaker for r in used)),
             about={
                 "recipe": without_folders(self.recipe.to_json()),
                 "seed": self.seed,
@@ -145,18 +143,17 @@ class Trainer:
 def train(
     corpus: Corpus, recipe: Recipe, *, seed: int, runtime: Runtime, progress: Progress = no_progress
 ) -> Model:
-    """One model to deploy, from all but the manifest's test split."""
+    """Train one model to deploy, on everything but the manifest's test split."""
     with one_blas_thread(), resumable(runtime.cache) as checkpoints:
         ((prepared, (partition,)),) = prepare(
             corpus, recipe, seed, runtime, part_of(progress, 0, 2), testing=False
         )
-        trainer = Trainer(
+        trainer = FoldTrainer(
             corpus=corpus,
             recipe=recipe,
             prepared=prepared,
             partition=partition,
             seed=seed,
-            work=Workspace(runtime.device),
             checkpoints=checkpoints,
         )
         return trainer.model(*trainer.fit_and_hold_out(part_of(progress, 1, 2)))
@@ -172,6 +169,6 @@ def versions() -> dict[str, Any]:
     return {"python": platform.python_version(), **{name: version(name) for name in packages}}
 
 
-def _limit(novelty: Array) -> float:
+def _novelty_limit(novelty: Array) -> float:
     median, high = np.quantile(novelty, [0.5, 0.99])
     return float(high + _NOVELTY_MARGIN * (high - median))

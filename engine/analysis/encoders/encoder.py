@@ -1,4 +1,4 @@
-"""What pretrained models make of a recording of any length, computed once."""
+"""The inputs that pretrained models give: encoded frames, transcripts and CTC tokens."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -6,8 +6,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from engine.analysis.conditioning import RATE, band, heard, windows
+from engine.analysis.conditioning import RATE, band, conditioned, windows
 from engine.analysis.encoders import loading
+from engine.analysis.scheduler import CachedInput, Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.device import Device
 from engine.core.arrays import Array, Arrays
@@ -17,25 +18,29 @@ from engine.frontend.settings import FrontEnd
 from engine.phonetics.tiers import Tier
 
 VERSION = 1
-"""Rises whenever the same audio, model and layer would give other frames."""
+"""Raise this whenever the same audio, model and layer would give other frames."""
 FRAME_SECONDS = 0.04
 
 _WINDOW_SECONDS = 30.0
-_USUAL_DEPTH = 0.75
+_DEFAULT_DEPTH = 0.75
 
 
 @dataclass(frozen=True, kw_only=True)
-class Encoder:
-    """The recipe's table of this name."""
+class EncoderSettings:
+    """A recipe's `[encoder]` table."""
 
     model: Annotated[str, Field(min_length=1)] = "openai/whisper-small"
     layers: tuple[Annotated[int, Field(ge=1)], ...] = ()
-    """Counted from 1. With none, the one three quarters of the way up."""
+    """Counted from 1. The default is the layer three quarters of the way up."""
     recogniser: Annotated[str, Field(min_length=1)] = "openai/whisper-base"
     """The Whisper model that writes a transcript where there is none."""
 
+    def outside_sources(self) -> list[str]:
+        defaults = (EncoderSettings.model, EncoderSettings.recogniser)
+        return [name for name in (self.model, self.recogniser) if name not in defaults]
+
     def require(self) -> None:
-        """What can be checked without loading the weights."""
+        """Check what can be checked without loading the weights."""
         self._check_layers(loading.depth(self.model))
 
     def _check_layers(self, depth: int) -> None:
@@ -46,12 +51,14 @@ class Encoder:
             )
 
     def pinned(self, device: Device) -> "PinnedEncoder":
+        """Load the model, and record which weights and layers these settings stand for."""
         network = loading.load("layers", self.model, device)
         self._check_layers(network.depth)
+        layers = set(self.layers) or {max(1, round(_DEFAULT_DEPTH * network.depth))}
         return PinnedEncoder(
             model=loading.resolved(self.model),
             fingerprint=network.fingerprint,
-            layers=tuple(sorted(set(self.layers) or {max(1, round(_USUAL_DEPTH * network.depth))})),
+            layers=tuple(sorted(layers)),
             recogniser=loading.resolved(self.recogniser),
         )
 
@@ -59,74 +66,115 @@ class Encoder:
 @stored("encoder")
 @dataclass(frozen=True, kw_only=True)
 class PinnedEncoder:
-    """An encoder as a trained model keeps it: these layers of these weights."""
+    """The exact weights and layers that a model was trained with."""
 
     model: str
     fingerprint: str
     layers: tuple[int, ...]
     recogniser: str
 
-    def frames(self, speech: Speech, front_end: FrontEnd, device: Device) -> list[Array]:
-        """For each layer, (frames of 40 ms, width) float32, each frame with a mean square of 1.
 
-        A transformer makes a few frames fifty times the size of the rest, to park its attention
-        on, and those would swamp any mean.
-        """
-        with speech.alone("encoded"):
-            layers = [own.astype(np.float32) for own in self._frames(speech, front_end, device)]
-        return [own / np.sqrt((own * own).mean(axis=1, keepdims=True) + 1e-9) for own in layers]
+@dataclass(frozen=True)
+class EncodedFrames(CachedInput[Array]):
+    """(frames of 40 ms, layers × width) float32. In each layer, a frame's mean square is 1.
 
-    def _frames(self, speech: Speech, front_end: FrontEnd, device: Device) -> list[Array]:
-        """A cut is always encoded afresh: each frame of the whole has attended to all the rest."""
-        name = loading.identity(self.model)
-        keys = [(VERSION, name, self.fingerprint, band(front_end), n) for n in self.layers]
-        found = [speech.recall("encoded", key) for key in keys]
-        if all(found):
-            return [one["frames"] for one in found if one]
-        network = loading.load("layers", self.model, device, self.fingerprint)
-        pieces = _pieces(heard(speech, front_end))
-        parts = device.map(lambda piece: network(piece, self.layers), pieces)
-        layers = [np.concatenate(own) for own in zip(*parts, strict=True)]
-        for key, frames in zip(keys, layers, strict=True):
-            speech.keep("encoded", key, {"frames": frames})
-        return layers
+    Unscaled, a transformer's few attention-sink frames, fifty times the size of the rest, would
+    swamp any mean. A cut is encoded afresh, because the whole's frames depend on all its audio.
+    """
 
-    def transcript(self, speech: Speech, front_end: FrontEnd, device: Device) -> str:
-        def transcribe() -> Arrays:
-            network = loading.load("transcriber", self.recogniser, device)
-            parts = device.map(network, _pieces(heard(speech, front_end)))
-            return {"text": np.frombuffer(" ".join(parts).encode(), np.uint8)}
+    encoder: PinnedEncoder
+    front_end: FrontEnd
+    name = "encoded"
+    slow_step = "encoding"
 
-        key = (VERSION, loading.identity(self.recogniser), band(front_end))
-        return speech.cached("transcript", key, transcribe)["text"].tobytes().decode()
+    def cache_key(self) -> object:
+        model = loading.identity(self.encoder.model)
+        return VERSION, model, self.encoder.fingerprint, band(self.front_end), *self.encoder.layers
 
-    def hears_english(self, speech: Speech, front_end: FrontEnd, device: Device) -> bool:
-        def listen() -> Arrays:
-            network = loading.load("transcriber", self.recogniser, device)
-            opening = heard(speech, front_end)[: int(_WINDOW_SECONDS * RATE)]
-            return {"english": np.array([network.is_english(opening)])}
+    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+        encoder, device = self.encoder, scheduler.device
+        network = loading.load("layers", encoder.model, device, encoder.fingerprint)
+        pieces = _pieces(conditioned(scheduler.audio(speech), self.front_end))
+        encoded = device.map(lambda piece: np.hstack(network(piece, encoder.layers)), pieces)
+        return {"frames": np.concatenate(list(encoded))}
 
-        key = (VERSION, loading.identity(self.recogniser), band(front_end))
-        return bool(speech.cached("english", key, listen)["english"][0])
+    def unpack(self, arrays: Arrays) -> Array:
+        frames = arrays["frames"].astype(np.float32)
+        for layer in np.hsplit(frames, len(self.encoder.layers)):
+            layer /= np.sqrt((layer * layer).mean(axis=1, keepdims=True) + 1e-9)
+        return frames
 
 
-def ctc_tokens(
-    model: str, fingerprint: str | None, speech: Speech, front_end: FrontEnd, device: Device
-) -> Tier:
-    if speech.whole and speech.span:
-        return ctc_tokens(model, fingerprint, speech.whole, front_end, device).cut(*speech.span)
+@dataclass(frozen=True)
+class RecognisedText(CachedInput[str]):
+    """The English words that a Whisper model recognises."""
 
-    def decode() -> Arrays:
-        network, samples = loading.load("ctc", model, device, fingerprint), heard(speech, front_end)
+    model: str
+    front_end: FrontEnd
+    name = "transcript"
+
+    def cache_key(self) -> object:
+        return VERSION, loading.identity(self.model), band(self.front_end)
+
+    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+        network = loading.load("transcriber", self.model, scheduler.device)
+        pieces = _pieces(conditioned(scheduler.audio(speech), self.front_end))
+        text = " ".join(scheduler.device.map(network, pieces))
+        return {"text": np.frombuffer(text.encode(), np.uint8)}
+
+    def unpack(self, arrays: Arrays) -> str:
+        return arrays["text"].tobytes().decode()
+
+
+@dataclass(frozen=True)
+class SoundsEnglish(CachedInput[bool]):
+    """Whether a Whisper model identifies the first 30 s as English."""
+
+    model: str
+    front_end: FrontEnd
+    name = "english"
+
+    def cache_key(self) -> object:
+        return VERSION, loading.identity(self.model), band(self.front_end)
+
+    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+        network = loading.load("transcriber", self.model, scheduler.device)
+        samples = conditioned(scheduler.audio(speech), self.front_end)
+        return {"english": np.array([network.is_english(samples[: int(_WINDOW_SECONDS * RATE)])])}
+
+    def unpack(self, arrays: Arrays) -> bool:
+        return bool(arrays["english"][0])
+
+
+@dataclass(frozen=True)
+class CtcTokens(CachedInput[Tier]):
+    """The tokens on a CTC model's best path."""
+
+    model: str
+    fingerprint: str | None
+    front_end: FrontEnd
+    name = "ctc"
+
+    def cache_key(self) -> object:
+        return VERSION, loading.identity(self.model), band(self.front_end)
+
+    def compute(self, speech: Speech, scheduler: Scheduler) -> Tier:
+        if speech.whole and speech.span:
+            return scheduler.get(self, speech.whole).cut(*speech.span)
+        return super().compute(speech, scheduler)
+
+    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+        network = loading.load("ctc", self.model, scheduler.device, self.fingerprint)
+        samples = conditioned(scheduler.audio(speech), self.front_end)
         return Tier.of(
-            (a / RATE + start, a / RATE + end, token)
-            for a, b in windows(samples, _WINDOW_SECONDS)
-            for start, end, token in network(samples[a:b])
+            (first / RATE + start, first / RATE + end, token)
+            for first, last in windows(samples, _WINDOW_SECONDS)
+            for start, end, token in network(samples[first:last])
         ).pack("tokens")
 
-    key = (VERSION, loading.identity(model), band(front_end))
-    return Tier.unpack(speech.cached("ctc", key, decode), "tokens")
+    def unpack(self, arrays: Arrays) -> Tier:
+        return Tier.unpack(arrays, "tokens")
 
 
 def _pieces(samples: Array) -> list[Array]:
-    return [samples[a:b] for a, b in windows(samples, _WINDOW_SECONDS)]
+    return [samples[first:last] for first, last in windows(samples, _WINDOW_SECONDS)]

@@ -1,43 +1,57 @@
-"""A recording's phones, as the built-in English recogniser hears them."""
+"""Phone recognition with the built-in English recogniser."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import signal
 
-from engine.analysis.conditioning import RATE, band, heard
+from engine.analysis.conditioning import RATE, band, conditioned
 from engine.analysis.phones import sphinx
+from engine.analysis.scheduler import CachedInput, Scheduler
 from engine.analysis.speech import Speech
 from engine.core.arrays import Arrays
+from engine.core.audio import Audio
 from engine.frontend.settings import FrontEnd
 from engine.phonetics.tiers import Tier
 
 VERSION = 1
-"""Rises whenever the same audio and settings would give other phones or another alignment."""
+"""Raise this whenever the same audio and settings would give other phones or alignments."""
 
 _NARROW_HZ = 4000
 _SHORTEST_SECONDS = 0.1
 
 
-def recognised_phones(speech: Speech, front_end: FrontEnd) -> Tier:
-    if speech.whole and speech.span:
-        return recognised_phones(speech.whole, front_end).cut(*speech.span)
-    if speech.seconds < _SHORTEST_SECONDS:
-        return Tier()
+@dataclass(frozen=True)
+class RecognisedPhones(CachedInput[Tier]):
+    front_end: FrontEnd
+    name = "phones"
 
-    def decode() -> Arrays:
-        return timed(sphinx.elsewhere(sphinx.recognise, pcm(speech, front_end))).pack("phones")
+    def cache_key(self) -> object:
+        return VERSION, band(self.front_end)
 
-    return Tier.unpack(speech.cached("phones", (VERSION, band(front_end)), decode), "phones")
+    def compute(self, speech: Speech, scheduler: Scheduler) -> Tier:
+        if speech.whole and speech.span:
+            return scheduler.get(self, speech.whole).cut(*speech.span)
+        if speech.seconds < _SHORTEST_SECONDS:
+            return Tier()
+        return super().compute(speech, scheduler)
+
+    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+        samples = pcm(scheduler.audio(speech), self.front_end)
+        return as_tier(sphinx.in_worker(sphinx.recognise, samples)).pack("phones")
+
+    def unpack(self, arrays: Arrays) -> Tier:
+        return Tier.unpack(arrays, "phones")
 
 
-def pcm(speech: Speech, front_end: FrontEnd) -> bytes:
-    """The 16-bit samples that pocketsphinx's wideband model is given.
+def pcm(audio: Audio, front_end: FrontEnd) -> bytes:
+    """The 16-bit samples for pocketsphinx's wideband model.
 
-    It never heard an empty upper band or digital silence. So narrowband speech has its top
-    mirrored upwards, which gives fricatives back some hiss, and everything gets a fixed dither.
+    That model was not trained on an empty upper band or on digital silence. So narrowband speech
+    is mirrored upwards, which gives fricatives back some hiss, and all audio gets a fixed dither.
     """
-    samples = heard(speech, front_end)
+    samples = conditioned(audio, front_end)
     if band(front_end)[1] <= _NARROW_HZ:
         top = signal.sosfilt(signal.butter(2, 2500, "high", fs=RATE, output="sos"), samples)
         top[1::2] *= -1
@@ -46,5 +60,5 @@ def pcm(speech: Speech, front_end: FrontEnd) -> bytes:
     return bytes(np.clip(samples * 32768 + dither, -32767, 32767).astype("<i2"))
 
 
-def timed(stretches: Iterable[sphinx.Stretch]) -> Tier:
-    return Tier.of((first / 100, last / 100, name) for first, last, name in stretches)
+def as_tier(segments: Iterable[sphinx.Segment]) -> Tier:
+    return Tier.of((first / 100, last / 100, name) for first, last, name in segments)

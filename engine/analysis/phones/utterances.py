@@ -3,60 +3,91 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from itertools import chain, pairwise
 from statistics import fmean
 from typing import TypeVar
 
 from engine.analysis.conditioning import band
 from engine.analysis.phones import forced
-from engine.analysis.phones.recognition import VERSION, recognised_phones
+from engine.analysis.phones.recognition import VERSION, RecognisedPhones
+from engine.analysis.scheduler import CachedInput, Scheduler
 from engine.analysis.speech import Speech
 from engine.core.arrays import Arrays
 from engine.corpus.samples import excerpts
 from engine.frontend.settings import FrontEnd
-from engine.phonetics import pronouncing, transcripts
+from engine.phonetics import transcripts
+from engine.phonetics.pronouncing import Lexicon, alphabet_of, known
 from engine.phonetics.tiers import Alignment, Interval, Tier
 
 T = TypeVar("T")
 
 _LONGEST_GROUP = 20.0
 _MARGIN = 0.25
-"""Seconds around a group of timed words, since recognisers time words tightly."""
+"""Seconds added around a group of timed words, since recognisers time words tightly."""
 _CHECKED = 8
-"""The longest utterances, whose text is checked against the audio."""
-_LEAST_CHECKED_SECONDS = 10.0
+"""How many of the longest utterances have their text checked against the audio."""
+_MIN_CHECKED_SECONDS = 10.0
 
 
-def align(
-    speech: Speech, utterances: Tier, front_end: FrontEnd, own: pronouncing.Lexicon
-) -> Alignment:
-    """The words and phones of a whole recording; or none, and the problem."""
-    words = transcripts.words(" ".join(utterances.labels), own)
-    if problem := forced.unreadable(words, own):
-        return Alignment(problem=problem)
+@dataclass(frozen=True, eq=False)
+class AlignedUtterances(CachedInput[Alignment]):
+    """The words and phones of a whole recording; or an empty alignment with its problem."""
 
-    def place(excerpt: Speech, utterance: Interval) -> Alignment:
-        return forced.place(excerpt, utterance.label, front_end, own).later(utterance.start)
+    utterances: Tier
+    front_end: FrontEnd
+    lexicon: Lexicon
+    name = "utterances"
 
-    def search() -> Arrays:
-        if not _fit_the_audio(speech, utterances, front_end, own):
+    def cache_key(self) -> object:
+        entries = [(word, known(word, self.lexicon)) for word in sorted(set(self._words()))]
+        return VERSION, band(self.front_end), self.utterances, entries, alphabet_of(self.lexicon)
+
+    def compute(self, speech: Speech, scheduler: Scheduler) -> Alignment:
+        if problem := forced.text_problem(self._words(), self.lexicon):
+            return Alignment(problem=problem)
+        return super().compute(speech, scheduler)
+
+    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+        if not self._matches(speech):
             return {}
-        found = _each(place, speech, utterances.intervals)
-        words = Tier.of(chain.from_iterable(one.words for one in found))
-        phones = Tier.of(chain.from_iterable(one.phones for one in found))
+        alignments = _map_utterances(self._align, speech, self.utterances.intervals)
+        words = Tier.of(chain.from_iterable(alignment.words for alignment in alignments))
+        phones = Tier.of(chain.from_iterable(alignment.phones for alignment in alignments))
         return words.pack("words") | phones.pack("phones")
 
-    pronunciations = [(word, pronouncing.known(word, own)) for word in sorted(set(words))]
-    alphabet = pronouncing.alphabet_of(own)
-    settings = VERSION, band(front_end), utterances, pronunciations, alphabet
-    arrays = speech.cached("utterances", settings, search)
-    if not (arrays and (aligned_words := Tier.unpack(arrays, "words"))):
-        return Alignment(problem=forced.MISMATCH)
-    return Alignment(aligned_words, Tier.unpack(arrays, "phones"), alphabet=alphabet)
+    def unpack(self, arrays: Arrays) -> Alignment:
+        if not (arrays and (words := Tier.unpack(arrays, "words"))):
+            return Alignment(problem=forced.MISMATCH)
+        return Alignment(words, Tier.unpack(arrays, "phones"), alphabet=alphabet_of(self.lexicon))
+
+    def _words(self) -> list[str]:
+        return transcripts.words(" ".join(self.utterances.labels), self.lexicon)
+
+    def _align(self, excerpt: Speech, utterance: Interval) -> Alignment:
+        alignment = forced.align_utterance(excerpt, utterance.label, self.front_end, self.lexicon)
+        return alignment.later(utterance.start)
+
+    def _matches(self, speech: Speech) -> bool:
+        """One utterance is too short to check, so this averages the scores of the longest few."""
+        longest = sorted(sorted(self.utterances, key=lambda u: u.start - u.end)[:_CHECKED])
+        lengths = [utterance.end - utterance.start for utterance in longest]
+        if sum(lengths) < _MIN_CHECKED_SECONDS:
+            return True
+        scores = _map_utterances(self._match_score, speech, longest)
+        return fmean(scores, lengths) >= forced.MIN_MATCH
+
+    def _match_score(self, excerpt: Speech, utterance: Interval) -> float:
+        path = forced.BestPath(utterance.label, self.front_end, self.lexicon, resume_anywhere=True)
+        return forced.match_score(
+            Scheduler().get(path, excerpt),
+            transcripts.words(utterance.label),
+            Scheduler().get(RecognisedPhones(self.front_end), excerpt),
+        )
 
 
 def grouped(words: Tier, seconds: float) -> Tier:
-    """Timed words as utterances, parted at their longest pauses. The recording lasts `seconds`."""
+    """Group timed words into utterances, split at the longest pauses. The audio lasts `seconds`."""
     groups, pending = [], [words.intervals]
     while pending:
         group = pending.pop()
@@ -78,31 +109,13 @@ def grouped(words: Tier, seconds: float) -> Tier:
     )
 
 
-def _fit_the_audio(
-    speech: Speech, utterances: Tier, front_end: FrontEnd, own: pronouncing.Lexicon
-) -> bool:
-    """One utterance is too short to tell, so this averages the fit of the longest few."""
-    longest = sorted(sorted(utterances, key=lambda one: one.start - one.end)[:_CHECKED])
-    lengths = [one.end - one.start for one in longest]
-    if sum(lengths) < _LEAST_CHECKED_SECONDS:
-        return True
-
-    def fit(excerpt: Speech, utterance: Interval) -> float:
-        found = forced.force(excerpt, utterance.label, front_end, own, resume_anywhere=True)
-        return forced.fit(
-            found, transcripts.words(utterance.label), recognised_phones(excerpt, front_end)
-        )
-
-    return fmean(_each(fit, speech, longest), lengths) >= forced.LEAST_FIT
-
-
-def _each(
+def _map_utterances(
     analyse: Callable[[Speech, Interval], T], speech: Speech, utterances: Sequence[Interval]
 ) -> list[T]:
-    """On every core, with only the utterances that are being analysed in memory."""
+    """Analyse each utterance's audio on all cores, with only a few in memory at a time."""
     cores = os.cpu_count() or 1
     futures: list[Future[T]] = []
-    audio = excerpts(speech.recording, [one[:2] for one in utterances])
+    audio = excerpts(speech.recording, [utterance[:2] for utterance in utterances])
     with ThreadPoolExecutor(cores) as pool:
         for utterance, excerpt in zip(utterances, audio, strict=True):
             futures.append(pool.submit(analyse, Speech.of_audio(excerpt), utterance))

@@ -1,104 +1,109 @@
-"""What the acoustic systems share in a fold: features, a background model and its statistics."""
+"""A background model, and the inputs that acoustic systems compute under it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import TypeVar
 
 import numpy as np
 
+from engine.analysis.features import FeatureFrames, FrameCount
+from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
-from engine.compute.device import Device
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.frontend.settings import FrontEnd
 from engine.gmm.adaptation import mean_shift
 from engine.gmm.mixture import Gmm, Statistics
 from engine.gmm.session import SessionSubspace
-from engine.systems.protocol import Workspace
-
-T = TypeVar("T")
 
 
 @stored("acoustics")
 @dataclass(frozen=True, eq=False)
-class Acoustics:
+class BackgroundModel:
+    """A UBM or MLM, with the front end and the compensation that give it its frames."""
+
     front_end: FrontEnd
     ubm: Gmm
     session: SessionSubspace | None = None
-    """Takes each recording's session out of its features, before anything else sees them."""
+    """If given, features are compensated for the session before anything else reads them."""
 
-    def frames(self, speech: Speech, work: Workspace) -> Array:
-        frames = speech.features(self.front_end, work.device).frames
-        if (session := self.session) is None or not len(frames):
-            return frames
-
-        def factors(_: Speech) -> Array:
-            plain = replace(self, session=None).statistics([speech], work)[0]
-            return session.factors(plain, work.device)
-
-        found = work.of(session).each("factors", [speech], factors)[0]
-        return session.compensate(frames, found, work.device)
+    def frames(self, speech: Speech, scheduler: Scheduler) -> Array:
+        return compensated_frames(speech, self.front_end, self.session, scheduler)
 
     def statistics(
-        self, speech: Sequence[Speech], work: Workspace, *, order: int = 1
+        self, speech: Sequence[Speech], scheduler: Scheduler, *, order: int = 1
     ) -> Sequence[Statistics]:
-        return self._shelved(_statistics, order, speech, work)
+        return scheduler.map(UbmStatistics(self.front_end, self.ubm, self.session, order), speech)
 
-    def total(self, speech: Sequence[Speech], work: Workspace, *, order: int = 1) -> Statistics:
-        return reduce(add, self.statistics(speech, work, order=order))
+    def total(self, speech: Sequence[Speech], scheduler: Scheduler, order: int = 1) -> Statistics:
+        return reduce(add, self.statistics(speech, scheduler, order=order))
 
-    def shifts(self, speech: Sequence[Speech], work: Workspace, *, relevance: float) -> Array:
-        """(speech, components, D): MAP-adapted means less the background's, in its deviations."""
+    def shifts(self, speech: Sequence[Speech], scheduler: Scheduler, *, relevance: float) -> Array:
+        """(speech, components, D): MAP-adapted means minus the UBM's, over the UBM's deviations."""
         shifts = np.empty((len(speech), *self.ubm.means.shape), np.float32)
-        for row, statistics in zip(shifts, self.statistics(speech, work), strict=True):
+        for row, statistics in zip(shifts, self.statistics(speech, scheduler), strict=True):
             row[:] = mean_shift(self.ubm, statistics, relevance=relevance)
         return shifts
 
-    def shortlists(self, speech: Sequence[Speech], work: Workspace, count: int) -> Sequence[Array]:
-        """For each speech, (frames, count): the background's likeliest components."""
-        return self._shelved(_shortlist, count, speech, work)
-
-    def mean_log_likelihoods(self, speech: Sequence[Speech], work: Workspace) -> Array:
-        """(speech,) per frame under the background."""
-        found = self.statistics(speech, work)
-        return np.array([one.log_likelihood / max(one.counts.sum(), 1) for one in found])
-
-    def _shelved(
-        self, make: Callable[..., T], setting: int, speech: Sequence[Speech], work: Workspace
-    ) -> Sequence[T]:
-        def of(new: list[Speech]) -> Iterator[T]:
-            if work.device.cluster and len(new) > 1:
-                return work.device.cluster.map(_elsewhere, new, make, self, setting)
-            return work.device.map(lambda one: make(self, one, setting, work), new)
-
-        return work.of(self.session or self.ubm).shelved((make, setting), speech, of)
+    def mean_log_likelihoods(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+        """(speech,): the log likelihood of a frame under the UBM."""
+        statistics = self.statistics(speech, scheduler)
+        return np.array([sums.log_likelihood / max(sums.counts.sum(), 1) for sums in statistics])
 
 
-def _statistics(acoustics: Acoustics, speech: Speech, order: int, work: Workspace) -> Statistics:
-    frames = acoustics.frames(speech, work)
-    return acoustics.ubm.statistics(frames, work.device, order=order).compact()
+@dataclass(frozen=True)
+class UbmStatistics(Input[Statistics]):
+    """Baum-Welch statistics up to the first or second order, which all systems share."""
+
+    front_end: FrontEnd
+    ubm: Gmm
+    session: SessionSubspace | None
+    order: int
+    large = True
+
+    def compute(self, speech: Speech, scheduler: Scheduler) -> Statistics:
+        frames = compensated_frames(speech, self.front_end, self.session, scheduler)
+        return self.ubm.statistics(frames, scheduler.device, order=self.order).compact()
 
 
-def _shortlist(acoustics: Acoustics, speech: Speech, count: int, work: Workspace) -> Array:
-    return acoustics.ubm.best(acoustics.frames(speech, work), count, work.device).astype(np.uint16)
+@dataclass(frozen=True)
+class TopComponents(Input[Array]):
+    """(frames, count): the UBM's likeliest components for each frame."""
+
+    background: BackgroundModel
+    count: int
+    large = True
+
+    def compute(self, speech: Speech, scheduler: Scheduler) -> Array:
+        frames = self.background.frames(speech, scheduler)
+        return self.background.ubm.best(frames, self.count, scheduler.device).astype(np.uint16)
 
 
-def _elsewhere(
-    speech: Speech, device: Device, make: Callable[..., T], acoustics: Acoustics, setting: int
-) -> T:
-    return make(acoustics, speech, setting, Workspace(device))
+@dataclass(frozen=True)
+class SessionFactors(Input[Array]):
+    """(eigenchannels,): x of equation 5.28, from the statistics of the uncompensated features."""
+
+    front_end: FrontEnd
+    session: SessionSubspace
+
+    def compute(self, speech: Speech, scheduler: Scheduler) -> Array:
+        statistics = scheduler.get(UbmStatistics(self.front_end, self.session.ubm, None, 1), speech)
+        return self.session.factors(statistics, scheduler.device)
 
 
-def frame_counts(speech: Sequence[Speech], front_end: FrontEnd, work: Workspace) -> list[int]:
-    def count(one: Speech) -> int:
-        return len(one.features(front_end, work.device).frames)
+def compensated_frames(
+    speech: Speech, front_end: FrontEnd, session: SessionSubspace | None, scheduler: Scheduler
+) -> Array:
+    """The front end's frames, minus the session's offset (equation 5.30) if there is a subspace."""
+    frames = scheduler.get(FeatureFrames(front_end), speech).frames
+    if session is None or not len(frames):
+        return frames
+    factors = scheduler.get(SessionFactors(front_end, session), speech)
+    return session.compensate(frames, factors, scheduler.device)
 
-    return work.each(("frames", front_end), speech, count)
 
-
-def audible(speech: Sequence[Speech], front_end: FrontEnd, work: Workspace) -> list[Speech]:
+def audible(speech: Sequence[Speech], front_end: FrontEnd, scheduler: Scheduler) -> list[Speech]:
     """Those in which the front end finds speech."""
-    counts = frame_counts(speech, front_end, work)
-    return [one for one, count in zip(speech, counts, strict=True) if count]
+    counts = scheduler.map(FrameCount(front_end), speech)
+    return [item for item, count in zip(speech, counts, strict=True) if count]

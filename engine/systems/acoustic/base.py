@@ -1,156 +1,177 @@
-"""The settings and steps common to systems built on a background model, by gender or not."""
+"""The settings and steps common to all the systems that are built on a background model."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, get_args
 
 import numpy as np
 
+from engine.analysis.features import FrameCount
+from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
 from engine.classifiers.linear import check_count
 from engine.core.arrays import Array
-from engine.core.progress import Progress
 from engine.core.stored import stored
 from engine.corpus.recording import Recording, Sex
 from engine.frontend.settings import FrontEnd
 from engine.gmm.adaptation import mean_shift
-from engine.gmm.mixture import Gmm, Statistics
-from engine.systems.acoustic.background_model import Acoustics, audible
+from engine.systems.acoustic.background_model import BackgroundModel, audible
 from engine.systems.acoustic.compensation import Compensation
-from engine.systems.acoustic.genders import by_background, by_gender, of_sex
-from engine.systems.acoustic.mixture_training import Background, MixtureTrainer, too_many_components
-from engine.systems.misfit import Misfit
-from engine.systems.protocol import Scorer, Training, Workspace
+from engine.systems.acoustic.genders import (
+    of_sex,
+    split_by_background,
+    split_by_sex,
+    with_every_label,
+)
+from engine.systems.acoustic.mixture_training import (
+    BackgroundSettings,
+    Mlm,
+    Ubm,
+    too_many_components,
+)
+from engine.systems.protocol import Scorer, System
+from engine.systems.setting_problem import SettingProblem
+from engine.systems.training_set import Supervised, TrainingSet
 
 _BATCH = 256
 
 
 @stored("acoustic-scorer")
 @dataclass(frozen=True, eq=False)
-class AcousticScorer:
-    """One scorer, or one for each gender, picked by the likelier background (§8.1.2.2)."""
+class AcousticScorer(Scorer):
+    """One scorer, or one for each gender, chosen by the likelier background model (§8.1.2.2)."""
 
-    backgrounds: tuple[Acoustics, ...]
+    backgrounds: tuple[BackgroundModel, ...]
     scorers: tuple[Scorer, ...]
     labels: int
     pulls: tuple[Array, ...]
-    """How the training speech alone would move each background's means, in their deviations."""
+    """For each background model, the shift of its means when adapted to the training speech."""
 
-    def score(self, speech: Sequence[Speech], work: Workspace) -> Array:
+    def inputs(self) -> list[FrameCount]:
+        return [FrameCount(self.backgrounds[0].front_end)]
+
+    def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
         scores = np.full((len(speech), self.labels), np.nan)
-        row_of = {one: row for row, one in enumerate(speech)}
-        heard = audible(speech, self.backgrounds[0].front_end, work)
-        parts = by_background(heard, self.backgrounds, work)
-        for scorer, own in zip(self.scorers, parts, strict=True):
-            for start in range(0, len(own), _BATCH):
-                batch = own[start : start + _BATCH]
-                scores[[row_of[one] for one in batch]] = scorer.score(batch, work)
+        row_of = {item: row for row, item in enumerate(speech)}
+        usable = audible(speech, self.backgrounds[0].front_end, scheduler)
+        groups = split_by_background(usable, self.backgrounds, scheduler)
+        for scorer, group in zip(self.scorers, groups, strict=True):
+            for start in range(0, len(group), _BATCH):
+                batch = group[start : start + _BATCH]
+                scores[[row_of[item] for item in batch]] = scorer.score(batch, scheduler)
         return scores
 
-    def novelty(self, speech: Sequence[Speech], work: Workspace) -> Array:
-        """How badly the background fits, once its means are those of the training speech.
+    def novelty(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+        losses = []
+        for background, shift in zip(self.backgrounds, self.pulls, strict=True):
+            background.statistics(speech, scheduler)  # As one batch, which a cluster can share.
+            losses.append(scheduler.map(_AdaptedLoss(background, shift), speech))
+        return np.asarray(np.min(losses, axis=0))
 
-        A UBM has heard an inner fold's held-out speakers; the move takes out most of their mark.
-        """
 
-        def misfit(ubm: Gmm, pull: Array, found: Statistics) -> float:
-            gain = (pull * (ubm.offsets(found) - found.counts[:, None] * pull / 2)).sum()
-            return -float(found.log_likelihood + gain) / n if (n := found.counts.sum()) else np.nan
+@dataclass(frozen=True)
+class _AdaptedLoss(Input[float]):
+    """The negative log likelihood of a frame, once the UBM's means are shifted.
 
-        def under(acoustics: Acoustics, pull: Array) -> list[float]:
-            def of(one: Speech) -> float:
-                return misfit(acoustics.ubm, pull, acoustics.statistics([one], work)[0])
+    The UBM was trained on an inner fold's held-out speakers too. Adapting it to the fold's
+    training speech removes most of their advantage.
+    """
 
-            acoustics.statistics(speech, work)
-            return work.of(acoustics.ubm).each(("misfit", pull.tobytes()), speech, of)
+    background: BackgroundModel
+    shift: Array
 
-        return np.asarray(np.min(list(map(under, self.backgrounds, self.pulls)), axis=0))
+    def compute(self, speech: Speech, scheduler: Scheduler) -> float:
+        (statistics,) = self.background.statistics([speech], scheduler)
+        offsets, counts = self.background.ubm.offsets(statistics), statistics.counts
+        gain = (self.shift * (offsets - counts[:, None] * self.shift / 2)).sum()
+        return -float(statistics.log_likelihood + gain) / counts.sum() if counts.sum() else np.nan
+
+
+@dataclass(frozen=True)
+class _TrainingShift(Supervised[Array]):
+    background: BackgroundModel
+
+    def fit(self, training: TrainingSet) -> Array:
+        total = self.background.total(training.speech, training.scheduler)
+        return mean_shift(self.background.ubm, total, relevance=1.0)
 
 
 @dataclass(frozen=True, kw_only=True)
-class AcousticSystem(ABC):
+class AcousticSystem(System):
     front_end: FrontEnd = field(default_factory=FrontEnd)
-    background: Background = field(default_factory=Background)
+    background: BackgroundSettings = field(default_factory=BackgroundSettings)
     compensation: Compensation = field(default_factory=Compensation)
 
-    family: ClassVar[str] = "acoustic"
-    pretrained: ClassVar[bool] = False
-    text: ClassVar[bool] = False
+    family = "acoustic"
     pairwise: ClassVar[bool] = True
     """Whether it compares every training recording with every other."""
 
     @abstractmethod
-    def fit_on(self, acoustics: Acoustics, training: Training) -> Scorer:
-        """Every speech that this and its scorer meet has frames."""
+    def fit_under(self, background: BackgroundModel, training: TrainingSet) -> Scorer:
+        """Fit under one background model. It and its scorer get only speech that has frames."""
+
+    def extra_problems(self, training: TrainingSet, *, measured: bool) -> Iterable[SettingProblem]:
+        """Problems with the settings that a subclass adds."""
+        return ()
 
     def require(self, recordings: Sequence[Recording]) -> None:
         if self.pairwise:
             check_count(recordings)
 
-    def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
-        return []
+    def quick_inputs(self) -> list[FrameCount]:
+        return [FrameCount(self.front_end)]
 
-    def misfits(self, training: Training, *, measured: bool) -> Iterator[Misfit]:
+    def setting_problems(
+        self, training: TrainingSet, *, measured: bool
+    ) -> Iterator[SettingProblem]:
+        scheduler = training.scheduler
         if measured:
-            heard = audible(training.speech, self.front_end, training.work)
-            if lacking := set(training.labels) - {one.recording.label for one in heard}:
+            usable = audible(training.speech, self.front_end, scheduler)
+            if lacking := set(training.labels) - {item.recording.label for item in usable}:
                 reason = (
                     "that way of telling speech from pauses finds none in the training recordings "
                     f"of {min(lacking)!r}"
                 )
-                yield Misfit("front_end.vad", self.front_end.vad, "none", reason, "cannot be used")
+                vad = self.front_end.vad
+                yield SettingProblem("front_end.vad", vad, "none", reason, "cannot be used")
                 return
-            training = training.only(heard)
-        parts = {sex: of_sex(training, sex) for sex in self._sexes}
-        for sex, (pool, _) in parts.items():
-            if not pool:
-                reason = f"it trains a model for each sex, and a fold has no {sex} training speaker"
-                yield Misfit("background.gender_dependent", True, False, reason, "cannot be used")
-                return
-        for pool, own in parts.values():
-            groups = [pool] if self.background.model == "ubm" else own.by_label()
+            training = training.subset(usable)
+        pools = {sex: of_sex(training.pool.speech, sex) for sex in self._sexes}
+        if absent := [sex for sex, pool in pools.items() if not pool]:
+            reason = (
+                f"it trains a model for each sex, and a fold has no {absent[0]} training speaker"
+            )
+            yield SettingProblem(
+                "background.gender_dependent", True, False, reason, "cannot be used"
+            )
+            return
+        for sex, pool in pools.items():
+            part = with_every_label(training, of_sex(training.speech, sex))
+            groups = [pool] if self.background.model == "ubm" else part.by_label()
             size = self.background.components
             yield from too_many_components(
-                "background.components", size, groups, self.front_end, own.work, measured=measured
+                "background.components", size, groups, self.front_end, scheduler, measured=measured
             )
-            yield from self.compensation.misfits(len(own.speech), len(own.labels))
-            yield from self.own_misfits(own, measured=measured)
+            yield from self.compensation.setting_problems(len(part.speech), len(part.labels))
+            yield from self.extra_problems(part, measured=measured)
 
-    def own_misfits(self, training: Training, *, measured: bool) -> Iterator[Misfit]:
-        yield from ()
+    def fit(self, training: TrainingSet) -> AcousticScorer:
+        training = training.subset(audible(training.speech, self.front_end, training.scheduler))
+        backgrounds = tuple(self._background_model(training, sex) for sex in self._sexes)
+        parts = split_by_sex(training, backgrounds) if len(backgrounds) > 1 else [training]
+        scorers, shifts = [], []
+        for background, part in zip(backgrounds, parts, strict=True):
+            scorers.append(self.fit_under(self.compensation.in_features(background, part), part))
+            shifts.append(part.learn(_TrainingShift(background)))
+        return AcousticScorer(backgrounds, tuple(scorers), len(training.labels), tuple(shifts))
 
     @property
     def _sexes(self) -> tuple[Sex | None, ...]:
         return get_args(Sex) if self.background.gender_dependent else (None,)
 
-    def fit(self, training: Training) -> AcousticScorer:
-        work = training.work
-        heard = training.only(audible(training.speech, self.front_end, work))
-        backgrounds = tuple(self._background(heard, sex) for sex in self._sexes)
-        parts = by_gender(heard, backgrounds) if self.background.gender_dependent else [heard]
-        scorers = tuple(
-            self.fit_on(self.compensation.in_features(background, part), part)
-            for background, part in zip(backgrounds, parts, strict=True)
-        )
-        pulls = tuple(map(_pull, backgrounds, parts))
-        return AcousticScorer(backgrounds, scorers, len(training.labels), pulls)
-
-    def _background(self, training: Training, sex: Sex | None) -> Acoustics:
-        front_end = self.front_end
-
-        def train() -> Acoustics:
-            pool, own = of_sex(training, sex)
-            trainer = MixtureTrainer(self.background, front_end, own)
-            return Acoustics(front_end, trainer.background(pool))
-
-        memory = training.work if self.background.model == "ubm" else training.learned
-        return memory.once(("background", front_end, self.background, sex), train)
-
-
-def _pull(acoustics: Acoustics, training: Training) -> Array:
-    def make() -> Array:
-        total = acoustics.total(training.speech, training.work)
-        return mean_shift(acoustics.ubm, total, relevance=1.0)
-
-    return training.learned.once(("pull", acoustics), make)
+    def _background_model(self, training: TrainingSet, sex: Sex | None) -> BackgroundModel:
+        if self.background.model == "ubm":
+            return training.pool.learn(Ubm(self.background, self.front_end, sex))
+        part = with_every_label(training, of_sex(training.speech, sex))
+        return part.learn(Mlm(self.background, self.front_end))

@@ -1,18 +1,21 @@
-"""Inter-session compensation as a recipe sets it, fitted on a fold's labels (§5.7)."""
+"""A recipe's settings for inter-session compensation (§5.7), and fitting it on a fold's labels.
+
+The mathematics, equations 5.25 to 5.30, is in `engine.gmm.session`.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from engine.core.arrays import Array
 from engine.gmm.session import SessionSubspace
-from engine.systems.acoustic.background_model import Acoustics
-from engine.systems.misfit import Misfit
-from engine.systems.protocol import Training
+from engine.systems.acoustic.background_model import BackgroundModel
+from engine.systems.setting_problem import SettingProblem
+from engine.systems.training_set import Supervised, TrainingSet
 
-_MOST_RECORDINGS = 4000
+_MAX_RECORDINGS = 4000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,43 +24,53 @@ class Compensation:
     eigenchannels: Annotated[int, Field(ge=1, le=2000)] | Literal["auto"] = "auto"
     relevance: Annotated[float, Field(gt=0, le=1e4)] = 4.0
 
-    def in_features(self, acoustics: Acoustics, training: Training) -> Acoustics:
+    def in_features(self, background: BackgroundModel, training: TrainingSet) -> BackgroundModel:
         if self.domain not in ("feature", "both"):
-            return acoustics
-        return Acoustics(acoustics.front_end, acoustics.ubm, self._subspace(acoustics, training))
+            return background
+        return training.learn(_WithSubspace(background, self.eigenchannels, self.relevance))
 
-    def in_models(self, acoustics: Acoustics, training: Training) -> SessionSubspace | None:
-        """With both domains, this is what remains in the compensated features."""
-        return self._subspace(acoustics, training) if self.domain in ("model", "both") else None
+    def in_models(
+        self, background: BackgroundModel, training: TrainingSet
+    ) -> SessionSubspace | None:
+        """With both domains, this subspace is what remains in the compensated features."""
+        if self.domain not in ("model", "both"):
+            return None
+        return training.learn(_WithSubspace(background, self.eigenchannels, self.relevance)).session
 
-    def _subspace(self, acoustics: Acoustics, training: Training) -> SessionSubspace:
-        def fit() -> SessionSubspace:
-            step = -(-len(training.speech) // _MOST_RECORDINGS)
-            speech, truth, work = training.speech[::step], training.truth[::step], training.work
-
-            def shifts(part: slice) -> Array:
-                return acoustics.shifts(speech[part], work, relevance=self.relevance)
-
-            rank = self._rank(len(speech), len(training.labels))
-            return SessionSubspace.fit(acoustics.ubm, shifts, truth, rank, work.device)
-
-        key = ("session", acoustics.ubm, acoustics.session, self.eigenchannels, self.relevance)
-        return training.learned.once(key, fit)
-
-    def misfits(self, recordings: int, labels: int) -> Iterator[Misfit]:
-        most = max(1, recordings - labels)
-        if self.domain != "none" and self.eigenchannels != "auto" and self.eigenchannels > most:
-            # At the most, nothing would be left of any training recording but its label's mean.
+    def setting_problems(self, recordings: int, labels: int) -> Iterator[SettingProblem]:
+        limit = max(1, recordings - labels)
+        if self.domain != "none" and self.eigenchannels != "auto" and self.eigenchannels > limit:
             reason = (
                 "it is the number of directions of session variation to remove, and "
-                f"{recordings} training recordings of {labels} labels vary in only {most}"
+                f"{recordings} training recordings of {labels} labels vary in only {limit}"
             )
-            yield Misfit(
-                "compensation.eigenchannels", self.eigenchannels, max(1, most // 4), reason
-            )
+            # At the limit, each training recording would be reduced to its label's mean.
+            remedy = max(1, limit // 4)
+            yield SettingProblem("compensation.eigenchannels", self.eigenchannels, remedy, reason)
 
-    def _rank(self, recordings: int, labels: int) -> int:
-        if self.eigenchannels == "auto":
-            # Each recording costs the rank's square, and past 30 small corpora gain little.
-            return max(1, min((recordings - labels) // 6, max(30, recordings // 50)))
-        return self.eigenchannels
+
+@dataclass(frozen=True)
+class _WithSubspace(Supervised[BackgroundModel]):
+    """The background model, with a session subspace fitted to its frames."""
+
+    background: BackgroundModel
+    eigenchannels: int | Literal["auto"]
+    relevance: float
+
+    def fit(self, training: TrainingSet) -> BackgroundModel:
+        step = -(-len(training.speech) // _MAX_RECORDINGS)
+        speech, truth, scheduler = (
+            training.speech[::step],
+            training.truth[::step],
+            training.scheduler,
+        )
+
+        def shifts(part: slice) -> Array:
+            return self.background.shifts(speech[part], scheduler, relevance=self.relevance)
+
+        if (rank := self.eigenchannels) == "auto":
+            # Time grows with the square of the rank, and small corpora gain little past 30.
+            count = len(speech)
+            rank = max(1, min((count - len(training.labels)) // 6, max(30, count // 50)))
+        session = SessionSubspace.fit(self.background.ubm, shifts, truth, rank, scheduler.device)
+        return replace(self.background, session=session)

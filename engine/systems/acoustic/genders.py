@@ -1,46 +1,48 @@
-"""Gender-dependent models (§8.1.2.2): whose speech trains each, and which one scores."""
+"""Gender-dependent models (§8.1.2.2): which speech trains each, and which one scores."""
 
 from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
 
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.corpus.recording import Sex
-from engine.systems.acoustic.background_model import Acoustics
-from engine.systems.protocol import Training, Workspace
+from engine.systems.acoustic.background_model import BackgroundModel
+from engine.systems.training_set import TrainingSet
 
 
-def of_sex(training: Training, sex: Sex | None) -> tuple[list[Speech], Training]:
-    """The pool and the training speech that the manifest gives that sex. None is everyone."""
-    pool = [one for one in training.pool if sex in (None, one.recording.sex)]
-    labelled = [one for one in training.speech if sex in (None, one.recording.sex)]
-    return pool, training.only(_covering(training, labelled))
+def of_sex(speech: Sequence[Speech], sex: Sex | None) -> list[Speech]:
+    """The speech to which the manifest gives that sex. None selects everyone."""
+    return [item for item in speech if sex in (None, item.recording.sex)]
 
 
-def by_background(
-    speech: Sequence[Speech], backgrounds: Sequence[Acoustics], work: Workspace
+def with_every_label(training: TrainingSet, speech: list[Speech]) -> TrainingSet:
+    """A subset for one sex. A label with no speaker of that sex contributes all its speakers."""
+    present = {item.recording.label for item in speech}
+    borrowed = [item for item in training.speech if item.recording.label not in present]
+    return training.subset(speech + borrowed)
+
+
+def split_by_background(
+    speech: Sequence[Speech], backgrounds: Sequence[BackgroundModel], scheduler: Scheduler
 ) -> list[list[Speech]]:
-    """Each speech under the background that fits it best."""
+    """For each background model, the speech that is likeliest under it."""
     if len(backgrounds) == 1:
         return [list(speech)]
-    best = np.argmax([b.mean_log_likelihoods(speech, work) for b in backgrounds], axis=0)
+    best = np.argmax([b.mean_log_likelihoods(speech, scheduler) for b in backgrounds], axis=0)
     return [
         [speech[i] for i in np.flatnonzero(best == k).tolist()] for k in range(len(backgrounds))
     ]
 
 
-def by_gender(training: Training, backgrounds: Sequence[Acoustics]) -> list[Training]:
-    """The manifest's word where it gives one, and otherwise the backgrounds'."""
-    unknown = [one for one in training.speech if one.recording.sex is None]
-    guesses, parts = by_background(unknown, backgrounds, training.work), []
-    for sex, guessed in zip(get_args(Sex), guesses, strict=True):
-        own = [one for one in training.speech if one.recording.sex == sex] + guessed
-        parts.append(training.only(_covering(training, own)))
-    return parts
-
-
-def _covering(training: Training, speech: list[Speech]) -> list[Speech]:
-    """A label with no speaker of one gender lends that gender the speakers it has."""
-    present = {one.recording.label for one in speech}
-    return speech + [one for one in training.speech if one.recording.label not in present]
+def split_by_sex(
+    training: TrainingSet, backgrounds: Sequence[BackgroundModel]
+) -> list[TrainingSet]:
+    """Use the manifest's sex, or else infer it from the two UBMs."""
+    unknown = [item for item in training.speech if item.recording.sex is None]
+    inferred = split_by_background(unknown, backgrounds, training.scheduler)
+    return [
+        with_every_label(training, of_sex(training.speech, sex) + extra)
+        for sex, extra in zip(get_args(Sex), inferred, strict=True)
+    ]

@@ -1,29 +1,30 @@
-"""Fisher vectors: how a recording pulls on the background's variances as well as on its means."""
+"""Fisher vectors: the gradient of a recording's likelihood in the UBM's means and variances."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.classifiers.linear import Linear, svm_duals
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.gmm.mixture import Gmm, Statistics
-from engine.systems.acoustic.background_model import Acoustics
+from engine.systems.acoustic.background_model import BackgroundModel
 from engine.systems.acoustic.base import AcousticSystem
 from engine.systems.acoustic.supervectors import Supervectors
-from engine.systems.protocol import Training, Workspace
+from engine.systems.protocol import Scorer
+from engine.systems.training_set import TrainingSet
 
 _LENGTHS = (1.0, 0.5**0.5)
-"""Of the means' part and the variances', which is the noisier."""
+"""The lengths of the means' part and of the variances' part, which is noisier."""
 
 
 def fisher_vector(ubm: Gmm, statistics: Statistics) -> Array:
-    """The log likelihood's gradient, over √count, so that chance moves every entry alike."""
+    """The log likelihood's gradient, divided by √count so that all entries are equally noisy."""
     assert statistics.second is not None
     counts = statistics.counts[:, None]
     squares = statistics.second - (2 * statistics.first - counts * ubm.means) * ubm.means
@@ -33,29 +34,32 @@ def fisher_vector(ubm: Gmm, statistics: Statistics) -> Array:
     return np.concatenate(scaled, dtype=np.float32)
 
 
+class FisherVectors(Supervectors):
+    @property
+    def width(self) -> int:
+        return 2 * super().width
+
+    def of(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+        statistics = self.background.statistics(speech, scheduler, order=2)
+        return np.stack([fisher_vector(self.background.ubm, sums) for sums in statistics])
+
+
 @stored("fisher-svms")
 @dataclass(frozen=True, eq=False)
-class FisherSvms:
-    acoustics: Acoustics
+class FisherSvms(Scorer):
+    acoustics: BackgroundModel
     svms: Linear
 
-    def score(self, speech: Sequence[Speech], work: Workspace) -> Array:
-        return self.svms.score(_vectors(self.acoustics, speech, work))
+    def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+        return self.svms.score(FisherVectors(self.acoustics).of(speech, scheduler))
 
 
 @dataclass(frozen=True, kw_only=True)
 class GmmFisher(AcousticSystem):
     cost: Annotated[float, Field(gt=0, le=1e4)] = 10.0
 
-    def fit_on(self, acoustics: Acoustics, training: Training) -> FisherSvms:
-        make = partial(_vectors, acoustics, work=training.work)
-        vectors = Supervectors(make, 2 * acoustics.ubm.means.size, "fisher", acoustics, training)
-        duals, offsets = svm_duals(
-            vectors.products(), training.truth, len(training.labels), self.cost
-        )
-        return FisherSvms(acoustics, Linear(vectors.rows().combine(duals).T, offsets))
-
-
-def _vectors(acoustics: Acoustics, speech: Sequence[Speech], work: Workspace) -> Array:
-    statistics = acoustics.statistics(speech, work, order=2)
-    return np.stack([fisher_vector(acoustics.ubm, one) for one in statistics])
+    def fit_under(self, background: BackgroundModel, training: TrainingSet) -> FisherSvms:
+        vectors, labels = FisherVectors(background), len(training.labels)
+        duals, offsets = svm_duals(vectors.gram(training), training.truth, labels, self.cost)
+        weights = vectors.rows(training.speech, training.scheduler).combine(duals).T
+        return FisherSvms(background, Linear(weights, offsets))

@@ -7,54 +7,65 @@ from typing import Annotated, Literal, get_args
 import numpy as np
 from pydantic import Field
 
+from engine.analysis.features import FeatureFrames
+from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
 from engine.classifiers.ngrams import Ngrams, NgramSvms, count_ngrams
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.corpus.recording import Sex
-from engine.gmm.adaptation import Parameter, adapt
+from engine.gmm.adaptation import adapt
 from engine.gmm.mixture import Gmm, concatenate
-from engine.systems.acoustic.background_model import Acoustics
+from engine.systems.acoustic.background_model import BackgroundModel, TopComponents
 from engine.systems.acoustic.base import AcousticSystem
-from engine.systems.acoustic.mixture_training import Components, MixtureTrainer, too_many_components
-from engine.systems.misfit import Misfit
-from engine.systems.protocol import Training, Workspace
+from engine.systems.acoustic.genders import of_sex
+from engine.systems.acoustic.mixture_training import (
+    BackgroundSettings,
+    Components,
+    too_many_components,
+    train_mixtures,
+)
+from engine.systems.protocol import Scorer
+from engine.systems.setting_problem import SettingProblem
+from engine.systems.training_set import Supervised, TrainingSet
 
 _RELEVANCE = 16.0
 
 
 @stored("gmm-tokeniser")
-@dataclass(frozen=True, eq=False)
-class Tokeniser:
-    acoustics: Acoustics
+@dataclass(frozen=True)
+class GmmTokeniser(Input[Ngrams]):
+    """The n-gram counts of a mixture's `best` likeliest components for each frame."""
+
+    acoustics: BackgroundModel
     gmm: Gmm
     order: int
     best: int
 
-    def count(self, speech: Sequence[Speech], work: Workspace) -> list[Ngrams]:
-        def of(one: Speech) -> Ngrams:
-            if self.gmm is self.acoustics.ubm:
-                tokens = self.acoustics.shortlists([one], work, self.best)[0]
-            else:
-                tokens = self.gmm.best(self.acoustics.frames(one, work), self.best, work.device)
-            positions = one.features(self.acoustics.front_end).positions
-            return count_ngrams(tokens, order=self.order, size=len(self.gmm), positions=positions)
-
-        memory = work.of(self.gmm).of(self.acoustics.session or self.gmm)
-        return memory.each(("ngrams", self.order, self.best), speech, of)
+    def compute(self, speech: Speech, scheduler: Scheduler) -> Ngrams:
+        background = self.acoustics
+        if self.gmm is background.ubm:
+            tokens = scheduler.get(TopComponents(background, self.best), speech)
+        else:
+            tokens = self.gmm.best(
+                background.frames(speech, scheduler), self.best, scheduler.device
+            )
+        positions = scheduler.get(FeatureFrames(background.front_end), speech).positions
+        return count_ngrams(tokens, order=self.order, size=len(self.gmm), positions=positions)
 
 
 @stored("token-svms")
 @dataclass(frozen=True, eq=False)
-class TokenSvms:
+class TokenSvms(Scorer):
     """Parallel tokenisers each have their own SVMs, whose scores are averaged."""
 
-    tokenisers: tuple[Tokeniser, ...]
+    tokenisers: tuple[GmmTokeniser, ...]
     svms: tuple[NgramSvms, ...]
 
-    def score(self, speech: Sequence[Speech], work: Workspace) -> Array:
+    def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
         pairs = zip(self.tokenisers, self.svms, strict=True)
-        return np.asarray(np.mean([s.score(t.count(speech, work)) for t, s in pairs], axis=0))
+        scores = [svms.score(scheduler.map(tokeniser, speech)) for tokeniser, svms in pairs]
+        return np.asarray(np.mean(scores, axis=0))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,62 +74,75 @@ class GmmNgram(AcousticSystem):
     best: Annotated[int, Field(ge=1, le=16)] = 1
     tokeniser: Literal["ubm", "parallel", "parallel-gender", "mlm", "adapted-mlm"] = "ubm"
     tokeniser_components: Components = "auto"
-    """For each label's mixture, where these are trained and not adapted."""
+    """The size of each label's mixture, where these are trained and not adapted."""
     cost: Annotated[float, Field(gt=0, le=1e4)] = 3.0
     power: Annotated[float, Field(gt=0, le=1)] = 1.0
 
-    def own_misfits(self, training: Training, *, measured: bool) -> Iterator[Misfit]:
-        if self.tokeniser == "parallel-gender" and not any(s.recording.sex for s in training.pool):
+    def extra_problems(self, training: TrainingSet, *, measured: bool) -> Iterator[SettingProblem]:
+        has_sex = any(item.recording.sex for item in training.pool.speech)
+        if self.tokeniser == "parallel-gender" and not has_sex:
             reason = "it trains a mixture for each label and sex, and no speaker's sex is given"
-            yield Misfit("tokeniser", self.tokeniser, "parallel", reason, "cannot be used")
+            yield SettingProblem("tokeniser", self.tokeniser, "parallel", reason, "cannot be used")
         if self.tokeniser not in ("ubm", "adapted-mlm"):
-            size, groups = self.tokeniser_components, self._groups(training)
             yield from too_many_components(
                 "tokeniser_components",
-                size,
-                groups,
+                self.tokeniser_components,
+                _groups(training, self.tokeniser),
                 self.front_end,
-                training.work,
+                training.scheduler,
                 measured=measured,
             )
 
-    def fit_on(self, acoustics: Acoustics, training: Training) -> TokenSvms:
-        key = (acoustics.ubm, acoustics.session, self.tokeniser, self.tokeniser_components)
-        mixtures = training.learned.once(key, lambda: self._mixtures(acoustics, training))
-        tokenisers = tuple(Tokeniser(acoustics, gmm, self.order, self.best) for gmm in mixtures)
+    def fit_under(self, background: BackgroundModel, training: TrainingSet) -> TokenSvms:
+        mixtures = training.learn(
+            _Mixtures(background, self.background, self.tokeniser, self.tokeniser_components)
+        )
+        tokenisers = tuple(GmmTokeniser(background, gmm, self.order, self.best) for gmm in mixtures)
         svms = tuple(
             NgramSvms.fit(
-                tokeniser.count(training.speech, training.work),
+                training.scheduler.map(tokeniser, training.speech),
                 training.truth,
                 len(training.labels),
                 cost=self.cost,
                 power=self.power,
-                device=training.work.device,
+                device=training.scheduler.device,
             )
             for tokeniser in tokenisers
         )
         return TokenSvms(tokenisers, svms)
 
-    def _mixtures(self, acoustics: Acoustics, training: Training) -> list[Gmm]:
-        work, groups = training.work, self._groups(training)
-        if self.tokeniser == "ubm":
-            return [acoustics.ubm]
-        if self.tokeniser == "adapted-mlm":
-            totals = (acoustics.total(own, work) for own in groups)
-            changed: tuple[Parameter, ...] = ("means", "weights")
-            adapted = [
-                adapt(acoustics.ubm, t, relevance=_RELEVANCE, parameters=changed) for t in totals
-            ]
-            return [concatenate(adapted)]
-        trainer = MixtureTrainer(self.background, acoustics.front_end, training, acoustics.session)
-        mixtures = trainer.mixtures(groups, self.tokeniser_components)
-        return [concatenate(mixtures)] if self.tokeniser == "mlm" else mixtures
 
-    def _groups(self, training: Training) -> list[list[Speech]]:
-        groups = training.by_label()
-        if self.tokeniser != "parallel-gender":
-            return groups
-        split = (
-            [s for s in own if s.recording.sex == sex] for own in groups for sex in get_args(Sex)
-        )
-        return [own for own in split if own] or groups
+@dataclass(frozen=True)
+class _Mixtures(Supervised[list[Gmm]]):
+    """The mixture of each tokeniser, which the unigram and bigram systems share."""
+
+    background: BackgroundModel
+    settings: BackgroundSettings
+    tokeniser: str
+    components: Components
+
+    def fit(self, training: TrainingSet) -> list[Gmm]:
+        background, groups = self.background, _groups(training, self.tokeniser)
+        if self.tokeniser == "ubm":
+            return [background.ubm]
+        if self.tokeniser == "adapted-mlm":
+            totals = (background.total(group, training.scheduler) for group in groups)
+            mixtures = [
+                adapt(background.ubm, total, relevance=_RELEVANCE, parameters=("means", "weights"))
+                for total in totals
+            ]
+        else:
+            front_end, session = background.front_end, background.session
+            mixtures = train_mixtures(
+                groups, self.components, self.settings, front_end, training.pool, session
+            )
+        return [concatenate(mixtures)] if self.tokeniser in ("mlm", "adapted-mlm") else mixtures
+
+
+def _groups(training: TrainingSet, tokeniser: str) -> list[list[Speech]]:
+    """The speech that each mixture is trained on."""
+    groups = training.by_label()
+    if tokeniser != "parallel-gender":
+        return groups
+    by_sex = (of_sex(group, sex) for group in groups for sex in get_args(Sex))
+    return [group for group in by_sex if group] or groups

@@ -10,11 +10,11 @@ from engine.classifiers.linear import svm_duals
 from engine.compute.block_matrix import BlockMatrix
 from engine.core.arrays import Array
 from engine.gmm.mixture import Gmm
-from engine.systems.acoustic.background_model import Acoustics
+from engine.systems.acoustic.background_model import BackgroundModel
 from engine.systems.acoustic.base import AcousticSystem
-from engine.systems.acoustic.gmm_svm import kl_supervectors
+from engine.systems.acoustic.gmm_svm import KlSupervectors
 from engine.systems.acoustic.gmm_ubm import LikelihoodRatios
-from engine.systems.protocol import Training
+from engine.systems.training_set import TrainingSet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,18 +23,17 @@ class GmmSvmGmm(AcousticSystem):
     cost: Annotated[float, Field(gt=0, le=1e4)] = 10.0
     top: Annotated[int, Field(ge=1, le=4096)] = 5
 
-    def fit_on(self, acoustics: Acoustics, training: Training) -> LikelihoodRatios:
-        vectors, labels = kl_supervectors(acoustics, training, self.relevance), len(training.labels)
-        duals, _ = svm_duals(vectors.products(), training.truth, labels, self.cost)
-        mixtures = push_back(
-            acoustics.ubm, vectors.rows(), np.maximum(np.hstack([duals, -duals]), 0)
-        )
+    def fit_under(self, background: BackgroundModel, training: TrainingSet) -> LikelihoodRatios:
+        vectors, labels = KlSupervectors(background, self.relevance), len(training.labels)
+        duals, _ = svm_duals(vectors.gram(training), training.truth, labels, self.cost)
+        rows = vectors.rows(training.speech, training.scheduler)
+        mixtures = push_back(background.ubm, rows, np.maximum(np.hstack([duals, -duals]), 0))
         return LikelihoodRatios(
-            acoustics,
+            background,
             mixtures[:labels],
             mixtures[labels:],
             self.top,
-            self.compensation.in_models(acoustics, training),
+            self.compensation.in_models(background, training),
         )
 
 

@@ -7,43 +7,47 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.gmm.adaptation import AdaptedModels, Parameter, adapt
 from engine.gmm.mixture import Gmm
 from engine.gmm.session import SessionSubspace
-from engine.systems.acoustic.background_model import Acoustics
+from engine.systems.acoustic.background_model import BackgroundModel, TopComponents
 from engine.systems.acoustic.base import AcousticSystem
-from engine.systems.protocol import Training, Workspace
+from engine.systems.protocol import Scorer
+from engine.systems.training_set import TrainingSet
 
 
 @stored("likelihood-ratios")
 @dataclass(frozen=True, eq=False)
-class LikelihoodRatios:
-    """Each label's mixture against a rival (equation 5.24), as a mean over frames."""
+class LikelihoodRatios(Scorer):
+    """Equation 5.24: the mean log likelihood ratio of each label's mixture to its rival."""
 
-    acoustics: Acoustics
+    acoustics: BackgroundModel
     targets: tuple[Gmm, ...]
     rivals: tuple[Gmm, ...]
     """One for each label, or one for all."""
     top: int
     session: SessionSubspace | None
 
-    def score(self, speech: Sequence[Speech], work: Workspace) -> Array:
-        models = AdaptedModels([*self.targets, *self.rivals], work.device)
+    def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+        models = AdaptedModels([*self.targets, *self.rivals], scheduler.device)
 
-        def of(job: tuple[Speech, Array]) -> Array:
-            one, shortlist = job
+        def log_likelihoods(job: tuple[Speech, Array]) -> Array:
+            item, top = job
             shift = None
             if self.session:
-                statistics = self.acoustics.statistics([one], work)[0]
-                shift = self.session.shift(self.session.factors(statistics, work.device))
-            return models.mean_log_likelihoods(self.acoustics.frames(one, work), shortlist, shift)
+                (statistics,) = self.acoustics.statistics([item], scheduler)
+                shift = self.session.shift(self.session.factors(statistics, scheduler.device))
+            return models.mean_log_likelihoods(self.acoustics.frames(item, scheduler), top, shift)
 
-        jobs = zip(speech, self.acoustics.shortlists(speech, work, self.top), strict=True)
-        found = np.stack(list(work.device.map(of, jobs)))
-        return np.asarray(found[:, : len(self.targets)] - found[:, len(self.targets) :])
+        tops = scheduler.map(TopComponents(self.acoustics, self.top), speech)
+        means = np.stack(
+            list(scheduler.device.map(log_likelihoods, zip(speech, tops, strict=True)))
+        )
+        return np.asarray(means[:, : len(self.targets)] - means[:, len(self.targets) :])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,16 +58,16 @@ class GmmUbm(AcousticSystem):
     adapt: Annotated[tuple[Parameter, ...], Field(min_length=1)] = ("means",)
     top: Annotated[int, Field(ge=1, le=4096)] = 5
 
-    def fit_on(self, acoustics: Acoustics, training: Training) -> LikelihoodRatios:
+    def fit_under(self, background: BackgroundModel, training: TrainingSet) -> LikelihoodRatios:
         order = 2 if "variances" in self.adapt else 1
         targets = tuple(
             adapt(
-                acoustics.ubm,
-                acoustics.total(own, training.work, order=order),
+                background.ubm,
+                background.total(speech, training.scheduler, order=order),
                 relevance=self.relevance,
                 parameters=self.adapt,
             )
-            for own in training.by_label()
+            for speech in training.by_label()
         )
-        session = self.compensation.in_models(acoustics, training)
-        return LikelihoodRatios(acoustics, targets, (acoustics.ubm,), self.top, session)
+        session = self.compensation.in_models(background, training)
+        return LikelihoodRatios(background, targets, (background.ubm,), self.top, session)

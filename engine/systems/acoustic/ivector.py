@@ -6,27 +6,29 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.classifiers.discriminant import Discriminant, fit_gaussians
 from engine.classifiers.linear import Linear, unit_length
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.gmm.variability import TotalVariability
-from engine.systems.acoustic.background_model import Acoustics
+from engine.systems.acoustic.background_model import BackgroundModel
 from engine.systems.acoustic.base import AcousticSystem
-from engine.systems.misfit import Misfit
-from engine.systems.protocol import Training, Workspace
+from engine.systems.protocol import Scorer
+from engine.systems.setting_problem import SettingProblem
+from engine.systems.training_set import TrainingSet
 
 
 @stored("ivector-scorer")
 @dataclass(frozen=True, eq=False)
-class IvectorScorer:
-    acoustics: Acoustics
+class IvectorScorer(Scorer):
+    acoustics: BackgroundModel
     variability: TotalVariability
     back_end: Linear | Discriminant
 
-    def score(self, speech: Sequence[Speech], work: Workspace) -> Array:
-        return self.back_end.score(_ivectors(self.acoustics, self.variability, speech, work))
+    def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+        return self.back_end.score(_ivectors(self.acoustics, self.variability, speech, scheduler))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,24 +39,24 @@ class Ivector(AcousticSystem):
     iterations: Annotated[int, Field(ge=0, le=100)] = 2
     back_end: Literal["gaussian", "lda"] = "gaussian"
 
-    def own_misfits(self, training: Training, *, measured: bool) -> Iterator[Misfit]:
+    def extra_problems(self, training: TrainingSet, *, measured: bool) -> Iterator[SettingProblem]:
         if self.rank != "auto" and self.rank > (count := len(training.speech)):
             reason = f"an i-vector cannot have more dimensions than the {count} training recordings"
-            yield Misfit("rank", self.rank, max(1, count // 2), reason)
+            yield SettingProblem("rank", self.rank, max(1, count // 2), reason)
 
-    def fit_on(self, acoustics: Acoustics, training: Training) -> IvectorScorer:
-        # The subspace reads no label, but it fits its own recordings far more closely than new
-        # ones, so the inner folds refit it: otherwise calibration would be too sure.
-        work, count = training.work, len(training.speech)
+    def fit_under(self, background: BackgroundModel, training: TrainingSet) -> IvectorScorer:
+        # The subspace uses no labels, but it fits its training recordings far more closely than
+        # new ones. So each inner fold refits it, or calibration would be overconfident.
+        scheduler, count = training.scheduler, len(training.speech)
         rank = _auto_rank(count) if self.rank == "auto" else self.rank
-        statistics = acoustics.statistics(training.speech, work)
+        statistics = background.statistics(training.speech, scheduler)
         variability = TotalVariability.fit(
-            acoustics.ubm, statistics, rank, self.iterations, work.device
+            background.ubm, statistics, rank, self.iterations, scheduler.device
         )
-        vectors = _ivectors(acoustics, variability, training.speech, work)
+        vectors = _ivectors(background, variability, training.speech, scheduler)
         fit = fit_gaussians if self.back_end == "gaussian" else Discriminant.fit
         return IvectorScorer(
-            acoustics, variability, fit(vectors, training.truth, len(training.labels))
+            background, variability, fit(vectors, training.truth, len(training.labels))
         )
 
 
@@ -64,7 +66,12 @@ def _auto_rank(recordings: int) -> int:
 
 
 def _ivectors(
-    acoustics: Acoustics, variability: TotalVariability, speech: Sequence[Speech], work: Workspace
+    background: BackgroundModel,
+    variability: TotalVariability,
+    speech: Sequence[Speech],
+    scheduler: Scheduler,
 ) -> Array:
-    """Brought to unit length, which makes them more nearly Gaussian."""
-    return unit_length(variability.ivectors(acoustics.statistics(speech, work), work.device))
+    """The i-vectors at unit length, which makes them more nearly Gaussian."""
+    return unit_length(
+        variability.ivectors(background.statistics(speech, scheduler), scheduler.device)
+    )

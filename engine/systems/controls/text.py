@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -12,15 +11,15 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.linear_model import Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
-from engine.core.progress import Progress
 from engine.corpus.recording import Recording
 from engine.corpus.speaker_tiers.given import given_alignment
 from engine.phonetics import marks
-from engine.systems.abstaining import Abstainer, lacks_a_label
-from engine.systems.protocol import Training, Workspace
+from engine.systems.protocol import Abstainer, Scorer, System
+from engine.systems.training_set import TrainingSet
 
 _LETTERS = (1, 4)
 """The lengths of the runs of letters that are counted. Not every script marks its words."""
@@ -28,20 +27,19 @@ _DECIMALS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class TextControl:
+class TextControl(System):
     """It is never fused, and no model file holds it."""
 
     rows: Mapping[Recording, int]
     """The row of `counts` of each recording that has text."""
     counts: sparse.csr_matrix
 
-    family: ClassVar[str] = "control"
-    pretrained: ClassVar[bool] = False
-    text: ClassVar[bool] = True
+    family = "control"
+    text = True
 
     @classmethod
     def of(cls, recordings: Sequence[Recording]) -> "TextControl | None":
-        """None if no recording has text. This only counts, and all is learned in `fit`."""
+        """None if no recording has text. This only counts letters; `fit` does all the learning."""
         texts = {recording: text for recording in recordings if (text := _words(recording))}
         if not texts:
             return None
@@ -50,16 +48,13 @@ class TextControl:
         return cls(rows, counter.fit_transform(texts.values()))
 
     def count(self, speech: Sequence[Speech]) -> tuple[list[int], sparse.csr_matrix]:
-        """Which of the speech has text, and its counts. A cut has none."""
-        known = [i for i, one in enumerate(speech) if not one.span and one.recording in self.rows]
+        """The indices of the speech that has text, and its counts. A cut has no text."""
+        known = [i for i, s in enumerate(speech) if not s.span and s.recording in self.rows]
         return known, self.counts[[self.rows[speech[i].recording] for i in known]]
 
-    def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
-        return []
-
-    def fit(self, training: Training) -> "TextScorer | Abstainer":
+    def fit(self, training: TrainingSet) -> Scorer:
         known, counts = self.count(training.speech)
-        if lacks_a_label(training, known):
+        if training.lacks_a_label(known):
             return Abstainer(len(training.labels))
         seen, truth = np.unique(counts.indices), training.truth[known]
         weighting = TfidfTransformer(sublinear_tf=True)
@@ -72,24 +67,24 @@ class TextControl:
 
 
 @dataclass(frozen=True, eq=False)
-class TextScorer:
+class TextScorer(Scorer):
     system: TextControl
     seen: Array
-    """The columns of the counts that the training text has."""
+    """The columns of the counts that occur in the training text."""
     weighting: TfidfTransformer
     ridge: Ridge
 
-    def score(self, speech: Sequence[Speech], work: Workspace) -> Array:
+    def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
         scores = np.full((len(speech), len(self.ridge.intercept_)), np.nan)
         known, counts = self.system.count(speech)
         if known:
             scores[known] = self.ridge.predict(self.weighting.transform(counts[:, self.seen]))
-        # Where all read one passage, calibration must not magnify rounding errors into answers.
+        # If everyone reads one passage, calibration must not turn rounding errors into answers.
         return scores.round(_DECIMALS)
 
 
 def _words(recording: Recording) -> str:
-    """From its transcript or else its alignment, without case or punctuation, which are unheard."""
+    """The transcript, or else the alignment's words, without case or punctuation."""
     text = marks.remove(recording.transcript or "")
     if not text and recording.alignment:
         with suppress(IsoglossError):  # The corpus's check reports one that cannot be used.

@@ -1,94 +1,78 @@
-"""The words or phones that speakers share, as one long vector for each recording."""
+"""The words or phones that speakers share, joined into one long vector for each recording."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.core.arrays import Array
 from engine.core.stored import stored
-from engine.phonetics.units import commonest
-from engine.systems.neural.unit_vectors import Kind, Reader
-from engine.systems.protocol import Workspace
+from engine.systems.neural.unit_vectors import NamedVectors, Segmenter, UnitKind, UnitVectors
+from engine.systems.pooling import common_units
+from engine.systems.training_set import Pool
 
-LEAST_UNITS = 3
-_LEAST_SHARE = 0.1
-"""Of the training recordings, that must have a unit for it to be used."""
-
-
-@dataclass(frozen=True, eq=False)
-class Said:
-    """Which of the shared units one speech has, and their vectors. None, if it has too few."""
-
-    rows: Array
-    vectors: Array
-
-    @property
-    def nbytes(self) -> int:
-        return self.vectors.nbytes
-
-    def relative(self, centre: Array) -> Array:
-        """Less each unit's usual sound, then less what is left of the speaker's voice in all."""
-        residuals = self.vectors - centre[self.rows]
-        return np.asarray(residuals - residuals.mean(axis=0))
+MIN_UNITS = 3
+"""A recording with fewer of the shared units is not scored."""
 
 
 @stored("unit-space")
 @dataclass(frozen=True, eq=False)
-class Space:
-    """The units that training speakers share, and how each usually sounds. It uses no label."""
+class UnitSpace:
+    """The units that training speakers share, and each unit's mean and deviation."""
 
-    reader: Reader
-    kind: Kind
+    reader: Segmenter
+    kind: UnitKind
     names: tuple[str, ...]
     centre: Array
     spread: Array
-    """(units, width)."""
+    """Both are (units, width)."""
 
     @classmethod
-    def fit(
-        cls, reader: Reader, kind: Kind, most: int, speech: Sequence[Speech], work: Workspace
-    ) -> "Space":
-        spoken = [[unit.name for unit in one.units(kind)] for one in reader.read(speech, work)]
-        names = commonest(spoken, most, max(2, round(_LEAST_SHARE * sum(map(bool, spoken)))))
-        found = _said(reader, kind, names, speech, work)
-        width = max((said.vectors.shape[1] for said in found), default=0)
-        total, squares = np.zeros((2, len(names), width), np.float32)
+    def fit(cls, segmenter: Segmenter, kind: UnitKind, count: int, pool: Pool) -> "UnitSpace":
+        segmentations = pool.scheduler.map(segmenter, pool.speech)
+        names = common_units([[unit.name for unit in s.units(kind)] for s in segmentations], count)
+        recordings = pool.scheduler.map(UnitVectors(segmenter, kind), pool.speech)
+        width = next((vectors.shape[1] for _, _, vectors in _shared(names, recordings)), 0)
+        sums, squares = np.zeros((2, len(names), width), np.float32)
         counts = np.full((len(names), 1), 1e-9, np.float32)
-        for said in found:
-            if len(said.rows):
-                total[said.rows] += said.vectors
-                counts[said.rows] += 1
-        centre = total / counts
-        for said in found:
-            if len(said.rows):
-                squares[said.rows] += said.relative(centre) ** 2
-        return cls(reader, kind, names, centre, np.sqrt(squares / counts) + 1e-4)
+        for _, units, vectors in _shared(names, recordings):
+            sums[units] += vectors
+            counts[units] += 1
+        centre = sums / counts
+        for _, units, vectors in _shared(names, recordings):
+            squares[units] += _residuals(vectors, centre[units]) ** 2
+        return cls(segmenter, kind, names, centre, np.sqrt(squares / counts) + 1e-4)
 
-    def said(self, speech: Sequence[Speech], work: Workspace) -> Sequence[Said]:
-        return _said(self.reader, self.kind, self.names, speech, work)
+    def unit_vectors(
+        self, speech: Sequence[Speech], scheduler: Scheduler
+    ) -> Sequence[NamedVectors]:
+        return scheduler.map(UnitVectors(self.reader, self.kind), speech)
 
-    def vectors(self, found: Sequence[Said]) -> Array:
-        """(speech, units × width). A missing unit is 0, which is to say average."""
-        joined = np.zeros((len(found), *self.centre.shape), np.float32)
-        for own, said in zip(joined, found, strict=True):
-            if len(said.rows):
-                own[said.rows] = said.relative(self.centre) / self.spread[said.rows]
-        return joined.reshape(len(found), self.centre.size)
+    def usable_rows(self, recordings: Sequence[NamedVectors]) -> list[int]:
+        return [row for row, _, _ in _shared(self.names, recordings)]
+
+    def joined(self, recordings: Sequence[NamedVectors]) -> Array:
+        """(recordings, units × width), standardised. A missing unit is 0, which is its mean."""
+        joined = np.zeros((len(recordings), *self.centre.shape), np.float32)
+        for row, units, vectors in _shared(self.names, recordings):
+            joined[row, units] = _residuals(vectors, self.centre[units]) / self.spread[units]
+        return joined.reshape(len(recordings), self.centre.size)
 
 
-def _said(
-    reader: Reader, kind: Kind, names: tuple[str, ...], speech: Sequence[Speech], work: Workspace
-) -> Sequence[Said]:
-    readings = dict(zip(speech, reader.read(speech, work), strict=True))
-    row_of = {name: row for row, name in enumerate(names)}
+def _shared(
+    names: Sequence[str], recordings: Sequence[NamedVectors]
+) -> Iterator[tuple[int, list[int], Array]]:
+    """For each recording with enough of these units: its row, their indices and their vectors."""
+    index_of = {name: index for index, name in enumerate(names)}
+    for row, recording in enumerate(recordings):
+        kept = [k for k, name in enumerate(recording.names) if name in index_of]
+        if len(kept) >= MIN_UNITS:
+            yield row, [index_of[recording.names[k]] for k in kept], recording.vectors[kept]
 
-    def of(one: Speech) -> Said:
-        units = [unit for unit in readings[one].units(kind) if unit.name in row_of]
-        if len({unit.name for unit in units}) < LEAST_UNITS:
-            return Said(np.empty(0, int), np.empty((0, 0)))
-        found = reader.vectors(one, units, work.device)
-        return Said(np.array([row_of[name] for name in found]), np.array(list(found.values())))
 
-    return work.shelved((reader, kind, names), speech, lambda new: work.device.map(of, new))
+def _residuals(vectors: Array, means: Array) -> Array:
+    """Subtract each unit's training mean, then the recording's mean residual."""
+    residuals = vectors - means
+    return np.asarray(residuals - residuals.mean(axis=0))

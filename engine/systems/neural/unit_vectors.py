@@ -1,35 +1,39 @@
 """An encoder's frames averaged over each word or phone, whether or not there is a transcript."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from engine.analysis.encoders.encoder import FRAME_SECONDS, PinnedEncoder
+from engine.analysis.encoders.encoder import (
+    FRAME_SECONDS,
+    EncodedFrames,
+    PinnedEncoder,
+    RecognisedText,
+)
 from engine.analysis.phones.alignment import Aligner
-from engine.analysis.phones.recognition import recognised_phones
+from engine.analysis.phones.recognition import RecognisedPhones
+from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
-from engine.compute.device import Device
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.phonetics import units
 from engine.phonetics.symbols import ipa
 from engine.phonetics.tiers import Alignment
-from engine.systems.pooling import by_name, span_means
-from engine.systems.protocol import Workspace
+from engine.systems.pooling import means_by_name, span_means
 
-Kind: TypeAlias = Literal["word", "triphone", "phone"]
+UnitKind: TypeAlias = Literal["word", "triphone", "phone"]
 
 
 @dataclass(frozen=True)
-class Reading:
+class Segmentation:
     alignment: Alignment
     recognised: bool
+    """Whether the words were recognised, and not given."""
     problem: str | None
     """Why the text that came with the speech was not used."""
 
-    def units(self, kind: Kind) -> list[units.Unit]:
+    def units(self, kind: UnitKind) -> list[units.Unit]:
         if kind == "word":
             return units.words(self.alignment)
         return units.phones(self.alignment, kind, only_vowels=False)
@@ -37,51 +41,73 @@ class Reading:
 
 @stored("reader")
 @dataclass(frozen=True)
-class Reader:
+class Segmenter(Input[Segmentation]):
+    """Aligns the speech's own text, or else the words that Whisper recognises."""
+
     aligner: Aligner
     encoder: PinnedEncoder
     recognises: bool
     """False for a corpus that is not in English, whose alignments came from files."""
+    slow_step = "aligning words"
 
-    def read(self, speech: Sequence[Speech], work: Workspace) -> list[Reading]:
-        return work.each(self, speech, lambda one: self.reading(one, work.device))
+    @property
+    def frames(self) -> EncodedFrames:
+        return EncodedFrames(self.encoder, self.aligner.front_end)
 
-    def reading(self, speech: Speech, device: Device) -> Reading:
+    def compute(self, speech: Speech, scheduler: Scheduler) -> Segmentation:
         if speech.whole and speech.span:
-            whole = self.reading(speech.whole, device)
-            return Reading(whole.alignment.cut(*speech.span), whole.recognised, whole.problem)
-        given = self.aligner.align(speech)
+            whole = scheduler.get(self, speech.whole)
+            return Segmentation(whole.alignment.cut(*speech.span), whole.recognised, whole.problem)
+        given = scheduler.get(self.aligner, speech)
         if given.words or given.phones or not self.recognises:
-            return Reading(given, False, given.problem)
-        return Reading(self._recognised(speech, device), True, given.problem)
+            return Segmentation(given, False, given.problem)
+        return Segmentation(self._recognise(speech, scheduler), True, given.problem)
 
-    def _recognised(self, speech: Speech, device: Device) -> Alignment:
-        """While one core writes and aligns the words, an idle one does all that needs none."""
+    def _recognise(self, speech: Speech, scheduler: Scheduler) -> Alignment:
+        """While one core recognises the words, an idle one finds the phones that check them."""
         front_end = self.aligner.front_end
 
         def words() -> Alignment:
-            return self.aligner.force(speech, self.encoder.transcript(speech, front_end, device))
+            text = scheduler.get(RecognisedText(self.encoder.recogniser, front_end), speech)
+            return self.aligner.align_text(speech, text, scheduler)
 
-        def sounds() -> Alignment:
-            self.encoder.frames(speech, front_end, device)
-            return Alignment(phones=recognised_phones(speech, front_end))
+        def phones() -> Alignment:
+            return Alignment(phones=scheduler.get(RecognisedPhones(front_end), speech))
 
-        alignment, _ = device.map(lambda step: step(), [words, sounds])
+        alignment, _ = scheduler.device.map(lambda step: step(), [words, phones])
         return alignment
 
-    def vectors(
-        self, speech: Speech, found: Sequence[units.Unit], device: Device
-    ) -> dict[str, Array]:
-        """By name, the mean over each unit's frames and then over its repetitions."""
-        if not found:
-            return {}
-        frames = np.hstack(self.encoder.frames(speech, self.aligner.front_end, device))
-        starts, ends = np.array([(unit.start, unit.end) for unit in found]).T / FRAME_SECONDS
-        return by_name(found, span_means(frames, starts, ends))
+
+@dataclass(frozen=True, eq=False)
+class NamedVectors:
+    names: list[str]
+    vectors: Array
+    """(names, width)."""
+
+    @property
+    def nbytes(self) -> int:
+        return self.vectors.nbytes
 
 
-def shown(name: str, kind: Kind) -> str:
-    """A unit's name for a reader: a word as it is, and phones in the IPA."""
+@dataclass(frozen=True)
+class UnitVectors(Input[NamedVectors]):
+    """For each word or phone, the mean over its frames and then over its repetitions."""
+
+    segmenter: Segmenter
+    kind: UnitKind
+    large = True
+
+    def compute(self, speech: Speech, scheduler: Scheduler) -> NamedVectors:
+        if not (spoken := scheduler.get(self.segmenter, speech).units(self.kind)):
+            return NamedVectors([], np.empty((0, 0)))
+        frames = scheduler.get(self.segmenter.frames, speech)
+        starts, ends = np.array([(unit.start, unit.end) for unit in spoken]).T / FRAME_SECONDS
+        means = means_by_name(spoken, span_means(frames, starts, ends))
+        return NamedVectors(list(means), np.array(list(means.values())))
+
+
+def display_name(name: str, kind: UnitKind) -> str:
+    """A word as it is, or phones in the IPA."""
     if kind == "word":
         return name
     return f"/{''.join(map(ipa, name.replace('+', '-').split('-')))}/"

@@ -1,4 +1,4 @@
-"""ACCDIST's picture of a speaker (§10.1.2): how far each of their vowels is from every other."""
+"""ACCDIST's distance tables (§10.1.2): how far each of a speaker's vowels is from every other."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,110 +7,115 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.distance import pdist
 
+from engine.analysis.features import FeatureFrames
 from engine.analysis.phones.alignment import Aligner
-from engine.analysis.phones.recognition import recognised_phones
+from engine.analysis.phones.recognition import RecognisedPhones
+from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.frontend.settings import FrontEnd
 from engine.phonetics import units
 from engine.phonetics.tiers import Alignment
-from engine.systems.pooling import by_name, span_means
-from engine.systems.protocol import Workspace
+from engine.systems.pooling import common_units, means_by_name, span_means
+from engine.systems.training_set import Pool, Unsupervised
 
-LEAST_UNITS = 5
-"""With fewer of the table's units, a recording is not scored."""
-_LEAST_SHARE = 0.1
-"""Of the training recordings, that must have a unit for it to be in the table."""
+MIN_UNITS = 5
+"""A recording with fewer of the table's units is not scored."""
 
 
 @dataclass(frozen=True, eq=False)
-class Sounds:
-    """One recording's units."""
+class MeasuredUnits:
+    """One recording's vowels or phones."""
 
     vectors: dict[str, Array]
     """By name: the mean cepstra of each half, then the duration, averaged over repetitions."""
     units: list[units.Unit]
     problem: str | None
+    """Why the recording's text was not used."""
 
 
 @stored("sound-measurer")
 @dataclass(frozen=True)
-class Measurer:
+class UnitCepstra(Input[MeasuredUnits]):
     aligner: Aligner | None
-    """None takes the phones that the recogniser hears."""
+    """With None, the units are recognised phones."""
     front_end: FrontEnd
     context: units.Context
     only_vowels: bool
     standardise: bool
 
-    def alignment(self, speech: Speech) -> Alignment:
+    @property
+    def slow_step(self) -> str:
+        return self.aligner.slow_step if self.aligner else "recognising phones"
+
+    def compute(self, speech: Speech, scheduler: Scheduler) -> MeasuredUnits:
+        front_end = self.front_end
         if self.aligner:
-            return self.aligner.align(speech)
-        return Alignment(phones=recognised_phones(speech, self.front_end))
-
-    def measure(self, speech: Sequence[Speech], work: Workspace) -> list[Sounds]:
-        return work.each(self, speech, self._measure)
-
-    def _measure(self, speech: Speech) -> Sounds:
-        alignment = self.alignment(speech)
-        found = units.phones(alignment, self.context, only_vowels=self.only_vowels)
-        if len(found) < LEAST_UNITS or not len(
-            (features := speech.features(self.front_end)).frames
-        ):
-            return Sounds({}, [], alignment.problem)
-        edges = np.array([(one.start, (one.start + one.end) / 2, one.end) for one in found])
-        hop = self.front_end.hop / self.front_end.rate
-        first = float(self.front_end.times(features.positions[:1])[0]) - hop / 2
+            alignment = scheduler.get(self.aligner, speech)
+        else:
+            alignment = Alignment(phones=scheduler.get(RecognisedPhones(front_end), speech))
+        phones = units.phones(alignment, self.context, only_vowels=self.only_vowels)
+        if len(phones) < MIN_UNITS:
+            return MeasuredUnits({}, [], alignment.problem)
+        features = scheduler.get(FeatureFrames(front_end), speech)
+        if not len(features.frames):
+            return MeasuredUnits({}, [], alignment.problem)
+        edges = np.array([(unit.start, (unit.start + unit.end) / 2, unit.end) for unit in phones])
+        hop = front_end.hop / front_end.rate
+        first = float(front_end.times(features.positions[:1])[0]) - hop / 2
+        starts, middles, ends = ((edges - first) / hop).T
         halves = [
-            span_means(
-                features.frames, (edges[:, k] - first) / hop, (edges[:, k + 1] - first) / hop
-            )
-            for k in (0, 1)
+            span_means(features.frames, *span) for span in [(starts, middles), (middles, ends)]
         ]
         vectors = np.column_stack([*halves, edges[:, 2] - edges[:, 0]])
         if self.standardise:
             vectors = (vectors - vectors.mean(axis=0)) / (vectors.std(axis=0) + 1e-9)
-        return Sounds(by_name(found, vectors), found, None)
+        return MeasuredUnits(means_by_name(phones, vectors), phones, None)
 
 
 @stored("distance-tables")
 @dataclass(frozen=True, eq=False)
-class Tables:
-    measurer: Measurer
+class DistanceTables:
+    """The units that a table compares, and how they are measured."""
+
+    measurer: UnitCepstra
     names: tuple[str, ...]
-    """The units that most training recordings have."""
     examples: tuple[tuple[str, str], ...]
-    """For each, its phone and the word that it is most often in."""
+    """For each unit, its phone and the word that it most often occurs in."""
 
-    @classmethod
-    def fit(
-        cls, measurer: Measurer, speech: Sequence[Speech], most: int, work: Workspace
-    ) -> "Tables":
-        sounds = measurer.measure(speech, work)
-        least = max(2, round(_LEAST_SHARE * sum(bool(one.vectors) for one in sounds)))
-        names = units.commonest((one.vectors for one in sounds), most, least)
-        seen: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
-        for one in sounds:
-            for unit in one.units:
-                seen[unit.name][unit.phone, unit.word] += 1
-        examples = tuple(max(sorted(seen[name]), key=seen[name].__getitem__) for name in names)
-        return cls(measurer, names, examples)
-
-    def of(self, speech: Sequence[Speech], work: Workspace) -> Array:
+    def of(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
         """(speech, pairs): upper triangles at mean 0 and deviation 1, with NaN where missing."""
         tables = np.full((len(speech), len(self.names) * (len(self.names) - 1) // 2), np.nan)
-        for row, sounds in enumerate(self.measurer.measure(speech, work)):
-            present = [name for name in self.names if name in sounds.vectors]
-            if len(present) >= LEAST_UNITS:
-                missing = np.full_like(sounds.vectors[present[0]], np.nan)
-                table = pdist([sounds.vectors.get(name, missing) for name in self.names])
+        for row, measured in enumerate(scheduler.map(self.measurer, speech)):
+            present = [name for name in self.names if name in measured.vectors]
+            if len(present) >= MIN_UNITS:
+                missing = np.full_like(measured.vectors[present[0]], np.nan)
+                table = pdist([measured.vectors.get(name, missing) for name in self.names])
                 tables[row] = (table - np.nanmean(table)) / (np.nanstd(table) + 1e-9)
         return tables
 
 
+@dataclass(frozen=True)
+class CommonestUnits(Unsupervised[DistanceTables]):
+    """Tables of the `count` units that occur in the most recordings."""
+
+    measurer: UnitCepstra
+    count: int
+
+    def fit(self, pool: Pool) -> DistanceTables:
+        recordings = pool.scheduler.map(self.measurer, pool.speech)
+        names = common_units([measured.vectors for measured in recordings], self.count)
+        seen: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+        for measured in recordings:
+            for unit in measured.units:
+                seen[unit.name][unit.phone, unit.word] += 1
+        examples = tuple(max(sorted(seen[name]), key=seen[name].__getitem__) for name in names)
+        return DistanceTables(self.measurer, names, examples)
+
+
 def cepstra_only(front_end: FrontEnd, cepstra: int) -> FrontEnd:
-    """The recipe's analysis and band, for every frame, with nothing that mixes frames."""
+    """The recipe's analysis and band, keeping every frame and with no filtering across frames."""
     return replace(
         front_end,
         cepstra=cepstra,

@@ -4,32 +4,32 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 from pydantic import Field
 
 from engine.analysis.encoders import loading
-from engine.analysis.encoders.encoder import ctc_tokens
-from engine.analysis.phones.alignment import Phones
-from engine.analysis.phones.recognition import recognised_phones
+from engine.analysis.encoders.encoder import CtcTokens
+from engine.analysis.phones.alignment import PhoneSettings
+from engine.analysis.phones.recognition import RecognisedPhones
+from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
 from engine.classifiers.linear import check_count
 from engine.classifiers.ngrams import Ngrams, NgramSvms, count_ngrams
 from engine.compute.device import Device
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
-from engine.core.progress import Progress
 from engine.core.stored import stored
 from engine.corpus.recording import Recording
 from engine.corpus.speaker_tiers.given import given_phones
 from engine.frontend.settings import FrontEnd
 from engine.phonetics.tiers import Tier
-from engine.systems.abstaining import Abstainer, lacks_a_label
-from engine.systems.precompute import fill, require_every_label
-from engine.systems.protocol import Training, Workspace
+from engine.systems.corpus_checks import require_every_label
+from engine.systems.protocol import Abstainer, Need, Scorer, System
+from engine.systems.training_set import TrainingSet
 
-Kind: TypeAlias = Literal["pocketsphinx", "ctc", "files"]
+PhoneSource: TypeAlias = Literal["pocketsphinx", "ctc", "files"]
 
 _PAUSE_SECONDS = 0.2
 _PAUSE = " "
@@ -37,13 +37,16 @@ _PAUSE = " "
 
 @stored("phone-tokeniser")
 @dataclass(frozen=True)
-class PhoneTokeniser:
-    kind: Kind
+class PhoneTokeniser(Input[list[str]]):
+    """A string of phones. A pause is a token too, as in the thesis's recognisers."""
+
+    kind: PhoneSource
     front_end: FrontEnd
     model: str = ""
     fingerprint: str | None = None
     files: Path | None = field(default=None, init=False)
     """Left out of model files: files are matched by name, and another corpus may reuse names."""
+    slow_step = "recognising phones"
 
     @classmethod
     def of_files(cls, front_end: FrontEnd, files: Path) -> "PhoneTokeniser":
@@ -51,57 +54,63 @@ class PhoneTokeniser:
         object.__setattr__(tokeniser, "files", files)
         return tokeniser
 
-    def tier(self, speech: Speech, device: Device) -> Tier:
+    def compute(self, speech: Speech, scheduler: Scheduler) -> list[str]:
+        tokens, previous_end = [], np.inf
+        for start, end, label in self._tier(speech, scheduler):
+            if start - previous_end >= _PAUSE_SECONDS:
+                tokens.append(_PAUSE)
+            tokens.append(label)
+            previous_end = end
+        return tokens
+
+    def _tier(self, speech: Speech, scheduler: Scheduler) -> Tier:
         if self.kind == "pocketsphinx":
-            return recognised_phones(speech, self.front_end)
+            return scheduler.get(RecognisedPhones(self.front_end), speech)
         if self.kind == "ctc":
-            return ctc_tokens(self.model, self.fingerprint, speech, self.front_end, device)
+            return scheduler.get(CtcTokens(self.model, self.fingerprint, self.front_end), speech)
         if self.files is None or not isinstance(speech.source, Recording):
             return Tier()
         phones = given_phones(speech.source, self.files) or Tier()
         return phones.cut(*speech.span) if speech.span else phones
 
-    def strings(self, speech: Sequence[Speech], work: Workspace) -> list[list[str]]:
-        """A pause is a token too, as the thesis's recognisers have it."""
-
-        def string(one: Speech) -> list[str]:
-            tokens, reached = [], np.inf
-            for start, end, label in self.tier(one, work.device):
-                tokens += [_PAUSE] * (start - reached >= _PAUSE_SECONDS) + [label]
-                reached = end
-            return tokens
-
-        return work.each(self, speech, string)
-
 
 @stored("prlm")
 @dataclass(frozen=True, eq=False)
-class PrlmScorer:
+class PrlmScorer(Scorer):
     tokeniser: PhoneTokeniser
     symbols: tuple[str, ...]
     order: int
     svms: NgramSvms
 
-    def score(self, speech: Sequence[Speech], work: Workspace) -> Array:
-        strings = self.tokeniser.strings(speech, work)
+    def inputs(self) -> list[PhoneTokeniser]:
+        return [self.tokeniser]
+
+    @property
+    def need(self) -> Need:
+        return Need.PHONE_FILES if self.tokeniser.kind == "files" else Need.SPEECH
+
+    def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+        strings = scheduler.map(self.tokeniser, speech)
         return self.svms.score(_counts(strings, self.symbols, self.order))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prlm:
+class Prlm(System):
     front_end: FrontEnd = field(default_factory=FrontEnd)
-    phones: Phones = field(default_factory=Phones)
-    tokeniser: Kind = "pocketsphinx"
+    phones: PhoneSettings = field(default_factory=PhoneSettings)
+    tokeniser: PhoneSource = "pocketsphinx"
     order: Annotated[int, Field(ge=1, le=4)] = 1
     cost: Annotated[float, Field(gt=0, le=1e4)] = 1.0
     power: Annotated[float, Field(gt=0, le=1)] = 1.0
 
-    family: ClassVar[str] = "phonotactic"
-    text: ClassVar[bool] = False
+    family = "phonotactic"
 
     @property
     def pretrained(self) -> bool:
         return self.tokeniser == "ctc"
+
+    def outside_sources(self) -> list[str]:
+        return self.phones.outside_sources()
 
     def require(self, recordings: Sequence[Recording]) -> None:
         check_count(recordings)
@@ -110,27 +119,20 @@ class Prlm:
         elif self.tokeniser == "ctc":
             loading.depth(self.phones.ctc)
 
-    def prepare(self, speech: Sequence[Speech], work: Workspace, progress: Progress) -> list[str]:
-        tokeniser = self._tokeniser(work.device)
-        counts = work.once(
-            tokeniser,
-            lambda: fill(
-                "Recognising phones",
-                lambda one, device: len(tokeniser.tier(one, device)),
-                speech,
-                work,
-                progress,
-            ),
-        )
-        usable = [one for one, count in counts.items() if count >= self.order]
+    def slow_inputs(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[PhoneTokeniser]:
+        return [self._tokeniser(scheduler.device)]
+
+    def check(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[str]:
+        strings = zip(speech, scheduler.map(self._tokeniser(scheduler.device), speech), strict=True)
+        usable = [item for item, text in strings if len(text) - text.count(_PAUSE) >= self.order]
         require_every_label(usable, speech, "a string of phones")
         return []
 
-    def fit(self, training: Training) -> PrlmScorer | Abstainer:
-        tokeniser = self._tokeniser(training.work.device)
-        strings = tokeniser.strings(training.speech, training.work)
+    def fit(self, training: TrainingSet) -> PrlmScorer | Abstainer:
+        tokeniser = self._tokeniser(training.scheduler.device)
+        strings = training.scheduler.map(tokeniser, training.speech)
         rows = [row for row, string in enumerate(strings) if len(string) >= self.order]
-        if lacks_a_label(training, rows):
+        if training.lacks_a_label(rows):
             return Abstainer(len(training.labels))
         symbols = tuple(sorted({token for string in strings for token in string}))
         svms = NgramSvms.fit(
@@ -139,7 +141,7 @@ class Prlm:
             len(training.labels),
             cost=self.cost,
             power=self.power,
-            device=training.work.device,
+            device=training.scheduler.device,
         )
         return PrlmScorer(tokeniser, symbols, self.order, svms)
 
@@ -154,7 +156,7 @@ class Prlm:
 
 
 def _counts(strings: Sequence[list[str]], symbols: Sequence[str], order: int) -> list[Ngrams]:
-    """Tokens that training never met share one number, which no known n-gram has."""
+    """Count n-grams. Tokens not seen in training share one number, which no known n-gram has."""
     numbers = defaultdict(lambda: len(symbols), {s: number for number, s in enumerate(symbols)})
     return [
         count_ngrams(
@@ -174,10 +176,10 @@ def _check_files(source: str, recordings: Sequence[Recording]) -> None:
             "relative path starts from the folder where the command is run."
         )
     # Files are matched by name, and two speakers' folders may both hold a 001.wav.
-    audio: dict[Tier, Recording] = {}
+    first_with: dict[Tier, Recording] = {}
     for recording in recordings:
         if phones := given_phones(recording, path):
-            other = audio.setdefault(phones, recording)
+            other = first_with.setdefault(phones, recording)
             if other.speaker != recording.speaker and other.path != recording.path:
                 raise IsoglossError(
                     f"{other.id} and {recording.id} get the same phones from {source}. Name the "

@@ -14,9 +14,9 @@ from app.experiments import service as experiments
 from app.listening.debrief import machine_answers
 from app.studies.clips import clip_audio, clips_of
 from app.studies.orm import ClipScore, Scoring
-from engine.analysis.phones.alignment import Aligner
+from engine.analysis.phones.alignment import alignment_of
 from engine.experiments.folder import held_out_models
-from engine.systems.abstaining import Abstainer
+from engine.systems.protocol import Abstainer
 from engine.training.model import Model
 from engine.training.trainer import fingerprints
 from tests.app.studies.scripted import ScriptedListener, opened, quick_design
@@ -68,7 +68,7 @@ def test_a_clip_is_given_the_corpus_alignment_cut_to_it(db, settings, study):
     grid.addTier(IntervalTier("phones", [(start, end, "AH") for start, end, _ in spoken], 0))
     grid.save(str(settings.data_dir / "given.TextGrid"), "long_textgrid", True)
     clip.recording.alignment, clip.recording.transcript = "given.TextGrid", "before the bath after"
-    alignment = Aligner().align(as_played(settings, clip))
+    alignment = alignment_of(as_played(settings, clip))
     assert alignment.words.labels == ["the", "bath"]
     assert list(alignment.phones) == [
         (pytest.approx(0.05), pytest.approx(1), "AH"),

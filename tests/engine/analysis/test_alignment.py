@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from app.cli import main
-from engine.analysis.conditioning import RATE, heard, windows
+from engine.analysis.conditioning import RATE, conditioned, windows
 from engine.analysis.phones import forced, sphinx
 from engine.analysis.phones.alignment import Aligner, alignment_of
 from engine.analysis.phones.recognition import pcm
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.core.audio import Audio
 from engine.corpus.check import check_manifest
@@ -68,13 +69,13 @@ def test_digits_and_an_unknown_word_move_no_other_word(reading):
 
 def test_the_users_lexicon_comes_first(reading):
     aligner = Aligner(lexicon={"ask": ("AA S K",)})
-    found = aligner.align(Speech.of_audio(reading[0], OPENING))
+    found = Scheduler().get(aligner, Speech.of_audio(reading[0], OPENING))
     assert found.phones.cut(*found.words.intervals[3][:2]).labels == ["AA", "S", "K"]
 
 
 def test_an_ipa_lexicons_own_symbols_are_the_units(reading, tmp_path):
     own = {"call": ("kʰ ɒː ɫ",), "ask": ("ɑː s k",), "store": ("s t ʊə",), "stella": ("s t ɛ ɫ̩",)}
-    found = Aligner(lexicon=own).align(Speech.of_audio(reading[0], OPENING))
+    found = Scheduler().get(Aligner(lexicon=own), Speech.of_audio(reading[0], OPENING))
     said = {w.label: " ".join(found.phones.cut(w.start, w.end).labels) for w in found.words}
     assert {word: (said[word],) for word in own} == own
     assert said["please"] == "p l i z" and found.alphabet == "IPA"
@@ -114,7 +115,7 @@ def test_a_wrong_transcript_is_reported_and_not_aligned(reading, transcript, pro
 def test_long_audio_is_aligned_piece_by_piece_to_the_same_result(reading, monkeypatch):
     audio, clean = reading
     monkeypatch.setattr(sphinx, "_LONGEST_PASS", 300)
-    monkeypatch.setattr(sphinx, "elsewhere", lambda function, *values: function(*values))
+    monkeypatch.setattr(sphinx, "in_worker", lambda function, *values: function(*values))
     found = alignment_of(Speech.of_audio(audio, OPENING))
     assert found.words.labels == clean.words.labels
     middles = [word.middle for word in clean.words]
@@ -126,13 +127,13 @@ def test_what_is_heard_ignores_gain_rate_and_sound_above_the_band(reading):
     wide = resample(audio, 44_100).samples
     whistle = 0.05 * np.sin(2 * np.pi * 6000 * np.arange(len(wide)) / 44_100)
     other = Audio(((wide + whistle) / 30).astype(np.float32), 44_100)
-    a, b = (heard(Speech.of_audio(one), FrontEnd())[800:50_000] for one in (audio, other))
+    a, b = (conditioned(one, FrontEnd())[800:50_000] for one in (audio, other))
     assert np.linalg.norm(a - b) < 0.01 * np.linalg.norm(a)
 
 
 def test_silence_aligns_with_nothing():
     speech = Speech.of_audio(Audio(np.zeros(16_000, np.float32), 8000), "please call")
-    assert len(pcm(speech, FrontEnd())) == 2 * 32_000
+    assert len(pcm(speech.source, FrontEnd())) == 2 * 32_000
     assert alignment_of(speech).problem == forced.MISMATCH
 
 
@@ -161,6 +162,6 @@ def test_the_command_exports_textgrids_and_lists_what_does_not_match(reading, tm
     assert "not empty" in CliRunner().invoke(main, command).output
 
     start, end = clean.words.intervals[3].start, clean.words.intervals[6].end
-    cut = Speech.of_recording(recording, None).cut(start, end)
-    clip = replace(Speech.of_audio(cut.audio()), origin=cut)
+    cut = Speech.of_recording(recording).cut(start, end)
+    clip = replace(Speech.of_audio(Scheduler().audio(cut)), origin=cut)
     assert alignment_of(clip).words.labels == ["ask", "her", "to", "bring"]

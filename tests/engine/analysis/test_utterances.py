@@ -9,6 +9,7 @@ from app.cli import main
 from engine.analysis.phones import forced
 from engine.analysis.phones.alignment import Aligner, alignment_of
 from engine.analysis.phones.utterances import grouped
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.corpus.check import check_manifest
 from engine.corpus.speaker_tiers.given import copy_alignment
@@ -49,7 +50,7 @@ def recording_of(annotation, **cells):
 
 
 def aligned(recording):
-    return alignment_of(Speech.of_recording(recording, None))
+    return alignment_of(Speech.of_recording(recording))
 
 
 def test_utterances_are_aligned_in_their_bounds_and_exported_on_the_files_clock(
@@ -74,15 +75,14 @@ def test_utterances_are_aligned_in_their_bounds_and_exported_on_the_files_clock(
 def test_an_imported_copy_and_a_page_of_it_align_as_the_original_does(interview, tmp_path):
     folder, tiers, _ = interview
     recording = recording_of(write_elan(folder / "talk.eaf", tiers))
-    speech = Speech.of_recording(recording, None)
-    soundfile.write(tmp_path / "1.wav", speech.audio().samples, 16_000)
+    speech = Speech.of_recording(recording)
+    soundfile.write(tmp_path / "1.wav", Scheduler().audio(speech).samples, 16_000)
     grid = copy_alignment(recording, tmp_path / "1.TextGrid")
     copy = replace(recording, path=tmp_path / "1.wav", alignment=grid, turns=None)
     whole = alignment_of(speech)
-    assert aligned(copy).phones.labels == whole.phones.labels and "ask her" not in read_text(
-        grid, ""
-    )
-    assert Aligner().align_between(speech, 3, 5) == whole.cut(3, 5)
+    assert aligned(copy).phones.labels == whole.phones.labels
+    assert "ask her" not in read_text(grid)
+    assert Aligner().align_between(speech, 3, 5, Scheduler()) == whole.cut(3, 5)
 
 
 def test_an_utterance_resumes_after_words_that_were_overlapped(interview):

@@ -12,7 +12,7 @@ from engine.experiments.experiment import evaluate
 from engine.experiments.folder import held_out_models
 from engine.experiments.transfer import evaluate_model
 from engine.training.model import Model
-from engine.training.partitions import Protocol, for_deployment, partitions
+from engine.training.partitions import ProtocolSettings, for_deployment, partitions
 from engine.training.recipe import load_recipe, parse_recipe
 from engine.training.trainer import fingerprints, train
 
@@ -140,7 +140,7 @@ def test_a_failed_run_leaves_the_earlier_one(experiment, accents, cached_runtime
 def test_material_is_chosen_by_a_column_with_speakers_still_apart(accents):
     corpus = changed(accents, lambda n: {"metadata": {"task": ("Passage", "words")[n % 2]}})
     corpus = changed(corpus, lambda n: {"speaker": f"s{n // 2}"})
-    protocol = Protocol(train={"Task": "passage"}, test={"task": ("words",)})
+    protocol = ProtocolSettings(train={"Task": "passage"}, test={"task": ("words",)})
     found = partitions(corpus, protocol, 0)
     for partition in found:
         assert {r.metadata["task"] for r in partition.train} == {"Passage"}
@@ -149,13 +149,13 @@ def test_material_is_chosen_by_a_column_with_speakers_still_apart(accents):
         assert not heard & {r.speaker for r in partition.test}
     assert sum(len(partition.test) for partition in found) == 15
     with pytest.raises(IsoglossError, match="task = 'word', which no recording has"):
-        partitions(corpus, Protocol(test={"task": "word"}), 0)
+        partitions(corpus, ProtocolSettings(test={"task": "word"}), 0)
     with pytest.raises(IsoglossError, match="names the column 'style'"):
-        partitions(corpus, Protocol(train={"style": "read"}), 0)
+        partitions(corpus, ProtocolSettings(train={"style": "read"}), 0)
 
 
 def test_a_deployed_model_leaves_the_test_split_alone(accents):
-    partition = for_deployment(changed(accents, split), Protocol())
+    partition = for_deployment(changed(accents, split), ProtocolSettings())
     assert ({r.split for r in partition.train}, {r.split for r in partition.calibrate}) == (
         {"train"},
         {"dev"},

@@ -10,7 +10,9 @@ from engine.analysis.speech import Speech
 from engine.corpus.recording import Recording
 from engine.experiments.explanations import Explainer
 from engine.systems.explanation_support import supported
+from engine.systems.neural.word_evidence import WordEvidence
 from engine.systems.phonetic.accdist import _shared_pairs
+from engine.systems.phonetic.vowel_evidence import VowelEvidence
 
 
 @pytest.fixture
@@ -20,7 +22,7 @@ def speech():
         Recording(id="", path=Path(), speaker=f"s{n}", label="ab"[n // 20], digest="", seconds=1)
         for n in range(40)
     )
-    return [Speech.of_recording(recording, None) for recording in recordings]
+    return [Speech.of_recording(recording) for recording in recordings]
 
 
 @pytest.fixture
@@ -35,9 +37,9 @@ def distances():
 def test_a_pronunciation_that_few_used_explains_nothing(speech, distances):
     tables = SimpleNamespace(
         examples=[("AA", "bath"), ("AE", "cat"), ("IY", "see")],
-        of=lambda own, work: distances[[speech.index(one) for one in own]],
+        of=lambda own, scheduler: distances[[speech.index(one) for one in own]],
     )
-    found = Explainer(("a", "b"), speech, tables).to_json(None)
+    found = Explainer(("a", "b"), speech, {"vowel_pairs": VowelEvidence(tables)}).to_json(None)
     for label in "ab":
         assert ["bath", "cat"] not in [pair["words"] for pair in found[label]["vowel_pairs"]]
     first, (own, others) = found["a"]["vowel_pairs"][0], (distances[3:20, 1], distances[20:, 1])
@@ -51,8 +53,9 @@ def test_a_model_explains_only_by_pairs_that_the_label_shares(speech, distances)
 
 
 def test_a_word_that_few_said_is_not_listed_and_takes_nothing_from_the_shares(speech):
-    said = {("a", "rare"): {"s0"}, ("a", "store"): {f"s{n}" for n in range(12)}}
-    explainer = Explainer(("a", "b"), speech, None, {"a": {"rare": 3.0, "store": 1.0}}, said)
+    first = WordEvidence([(speech[0].recording, {"rare": 3.0, "store": 1.0})])
+    later = WordEvidence([(item.recording, {"store": 0.0}) for item in speech[1:12]])
+    explainer = Explainer(("a", "b"), speech, {"words": first.merged(later)})
     words = explainer.to_json(None)["a"]["words"]
     assert words == [{"word": "store", "weight": 0.25, "speakers": 12}]
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.analysis.phones.recognition import recognised_phones
+from engine.analysis.phones.recognition import RecognisedPhones
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.corpus.check import load_corpus
 from engine.experiments.experiment import evaluate
@@ -53,12 +54,14 @@ def recipe(corpus, cached_runtime, tmp_path_factory):
     torch.manual_seed(0)
     transformers.Wav2Vec2ForCTC(config).save_pretrained(folder / "ctc")
     transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder / "ctc")
-    speech = {r.path.stem: Speech.of_recording(r, cached_runtime.cache) for r in corpus.recordings}
+    speech = {r.path.stem: Speech.of_recording(r) for r in corpus.recordings}
     (folder / "phones.ctm").write_text(
         "".join(
             f"{name} 1 {start} {end - start} {phone}\n"
             for name, one in speech.items()
-            for start, end, phone in recognised_phones(one, FrontEnd())
+            for start, end, phone in Scheduler(cached_runtime).get(
+                RecognisedPhones(FrontEnd()), one
+            )
         )
     )
     text = f"""

@@ -9,7 +9,7 @@ from engine.corpus.speaker_tiers.given import copy_alignment, given_alignment, g
 from engine.corpus.speaker_tiers.outdated import altered_tiers
 from engine.formats.annotations.textgrid import write_textgrid
 from engine.phonetics import units
-from engine.systems.phonetic.vowel_descriptions import vowel_pairs
+from engine.systems.phonetic.vowel_evidence import vowel_pairs
 from tests.engine.corpus.test_given import recording
 
 
@@ -144,5 +144,5 @@ def test_what_the_first_release_mangled_is_told_from_what_it_did_not(
 
 def test_words_of_another_language_are_not_aligned_as_english(tmp_path):
     grid = write_grid(tmp_path / "a.TextGrid", {"words": "das|ist|schon|schön|für|mich"})
-    found = alignment_of(Speech.of_recording(recording(alignment=grid), None))
+    found = alignment_of(Speech.of_recording(recording(alignment=grid)))
     assert found.words.labels[2:4] == ["schon", "schön"] and not (found.phones or found.problem)

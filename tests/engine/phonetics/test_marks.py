@@ -74,5 +74,5 @@ def test_english_loses_its_accents_unless_the_lexicon_lists_them():
 
 def test_spanish_is_not_taken_for_english_because_the_lexicon_has_its_short_words():
     spanish = transcripts.words("Yo no sé si es la casa de mi madre")
-    assert forced.unreadable(spanish, {}) == forced.NOT_ENGLISH
-    assert forced.unreadable(transcripts.words("Los Angeles, Las Vegas"), {}) is None
+    assert forced.text_problem(spanish, {}) == forced.NOT_ENGLISH
+    assert forced.text_problem(transcripts.words("Los Angeles, Las Vegas"), {}) is None

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.core.errors import IsoglossError
-from engine.systems.protocol import Workspace
 from engine.training.model import Model
 from engine.training.recipe import parse_recipe
 from engine.training.trainer import train
@@ -42,7 +42,7 @@ def run(accents, cached_runtime):
         for r in [r for r in accents.recordings if r.label == label][::3]
     ]
     rest = replace(accents, recordings=tuple(r for r in accents.recordings if r not in test))
-    speech = [Speech.of_recording(r, cached_runtime.cache) for r in test]
+    speech = [Speech.of_recording(r) for r in test]
     known = {}
 
     def run(system, background, other):
@@ -51,7 +51,7 @@ def run(accents, cached_runtime):
             known[text] = train(rest, parse_recipe(text, "test"), seed=0, runtime=cached_runtime)
         return known[text]
 
-    run.score = lambda model: model.score(speech, Workspace(cached_runtime.device))[model.best]
+    run.score = lambda model: model.score(speech, Scheduler(cached_runtime))[model.best]
     run.truth = np.array([accents.labels.index(r.label) for r in test])
     return run
 
@@ -68,8 +68,8 @@ def test_setting(run, tmp_path, system, background, other):
 
 def test_the_two_backgrounds_pick_the_speakers_gender(run, accents, cached_runtime):
     backgrounds = run("gmm-ubm", "gender_dependent = true", "").scorers["gmm-ubm"].backgrounds
-    speech = [Speech.of_recording(r, cached_runtime.cache) for r in accents.recordings]
-    fits = [b.mean_log_likelihoods(speech, Workspace(cached_runtime.device)) for b in backgrounds]
+    speech = [Speech.of_recording(r) for r in accents.recordings]
+    fits = [b.mean_log_likelihoods(speech, Scheduler(cached_runtime)) for b in backgrounds]
     male = np.array([r.sex == "male" for r in accents.recordings])
     assert ((fits[1] > fits[0]) == male).mean() > 0.9
 

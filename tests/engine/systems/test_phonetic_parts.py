@@ -11,7 +11,7 @@ from engine.compute.device import ONE_CORE
 from engine.corpus.recording import Recording
 from engine.experiments.speaker_map import speaker_map
 from engine.systems.phonetic.accdist import correlations
-from engine.systems.phonetic.vowel_descriptions import vowel_pairs
+from engine.systems.phonetic.vowel_evidence import vowel_pairs
 from engine.systems.pooling import span_means
 
 

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from engine.analysis.encoders import loading
-from engine.analysis.encoders.encoder import Encoder, ctc_tokens
+from engine.analysis.encoders.encoder import CtcTokens, EncodedFrames, EncoderSettings
 from engine.analysis.phones import sphinx
-from engine.analysis.phones.alignment import alignment_of
-from engine.analysis.phones.recognition import recognised_phones
+from engine.analysis.phones.alignment import Aligner
+from engine.analysis.phones.recognition import RecognisedPhones
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.device import cpu
 from engine.compute.runtime import Runtime
@@ -21,8 +22,7 @@ from engine.experiments.folder import held_out_models
 from engine.formats.annotations.textgrid import write_textgrid
 from engine.formats.audio.decoding import decode, resample
 from engine.frontend.settings import FrontEnd
-from engine.systems.protocol import Workspace
-from engine.systems.registry import SYSTEMS, outside_sources
+from engine.systems.registry import SYSTEMS
 from engine.training.model import MISMATCH, UNFAMILIAR, Model
 from engine.training.recipe import parse_recipe
 from engine.training.trainer import train
@@ -69,6 +69,10 @@ def changed(corpus, change):
     return replace(corpus, recordings=tuple(map(change, corpus.recordings)))
 
 
+def encoded(encoder, audio):
+    return Scheduler(Runtime(cpu())).get(EncodedFrames(encoder, FrontEnd()), Speech.of_audio(audio))
+
+
 def unheard(corpus, out):
     recording = corpus.recordings[0]
     return recording, Model.load(held_out_models(out)[recording.speaker])
@@ -87,7 +91,7 @@ def test_accents_are_told_apart_explained_and_mapped(classic, corpus):
 
 
 def test_a_second_run_decodes_nothing(classic, run, monkeypatch):
-    monkeypatch.setattr(sphinx, "elsewhere", None)
+    monkeypatch.setattr(sphinx, "in_worker", None)
     assert run(CLASSIC)[0] == classic[0]
 
 
@@ -111,19 +115,21 @@ def test_huckvales_word_context_is_a_setting(run):
 
 
 def test_files_serve_as_well_as_the_built_in_tools(classic, run, corpus, cached_runtime, tmp_path):
+    scheduler = Scheduler(cached_runtime)
+
     def with_files(recording):
-        speech = Speech.of_recording(recording, cached_runtime.cache)
+        speech = Speech.of_recording(recording)
         with (tmp_path / "all.ctm").open("a") as file:
-            for start, end, phone in recognised_phones(speech, FrontEnd()):
+            for start, end, phone in scheduler.get(RecognisedPhones(FrontEnd()), speech):
                 file.write(f"{recording.path.stem} 1 {start} {end - start} {phone}\n")
         path = tmp_path / f"{recording.path.stem}.TextGrid"
-        write_textgrid(path, alignment_of(speech), recording.seconds)
+        write_textgrid(path, scheduler.get(Aligner(), speech), recording.seconds)
         return replace(recording, transcript=None, alignment=path)
 
     recipe = f"systems = ['prlm-files-2', 'accdist-svm']\n[phones]\nfiles = '{tmp_path}/all.ctm'"
     results, out = run(recipe, changed(corpus, with_files))
     recording, model = unheard(corpus, out)
-    saved = model.score([Speech.of_recording(recording, cached_runtime.cache)], Workspace(cpu()))
+    saved = model.score([Speech.of_recording(recording)], scheduler)
     assert np.isnan(saved["prlm-files-2"]).all() and np.isfinite(saved["fused"]).all()
     for theirs, ours in (("prlm-files-2", "prlm-2"), ("accdist-svm", "accdist-svm")):
         expected = classic[0].systems[ours].cllr
@@ -156,9 +162,9 @@ def test_without_the_extra_the_results_say_what_it_would_add(run, monkeypatch):
 
 
 def test_recipes_that_name_files_or_other_models_can_be_told():
-    assert not any(outside_sources(system) for system in SYSTEMS.values())
+    assert not any(system.outside_sources() for system in SYSTEMS.values())
     recipe = parse_recipe("systems = ['accdist-svm']\nphones.lexicon = 'own.dict'", "test")
-    assert outside_sources(recipe.systems["accdist-svm"]) == ["own.dict"]
+    assert recipe.systems["accdist-svm"].outside_sources() == ["own.dict"]
 
 
 @pytest.mark.pretrained
@@ -200,8 +206,8 @@ def test_systems_side_by_side_repeat_no_work_and_answer_as_one_core_does(
     neural, corpus, monkeypatch
 ):
     recording, model = unheard(corpus, neural[1])
-    audio, calls, elsewhere = load_audio(recording).cut(0, 4), [], sphinx.elsewhere
-    monkeypatch.setattr(sphinx, "elsewhere", lambda f, *a: calls.append(f) or elsewhere(f, *a))
+    audio, calls, in_worker = load_audio(recording).cut(0, 4), [], sphinx.in_worker
+    monkeypatch.setattr(sphinx, "in_worker", lambda f, *a: calls.append(f) or in_worker(f, *a))
     alone = model.classify(audio, runtime=Runtime(cpu(1)))
     needed = len(calls)
     together = model.classify(audio, runtime=Runtime(cpu(4)))
@@ -225,8 +231,8 @@ def test_an_encoder_takes_any_length_and_matches_its_own_forward_pass():
 
     noise = np.random.default_rng(0).normal(0, 0.1, 16_000 * 31).astype(np.float32)
     for seconds, count in ((0.01, 1), (31, 775)):
-        speech = Speech.of_audio(Audio(noise[: round(seconds * 16_000)], 16_000))
-        (frames,) = Encoder(model=TINY, layers=(1,)).pinned(cpu()).frames(speech, FrontEnd(), cpu())
+        audio = Audio(noise[: round(seconds * 16_000)], 16_000)
+        frames = encoded(EncoderSettings(model=TINY, layers=(1,)).pinned(cpu()), audio)
         assert frames.shape == (count, 384) and np.isfinite(frames).all()
 
     network = loading.load("layers", TINY, cpu())
@@ -245,13 +251,12 @@ def test_a_wav2vec2_model_tokenises_and_encodes(shared):
 
     name = WAV2VEC2
     audio = decode(shared / "corpora/speech-accent-archive/audio/english254.opus").cut(0, 3)
-    tokens = ctc_tokens(name, None, Speech.of_audio(audio), FrontEnd(), cpu()).labels
+    tokens = Scheduler().get(CtcTokens(name, None, FrontEnd()), Speech.of_audio(audio)).labels
     letters = transformers.AutoTokenizer.from_pretrained(name).convert_ids_to_tokens(
         [int(token) for token in tokens]
     )
     assert "|CALL|STELLA|" in "".join(letters)
-    layers = Encoder(model=name).pinned(cpu()).frames(Speech.of_audio(audio), FrontEnd(), cpu())
-    assert {frames.shape for frames in layers} == {(75, 768)}
+    assert encoded(EncoderSettings(model=name).pinned(cpu()), audio).shape == (75, 768)
     assert loading.depth(name) == loading.load("layers", name, cpu()).depth
 
 
@@ -287,10 +292,10 @@ def test_a_folder_is_found_from_anywhere_and_other_weights_are_refused(tmp_path,
     transformers.WhisperFeatureExtractor().save_pretrained(folder := tmp_path / "own")
     save()
     monkeypatch.chdir(tmp_path)
-    encoder = Encoder(model="own").pinned(cpu())
+    encoder = EncoderSettings(model="own").pinned(cpu())
     monkeypatch.chdir(folder)
     audio = Audio(babble(0), 8000)
-    assert encoder.frames(Speech.of_audio(audio), FrontEnd(), cpu())[0].shape == (50, 12)
+    assert encoded(encoder, audio).shape == (50, 12)
     save()
     with pytest.raises(IsoglossError, match="no longer has the weights"):
-        encoder.frames(Speech.of_audio(audio), FrontEnd(), cpu())
+        encoded(encoder, audio)

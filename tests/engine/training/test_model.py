@@ -7,6 +7,8 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from engine.analysis import cache
+from engine.analysis.features import FeatureFrames
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.device import cpu
 from engine.compute.runtime import Runtime
@@ -123,14 +125,18 @@ def test_a_later_format_asks_for_an_upgrade(path, tmp_path):
 
 def test_the_cache_is_keyed_by_settings_mends_itself_and_forgets(accents, tmp_path):
     recording = accents.recordings[0]
-    speech = Speech.of_recording(recording, tmp_path)
-    frames = speech.features(FrontEnd()).frames
+    speech = Speech.of_recording(recording)
+    scheduler = Scheduler(Runtime(cpu(), tmp_path))
+    frames = scheduler.get(FeatureFrames(FrontEnd()), speech).frames
     (file,) = tmp_path.rglob("*.safetensors")
-    assert speech.features(FrontEnd(cepstra=9)).frames.shape[1] == frames.shape[1] - 10
-    assert len(speech.cut(0, 3).features(FrontEnd()).frames) < 300
+    assert (
+        scheduler.get(FeatureFrames(FrontEnd(cepstra=9)), speech).frames.shape[1]
+        == frames.shape[1] - 10
+    )
+    assert len(scheduler.get(FeatureFrames(FrontEnd()), speech.cut(0, 3)).frames) < 300
     whole = file.read_bytes()
     file.write_bytes(whole[:1000])
-    np.testing.assert_array_equal(speech.features(FrontEnd()).frames, frames)
+    np.testing.assert_array_equal(scheduler.get(FeatureFrames(FrontEnd()), speech).frames, frames)
     assert file.read_bytes() == whole
     cache.forget(tmp_path, recording.digest)
     assert not list(tmp_path.rglob("*.safetensors"))

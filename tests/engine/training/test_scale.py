@@ -12,8 +12,9 @@ import pytest
 from distributed import Client, LocalCluster
 
 from engine.analysis import cache
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
-from engine.compute import gaussians, shelf
+from engine.compute import gaussians, spill
 from engine.compute.device import Device, cpu
 from engine.compute.runtime import Runtime
 from engine.core.errors import IsoglossError
@@ -24,8 +25,6 @@ from engine.gmm import em
 from engine.hardware import cluster
 from engine.systems import checkpoints
 from engine.systems.acoustic import sampling
-from engine.systems.protocol import Workspace
-from engine.training import preparation
 from engine.training.recipe import parse_recipe
 from engine.training.trainer import train
 from tests import standin
@@ -58,9 +57,9 @@ def fit(corpus, runtime, recipe=RECIPE, seed=0):
 
 
 def scores(model, corpus, device=None):
-    speech = [Speech.of_recording(r, None) for r in corpus.recordings[3:5]]
-    work = Workspace(device or cpu())
-    return np.array([scorer.score(speech, work) for scorer in model.scorers.values()])
+    speech = [Speech.of_recording(r) for r in corpus.recordings[3:5]]
+    scheduler = Scheduler(Runtime(device or cpu()))
+    return np.array([scorer.score(speech, scheduler) for scorer in model.scorers.values()])
 
 
 @pytest.fixture(scope="module")
@@ -71,12 +70,14 @@ def expected(corpus, cached_runtime):
 def test_with_no_room_in_memory_the_result_is_the_same(
     corpus, cached_runtime, expected, monkeypatch
 ):
-    monkeypatch.setattr(shelf, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(spill, "MEMORY_BYTES", 0)
     np.testing.assert_array_equal(scores(fit(corpus, cached_runtime), corpus), expected)
 
 
 def test_long_recordings_taken_one_at_a_time_give_the_same(corpus, expected, tmp_path, monkeypatch):
-    monkeypatch.setattr(preparation, "_LONG_SECONDS", corpus.recordings[0].seconds - 0.1)
+    monkeypatch.setattr(
+        "engine.analysis.scheduler._LONG_SECONDS", corpus.recordings[0].seconds - 0.1
+    )
     np.testing.assert_array_equal(scores(fit(corpus, Runtime(cpu(), tmp_path)), corpus), expected)
 
 

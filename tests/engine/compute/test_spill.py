@@ -3,9 +3,9 @@ import gc
 import numpy as np
 import pytest
 
-from engine.compute import shelf as shelves
+from engine.compute import spill
 from engine.compute.device import ONE_CORE
-from engine.compute.shelf import Shelf, Shelved
+from engine.compute.spill import LazySequence, SpillCache
 from engine.gmm import em
 from engine.gmm.shards import Shards
 
@@ -14,27 +14,29 @@ from engine.gmm.shards import Shards
 def room(monkeypatch):
     def leave(count):
         gc.collect()
-        used = sum(shelf._bytes for shelf in shelves._shelves)
-        monkeypatch.setattr(shelves, "MEMORY_BYTES", used + count)
+        used = sum(cache._bytes for cache in spill._caches)
+        monkeypatch.setattr(spill, "MEMORY_BYTES", used + count)
 
     return leave
 
 
 def test_what_memory_cannot_hold_comes_back_from_a_file_with_no_name(room, tmp_path):
     room(250)
-    shelf, values = Shelf(tmp_path), [np.full(100, k, np.uint8) for k in range(6)]
+    cache, values = SpillCache(tmp_path), [np.full(100, k, np.uint8) for k in range(6)]
     for key, value in enumerate(values):
-        shelf.keep(key, value)
-    assert [shelf[key] is value for key, value in enumerate(values)] == [True] * 2 + [False] * 4
-    np.testing.assert_array_equal(list(Shelved(shelf, range(6))[::-2]), values[::-2])
+        cache.put(key, value)
+    assert [cache[key] is value for key, value in enumerate(values)] == [True] * 2 + [False] * 4
+    np.testing.assert_array_equal(
+        list(LazySequence(cache.__getitem__, range(6))[::-2]), values[::-2]
+    )
     assert not list(tmp_path.iterdir())
 
 
 def test_without_a_folder_nothing_touches_the_disk(room):
     room(0)
-    shelf, value = Shelf(None), np.ones(100)
-    shelf.keep(0, value)
-    assert shelf[0] is value
+    cache, value = SpillCache(None), np.ones(100)
+    cache.put(0, value)
+    assert cache[0] is value
 
 
 def test_shards_on_disk_are_loaded_once_and_train_as_one_array_does(room, tmp_path):

@@ -1,0 +1,67 @@
+"""The inputs that come straight from the front end: features, and the length of the speech."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.analysis.scheduler import CachedInput, Input, Scheduler
+from engine.analysis.speech import Speech
+from engine.core.arrays import Array, Arrays
+from engine.frontend import features
+from engine.frontend.activity import speech_seconds
+from engine.frontend.settings import FrontEnd
+
+
+@dataclass(frozen=True)
+class FeatureFrames(CachedInput[features.Features]):
+    """A front end's features. They have no frames where it finds no speech."""
+
+    front_end: FrontEnd
+    name = "features"
+
+    def cache_key(self) -> object:
+        return features.VERSION, self.front_end
+
+    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+        audio = scheduler.audio(speech, self.front_end.rate)
+        try:
+            extracted = features.extract(audio, self.front_end, device=scheduler.device)
+        except features.NoSpeechError:
+            frames = np.empty((0, self.front_end.dimensions), np.float32)
+            return {"frames": frames, "positions": np.empty(0, np.int32)}
+        return {"frames": extracted.frames, "positions": extracted.positions}
+
+    def unpack(self, arrays: Arrays) -> features.Features:
+        return features.Features(**arrays)
+
+
+@dataclass(frozen=True)
+class FrameCount(Input[int]):
+    """How many frames of speech a front end finds."""
+
+    front_end: FrontEnd
+
+    def compute(self, speech: Speech, scheduler: Scheduler) -> int:
+        return len(scheduler.get(FeatureFrames(self.front_end), speech).frames)
+
+
+@dataclass(frozen=True)
+class SpokenSeconds(CachedInput[float]):
+    """The length without the pauses."""
+
+    name = "spoken"
+    large = False
+
+    def cache_key(self) -> object:
+        return features.VERSION
+
+    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+        return {"seconds": np.array([speech_seconds(scheduler.audio(speech))])}
+
+    def unpack(self, arrays: Arrays) -> float:
+        return float(arrays["seconds"][0])
+
+
+def spoken_seconds(speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+    return np.array(scheduler.map(SpokenSeconds(), speech))

@@ -1,0 +1,263 @@
+"""The inputs that systems declare, and the scheduler that computes each of them once.
+
+The scheduler alone decides where a value is kept:
+
+                   small               large
+    Input          memory              memory, then a spill file
+    CachedInput    memory and cache    cache
+
+Whatever is computed from an upload or a study's clip stays in memory.
+"""
+
+import threading
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, ClassVar, Generic, TypeVar
+from weakref import WeakValueDictionary
+
+from engine.analysis import cache
+from engine.analysis.speech import Speech
+from engine.analysis.value_store import ValueStore
+from engine.compute.device import ONE_CORE, Device
+from engine.compute.runtime import Runtime
+from engine.compute.spill import LazySequence, SpillCache
+from engine.core.arrays import Arrays
+from engine.core.audio import Audio
+from engine.core.errors import IsoglossError
+from engine.core.progress import Progress, no_progress
+from engine.corpus.samples import load_audio
+from engine.formats.audio.decoding import resample
+
+T = TypeVar("T")
+
+_LONG_SECONDS = 600
+_ONE_CORE_NO_CACHE = Runtime(ONE_CORE)
+
+
+class Input(ABC, Generic[T]):
+    """A value of type T that is computed from one speech. Subclasses are frozen dataclasses.
+
+    The fields hold all else that the value depends on, and must pickle, to reach a worker.
+    """
+
+    large: ClassVar[bool] = False
+    """Whether a corpus's values may not fit in memory. Unless cached, they need `nbytes`."""
+
+    @property
+    def slow_step(self) -> str:
+        """What the progress bar says while a slow input is computed. Empty for a quick one."""
+        return ""
+
+    @abstractmethod
+    def compute(self, speech: Speech, scheduler: "Scheduler") -> T:
+        """Only the scheduler calls this. It may ask the scheduler for audio and other inputs."""
+
+
+class CachedInput(Input[T]):
+    """An input that is worth keeping from one run to the next, as named arrays."""
+
+    large: ClassVar[bool] = True
+    name: ClassVar[str]
+
+    @abstractmethod
+    def cache_key(self) -> object:
+        """Its repr must hold everything but the audio that the arrays depend on, and a version."""
+
+    @abstractmethod
+    def arrays(self, speech: Speech, scheduler: "Scheduler") -> Arrays: ...
+
+    @abstractmethod
+    def unpack(self, arrays: Arrays) -> T: ...
+
+    def compute(self, speech: Speech, scheduler: "Scheduler") -> T:
+        return self.unpack(scheduler._cached_arrays(self, speech))
+
+
+class InputError(IsoglossError):
+    """The input at `index` of those given to `precompute` could not be computed."""
+
+    def __init__(self, message: str, index: int) -> None:
+        super().__init__(message, index)
+        self.index = index
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class Scheduler:
+    """Computes inputs on the runtime's cores, GPU or cluster. Any thread may call it."""
+
+    def __init__(self, runtime: Runtime = _ONE_CORE_NO_CACHE) -> None:
+        self.runtime, self.device = runtime, runtime.device
+        self._values = ValueStore()
+        self._arrays: dict[Hashable, Arrays] = {}
+        """Takes the cache's place where there is none, or where the speech may not be written."""
+        self._in_use: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+        """Locks and decoded recordings. Each lasts while some computation holds it."""
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker gets an empty scheduler with the same cache, and calls `on` with its device."""
+        return Scheduler, (Runtime(ONE_CORE, self.runtime.cache),)
+
+    def on(self, device: Device) -> "Scheduler":
+        return self if device is self.device else Scheduler(Runtime(device, self.runtime.cache))
+
+    def fork(self) -> "Scheduler":
+        """A scheduler that shares only the cached inputs, so its other values are freed with it."""
+        fork = Scheduler(self.runtime)
+        fork._arrays = self._arrays
+        return fork
+
+    def audio(self, speech: Speech, rate: int | None = None) -> Audio:
+        """The speech's samples, by default at its file's rate."""
+        audio = self._decoder(speech).audio()
+        if speech.span:
+            audio = audio.cut(*speech.span)
+        return resample(audio, rate or audio.rate)
+
+    def get(self, wanted: Input[T], speech: Speech) -> T:
+        if (values := self._values_of(wanted, speech)) is None:
+            return wanted.compute(speech, self)
+        if speech not in values:
+            with self._computing((id(values), speech), speech):
+                if speech not in values:
+                    values[speech] = wanted.compute(speech, self)
+        return values[speech]
+
+    def map(self, wanted: Input[T], speech: Sequence[Speech]) -> Sequence[T]:
+        """The value for each speech, from all cores. Large ones are read only when indexed."""
+        missing = [item for item in speech if item not in (self._values_of(wanted, item) or ())]
+        if wanted.large and self.device.cluster:
+            self.precompute([wanted], missing)
+        else:
+            for _ in self.device.map(partial(self.get, wanted), missing):
+                pass
+        values = LazySequence(partial(self.get, wanted), speech)
+        return values if wanted.large else list(values)
+
+    def precompute(
+        self,
+        inputs: Sequence[Input[Any]],
+        speech: Sequence[Speech],
+        progress: Progress = no_progress,
+    ) -> None:
+        """Compute every input of every speech, decoding a recording once for it and all its cuts.
+
+        Raises `InputError` for the first input that fails.
+        """
+        by_digest = defaultdict(list)
+        for item in speech if inputs else ():
+            by_digest[item.digest].append(item)
+        steps = ", ".join(dict.fromkeys(wanted.slow_step for wanted in inputs if wanted.slow_step))
+        for done, _ in enumerate(self._run(inputs, list(by_digest.values())), 1):
+            progress(steps.capitalize() or "Extracting features", done / len(by_digest))
+
+    def _run(self, inputs: Sequence[Input[Any]], groups: list[list[Speech]]) -> Iterator[None]:
+        """Yields as each group, which is a recording and its cuts, is finished."""
+        cluster = self.device.cluster
+        if cluster and len(groups) > 1 and all(self._may_write(group[0]) for group in groups):
+            results = cluster.map(_on_worker, groups, self, inputs)
+            for group, rows in zip(groups, results, strict=True):
+                for wanted, row in zip(inputs, rows, strict=True):
+                    for item, value in zip(group, row, strict=False):
+                        if (values := self._values_of(wanted, item)) is not None:
+                            values[item] = value
+                yield
+            return
+        # To spare memory, a long recording's features are extracted alone, in pieces on all cores.
+        slow = sum(bool(wanted.slow_step) for wanted in inputs)
+        long = [group for group in groups if group[0].seconds > _LONG_SECONDS and not slow]
+        short = [group for group in groups if group[0].seconds <= _LONG_SECONDS or slow]
+        # One recording would leave cores idle, so its slow inputs are computed side by side.
+        side_by_side = len(groups) == 1 and slow > 1 and self.device.threads > 1
+        yield from self.device.map(partial(self._compute_group, inputs, side_by_side), short)
+        yield from map(partial(self._compute_group, inputs, False), long)
+
+    def _compute_group(
+        self, inputs: Sequence[Input[Any]], side_by_side: bool, group: Sequence[Speech]
+    ) -> None:
+        def compute(index: int) -> None:
+            try:
+                for item in group:
+                    self.get(inputs[index], item)
+            except IsoglossError as error:
+                raise InputError(str(error), index) from error
+
+        _decoded_until_return = self._decoder(group[0])
+        # Each input has a thread, since most only wait for what another is computing.
+        with ThreadPoolExecutor(len(inputs)) as threads:
+            list((threads.map if side_by_side else map)(compute, range(len(inputs))))
+
+    def _values_of(
+        self, wanted: Input[T], speech: Speech
+    ) -> dict[Speech, T] | SpillCache[T] | None:
+        """Where an input's value is kept. None if it is read from the cache each time."""
+        if _only_in_cache(wanted):
+            return None
+        tables: dict[bool, Any] = self._values.get(wanted, dict)
+        if (spills := wanted.large and self._may_write(speech)) not in tables:
+            tables.setdefault(spills, SpillCache(self.runtime.cache) if spills else {})
+        table: dict[Speech, T] | SpillCache[T] = tables[spills]
+        return table
+
+    def _cached_arrays(self, wanted: CachedInput[Any], speech: Speech) -> Arrays:
+        settings = (wanted.cache_key(), speech.span)
+        key = (speech.digest, wanted.name, repr(settings))
+        with self._computing(key, speech):
+            if not (self.runtime.cache and self._may_write(speech)):
+                if key not in self._arrays:
+                    self._arrays[key] = wanted.arrays(speech, self)
+                return self._arrays[key]
+            path = cache.locate(self.runtime.cache, speech.digest, wanted.name, settings)
+            if (arrays := cache.read(path)) is None:
+                cache.write(path, arrays := wanted.arrays(speech, self))
+            return arrays
+
+    def _may_write(self, speech: Speech) -> bool:
+        return self.runtime.cache is not None and not isinstance(speech.source, Audio)
+
+    @contextmanager
+    def _computing(self, key: Hashable, speech: Speech) -> Iterator[None]:
+        """Make other threads wait for a value, and keep the audio decoded until it is done."""
+        _decoded_until_exit = self._decoder(speech)
+        with self._shared(key, threading.Lock):
+            yield
+
+    def _decoder(self, speech: Speech) -> "_Decoder":
+        return self._shared(speech.digest, partial(_Decoder, speech))
+
+    def _shared(self, key: Hashable, create: Callable[[], T]) -> T:
+        with self._lock:
+            shared: T = self._in_use.setdefault(key, create())
+        return shared
+
+
+class _Decoder:
+    """A speech's whole source, decoded when it is first needed."""
+
+    def __init__(self, speech: Speech) -> None:
+        self._source, self._lock = speech.source, threading.Lock()
+
+    def audio(self) -> Audio:
+        with self._lock:
+            if not isinstance(self._source, Audio):
+                self._source = load_audio(self._source)
+            return self._source
+
+
+def _only_in_cache(wanted: Input[Any]) -> bool:
+    return wanted.large and isinstance(wanted, CachedInput)
+
+
+def _on_worker(
+    group: Sequence[Speech], device: Device, scheduler: Scheduler, inputs: Sequence[Input[Any]]
+) -> list[list[Any]]:
+    """For each input, the group's values, unless the caller will read them from the cache."""
+    scheduler = scheduler.on(device)
+    scheduler.precompute(inputs, group)
+    return [[] if _only_in_cache(i) else list(scheduler.map(i, group)) for i in inputs]
