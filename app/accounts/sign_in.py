@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.accounts import keys, service
 from app.accounts.orm import Researcher
-from app.platform.web.access import Rate, public, rate_limited
+from app.platform.web.access import RateLimit, public, rate_limited
 from app.platform.web.dependencies import Db
 from app.platform.web.error_replies import is_api
 from app.platform.web.replies import page, redirect, set_cookie
@@ -16,7 +16,7 @@ from app.platform.web.replies import page, redirect, set_cookie
 ATTEMPTS_A_MINUTE = 10
 
 router = APIRouter(include_in_schema=False)
-limited = rate_limited(Rate("sign-in", lambda settings: ATTEMPTS_A_MINUTE, failures_only=True))
+limited = rate_limited(RateLimit("sign-in", lambda settings: ATTEMPTS_A_MINUTE, failures_only=True))
 
 
 def identify(request: Request, db: Session) -> Researcher | None:

@@ -10,14 +10,14 @@ from app.classify.schemas import Classification, ClassificationJob, Submission
 from app.platform.database import find
 from app.platform.jobs.orm import Job
 from app.platform.refusals import NotFoundError
-from app.platform.web.access import Rate, rate_limited, uploads
+from app.platform.web.access import RateLimit, rate_limited, uploads
 from app.platform.web.api import api_router
 from app.platform.web.dependencies import AppSettings, Db
 
 router = api_router("Classification")
 
 Submitted = Annotated[Submission, Form(media_type="multipart/form-data")]
-limited = rate_limited(Rate("classify", lambda settings: settings.classify_per_minute))
+limited = rate_limited(RateLimit("classify", lambda settings: settings.classify_per_minute))
 
 
 @router.post("/classify")

@@ -80,7 +80,7 @@ def confirm_choices(
     pending.save_mapping(db, upload, after)
     try:
         changed = (before.columns, before.rows) != (after.columns, after.rows)
-        if changed and not choices.cover(pending.preview(reports, upload)[0].mapping):
+        if changed and not choices.confirms(pending.preview(reports, upload)[0].mapping):
             raise IsoglossError(
                 "Your choice has changed our other guesses. Check them, and compare."
             )

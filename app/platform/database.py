@@ -1,4 +1,4 @@
-"""The connection to SQLite or PostgreSQL, and what all tables share."""
+"""The connection to SQLite or PostgreSQL, and the base classes of the ORM tables."""
 
 import time
 from contextlib import suppress
@@ -34,8 +34,8 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class UtcTime(TypeDecorator[datetime]):
-    """A moment that comes back in UTC, though SQLite keeps no zone."""
+class UtcDateTime(TypeDecorator[datetime]):
+    """A datetime that is stored and returned in UTC, since SQLite stores no time zone."""
 
     impl = DateTime
     cache_ok = True
@@ -59,14 +59,14 @@ class Base(DeclarativeBase):
     )
     type_annotation_map = {  # noqa: RUF012
         str: Text,
-        datetime: UtcTime,
+        datetime: UtcDateTime,
         dict[str, Any]: JSON(none_as_null=True),
         list[str]: JSON(none_as_null=True),
     }
 
 
 class Numbered(Base):
-    """A row whose number is never given to another, so an old address cannot reach a new thing."""
+    """A table whose ids are never reused, so that an old URL cannot reach a new row."""
 
     __abstract__ = True
     __table_args__: Any = {"sqlite_autoincrement": True}  # noqa: RUF012
@@ -74,65 +74,66 @@ class Numbered(Base):
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
 
 
-Row = TypeVar("Row", bound=Base)
+RowType = TypeVar("RowType", bound=Base)
 
 
 def noun_for(table: type[Base]) -> str:
     return table.__name__.removeprefix("Stored").lower()
 
 
-def find(db: Session, table: type[Row], number: int) -> Row:
-    row = db.get(table, number) if 0 < number <= MAX_ID else None
+def find(db: Session, table: type[RowType], row_id: int) -> RowType:
+    """The row with this id. Raises NotFoundError if there is none."""
+    row = db.get(table, row_id) if 0 < row_id <= MAX_ID else None
     if row is None:
-        raise NotFoundError(f"There is no {noun_for(table)} {number}. It may have been deleted.")
+        raise NotFoundError(f"There is no {noun_for(table)} {row_id}. It may have been deleted.")
     return row
 
 
 def lock(db: Session, row: Numbered) -> None:
-    """Make others who lock this row wait until the transaction ends, and read it afresh."""
-    table, number = type(row), row.id
+    """Lock a row until the transaction ends, and reload it."""
+    table, row_id = type(row), row.id
     db.execute(
-        update(table).where(table.id == number).values(id=table.id),
+        update(table).where(table.id == row_id).values(id=table.id),
         execution_options={"synchronize_session": False},
     )
     db.expire(row)
-    find(db, table, number)
+    find(db, table, row_id)
 
 
 def commit_erasure(db: Session) -> None:
-    """Commit, and clear away the earlier copies of the rows. Upkeep does so if this cannot."""
+    """Commit, then clear the deleted rows out of the write-ahead log. Upkeep retries that."""
     db.commit()
     with suppress(OperationalError):
-        empty_log(db.get_bind().engine, attempts=10)
+        truncate_wal(db.get_bind().engine, attempts=10)
 
 
-def empty_log(engine: Engine, attempts: int = 1) -> bool:
+def truncate_wal(engine: Engine, attempts: int = 1) -> bool:
     """Empty SQLite's write-ahead log into the database file. False if a reader still needs it.
 
-    A truncating checkpoint keeps all writers out while it waits for readers. So it is tried only
-    once a passive one has shown that no reader is far behind, and it waits only for a moment.
+    A truncating checkpoint blocks all writers while it waits for readers. So it is tried only after
+    a passive checkpoint has shown that no reader is far behind, and with a short timeout.
     """
     if engine.dialect.name != "sqlite":
         return True
     with engine.connect() as connection:
-        run = connection.exec_driver_sql
-        run(f"PRAGMA busy_timeout={_CHECKPOINT_MS}")
+        execute = connection.exec_driver_sql
+        execute(f"PRAGMA busy_timeout={_CHECKPOINT_MS}")
         try:
             for attempt in range(attempts):
                 if attempt:
                     time.sleep(_CHECKPOINT_MS / 1000)
-                busy, pages, copied = run("PRAGMA wal_checkpoint(PASSIVE)").one()
+                busy, pages, copied = execute("PRAGMA wal_checkpoint(PASSIVE)").one()
                 if not busy and copied == pages:
-                    busy, *_ = run("PRAGMA wal_checkpoint(TRUNCATE)").one()
+                    busy, *_ = execute("PRAGMA wal_checkpoint(TRUNCATE)").one()
                     if not busy:
                         return True
         finally:
-            run(f"PRAGMA busy_timeout={_BUSY_SECONDS * 1000}")
+            execute(f"PRAGMA busy_timeout={_BUSY_SECONDS * 1000}")
     return False
 
 
 class Database:
-    """One for each process. Sessions never commit by themselves."""
+    """The connection pool of one process. Its sessions never commit automatically."""
 
     def __init__(self, settings: Settings) -> None:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -144,14 +145,14 @@ class Database:
         return Session(self.engine, expire_on_commit=False, info={"settings": self.settings})
 
 
-def _connect(address: str) -> Engine:
+def _connect(database_url: str) -> Engine:
     try:
-        url = make_url(address)
+        url = make_url(database_url)
     except (ArgumentError, ValueError):
         url = None
     if url is None or url.get_backend_name() not in {"sqlite", "postgres", "postgresql"}:
         raise IsoglossError("ISOGLOSS_DATABASE_URL must begin with sqlite:/// or postgresql://")
-    # Parameters are people's answers and ids, which must not reach a log.
+    # Query parameters include people's answers and ids, so they must not be logged.
     options: dict[str, Any] = {"hide_parameters": True, "pool_size": 20, "max_overflow": 5}
     if url.get_backend_name() == "sqlite":
         engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, **options)
@@ -169,11 +170,11 @@ def _connect(address: str) -> Engine:
 
 
 def _roll_back(connection: Any, _record: object, _state: object) -> None:
-    """After a failed commit, SQLAlchemy would pool the connection with its transaction open."""
+    """Without this, SQLAlchemy pools a connection with its transaction open if a commit fails."""
     connection.rollback()
 
 
 def _set_up_sqlite(connection: Any, _: object) -> None:
-    """A commit survives a power cut, and what is deleted is overwritten."""
+    """Make commits survive a power cut, enforce foreign keys, and overwrite deleted rows."""
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")

@@ -1,4 +1,4 @@
-"""The ledger's entries. Each is committed with the erasure that it records."""
+"""The ledger's table. Each entry is committed together with the erasure that it records."""
 
 from datetime import datetime
 from typing import Any
@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from app.platform.database import Numbered, now
 
 START = "start"
-"""The kind of the entry that marks an upgrade from a release that kept no ledger."""
+"""The kind of entry that marks an upgrade from a release that kept no ledger."""
 UNRECORDED = {"unrecorded": True}
 """Execution options for a deletion that a restore need not repeat."""
 
@@ -18,7 +18,7 @@ class LedgerEntry(Numbered):
 
     kind: Mapped[str]
     fingerprint: Mapped[str] = mapped_column(index=True)
-    """Of the row that went. It means nothing without a backup that holds that row."""
+    """A hash that identifies the erased row. It is meaningless without a backup of that row."""
     at: Mapped[datetime] = mapped_column(default=now)
     details: Mapped[dict[str, Any] | None]
-    """For a listener, who erased them and how far they had got."""
+    """For a listener: who erased them, and their status at the time."""

@@ -1,4 +1,4 @@
-"""Logging, which names no person, address or secret."""
+"""Logging set-up. No log line may contain a person's name, an IP address or a secret."""
 
 import logging.config
 from typing import Any

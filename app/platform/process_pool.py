@@ -1,6 +1,6 @@
-"""A process beside the web process, for arithmetic that someone is waiting for.
+"""Process pools for computation that a web request is waiting for.
 
-In a thread it would hold Python's lock, and with it every listener's request.
+In a thread, the computation would hold the GIL and delay every listener's request.
 """
 
 import asyncio
@@ -18,28 +18,31 @@ from typing import Any, TypeVar
 
 from fastapi import HTTPException
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 
 class ProcessPool:
-    """Starts with its first task, and again after it has died."""
+    """Starts its processes on first use, and restarts them if one dies.
+
+    Each new process calls `prepare` first.
+    """
 
     def __init__(self, processes: int = 1, prepare: Callable[[], None] | None = None) -> None:
         self._new_pool = partial(_new_pool, processes, prepare)
         self._pool = self._new_pool()
         self.upload_slots = asyncio.Semaphore(2)
-        """Hold this while a task's large arguments are in memory."""
+        """Limits how many requests hold a large upload in memory at once."""
 
-    def submit(self, task: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    def submit(self, function: Callable[..., Returned], *arguments: Any) -> Future[Returned]:
         try:
-            return self._pool.submit(task, *arguments)
+            return self._pool.submit(function, *arguments)
         except BrokenProcessPool:
             self._pool = self._new_pool()
-            return self._pool.submit(task, *arguments)
+            return self._pool.submit(function, *arguments)
 
-    async def run(self, task: Callable[..., Result], *arguments: Any) -> Result:
+    async def run(self, function: Callable[..., Returned], *arguments: Any) -> Returned:
         try:
-            return await asyncio.wrap_future(self.submit(task, *arguments))
+            return await asyncio.wrap_future(self.submit(function, *arguments))
         except BrokenProcessPool:
             message = "The analysis was killed, perhaps for lack of memory. Try again."
             raise HTTPException(503, message) from None
@@ -49,10 +52,12 @@ class ProcessPool:
 
 
 def _new_pool(processes: int, prepare: Callable[[], None] | None) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _begin, (prepare,))
+    return ProcessPoolExecutor(
+        processes, multiprocessing.get_context("spawn"), _start_process, (prepare,)
+    )
 
 
-def _begin(prepare: Callable[[], None] | None) -> None:
+def _start_process(prepare: Callable[[], None] | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         os.nice(5)
@@ -63,7 +68,7 @@ def _begin(prepare: Callable[[], None] | None) -> None:
 
 
 def _end_children() -> None:
-    """The aligner's idle workers would keep a stopping server waiting for a minute."""
+    """Without this, the aligner's idle workers delay the server's shutdown by a minute."""
     for child in multiprocessing.active_children():
         child.terminate()
 

@@ -1,18 +1,18 @@
-"""Kinds of `IsoglossError` that the web answers with a status of their own. The rest get 422."""
+"""Errors that the web server reports specially. Any other `IsoglossError` gets status 422."""
 
 from engine.core.errors import IsoglossError
 
 
 class NotFoundError(IsoglossError):
-    """404: there is no such thing."""
+    """Status 404: the row or file does not exist."""
 
 
-class KeyedError(IsoglossError):
-    """Its message names settings by their keys, as a file or a program does."""
+class SettingError(IsoglossError):
+    """An error whose message names settings by the keys that a file or the API uses."""
 
     for_pages: str
-    """The same, with the names that a page gives them."""
+    """The same message, with the labels that pages give those settings."""
 
 
 class ConflictError(IsoglossError):
-    """409: it cannot be done in the state that things are in."""
+    """Status 409: the current state does not allow this."""

@@ -1,4 +1,4 @@
-"""Where the app's own files are. Migrations are inside `app` in a wheel, beside it in a clone."""
+"""Paths of the app's own files. Migrations are inside `app` in a wheel, beside it in a clone."""
 
 from pathlib import Path
 

@@ -14,7 +14,7 @@ _OPTION = re.compile(
     r"(?<![^\s(])--(column|rows|code|per-speaker|tier)\b"
     rf"""(?: ({_QUOTED}|[^\s='"]+=[^\s'"]*?(?=[.,;)]?(?:\s|$))|N\b|NAME\b))?"""
 )
-_WORDING = {
+_FIELD_ERRORS = {
     "missing": "This is needed",
     "string_too_short": "This is needed",
     "string_too_long": "Use {max_length:,} characters or fewer",
@@ -26,37 +26,40 @@ _WORDING = {
 }
 
 
-def describe_field_error(fault: Mapping[str, Any]) -> str:
-    """One of pydantic's errors, without the name of its field or a full stop."""
-    message: str = fault["msg"]
-    if fault["type"] in _WORDING:
-        return _WORDING[fault["type"]].format_map(fault.get("ctx", {}))
-    if fault["type"] == "value_error":
+def describe_field_error(error: Mapping[str, Any]) -> str:
+    """Put one of pydantic's errors in plain words, without the field's name or a full stop."""
+    message: str = error["msg"]
+    if error["type"] in _FIELD_ERRORS:
+        return _FIELD_ERRORS[error["type"]].format_map(error.get("ctx", {}))
+    if error["type"] == "value_error":
         return message.removeprefix("Value error, ")
-    return f"{message.replace('Input should', 'It should')}, not {fault['input']!r:.60}"
+    return f"{message.replace('Input should', 'It should')}, not {error['input']!r:.60}"
 
 
 def closest_name(name: str, known: Iterable[str]) -> str | None:
-    """The name that a misspelt one was probably meant to be."""
+    """The known name that a misspelt one most resembles, if any is close."""
     return next(iter(difflib.get_close_matches(name.lower(), list(known), n=1)), None)
 
 
 def without_paths(message: str, data_dir: Path) -> str:
-    """The server's files are named from the data folder, or from wherever else they are kept."""
-    places = {data_dir, Path(tempfile.gettempdir()), Path(sys.prefix), Path("~").expanduser()}
-    for place in sorted(places, key=lambda place: -len(place.parts)):
-        if place.name:
-            message = re.sub(rf"(?<![\w/]){re.escape(str(place))}[/\\]", "", message)
+    """Make the server's paths in a message relative, so that its folder layout stays private."""
+    folders = {data_dir, Path(tempfile.gettempdir()), Path(sys.prefix), Path("~").expanduser()}
+    for folder in sorted(folders, key=lambda folder: -len(folder.parts)):
+        if folder.name:
+            message = re.sub(rf"(?<![\w/]){re.escape(str(folder))}[/\\]", "", message)
     return message
 
 
 def for_pages(message: str) -> str:
-    """`--column answer=Response` becomes `“Response” in the “answer” field`, and so on."""
-    return _OPTION.sub(_field_of, message)
+    """Name a page's fields in place of command-line options.
+
+    For example, `--column answer=Response` becomes `“Response” in the “answer” field`.
+    """
+    return _OPTION.sub(_field_for_option, message)
 
 
 def without_options(message: str) -> str:
-    """Less each line's closing advice to use an option, for a page that has no such field."""
+    """Remove each line's closing advice to use an option, for a page that has no such field."""
     return "\n".join(map(_before_advice, message.split("\n")))
 
 
@@ -65,7 +68,7 @@ def _before_advice(line: str) -> str:
     return (line[: option.start()].rpartition("; ")[0] or line) if option else line
 
 
-def _field_of(option: re.Match[str]) -> str:
+def _field_for_option(option: re.Match[str]) -> str:
     left, _, right = "".join(shlex.split(option[2] or "")).partition("=")
     match option[1], left, right:
         case "column", "" | "NAME", _:

@@ -1,38 +1,41 @@
-"""Keeps the files under the data folder in step with the rows that name them.
+"""Keeps the files in the data folder consistent with the rows that refer to them.
 
-Files are written before their row is committed, and removed after its deletion is. In between,
-they are listed in a locked note. If the process is killed, `remove_orphans` finds the note
-unlocked and removes whatever no row names. A file that a row names is never changed: it is
-written afresh in a new folder, and the row is pointed at that.
+Files are written before their row is committed, and removed after the row's deletion is committed.
+In between, their paths are listed in a locked journal file. If the process is killed,
+`remove_orphans` finds the journal unlocked and removes whatever no row refers to. A file never
+changes once a row refers to it: a new copy is written, and the row is updated.
 """
 
 import json
-import logging
 import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import Column, Connection, select
+from sqlalchemy import Connection, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from app.platform.database import Base, commit_erasure
-from app.platform.outages import describe_outage
+from app.platform.outages import logging_outages
 from app.platform.settings import Settings
 from engine.core.files import remove_tree, sync, write_durably
 
-log = logging.getLogger("isogloss")
+_PATH_COLUMNS = ("folder", "file", "alignment")
+"""Any column that holds a path within the data folder must have one of these names."""
+
+after_commit = partial(logging_outages, "Some files could not be removed yet.")
 
 
 @contextmanager
 def new_folder(settings: Settings, kind: str) -> Iterator[Path]:
-    """Fill the folder and commit its row inside this block. If the block fails, the folder goes."""
+    """Fill the folder and commit its row inside this block. If that fails, it is removed."""
     folder = settings.data_dir / kind / secrets.token_hex(8)
-    with _in_doubt(settings, [relative_path(settings, folder)]) as note:
+    with _journal(settings, [relative_path(settings, folder)]) as journal:
         folder.mkdir(parents=True)
         try:
             yield folder
@@ -41,19 +44,19 @@ def new_folder(settings: Settings, kind: str) -> Iterator[Path]:
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
-        _discard(note)
+        _delete_journal(journal)
 
 
 @contextmanager
 def removing(settings: Settings, paths: Iterable[str | None]) -> Iterator[None]:
-    """Commit the deletion of rows inside this block. Their files and folders go after it."""
-    doomed = [path for path in paths if path]
-    with _in_doubt(settings, doomed) as note:
+    """Commit the deletion of rows inside this block. The paths are removed afterwards."""
+    to_remove = [path for path in paths if path]
+    with _journal(settings, to_remove) as journal:
         yield
         with after_commit():
-            for path in doomed:
+            for path in to_remove:
                 remove(settings, path)
-            _discard(note)
+            _delete_journal(journal)
 
 
 def commit_and_remove(db: Session, settings: Settings, paths: Iterable[str | None]) -> None:
@@ -62,29 +65,33 @@ def commit_and_remove(db: Session, settings: Settings, paths: Iterable[str | Non
 
 
 class Erasure:
-    """The folders that an erasure writes, and the files that it leaves without a row."""
+    """Collects the folders that an erasure writes, and the files that it makes redundant."""
 
     def __init__(self, settings: Settings, locks: ExitStack) -> None:
         self.settings, self._locks = settings, locks
-        self.notes: dict[Path, list[str]] = {}
+        self.journals: dict[Path, list[str]] = {}
 
     def new_folder(self, kind: str) -> Path:
-        """It is removed again unless a row comes to name it."""
+        """Create a folder, which is removed again unless a row refers to it after the commit."""
         folder = self.settings.data_dir / kind / secrets.token_hex(8)
         self.remove([relative_path(self.settings, folder)])
         folder.mkdir(parents=True)
         return folder
 
     def remove(self, paths: Iterable[str | None], *, even_if_full: bool = False) -> None:
-        """After the commit. With no room for the note, a kill would leave these files for ever."""
-        if doomed := [path for path in paths if path]:
-            doubt = _in_doubt(self.settings, doomed, even_if_full=even_if_full)
-            self.notes[self._locks.enter_context(doubt)] = doomed
+        """Remove the paths after the commit.
+
+        A full disk stops the erasure unless `even_if_full`, because without a journal a killed
+        process would leave the files behind for ever.
+        """
+        if to_remove := [path for path in paths if path]:
+            journal = _journal(self.settings, to_remove, even_if_full=even_if_full)
+            self.journals[self._locks.enter_context(journal)] = to_remove
 
 
 @contextmanager
 def erasing(db: Session) -> Iterator[Erasure]:
-    """Change rows and write files in this block. All of it is committed, or else none."""
+    """Change rows and write files in this block. Either all of it is committed, or none."""
     settings: Settings = db.info["settings"]
     try:
         with ExitStack() as locks:
@@ -92,11 +99,11 @@ def erasing(db: Session) -> Iterator[Erasure]:
             yield erasure
             commit_erasure(db)
             with after_commit():
-                for note, paths in erasure.notes.items():
-                    _remove_unnamed(db, settings, paths)
-                    _discard(note)
+                for journal, paths in erasure.journals.items():
+                    _remove_unreferenced(db, settings, paths)
+                    _delete_journal(journal)
     except OperationalError:
-        raise  # The commit may yet go through, so it is too soon to settle.
+        raise  # The commit may yet go through, so it is too soon to remove anything.
     except BaseException:
         with suppress(OperationalError, OSError):
             db.rollback()
@@ -104,37 +111,30 @@ def erasing(db: Session) -> Iterator[Erasure]:
         raise
 
 
-@contextmanager
-def after_commit() -> Iterator[None]:
-    """What was asked for has happened, so a fault in clearing up must not say that it has not."""
-    try:
-        yield
-    except (OperationalError, OSError) as error:
-        log.warning("Some files could not be removed yet. %s", describe_outage(error))
-
-
 def remove_orphans(db: Session, settings: Settings) -> None:
-    for note in settings.locks_dir.glob("*.json"):
-        lock = FileLock(note.with_suffix(".lock"))
+    """Clean up after any process that was killed while it was writing or removing files."""
+    for journal in settings.locks_dir.glob("*.json"):
+        lock = FileLock(journal.with_suffix(".lock"))
         with after_commit(), suppress(Timeout, FileNotFoundError), lock.acquire(blocking=False):
-            with suppress(json.JSONDecodeError):  # A power cut can leave a note empty.
-                _remove_unnamed(db, settings, json.loads(note.read_bytes()))
-            _discard(note)
+            with suppress(json.JSONDecodeError):  # A power cut can empty a journal.
+                _remove_unreferenced(db, settings, json.loads(journal.read_bytes()))
+            _delete_journal(journal)
 
 
-def named_paths(connection: Connection) -> set[str]:
-    """Every file and folder that some row depends on."""
-    columns = _path_columns()
-    return {path for column in columns for path in connection.scalars(select(column)) if path}
+def referenced_paths(connection: Connection) -> set[str]:
+    """Every file and folder that some row refers to."""
+    columns = (column for table in Base.metadata.tables.values() for column in table.columns)
+    queries = (select(column) for column in columns if column.name in _PATH_COLUMNS)
+    return {path for query in queries for path in connection.scalars(query) if path}
 
 
 def relative_path(settings: Settings, path: Path) -> str:
-    """A path as the database keeps it."""
+    """A path as the database stores it: relative to the data folder, with forward slashes."""
     return path.relative_to(settings.data_dir).as_posix()
 
 
 def link_or_copy(source: Path, target: Path) -> None:
-    """Give a new folder an unchanged file. A link takes no room, where one can be made."""
+    """Put an unchanged file in a new folder: as a hard link if possible, to save space."""
     target.parent.mkdir(exist_ok=True)
     try:
         os.link(source, target)
@@ -143,7 +143,7 @@ def link_or_copy(source: Path, target: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Put a folder's files on the disk itself, so that a power cut cannot leave only their row."""
+    """Flush a folder's files to disk, so that a power cut cannot leave a row without its files."""
     for path in (*folder.rglob("*"), folder, folder.parent):
         sync(path)
 
@@ -156,33 +156,30 @@ def remove(settings: Settings, path: str | None) -> None:
 
 
 @contextmanager
-def _in_doubt(settings: Settings, paths: list[str], *, even_if_full: bool = True) -> Iterator[Path]:
-    """Gives the note. By default, a full disk does not stop the deletion that would make room."""
-    note = settings.locks_dir / f"{secrets.token_hex(8)}.json"
-    with FileLock(note.with_suffix(".lock")):
+def _journal(settings: Settings, paths: list[str], *, even_if_full: bool = True) -> Iterator[Path]:
+    """List the paths in a locked journal file, and yield that file's path.
+
+    By default a full disk is ignored, so that it cannot prevent a deletion that would make room.
+    """
+    journal = settings.locks_dir / f"{secrets.token_hex(8)}.json"
+    with FileLock(journal.with_suffix(".lock")):
         try:
-            write_durably(note, json.dumps(paths).encode())
+            write_durably(journal, json.dumps(paths).encode())
         except OSError:
             if not even_if_full:
-                _discard(note)
+                _delete_journal(journal)
                 raise
-        yield note
+        yield journal
 
 
-def _discard(note: Path) -> None:
-    for path in (note, note.with_suffix(".lock")):
+def _delete_journal(journal: Path) -> None:
+    for path in (journal, journal.with_suffix(".lock")):
         with suppress(OSError):
             path.unlink()
 
 
-def _remove_unnamed(db: Session, settings: Settings, paths: list[str]) -> None:
-    named = named_paths(db.connection())
+def _remove_unreferenced(db: Session, settings: Settings, paths: list[str]) -> None:
+    referenced = referenced_paths(db.connection())
     for path in paths:
-        if path not in named:
+        if path not in referenced:
             remove(settings, path)
-
-
-def _path_columns() -> list[Column[str]]:
-    """A column that names a file or folder has one of three names."""
-    columns = (column for table in Base.metadata.tables.values() for column in table.columns)
-    return [column for column in columns if column.name in ("folder", "file", "alignment")]

@@ -12,7 +12,7 @@ from app.classify.jobs import forget_finished
 from app.comparison.uploads import pending
 from app.corpora import uploads
 from app.platform import storage
-from app.platform.database import Database, empty_log
+from app.platform.database import Database, truncate_wal
 from app.platform.jobs.running import fail_abandoned
 from app.platform.ledger import LedgerEntry
 from app.platform.outages import describe_outage
@@ -51,5 +51,5 @@ def _clear_erased_rows(database: Database, db: Session) -> None:
     """Emptying the write-ahead log slows listeners' answers, so it waits for an erasure."""
     newest = db.scalar(select(func.max(LedgerEntry.id)))
     db.close()
-    if newest != _cleared_up_to.get(database) and empty_log(database.engine):
+    if newest != _cleared_up_to.get(database) and truncate_wal(database.engine):
         _cleared_up_to[database] = newest

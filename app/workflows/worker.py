@@ -15,7 +15,7 @@ from sqlalchemy.exc import OperationalError
 from app.platform.database import Database
 from app.platform.jobs import heartbeat, running
 from app.platform.jobs.orm import Lane
-from app.platform.jobs.queue import JobQueue
+from app.platform.jobs.service import JobQueue
 from app.platform.logs import log_to_terminal
 from app.platform.settings import Settings
 from app.workflows.jobs import JOB_KINDS
@@ -66,14 +66,14 @@ def work(settings: Settings) -> NoReturn:
     heartbeat.heartbeat_file(settings).unlink(missing_ok=True)
     with suppress(OperationalError):
         for number in list(under_way):
-            running.move(database, number, "running", state="queued", stage="", share=0.0)
+            running.update_if(database, number, "running", state="queued", stage="", share=0.0)
     os._exit(0)  # Without waiting for the threads of a job's arithmetic.
 
 
 def _resend(database: Database, lane: Lane, queue: JobQueue, under_way: set[int]) -> None:
     """The queue can lose a job, which our table cannot. Sending one twice does no harm."""
     if not queue.huey.pending_count():
-        for number in running.numbers(database, "queued", lane=lane):
+        for number in running.job_ids(database, "queued", lane=lane):
             if number not in under_way:
                 queue.send(number)
 

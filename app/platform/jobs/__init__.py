@@ -1,1 +1,1 @@
-"""Long work, done by a huey worker and tracked in our own table."""
+"""Long-running work, done by a huey worker and tracked in the `jobs` table."""

@@ -1,4 +1,4 @@
-"""A worker's sign of life: a file that it touches whenever it has reached its queues."""
+"""The worker's heartbeat: a file that it touches each time it has reached its queues."""
 
 import socket
 import time
@@ -10,7 +10,7 @@ STALE_SECONDS = 60
 
 
 def heartbeat_file(settings: Settings) -> Path:
-    """One for each host, since containers share the data folder."""
+    """Each host has its own file, since containers share the data folder."""
     return settings.locks_dir / f"worker-{socket.gethostname()}.alive"
 
 

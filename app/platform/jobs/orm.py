@@ -1,4 +1,4 @@
-"""The state of every job. The queue holds only their numbers."""
+"""The state of every job. The huey queues carry only job ids."""
 
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from app.platform.database import Numbered, now
 
-State: TypeAlias = Literal["queued", "running", "done", "failed", "cancelled"]
+JobState: TypeAlias = Literal["queued", "running", "done", "failed", "cancelled"]
 Lane: TypeAlias = Literal["short", "long"]
 
 
@@ -18,7 +18,7 @@ class Job(Numbered):
     kind: Mapped[str]
     lane: Mapped[Lane] = mapped_column(Text)
     arguments: Mapped[dict[str, Any]]
-    state: Mapped[State] = mapped_column(Text, default="queued", index=True)
+    state: Mapped[JobState] = mapped_column(Text, default="queued", index=True)
     stage: Mapped[str] = mapped_column(default="")
     share: Mapped[float] = mapped_column(default=0.0)
     error: Mapped[str | None]

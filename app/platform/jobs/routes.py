@@ -1,4 +1,4 @@
-"""Watching a job, from a page or a program."""
+"""The API route by which a page or a program follows a job's progress."""
 
 from datetime import datetime
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from app.platform.database import find
-from app.platform.jobs.orm import Job, State
+from app.platform.jobs.orm import Job, JobState
 from app.platform.web.api import Reply, api_router
 from app.platform.web.dependencies import Db
 
@@ -16,7 +16,7 @@ router = api_router("Jobs")
 class JobReply(Reply):
     id: int = Field(examples=[12])
     kind: str = Field(examples=["experiment"])
-    state: State
+    state: JobState
     stage: str = Field(description="What is being done.", examples=["Fold 2 of 5"])
     share: float = Field(description="How much is done, from 0 to 1.", examples=[0.3])
     error: str | None = Field(description="Why it failed.", examples=[None])

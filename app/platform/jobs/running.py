@@ -1,7 +1,7 @@
-"""Runs a job, and notices those whose worker has died.
+"""Runs a job, and detects jobs whose worker has died.
 
-Whoever runs a job holds a lock on a file. The system frees it however the process ends, so a job
-that is "running" with its lock free has lost its worker.
+The process that runs a job holds a file lock, which the operating system releases however the
+process ends. So a "running" job whose lock is free has lost its worker.
 """
 
 import logging
@@ -17,7 +17,7 @@ from sqlalchemy import select, update
 from sqlalchemy.exc import OperationalError
 
 from app.platform.database import Database, now
-from app.platform.jobs.orm import Job, State
+from app.platform.jobs.orm import Job, JobState
 from app.platform.jobs.service import CancelledError, JobContext, JobKind
 from app.platform.outages import describe_outage
 from app.platform.rewording import without_paths
@@ -30,58 +30,67 @@ ABANDONED = (
     "The worker stopped before this was finished: it was killed, ran out of memory or lost the "
     "database. Nothing half-done was kept."
 )
-_REPORT_SECONDS = 0.5
+_RECORD_EVERY_SECONDS = 0.5
 
 
 def run(
-    database: Database, kinds: Mapping[str, JobKind], number: int, watch: Progress = no_progress
+    database: Database,
+    kinds: Mapping[str, JobKind],
+    job_id: int,
+    progress_hook: Progress = no_progress,
 ) -> None:
-    """Do a queued job here and now. If it is being done elsewhere, or has been, do nothing."""
-    lock = _lock(database, number)
+    """Run a queued job in this thread. Do nothing if it is running elsewhere, or has ended."""
+    lock = _lock(database, job_id)
     try:
         lock.acquire(blocking=False)
     except Timeout:
         return
     try:
-        if move(database, number, "queued", state="running", started_at=now()):
-            outcome = _attempt(database, kinds, number, _reporter(database, number, watch))
-            move(database, number, "running", finished_at=now(), **outcome)
+        if update_if(database, job_id, "queued", state="running", started_at=now()):
+            outcome = _attempt(
+                database, kinds, job_id, _progress_recorder(database, job_id, progress_hook)
+            )
+            update_if(database, job_id, "running", finished_at=now(), **outcome)
             Path(lock.lock_file).unlink(missing_ok=True)
     finally:
         lock.release()
 
 
 def fail_abandoned(database: Database) -> None:
-    for number in numbers(database, "running"):
-        with suppress(Timeout), _lock(database, number).acquire(blocking=False):
-            move(database, number, "running", state="failed", error=ABANDONED, finished_at=now())
+    """Mark as failed every running job whose worker has died."""
+    for job_id in job_ids(database, "running"):
+        with suppress(Timeout), _lock(database, job_id).acquire(blocking=False):
+            update_if(
+                database, job_id, "running", state="failed", error=ABANDONED, finished_at=now()
+            )
 
 
-def numbers(database: Database, state: State, **equal: object) -> list[int]:
+def job_ids(database: Database, state: JobState, **filters: object) -> list[int]:
     with database.session() as db:
-        return list(db.scalars(select(Job.id).filter_by(state=state, **equal).order_by(Job.id)))
+        return list(db.scalars(select(Job.id).filter_by(state=state, **filters).order_by(Job.id)))
 
 
-def move(database: Database, number: int, expected: State, /, **changes: Any) -> bool:
-    """Change a job, if it is still in the state expected."""
-    change = update(Job).where(Job.id == number, Job.state == expected).values(changes)
+def update_if(database: Database, job_id: int, expected: JobState, /, **changes: Any) -> bool:
+    """Update a job if it is still in the expected state, and return whether it was."""
+    change = update(Job).where(Job.id == job_id, Job.state == expected).values(changes)
     with database.engine.begin() as connection:
         return connection.execute(change).rowcount == 1
 
 
-def _lock(database: Database, number: int) -> FileLock:
-    return FileLock(database.settings.locks_dir / f"job-{number}.lock")
+def _lock(database: Database, job_id: int) -> FileLock:
+    return FileLock(database.settings.locks_dir / f"job-{job_id}.lock")
 
 
 def _attempt(
-    database: Database, kinds: Mapping[str, JobKind], number: int, progress: Progress
+    database: Database, kinds: Mapping[str, JobKind], job_id: int, progress: Progress
 ) -> dict[str, Any]:
+    """Call the job's function, and return the changes to make to its row."""
     try:
         with database.session() as db:
-            job = db.get_one(Job, number)
+            job = db.get_one(Job, job_id)
             db.commit()
-            work = JobContext(db, database.settings, progress, number)
-            result = kinds[job.kind].perform(work, **job.arguments)
+            context = JobContext(db, database.settings, progress, job_id)
+            result = kinds[job.kind].perform(context, **job.arguments)
         return {"state": "done", "share": 1.0, "stage": "", "result": result}
     except CancelledError:
         return {"state": "cancelled"}
@@ -89,24 +98,24 @@ def _attempt(
         cause = without_paths(str(error), database.settings.data_dir)
     except (OperationalError, OSError) as error:
         cause = f"{describe_outage(error)} Nothing half-done was kept."
-        log.error("Job %d: %s", number, cause)
+        log.error("Job %d: %s", job_id, cause)
     except MemoryError:
         cause = "The worker ran out of memory. Nothing half-done was kept."
     except Exception:
-        log.exception("Job %d failed", number)
+        log.exception("Job %d failed", job_id)
         cause = "This is a fault in Isogloss. The worker's log has the details."
     return {"state": "failed", "error": cause}
 
 
-def _reporter(database: Database, number: int, watch: Progress) -> Progress:
-    reported = -inf
+def _progress_recorder(database: Database, job_id: int, progress_hook: Progress) -> Progress:
+    last_recorded = -inf
 
     def report(stage: str, share: float) -> None:
-        nonlocal reported
-        watch(stage, share)
-        if monotonic() - reported >= _REPORT_SECONDS or share >= 1:
-            if not move(database, number, "running", stage=stage, share=float(share)):
+        nonlocal last_recorded
+        progress_hook(stage, share)
+        if monotonic() - last_recorded >= _RECORD_EVERY_SECONDS or share >= 1:
+            if not update_if(database, job_id, "running", stage=stage, share=float(share)):
                 raise CancelledError
-            reported = monotonic()
+            last_recorded = monotonic()
 
     return report

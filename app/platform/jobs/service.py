@@ -1,4 +1,7 @@
-"""Defining, queueing and cancelling jobs."""
+"""Defining, queueing and cancelling jobs.
+
+There are two queues, or lanes, so that a short job never waits behind an experiment.
+"""
 
 import logging
 from collections.abc import Callable
@@ -6,36 +9,62 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
 
-from sqlalchemy import event, update
+from huey import PostgresHuey, SqliteHuey
+from sqlalchemy import event, make_url, update
 from sqlalchemy.orm import Session
 
 from app.platform.database import lock, now
 from app.platform.jobs.orm import Job, Lane
-from app.platform.jobs.queue import JobQueue
 from app.platform.settings import Settings
 from engine.core.progress import Progress
 
 log = logging.getLogger("isogloss")
 
 
+_STORED_MODULE = "app.jobs.queue"
+"""huey stores a task's module in each queued message, so this name must never change."""
+
+
+class JobQueue:
+    """One lane's huey queue, which carries job ids. Only a worker passes `perform`."""
+
+    def __init__(
+        self, settings: Settings, lane: Lane, perform: Callable[[int], None] = lambda job_id: None
+    ) -> None:
+        url = make_url(settings.database_url)
+        self.huey: Any
+        if url.get_backend_name() == "sqlite":
+            self.huey = SqliteHuey(
+                lane, filename=str(settings.data_dir / "queue.db"), results=False
+            )
+        else:
+            address = url.set(drivername="postgresql").render_as_string(hide_password=False)
+            self.huey = PostgresHuey(lane, dsn=address, results=False)
+
+        def run_job(job_id: int) -> None:
+            perform(job_id)
+
+        self.send: Callable[[int], object] = self.huey.task(__module__=_STORED_MODULE)(run_job)
+
+
 class CancelledError(Exception):
-    """Ends the work of a job that is no longer wanted."""
+    """Raised inside a job that has been cancelled, to stop it."""
 
 
 @dataclass(frozen=True)
 class JobContext:
-    """What a job works with."""
+    """The first argument of every job's function."""
 
     db: Session
-    """The job commits for itself. Hold no uncommitted write while calling `progress`."""
+    """The job commits for itself. It must hold no uncommitted write when it calls `progress`."""
     settings: Settings
     progress: Progress
-    """Raises once the job has been cancelled."""
-    number: int
+    """Raises CancelledError once the job has been cancelled."""
+    job_id: int
 
     def finish(self) -> Job:
-        """Mark the job done in the transaction that stores its outcome, unless it was cancelled."""
-        job = self.db.get_one(Job, self.number)
+        """Mark the job done, in the transaction that stores its outcome. Raises if cancelled."""
+        job = self.db.get_one(Job, self.job_id)
         lock(self.db, job)
         if job.state != "running":
             raise CancelledError
@@ -43,14 +72,14 @@ class JobContext:
         return job
 
 
-Perform: TypeAlias = Callable[..., dict[str, Any] | None]
+JobFunction: TypeAlias = Callable[..., dict[str, Any] | None]
 
 
 @dataclass(frozen=True)
 class JobKind:
     kind: str
     lane: Lane
-    perform: Perform
+    perform: JobFunction
 
     def followed_by(self, then: Callable[[Session, Any], None]) -> "JobKind":
         """Give the job its `then` argument, which it calls just before it commits its outcome."""
@@ -61,26 +90,26 @@ class JobKind:
         job = Job(kind=self.kind, lane=self.lane, arguments=arguments)
         db.add(job)
         db.flush()
-        number = job.id
-        event.listen(db, "after_commit", lambda _: self._send(db, number), once=True)
+        job_id = job.id
+        event.listen(db, "after_commit", lambda _: self._send(db, job_id), once=True)
         return job
 
-    def _send(self, db: Session, number: int) -> None:
+    def _send(self, db: Session, job_id: int) -> None:
         try:
             queue = JobQueue(db.info["settings"], self.lane)
-            queue.send(number)
+            queue.send(job_id)
             queue.huey.storage.close()
-        except Exception as error:  # The job is committed, and the worker looks for lost ones.
-            log.warning("Job %d could not be sent yet (%s)", number, type(error).__name__)
+        except Exception as error:  # The job is committed, so the worker will still find it.
+            log.warning("Job %d could not be sent yet (%s)", job_id, type(error).__name__)
 
 
-def job_kind(kind: str, lane: Lane = "short") -> Callable[[Perform], JobKind]:
-    """Define a kind of job: a function of a `JobContext` and JSON arguments. It may be rerun."""
+def job_kind(kind: str, lane: Lane = "short") -> Callable[[JobFunction], JobKind]:
+    """Decorate a function of a `JobContext` and JSON arguments. It must be safe to run twice."""
     return partial(JobKind, kind, lane)
 
 
 def cancel(db: Session, job: Job) -> None:
-    """A running job stops when it next reports progress. The caller commits."""
+    """Cancel a job. A running one stops when it next reports progress. The caller commits."""
     db.execute(
         update(Job)
         .where(Job.id == job.id, Job.state.in_(("queued", "running")))

@@ -1,1 +1,1 @@
-"""What every route shares: the guard, dependencies, errors, pages and pagination."""
+"""What all routes share: the guard, dependencies, error replies, pages and pagination."""

@@ -1,6 +1,6 @@
-"""How a route opts out of the guard's defaults: a researcher only, and a small body.
+"""Decorators that relax the guard's defaults: signed-in researchers only, and a 1 MB body.
 
-These decorators go under the router's own.
+Put them below the router's own decorator.
 """
 
 from collections.abc import Callable
@@ -13,46 +13,46 @@ from app.platform.settings import Settings
 SIGN_IN_LIFETIME = timedelta(days=14)
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
-Limit: TypeAlias = Callable[[Settings], int]
+FromSettings: TypeAlias = Callable[[Settings], int]
 
 
 @dataclass(frozen=True)
-class Rate:
-    """Routes that share a name share one count."""
+class RateLimit:
+    """Routes whose limits have the same name share one count."""
 
     name: str
-    per_minute: Limit
+    per_minute: FromSettings
     failures_only: bool = False
 
 
 @dataclass(frozen=True)
 class Access:
     public: bool = False
-    megabytes: Limit = lambda settings: 1
-    per_minute: Rate | None = None
+    megabytes: FromSettings = lambda settings: 1
+    rate_limit: RateLimit | None = None
 
 
 def access_to(endpoint: object) -> Access:
     return getattr(endpoint, "access", Access())
 
 
-def _changed(endpoint: Endpoint, **changes: Any) -> Endpoint:
+def _with_access(endpoint: Endpoint, **changes: Any) -> Endpoint:
     vars(endpoint)["access"] = replace(access_to(endpoint), **changes)
     return endpoint
 
 
 def public(endpoint: Endpoint) -> Endpoint:
-    """Let strangers in. The route must check for itself whatever it needs to."""
-    return _changed(endpoint, public=True)
+    """Allow requests without a sign-in. The route must do any checking itself."""
+    return _with_access(endpoint, public=True)
 
 
 def uploads(
-    megabytes: Limit = lambda settings: settings.max_upload_mb,
+    megabytes: FromSettings = lambda settings: settings.max_upload_mb,
 ) -> Callable[[Endpoint], Endpoint]:
-    """Take a large body."""
-    return lambda endpoint: _changed(endpoint, megabytes=megabytes)
+    """Allow a body of up to this many megabytes."""
+    return lambda endpoint: _with_access(endpoint, megabytes=megabytes)
 
 
-def rate_limited(rate: Rate) -> Callable[[Endpoint], Endpoint]:
-    """Count requests for each researcher or, on a public route, for each address."""
-    return lambda endpoint: _changed(endpoint, per_minute=rate)
+def rate_limited(rate: RateLimit) -> Callable[[Endpoint], Endpoint]:
+    """Limit the requests of each researcher or, on a public route, of each IP address."""
+    return lambda endpoint: _with_access(endpoint, rate_limit=rate)

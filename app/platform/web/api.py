@@ -19,7 +19,7 @@ _token = HTTPBearer(auto_error=False, description="From `isogloss token create N
 
 
 def api_router(*tags: str) -> APIRouter:
-    """The guard checks the token. It is named here only so that the schema shows it."""
+    """A router under /api/v1. The guard checks the token; `_token` only documents it in OpenAPI."""
     return APIRouter(
         prefix="/api/v1",
         tags=list(tags),
@@ -32,12 +32,12 @@ def api_router(*tags: str) -> APIRouter:
 
 
 def file_reply(media_type: str) -> dict[str, Any]:
-    """The options of a route whose reply is a file."""
+    """The decorator options of a route that replies with a file."""
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
 class Reply(BaseModel):
-    """Can be filled from a row, with `model_validate`."""
+    """The base of the API's replies. `model_validate` can fill one from an ORM row."""
 
     model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
 
@@ -49,7 +49,7 @@ class Page(BaseModel, Generic[Item]):
     offset: int = Field(examples=[0])
 
 
-class Window:
+class Pagination:
     def __init__(
         self,
         limit: Annotated[int, Query(ge=1, le=500, description="The most items to list.")] = 50,
@@ -57,16 +57,18 @@ class Window:
     ) -> None:
         self.limit, self.offset = limit, offset
 
-    def of(self, db: Session, query: Select[Any], show: Callable[[Any], Item]) -> Page[Item]:
-        """The query must have an order."""
+    def of(self, db: Session, query: Select[Any], to_reply: Callable[[Any], Item]) -> Page[Item]:
+        """One page of a query's rows. The query must be ordered."""
         total = db.scalar(select(func.count()).select_from(query.order_by(None).subquery())) or 0
         rows = db.scalars(query.limit(self.limit).offset(self.offset)).all()
-        return Page(items=list(map(show, rows)), total=total, limit=self.limit, offset=self.offset)
+        return Page(
+            items=list(map(to_reply, rows)), total=total, limit=self.limit, offset=self.offset
+        )
 
     def of_list(self, items: list[Item]) -> Page[Item]:
-        """For a list that is worked out rather than queried."""
+        """One page of a list that is already in memory."""
         shown = items[self.offset : self.offset + self.limit]
         return Page(items=shown, total=len(items), limit=self.limit, offset=self.offset)
 
 
-Paging = Annotated[Window, Depends()]
+Paging = Annotated[Pagination, Depends()]

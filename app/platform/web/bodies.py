@@ -1,4 +1,4 @@
-"""Reading a request's body beside its route. What FastAPI has parsed is not parsed again."""
+"""Reads a request's body from outside its route, reusing whatever FastAPI has already parsed."""
 
 from typing import Annotated
 
@@ -6,8 +6,8 @@ from fastapi import Depends, Request, params
 from python_multipart.multipart import parse_options_header
 from starlette.datastructures import FormData
 
-READING = {"GET", "HEAD", "OPTIONS"}
-"""The methods that change nothing."""
+SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
+"""The HTTP methods that change nothing."""
 
 _FORMS = (b"multipart/form-data", b"application/x-www-form-urlencoded")
 
@@ -17,13 +17,13 @@ def is_form(request: Request) -> bool:
 
 
 def takes_form(request: Request) -> bool:
-    """Whether the route does. Only such a route's body can be too large to hold in memory."""
+    """Whether the route accepts a form. Only those routes can get a body too large for memory."""
     body = request.scope["route"].body_field
     return body is not None and isinstance(body.field_info, params.Form)
 
 
 async def form_of(request: Request) -> FormData:
-    """Empty if the body is not a form. It has files only for a route that takes some."""
+    """The posted form, or an empty one. It has files only if the route accepts files."""
     return await request.form(max_files=0, max_fields=10_000)
 
 

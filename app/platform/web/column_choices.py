@@ -1,6 +1,6 @@
-"""The step in which a researcher confirms how an uploaded table is read.
+"""Reads the form in which a researcher confirms an uploaded table's columns and row filters.
 
-templates/macros/choices.html draws its fields, and this module reads them back.
+templates/macros/choices.html draws that form.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from engine.core.errors import IsoglossError
 from engine.formats.tables.mapping import ColumnMapping
 
 _CHOSEN, _GUESSED = "=", "~"
-"""The first character of a select's value. `=` alone chooses none, and a blank leaves it open."""
+"""Prefixes of a select's value. `=` alone means no column, and an empty value means undecided."""
 _ANY_VALUE = ("*",)
 
 ApiColumns = Annotated[
@@ -27,39 +27,45 @@ ApiRows = Annotated[
 
 
 @dataclass(frozen=True)
-class Choices:
+class ColumnChoices:
     mapping: ColumnMapping
     guesses: ColumnMapping
-    """The columns and filters that were left as we guessed. The reader may still ask about them."""
+    """The guessed columns and filters that were left unchanged. These may still raise questions."""
 
-    def cover(self, in_force: ColumnMapping) -> bool:
-        """Whether the researcher has seen every guess that their choices now lead to."""
-        columns = {n: h for n, h in in_force.columns.items() if n not in self.mapping.columns}
+    def confirms(self, in_force: ColumnMapping) -> bool:
+        """Whether the researcher has already been shown every guess in the mapping now in force."""
+        columns = {
+            name: heading
+            for name, heading in in_force.columns.items()
+            if name not in self.mapping.columns
+        }
         rows = {h: tuple(v) for h, v in in_force.rows.items() if h not in self.mapping.rows}
         return ColumnMapping(columns, rows) == self.guesses
 
 
-async def _read_choices(request: Request) -> Choices:
+async def _read_choices(request: Request) -> ColumnChoices:
     form = await form_of(request)
     columns, codes = _pairs(form, "column", "heading"), _pairs(form, "code", "label")
-    offered = _filters(_pairs(form, "guessed_filter", "guessed_value"))
+    guessed = _filters(_pairs(form, "guessed_filter", "guessed_value"))
     # A guessed filter that the researcher has removed must not be guessed again.
-    rows = dict.fromkeys(offered, _ANY_VALUE) | _filters(_pairs(form, "filter", "value"))
-    kept = {heading: rows.pop(heading) for heading in offered if rows[heading] == offered[heading]}
-    return Choices(
-        ColumnMapping(_marked(columns, _CHOSEN), rows, _marked(codes, _CHOSEN)),
-        ColumnMapping(_marked(columns, _GUESSED), kept),
+    rows = dict.fromkeys(guessed, _ANY_VALUE) | _filters(_pairs(form, "filter", "value"))
+    unchanged = {
+        heading: rows.pop(heading) for heading in guessed if rows[heading] == guessed[heading]
+    }
+    return ColumnChoices(
+        ColumnMapping(_values_marked(columns, _CHOSEN), rows, _values_marked(codes, _CHOSEN)),
+        ColumnMapping(_values_marked(columns, _GUESSED), unchanged),
     )
 
 
-SentChoices = Annotated[Choices, Depends(_read_choices)]
+SentChoices = Annotated[ColumnChoices, Depends(_read_choices)]
 
 
 def _pairs(form: FormData, first: str, second: str) -> list[tuple[str, str]]:
-    """The fields of these two names, side by side, where neither is blank."""
+    """Pair up the values of two repeated fields, leaving out any pair with a blank."""
     lefts, rights = ([str(text).strip() for text in form.getlist(name)] for name in (first, second))
     if len(lefts) != len(rights):
-        raise IsoglossError("The form was not sent whole. Reload the page and try again.")
+        raise IsoglossError("The form was incomplete. Reload the page and try again.")
     return [pair for pair in zip(lefts, rights, strict=True) if all(pair)]
 
 
@@ -70,7 +76,7 @@ def _filters(pairs: list[tuple[str, str]]) -> dict[str, tuple[str, ...]]:
     return filters
 
 
-def _marked(pairs: list[tuple[str, str]], mark: str) -> dict[str, str]:
+def _values_marked(pairs: list[tuple[str, str]], mark: str) -> dict[str, str]:
     marked: dict[str, str] = {}
     for name, value in pairs:
         if value.startswith(mark) and marked.setdefault(name, value[1:]) != value[1:]:

@@ -1,4 +1,4 @@
-"""What a route can ask for by annotating a parameter."""
+"""Dependencies that a route gets by annotating a parameter."""
 
 from collections.abc import AsyncIterator
 from typing import Annotated
@@ -11,7 +11,7 @@ from app.platform.database import Database
 from app.platform.settings import Settings
 
 MAX_SESSIONS = 20
-"""Fewer than the threads and the connections, so that a request that has one gets the other."""
+"""Fewer than there are threads or connections, so that no request holds one and lacks the other."""
 
 
 async def _session(request: Request) -> AsyncIterator[Session]:
@@ -19,7 +19,7 @@ async def _session(request: Request) -> AsyncIterator[Session]:
     async with request.app.state.session_slots:
         db = database.session()
         if claim := getattr(request.state, "claim", None):
-            claim.join(db)
+            claim.attach(db)
         try:
             yield db
         finally:
@@ -33,5 +33,5 @@ async def _settings(request: Request) -> Settings:
 
 
 Db = Annotated[Session, Depends(_session, scope="function")]
-"""Whatever is not committed when the route returns is rolled back."""
+"""A session. Anything that the route has not committed is rolled back when it returns."""
 AppSettings = Annotated[Settings, Depends(_settings)]

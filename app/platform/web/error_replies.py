@@ -1,4 +1,4 @@
-"""Every failure as one kind of reply: a page for a browser, an `ErrorReply` for anything else."""
+"""Turns every error into a reply: a page for a browser, and an `ErrorReply` for other clients."""
 
 import logging
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from sqlalchemy.orm.exc import StaleDataError
 from starlette.exceptions import HTTPException
 
 from app.platform.outages import describe_outage, driver_message
-from app.platform.refusals import ConflictError, KeyedError, NotFoundError
+from app.platform.refusals import ConflictError, NotFoundError, SettingError
 from app.platform.rewording import describe_field_error, without_paths
 from app.platform.web.headers import add_headers
 from app.platform.web.replies import page
@@ -25,7 +25,7 @@ log = logging.getLogger("isogloss")
 
 NOTHING_HERE = "There is nothing at this address. Check that it is complete."
 
-_KINDS = {
+_CODES_AND_TITLES = {
     400: ("bad_request", "That could not be read"),
     401: ("unauthorised", "Sign in first"),
     403: ("forbidden", "That is not allowed"),
@@ -53,11 +53,11 @@ def wants_page(request: Request) -> bool:
     return "text/html" in request.headers.get("accept", "") and not is_api(request)
 
 
-def reply(
+def error_reply(
     request: Request, status: int, message: str, headers: Mapping[str, str] | None = None
 ) -> Response:
     standard = HTTPStatus(status)
-    code, title = _KINDS.get(status, (standard.name.lower(), standard.phrase))
+    code, title = _CODES_AND_TITLES.get(status, (standard.name.lower(), standard.phrase))
     response: Response
     if wants_page(request):
         response = page(request, "error.html", status, title=title, message=message, code=code)
@@ -70,83 +70,91 @@ def reply(
 def refused(request: Request, error: HTTPException) -> Response:
     if isinstance(error.__cause__, OSError):  # An upload could not be spooled to disk.
         return unavailable(request, error.__cause__)
-    return reply(request, error.status_code, str(error.detail), error.headers)
+    return error_reply(request, error.status_code, str(error.detail), error.headers)
 
 
 def unavailable(request: Request, error: OperationalError | OSError) -> Response:
     cause = describe_outage(error)
     log.error("%s (%s)", cause, error if isinstance(error, OSError) else driver_message(error))
-    return reply(request, 503, f"{cause} Try again shortly.", {"Retry-After": "5"})
+    return error_reply(request, 503, f"{cause} Try again shortly.", {"Retry-After": "5"})
 
 
-def _file_fault(request: Request, error: OSError) -> Response:
-    if error.errno is None:  # It is not from the system, but from a library: a missing template.
+def _file_error(request: Request, error: OSError) -> Response:
+    if error.errno is None:  # Raised by a library, not the system: a missing template, say.
         raise error
     return unavailable(request, error)
 
 
-def _users_to_mend(request: Request, error: IsoglossError) -> Response:
+def _user_error(request: Request, error: IsoglossError) -> Response:
     statuses = {NotFoundError: 404, NoSuchExhibitError: 404, ConflictError: 409}
     status = next((status for kind, status in statuses.items() if isinstance(error, kind)), 422)
     message = str(error)
-    if isinstance(error, KeyedError) and not is_api(request):
+    if isinstance(error, SettingError) and not is_api(request):
         message = error.for_pages
     data_dir = request.app.state.database.settings.data_dir
-    return reply(request, status, without_paths(message, data_dir))
+    return error_reply(request, status, without_paths(message, data_dir))
 
 
-def _invalid(request: Request, error: RequestValidationError) -> Response:
+def _invalid_request(request: Request, error: RequestValidationError) -> Response:
     if not is_api(request):
-        return _invalid_on_a_page(request, error.errors()[0])
-    faults = (
-        f"{'.'.join(map(str, fault['loc'][1:])) or fault['loc'][0]}: {fault['msg']}"
-        for fault in error.errors()[:20]
+        return _invalid_form(request, error.errors()[0])
+    problems = (
+        f"{'.'.join(map(str, problem['loc'][1:])) or problem['loc'][0]}: {problem['msg']}"
+        for problem in error.errors()[:20]
     )
-    return reply(request, 422, "\n".join(faults).encode(errors="replace").decode())
+    return error_reply(request, 422, "\n".join(problems).encode(errors="replace").decode())
 
 
-def _invalid_on_a_page(request: Request, fault: Mapping[str, Any]) -> Response:
-    """A page's script is told the field apart from the message, and gives its label."""
-    place, field = fault["loc"][0], fault["loc"][-1]
-    if place == "path" or (place == "query" and fault["type"] == "missing"):
-        return reply(request, 404 if place == "path" else 422, NOTHING_HERE)
-    if place == "query":
-        return reply(request, 422, f"Part of this address is wrong. {describe_field_error(fault)}.")
-    if fault["type"] == "missing":
+def _invalid_form(request: Request, problem: Mapping[str, Any]) -> Response:
+    """For a page's script, the field is sent apart from the message, so it can show the label."""
+    location, field = problem["loc"][0], problem["loc"][-1]
+    if location == "path" or (location == "query" and problem["type"] == "missing"):
+        return error_reply(request, 404 if location == "path" else 422, NOTHING_HERE)
+    if location == "query":
+        return error_reply(
+            request, 422, f"Part of this address is wrong. {describe_field_error(problem)}."
+        )
+    if problem["type"] == "missing":
         message = "A required field was left empty."
-    elif "UploadFile" in fault["msg"]:
+    elif "UploadFile" in problem["msg"]:
         message = "Choose a file."
     else:
-        message = f"{describe_field_error(fault)}."
+        message = f"{describe_field_error(problem)}."
     if wants_page(request):
-        return reply(request, 422, message)
+        return error_reply(request, 422, message)
     return JSONResponse({"error": message, "code": "invalid", "field": field}, 422)
 
 
-def _unstorable(request: Request, error: Exception) -> Response:
-    return reply(request, 422, "A value is out of range, or holds a character that is not text.")
+def _unstorable_value(request: Request, error: Exception) -> Response:
+    return error_reply(
+        request, 422, "A value is out of range, or holds a character that is not text."
+    )
 
 
-def _overtaken(request: Request, error: Exception) -> Response:
-    log.warning("A change met another (%s)", type(error).__name__)
-    return reply(request, 409, "Someone else changed this at the same time. Look, and try again.")
+def _concurrent_change(request: Request, error: Exception) -> Response:
+    log.warning("Two requests changed the same row at once (%s)", type(error).__name__)
+    return error_reply(
+        request, 409, "Someone else changed this at the same time. Check it, and try again."
+    )
 
 
-def _our_fault(request: Request, error: Exception) -> Response:
-    response = reply(request, 500, "This is a fault in Isogloss. The server's log has the details.")
+def _server_error(request: Request, error: Exception) -> Response:
+    response = error_reply(
+        request, 500, "This is a fault in Isogloss. The server's log has the details."
+    )
     add_headers(response.headers, request.scope)  # This handler runs outside all middleware.
     return response
 
 
 HANDLERS: dict[Any, Any] = {
     HTTPException: refused,
-    IsoglossError: _users_to_mend,
-    RequestValidationError: _invalid,
-    DataError: _unstorable,
-    UnicodeEncodeError: _unstorable,
-    IntegrityError: _overtaken,
-    StaleDataError: _overtaken,
+    IsoglossError: _user_error,
+    RequestValidationError: _invalid_request,
+    DataError: _unstorable_value,
+    UnicodeEncodeError: _unstorable_value,
+    IntegrityError: _concurrent_change,
+    StaleDataError: _concurrent_change,
     OperationalError: unavailable,
-    OSError: _file_fault,
-    Exception: _our_fault,
+    OSError: _file_error,
+    Exception: _server_error,
 }

@@ -15,16 +15,19 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from app.platform.database import Database, Numbered
 from app.platform.web import error_replies, receipts
 from app.platform.web.access import Access, access_to
-from app.platform.web.bodies import READING
-from app.platform.web.idempotency import Once, earlier_redirect
-from app.platform.web.rates import Limiter
+from app.platform.web.bodies import SAFE_METHODS
+from app.platform.web.idempotency import StoreReply, earlier_redirect
+from app.platform.web.rates import RateLimiter
 from app.platform.web.replies import redirect
 
 _SIGNED_OUT = "You are not signed in. Sign in and try again."
 
 
 class Guard:
-    """`identify` returns the researcher who sent a request, and sets `request.state.credential`."""
+    """ASGI middleware that checks the origin, the sign-in, the body's size and rate limits.
+
+    `identify` returns the researcher who sent a request, and sets `request.state.credential`.
+    """
 
     def __init__(
         self,
@@ -36,62 +39,63 @@ class Guard:
         self.identify = identify
         self.app, self.database, self.settings = app, database, database.settings
         self.routes = [(r.path_regex, r.methods, r.path, access_to(r.endpoint)) for r in routes]
-        self.limiter = Limiter(self.settings)
+        self.limiter = RateLimiter(self.settings)
         self.pages = [route for route in routes if "GET" in (route.methods or ())]
-        skipped = {page.path for page in self.pages}
-        self.forms = [r.path_regex for r in routes if r.methods and r.path not in skipped]
+        page_paths = {page.path for page in self.pages}
+        self.forms = [r.path_regex for r in routes if r.methods and r.path not in page_paths]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         request = Request(scope)
         try:
-            answer = await self._admit(request)
+            handler = await self._admit(request)
         except HTTPException as refusal:
-            answer = error_replies.refused(request, refusal)
+            handler = error_replies.refused(request, refusal)
         except OperationalError as error:
-            answer = error_replies.unavailable(request, error)
-        return await answer(scope, receive, send)
+            handler = error_replies.unavailable(request, error)
+        return await handler(scope, receive, send)
 
     async def _admit(self, request: Request) -> ASGIApp:
-        """The app, for a request that may go on to it."""
+        """Return the ASGI app that should handle the request, or raise HTTPException."""
         path = request.scope["path"]
         if path.startswith("/static/"):
             return self.app
-        if request.method == "GET" and self._only_for_a_form(path):
-            return redirect(quote(self._page_above(path)))
+        if request.method == "GET" and self._is_form_target(path):
+            return redirect(quote(self._parent_page(path)))
         route, access = self._route(request)
         request.state.route, request.state.credential = route, ""
-        if request.method not in READING and self._cross_site(request):
+        if request.method not in SAFE_METHODS and self._cross_site(request):
             raise HTTPException(403, "This request came from another site, so it was refused.")
         caller = request.client.host if request.client else ""
         if not access.public:
             researcher = await run_in_threadpool(self._researcher, request)
             if researcher is None:
-                return await self._turn_away(request)
+                return await self._refuse_signed_out(request)
             request.state.researcher, caller = researcher, str(researcher.id)
         megabytes = access.megabytes(self.settings)
         length = request.headers.get("content-length", "")
         if length.isdecimal() and int(length) > megabytes * 2**20:
             raise HTTPException(413, f"This is larger than the limit of {megabytes:,} MB.")
-        app: ASGIApp = RequestBodyLimitMiddleware(Once(self.app), megabytes * 2**20)
-        if access.per_minute:
-            app = await self.limiter.admit(app, access.per_minute, caller)
+        app: ASGIApp = RequestBodyLimitMiddleware(StoreReply(self.app), megabytes * 2**20)
+        if access.rate_limit:
+            app = await self.limiter.admit(app, access.rate_limit, caller)
         return app
 
-    def _only_for_a_form(self, path: str) -> bool:
-        researchers = not path.startswith(("/api/", "/listen/"))
-        return researchers and any(pattern.match(path) for pattern in self.forms)
+    def _is_form_target(self, path: str) -> bool:
+        """Whether the path only receives a researcher's form, and has no page of its own."""
+        for_researchers = not path.startswith(("/api/", "/listen/"))
+        return for_researchers and any(pattern.match(path) for pattern in self.forms)
 
-    def _page_above(self, path: str) -> str:
-        """The nearest page whose address begins this one's."""
+    def _parent_page(self, path: str) -> str:
+        """The page whose path is the longest prefix of this one."""
         while path := path.rpartition("/")[0]:
             if any(page.path_regex.match(path) for page in self.pages):
                 break
         return path or "/"
 
     def _route(self, request: Request) -> tuple[str, Access]:
-        """The first that matches, as the router will choose."""
+        """The pattern and access rules of the first route that matches, as the router picks."""
         wanted = {"GET", "HEAD"} if request.method == "HEAD" else {request.method}
         allowed: set[str] = set()
         for pattern, methods, route, access in self.routes:
@@ -105,18 +109,18 @@ class Guard:
         raise HTTPException(404, error_replies.NOTHING_HERE)
 
     def _cross_site(self, request: Request) -> bool:
-        """Browsers send one of these headers with every post; other clients have no cookie."""
+        """Browsers send one of these headers with every POST. Other clients carry no cookie."""
         if site := request.headers.get("sec-fetch-site"):
             return site not in ("same-origin", "none")
         origin = request.headers.get("origin")
-        ours = (request.headers.get("host"), urlsplit(self.settings.public_url).netloc or None)
-        return origin is not None and origin.partition("://")[2] not in ours
+        own_hosts = (request.headers.get("host"), urlsplit(self.settings.public_url).netloc or None)
+        return origin is not None and origin.partition("://")[2] not in own_hosts
 
     def _researcher(self, request: Request) -> Numbered | None:
         with self.database.session() as db:
             return self.identify(request, db)
 
-    async def _turn_away(self, request: Request) -> ASGIApp:
+    async def _refuse_signed_out(self, request: Request) -> ASGIApp:
         if error_replies.is_api(request):
             message = "Send a valid API token, as the header 'Authorization: Bearer TOKEN'."
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
@@ -125,15 +129,15 @@ class Guard:
             return RedirectResponse("/sign-in?" + urlencode({"then": here}), 303)
         cookie = request.state.credential
         posted = request.method == "POST" and cookie
-        if posted and await run_in_threadpool(receipts.any_from, self.database, cookie):
-            return RequestBodyLimitMiddleware(Once(_repeat_or_refuse), 2**20)
+        if posted and await run_in_threadpool(receipts.any_sent_with, self.database, cookie):
+            return RequestBodyLimitMiddleware(StoreReply(_repeat_or_refuse), 2**20)
         raise HTTPException(401, _SIGNED_OUT)
 
 
 async def _repeat_or_refuse(scope: Scope, receive: Receive, send: Send) -> None:
-    """For a form whose cookie has ended, perhaps because this very form was sent before."""
+    """Answer a form whose sign-in has ended, perhaps because this same form was sent before."""
     request = Request(scope, receive)
-    reply: Response = await earlier_redirect(request) or error_replies.reply(
+    reply: Response = await earlier_redirect(request) or error_replies.error_reply(
         request, 401, _SIGNED_OUT
     )
     await reply(scope, receive, send)

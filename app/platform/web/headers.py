@@ -1,4 +1,4 @@
-"""The headers that every reply carries, and the log line that it leaves."""
+"""Adds security and caching headers to every reply, and logs the request."""
 
 import logging
 
@@ -14,13 +14,13 @@ STANDALONE_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'; "
     "base-uri 'none'; frame-ancestors 'none'"
 )
-"""For a figure or report that carries its own styles. It can run and fetch nothing."""
+"""For a figure or report with inline styles. It can run no script and fetch nothing."""
 
 log = logging.getLogger("isogloss.requests")
 
 
 class ReplyHeaders:
-    """A route that sets one of these headers itself keeps its own."""
+    """ASGI middleware. It does not overwrite a header that the route has set."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -29,10 +29,10 @@ class ReplyHeaders:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 add_headers(MutableHeaders(scope=message), scope)
-                # The route's pattern, since a path or query can hold a secret or a person's id.
+                # Log the route's pattern, since a path or query can hold a secret or a person's id.
                 route = scope.get("state", {}).get("route", "-")
                 log.info("%s %s %s", scope["method"], route, message["status"])
-                # static/forms.js goes to the next page itself, and a script cannot see a redirect.
+                # A script cannot see a redirect, so static/forms.js gets a 200 and follows it.
                 if message["status"] == 303 and "x-redirect-by-script" in Headers(scope=scope):
                     message["status"] = 200
             await send(message)

@@ -1,4 +1,4 @@
-"""Counting requests against rate limits. Each web process counts for itself."""
+"""Enforces rate limits. Each web process keeps its own counts."""
 
 import asyncio
 from collections import Counter
@@ -12,28 +12,32 @@ from limits.strategies import MovingWindowRateLimiter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.platform.settings import Settings
-from app.platform.web.access import Rate
+from app.platform.web.access import RateLimit
 
 _POLL_SECONDS = 0.02
 
 
-class Limiter:
+class RateLimiter:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._windows = MovingWindowRateLimiter(MemoryStorage())
-        self._undecided: Counter[tuple[str, str]] = Counter()
+        self._in_flight: Counter[tuple[str, str]] = Counter()
 
-    async def admit(self, app: ASGIApp, rate: Rate, caller: str) -> ASGIApp:
-        """The app to call. Any request under way may yet fail, so others wait for its place."""
+    async def admit(self, app: ASGIApp, rate: RateLimit, caller: str) -> ASGIApp:
+        """Count a request or refuse it with 429, and return the ASGI app to pass it to.
+
+        If only failures count, a request in flight holds a place until it is known to have
+        succeeded.
+        """
         limit, key = RateLimitItemPerMinute(rate.per_minute(self._settings)), (rate.name, caller)
-        while self._undecided[key] >= self._remaining(limit, key):
+        while self._in_flight[key] >= self._remaining(limit, key):
             await asyncio.sleep(_POLL_SECONDS)
         if not rate.failures_only:
             self._windows.hit(limit, *key)
             return app
-        self._undecided[key] += 1
+        self._in_flight[key] += 1
 
-        async def counting_failure(scope: Scope, receive: Receive, send: Send) -> None:
+        async def count_if_failed(scope: Scope, receive: Receive, send: Send) -> None:
             status = 500
 
             async def note_status(message: Message) -> None:
@@ -46,9 +50,9 @@ class Limiter:
             finally:
                 if status >= 400:
                     self._windows.hit(limit, *key)
-                self._undecided -= Counter([key])
+                self._in_flight -= Counter([key])
 
-        return counting_failure
+        return count_if_failed
 
     def _remaining(self, limit: RateLimitItem, key: tuple[str, str]) -> int:
         window = self._windows.get_window_stats(limit, *key)

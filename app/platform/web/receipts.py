@@ -1,7 +1,7 @@
-"""Storing the receipt of a request, and its reply.
+"""Stores the receipt of a request, and its reply.
 
-A reply can hold a token or a person's name. So it is encrypted, with a secret that is made from
-the request and is never stored: only someone who sends the same request again can read it.
+A reply can hold a token or a person's name. So it is encrypted with a key that is derived from the
+request and never stored: only someone who sends the same request again can read it.
 """
 
 import hmac
@@ -27,15 +27,15 @@ _NONCE_BYTES = 12
 
 
 @dataclass
-class Claim:
-    """A request that carries a key."""
+class KeyedRequest:
+    """A request that carries an idempotency key."""
 
     database: Database
     credential: str
-    """The cookie or token that it came with. Empty on a public route."""
+    """The sender's cookie or token. Empty on a public route."""
     key: str
     content: str
-    """A digest of all that it sent."""
+    """A hash of the method, the URL and the body."""
     committed: bool = False
 
     @property
@@ -46,7 +46,7 @@ class Claim:
     def fingerprint(self) -> str:
         return self._derive(f"fingerprint {self.content}").hex()
 
-    def join(self, db: Session) -> None:
+    def attach(self, db: Session) -> None:
         """Store the receipt in the same transaction as whatever this session commits."""
         receipt = {"digest": self.digest, "fingerprint": self.fingerprint}
         receipt["sender"] = _sender(self.credential)
@@ -54,7 +54,7 @@ class Claim:
         event.listen(db, "after_commit", lambda _: setattr(self, "committed", True))
 
     def earlier_reply(self) -> Response | None:
-        """None if the request has yet to be done."""
+        """The stored reply, or None if this request has not been carried out before."""
         with self.database.session() as db:
             receipt = db.get(Receipt, self.digest)
         if receipt is None:
@@ -65,7 +65,7 @@ class Claim:
             raise HTTPException(
                 409,
                 "This was received before, so it has not been done again. Its reply is no longer "
-                "kept. Look at what it did, and start afresh if anything is missing.",
+                "kept. Check the result, and start again if anything is missing.",
             )
         nonce, encrypted = receipt.reply[:_NONCE_BYTES], receipt.reply[_NONCE_BYTES:]
         head, _, body = self._cipher.decrypt(nonce, encrypted, None).partition(b"\n")
@@ -74,8 +74,8 @@ class Claim:
         reply.raw_headers = [(name.encode(), text.encode("latin-1")) for name, text in headers]
         return reply
 
-    def settle(self, reply: Response) -> None:
-        """Keep the reply. After a refusal, keep nothing, so that the request can be tried again."""
+    def store_reply(self, reply: Response) -> None:
+        """Store the reply. After a 4xx, delete the receipt so that the request can be retried."""
         with self.database.session() as db:
             if reply.status_code < 400:
                 head = json.dumps([reply.status_code, reply.headers.items()]).encode()
@@ -95,13 +95,14 @@ class Claim:
         return AESGCM(self._derive("cipher"))
 
 
-def any_from(database: Database, credential: str) -> bool:
+def any_sent_with(database: Database, credential: str) -> bool:
     with database.session() as db:
         sent = select(Receipt).filter_by(sender=_sender(credential))
         return bool(db.scalar(select(sent.exists())))
 
 
 def forget_old(db: Session) -> None:
+    """Delete expired receipts and replies. It reads first, to avoid a needless write lock."""
     old = Receipt.created_at < now() - RECEIPT_LIFETIME
     old_reply = (Receipt.created_at < now() - REPLY_LIFETIME) & Receipt.reply.is_not(None)
     if db.scalar(select(select(Receipt).where(old | old_reply).exists())):

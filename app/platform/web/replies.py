@@ -15,7 +15,7 @@ def page(request: Request, template: str, status: int = 200, /, **context: objec
 
 
 def base_context(request: Request) -> dict[str, object]:
-    """What every template gets. `researcher` is None on a public route."""
+    """The variables that every template gets. `researcher` is None on a public route."""
     return {
         "researcher": getattr(request.state, "researcher", None),
         "path": request.scope["path"],
@@ -24,20 +24,20 @@ def base_context(request: Request) -> dict[str, object]:
 
 
 def redirect(path: str) -> RedirectResponse:
-    """Where to go after a form, so that reloading does not send it again."""
+    """Redirect after a form, so that reloading the page does not send the form again."""
     return RedirectResponse(path, 303)
 
 
 def download(content: str | bytes, name: str, media_type: str) -> Response:
-    """A file to be saved. Its name may be anyone's text."""
+    """A reply that the browser saves as a file. The name may be any text from a user."""
     name = re.sub(r'[\x00-\x1f\x7f/\\:*?"<>|]', "-", name)
-    plain = re.sub(r"[^\w.-]", "-", name, flags=re.ASCII)
-    disposition = f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"
+    ascii_name = re.sub(r"[^\w.-]", "-", name, flags=re.ASCII)
+    disposition = f"attachment; filename=\"{ascii_name}\"; filename*=UTF-8''{quote(name)}"
     return Response(content, media_type=media_type, headers={"Content-Disposition": disposition})
 
 
 def site(request: Request) -> str:
-    """The start of a link that is to be handed to someone, with no slash at the end."""
+    """The base URL for links that are handed out, with no trailing slash."""
     return request.app.state.database.settings.public_url or str(request.base_url).rstrip("/")
 
 

@@ -1,6 +1,6 @@
-"""Statistics and drawing for a request, in processes that listeners do not wait for.
+"""Computes statistics and draws figures in a process pool, so that listeners do not wait.
 
-They are not the one that classifies, so an upload does not wait for a report either.
+Classification has a separate pool, so an uploaded recording does not wait for a report either.
 """
 
 from collections.abc import Callable, Mapping
@@ -16,7 +16,7 @@ from app.platform.settings import Settings
 from app.platform.web.replies import base_context, download
 
 PROCESSES = 2
-"""So that a page can be drawn while a zip is being made. The second starts when it is needed."""
+"""Two, so that a page can be drawn while a zip is being made. The second starts on demand."""
 MEDIA_TYPES = {
     "svg": "image/svg+xml",
     "pdf": "application/pdf",
@@ -28,38 +28,38 @@ MEDIA_TYPES = {
     "zip": "application/zip",
 }
 
-Made = TypeVar("Made")
+Built = TypeVar("Built")
 Context: TypeAlias = Mapping[str, object]
 
 
 class ReportRunner:
-    """A task is a module's function that takes a session, the settings and then `arguments`."""
+    """Calls module-level functions as `function(db, settings, *arguments)` in the report pool."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
         self._settings: Settings = request.app.state.database.settings
         self._pool: ProcessPool = request.app.state.report_pool
 
-    async def run(self, task: Callable[..., Made], *arguments: object) -> Made:
-        return await self._pool.run(_in_session, self._settings, task, *arguments)
+    async def run(self, function: Callable[..., Built], *arguments: object) -> Built:
+        return await self._pool.run(_in_session, self._settings, function, *arguments)
 
     async def page(
-        self, template: str, task: Callable[..., Context], *arguments: object
+        self, template: str, function: Callable[..., Context], *arguments: object
     ) -> HTMLResponse:
-        """The task gives the template's context."""
-        frame = base_context(self._request)
-        html = await self._pool.run(_page, self._settings, template, frame, task, *arguments)
+        """Render a template with the context that the function returns."""
+        base = base_context(self._request)
+        html = await self._pool.run(_page, self._settings, template, base, function, *arguments)
         return HTMLResponse(html)
 
-    async def file(self, name: str, task: Callable[..., bytes], *arguments: object) -> Response:
-        """The task's last argument is the name, which it refuses if it has no such file."""
-        return _download(await self.run(task, *arguments, name), name)
+    async def file(self, name: str, function: Callable[..., bytes], *arguments: object) -> Response:
+        """Download what the function returns. It gets `name` last, and refuses an unknown one."""
+        return _download(await self.run(function, *arguments, name), name)
 
     async def named_file(
-        self, task: Callable[..., tuple[bytes, str]], *arguments: object
+        self, function: Callable[..., tuple[bytes, str]], *arguments: object
     ) -> Response:
-        """The task gives the content, and the name to save it under."""
-        return _download(*await self.run(task, *arguments))
+        """Download a file, for a function that returns both its content and its name."""
+        return _download(*await self.run(function, *arguments))
 
 
 Reports = Annotated[ReportRunner, Depends()]
@@ -69,11 +69,11 @@ def _download(content: bytes, name: str) -> Response:
     return download(content, name, MEDIA_TYPES[name.rpartition(".")[2]])
 
 
-def _in_session(settings: Settings, task: Callable[..., Made], *arguments: object) -> Made:
+def _in_session(settings: Settings, function: Callable[..., Built], *arguments: object) -> Built:
     database = Database(settings)
     try:
         with database.session() as db:
-            return task(db, settings, *arguments)
+            return function(db, settings, *arguments)
     finally:
         database.engine.dispose()
 
@@ -81,10 +81,10 @@ def _in_session(settings: Settings, task: Callable[..., Made], *arguments: objec
 def _page(
     settings: Settings,
     template: str,
-    frame: Context,
-    task: Callable[..., Context],
+    base: Context,
+    function: Callable[..., Context],
     *arguments: object,
 ) -> str:
     return _in_session(
-        settings, lambda *given: render(template, **frame, **task(*given)), *arguments
+        settings, lambda *given: render(template, **base, **function(*given)), *arguments
     )

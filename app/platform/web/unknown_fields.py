@@ -1,4 +1,4 @@
-"""Refusing a field that an API route does not take, which FastAPI would ignore."""
+"""Refuses a field that an API route does not accept. FastAPI alone would ignore it."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,24 +8,24 @@ from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 
 from app.platform.rewording import closest_name
-from app.platform.web.bodies import READING, form_of, is_form, takes_form
+from app.platform.web.bodies import SAFE_METHODS, form_of, is_form, takes_form
 
-_MOST_NAMED = 20
+_MAX_PROBLEMS = 20
 _NOT_QUERY = (params.Path, params.Header, params.Cookie)
 
 
 async def refuse_unknown_fields(request: Request) -> None:
-    """A dependency of every API route. It covers the query, form fields and the keys of JSON."""
+    """A dependency of every API route. It checks the query, form fields and JSON keys."""
     route: APIRoute = request.scope["route"]
     parameters = get_flat_params(route.dependant)
     query = [field.alias for field in parameters if not isinstance(field.field_info, _NOT_QUERY)]
     body = _body_fields(route)
-    faults = [
+    problems = [
         *_unknown(request.query_params, "query parameter", query, body, "the body"),
         *_unknown(await _sent_in_body(request, route), "field", body, query, "the query string"),
     ]
-    if faults:
-        raise HTTPException(422, "\n".join(faults[:_MOST_NAMED]))
+    if problems:
+        raise HTTPException(422, "\n".join(problems[:_MAX_PROBLEMS]))
 
 
 def _body_fields(route: APIRoute) -> list[str]:
@@ -34,8 +34,8 @@ def _body_fields(route: APIRoute) -> list[str]:
 
 
 async def _sent_in_body(request: Request, route: APIRoute) -> Iterable[str]:
-    """Nothing for a body of the wrong kind, which FastAPI refuses."""
-    if request.method in READING:
+    """The names in the body. Empty for a body of the wrong type, which FastAPI refuses itself."""
+    if request.method in SAFE_METHODS:
         return ()
     if takes_form(request):
         return await form_of(request)
@@ -48,15 +48,15 @@ async def _sent_in_body(request: Request, route: APIRoute) -> Iterable[str]:
 
 
 def _unknown(
-    sent: Iterable[str], kind: str, known: list[str], misplaced: list[str], their_place: str
+    sent: Iterable[str], kind: str, known: list[str], misplaced: list[str], right_place: str
 ) -> Iterable[str]:
     for name in sent:
         if name in known:
             continue
         if name in misplaced:
-            advice = f"Send it in {their_place}."
-        elif meant := closest_name(name, known):
-            advice = f"Did you mean {meant!r}?"
+            advice = f"Send it in {right_place}."
+        elif closest := closest_name(name, known):
+            advice = f"Did you mean {closest!r}?"
         else:
             advice = f"This takes {', '.join(known) or 'none'}."
         yield f"There is no {kind} {name[:100]!r}. {advice}"

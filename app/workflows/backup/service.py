@@ -18,11 +18,11 @@ from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import OperationalError
 
 from app.platform import storage
-from app.platform.database import Database, empty_log
+from app.platform.database import Database, truncate_wal
 from app.platform.ledger import LedgerEntry
 from app.platform.outages import describe_outage
 from app.platform.settings import Settings
-from app.platform.storage import named_paths
+from app.platform.storage import referenced_paths
 from app.workflows.backup.archive import DATABASE, add_files, files_of, unpack
 from app.workflows.backup.checking import Checker, Fault
 from app.workflows.backup.rows import copy_rows, count_rows, snapshot
@@ -91,7 +91,7 @@ def restore(
         with _opened(unpacked) as saved:
             with snapshot(saved) as source:
                 files_of(
-                    unpacked.data_dir, named_paths(source)
+                    unpacked.data_dir, referenced_paths(source)
                 )  # It refuses a path that leads out.
             progress("Applying the ledger of erasures", 0.0)
             applied = apply_ledgers(saved, path, taken, settings, ledger)
@@ -99,7 +99,10 @@ def restore(
                 faults = Checker(unpacked).faults(db, progress)
             with snapshot(saved) as source, live.engine.begin() as target:
                 copy_rows(source, target)
-                rows, files = count_rows(source), files_of(unpacked.data_dir, named_paths(source))
+                rows, files = (
+                    count_rows(source),
+                    files_of(unpacked.data_dir, referenced_paths(source)),
+                )
                 for name in files:
                     (settings.data_dir / name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.move(unpacked.data_dir / name, settings.data_dir / name)
@@ -114,7 +117,7 @@ def _write(
     root = live.settings.data_dir
     with live.session() as db:
         storage.remove_orphans(db, live.settings)
-        early = files_of(root, named_paths(db.connection()))
+        early = files_of(root, referenced_paths(db.connection()))
         checker.faults(db, progress)
     add_files(archive, root, early, progress)
     progress("Copying the database", 0.0)
@@ -122,8 +125,12 @@ def _write(
         with _opened(scratch) as copy:
             with snapshot(live) as source, copy.engine.begin() as target:
                 copy_rows(source, target)
-                rows, named, erasures = count_rows(target), named_paths(target), _erasures(target)
-            empty_log(live.engine)  # The snapshot held up the clearing of any erasure's traces.
+                rows, named, erasures = (
+                    count_rows(target),
+                    referenced_paths(target),
+                    _erasures(target),
+                )
+            truncate_wal(live.engine)  # The snapshot held up the clearing of any erasure's traces.
             with copy.session() as db:
                 faults = checker.faults(db, progress)
         add_files(archive, root, files_of(root, named), progress)
@@ -131,7 +138,7 @@ def _write(
         archive.write(scratch.data_dir / DATABASE, DATABASE, zipfile.ZIP_DEFLATED)
     archive.writestr(FILE, _latest_ledger(live).to_bytes(), zipfile.ZIP_DEFLATED)
     with snapshot(live) as afterwards:
-        if _erasures(afterwards) != erasures or not named <= named_paths(afterwards):
+        if _erasures(afterwards) != erasures or not named <= referenced_paths(afterwards):
             return None
     return Contents(rows, len(files), faults) if files <= set(files_of(root, named)) else None
 
@@ -153,7 +160,7 @@ def _latest_ledger(live: Database) -> Ledger:
 def _scratch(parent: Path) -> Iterator[Settings]:
     """A data folder, with SQLite, that lasts for the block."""
     with TemporaryDirectory(prefix=".backup-", dir=parent) as folder:
-        yield Settings(data_dir=folder, database_url="")
+        yield Settings(data_dir=Path(folder), database_url="")
 
 
 @contextmanager

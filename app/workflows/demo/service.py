@@ -73,9 +73,9 @@ def ensure_study(
     study = db.scalar(query.where(Study.status != "closed").order_by(Study.id).limit(1))
     study = study or studies.create(db, settings, experiment.corpus, design, experiment)
     if study.status == "draft":
-        earlier = set(running.numbers(database, "queued"))
+        earlier = set(running.job_ids(database, "queued"))
         scoring.open_study(db, settings, study, progress)
-        for number in set(running.numbers(database, "queued")) - earlier:
+        for number in set(running.job_ids(database, "queued")) - earlier:
             _see_through(database, db, db.get_one(Job, number), progress)
     return study
 

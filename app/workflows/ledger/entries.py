@@ -4,21 +4,17 @@ It listens to every session, so no caller can forget to. A row that goes by a fo
 needs no entry, because the same cascade takes it after a restore.
 """
 
-import logging
 from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import Result, event, insert, select
-from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import ORMExecuteState, Session, SessionTransaction
 
 from app.platform.database import Numbered
 from app.platform.ledger import LedgerEntry
-from app.platform.outages import describe_outage
+from app.platform.outages import logging_outages
 from app.workflows.ledger.file import update_file
 from app.workflows.ledger.kinds import KINDS, Kind
-
-log = logging.getLogger("isogloss")
 
 _AT_RISK, _RECORDED = "ledger rows at risk", "ledger has new entries"
 
@@ -87,7 +83,5 @@ def _add(
 def _after_transaction(db: Session, transaction: SessionTransaction) -> None:
     """The erasure has happened whether or not the file is written, and upkeep will try again."""
     if transaction.parent is None and db.info.pop(_RECORDED, False):
-        try:
+        with logging_outages("The ledger's file is not up to date yet."):
             update_file(db.get_bind().engine, db.info["settings"])
-        except (OperationalError, OSError) as error:
-            log.warning("The ledger's file is not up to date yet. %s", describe_outage(error))

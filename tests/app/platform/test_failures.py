@@ -18,8 +18,7 @@ from app.experiments.models.orm import StoredModel
 from app.platform import storage
 from app.platform.jobs import running
 from app.platform.jobs.orm import Job
-from app.platform.jobs.queue import JobQueue
-from app.platform.jobs.service import JobKind
+from app.platform.jobs.service import JobKind, JobQueue
 from app.platform.settings import Settings
 from app.server.application import create_app
 from app.workflows.jobs import JOB_KINDS

@@ -103,7 +103,7 @@ def test_signing_in_and_classifying_are_rate_limited(app, stranger, api, setting
 
 def test_a_classroom_behind_one_address_is_never_rate_limited(app):
     listening = [route[3] for route in every_route(app) if route[1].startswith("/listen/")]
-    assert listening and not any(access_to(endpoint).per_minute for endpoint in listening)
+    assert listening and not any(access_to(endpoint).rate_limit for endpoint in listening)
 
 
 @pytest.mark.parametrize(

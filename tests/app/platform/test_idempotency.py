@@ -94,7 +94,7 @@ def test_two_servers_at_one_moment_and_a_later_one_do_it_once(
 def test_a_server_that_stops_before_it_replies_does_not_do_it_again(client, db, monkeypatch):
     form = form_on(client.get("/account"), "/account/tokens") | {"token": "pipeline"}
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(receipts.Claim, "settle", lambda *_: 1 / 0)
+        patch.setattr(receipts.KeyedRequest, "store_reply", lambda *_: 1 / 0)
         client.post("/account/tokens", data=form)
     again = client.post("/account/tokens", data=form)
     assert again.status_code == 409 and "received before" in again.text
