@@ -21,34 +21,26 @@ def classify(
     """Give each file's probability for every label. Exits with 1 if any cannot be classified."""
     from engine.formats.audio.decoding import decode
     from engine.hardware.settings import EngineSettings
+    from engine.reports.classification import classification_text
     from engine.training.model import Model
 
     trained = Model.load(model)
     trained.columns(label or trained.labels)
     runtime = EngineSettings().runtime(cache=False)
-    answers: list[dict[str, Any]] = []
+    replies: list[dict[str, Any]] = []
+    texts = []
     with progress_bar() as progress:
-        for file in audio:
-            progress(f"Classifying {file}", len(answers) / len(audio))
+        for done, file in enumerate(audio):
+            progress(f"Classifying {file}", done / len(audio))
             try:
                 answer = trained.classify(
                     decode(Path(file)), runtime=runtime, transcript=transcript, labels=label
                 )
-                answers.append({"file": file, **answer.to_json()})
+                replies.append({"file": file, **answer.to_json()})
+                texts.append(classification_text(answer, file))
             except IsoglossError as error:
-                answers.append({"file": file, "error": str(error)})
-    typer.echo(json.dumps(answers, indent=2) if as_json else "\n".join(map(_as_text, answers)))
-    if any("error" in answer for answer in answers):
+                replies.append({"file": file, "error": str(error)})
+                texts.append(f"{file}: {str(error).removeprefix(Path(file).name + ': ')}")
+    typer.echo(json.dumps(replies, indent=2) if as_json else "\n".join(texts))
+    if any("error" in reply for reply in replies):
         raise typer.Exit(1)
-
-
-def _as_text(answer: dict[str, Any]) -> str:
-    if "error" in answer:
-        return f"{answer['file']}: {answer['error'].removeprefix(Path(answer['file']).name + ': ')}"
-    remarks = list(answer["flags"])
-    if answer["synthetic"]:
-        remarks.append("the model knows only synthetic speech")
-    suffix = f" ({'; '.join(remarks)})" if remarks else ""
-    ranked = sorted(answer["probabilities"].items(), key=lambda item: -item[1])
-    lines = [f"{answer['file']}: the speech most resembles {answer['label']}{suffix}"]
-    return "\n".join(lines + [f"{p:>9.1%}  {label}" for label, p in ranked])

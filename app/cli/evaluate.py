@@ -32,7 +32,7 @@ def evaluate(
 ) -> None:
     """Cross-validate a recipe, and write results.json, scores.csv and report.html."""
     from app.cli.computing import computing_on
-    from engine.operations.evaluate import check_choice, evaluate_and_report
+    from engine.operations.evaluate import check_choice, evaluate_and_report, result_notes
     from engine.training.model import Model
     from engine.training.recipe import load_recipe
 
@@ -43,39 +43,35 @@ def evaluate(
         results, _ = evaluate_and_report(
             corpus, subject, labels=label or (), seed=seed, out=out, runtime=runtime, progress=bar
         )
-    _show(results)
+    _print_results(results)
+    typer.echo("\n".join(["", *result_notes(results)]))
     typer.echo(f"Report: {out / 'report.html'}")
 
 
-def _show(results: Results) -> None:
+def _print_results(results: Results) -> None:
     if results.corpus.synthetic:
         typer.echo("The speech is synthetic.")
     best, labels = results.best, len(results.labels)
-    _table("System", results.systems_and_controls, labels)
-    _chance(results.systems[best])
+    _print_table("System", results.systems_and_controls, labels)
+    _print_chance(results.systems[best])
     for seconds, systems in results.cuts.items():
-        _table(f"Cuts of {seconds} s", systems, labels)
+        _print_table(f"Cuts of {seconds} s", systems, labels)
         if best in systems:
-            _chance(systems[best])
+            _print_chance(systems[best])
     if sweep := results.sweep:
-        runs = {
-            ", ".join("-" if v is None else str(v) for v in run.values.values()): summary
-            for run in sweep.runs
-            for summary in [run.systems[run.best]]
-        }
-        _table(", ".join(sweep.settings), runs, labels)
-    typer.echo(f"\n{results.protocol.description}")
-    for name, why in results.left_out.items():
-        typer.echo(f"Left out {name}: {why}")
-    for note in results.notes:
-        typer.echo(note)
+        runs = {_setting_values(run.values): run.systems[run.best] for run in sweep.runs}
+        _print_table(", ".join(sweep.settings), runs, labels)
 
 
-def _chance(summary: Performance) -> None:
+def _setting_values(values: Mapping[str, object]) -> str:
+    return ", ".join("-" if value is None else str(value) for value in values.values())
+
+
+def _print_chance(summary: Performance) -> None:
     typer.echo(f"Always giving the commonest label: {summary.chance.accuracy:.1%}")
 
 
-def _table(heading: str, rows: Mapping[str, Headline], labels: int) -> None:
+def _print_table(heading: str, rows: Mapping[str, Headline], labels: int) -> None:
     """A column in which nothing is defined is left out."""
     cells = [{heading: name, **_cells(summary, labels)} for name, summary in rows.items()]
     columns = [

@@ -20,7 +20,7 @@ def train(
 ) -> None:
     """Train and calibrate a model on a corpus, leaving out any test split."""
     from app.cli.computing import computing_on
-    from engine.operations.train import prepare_model_path, refuse_sweep
+    from engine.operations.train import prepare_model_path, refuse_sweep, training_notes
     from engine.training import trainer
     from engine.training.recipe import load_recipe
 
@@ -34,7 +34,5 @@ def train(
     typer.echo(f"Wrote {out}: {', '.join(model.scorers)}, for {len(model.labels)} labels{speech}.")
     if held_back := sum(recording.split == "test" for recording in corpus.recordings):
         typer.echo(f"The {held_back} recordings of the test split were not used.")
-    for name, reason in model.about["left_out"].items():
-        typer.echo(f"Left out {name}: {reason}")
-    for note in model.about["notes"]:
+    for note in training_notes(model):
         typer.echo(note)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from engine.core.progress import Progress
 from engine.formats.tables.mapping import ColumnMapping
+from engine.formats.tables.table import TableInput
 from engine.reports.comparison.filters import Filters
 from engine.reports.comparison.inputs import read_inputs
 from engine.reports.comparison.outputs import write_files
@@ -11,8 +12,8 @@ from engine.reports.comparison.report import ComparisonReport
 
 
 def compare_tables(
-    judgements: Path,
-    scores: Path,
+    judgements: TableInput,
+    scores: TableInput,
     *,
     mapping: ColumnMapping,
     system: str,
@@ -22,7 +23,7 @@ def compare_tables(
 ) -> ComparisonReport:
     """Given a folder `out`, also write the report, the statistics, the figures and the tables."""
     filters = Filters(system=system, listeners="all" if include_flagged else "usable")
-    title = judgements.absolute().stem
+    title = judgements.absolute().stem if isinstance(judgements, Path) else judgements.name
     comparison = ComparisonReport(read_inputs(title, judgements, scores, mapping), filters)
     if out:
         write_files(comparison, out, progress)

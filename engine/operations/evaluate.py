@@ -1,4 +1,4 @@
-"""Test a recipe or a trained model on a corpus, and write the report."""
+"""Test a recipe or a trained model on a corpus, and write the results to a folder if given one."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ from engine.core.errors import IsoglossError
 from engine.core.progress import Progress
 from engine.corpus.recording import Corpus
 from engine.experiments import experiment, transfer
-from engine.experiments.results import Evaluation
+from engine.experiments.results import Evaluation, Results
 from engine.reports.experiment.report import write_report
 from engine.training.model import Model
 from engine.training.recipe import Recipe
@@ -27,7 +27,7 @@ def evaluate_and_report(
     *,
     labels: Sequence[str],
     seed: int,
-    out: Path,
+    out: Path | None,
     runtime: Runtime,
     progress: Progress,
 ) -> Evaluation:
@@ -40,5 +40,12 @@ def evaluate_and_report(
         evaluation = experiment.evaluate(
             corpus, subject, seed=seed, out=out, runtime=runtime, progress=progress
         )
-    write_report(out)
+    if out:
+        write_report(out)
     return evaluation
+
+
+def result_notes(results: Results) -> list[str]:
+    """The protocol, the systems that were left out, and the notes, to print below a summary."""
+    left_out = (f"Left out {name}: {reason}" for name, reason in results.left_out.items())
+    return [results.protocol.description, *left_out, *results.notes]

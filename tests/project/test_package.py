@@ -20,6 +20,7 @@ from app.platform.resources import DEMO_CORPUS
 from tests.project.processes import ROOT, printed, running
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+PACKAGES = ("app", "engine", "isogloss")
 
 
 def needed(*extras):
@@ -40,7 +41,7 @@ def needed(*extras):
 
 
 def imported():
-    for file in [*ROOT.glob("app/**/*.py"), *ROOT.glob("engine/**/*.py")]:
+    for file in (file for package in PACKAGES for file in ROOT.glob(f"{package}/**/*.py")):
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             if isinstance(node, ast.Import):
                 yield from (alias.name.partition(".")[0] for alias in node.names)
@@ -51,7 +52,7 @@ def imported():
 def test_the_product_imports_nothing_that_only_the_tests_install():
     declared, providers = needed("neural", "postgres", "cluster"), packages_distributions()
     optional = {"cupy", "cupyx", "IPython"}  # IPython is imported only inside a notebook.
-    outside = set(imported()) - sys.stdlib_module_names - {"app", "engine", *optional}
+    outside = set(imported()) - sys.stdlib_module_names - {*PACKAGES, *optional}
     undeclared = [
         name
         for name in outside
@@ -82,7 +83,8 @@ def wheel(tmp_path_factory):
 def test_the_wheel_carries_its_pages_and_migrations_inside_its_packages(wheel):
     names = set(zipfile.ZipFile(wheel).namelist())
     tops = {name.partition("/")[0] for name in names}
-    assert tops == {"app", "engine", f"isogloss-{PROJECT['version']}.dist-info"}
+    assert tops == {*PACKAGES, f"isogloss-{PROJECT['version']}.dist-info"}
+    assert "isogloss/py.typed" in names
     for folder, package in {"templates": "engine", "static": "engine", "migrations": "app"}.items():
         files = [file for file in (ROOT / folder).rglob("*.*") if file.suffix != ".pyc"]
         assert {f"{package}/{file.relative_to(ROOT).as_posix()}" for file in files} <= names

@@ -1,0 +1,15 @@
+"""A report as a notebook's output, with styles that apply to nothing else on the page."""
+
+import re
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from engine.reports.html import report_styles
+from engine.reports.templating import render
+
+
+def notebook_html(body: Markup, *, synthetic: bool, sheets: Sequence[str] = ()) -> str:
+    """The template nests the stylesheets in one rule, so `&` takes the place of the page's root."""
+    styles = Markup(re.sub(r"(?m)^(\s*)(:root|body) \{", r"\1& {", report_styles(sheets)))
+    return render("reports/notebook.html", body=body, styles=styles, synthetic=synthetic)

@@ -1,0 +1,142 @@
+"""`compare`, and the results that it returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from engine.comparison.evidence import MARK_NAMES
+from engine.operations.compare import compare_tables
+from engine.reports.comparison import outputs
+from engine.reports.comparison.report import ComparisonReport
+from engine.reports.notebook import notebook_html
+from isogloss._arguments import (
+    PathArgument,
+    ProgressArgument,
+    TableArgument,
+    as_mapping,
+    as_output_folder,
+    as_table,
+    as_text,
+    reporting,
+    translating_options,
+    wrong_argument,
+)
+from isogloss._confusion import ConfusionMatrix, choose_matrix
+from isogloss._evaluation import EvaluationResults
+from isogloss._frames import summary_frame, summary_text
+
+
+@dataclass(frozen=True, repr=False)
+class ComparisonResults:
+    """Listeners and systems on the same clips. In a notebook it shows the whole report."""
+
+    _report: ComparisonReport
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A first row for `listeners`, and then one for each system, indexed by `system`.
+
+        `advantage` is a system's accuracy minus the listeners', with each clip counting once.
+        Rates are fractions, and the `_low` and `_high` columns bound 95% intervals.
+        """
+        summary = self._report.summary
+        sides = [("listeners", summary["listeners"]), *summary["systems"].items()]
+        return summary_frame([(name, self._summary_row(side)) for name, side in sides])
+
+    @property
+    def statistics(self) -> dict[str, Any]:
+        """Everything that comparison.json holds."""
+        return outputs.statistics(self._report)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed or left out in reading the tables."""
+        return [*self._report.inputs.warnings, *self._report.notes]
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper's methods section."""
+        return self._report.methods
+
+    def confusion(self, system: str = "listeners") -> ConfusionMatrix:
+        """The listeners' confusion matrix, or a system's."""
+        report, matrices = self._report, self._report.matrices
+        others = [name for name in report.summary["systems"] if name != report.machine]
+        by_name = dict(zip(others, matrices.others, strict=True))
+        by_name |= {str(report.machine): matrices.panels[1], "listeners": matrices.panels[0]}
+        return choose_matrix(by_name, system, report.marks, synthetic=self._synthetic)
+
+    def __repr__(self) -> str:
+        return summary_text(self.summary, ["advantage", "correct", "answers"], self.notes)
+
+    def _repr_html_(self) -> str:
+        body = outputs.comparison_body(self._report)
+        return notebook_html(body, synthetic=self._synthetic, sheets=["comparison.css"])
+
+    @property
+    def _synthetic(self) -> bool:
+        return self._report.inputs.evidence.synthetic
+
+    def _summary_row(self, side: Mapping[str, Any]) -> dict[str, Any]:
+        advantage = side.get("advantage", {})
+        estimates = {
+            "accuracy": (side["accuracy"], side["interval"]),
+            "uar": (side["uar"], side["uar_interval"]),
+            "advantage": (advantage.get("value"), advantage.get("interval")),
+        }
+        row: dict[str, Any] = {}
+        for name, (value, interval) in estimates.items():
+            low, high = interval or (None, None)
+            row |= {name: value, f"{name}_low": low, f"{name}_high": high}
+        return {
+            **row,
+            "chance": side["chance"]["accuracy"],
+            **{count: side[count] for count in ("correct", "answers", "clips")},
+            **{mark: side.get(mark, False) for mark in MARK_NAMES},
+            "synthetic": self._synthetic,
+        }
+
+
+@translating_options()
+def compare(
+    judgements: TableArgument,
+    scores: TableArgument | EvaluationResults,
+    *,
+    columns: Mapping[str, str | None] | None = None,
+    rows: Mapping[str, object] | None = None,
+    codes: Mapping[Any, str | None] | None = None,
+    system: str | None = None,
+    include_flagged: bool = False,
+    out: PathArgument | None = None,
+    progress: ProgressArgument = True,
+) -> ComparisonResults:
+    """Compare listeners' judgements with systems' scores of the same recordings.
+
+    Args:
+        judgements: A table with `listener`, `recording` and `answer` columns, or the results of
+            jsPsych, Gorilla, PsychoPy, PCIbex or Qualtrics: a data frame, a file or a folder.
+        scores: `results.scores`, the results themselves, or a scores.csv.
+        columns: The heading of the judgements that holds each of our columns.
+        rows: Read only the judgements with these values, as in `{"block": "main"}`.
+        codes: The label that each button or key stands for. None means no answer.
+        system: The system to show beside the listeners. By default, the fusion.
+        include_flagged: Also count the rows that are marked as excluded.
+        out: A folder for comparison.json, report.html, and every figure and table.
+        progress: False hides the bar. A function receives each stage and the share that is done.
+    """
+    if include_flagged not in (True, False):
+        raise wrong_argument("include_flagged", "True or False", include_flagged)
+    with reporting(progress) as bar:
+        report = compare_tables(
+            as_table(judgements, "judgements"),
+            as_table(scores.scores if isinstance(scores, EvaluationResults) else scores, "scores"),
+            mapping=as_mapping(columns, rows, codes),
+            system=as_text(system, "system"),
+            include_flagged=include_flagged,
+            out=as_output_folder(out),
+            progress=bar,
+        )
+    return ComparisonResults(report)

@@ -1,0 +1,162 @@
+"""`evaluate`, and the results that it returns."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from engine.experiments.results import Evaluation
+from engine.operations.evaluate import check_choice, evaluate_and_report, result_notes
+from engine.reports.exhibits import Matrix
+from engine.reports.experiment.report import report_body
+from engine.reports.marks import marked
+from engine.reports.notebook import notebook_html
+from engine.scoring.performance import Performance
+from isogloss._arguments import (
+    PathArgument,
+    ProgressArgument,
+    RecipeArgument,
+    TableArgument,
+    as_integer,
+    as_labels,
+    as_output_folder,
+    as_recipe,
+    computing,
+    reporting,
+    translating_options,
+)
+from isogloss._confusion import ConfusionMatrix, choose_matrix
+from isogloss._corpus import LoadedCorpus, as_corpus
+from isogloss._frames import summary_frame, summary_text
+from isogloss._model import TrainedModel, load_model
+
+_MEASURES = ("accuracy", "uar", "eer", "cllr", "average_eer", "cavg", "min_cllr")
+_COUNTS = ("correct", "recordings", "speakers", "labels_tested", "unscored")
+_MARKS = ("pretrained", "text", "custom")
+
+
+@dataclass(frozen=True, repr=False)
+class EvaluationResults:
+    """How well each system did on speakers that it was not trained on.
+
+    In a notebook it shows the whole report.
+    """
+
+    _evaluation: Evaluation
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each system, fusion and control, indexed by `system`.
+
+        Rates are fractions, and `accuracy_low` and `accuracy_high` bound a 95% interval. A measure
+        that the test recordings leave undefined is NaN.
+        """
+        systems = self._evaluation.results.systems_and_controls
+        return summary_frame([(name, self._summary_row(row)) for name, row in systems.items()])
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """The rows of scores.csv, one for each test recording and system, with the systems' marks.
+
+        The columns are `recording`, `speaker`, `label`, `fold`, `system`, `answer`, a `p_LABEL` for
+        each label, `pretrained`, `text`, `custom` and `synthetic`. `compare` reads it as it is.
+        """
+        table = self._evaluation.scores
+        rows = [(*row[:-1], *row.probabilities) for row in table.rows]
+        marks = self.summary[[*_MARKS, "synthetic"]]
+        return pd.DataFrame(rows, columns=table.header).join(marks, on="system")
+
+    @property
+    def best(self) -> str:
+        """The system or fusion that a model answers with. It is not chosen by its test scores."""
+        return self._evaluation.results.best
+
+    @property
+    def notes(self) -> list[str]:
+        """The protocol, the systems that were left out, and what else the figures depend on."""
+        return result_notes(self._evaluation.results)
+
+    @property
+    def statistics(self) -> dict[str, Any]:
+        """Everything that results.json holds, including cuts, sweeps and breakdowns."""
+        return self._evaluation.results.model_dump(mode="json")
+
+    def confusion(self, system: str | None = None) -> ConfusionMatrix:
+        """A system's or a control's confusion matrix. By default, that of `best`."""
+        results = self._evaluation.results
+        matrices = {}
+        for name, performance in results.systems_and_controls.items():
+            title, counts = marked(name, dict(performance)), performance.confusion
+            matrices[name] = Matrix(name, title, "", results.labels, counts, list(map(sum, counts)))
+        return choose_matrix(matrices, system or self.best, [], synthetic=results.corpus.synthetic)
+
+    def __repr__(self) -> str:
+        return summary_text(self.summary, ["uar", "eer", "cllr", "recordings"], self.notes)
+
+    def _repr_html_(self) -> str:
+        results = self._evaluation.results
+        return notebook_html(report_body(results), synthetic=results.corpus.synthetic)
+
+    def _summary_row(self, system: Performance) -> dict[str, Any]:
+        low, high = system.intervals.get("accuracy") or (None, None)
+        return {
+            "accuracy": system.accuracy,
+            "accuracy_low": low,
+            "accuracy_high": high,
+            "chance": system.chance.accuracy,
+            **{name: getattr(system, name) for name in (*_MEASURES, *_COUNTS)},
+            **{mark: getattr(system, mark, False) for mark in _MARKS},
+            "synthetic": self._evaluation.results.corpus.synthetic,
+        }
+
+
+@translating_options()
+def evaluate(
+    corpus: LoadedCorpus | TableArgument,
+    recipe: RecipeArgument | TrainedModel | None = None,
+    *,
+    seed: int = 0,
+    systems: Mapping[str, object] | None = None,
+    model: TrainedModel | PathArgument | None = None,
+    labels: Iterable[str] | None = None,
+    out: PathArgument | None = None,
+    scheduler: str | None = None,
+    progress: ProgressArgument = True,
+) -> EvaluationResults:
+    """Cross-validate a recipe by speaker, or test a trained model on another corpus.
+
+    Args:
+        corpus: From `load_corpus`, or a path or data frame to give it.
+        recipe: A built-in name, a TOML file, or a dictionary with the same tables. By default,
+            `"auto"`. A trained model may stand here, as it does in `model`.
+        seed: The same seed gives the same result.
+        systems: Your own systems by name: `OnVectors`, or objects with `fit` and `score`. They run
+            beside the systems of `recipe`, or alone if there is no recipe.
+        model: A trained model, or its file, to test in place of a recipe.
+        labels: The model chooses among these. By default, those that it shares with the corpus.
+        out: A folder for results.json, scores.csv, report.html and the folds' models.
+        scheduler: The address of a Dask scheduler to share the work with.
+        progress: False hides the bar. A function receives each stage and the share that is done.
+    """
+    if isinstance(recipe, TrainedModel) and model is None:
+        recipe, model = None, recipe
+    choices, folder, seed = as_labels(labels), as_output_folder(out), as_integer(seed, "seed")
+    has_recipe = recipe is not None or systems is not None
+    check_choice(has_recipe=has_recipe, has_model=model is not None, has_labels=bool(choices))
+    if model is not None and not isinstance(model, TrainedModel):
+        model = load_model(model)
+    subject = as_recipe(recipe, systems) if model is None else model._model
+    recordings = as_corpus(corpus, progress, training=model is None)
+    with computing(scheduler) as runtime, reporting(progress) as bar:
+        evaluation = evaluate_and_report(
+            recordings,
+            subject,
+            labels=choices,
+            seed=seed,
+            out=folder,
+            runtime=runtime,
+            progress=bar,
+        )
+    return EvaluationResults(evaluation)

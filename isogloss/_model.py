@@ -1,0 +1,146 @@
+"""`train` and `load_model`, the model that they return, and its predictions."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from engine.core.audio import Audio
+from engine.formats.audio.arrays import audio_from_array
+from engine.formats.audio.decoding import decode
+from engine.hardware.settings import EngineSettings
+from engine.operations.train import prepare_model_path, refuse_sweep, training_notes
+from engine.reports.classification import classification_html, classification_text
+from engine.training import trainer
+from engine.training.model import Classification, Model
+from isogloss._arguments import (
+    PathArgument,
+    ProgressArgument,
+    RecipeArgument,
+    TableArgument,
+    as_integer,
+    as_labels,
+    as_path,
+    as_recipe,
+    as_text,
+    computing,
+    reporting,
+    translating_options,
+)
+from isogloss._corpus import LoadedCorpus, as_corpus
+
+
+class Prediction(Classification):
+    """Which label some speech resembles, if all the labels were equally likely beforehand.
+
+    Attributes:
+        label: The most probable label.
+        probabilities: Each label's probability.
+        flags: Reasons for caution, such as "very short" and "unfamiliar speech".
+        systems: The probabilities from each system and fusion that could answer.
+        explanation: What the answer rests on, from the systems that can say.
+        synthetic: Whether the model was trained on synthetic speech.
+    """
+
+    def __repr__(self) -> str:
+        return classification_text(self, "Prediction")
+
+    def _repr_html_(self) -> str:
+        return classification_html(self)
+
+
+@dataclass(frozen=True, repr=False)
+class TrainedModel:
+    """A trained and calibrated recogniser, from `train` or `load_model`."""
+
+    _model: Model
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self._model.labels)
+
+    @property
+    def systems(self) -> list[str]:
+        """The systems that it fuses."""
+        return list(self._model.scorers)
+
+    @property
+    def synthetic(self) -> bool:
+        """Whether it was trained on synthetic speech."""
+        return self._model.synthetic
+
+    @property
+    def notes(self) -> list[str]:
+        """Which systems were left out and why, and what else was assumed in training."""
+        return training_notes(self._model)
+
+    def save(self, path: PathArgument) -> None:
+        """Write a model file. It replaces an earlier model, but no other kind of file."""
+        file = as_path(path, "path")
+        prepare_model_path(file)
+        self._model.save(file)
+
+    def classify(
+        self,
+        audio: PathArgument | tuple[ArrayLike, float],
+        *,
+        transcript: str | None = None,
+        labels: Iterable[str] | None = None,
+    ) -> Prediction:
+        """Say which label some speech resembles. Nothing is cached or kept.
+
+        Args:
+            audio: An audio file, or `(samples, rate)`. The samples are integers or floats, with the
+                shape (samples,), (samples, channels) or (channels, samples).
+            transcript: The words that are spoken, for the systems that use text.
+            labels: Choose only among these of the model's labels.
+        """
+        classification = self._model.classify(
+            _as_audio(audio),
+            runtime=EngineSettings().runtime(cache=False),
+            transcript=as_text(transcript, "transcript"),
+            labels=as_labels(labels),
+        )
+        return Prediction(**vars(classification))
+
+    def __repr__(self) -> str:
+        speech = " of synthetic speech" if self.synthetic else ""
+        summary = f"<Model{speech}: systems {self.systems}, labels {self.labels}>"
+        return "\n".join([summary, *self.notes])
+
+
+@translating_options()
+def train(
+    corpus: LoadedCorpus | TableArgument,
+    recipe: RecipeArgument | None = None,
+    *,
+    seed: int = 0,
+    systems: Mapping[str, object] | None = None,
+    scheduler: str | None = None,
+    progress: ProgressArgument = True,
+) -> TrainedModel:
+    """Train and calibrate a model on a corpus, leaving out any test split.
+
+    The arguments are those of `evaluate`. A model that holds your own `systems` can classify, but
+    cannot be saved.
+    """
+    chosen, seed = as_recipe(recipe, systems), as_integer(seed, "seed")
+    refuse_sweep(chosen)
+    recordings = as_corpus(corpus, progress, training=True)
+    with computing(scheduler) as runtime, reporting(progress) as report:
+        model = trainer.train(recordings, chosen, seed=seed, runtime=runtime, progress=report)
+    return TrainedModel(model)
+
+
+def load_model(path: PathArgument) -> TrainedModel:
+    """Read a model file from `model.save`, `isogloss train` or the app. Nothing is unpickled."""
+    return TrainedModel(Model.load(as_path(path, "path")))
+
+
+def _as_audio(audio: Any) -> Audio:
+    match audio:
+        case (samples, Real() as rate) | (Real() as rate, samples):  # SciPy gives the rate first.
+            return audio_from_array(samples, float(rate))
+    return decode(as_path(audio, "audio", "one file's path, or a pair (samples, rate)"))

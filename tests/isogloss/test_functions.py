@@ -1,0 +1,130 @@
+import ast
+import json
+from html import escape
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+import tomli_w
+from pandas.testing import assert_frame_equal
+from typer.testing import CliRunner
+
+import isogloss
+from app.cli import main
+from tests.isogloss.material import MARKUP, RECIPE, judgements_of
+
+SAMPLES = {
+    "floats": lambda pcm: pcm / 32768,
+    "16 bits": lambda pcm: pcm,
+    "32 bits": lambda pcm: pcm.astype(np.int32) << 16,
+    "unsigned": lambda pcm: (pcm.astype(int) + 32768).astype(np.uint16),
+    "unscaled floats": lambda pcm: pcm.astype(float),
+    "a list": lambda pcm: pcm.tolist(),
+    "channels in columns": lambda pcm: np.column_stack([pcm, pcm]),
+    "channels in rows": lambda pcm: [list(pcm / 32768)] * 2,
+}
+
+
+@pytest.fixture
+def clip(manifest):
+    return manifest.with_name("f1-us.wav")
+
+
+def test_the_command_gives_the_same_results(manifest, results, tmp_path):
+    (recipe := tmp_path / "custom.toml").write_text(tomli_w.dumps(RECIPE))
+    arguments = ["evaluate", manifest, "--recipe", recipe, "--seed", 3, "--out", tmp_path]
+    assert CliRunner().invoke(main, list(map(str, arguments))).exit_code == 0
+    assert results.statistics | {"models": None} == json.loads(
+        (tmp_path / "results.json").read_text()
+    ) | {"models": None}
+    written = pd.read_csv(tmp_path / "scores.csv", dtype={"speaker": str})
+    written = written.replace(f"'{MARKUP}", MARKUP)
+    assert_frame_equal(results.scores[written.columns], written, rtol=1e-7)
+    right = results.scores["answer"] == results.scores["label"]
+    assert results.summary.loc[results.best, "accuracy"] == right.mean()
+
+
+@pytest.mark.parametrize("form", SAMPLES)
+def test_samples_give_the_answer_of_their_file(form, model, clip):
+    pcm, rate = soundfile.read(clip, dtype="int16")
+    assert model.classify((SAMPLES[form](pcm), rate)) == model.classify(clip)
+
+
+def test_a_model_is_saved_over_a_model_but_nothing_else(model, clip, tmp_path):
+    model.save(path := tmp_path / "new/accents.model")
+    model.save(str(path))
+    pcm, rate = soundfile.read(clip)
+    assert isogloss.load_model(path).classify((rate, pcm), transcript=np.nan) == model.classify(
+        clip
+    )
+    path.write_text("My notes")
+    with pytest.raises(isogloss.IsoglossError, match="is not a model"):
+        model.save(path)
+    assert path.read_text() == "My notes"
+
+
+def test_marks_travel_with_the_scores(corpus, results):
+    comparison = isogloss.compare(judgements_of(corpus), results.scores.assign(pretrained=True))
+    assert list(comparison.summary["pretrained"]) == [False, True]
+    assert "The speech is synthetic" in repr(comparison) and "(pretrained)" in repr(comparison)
+
+
+def test_notebook_output_escapes_labels_and_says_synthetic(corpus, results, model, clip):
+    comparison = isogloss.compare(judgements_of(corpus), results)
+    for shown in (results, results.confusion(), comparison, model.classify(clip)):
+        html = shown._repr_html_()
+        assert escape(MARKUP) in html and MARKUP not in html
+        assert "synthetic" in html.lower() and "synthetic" in repr(shown).lower()
+
+
+def test_progress_goes_to_a_function_a_terminal_or_nowhere(manifest, monkeypatch, capsys):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    shares = []
+    isogloss.load_corpus(manifest, progress=lambda stage, share: shares.append(share))
+    isogloss.load_corpus(manifest, progress=False)
+    assert shares and capsys.readouterr() == ("", "")
+    isogloss.load_corpus(manifest)
+    assert "%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("isogloss.load_corpus([1])", "path or a pandas data frame, not a value of type list"),
+        ("isogloss.load_corpus(frame[:0])", "no rows"),
+        ("isogloss.load_corpus(frame.drop(columns='label'))", "In Python, --column is columns="),
+        ("isogloss.load_corpus(frame, columns='label=x')", "columns must be a dictionary"),
+        ("isogloss.load_corpus('corpus.csv', folder='.')", "folder is for a data frame"),
+        ("isogloss.evaluate(corpus, 'atuo')", "atuo"),
+        ("isogloss.evaluate(corpus, {'background': {'componets': 2}})", "background.componets"),
+        ("isogloss.evaluate(corpus, {'systems': None})", "A recipe holds only"),
+        ("isogloss.evaluate(corpus, seed='1')", "seed must be an integer, not '1'"),
+        ("isogloss.evaluate(corpus, out='corpus.csv')", "is a file"),
+        ("isogloss.evaluate(corpus, 'quick', model=model)", "not both"),
+        ("isogloss.evaluate(corpus, model)", "trained on their audio"),
+        ("isogloss.evaluate(frame[:4])", "the only label is 'rp'"),
+        ("isogloss.train(corpus, {'background': {'components': np.arange(2, 4)}})", "sweeps"),
+        ("isogloss.load_model('corpus.csv')", "not an Isogloss model"),
+        ("model.classify(np.zeros(8000))", r"a pair \(samples, rate\)"),
+        ("model.classify((np.zeros(8000), 16))", "sample rate"),
+        ("model.classify((np.zeros((99, 99)), 8000))", "shape"),
+        ("model.classify(([0.1, np.nan], 8000))", "NaN"),
+        ("model.classify(([], 8000))", "no samples"),
+        ("model.classify((['a.wav'], 8000))", "integers or floats"),
+        ("model.classify('f1-us.wav', labels='rp')", "labels must be a list"),
+        ("results.confusion('fused')", "one of 'gmm-ubm'"),
+    ],
+)
+def test_a_wrong_argument_is_explained(call, message, frame, corpus, model, results):
+    with pytest.raises(isogloss.IsoglossError, match=message):
+        eval(call, globals(), locals())
+
+
+def test_type_checkers_see_every_public_name():
+    nodes = ast.walk(ast.parse(Path(isogloss.__file__).read_text()))
+    typed = [node.asname for node in nodes if isinstance(node, ast.alias) and node.asname]
+    assert sorted(typed) == isogloss.__all__
+    assert all(getattr(isogloss, name).__doc__ for name in typed)
