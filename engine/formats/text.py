@@ -53,14 +53,18 @@ def decode_text(data: bytes, name: str) -> DecodedText:
     return DecodedText(text, (note,))
 
 
-def read_text(path: Path) -> DecodedText:
-    """Read and decode a file. The caller adds the file's name to the message of an error."""
+def read_bytes(path: Path) -> bytes:
+    """Read a file within the limit. The caller adds the file's name to the message of an error."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise IsoglossError(f"it is larger than the limit of {MAX_BYTES >> 20} MB")
-        return decode_text(path.read_bytes(), path.name)
+        return path.read_bytes()
     except OSError as error:
         raise IsoglossError(f"it cannot be read ({error.strerror})") from error
+
+
+def read_text(path: Path) -> DecodedText:
+    return decode_text(read_bytes(path), path.name)
 
 
 def decode_unicode(data: bytes, name: str) -> str:

@@ -24,7 +24,17 @@ from engine.formats.tables.view import TableView, open_with_schema
 from engine.formats.tables.workbooks import WORKBOOK_SUFFIXES
 
 _SPREADSHEETS = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
-_TABLES = (*_SPREADSHEETS, ".jsonl", ".json", ".jsonl.gz", ".json.gz", ".csv.gz", ".tsv.gz")
+_TABLES = (
+    ".csv",
+    ".tsv",
+    ".xlsx",
+    ".jsonl",
+    ".json",
+    ".jsonl.gz",
+    ".json.gz",
+    ".csv.gz",
+    ".tsv.gz",
+)
 _MOST_TRIED = 50
 
 
@@ -48,6 +58,8 @@ def find_source(
         return described or _from_tables(opened([path]), path.parent, mapping)
     files = files_in(path, follow_links=not confined)
     tables = [file for file in files if file.name.lower().endswith(_TABLES)]
+    # An .xls or .ods file beside another table is usually the original that it was exported from.
+    tables = tables or [file for file in files if file.suffix.lower() in WORKBOOK_SUFFIXES]
     sheets = [file for file in tables if file.suffix.lower() in _SPREADSHEETS]
     if named := shallowest([file for file in sheets if file.stem.lower() == "manifest"]):
         return _from_tables(opened(named), path, mapping)

@@ -15,7 +15,7 @@ from engine.formats.annotations.label_files import IN_SAMPLES, LabelFile, read_l
 from engine.formats.annotations.rttm import parse_rttm
 from engine.formats.annotations.textgrid import parse_textgrid, stated_alphabet
 from engine.formats.annotations.timed_tokens import utterance_name
-from engine.formats.text import read_text
+from engine.formats.text import decode_text, read_bytes
 from engine.phonetics.tiers import Alignment, Tier
 
 SUFFIXES = (".rec", ".lab", ".phn", ".phones", ".ctm", ".mlf", ".textgrid")
@@ -44,9 +44,9 @@ def _parse(
     path: Path, stamp: int, audio: Path | None
 ) -> Annotation | LabelFile | dict[str, Annotation]:
     """`audio` is given only where it is needed, so that a file for a whole corpus is read once."""
-    content, notes = decoded = read_text(path)
-    if content.startswith(("ooBinaryFile", '"Praat chronological')):
+    if (data := read_bytes(path)).startswith((b"ooBinaryFile", b'"Praat chronological')):
         raise IsoglossError("open it in Praat, and choose Save > Save as text file")
+    content, notes = decoded = decode_text(data, path.name)
     if path.suffix.lower() == ".rttm" or content.startswith(("SPEAKER ", "SPKR-INFO ")):
         return {name: replace(turns, notes=notes) for name, turns in parse_rttm(content).items()}
     if "ooTextFile" in content[:100]:

@@ -58,7 +58,10 @@ class SpeakerTiers:
 
 @lru_cache(maxsize=16)
 def find_speaker_tiers(annotation: Annotation, speaker: str, tier_name: str | None) -> SpeakerTiers:
-    """`tier_name` is the user's choice of a tier or participant, in place of `speaker`."""
+    """Find the speaker's tiers, treat the other speech tiers as other people, and derive turns.
+
+    `tier_name` is the user's choice of a tier or participant, in place of `speaker`.
+    """
     all_tiers = classify(annotation, speaker)
     named = _find_named(all_tiers, tier_name or speaker, chosen=tier_name is not None)
     speech = _speech_tiers(all_tiers)
@@ -68,23 +71,20 @@ def find_speaker_tiers(annotation: Annotation, speaker: str, tier_name: str | No
     if owner is None:
         listed = speech or all_tiers
         if tier_name:
-            raise _ambiguity(
-                f"it has no tier or participant {tier_name!r} that holds speech", listed
-            )
+            reason = f"it has no tier or participant {tier_name!r} that holds speech"
+            raise _ambiguity(reason, listed)
         if not _is_one_unnamed_speaker(speech):
             raise _ambiguity(f"none of its tiers is named after speaker {speaker!r}", listed)
         owner = ""
     others = [tier for tier in speech if tier.owner not in (owner, "")]
     if tier_name and named:  # Two people's tiers may both name nobody: `default` and `text`.
         others += [tier for tier in speech if tier.owner == owner and take_turns(tier, named)]
-    by_role = _first_of_each_role(
-        tier for tier in speech if tier.owner == owner and tier not in others
-    )
+    by_role = _first_by_role(tier for tier in speech if tier.owner == owner and tier not in others)
     is_aligned = "words" in by_role or "phones" in by_role
     if is_aligned and not (owner or tier_name):
         return SpeakerTiers(by_role, None, _whole_file_notes(by_role, others, annotation.end))
     # An aligner that is run on a whole conversation writes everyone's words on one unnamed tier.
-    shared = _first_of_each_role(tier for tier in speech if owner and not tier.owner)
+    shared = _first_by_role(tier for tier in speech if owner and not tier.owner)
     if (utterances := shared.get("utterances")) and not follows(utterances, by_role.values()):
         others.append(utterances)
     if others:
@@ -92,10 +92,8 @@ def find_speaker_tiers(annotation: Annotation, speaker: str, tier_name: str | No
     turns, notes = _turns(by_role, others)
     if not (owner or tier_name):
         name = _coarsest(by_role).name
-        notes = (
-            f"tier {name!r} names nobody, so all that it holds is taken as the speaker's",
-            *notes,
-        )
+        note = f"tier {name!r} names nobody, so all that it holds is taken as the speaker's"
+        notes = (note, *notes)
     return SpeakerTiers(by_role if is_aligned else shared | by_role, turns, notes)
 
 
@@ -200,8 +198,7 @@ def _is_speech(label: str, role: Role) -> bool:
     return role in ("turns", "phones") or not label or bool(transcripts.words(label))
 
 
-def _first_of_each_role(tiers: Iterable[ClassifiedTier]) -> dict[Role, ClassifiedTier]:
-    """The first tier of each role."""
+def _first_by_role(tiers: Iterable[ClassifiedTier]) -> dict[Role, ClassifiedTier]:
     return {tier.role: tier for tier in reversed(list(tiers))}
 
 

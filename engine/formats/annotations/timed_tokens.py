@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple, TypeAlias
 
@@ -45,6 +46,7 @@ def parse_labels(content: str, suffix: str) -> dict[UtteranceKey, TimedTokens]:
     return _with_units(_start_and_end(lines), suffix.lower())
 
 
+@lru_cache(maxsize=64)  # A CTM file repeats each name on many lines.
 def utterance_name(name: str) -> str:
     """Normalise a file's name: no wildcard, extension or backslashes."""
     path = PurePosixPath(name.strip('"').replace("\\", "/").removeprefix("*/"))

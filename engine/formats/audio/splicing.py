@@ -70,7 +70,7 @@ def _fade_in(samples: Array, rate: int) -> None:
 
 
 def one_channel(samples: Array, channel: int | None) -> Array:
-    """Channel `channel`, counted from 1, of (samples, channels); or their mix, given None."""
+    """Select a channel, counted from 1, from (samples, channels). None mixes them."""
     count = samples.shape[1]
     if channel is None:
         if count > 1:

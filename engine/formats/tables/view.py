@@ -90,6 +90,7 @@ class TableView:
 
     def accepts(self, cells: Sequence[str]) -> bool:
         index = self.layout.headings.index
+        # Every filter sees every row, so that it can report the values that it never matched.
         verdicts = [rule.accepts(cells[index[key]]) for key, rule in self.filters.items()]
         return all(verdicts)
 

@@ -230,3 +230,9 @@ def test_a_workbook_past_the_limit_of_cells_is_refused(read, monkeypatch):
 def test_a_long_cell_is_read_without_raising_the_csv_module_s_own_limit(read):
     label = "x" * (csv.field_size_limit() + 1)
     assert read(f"path,speaker,label\na,b,{label}\n").rows[0].cells["label"] == label
+
+
+def test_a_folder_s_manifest_is_preferred_to_the_workbook_that_it_was_exported_from(tmp_path):
+    (tmp_path / "manifest.csv").write_text(TEXT, "utf-8")
+    (tmp_path / "manifest.ods").write_bytes(b"PK\x03\x04")
+    assert len(read_manifest(tmp_path).entries) == 2
