@@ -1,5 +1,6 @@
 """`isogloss study`: make a listening study from a study file, run it and export it."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ import typer
 from app.cli.accounts import ServerPort
 from engine.core.errors import IsoglossError
 from engine.core.progress_bar import progress_bar
+from engine.core.wording import counted
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 group = typer.Typer(help="Listening studies.", no_args_is_help=True)
 
 StudyFile = Annotated[Path, typer.Argument(help="A study file, in TOML.")]
-Number = Annotated[int, typer.Argument(help="The study's number, from `isogloss study list`.")]
+StudyNumber = Annotated[int, typer.Argument(help="The study's number, from `isogloss study list`.")]
 
 
 @contextmanager
@@ -111,7 +113,7 @@ def list_studies() -> None:
 
 
 @group.command("open")
-def open_study(number: Number, port: ServerPort = 8000) -> None:
+def open_study(number: StudyNumber, port: ServerPort = 8000) -> None:
     """Make the clips, freeze the design, and print the listeners' link."""
     from app.studies.listeners import recruitment
     from app.workflows import scoring
@@ -125,7 +127,7 @@ def open_study(number: Number, port: ServerPort = 8000) -> None:
 
 @group.command()
 def invite(
-    number: Number,
+    number: StudyNumber,
     count: Annotated[int, typer.Option(help="How many invitations to make.")] = 1,
     port: ServerPort = 8000,
 ) -> None:
@@ -139,7 +141,7 @@ def invite(
 
 @group.command()
 def uninvite(
-    number: Number,
+    number: StudyNumber,
     invitations: Annotated[
         list[int] | None, typer.Argument(help="The invitations' numbers.", show_default=False)
     ] = None,
@@ -158,7 +160,7 @@ def uninvite(
 
 @group.command()
 def approvals(
-    number: Number,
+    number: StudyNumber,
     submissions: Annotated[
         bool, typer.Option("--submissions", help="Print submission ids instead.")
     ] = False,
@@ -174,7 +176,7 @@ def approvals(
 
 
 @group.command()
-def close(number: Number) -> None:
+def close(number: StudyNumber) -> None:
     """Stop new listeners from starting."""
     from app.studies import service
 
@@ -186,28 +188,77 @@ def close(number: Number) -> None:
 
 @group.command()
 def export(
-    number: Number,
+    number: StudyNumber,
     out: Annotated[Path, typer.Option(help="The folder to write to.")],
     prolific: Annotated[
         bool, typer.Option("--prolific", help="Write only the list to reconcile with Prolific.")
+    ] = False,
+    clips: Annotated[
+        bool, typer.Option("--clips", help="Also write the clips, as listeners heard them.")
     ] = False,
 ) -> None:
     """Write the judgements, the listeners, the codebook and the study file."""
     from app.studies.export import Export, submissions_csv
 
-    with _study(number) as (db, _, study):
-        files = (
-            {"prolific.csv": submissions_csv(db, study)} if prolific else Export(db, study).files()
-        )
+    if prolific and clips:
+        raise IsoglossError("Give --prolific or --clips, but not both.")
+    with _study(number) as (db, settings, study):
+        export = Export(db, study, clips=clips)
+        files = {"prolific.csv": submissions_csv(db, study)} if prolific else export.files()
+        audio = export.audio(settings)
+    if clips and any((out / "clips").glob("*")):  # It may hold the clips of an erased speaker.
+        raise IsoglossError(f"{out / 'clips'} is not empty. Remove it, or choose another --out.")
     out.mkdir(parents=True, exist_ok=True)
+    for name, path in audio.items():
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, out / name)
     for name, content in files.items():
         (out / name).write_bytes(content)
         typer.echo(out / name)
+    if clips:
+        typer.echo(out / "clips")
+
+
+@group.command()
+def add_scores(
+    number: StudyNumber, scores: Annotated[Path, typer.Argument(help="A table like scores.csv.")]
+) -> None:
+    """Add outside systems' scores of the exported clips to the study's comparison."""
+    from app.comparison.outside import reading, service
+
+    with _study(number) as (db, settings, study):
+        evidence = reading.read_outside_scores(db, settings, study.id, scores)
+        added = service.add_systems(db, study, evidence)
+    lines = [f"Added {system.name}: {counted(system.clips, 'clip')}." for system in added.systems]
+    typer.echo("\n".join([*lines, *added.notes]))
+
+
+@group.command()
+def list_scores(number: StudyNumber) -> None:
+    """List the study's outside systems, with their numbers."""
+    from app.comparison.outside.service import list_systems
+
+    with _study(number) as (db, _, study):
+        for system in list_systems(db, study):
+            typer.echo(f"{system.id:>4}  {system.name}: {counted(system.clips, 'clip')}")
+
+
+@group.command()
+def remove_scores(
+    number: StudyNumber,
+    system: Annotated[int, typer.Argument(help="Its number, from `isogloss study list-scores`.")],
+) -> None:
+    """Remove an outside system and its scores from the study."""
+    from app.comparison.outside.service import remove_system
+
+    with _study(number) as (db, _, study):
+        remove_system(db, study, system)
 
 
 @group.command()
 def delete(
-    number: Number, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False
+    number: StudyNumber,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Delete a study with all its judgements, after listing what will be removed."""
     from app.workflows.erasure import studies

@@ -10,6 +10,7 @@ from app.comparison.api import FilterQuery
 from app.comparison.filters import Selection
 from app.comparison.jobs import begin_scoring
 from app.comparison.orm import StoredComparison
+from app.comparison.outside import routes as outside
 from app.comparison.uploads import stored
 from app.comparison.views import data_version
 from app.experiments.orm import Experiment
@@ -101,3 +102,5 @@ _add_parts("/comparisons/{number}", views.compare_upload)
 router = APIRouter()
 router.include_router(pages)
 router.include_router(api.router)
+router.include_router(outside.pages)
+router.include_router(outside.api)

@@ -10,6 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.comparison import methods
+from app.comparison.outside.service import outside_scores
 from app.experiments.orm import Experiment
 from app.platform.database import find
 from app.platform.display_names import shown_name
@@ -26,6 +27,7 @@ from engine.comparison.evidence import (
     Score,
     SystemScores,
     decade,
+    default_machine,
     guessed_sex,
 )
 from engine.reports.comparison.inputs import ComparisonInputs, Participant
@@ -42,13 +44,15 @@ def study_inputs(db: Session, study: Study, scoring: Scoring | None) -> Comparis
     experiment = find(db, Experiment, scoring.experiment_id) if scoring else None
     about = scoring.about if scoring else None
     systems = _systems(db, scoring, names, study.labels) if scoring else {}
+    outside = outside_scores(db, study, names, taken=about["systems"] if about else ())
+    best = about["best"] if about else None
     recordings = (clip.recording for clip in clips)
     evidence = Evidence(
         labels=study.labels,
         clips={row.name: Clip(row.speaker, row.label, row.sex, row.age) for row in recordings},
         judgements=[_judgement(row, listeners[row.listener].groups) for row in judgements],
-        systems=systems,
-        machine=about["best"] if about and about["best"] in systems else None,
+        systems=systems | outside,
+        machine=best if best in systems else default_machine(outside),
         synthetic=study.synthetic,
     )
     address = f"/studies/{study.id}/comparison/sounds"
@@ -56,7 +60,7 @@ def study_inputs(db: Session, study: Study, scoring: Scoring | None) -> Comparis
         title=shown_name(study),
         evidence=evidence,
         task=lambda counted: methods.task(study, [seconds[name] for name in counted]),
-        training=methods.training(about, systems) if about else (),
+        training=methods.training(about, evidence.systems) if about else (),
         participants=listeners,
         erasures=methods.erasures(count_erased(db, study.id), study.erased_speakers),
         experiment=f"experiment {experiment.id}, “{experiment.name}”" if experiment else "",

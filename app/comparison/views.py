@@ -12,7 +12,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.comparison.filters import Selection, choices
-from app.comparison.orm import StoredComparison
+from app.comparison.orm import OutsideSystem, StoredComparison
 from app.comparison.uploads.stored import upload_inputs
 from app.experiments.orm import Experiment
 from app.experiments.service import finished
@@ -78,6 +78,7 @@ def data_version(db: Session, study: Study) -> str:
         select(func.count(Listener.id)).where(real, Listener.status != "active"),
         select(func.sum(Listener.id)).where(real, Listener.excluded_because != ""),
         select(func.count(Scoring.about)).filter_by(study_id=study.id),
+        select(func.sum(OutsideSystem.id)).filter_by(study_id=study.id),
         select(func.sum(erased)).where(Experiment.corpus_id == study.corpus_id),
     )
     erasures = count_erased(db, study.id).total(), study.erased_speakers

@@ -60,3 +60,9 @@ OTHER_COLUMNS = {
     "response_seconds": f"From first playing the sound to sending the answer, {_WITHOUT_BREAKS}",
     "answered_at": COLUMNS["answered_at"],
 }
+CLIP_COLUMNS = {
+    "file": "The clip's WAV file in this export, byte for byte as listeners were sent it.",
+    **{name: COLUMNS[name] for name in ("recording", "speaker", "label")},
+    "practice": "1 for a practice clip, which is not part of the comparison, else 0.",
+    **{name: COLUMNS[name] for name in ("common", "clip_start", "clip_seconds", "synthetic")},
+}

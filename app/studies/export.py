@@ -1,29 +1,33 @@
-"""A study's data as CSV that is safe to open in a spreadsheet, with a codebook."""
+"""A study's export: its data as CSV files, a codebook, its design and, if wanted, its clips."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy.orm import Session
 
-from app.studies.clips import clips_of
-from app.studies.columns import ABOUT_PREFIX, COLUMNS, LISTENER_COLUMNS, OTHER_COLUMNS
+from app.platform.refusals import ConflictError
+from app.platform.settings import Settings
+from app.studies.clip_names import file_names
+from app.studies.clips import clip_path, clips_of
+from app.studies.columns import ABOUT_PREFIX, CLIP_COLUMNS, COLUMNS, LISTENER_COLUMNS, OTHER_COLUMNS
 from app.studies.design.files import design_text
 from app.studies.design.questions import Question
 from app.studies.listeners import prolific
-from app.studies.listeners.judgements import judgements_of, summarise_listeners
+from app.studies.listeners.judgements import clip_fields, judgements_of, summarise_listeners
 from app.studies.listeners.quality import is_test_clip
 from app.studies.listeners.recruitment import invitations_of, submissions_of
 from app.studies.orm import Study
-from engine.formats.tables.writing import csv_file, zip_file
+from engine.formats.tables.writing import csv_file
 
-Record = Mapping[str, Any]
+ExportRow = Mapping[str, Any]
 
 
-def csv_bytes(columns: Iterable[str], records: Iterable[Record]) -> bytes:
+def csv_bytes(columns: Iterable[str], rows: Iterable[ExportRow]) -> bytes:
     names = list(columns)
-    return csv_file(names, ([_cell(record.get(name)) for name in names] for record in records))
+    return csv_file(names, ([_cell(row.get(name)) for name in names] for row in rows))
 
 
 def _cell(value: object) -> object:
@@ -35,84 +39,109 @@ def _cell(value: object) -> object:
 
 
 class Export:
-    """Read once, so that its files agree although listeners are still answering."""
+    """The database is read once, so the files agree even while listeners are answering."""
 
-    def __init__(self, db: Session, study: Study) -> None:
+    def __init__(self, db: Session, study: Study, *, clips: bool = False) -> None:
         self.study, self.design = study, study.design
-        self.standings, self.clips = summarise_listeners(db, study), clips_of(db, study)
+        self.summaries, self.clips = summarise_listeners(db, study), clips_of(db, study)
+        if clips and study.status == "draft":
+            raise ConflictError("A study's clips are made when it opens.")
+        names = file_names(self.clips) if clips else {}
+        self._clip_names = {clip: f"clips/{name}" for clip, name in names.items()}
+        self._with_clips = clips
 
     def judgements(self) -> bytes:
-        records = (
+        rows = (
             {name: getattr(row, name) for name in COLUMNS if hasattr(row, name)}
-            | self._of_listener(row.exclusions, row.about)
+            | self._listener_fields(row.exclusions, row.about)
             | {"correct": row.answer == row.label, "synthetic": self.study.synthetic}
             | dict(row.extra)
-            for row in judgements_of(self.standings, self.clips)
+            for row in judgements_of(self.summaries, self.clips)
         )
-        return csv_bytes(self._columns["judgements.csv"], records)
+        return csv_bytes(self._columns["judgements.csv"], rows)
 
     def listeners(self) -> bytes:
-        records = (
-            {name: getattr(one.listener, name, None) for name in LISTENER_COLUMNS}
-            | {name: getattr(one, name) for name in LISTENER_COLUMNS if hasattr(one, name)}
-            | self._of_listener(one.exclusions, one.listener.about or {})
-            | {"listener": one.listener.pseudonym}
-            for one in self.standings
+        rows = (
+            {name: getattr(summary.listener, name, None) for name in LISTENER_COLUMNS}
+            | {name: getattr(summary, name) for name in LISTENER_COLUMNS if hasattr(summary, name)}
+            | self._listener_fields(summary.exclusions, summary.listener.about or {})
+            | {"listener": summary.listener.pseudonym}
+            for summary in self.summaries
         )
-        return csv_bytes(self._columns["listeners.csv"], records)
+        return csv_bytes(self._columns["listeners.csv"], rows)
 
     def codebook(self) -> bytes:
-        records = (
+        rows = (
             {"file": file, "column": column, "meaning": meaning}
             for file, columns in self._columns.items()
             for column, meaning in columns.items()
         )
-        return csv_bytes(("file", "column", "meaning"), records)
+        return csv_bytes(("file", "column", "meaning"), rows)
 
     def files(self) -> dict[str, bytes]:
-        return {
+        """Every file but the clips' audio."""
+        files = {
             "judgements.csv": self.judgements(),
             "listeners.csv": self.listeners(),
             "other-trials.csv": csv_bytes(OTHER_COLUMNS, self._other_trials()),
             "codebook.csv": self.codebook(),
             "design-as-run.toml": design_text(self.design).encode(),
         }
+        if self._with_clips:
+            files["clips.csv"] = csv_bytes(CLIP_COLUMNS, self._clip_rows())
+        return files
 
-    def archive(self) -> bytes:
-        return zip_file(self.files().items())
+    def audio(self, settings: Settings) -> dict[str, Path]:
+        """The stored file of each clip, by its name in the export."""
+        paths = {name: clip_path(settings, clip) for clip, name in self._clip_names.items()}
+        if missing := [name for name, path in paths.items() if not path.is_file()]:
+            raise ConflictError(f"The audio of {missing[0]} is missing. Restore it from a backup.")
+        return paths
 
-    def _of_listener(self, exclusions: Sequence[str], about: Record) -> dict[str, Any]:
+    def _clip_rows(self) -> Iterator[ExportRow]:
+        for clip, name in self._clip_names.items():
+            other = {"file": name, "practice": clip.role == "practice"}
+            yield clip_fields(clip) | other | {"synthetic": self.study.synthetic}
+
+    def _listener_fields(self, exclusions: Sequence[str], about: ExportRow) -> dict[str, Any]:
         flags = {"excluded": bool(exclusions), "exclusion_reasons": exclusions}
         return flags | {ABOUT_PREFIX + key: reply for key, reply in about.items()}
 
-    def _other_trials(self) -> Iterator[Record]:
+    def _other_trials(self) -> Iterator[ExportRow]:
         recordings = {clip.id: clip.recording for clip in self.clips}
-        for standing in self.standings:
-            for row in standing.answers:
+        for summary in self.summaries:
+            for row in summary.answers:
                 if row.answer is None or not is_test_clip(row):
                     recording = recordings.get(row.clip_id)
                     yield row._asdict() | {
-                        "listener": standing.listener.pseudonym,
+                        "listener": summary.listener.pseudonym,
                         "recording": recording and recording.name,
                         "right_answer": recording.label if recording else row.target,
                     }
 
     @cached_property
     def _columns(self) -> dict[str, dict[str, str]]:
-        about = {ABOUT_PREFIX + q.key: self._meaning(q) for q in self.design.questionnaire}
-        extra = {q.key: self._meaning(q) for q in self.design.clip_questions}
+        about = {
+            ABOUT_PREFIX + question.key: self._meaning(question)
+            for question in self.design.questionnaire
+        }
+        extra = {question.key: self._meaning(question) for question in self.design.clip_questions}
         answer = {"answer": f"{COLUMNS['answer']} {self._meaning(self.design.label_question)}"}
         return {
             "judgements.csv": COLUMNS | answer | extra | about,
             "listeners.csv": LISTENER_COLUMNS | about,
             "other-trials.csv": OTHER_COLUMNS,
+            "clips.csv": CLIP_COLUMNS if self._with_clips else {},
         }
 
     def _meaning(self, question: Question) -> str:
         values = list(question.values(self.study.labels))
         if question.from_labels:
             shown = {label: self.design.name_of(label) for label in values}
-            values = [v if shown[v] == v else f"{v} (shown as {shown[v]})" for v in values]
+            values = [
+                label if shown[label] == label else f"{label} (shown as {shown[label]})"
+                for label in values
+            ]
         if question.kind == "scale":
             for end, name in ((0, question.min_name), (-1, question.max_name)):
                 values[end] += f" ({name})" if name else ""

@@ -1,15 +1,19 @@
 """A study's data through the API. The pages link to these files too."""
 
-from fastapi import Request, Response
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from fastapi.responses import StreamingResponse
 
 from app.platform.web.api import Page, Paging, api_router, file_reply
-from app.platform.web.dependencies import Db
+from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import download, site
 from app.studies.dependencies import PathStudy
 from app.studies.design.files import design_text
 from app.studies.export import Export, invitations_csv, submissions_csv
 from app.studies.listeners.judgements import StudyJudgement, judgements
 from app.studies.orm import Study
+from engine.formats.zip_stream import zip_chunks
 
 router = api_router("Exports")
 
@@ -36,10 +40,17 @@ def export_codebook(db: Db, study: PathStudy) -> Response:
 
 
 @router.get("/studies/{study_id}/export.zip", **file_reply("application/zip"))
-def export_everything(db: Db, study: PathStudy) -> Response:
+def export_everything(
+    db: Db,
+    settings: AppSettings,
+    study: PathStudy,
+    clips: Annotated[bool, Query(description="Include the clips, as they were played.")] = False,
+) -> Response:
     """Judgements, listeners, checks and practice, the codebook and the study file."""
-    archive = Export(db, study).archive()
-    return download(archive, f"study-{study.id}.zip", "application/zip")
+    export = Export(db, study, clips=clips)
+    headers = {"Content-Disposition": f'attachment; filename="study-{study.id}.zip"'}
+    chunks = zip_chunks(export.files(), export.audio(settings))
+    return StreamingResponse(chunks, headers=headers, media_type="application/zip")
 
 
 @router.get("/studies/{study_id}/study.toml", **file_reply("application/toml"))

@@ -7,7 +7,14 @@ from pathlib import Path, PureWindowsPath
 from fastapi import UploadFile
 from sqlalchemy.orm import Session
 
-from app.comparison.uploads.stored import EXPERIMENT, RECEIVED, SCORES, ScoresOrigin, is_plain_text
+from app.comparison.uploads.stored import (
+    EXPERIMENT,
+    JUDGEMENTS,
+    RECEIVED,
+    SCORES,
+    ScoresOrigin,
+    is_plain_text,
+)
 from app.corpora.unpacking import unpack
 from app.experiments.contents import read_contents
 from app.experiments.orm import Experiment
@@ -43,11 +50,11 @@ def scores_or_experiment(
 
 def save_judgements(files: Sequence[UploadFile], folder: Path) -> None:
     """The files keep their names, which messages quote. A zip is unpacked."""
-    names = [_file_name(file) for file in files]
+    names = [safe_file_name(file, JUDGEMENTS) for file in files]
     if any(name.lower().endswith(".zip") for name in names):
         if len(files) > 1:
             raise IsoglossError("Give the judgements as one zip, or as files that are not zipped.")
-        _save(files[0], archive := folder / "judgements.zip")
+        save_upload(files[0], archive := folder / "judgements.zip")
         try:
             unpack(archive, folder / RECEIVED, max_mb=MAX_UNPACKED_MB)
         except IsoglossError as error:
@@ -58,7 +65,7 @@ def save_judgements(files: Sequence[UploadFile], folder: Path) -> None:
     for file, name in zip(files, names, strict=True):
         if (folder / RECEIVED / name).exists():
             raise IsoglossError(f"Two files of judgements are called {name!r}. Rename one.")
-        _save(file, folder / RECEIVED / name)
+        save_upload(file, folder / RECEIVED / name)
 
 
 def judgements_in(folder: Path) -> Path:
@@ -68,7 +75,7 @@ def judgements_in(folder: Path) -> Path:
 
 
 def save_scores(file: UploadFile, folder: Path) -> None:
-    _save(file, folder / SCORES)
+    save_upload(file, folder / SCORES)
 
 
 def check_scores(db: Session, settings: Settings, folder: Path) -> None:
@@ -97,12 +104,12 @@ def copy_scores(db: Session, settings: Settings, experiment_id: int, folder: Pat
     (folder / EXPERIMENT).write_text(origin.model_dump_json(), "utf-8")
 
 
-def _file_name(file: UploadFile) -> str:
+def safe_file_name(file: UploadFile, default: str) -> str:
     name = "".join(filter(str.isprintable, PureWindowsPath(file.filename or "").name))
     name = name.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore")
-    return name if name.strip(".") else "Judgements"
+    return name if name.strip(".") else default
 
 
-def _save(upload: UploadFile, path: Path) -> None:
+def save_upload(upload: UploadFile, path: Path) -> None:
     with path.open("wb") as file:
         shutil.copyfileobj(upload.file, file)

@@ -72,20 +72,7 @@ def judgements(db: Session, study: Study) -> list[StudyJudgement]:
 def judgements_of(
     listeners: Sequence[ListenerSummary], clips: Sequence[StoredClip]
 ) -> list[StudyJudgement]:
-    clip_fields: dict[int, dict[str, Any]] = {
-        clip.id: {
-            "clip_id": clip.id,
-            "recording": clip.recording.name,
-            "speaker": clip.recording.speaker,
-            "label": clip.recording.label,
-            "common": clip.role == "core",
-            "clip_start": clip.start,
-            "clip_seconds": clip.seconds,
-            "speaker_sex": clip.recording.sex,
-            "speaker_age": clip.recording.age,
-        }
-        for clip in clips
-    }
+    fields = {clip.id: clip_fields(clip) for clip in clips}
     return [
         StudyJudgement(
             listener=summary.listener.pseudonym,
@@ -100,9 +87,23 @@ def judgements_of(
             response_seconds=row.response_seconds,
             answered_at=row.answered_at,
             extra=row.extra,
-            **clip_fields[row.clip_id],
+            **fields[row.clip_id],
         )
         for summary in listeners
         for row in summary.answers
-        if is_test_clip(row) and row.answer is not None and row.clip_id in clip_fields
+        if is_test_clip(row) and row.answer is not None and row.clip_id in fields
     ]
+
+
+def clip_fields(clip: StoredClip) -> dict[str, Any]:
+    return {
+        "clip_id": clip.id,
+        "recording": clip.recording.name,
+        "speaker": clip.recording.speaker,
+        "label": clip.recording.label,
+        "common": clip.role == "core",
+        "clip_start": clip.start,
+        "clip_seconds": clip.seconds,
+        "speaker_sex": clip.recording.sex,
+        "speaker_age": clip.recording.age,
+    }

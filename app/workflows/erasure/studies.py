@@ -5,6 +5,7 @@ from functools import partial
 from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
+from app.comparison.orm import OutsideSystem
 from app.comparison.uploads.erasure import RowRemoval, affected_comparisons, erase_from_comparisons
 from app.comparison.uploads.row_removal import without_listeners
 from app.platform import storage
@@ -80,6 +81,7 @@ def describe_deletion(db: Session, study: Study) -> list[str]:
         "clip": select(StoredClip.id).where(
             StoredClip.study_id == study.id, StoredClip.file.is_not(None)
         ),
+        "outside system": select(OutsideSystem.id).filter_by(study_id=study.id),
         "invitation": select(Invitation.id).filter_by(study_id=study.id),
         "Prolific submission": select(ProlificSubmission.id).filter_by(study_id=study.id),
     }

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, select, true
 
 from app.accounts.orm import Pass, Researcher, Token
-from app.comparison.orm import StoredComparison
+from app.comparison.orm import OutsideSystem, StoredComparison
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
 from app.experiments.models.orm import StoredModel
 from app.experiments.orm import Experiment
@@ -52,6 +52,7 @@ STUDY = Kind("study", Study)
 EXPERIMENT = Kind("experiment", Experiment)
 MODEL = Kind("model", StoredModel)
 COMPARISON = Kind("comparison", StoredComparison)
+OUTSIDE_SYSTEM = Kind("outside system", OutsideSystem)
 INVITATION = Kind("invitation", Invitation, ("code",), "update", ~Invitation.cancelled)
 COLLEAGUE = Kind("colleague", Researcher)
 TOKEN = Kind("token", Token, ("digest",))
@@ -60,6 +61,17 @@ PASSWORD = Kind(
     "password", Researcher, ("password_hash",), "update", Researcher.password_hash.is_not(None)
 )
 
-DATA = (LISTENER, SPEAKER, PROLIFIC_IDS, CORPUS, UPLOAD, STUDY, EXPERIMENT, MODEL, COMPARISON)
+DATA = (
+    LISTENER,
+    SPEAKER,
+    PROLIFIC_IDS,
+    CORPUS,
+    UPLOAD,
+    STUDY,
+    EXPERIMENT,
+    MODEL,
+    COMPARISON,
+    OUTSIDE_SYSTEM,
+)
 ACCESS = (INVITATION, COLLEAGUE, TOKEN, SIGN_IN, PASSWORD)
 KINDS = {kind.name: kind for kind in DATA + ACCESS}

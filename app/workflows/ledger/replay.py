@@ -120,7 +120,7 @@ def _repeat(db: Session, settings: Settings, kind: kinds.Kind, row: Any, entry: 
             cancel_invitations(db, db.get_one(Study, row.study_id), [row.number])
         case kinds.PASSWORD:
             row.password_hash = row.password_origin = None
-        case kinds.COLLEAGUE | kinds.TOKEN | kinds.SIGN_IN:
+        case kinds.COLLEAGUE | kinds.TOKEN | kinds.SIGN_IN | kinds.OUTSIDE_SYSTEM:
             db.delete(row)
         case _:
             _DELETIONS[kind](db, settings, row)

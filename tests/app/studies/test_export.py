@@ -3,9 +3,16 @@ import io
 import zipfile
 
 import pandas as pd
+import pytest
+from typer.testing import CliRunner
 
+from app.cli import main
+from app.corpora.orm import StoredRecording
+from app.studies.clip_names import clip_finder, file_names
 from app.studies.design.files import parse_design
 from app.studies.export import Export
+from app.studies.orm import StoredClip
+from app.workflows.erasure.speakers import erase_speaker
 
 FORMULA = '=HYPERLINK("x"), très\nbien'
 QUESTIONS = [
@@ -71,3 +78,60 @@ def test_free_text_starts_no_formula_where_semicolons_part_the_cells(db, open_wi
     cells = [cell for row in csv.reader(io.StringIO(text), delimiter=";") for cell in row]
     assert text.count("a;'=1+1;") == 6
     assert not any(cell.startswith(("=", "@")) for cell in cells)
+
+
+def test_exported_clips_are_those_played_and_their_scores_go_with_their_speaker(
+    api, db, settings, corpus, open_with, arrive, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("ISOGLOSS_DATA_DIR", str(settings.data_dir))
+    monkeypatch.setenv("ISOGLOSS_DATABASE_URL", settings.database_url)
+
+    def run(command, *words):
+        return CliRunner().invoke(main, ["study", command, str(study.id), *map(str, words)]).output
+
+    study, out = open_with(), tmp_path / "out"
+    listener = arrive(study).begin()
+    played = [listener.sound(trial).content for trial in listener.trials]
+    listener.finish()
+    address = f"/api/v1/studies/{study.id}/export.zip"
+    assert "clips" not in " ".join(zipfile.ZipFile(io.BytesIO(api.get(address).content)).namelist())
+    archive = zipfile.ZipFile(io.BytesIO(api.get(address, params={"clips": True}).content))
+    run("export", "--out", out, "--clips")
+    assert all(archive.read(name) == (out / name).read_bytes() for name in archive.namelist())
+    assert "not empty" in run("export", "--out", out, "--clips")
+
+    clips, rows, codebook = (
+        pd.read_csv(out / f"{n}.csv") for n in ("clips", "judgements", "codebook")
+    )
+    assert [archive.read(name) for name in rows.merge(clips, on="recording").file] == played
+    assert list(codebook[codebook.file == "clips.csv"].column) == list(clips.columns)
+    scores = clips.assign(recording=clips.file, system="mine", answer=clips.label)
+    scores.to_csv(file := tmp_path / "scores.csv", index=False)
+    assert run("add-scores", file).startswith("Added mine: 12 clips.")
+    assert (
+        api.get(f"/api/v1/studies/{study.id}/comparison").json()["systems"]["mine"]["correct"] == 3
+    )
+    erase_speaker(db, settings, corpus, clips.speaker[0])
+    assert run("list-scores") == f"   1  mine: {sum(clips.speaker != clips.speaker[0])} clips\n"
+    assert (run("remove-scores", 1), run("list-scores")) == ("", "")
+
+
+def test_any_recordings_get_safe_and_distinct_file_names_that_lead_back_to_them():
+    expected = {
+        "/srv/ann/north/a.flac": "north/a.wav",
+        "/srv/ann/south/a.flac": "south/a.wav",
+        "../../up.opus": "up.wav",
+        "take.wav": "take~3.wav",
+        "TAKE.mp3": "TAKE~4.wav",
+        "old\\con.wav": "old/_con.wav",
+        "what?.wav#1:30": "what_.wav#1_30.wav",
+    }
+    clips = [
+        StoredClip(id=n, recording=StoredRecording(name=name)) for n, name in enumerate(expected)
+    ]
+    assert list(file_names(clips).values()) == list(expected.values())
+    find = clip_finder(clips)
+    for clip, (recording, file) in zip(clips, expected.items(), strict=True):
+        assert find(recording) is find(file) is find(f"/home/me/clips/{file}") is clip
+    with pytest.raises(ValueError, match="could be"):
+        find("a.wav")

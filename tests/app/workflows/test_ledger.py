@@ -12,6 +12,8 @@ from sqlalchemy import select
 from app.accounts import keys, removal
 from app.accounts import service as accounts
 from app.accounts.orm import Researcher, Token
+from app.comparison.outside.reading import read_outside_scores
+from app.comparison.outside.service import add_systems, remove_system
 from app.comparison.uploads.stored import delete_upload
 from app.corpora.importing import import_corpus
 from app.experiments import service as experiments
@@ -19,6 +21,7 @@ from app.experiments.models import service as models
 from app.platform.database import now
 from app.platform.settings import Settings
 from app.studies import service as studies
+from app.studies.clips import clips_of
 from app.studies.listeners import recruitment
 from app.studies.listeners.orm import Listener, ProlificSubmission
 from app.workflows.backup.service import back_up, restore
@@ -68,6 +71,11 @@ def test_every_kind_of_erasure_and_removal_is_done_again(
     leaving, staying = (add_listener(db, study, key, f"Reply {key}") for key in "ab")
     ids = {"prolific_pid": "PID-of-b", "prolific_study_id": "s", "session_id": "x"}
     db.add(ProlificSubmission(study_id=study.id, listener_id=staying.id, **ids))
+    (scores := tmp_path / "scores.csv").write_text(
+        "recording,system,answer\n"
+        + "".join(f"{c.recording.name},{name},US\n" for c in clips_of(db, study) for name in "ab")
+    )
+    outside = add_systems(db, study, read_outside_scores(db, settings, study.id, scores)).systems
     add_comparison(db, "Pooled", leaving.pseudonym, staying.pseudonym)
     doomed_tables = add_comparison(db, "Doomed", "Ann")
     client.post("/corpora/uploads", files={"archive": ("a.zip", zipped({"a.txt": b""}))})
@@ -85,6 +93,7 @@ def test_every_kind_of_erasure_and_removal_is_done_again(
     studies.close(db, study)
     erase_prolific_ids(db, study)
     recruitment.cancel_invitations(db, study, [2])
+    remove_system(db, study, outside[0].id)
     delete_study(db, settings, doomed_study)
     experiments.delete(db, settings, doomed_experiment)
     models.delete(db, settings, experiment.model)
@@ -104,6 +113,7 @@ def test_every_kind_of_erasure_and_removal_is_done_again(
     assert {t: len(r) for t, r in rows.items()} == {t: len(r) for t, r in live_rows.items()}
     for table in ("corpora", "recordings", "listeners", "departures", "invitations", "tokens"):
         assert sorted(rows[table]) == sorted(live_rows[table])
+    assert rows["outside_scores"] and rows["outside_scores"] == live_rows["outside_scores"]
     assert rows["passes"] == live_rows["passes"] and rows["studies"][0].status == "closed"
     assert not any(row.password_hash for row in rows["researchers"])
     for text in ("synthetic-f2", leaving.pseudonym, "Reply a", "PID-of-b", "Leaver"):
