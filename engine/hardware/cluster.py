@@ -1,7 +1,6 @@
 """Runs work on Dask workers, which must see the audio and the cache at the same paths."""
 
 import logging
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from engine.compute.runtime import Runtime
 from engine.core.errors import IsoglossError
 from engine.core.wording import counted
 from engine.hardware.selection import choose_device
+from engine.hardware.settings import EngineSettings
 
 T = TypeVar("T")
 
@@ -78,24 +78,35 @@ def on_cluster(runtime: Runtime, address: str | None) -> Iterator[Runtime]:
         raise IsoglossError("--scheduler is blank. Give an address, such as tcp://HOST:8786.")
     if not find_spec("distributed"):
         raise IsoglossError("--scheduler needs Dask. Install Isogloss with its cluster extra.")
-    from distributed.comm.addressing import resolve_address
-
-    # Whatever the client would log with a traceback also reaches us as an error.
-    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     assert runtime.cache is not None
-    try:
-        # A client that is given a malformed address cannot be closed.
-        resolve_address(address.strip())
-        client = import_module("distributed").Client(
-            address.strip(), timeout=ANSWER_SECONDS, set_as_default=False
-        )
-    except (OSError, TypeError, ValueError) as error:
-        raise IsoglossError(f"No Dask scheduler answers at {address!r}: {error}") from error
-    with client:
+    with _quiet_client_log(), _connect(address.strip()) as client:
         devices = _check_workers(client, runtime.cache)
         description = counted(len(devices), "Dask worker")
         cluster = DaskCluster(client, f"{description} ({', '.join(sorted(set(devices)))})")
         yield replace(runtime, device=replace(runtime.device, cluster=cluster))
+
+
+@contextmanager
+def _quiet_client_log() -> Iterator[None]:
+    """Whatever the client would log with a traceback also reaches us as an error."""
+    logger = logging.getLogger("distributed.client")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+def _connect(address: str) -> Any:
+    from distributed.comm.addressing import resolve_address
+
+    try:
+        resolve_address(address)  # A client that is given a malformed address cannot be closed.
+        client_class = import_module("distributed").Client
+        return client_class(address, timeout=ANSWER_SECONDS, set_as_default=False)
+    except (OSError, TypeError, ValueError) as error:
+        raise IsoglossError(f"No Dask scheduler answers at {address!r}: {error}") from error
 
 
 def _check_workers(client: Any, folder: Path) -> list[str]:
@@ -138,10 +149,7 @@ def _describe_worker(marker: Path) -> str:
 @cache
 def _device() -> Device:
     """The device that the worker's own ISOGLOSS_DEVICE names, on one thread: Dask runs several."""
-    choice = os.environ.get("ISOGLOSS_DEVICE", "").strip().lower() or "auto"
-    if choice not in ("auto", "cpu", "cuda"):
-        raise IsoglossError(f"ISOGLOSS_DEVICE is {choice!r}: use auto, cpu or cuda.")
-    return replace(choose_device(choice), threads=1)
+    return replace(choose_device(EngineSettings().device), threads=1)
 
 
 def _run(function: Callable[..., T], item: Any, shared: tuple[Any, ...]) -> T:
