@@ -5,6 +5,10 @@ from markupsafe import Markup
 from engine.training.model import Classification
 
 _ROW = Markup('<tr><th>{0}</th><td>{1:.1%}</td><td><meter value="{1:f}"></meter></td></tr>')
+_ANSWER = Markup(
+    '<div class="mathjax_ignore tex2jax_ignore">'  # A label may hold dollar signs.
+    "<p>The speech most resembles {}.</p><table>{}</table></div>"
+)
 
 
 def classification_text(answer: Classification, name: str) -> str:
@@ -15,8 +19,7 @@ def classification_text(answer: Classification, name: str) -> str:
 
 def classification_html(answer: Classification) -> str:
     rows = Markup().join(_ROW.format(*pair) for pair in _ranked(answer))
-    page = Markup("<p>The speech most resembles {}.</p><table>{}</table>")
-    return str(page.format(_label_and_flags(answer), rows))
+    return str(_ANSWER.format(_label_and_flags(answer), rows))
 
 
 def _label_and_flags(answer: Classification) -> str:

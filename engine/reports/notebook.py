@@ -11,5 +11,5 @@ from engine.reports.templating import render
 
 def notebook_html(body: Markup, *, synthetic: bool, sheets: Sequence[str] = ()) -> str:
     """The template nests the stylesheets in one rule, so `&` takes the place of the page's root."""
-    styles = Markup(re.sub(r"(?m)^(\s*)(:root|body) \{", r"\1& {", report_styles(sheets)))
-    return render("reports/notebook.html", body=body, styles=styles, synthetic=synthetic)
+    styles = re.sub(r"(?m)^( *)(:root|body) \{", r"\1& {", str(report_styles(sheets)))
+    return render("reports/notebook.html", body=body, styles=Markup(styles), synthetic=synthetic)

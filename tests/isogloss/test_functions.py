@@ -1,5 +1,6 @@
 import ast
 import json
+import re
 from html import escape
 from pathlib import Path
 
@@ -8,11 +9,13 @@ import pandas as pd
 import pytest
 import soundfile
 import tomli_w
+from markupsafe import Markup
 from pandas.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 import isogloss
 from app.cli import main
+from engine.reports.notebook import notebook_html
 from tests.isogloss.material import MARKUP, RECIPE, judgements_of
 
 SAMPLES = {
@@ -77,6 +80,14 @@ def test_notebook_output_escapes_labels_and_says_synthetic(corpus, results, mode
         html = shown._repr_html_()
         assert escape(MARKUP) in html and MARKUP not in html
         assert "synthetic" in html.lower() and "synthetic" in repr(shown).lower()
+
+
+def test_a_reports_styles_are_all_nested_in_one_rule():
+    css = notebook_html(Markup(), synthetic=False, sheets=["comparison.css"])
+    css = css.partition("<style>")[2].partition("</style>")[0].strip()
+    depths = np.cumsum([(character == "{") - (character == "}") for character in css])
+    assert css.startswith(".isogloss-report") and depths[css.index("{") : -1].all()
+    assert re.search(r"\n& \{[^}]*--paper:", css) and ":root" not in css
 
 
 def test_progress_goes_to_a_function_a_terminal_or_nowhere(manifest, monkeypatch, capsys):
