@@ -17,7 +17,7 @@ from engine.analysis.speech import Speech
 from engine.compute.device import one_blas_thread
 from engine.core.errors import IsoglossError
 from engine.experiments.results import Results
-from engine.training.model import LEAST_SECONDS, Model
+from engine.training.model import MIN_SECONDS, Model
 
 _TOGETHER = 8
 """Clips that share the cores, and are in memory, at one time."""
@@ -54,7 +54,7 @@ def judge_clips(
             spoken = {
                 clip: speech
                 for clip, speech in played
-                if scheduler.get(SpokenSeconds(), speech) >= LEAST_SECONDS
+                if scheduler.get(SpokenSeconds(), speech) >= MIN_SECONDS
             }
             with one_blas_thread():
                 found = model.probabilities(list(spoken.values()), offered, scheduler)

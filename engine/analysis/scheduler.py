@@ -61,7 +61,11 @@ class CachedInput(Input[T]):
     """An input that is worth keeping from one run to the next, as named arrays."""
 
     large: ClassVar[bool] = True
-    name: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """The first part of its files' names."""
 
     @abstractmethod
     def cache_key(self) -> object:

@@ -1,6 +1,6 @@
 """What a system scores: a recording, a cut of one, a study's clip or an upload."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from engine.core.audio import Audio
 from engine.corpus.recording import Recording
@@ -26,6 +26,13 @@ class Speech:
     """
     origin: "Speech | None" = None
     """For a study's clip, the cut of a recording that it was made from, which has its text."""
+    _identity: object = field(default_factory=object, init=False, repr=False)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Speech) and self._identity is other._identity
+
+    def __hash__(self) -> int:
+        return id(self._identity)
 
     @classmethod
     def of_recording(cls, recording: Recording) -> "Speech":
@@ -47,6 +54,12 @@ class Speech:
         if isinstance(self.source, Audio):
             raise TypeError("this speech is not from a corpus")
         return self.source
+
+    def unlabelled(self) -> "Speech":
+        """A copy with a blank label. It equals this one, so the two share their inputs."""
+        copy = replace(self, source=replace(self.recording, label=""))
+        object.__setattr__(copy, "_identity", self._identity)
+        return copy
 
     def cut(self, start: float, end: float, *, linked: bool = False) -> "Speech":
         """The part between two times, with no transcript. `linked` sets its `whole`."""

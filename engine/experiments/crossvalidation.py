@@ -110,12 +110,12 @@ def _fit_models(
     partition = trainer.partition
     if not trainer.recipe.protocol.on_halves(partition):
         scorers, held_out = trainer.fit_and_hold_out(progress)
-        yield trainer.model(scorers, held_out), scorers, partition.test, partition.unheard
+        yield trainer.model(scorers, held_out), scorers, partition.test, partition.held_out_speakers
         return
     scorers = trainer.fit(partition.train, progress)
     halves = assign_folds(partition.test, 2, trainer.seed)
     for half in (0, 1):
         calibration = [r for r in partition.test if halves[r.speaker] != half]
         test = [r for r in partition.test if halves[r.speaker] == half]
-        unheard = [name for name in partition.unheard if halves.get(name, 0) == half]
+        unheard = [name for name in partition.held_out_speakers if halves.get(name, 0) == half]
         yield trainer.model(scorers, trainer.hold_out(scorers, calibration)), scorers, test, unheard

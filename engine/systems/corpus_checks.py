@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from engine.analysis.speech import Speech
 from engine.core.errors import IsoglossError
+from engine.systems.explanation_support import speaker_counts
 
 _MAX_LISTED = 10
 _ENOUGH_SPEAKERS = 4
@@ -14,13 +15,9 @@ def require_every_label(
     usable: Sequence[Speech], speech: Sequence[Speech], needed: str, notes: Sequence[str] = ()
 ) -> None:
     """Each label needs several usable speakers, or some inner fold would have none to fit on."""
-
-    def speakers(group: Sequence[Speech], label: str) -> int:
-        return len({item.recording.speaker for item in group if item.recording.label == label})
-
-    for label in sorted({item.recording.label for item in speech}):
-        count, total = speakers(usable, label), speakers(speech, label)
-        if count < min(total, _ENOUGH_SPEAKERS):
+    counts = speaker_counts(usable)
+    for label, total in sorted(speaker_counts(speech).items()):
+        if (count := counts.get(label, 0)) < min(total, _ENOUGH_SPEAKERS):
             message = f"It needs {needed}, which {count} of the {total} speakers of {label!r} have."
             raise IsoglossError(" ".join([message, *notes[:1]]))
 

@@ -1,8 +1,8 @@
 """What a system is fitted on, and the two ways in which systems share what they fit.
 
-An `Unsupervised` fit is given only the outer fold's `Pool`, and is kept there, so the inner folds
-reuse it. A `Supervised` fit is given one `TrainingSet`, and is kept there, so no other fold can
-see it. Both are frozen dataclasses of settings, and equal ones are fitted once.
+An `Unsupervised` fit is given the outer fold's `Pool`, which has no labels, and is kept there, so
+the inner folds reuse it. A `Supervised` fit is given one `TrainingSet`, and is kept there, so no
+other fold can see it. Both are frozen dataclasses of settings, and equal ones are fitted once.
 """
 
 from abc import ABC, abstractmethod
@@ -23,8 +23,7 @@ T = TypeVar("T")
 
 class Unsupervised(ABC, Generic[T]):
     @abstractmethod
-    def fit(self, pool: "Pool") -> T:
-        """It must not read a recording's label: the pool includes inner folds' held-out speech."""
+    def fit(self, pool: "Pool") -> T: ...
 
 
 class Supervised(ABC, Generic[T]):
@@ -32,15 +31,19 @@ class Supervised(ABC, Generic[T]):
     def fit(self, training: "TrainingSet") -> T: ...
 
 
-@dataclass(frozen=True, eq=False)
 class Pool:
-    """All of an outer fold's training speech, for what is learned without labels."""
+    """An outer fold's training speech, without labels, because inner folds hold some of it out."""
 
-    speech: Sequence[Speech]
-    scheduler: Scheduler
-    seed: int = 0
-    checkpoints: Checkpoints = field(default_factory=Checkpoints)
-    _fitted: ValueStore = field(default_factory=ValueStore, init=False, repr=False)
+    def __init__(
+        self,
+        speech: Sequence[Speech],
+        scheduler: Scheduler,
+        seed: int = 0,
+        checkpoints: Checkpoints | None = None,
+    ) -> None:
+        self.speech = [item.unlabelled() for item in speech]
+        self.scheduler, self.seed = scheduler, seed
+        self.checkpoints, self._fitted = checkpoints or Checkpoints(), ValueStore()
 
     def learn(self, step: Unsupervised[T]) -> T:
         return self._fitted.get(step, lambda: step.fit(self))

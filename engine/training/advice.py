@@ -1,4 +1,4 @@
-"""A recipe with some settings changed, written out so that its user can run it as it stands."""
+"""Rewrites a recipe with settings that would work, as TOML that its user can run."""
 
 import json
 import re
@@ -7,13 +7,13 @@ from typing import Any, TypeAlias
 
 from engine.systems.setting_problem import SettingProblem
 from engine.training.recipe import Recipe, with_base
-from engine.training.recipe_keys import Table, merge, nest
+from engine.training.recipe_keys import TomlTable, merge, nest
 
 KeyPath: TypeAlias = tuple[str, ...]
 
 
 def key_to_change(problem: SettingProblem, system: str | None, run: Recipe) -> KeyPath:
-    """Where the setting got its value, since a change anywhere else would be overridden."""
+    """The key that gave the setting its value. A change to any other would be overridden."""
     setting, table = tuple(problem.setting.split(".")), with_base(run.source)
     keys = [(system, *setting)] if system else []
     if len(setting) > 1:
@@ -23,17 +23,17 @@ def key_to_change(problem: SettingProblem, system: str | None, run: Recipe) -> K
     return next((key for key in given if _value(table, key) is not None), keys[-1])
 
 
-def with_remedy(source: Table, key: KeyPath, problem: SettingProblem) -> Table:
-    """A sweep keeps the values that were not at fault."""
+def with_remedy(source: TomlTable, key: KeyPath, problem: SettingProblem) -> TomlTable:
+    """The recipe with the remedy at `key`. A sweep keeps its other values."""
     given, value = _value(with_base(source), key), problem.remedy
     if not isinstance(given, list) or problem.value not in given:
-        # A variant's name may state its old value. As a list, the new one is shown beside the name.
+        # A variant's name may state the old value. A list makes the results show the new one too.
         return merge(source, nest(key, [value] if key[0] == "variants" else value))
-    values = dict.fromkeys(value if one == problem.value else one for one in given)
+    values = dict.fromkeys(value if swept == problem.value else swept for swept in given)
     return merge(source, nest(key, list(values)))
 
 
-def as_toml(table: Table) -> str:
+def as_toml(table: TomlTable) -> str:
     return "\n".join(_lines(table, ()))
 
 
@@ -47,7 +47,7 @@ def _value(table: Any, key: KeyPath) -> Any:
     return table
 
 
-def _lines(table: Table, above: KeyPath) -> Iterator[str]:
+def _lines(table: TomlTable, above: KeyPath) -> Iterator[str]:
     for name, value in table.items():
         if isinstance(value, dict) and value:
             yield from _lines(value, (*above, name))

@@ -23,9 +23,10 @@ from engine.frontend.features import NoSpeechError
 from engine.scoring.back_end import FUSED, BackEnd, scored
 from engine.systems.protocol import Need, Scorer
 
-LEAST_SECONDS = 0.2
+MIN_SECONDS = 0.2
+"""Less speech than this, not counting pauses, is refused."""
 SHORT_SECONDS = 2.0
-"""Seconds of speech, without pauses. Less than the first is refused; than the second, flagged."""
+"""Less speech than this is flagged."""
 VERY_SHORT, UNFAMILIAR = "very short", "unfamiliar speech"
 MISMATCH = "transcript does not match"
 
@@ -122,7 +123,7 @@ class Model:
         speech = Speech.of_audio(audio, (transcript or "").strip() or None)
         scheduler = Scheduler(runtime)
         with one_blas_thread():
-            if (seconds := scheduler.get(SpokenSeconds(), speech)) < LEAST_SECONDS:
+            if (seconds := scheduler.get(SpokenSeconds(), speech)) < MIN_SECONDS:
                 raise NoSpeechError(
                     f"No speech was found in {audio.seconds:.2f} s of audio: it is silent, too "
                     "short, or holds only steady noise or a tone."

@@ -1,4 +1,4 @@
-"""Who trains, who calibrates and who is tested. No speaker is ever in two of those."""
+"""Splits speakers into training, calibration and test sets, with no speaker in two of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,26 +10,28 @@ from engine.core.errors import IsoglossError
 from engine.corpus.folds import assign_folds
 from engine.corpus.recording import Corpus, Recording
 from engine.systems.setting_problem import SettingError, SettingProblem
-from engine.training.selection import Material, matches, material
+from engine.training.selection import RowFilter, matches, select_recordings
 
-_LEAST_TRAINING = 2
-"""Speakers of each label, so that one is left to fit on while another is held out."""
-_LEAST_FOR_HALVES = 4
-_MOST_FOLDS, _MOST_INNER_FOLDS = 1000, 100
+_MIN_TRAINING = 2
+"""Training speakers of each label: one to fit on while another is held out."""
+_MIN_FOR_HALVES = 4
+_MAX_FOLDS, _MAX_INNER_FOLDS = 1000, 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class ProtocolSettings:
-    folds: Annotated[int, Field(ge=2, le=_MOST_FOLDS)] = 5
-    inner_folds: Annotated[int, Field(ge=2, le=_MOST_INNER_FOLDS)] = 4
+    """A recipe's `[protocol]` table."""
+
+    folds: Annotated[int, Field(ge=2, le=_MAX_FOLDS)] = 5
+    inner_folds: Annotated[int, Field(ge=2, le=_MAX_INNER_FOLDS)] = 4
     fusion_data: Literal["held-out", "test-halves"] = "held-out"
-    train: Material = field(default_factory=dict)
-    test: Material = field(default_factory=dict)
+    train: RowFilter = field(default_factory=dict)
+    test: RowFilter = field(default_factory=dict)
     cuts: tuple[Annotated[float, Field(ge=0.5, le=3600)], ...] = ()
     control: bool = True
 
     def on_halves(self, partition: "Partition") -> bool:
-        """A dev split is always preferred."""
+        """Whether each half of the test set calibrates the other. A dev split takes precedence."""
         return self.fusion_data == "test-halves" and not partition.has_dev
 
     def inner_count(self, partition: "Partition") -> int:
@@ -44,8 +46,8 @@ class Partition:
     calibrate: Sequence[Recording]
     """The dev split or, for inner folds to hold out in turn, the training speakers' recordings."""
     test: Sequence[Recording] = ()
-    unheard: Sequence[str] = ()
-    """The speakers of whom nothing is used."""
+    held_out_speakers: Sequence[str] = ()
+    """The speakers who are used for neither fitting nor calibration."""
 
     @property
     def has_dev(self) -> bool:
@@ -59,64 +61,64 @@ class Partition:
 def partitions(corpus: Corpus, protocol: ProtocolSettings, seed: int) -> list[Partition]:
     """The manifest's own split where it has one, and otherwise folds of speakers."""
     recordings = corpus.recordings
-    tested = material(recordings, protocol.test, "test")
+    tested = select_recordings(recordings, protocol.test, "test")
     if any(recording.split for recording in recordings):
-        sides = [_test_split(corpus)]
-        if not sides[0]:
+        test_sets = [_test_split(corpus)]
+        if not test_sets[0]:
             raise IsoglossError(
                 "No row's split is test. Add speakers whose split is test. Or remove the column to "
-                f"cross-validate, which needs {_LEAST_TRAINING + 1} speakers of each label."
+                f"cross-validate, which needs {_MIN_TRAINING + 1} speakers of each label."
             )
-        _require_speakers(corpus, protocol, _LEAST_TRAINING)
+        _require_speakers(corpus, protocol, _MIN_TRAINING)
     else:
-        sides = _folds(corpus, protocol, seed)
-    found = [_partition(corpus, protocol, side, tested) for side in sides]
-    if not (found := [partition for partition in found if partition.test]):
+        test_sets = _folds(corpus, protocol, seed)
+    candidates = [_partition(corpus, protocol, test_set, tested) for test_set in test_sets]
+    if not (candidates := [partition for partition in candidates if partition.test]):
         raise IsoglossError(
             "The recipe's protocol.test, which selects the recordings to test, matches none that "
             "can be tested. Remove it from the recipe to test them all."
         )
-    fewest = min(len({r.speaker for r in partition.test}) for partition in found)
-    if protocol.on_halves(found[0]) and fewest < _LEAST_FOR_HALVES:
+    fewest = min(len({r.speaker for r in partition.test}) for partition in candidates)
+    if protocol.on_halves(candidates[0]) and fewest < _MIN_FOR_HALVES:
         reason = (
             "it fits calibration on half of a fold's test speakers, which needs "
-            f"{_LEAST_FOR_HALVES} of them, and one fold has {fewest}"
+            f"{_MIN_FOR_HALVES} of them, and one fold has {fewest}"
         )
         raise SettingError(
             SettingProblem(
                 "protocol.fusion_data", "test-halves", "held-out", reason, "cannot be used"
             )
         )
-    return found
+    return candidates
 
 
 def for_deployment(corpus: Corpus, protocol: ProtocolSettings) -> Partition:
-    """Everyone but the manifest's test split, which stays fit to test the model."""
-    _require_speakers(corpus, protocol, _LEAST_TRAINING)
+    """Everyone but the manifest's test split, which can then still test the model."""
+    _require_speakers(corpus, protocol, _MIN_TRAINING)
     return _partition(corpus, protocol, _test_split(corpus), ())
 
 
 def inner_folds(
     partition: Partition, protocol: ProtocolSettings, seed: int
 ) -> list[tuple[list[Recording], list[Recording]]]:
-    """What each fits on, and what it holds out."""
+    """For each inner fold, the recordings that it fits on and those that it holds out."""
     train, calibrate = partition.train, partition.calibrate
     everyone, labels = list(dict.fromkeys([*train, *calibrate])), {r.label for r in train}
 
-    def dealt(count: int) -> list[tuple[list[Recording], list[Recording]]]:
+    def deal(count: int) -> list[tuple[list[Recording], list[Recording]]]:
         fold_of, folds = assign_folds(everyone, count, seed), []
         for fold in range(count):
-            rest = [r for r in train if fold_of[r.speaker] != fold]
-            own = [r for r in calibrate if fold_of[r.speaker] == fold]
-            if own and {r.label for r in rest} == labels:
-                folds.append((rest, own))
+            fitted = [r for r in train if fold_of[r.speaker] != fold]
+            held_out = [r for r in calibrate if fold_of[r.speaker] == fold]
+            if held_out and {r.label for r in fitted} == labels:
+                folds.append((fitted, held_out))
         return folds
 
-    if folds := dealt(count := protocol.inner_count(partition)):
+    if folds := deal(count := protocol.inner_count(partition)):
         return folds
     # With a fold for each speaker, every label keeps one of its two.
-    most = min(len({r.speaker for r in everyone}), _MOST_INNER_FOLDS)
-    enough = next((more for more in range(count + 1, most) if dealt(more)), most)
+    limit = min(len({r.speaker for r in everyone}), _MAX_INNER_FOLDS)
+    enough = next((more for more in range(count + 1, limit) if deal(more)), limit)
     reason = (
         "calibration holds out each of that many groups of training speakers in turn, and every "
         "group would take all of some label with it"
@@ -130,52 +132,52 @@ def _test_split(corpus: Corpus) -> set[str]:
 
 def _folds(corpus: Corpus, protocol: ProtocolSettings, seed: int) -> list[set[str]]:
     """The test speakers of each fold."""
-    trainable = _speakers(corpus, material(corpus.recordings, protocol.train, "train"))
+    trainable = _speakers(corpus, select_recordings(corpus.recordings, protocol.train, "train"))
     everyone = len({recording.speaker for recording in corpus.recordings})
 
-    def dealt(count: int) -> list[set[str]]:
+    def deal(count: int) -> list[set[str]]:
         folds = assign_folds(corpus.recordings, count, seed)
         return [{name for name, fold in folds.items() if fold == k} for k in range(count)]
 
-    def fewest(sides: list[set[str]]) -> tuple[int, str]:
-        return min((len(own - side), label) for label, own in trainable.items() for side in sides)
+    def fewest(test_sets: list[set[str]]) -> tuple[int, str]:
+        return min((len(trainable[name] - test), name) for name in trainable for test in test_sets)
 
-    _require_speakers(corpus, protocol, _LEAST_TRAINING + 1)
-    left, label = fewest(sides := dealt(min(protocol.folds, everyone)))
-    if left >= _LEAST_TRAINING:
-        return sides
-    most = min(everyone, _MOST_FOLDS)
-    counts = range(protocol.folds + 1, most)
-    enough = next((count for count in counts if fewest(dealt(count))[0] >= _LEAST_TRAINING), most)
+    _require_speakers(corpus, protocol, _MIN_TRAINING + 1)
+    left, label = fewest(test_sets := deal(min(protocol.folds, everyone)))
+    if left >= _MIN_TRAINING:
+        return test_sets
+    limit = min(everyone, _MAX_FOLDS)
+    counts = range(protocol.folds + 1, limit)
+    enough = next((count for count in counts if fewest(deal(count))[0] >= _MIN_TRAINING), limit)
     reason = (
         "the speakers are dealt into that many groups, each tested in turn, and one turn would "
-        f"leave {left} of {label!r} to train on, where {_LEAST_TRAINING} are needed"
+        f"leave {left} of {label!r} to train on, where {_MIN_TRAINING} are needed"
     )
     raise SettingError(
         SettingProblem("protocol.folds", protocol.folds, enough, reason, "is too low")
     )
 
 
-def _require_speakers(corpus: Corpus, protocol: ProtocolSettings, least: int) -> None:
-    """No number of folds makes up for a label with fewer to train on."""
+def _require_speakers(corpus: Corpus, protocol: ProtocolSettings, needed: int) -> None:
+    """Refuse a label with too few training speakers, which no number of folds would mend."""
     allowed = [r for r in corpus.recordings if r.split in (None, "train")]
-    selected = set(material(corpus.recordings, protocol.train, "train"))
+    selected = set(select_recordings(corpus.recordings, protocol.train, "train"))
     present = _speakers(corpus, allowed)
-    for label, own in _speakers(corpus, [r for r in allowed if r in selected]).items():
-        if len(own) >= least:
+    for label, speakers in _speakers(corpus, [r for r in allowed if r in selected]).items():
+        if (count := len(speakers)) >= needed:
             continue
-        need = f"Training needs {_LEAST_TRAINING} speakers of {label!r}"
-        if least > _LEAST_TRAINING:
+        need = f"Training needs {_MIN_TRAINING} speakers of {label!r}"
+        if needed > _MIN_TRAINING:
             need += ", and testing one more"
-        if len(present[label]) >= least:
+        if len(present[label]) >= needed:
             raise IsoglossError(
                 f"{need}. The recipe's protocol.train, which selects the recordings to train on, "
-                f"keeps only {len(own)} of the {len(present[label])}. Widen it, or remove it."
+                f"keeps only {count} of the {len(present[label])}. Widen it, or remove it."
             )
         where = "train split" if corpus.recordings[0].split else "corpus"
         selection = " with recordings that protocol.train selects" if protocol.train else ""
         raise IsoglossError(
-            f"{need}, but the {where} has {len(own)}{selection}. Add {least - len(own)} more."
+            f"{need}, but the {where} has {count}{selection}. Add {needed - count} more."
         )
 
 
@@ -184,20 +186,22 @@ def _speakers(corpus: Corpus, recordings: Sequence[Recording]) -> dict[str, set[
 
 
 def _partition(
-    corpus: Corpus, protocol: ProtocolSettings, unheard: set[str], tested: Sequence[Recording]
+    corpus: Corpus, protocol: ProtocolSettings, held_out: set[str], tested: Sequence[Recording]
 ) -> Partition:
-    heard = [r for r in corpus.recordings if r.speaker not in unheard]
-    train = material(corpus.recordings, protocol.train, "train")
-    train = [r for r in train if r.speaker not in unheard and r.split != "dev"]
+    available = [r for r in corpus.recordings if r.speaker not in held_out]
+    train = select_recordings(corpus.recordings, protocol.train, "train")
+    train = [r for r in train if r.speaker not in held_out and r.split != "dev"]
     # Calibration should meet the kind of material that will be tested, where there is any.
-    others = [r for r in heard if r.split == "dev"] or heard
+    others = [r for r in available if r.split == "dev"] or available
     if lacking := set(corpus.labels) - {r.label for r in others}:
         raise IsoglossError(
             f"The dev split has no recording of {min(lacking)!r}. Give it some of every label, or "
             "change dev to train, so that inner folds calibrate."
         )
-    alike = [r for r in others if matches(r, protocol.test)]
-    if {r.label for r in alike} != set(corpus.labels):
-        alike = others if others[0].split == "dev" else train
-    test = [r for r in tested if r.speaker in unheard]
-    return Partition(train=train, calibrate=alike, test=test, unheard=sorted(unheard))
+    calibrate = [r for r in others if matches(r, protocol.test)]
+    if {r.label for r in calibrate} != set(corpus.labels):
+        calibrate = others if others[0].split == "dev" else train
+    test = [r for r in tested if r.speaker in held_out]
+    return Partition(
+        train=train, calibrate=calibrate, test=test, held_out_speakers=sorted(held_out)
+    )

@@ -14,7 +14,15 @@ from engine.scoring.back_end import RESERVED, Scores
 from engine.systems.protocol import System
 from engine.systems.registry import SYSTEMS
 from engine.training.partitions import ProtocolSettings
-from engine.training.recipe_keys import Table, as_table, build, check_name, listed, merge, nest
+from engine.training.recipe_keys import (
+    TomlTable,
+    as_table,
+    check_name,
+    merge,
+    nest,
+    swept_settings,
+    validated,
+)
 
 _FOLDER = Path(__file__).parent / "presets"
 BUILT_IN = ("auto", "classic", "quick", "thesis-language", "thesis-accent", "thesis-group")
@@ -32,7 +40,7 @@ SECTIONS: dict[str, Any] = {
     "scores": Scores(),
     "protocol": ProtocolSettings(),
 }
-"""The top-level tables, with their defaults. Each reaches every system that has such a field."""
+"""The top-level tables, with their defaults. Each applies to all systems with that field."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +48,7 @@ class Recipe:
     name: str
     systems: dict[str, System]
     optional: frozenset[str]
-    """Those that are left out, with a reason, where they cannot run."""
+    """The systems that are left out, with a reason, where they cannot run."""
     front_end: FrontEnd
     scores: Scores
     protocol: ProtocolSettings
@@ -48,8 +56,8 @@ class Recipe:
     """Every run of a sweep. The recipe itself is then the first."""
     swept: dict[str, Any] = field(default_factory=dict)
     """The values that set this run apart from the others."""
-    source: Table = field(default_factory=dict, compare=False)
-    """The tables as their user wrote them. For a built-in recipe, its name as the base."""
+    source: TomlTable = field(default_factory=dict, compare=False)
+    """The tables as their user wrote them. A built-in recipe has only its `base`."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -61,14 +69,14 @@ class Recipe:
 
 
 def load_recipe(source: str | Path) -> Recipe:
-    """By a built-in name, or from a file."""
+    """Load a built-in recipe by name, or a recipe file by path."""
     if source in BUILT_IN + EXAMPLES:
         return parse_recipe(f'base = "{source}"', str(source))
     path = Path(source)
     if not path.is_file():
         check_name(str(source), BUILT_IN + EXAMPLES, "recipe file, nor built-in recipe,")
     if path.stat().st_size > MAX_BYTES:
-        raise IsoglossError(f"{path.name} is no recipe: it is over {MAX_BYTES:,} bytes long.")
+        raise IsoglossError(f"{path.name} is not a recipe: it is over {MAX_BYTES:,} bytes long.")
     return parse_recipe(decode_unicode(path.read_bytes(), path.name), path.stem)
 
 
@@ -84,8 +92,8 @@ def parse_recipe(text: str, name: str) -> Recipe:
     return replace(runs[0], sweep=tuple(runs)) if runs[0].swept else runs[0]
 
 
-def with_base(source: Table) -> Table:
-    """A file's tables over those of its base."""
+def with_base(source: TomlTable) -> TomlTable:
+    """Merge a recipe's tables over those of its base."""
     table = dict(source)
     if not table:
         raise IsoglossError('It is empty. The least that it needs is systems = ["gmm-ubm"].')
@@ -95,43 +103,43 @@ def with_base(source: Table) -> Table:
     inherited = with_base(parse_toml((_FOLDER / f"{base}.toml").read_text("utf-8")))
     if "systems" in table:
         inherited.pop("optional", None)
-    return merge(_giving_way(inherited, table), table)
+    return merge(_without_overridden(inherited, table), table)
 
 
-def _giving_way(inherited: Table, table: Table) -> Table:
-    """What a recipe sets for all systems replaces what its base set for single ones."""
+def _without_overridden(inherited: TomlTable, table: TomlTable) -> TomlTable:
+    """Drop what a base set for single systems, where the recipe sets it for all of them."""
     lists = merge(inherited, table)
     relisted = "systems" in table or ("optional" in table and "systems" in inherited)
     chosen = _names(lists, "systems") + _names(lists, "optional") if relisted else None
     kept = {}
-    for name, own in inherited.items():
-        if name not in (*SECTIONS, "variants") and isinstance(own, dict):
+    for name, settings in inherited.items():
+        if name not in (*SECTIONS, "variants") and isinstance(settings, dict):
             if chosen is not None and name not in chosen:
                 continue
-            own = {
+            settings = {
                 key: {k: v for k, v in value.items() if k not in table[key]}
                 if key in SECTIONS and isinstance(table.get(key), dict)
                 else value
-                for key, value in own.items()
+                for key, value in settings.items()
             }
-        kept[name] = own
+        kept[name] = settings
     return kept
 
 
-def _runs(table: Table) -> list[tuple[dict[str, Any], Table]]:
+def _runs(table: TomlTable) -> list[tuple[dict[str, Any], TomlTable]]:
     """Each named variant, at every combination of the listed values."""
     variants = table.pop("variants", {})
     if not isinstance(variants, dict) or not all(isinstance(v, dict) for v in variants.values()):
         raise IsoglossError("Each variant must be a table, headed like [variants.wide-band].")
-    runs: list[tuple[dict[str, Any], Table]] = []
+    runs: list[tuple[dict[str, Any], TomlTable]] = []
     for variant, changes in (variants or {None: {}}).items():
-        whole = merge(_giving_way(table, changes), changes)
+        merged = merge(_without_overridden(table, changes), changes)
         lists = {
             (name, *path): values
-            for name, own in whole.items()
-            if isinstance(own, dict)
-            for path, values in listed(
-                own, SECTIONS.get(name) or SYSTEMS.get(str(own.get("kind", name)))
+            for name, settings in merged.items()
+            if isinstance(settings, dict)
+            for path, values in swept_settings(
+                settings, SECTIONS.get(name) or SYSTEMS.get(str(settings.get("kind", name)))
             )
         }
         if empty := [path for path, values in lists.items() if not values]:
@@ -142,17 +150,17 @@ def _runs(table: Table) -> list[tuple[dict[str, Any], Table]]:
             chosen = dict(zip(lists, values, strict=True))
             swept = {} if variant is None else {"variant": variant}
             swept |= {".".join(path): value for path, value in chosen.items()}
-            runs.append((swept, merge(whole, *(nest(*item) for item in chosen.items()))))
+            runs.append((swept, merge(merged, *(nest(*item) for item in chosen.items()))))
     return runs
 
 
-def _recipe(table: Table, name: str) -> Recipe:
+def _recipe(table: TomlTable, name: str) -> Recipe:
     tables = [key for key in table if key not in (*SECTIONS, "systems", "optional")]
     optional = _names(table, "optional")
     required = _names(table, "systems") if "systems" in table else []
     for key in tables:
         if not (isinstance(table[key], dict) and "kind" in table[key]):
-            owners = (n for n, own in (SECTIONS | SYSTEMS).items() if key in as_table(own))
+            owners = (n for n, default in (SECTIONS | SYSTEMS).items() if key in as_table(default))
             if key not in SYSTEMS and (owner := next(owners, None)):
                 raise IsoglossError(f"{key} belongs under [{owner}].")
             known = [*SECTIONS, *SYSTEMS, "systems", "optional", "base", "variants"]
@@ -163,7 +171,9 @@ def _recipe(table: Table, name: str) -> Recipe:
         raise IsoglossError('systems is empty. Name at least one, such as ["gmm-ubm"].')
     if unused := [key for key in tables if key not in names]:
         raise IsoglossError(f"[{unused[0]}] has settings, but systems does not list it.")
-    sections = {key: build(default, table.get(key, {}), key) for key, default in SECTIONS.items()}
+    sections = {
+        key: validated(default, table.get(key, {}), key) for key, default in SECTIONS.items()
+    }
     return Recipe(
         name=name,
         systems={system: _system(system, table) for system in names},
@@ -174,7 +184,7 @@ def _recipe(table: Table, name: str) -> Recipe:
     )
 
 
-def _names(table: Table, key: str) -> list[str]:
+def _names(table: TomlTable, key: str) -> list[str]:
     names = table.get(key, [])
     names = [names] if isinstance(names, str) else names
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
@@ -182,11 +192,11 @@ def _names(table: Table, key: str) -> list[str]:
     return names
 
 
-def _system(name: str, table: Table) -> System:
-    own = table.get(name, {})
-    if not isinstance(own, dict):
+def _system(name: str, table: TomlTable) -> System:
+    settings = table.get(name, {})
+    if not isinstance(settings, dict):
         raise IsoglossError(f"{name} must be a table of settings, headed [{name}].")
-    check_name(kind := own.get("kind", name), SYSTEMS, "system")
+    check_name(kind := settings.get("kind", name), SYSTEMS, "system")
     if name in (*RESERVED, "silence") or not re.fullmatch("[a-z][a-z0-9-]{0,39}", name):
         raise IsoglossError(
             f"A system cannot be called {name!r}: use up to 40 small letters, digits and hyphens, "
@@ -194,4 +204,6 @@ def _system(name: str, table: Table) -> System:
         )
     default = SYSTEMS[kind]
     shared = {key: table[key] for key in as_table(default) if key in SECTIONS and key in table}
-    return build(default, merge(shared, {k: v for k, v in own.items() if k != "kind"}), name)
+    return validated(
+        default, merge(shared, {k: v for k, v in settings.items() if k != "kind"}), name
+    )

@@ -9,13 +9,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from engine.core.errors import IsoglossError
 
-Table: TypeAlias = dict[str, Any]
-Settings = TypeVar("Settings")
+TomlTable: TypeAlias = dict[str, Any]
+T = TypeVar("T")
 
 
-def merge(*tables: Mapping[str, Any]) -> Table:
-    """Later tables win, key by key."""
-    merged: Table = {}
+def merge(*tables: Mapping[str, Any]) -> TomlTable:
+    """Merge nested tables. A later table's value replaces an earlier one's."""
+    merged: TomlTable = {}
     for table in tables:
         for key, value in table.items():
             both = isinstance(value, dict) and isinstance(merged.get(key), dict)
@@ -23,11 +23,12 @@ def merge(*tables: Mapping[str, Any]) -> Table:
     return merged
 
 
-def nest(path: tuple[str, ...], value: object) -> Table:
+def nest(path: tuple[str, ...], value: object) -> TomlTable:
+    """Nested tables that hold one value at `path`."""
     return {path[0]: nest(path[1:], value) if path[1:] else value}
 
 
-def as_table(settings: Any) -> Table:
+def as_table(settings: Any) -> TomlTable:
     return {
         field.name: as_table(value)
         if is_dataclass(value := getattr(settings, field.name))
@@ -54,20 +55,20 @@ def check_keys(table: object, default: Any, where: str) -> None:
             raise IsoglossError(f"{where}.{key} is {value}, but it is not a switch.")
 
 
-def listed(table: Table, default: Any) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
-    """The settings that were given a list of values to sweep."""
+def swept_settings(table: TomlTable, default: Any) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
+    """The path and the values of each setting that was given a list to sweep."""
     for key, value in table.items():
         inner = getattr(default, key, None)
         if is_dataclass(inner) and isinstance(value, dict):
-            yield from (((key, *path), values) for path, values in listed(value, inner))
+            yield from (((key, *path), values) for path, values in swept_settings(value, inner))
         elif isinstance(value, list):
             of_lists = bool(value) and all(isinstance(item, list) for item in value)
             if of_lists or not isinstance(inner, tuple):
                 yield (key,), value
 
 
-def build(default: Settings, table: Table, where: str) -> Settings:
-    """The default with the table's values, validated."""
+def validated(default: T, table: TomlTable, where: str) -> T:
+    """The default settings with the table's values in their place, after validation."""
     check_keys(table, default, where)
     values = merge(as_table(default), table)
     try:
@@ -76,8 +77,8 @@ def build(default: Settings, table: Table, where: str) -> Settings:
         raise IsoglossError(_explain(error, values, where)) from None
 
 
-def _explain(error: ValidationError, values: Table, where: str) -> str:
-    """One sentence for each bad value, however many of its types were tried."""
+def _explain(error: ValidationError, values: TomlTable, where: str) -> str:
+    """One sentence for each bad value, even where its type is a union."""
     reasons: dict[str, list[str]] = {}
     for fault in error.errors():
         path, value = [where], values

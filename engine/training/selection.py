@@ -7,11 +7,13 @@ from engine.core.errors import IsoglossError
 from engine.core.names import name_key
 from engine.corpus.recording import Recording
 
-Material: TypeAlias = dict[str, str | int | tuple[str | int, ...]]
+RowFilter: TypeAlias = dict[str, str | int | tuple[str | int, ...]]
 """Manifest columns, and the value or values that a recording must have in each."""
 
 
-def material(recordings: Sequence[Recording], wanted: Material, side: str) -> list[Recording]:
+def select_recordings(
+    recordings: Sequence[Recording], wanted: RowFilter, side: str
+) -> list[Recording]:
     selection = f"The recipe's protocol.{side}, which selects recordings by the manifest's columns,"
     for column, values in wanted.items():
         present = {cell for r in recordings if (cell := _cell(r, column))}
@@ -26,7 +28,7 @@ def material(recordings: Sequence[Recording], wanted: Material, side: str) -> li
     return [recording for recording in recordings if matches(recording, wanted)]
 
 
-def matches(recording: Recording, wanted: Material) -> bool:
+def matches(recording: Recording, wanted: RowFilter) -> bool:
     return all(_cell(recording, column) in _values(values) for column, values in wanted.items())
 
 

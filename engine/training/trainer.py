@@ -160,7 +160,7 @@ def train(
 
 
 def fingerprints(texts: Iterable[str]) -> Array:
-    """64 bits of each text's hash."""
+    """The first 64 bits of each text's SHA-256."""
     return np.frombuffer(b"".join(hashlib.sha256(t.encode()).digest()[:8] for t in texts), "<i8")
 
 

@@ -6,15 +6,15 @@ import torch
 import transformers
 from torch.nn.functional import scaled_dot_product_attention
 
-NAME = "blocks"
+NAME = "isogloss_blocks"
 _QUERIES = 256
-"""Their scores against 30 s of keys stay in a core's cache."""
+"""The scores of this many queries against 30 s of keys fit in a core's cache."""
 
 
 def _attend(
     module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, *_: Any, **__: Any
 ) -> tuple[torch.Tensor, None]:
-    """Each is (1, heads, frames, width), with no padding. Whisper has scaled the query already."""
+    """Each tensor is (1, heads, frames, width), with no padding. The query is already scaled."""
     if module.is_causal and query.shape[2] > 1:
         mixed = scaled_dot_product_attention(query, key, value, is_causal=True, scale=1.0)
     elif query.shape[2] <= _QUERIES:

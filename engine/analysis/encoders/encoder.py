@@ -1,7 +1,7 @@
 """The inputs that pretrained models give: encoded frames, transcripts and CTC tokens."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -16,6 +16,8 @@ from engine.core.errors import IsoglossError
 from engine.core.stored import stored
 from engine.frontend.settings import FrontEnd
 from engine.phonetics.tiers import Tier
+
+T = TypeVar("T")
 
 VERSION = 1
 """Raise this whenever the same audio, model and layer would give other frames."""
@@ -106,15 +108,18 @@ class EncodedFrames(CachedInput[Array]):
 
 
 @dataclass(frozen=True)
-class RecognisedText(CachedInput[str]):
-    """The English words that a Whisper model recognises."""
-
+class _RecogniserOutput(CachedInput[T]):
     model: str
     front_end: FrontEnd
-    name = "transcript"
 
     def cache_key(self) -> object:
         return VERSION, loading.identity(self.model), band(self.front_end)
+
+
+class RecognisedText(_RecogniserOutput[str]):
+    """The English words that a Whisper model recognises."""
+
+    name = "transcript"
 
     def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
         network = loading.load("transcriber", self.model, scheduler.device)
@@ -126,16 +131,10 @@ class RecognisedText(CachedInput[str]):
         return arrays["text"].tobytes().decode()
 
 
-@dataclass(frozen=True)
-class SoundsEnglish(CachedInput[bool]):
+class SoundsEnglish(_RecogniserOutput[bool]):
     """Whether a Whisper model identifies the first 30 s as English."""
 
-    model: str
-    front_end: FrontEnd
     name = "english"
-
-    def cache_key(self) -> object:
-        return VERSION, loading.identity(self.model), band(self.front_end)
 
     def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
         network = loading.load("transcriber", self.model, scheduler.device)
@@ -147,21 +146,11 @@ class SoundsEnglish(CachedInput[bool]):
 
 
 @dataclass(frozen=True)
-class CtcTokens(CachedInput[Tier]):
+class CtcTokens(_RecogniserOutput[Tier]):
     """The tokens on a CTC model's best path."""
 
-    model: str
-    fingerprint: str | None
-    front_end: FrontEnd
+    fingerprint: str | None = None
     name = "ctc"
-
-    def cache_key(self) -> object:
-        return VERSION, loading.identity(self.model), band(self.front_end)
-
-    def compute(self, speech: Speech, scheduler: Scheduler) -> Tier:
-        if speech.whole and speech.span:
-            return scheduler.get(self, speech.whole).cut(*speech.span)
-        return super().compute(speech, scheduler)
 
     def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
         network = loading.load("ctc", self.model, scheduler.device, self.fingerprint)

@@ -11,10 +11,10 @@ from typing import Any, Literal, TypeAlias
 from engine.compute.device import Device
 from engine.core.errors import IsoglossError
 
-Kind: TypeAlias = Literal["layers", "ctc", "transcriber"]
+NetworkKind: TypeAlias = Literal["layers", "ctc", "transcriber"]
 
 _DEPTHS = {"openai/whisper-small": 12, "facebook/wav2vec2-base-960h": 12}
-"""Of the default models, so that a recipe is checked without importing torch or asking the hub."""
+"""The default models' layers, so that a recipe is checked without torch or the hub."""
 _loading = threading.Lock()
 
 
@@ -26,8 +26,8 @@ def require_extra() -> None:
         )
 
 
-def load(kind: Kind, name: str, device: Device, fingerprint: str | None = None) -> Any:
-    """With a fingerprint, only the very weights that had it will do."""
+def load(kind: NetworkKind, name: str, device: Device, fingerprint: str | None = None) -> Any:
+    """Load a network. If a fingerprint is given, weights that do not match it are refused."""
     require_extra()
     with _loading:
         network = _load(kind, resolved(name), identity(name), device.gpu_allowed)
@@ -40,7 +40,7 @@ def load(kind: Kind, name: str, device: Device, fingerprint: str | None = None) 
 
 
 def depth(name: str) -> int:
-    """A model's layers, from its configuration alone."""
+    """A model's number of layers, read from its configuration without loading its weights."""
     require_extra()
     if (name := resolved(name)) in _DEPTHS:
         return _DEPTHS[name]
@@ -55,34 +55,36 @@ def depth(name: str) -> int:
 
 
 def resolved(name: str) -> str:
-    """A folder's whole path, so that a trained model finds it from anywhere; else the name."""
+    """A folder's absolute path, so that a trained model can find it. A hub name is unchanged."""
     folder = Path(name).expanduser()
     return str(folder.resolve()) if name and folder.is_dir() else name
 
 
 def identity(name: str) -> str:
-    """What a cache knows a model by: a folder's contents may change under the same name."""
+    """A model's part of a cache key. A folder's includes its files' stamps, as they may change."""
     folder = Path(name).expanduser()
     if not name or not folder.is_dir():
         return name
     files = [(path.name, path.stat()) for path in sorted(folder.iterdir()) if path.is_file()]
-    stamps = [(file, found.st_size, found.st_mtime_ns) for file, found in files]
+    stamps = [(file, status.st_size, status.st_mtime_ns) for file, status in files]
     return hashlib.sha256(repr((folder.resolve(), stamps)).encode()).hexdigest()
 
 
 @lru_cache(maxsize=4)
 def _load(kind: str, name: str, identity: str, gpu: bool) -> Any:
-    from engine.analysis.encoders.networks import Layers
-    from engine.analysis.encoders.recognisers import Ctc, Transcriber
+    from engine.analysis.encoders.networks import EncoderNetwork, quietly
+    from engine.analysis.encoders.recognisers import CtcNetwork, WhisperNetwork
 
+    networks = {"layers": EncoderNetwork, "ctc": CtcNetwork, "transcriber": WhisperNetwork}
     try:
-        return {"layers": Layers, "ctc": Ctc, "transcriber": Transcriber}[kind](name, gpu=gpu)
+        with quietly():
+            return networks[kind](name, gpu=gpu)
     except Exception as error:
         raise _unavailable(name, error) from error
 
 
 def _unavailable(name: str, error: Exception) -> IsoglossError:
-    """The hub, its client and the loaders have many errors between them, with no common root."""
+    """Explain a failure of the hub or a loader, whose many errors have no common base class."""
     # The hub's failures have no errno, unlike a full disk or a cache that cannot be read.
     if isinstance(error, OSError) and error.errno is None and not Path(name).is_dir():
         advice = "Check the name."

@@ -1,4 +1,4 @@
-"""Models that write down what they hear: any CTC model, and Whisper's decoder."""
+"""Speech recognisers: any CTC model, and Whisper's decoder."""
 
 from itertools import groupby
 from typing import Any
@@ -14,12 +14,12 @@ from engine.core.errors import IsoglossError
 _TOKENS_A_SECOND = 7
 
 
-class Ctc(Network):
+class CtcNetwork(Network):
     def __init__(self, name: str, *, gpu: bool) -> None:
         super().__init__(fetch_weights(transformers.AutoModelForCTC, name), name, gpu=gpu)
 
     def __call__(self, samples: Array) -> list[tuple[float, float, str]]:
-        """The best path's tokens, by their numbers, each with its start and end in seconds."""
+        """The start and end in seconds, and the number, of each token on the best path."""
         with self.running():
             best = self.model(self.inputs(samples)).logits[0].argmax(dim=-1).tolist()
         step, frame, tokens = len(samples) / RATE / len(best), 0, []
@@ -30,7 +30,7 @@ class Ctc(Network):
         return tokens
 
 
-class Transcriber(Network):
+class WhisperNetwork(Network):
     def __init__(self, name: str, *, gpu: bool) -> None:
         model = fetch_weights(transformers.AutoModelForSpeechSeq2Seq, name)
         if model.config.model_type != "whisper":
@@ -48,7 +48,7 @@ class Transcriber(Network):
         self.languages: dict[str, int] = getattr(self.settings, "lang_to_id", None) or {}
 
     def is_english(self, samples: Array) -> bool:
-        """Of at most 30 s. A model that knows only English hears nothing else."""
+        """Identify the language of at most 30 s. An English-only model always says yes."""
         if not self.languages:
             return True
         with self.running():
@@ -57,27 +57,27 @@ class Transcriber(Network):
             return bool(max(self.languages, key=lambda x: logits[self.languages[x]]) == "<|en|>")
 
     def __call__(self, samples: Array) -> str:
-        """At most 30 s as English, by the best token at each step.
+        """Transcribe at most 30 s as English, by greedy decoding.
 
-        This is not `generate`, whose shared settings are not safe between threads.
+        It does not call `generate`, whose shared settings are not safe between threads.
         """
         settings = self.settings
         english = self.languages.get("<|en|>")
         task = [english, settings.task_to_id["transcribe"]] if english else []
-        new = [settings.decoder_start_token_id, *task, settings.no_timestamps_token_id]
-        said: list[int] = []
+        next_tokens = [settings.decoder_start_token_id, *task, settings.no_timestamps_token_id]
+        text_tokens: list[int] = []
         with self.running():
             encoded, past = self._encode(samples), None
             for _ in range(5 + int(_TOKENS_A_SECOND * len(samples) / RATE)):
-                output = self._step(new, encoded, past)
+                output = self._step(next_tokens, encoded, past)
                 logits = output.logits[0, -1, : settings.eos_token_id + 1].float()
                 banned = [token for token in settings.suppress_tokens or () if token < len(logits)]
                 logits[banned] = -torch.inf
-                new, past = [int(logits.argmax())], output.cache
-                if new == [settings.eos_token_id]:
+                next_tokens, past = [int(logits.argmax())], output.cache
+                if next_tokens == [settings.eos_token_id]:
                     break
-                said += new
-        return str(self.tokeniser.decode(said)).strip()
+                text_tokens += next_tokens
+        return str(self.tokeniser.decode(text_tokens)).strip()
 
     def _encode(self, samples: Array) -> Any:
         with torch.autocast("cpu", enabled=False):

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import ClassVar
 
 import numpy as np
 
@@ -44,8 +43,12 @@ class BestPath(CachedInput[Alignment]):
     """The user's own pronunciations."""
     resume_anywhere: bool = False
     """Whether the reader may jump to any word, and not only to the start of a clause."""
-    name = "alignment"
-    wide_beam: ClassVar[bool] = False
+    wide_beam: bool = False
+    """A slower search, which can follow a reader who jumps far."""
+
+    @property
+    def name(self) -> str:
+        return "realignment" if self.wide_beam else "alignment"
 
     def cache_key(self) -> object:
         return VERSION, band(self.front_end), self._entries()
@@ -69,13 +72,6 @@ class BestPath(CachedInput[Alignment]):
         ]
 
 
-class _WideBeamPath(BestPath):
-    """A slower search, which can follow a reader who jumps far."""
-
-    name = "realignment"
-    wide_beam = True
-
-
 def align(
     speech: Speech, transcript: str, front_end: FrontEnd, lexicon: Lexicon, scheduler: Scheduler
 ) -> Alignment:
@@ -88,7 +84,7 @@ def align(
     alignment = scheduler.get(BestPath(transcript, front_end, lexicon), speech)
     recognised = scheduler.get(RecognisedPhones(front_end), speech)
     if match_score(alignment, words, recognised) < _DOUBTFUL_MATCH:
-        alignment = scheduler.get(_WideBeamPath(transcript, front_end, lexicon), speech)
+        alignment = scheduler.get(BestPath(transcript, front_end, lexicon, wide_beam=True), speech)
     if match_score(alignment, words, recognised) < MIN_MATCH:
         return Alignment(problem=MISMATCH)
     return _in_lexicon_symbols(alignment, lexicon)

@@ -47,7 +47,7 @@ def recognise(pcm: bytes) -> list[Segment]:
     grammar = pocketsphinx.get_model_path("en-us/en-us-phone.lm.bin")
     decoder = _decoder(allphone=grammar, lw=2.0, beam=1e-20, pbeam=1e-20)
     return [
-        segment for segment in _decode(decoder, pcm) if segment[2].isalpha() and segment[2] != "SIL"
+        (a, b, name) for a, b, name in _decode(decoder, pcm) if name.isalpha() and name != "SIL"
     ]
 
 

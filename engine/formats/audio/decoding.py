@@ -17,7 +17,7 @@ from engine.core.audio import Audio
 from engine.core.files import modified
 from engine.core.spans import Span, total_seconds
 from engine.formats.audio.containers import AudioError, Track, open_track
-from engine.formats.audio.recent import RecentArrays
+from engine.formats.audio.decoded_files import DecodedFileCache
 from engine.formats.audio.splicing import cut_spans, one_channel
 
 MAX_SECONDS = 4 * 3600.0
@@ -27,7 +27,7 @@ _SAMPLES_A_SECOND = 96_000  # The length limit assumes no more than 48 kHz stere
 _SAMPLES_ALWAYS_ALLOWED = 1 << 26
 _SLACK_SECONDS = 0.3  # Allows for a codec's padding, and for rounded times.
 
-_whole_files = RecentArrays(max_bytes=1 << 29)
+_whole_files = DecodedFileCache(max_bytes=1 << 29)
 
 
 def decode(

@@ -64,10 +64,12 @@ class PhoneTokeniser(Input[list[str]]):
         return tokens
 
     def _tier(self, speech: Speech, scheduler: Scheduler) -> Tier:
+        if speech.whole and speech.span:
+            return self._tier(speech.whole, scheduler).cut(*speech.span)
         if self.kind == "pocketsphinx":
             return scheduler.get(RecognisedPhones(self.front_end), speech)
         if self.kind == "ctc":
-            return scheduler.get(CtcTokens(self.model, self.fingerprint, self.front_end), speech)
+            return scheduler.get(CtcTokens(self.model, self.front_end, self.fingerprint), speech)
         if self.files is None or not isinstance(speech.source, Recording):
             return Tier()
         phones = given_phones(speech.source, self.files) or Tier()

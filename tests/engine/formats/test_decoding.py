@@ -9,8 +9,8 @@ import soundfile
 
 from engine.core.audio import Audio
 from engine.formats.audio.containers import AudioError
+from engine.formats.audio.decoded_files import DecodedFileCache
 from engine.formats.audio.decoding import decode, digest, resample
-from engine.formats.audio.recent import RecentArrays
 from tests.sounds import babble, encode
 
 CODED = {"mp3": "libmp3lame", "opus": "libopus", "m4a": "aac", "webm": "libopus", "aac": "aac"}
@@ -168,13 +168,13 @@ def test_resampling_keeps_a_tone_and_drops_what_would_alias():
 
 
 def test_decoded_files_are_dropped_when_too_large():
-    cache, made = RecentArrays(max_bytes=2500, idle_seconds=3600), []
+    cache, made = DecodedFileCache(max_bytes=2500, idle_seconds=3600), []
     for key in "abacab":
         cache.get(key, lambda key=key: made.append(key) or np.zeros(1000, np.uint8))
     assert made == list("abcb")
 
 
 def test_decoded_files_are_dropped_when_idle():
-    cache, dropped = RecentArrays(max_bytes=2500, idle_seconds=0.01), threading.Event()
+    cache, dropped = DecodedFileCache(max_bytes=2500, idle_seconds=0.01), threading.Event()
     weakref.finalize(cache.get("a", lambda: np.zeros(10)), dropped.set)
     assert dropped.wait(300)

@@ -1,5 +1,6 @@
 """The phone, ACCDIST and encoder systems from end to end, on a little synthetic speech."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -251,7 +252,7 @@ def test_a_wav2vec2_model_tokenises_and_encodes(shared):
 
     name = WAV2VEC2
     audio = decode(shared / "corpora/speech-accent-archive/audio/english254.opus").cut(0, 3)
-    tokens = Scheduler().get(CtcTokens(name, None, FrontEnd()), Speech.of_audio(audio)).labels
+    tokens = Scheduler().get(CtcTokens(name, FrontEnd()), Speech.of_audio(audio)).labels
     letters = transformers.AutoTokenizer.from_pretrained(name).convert_ids_to_tokens(
         [int(token) for token in tokens]
     )
@@ -299,3 +300,26 @@ def test_a_folder_is_found_from_anywhere_and_other_weights_are_refused(tmp_path,
     save()
     with pytest.raises(IsoglossError, match="no longer has the weights"):
         encoded(encoder, audio)
+
+
+@pytest.mark.pretrained
+def test_encoding_leaves_the_users_threads_and_logging_as_they_were(monkeypatch):
+    import torch
+    from transformers import logging
+
+    def state():
+        return torch.get_num_threads(), logging.get_verbosity(), logging.is_progress_bar_enabled()
+
+    monkeypatch.setattr(loading, "_load", loading._load.__wrapped__)
+    original = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        before = state()
+        network = loading.load("layers", TINY, cpu())
+        list(cpu(2).map(lambda samples: network(samples, [1]), [babble(0)] * 4))
+        network(babble(0), [1])
+        with ThreadPoolExecutor(1) as new_thread:
+            assert state() == new_thread.submit(state).result() == before
+        assert before[1] != logging.ERROR
+    finally:
+        torch.set_num_threads(original)

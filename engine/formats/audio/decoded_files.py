@@ -1,4 +1,4 @@
-"""Keeps decoded files for a short while, so that the rows cut from one share one decoding."""
+"""Keeps compressed files decoded for a short while, for the manifest rows that share a file."""
 
 import threading
 import time
@@ -9,8 +9,8 @@ from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 
 
-class RecentArrays:
-    """A cache for threads, bounded in bytes, that empties itself when it is left idle.
+class DecodedFileCache:
+    """A thread-safe cache, bounded in bytes, that empties itself when it is left idle.
 
     The two latest arrays stay whatever their size. A failure is kept like a result, so a damaged
     file is not decoded again for each of its rows.
@@ -21,26 +21,26 @@ class RecentArrays:
         self._idle_seconds = idle_seconds
         self._entries: dict[Hashable, Future[Array | IsoglossError]] = {}
         self._lock = threading.Lock()
-        self._used = 0.0
-        self._watched = False
+        self._last_used = 0.0
+        self._has_timer = False
 
-    def get(self, key: Hashable, make: Callable[[], Array]) -> Array:
+    def get(self, key: Hashable, decode: Callable[[], Array]) -> Array:
         with self._lock:
             known = self._entries.pop(key, None)
             entry = self._entries[key] = known or Future()
-            self._used = time.monotonic()
+            self._last_used = time.monotonic()
         if known is None:
-            self._fill(key, entry, make)
+            self._fill(key, entry, decode)
         result = entry.result()
         if isinstance(result, IsoglossError):
             raise type(result)(*result.args)
         return result
 
     def _fill(
-        self, key: Hashable, entry: Future[Array | IsoglossError], make: Callable[[], Array]
+        self, key: Hashable, entry: Future[Array | IsoglossError], decode: Callable[[], Array]
     ) -> None:
         try:
-            entry.set_result(make())
+            entry.set_result(decode())
         except IsoglossError as error:
             entry.set_result(type(error)(*error.args))  # Its traceback would pin the samples.
         except BaseException as error:
@@ -57,16 +57,16 @@ class RecentArrays:
                 if total > self._max_bytes:
                     total -= sizes[oldest]
                     del self._entries[oldest]
-            self._used = time.monotonic()
-            if not self._watched:
-                self._watched = True
+            self._last_used = time.monotonic()
+            if not self._has_timer:
+                self._has_timer = True
                 threading.Thread(target=self._empty_when_idle, daemon=True).start()
 
     def _empty_when_idle(self) -> None:
         while True:
             time.sleep(self._idle_seconds)
             with self._lock:
-                if time.monotonic() - self._used >= self._idle_seconds:
+                if time.monotonic() - self._last_used >= self._idle_seconds:
                     self._entries.clear()
-                    self._watched = False
+                    self._has_timer = False
                     return
