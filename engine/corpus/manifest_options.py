@@ -1,7 +1,8 @@
 """A user's choices about how a manifest, or another source of a corpus, is read."""
 
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from engine.core.errors import IsoglossError
@@ -29,11 +30,11 @@ class ManifestOptions:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        mapping = ColumnMapping.from_dict(stored)
+        mapping = ColumnMapping.from_json(json.dumps(stored))
         return cls(mapping, stored.get("per_speaker"), stored.get("tier") or "")
 
     def to_dict(self) -> dict[str, Any]:
-        return self.mapping.to_dict() | {"per_speaker": self.per_speaker, "tier": self.tier}
+        return asdict(self.mapping) | {"per_speaker": self.per_speaker, "tier": self.tier}
 
 
 NO_OPTIONS = ManifestOptions()

@@ -3,7 +3,6 @@
 The lines may be laid out as CMUdict, Kaldi, HTK, Britfone or the Montreal aligner write them.
 """
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.core.errors import IsoglossError
-from engine.formats.text import DecodedText, read_text
+from engine.formats.text import DecodedText, check_western, read_text
 from engine.phonetics import alphabets, transcripts
 from engine.phonetics.alphabets import Alphabet
 from engine.phonetics.nearest import for_model, nearest, separate
@@ -54,8 +53,7 @@ def read_lexicon(path: Path) -> dict[str, tuple[str, ...]]:
 @lru_cache(maxsize=1)
 def _parse(content: DecodedText) -> dict[str, tuple[str, ...]]:
     """Cached, since each system of a recipe checks the lexicon before any is trained."""
-    for note in content.notes:
-        logging.getLogger(__name__).warning(note)
+    check_western(content)
     lines = list(_lines(content.text))
     counts = Counter(chain.from_iterable(line.symbols for line in lines))
     phones = Counter({s: n for s, n in counts.items() if not _NOT_A_PHONE.fullmatch(s)})

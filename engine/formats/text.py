@@ -12,7 +12,13 @@ from charset_normalizer import from_bytes
 from engine.core.errors import IsoglossError
 
 MAX_BYTES = 256 << 20
+UNKNOWN_ENCODING = "it is not in Unicode, and its encoding is unknown; save it as UTF-8"
 
+# French, German, Spanish, Portuguese, Italian, Catalan, Scandinavian, Icelandic and Irish.
+_WESTERN_LETTERS = (
+    "àâæçéèêëîïôœùûüÿ äöüßé áéíóúüñ¿¡ áâãàçéêíóôõúü àèéìòù àçéèíïòóúü· åäöæøé áðéíóúýþæö"
+)
+_WESTERN_SIGNS = "‘’“”–—…«»°£€\xa0"
 _TOML_STRING_OR_COMMENT = re.compile(
     r'''("""(?:\\.?|[^\\])*?(?:"{3,5}|\Z)|"(?:\\.|[^"\\\n])*"?'''
     r"""|'''.*?(?:'{3,5}|\Z)|'[^'\n]*'?|#[^\n]*)""",
@@ -51,6 +57,16 @@ def decode_text(data: bytes, name: str) -> DecodedText:
         f"characters {letters}. If it should hold others, save it as UTF-8."
     )
     return DecodedText(text, (note,))
+
+
+def check_western(decoded: DecodedText) -> None:
+    """Refuse text from another code page, which gives letters that no one language has together."""
+    if not decoded.notes:
+        return
+    letters = {c for c in set(decoded.text.lower()) if not c.isascii() and c not in _WESTERN_SIGNS}
+    in_one_language = any(map(letters.issubset, _WESTERN_LETTERS.split()))
+    if not in_one_language or re.search("[À-ÿ]{4}", decoded.text):
+        raise IsoglossError(UNKNOWN_ENCODING)
 
 
 def read_bytes(path: Path) -> bytes:

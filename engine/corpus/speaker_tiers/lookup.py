@@ -15,7 +15,7 @@ from engine.formats.annotations.label_files import IN_SAMPLES, LabelFile, read_l
 from engine.formats.annotations.rttm import parse_rttm
 from engine.formats.annotations.textgrid import parse_textgrid, stated_alphabet
 from engine.formats.annotations.timed_tokens import utterance_name
-from engine.formats.text import decode_text, read_bytes
+from engine.formats.text import check_western, decode_text, read_bytes
 from engine.phonetics.tiers import Alignment, Tier
 
 SUFFIXES = (".rec", ".lab", ".phn", ".phones", ".ctm", ".mlf", ".textgrid")
@@ -47,6 +47,7 @@ def _parse(
     if (data := read_bytes(path)).startswith((b"ooBinaryFile", b'"Praat chronological')):
         raise IsoglossError("open it in Praat, and choose Save > Save as text file")
     content, notes = decoded = decode_text(data, path.name)
+    check_western(decoded)
     if path.suffix.lower() == ".rttm" or content.startswith(("SPEAKER ", "SPKR-INFO ")):
         return {name: replace(turns, notes=notes) for name, turns in parse_rttm(content).items()}
     if "ooTextFile" in content[:100]:

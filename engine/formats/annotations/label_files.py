@@ -13,7 +13,7 @@ from engine.core.errors import IsoglossError
 from engine.formats.annotations.timed_tokens import TimedTokens, UtteranceKey, parse_labels
 from engine.formats.audio.containers import AudioError
 from engine.formats.audio.decoding import decode, file_seconds
-from engine.formats.text import DecodedText, read_text
+from engine.formats.text import UNKNOWN_ENCODING, DecodedText, read_text
 from engine.phonetics.conventions import Conventions
 from engine.phonetics.symbols import arpabet, is_pause
 from engine.phonetics.tiers import Alignment, Tier
@@ -54,7 +54,7 @@ def read_labels(content: DecodedText, path: Path, audio: Path | None) -> LabelFi
 
 def _parse(content: DecodedText, path: Path) -> dict[UtteranceKey, TimedTokens]:
     if content.notes:
-        raise IsoglossError("it is not in Unicode, and its encoding is unknown; save it as UTF-8")
+        raise IsoglossError(UNKNOWN_ENCODING)
     return parse_labels(content.text, path.suffix)
 
 

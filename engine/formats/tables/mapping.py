@@ -1,9 +1,11 @@
 """A user's choices about a table: its columns, which rows to read, and what codes stand for."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Self
+
+from pydantic import TypeAdapter, ValidationError
 
 from engine.core.errors import IsoglossError
 from engine.core.names import column_key, name_key
@@ -16,7 +18,7 @@ NONE = ""
 class ColumnMapping:
     columns: Mapping[str, str] = field(default_factory=dict)
     """The file's heading, or NONE, by column name."""
-    rows: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    rows: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """A row is read if, under each heading, it has one of the values. * stands for any text."""
     codes: Mapping[str, str] = field(default_factory=dict)
     """The label, or NONE, that each button or key stands for."""
@@ -40,20 +42,16 @@ class ColumnMapping:
         return cls(_unique(named, "--column"), accepted, _unique(coded, "--code"))
 
     @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        rows = {heading: tuple(values) for heading, values in stored.get("rows", {}).items()}
-        return cls(stored.get("columns", {}), rows, stored.get("codes", {}))
-
-    @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        return cls.from_dict(json.loads(text))
-
-    def to_dict(self) -> dict[str, Any]:
-        rows = {heading: list(values) for heading, values in self.rows.items()}
-        return {"columns": dict(self.columns), "rows": rows, "codes": dict(self.codes)}
+        try:
+            return TypeAdapter(cls).validate_json(text)
+        except ValidationError as error:
+            raise IsoglossError(
+                "The saved choices of columns and rows are damaged. Upload the files again."
+            ) from error
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), ensure_ascii=False)
+        return json.dumps(asdict(self), ensure_ascii=False)
 
 
 def _pairs(texts: Iterable[str] | None, option: str, form: str) -> Iterator[tuple[str, str]]:

@@ -317,7 +317,8 @@ def test_annotations_beside_a_manifests_audio_and_the_tier_option(tmp_path):
 def test_options_are_stored_as_json():
     chosen = options("label=L1", "end=", rows=["a=1", "a=2"], per_speaker=3, tier="Zoë")
     assert ManifestOptions.from_dict(json.loads(json.dumps(chosen.to_dict()))) == chosen
-    for stored in ({"per_speaker": 0}, {"per_speaker": "2"}, {"tier": 1}):
+    bad_mappings = ([], {"columns": {"label": 1}}, {"rows": {"a": "12"}}, {"codes": []})
+    for stored in ({"per_speaker": 0}, {"per_speaker": "2"}, {"tier": 1}, *bad_mappings):
         with pytest.raises(IsoglossError):
             ManifestOptions.from_dict(stored)
 

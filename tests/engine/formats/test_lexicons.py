@@ -67,6 +67,8 @@ def test_a_possessive_is_in_its_stems_alphabet():
     [
         ("bath b ɑː θ\nlot l ɒ t\ncat K AE T\n", "utf-8", "line 3 .*'K' is not an IPA phone"),
         ("bath b ɑː θ\nlot l ɒ t\nnear n ɪə\n", "cp1252", "question marks.*UTF-8"),
+        ("мама M AA M AH\n", "cp1251", "save it as UTF-8"),
+        ("こんにちは K OW N IY CH IY W AA\n", "shift_jis", "save it as UTF-8"),
     ],
 )
 def test_a_lexicon_that_would_be_misread_is_refused(read, content, encoding, message):
@@ -74,11 +76,8 @@ def test_a_lexicon_that_would_be_misread_is_refused(read, content, encoding, mes
         read(content, encoding)
 
 
-def test_a_lexicon_in_a_code_page_is_read_with_a_warning_that_shows_its_letters(read, caplog):
+def test_a_lexicon_in_latin_1_is_read(read):
     assert read("DÉJÀ D EY ZH AA\n", "latin-1")["déjà"] == ("D EY ZH AA",)
-    read("мама M AA M AH\n", "cp1251")
-    assert "words.dict is not in UTF-8" in caplog.messages[-1]
-    assert "characters à ì. If it should hold others, save it as UTF-8" in caplog.messages[-1]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pytest
 
 from engine.analysis.phones.alignment import alignment_of
 from engine.analysis.speech import Speech
+from engine.core.errors import IsoglossError
 from engine.corpus.speaker_tiers.given import copy_alignment, given_alignment, given_turns
 from engine.corpus.speaker_tiers.outdated import altered_tiers
 from engine.formats.annotations.textgrid import write_textgrid
@@ -111,15 +112,13 @@ def test_only_english_words_are_read_as_english(read, typed, kept):
     assert read(words=typed).words.labels == kept.split("|")
 
 
-def test_praat_s_latin_1_is_read_and_the_letters_of_any_code_page_are_shown(read, tmp_path):
+def test_praat_s_latin_1_is_read_and_other_code_pages_are_refused(read, tmp_path):
     assert read("latin-1", words="schön|süß").words.labels == ["schön", "süß"]
     _, (note,) = given_turns(recording(), tmp_path / "a.TextGrid")
     assert note.startswith("a.TextGrid is not in UTF-8")
-    cases = [("cp1251", "мама", "à ì"), ("cp1250", "příliš", "í ø š"), ("mac-roman", "schön", "š")]
-    for encoding, words, shown in cases:
-        read(encoding, words=words)
-        _, (note,) = given_turns(recording(), tmp_path / "a.TextGrid")
-        assert f"characters {shown}. If it should hold others, save it as UTF-8" in note
+    for encoding, words in [("cp1251", "мама"), ("cp1250", "příliš"), ("mac-roman", "schön")]:
+        with pytest.raises(IsoglossError, match=r"a\.TextGrid.*save it as UTF-8"):
+            read(encoding, words=words)
 
 
 @pytest.mark.parametrize(
