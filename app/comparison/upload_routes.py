@@ -19,7 +19,7 @@ from app.platform.web.report_runner import ReportRunner, Reports
 from app.studies.orm import Study
 from engine.core.errors import IsoglossError
 from engine.core.names import column_key
-from engine.formats.tables.preview import TablePreview
+from engine.formats.tables.view import TablePreview
 
 router = APIRouter(prefix="/comparisons")
 

@@ -9,7 +9,7 @@ from typing import Self
 from pydantic import BaseModel, ValidationError
 
 from engine.core.files import read_if_present
-from engine.formats.tables.preview import TablePreview
+from engine.formats.tables.view import TablePreview
 
 _FILE = "offer.json"
 

@@ -13,7 +13,7 @@ from app.studies.design.files import design_text
 from app.studies.export import Export, invitations_csv, submissions_csv
 from app.studies.listeners.judgements import StudyJudgement, judgements
 from app.studies.orm import Study
-from engine.formats.zip_stream import zip_chunks
+from engine.formats.tables.writing import zip_chunks
 
 router = api_router("Exports")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from engine.core.files import replacing
 from engine.corpus.recording import Recording
-from engine.corpus.sources.headings import REQUIRED
+from engine.corpus.sources.columns import REQUIRED
 from engine.formats.tables.writing import write_csv
 
 

@@ -9,16 +9,12 @@ from typing import TypeVar
 
 from engine.corpus import cells
 from engine.corpus.manifest_options import NO_OPTIONS, ManifestOptions
-from engine.corpus.paths import FileLocator, names_a_transcript
+from engine.corpus.paths import FileLocator, names_a_transcript, relocate
 from engine.corpus.recording import Recording
-from engine.corpus.sources.companions import read_transcript
-from engine.corpus.sources.default_annotations import complete_annotations
+from engine.corpus.sources.columns import OPTIONAL, REQUIRED
+from engine.corpus.sources.companions import complete_annotations, read_transcript
 from engine.corpus.sources.find import find_source
-from engine.corpus.sources.headings import OPTIONAL, REQUIRED
-from engine.corpus.sources.relocation import relocate
-from engine.corpus.sources.selection import select_rows, view_of
-from engine.corpus.sources.source import CorpusSource
-from engine.formats.tables.preview import TablePreview, preview_of
+from engine.corpus.sources.source import CorpusSource, select_rows, view_of
 from engine.formats.tables.table import (
     MemoryTable,
     Row,
@@ -27,6 +23,7 @@ from engine.formats.tables.table import (
     TableInput,
     TableTooLargeError,
 )
+from engine.formats.tables.view import TablePreview, preview_of
 
 T = TypeVar("T")
 

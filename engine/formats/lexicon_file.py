@@ -15,8 +15,7 @@ from engine.core.errors import IsoglossError
 from engine.formats.text import DecodedText, check_western, read_text
 from engine.phonetics import alphabets, transcripts
 from engine.phonetics.alphabets import Alphabet
-from engine.phonetics.nearest import for_model, nearest, separate
-from engine.phonetics.symbols import PHONES, arpabet, ipa, unstressed
+from engine.phonetics.symbols import PHONES, arpabet, for_model, ipa, nearest, separate, unstressed
 
 _ENTRY = re.compile(r'\s*(?:"([^"\s]+)"(?=[\s,;])|(\S[^\s,;]*))(.*)')
 _COMMENT = re.compile(r"\s#.*")

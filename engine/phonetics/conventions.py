@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from engine.phonetics import transcripts
 from engine.phonetics.alphabets import Alphabet, check_legible, detect_alphabet
-from engine.phonetics.language import is_readable
+from engine.phonetics.pronouncing import is_readable
 from engine.phonetics.symbols import CLOSURES, arpabet, is_pause
 from engine.phonetics.tiers import UNKNOWN, Alignment, Interval, Tier
 

@@ -1,7 +1,10 @@
-"""A word's pronunciations: from the user's lexicon, the built-in American one, or a guess."""
+"""A word's pronunciations: from the user's lexicon, the built-in American one, or a guess.
+
+The lexicons also tell whether words are English, and so can be normalised and aligned as English.
+"""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import TypeAlias
@@ -10,8 +13,7 @@ import pocketsphinx
 
 from engine.phonetics import transcripts
 from engine.phonetics.alphabets import Alphabet
-from engine.phonetics.nearest import nearest
-from engine.phonetics.symbols import PHONES, ipa
+from engine.phonetics.symbols import PHONES, ipa, nearest
 
 Lexicon: TypeAlias = Mapping[str, tuple[str, ...]]
 """For each word in lower case, its pronunciations: ARPAbet or IPA with spaces between."""
@@ -63,6 +65,25 @@ _UNLISTED = {
     r"spelt": ("S P EH L T",),
     r"aeroplane": ("EH R AH P L EY N",),
 }
+
+_MOST_UNKNOWN = 0.25
+_MOST_FOREIGN = 0.05
+"""Shares of the distinct words. Each common English word allows one more."""
+_FOREIGN_IN_A_NAME = 2
+_LOANWORD = re.compile(
+    "(café|naïve(ly|té)?|résumé|fiancée?|cliché|façade|déjà|rôle|décor|début|élite|entrée|soufflé"
+    "|purée|sauté|crème|crêpe|pâté|touché|jalapeño|zoë|chloë|brontë|matinée|née|protégé|rosé)s?"
+)
+_COMMON_IN_ENGLISH = re.compile(
+    "the|and|of|to|it|that|this|these|you|she|her|his|they|with|from|for|have|had|are|were|not|but"
+    "|what|there|my|your|at|be|can|just|like|know|yeah|.+'(s|t|m|re|ve|ll|d)"
+)
+# In Spanish, French, Italian, Portuguese, German, Dutch and the Scandinavian languages.
+_COMMON_ELSEWHERE = re.compile(
+    "de|la|el|los|las|que|en|un|una|por|para|es|se|si|su|mi|tu|del|le|les|des|du|une|et|est|je"
+    "|ne|pas|il|qui|di|che|da|uma|der|das|und|ist|ich|ein|eine|mit|nicht|sie|zu|von|auf|schon"
+    "|het|een|ik|niet|och|og|det|ja"
+)
 
 
 def known(word: str, lexicon: Lexicon) -> tuple[str, ...]:
@@ -129,3 +150,35 @@ def _respellings(word: str) -> Iterator[str]:
     for british, replacement in _BRITISH_TO_AMERICAN:
         if (changed := re.sub(british, replacement, word)) != word:
             yield changed
+
+
+def is_readable(words: Iterable[str], lexicon: Lexicon) -> bool:
+    """Whether words, as they are spelled, are English or in the language of the user's lexicon.
+
+    The built-in lexicon's names and loanwords include most short Spanish and French words. So
+    accented words and other languages' function words must not outnumber English function words.
+    """
+    distinct = {word for word in words if any(map(str.isalpha, word))}
+    unknown = sum(
+        not (_LOANWORD.fullmatch(word) or known(word.partition("-")[0], lexicon))
+        for word in distinct
+    )
+    english = _count_english(distinct)
+    if unknown > english + _MOST_UNKNOWN * len(distinct):
+        return False
+    return _count_foreign(distinct, lexicon) <= english + _MOST_FOREIGN * len(distinct)
+
+
+def is_plainly_foreign(words: Iterable[str], lexicon: Lexicon) -> bool:
+    """A stricter test, for text that cannot be used at all if it is not English."""
+    distinct = set(words)
+    return _count_foreign(distinct, lexicon) > _FOREIGN_IN_A_NAME + 2 * _count_english(distinct)
+
+
+def _count_english(words: Iterable[str]) -> int:
+    return sum(bool(_COMMON_IN_ENGLISH.fullmatch(word)) for word in words)
+
+
+def _count_foreign(words: Iterable[str], lexicon: Lexicon) -> int:
+    unlisted = (word for word in words if word not in lexicon and not _LOANWORD.fullmatch(word))
+    return sum(not word.isascii() or bool(_COMMON_ELSEWHERE.fullmatch(word)) for word in unlisted)

@@ -10,7 +10,7 @@ from app.platform.settings import Settings
 from app.studies.design.files import parse_design
 from app.studies.design.schema import Design
 from engine.corpus.manifest import read_manifest
-from engine.corpus.sources.headings import OPTIONAL, REQUIRED
+from engine.corpus.sources.columns import OPTIONAL, REQUIRED
 from engine.systems.registry import SYSTEMS
 from engine.training.recipe import BUILT_IN, SECTIONS, parse_recipe
 from tests.project.manual import COMMANDS, PAGES, blocks

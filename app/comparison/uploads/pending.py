@@ -23,7 +23,7 @@ from app.platform.web.report_runner import ReportRunner
 from engine.comparison.reading.exports import preview_judgements, write_judgements
 from engine.comparison.reading.score_table import read_scores
 from engine.formats.tables.mapping import ColumnMapping
-from engine.formats.tables.preview import TablePreview
+from engine.formats.tables.view import TablePreview
 
 KEPT_FOR = timedelta(days=1)
 

@@ -15,7 +15,7 @@ from engine.corpus.recording import Recording
 from engine.corpus.speaker_tiers.given import given_alignment
 from engine.formats.lexicon_file import read_lexicon
 from engine.frontend.settings import FrontEnd
-from engine.phonetics.language import is_readable
+from engine.phonetics.pronouncing import is_readable
 from engine.phonetics.tiers import Alignment, Tier
 
 _MIN_SHARE_OF_WORDS = 0.8

@@ -14,10 +14,8 @@ from engine.analysis.speech import Speech
 from engine.core.arrays import Array, Arrays
 from engine.frontend.settings import FrontEnd
 from engine.phonetics import transcripts
-from engine.phonetics.language import is_plainly_foreign
-from engine.phonetics.nearest import for_model, nearest
-from engine.phonetics.pronouncing import Lexicon, alphabet_of, guess, known
-from engine.phonetics.symbols import ipa
+from engine.phonetics.pronouncing import Lexicon, alphabet_of, guess, is_plainly_foreign, known
+from engine.phonetics.symbols import for_model, ipa, nearest
 from engine.phonetics.tiers import UNKNOWN, Alignment, Tier
 
 MISMATCH = "The transcript does not match the audio."

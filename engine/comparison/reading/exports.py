@@ -8,9 +8,8 @@ from engine.comparison.reading.added_columns import with_merged_columns
 from engine.comparison.reading.interpretation import Interpretation
 from engine.comparison.reading.judgement_table import JUDGEMENT_COLUMNS
 from engine.formats.tables.mapping import ColumnMapping
-from engine.formats.tables.preview import MOST_VALUES, TablePreview, preview_of
 from engine.formats.tables.table import TableInput
-from engine.formats.tables.view import TableView
+from engine.formats.tables.view import MOST_VALUES, TablePreview, TableView, preview_of
 from engine.formats.tables.writing import write_csv
 
 _MOST_CODES = 5 * MOST_VALUES

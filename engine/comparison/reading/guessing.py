@@ -12,9 +12,14 @@ from engine.comparison.reading.matching import AUDIO_SUFFIX, Matcher
 from engine.comparison.reading.sample import Sample
 from engine.comparison.reading.tools import ANSWER, ANSWER_KEYS, JUDGEMENTS, LISTENER, RECORDING
 from engine.comparison.reading.wide import RECORDING_HEADING
-from engine.formats.tables.layout import MappingQuestion, option, which_column
+from engine.formats.tables.layout import (
+    Column,
+    MappingQuestion,
+    matching_keys,
+    option,
+    which_column,
+)
 from engine.formats.tables.mapping import NONE
-from engine.formats.tables.schema import Column, matching_keys
 from engine.formats.tables.view import TableView
 
 _TRIED_VALUES = 200

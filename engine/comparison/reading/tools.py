@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from engine.formats.tables.layout import Column, Preset, TableSchema
 from engine.formats.tables.mapping import NONE
-from engine.formats.tables.schema import Column, Preset, TableSchema
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from engine.core.names import column_key, name_key
-from engine.corpus.sources.headings import MANIFEST
+from engine.corpus.sources.columns import MANIFEST
 from engine.corpus.sources.source import (
     MIN_SPEAKERS,
     TABLE_COLUMN,
@@ -17,8 +17,8 @@ from engine.corpus.sources.source import (
     stack_tables,
     with_table_folder,
 )
+from engine.formats.tables.layout import Preset, TableSchema, matching_keys
 from engine.formats.tables.mapping import ColumnMapping
-from engine.formats.tables.schema import Preset, TableSchema, matching_keys
 from engine.formats.tables.table import Row, TableError, TableStream
 from engine.formats.tables.view import TableView
 

@@ -12,13 +12,13 @@ from engine.corpus import cells
 from engine.corpus.manifest_options import ManifestOptions
 from engine.corpus.paths import files_in, shallowest
 from engine.corpus.sources import common_voice, lhotse
-from engine.corpus.sources.headings import LABEL, MANIFEST, PATH, SPEAKER
+from engine.corpus.sources.columns import LABEL, MANIFEST, PATH, SPEAKER
 from engine.corpus.sources.kaldi import read_kaldi
 from engine.corpus.sources.side_tables import is_named_for_speakers, may_list_speakers
 from engine.corpus.sources.source import TABLE_COLUMN, CorpusSource, stack_tables, with_table_folder
 from engine.corpus.sources.tree import NoTreeError, read_tree
+from engine.formats.tables.layout import Column, matching_keys
 from engine.formats.tables.mapping import ColumnMapping
-from engine.formats.tables.schema import Column, matching_keys
 from engine.formats.tables.table import MemoryTable, TableError, TableInput, TableStream
 from engine.formats.tables.view import TableView, open_with_schema
 from engine.formats.tables.workbooks import WORKBOOK_SUFFIXES

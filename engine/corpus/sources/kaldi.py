@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from engine.corpus.sources.headings import MANIFEST
-from engine.corpus.sources.relocation import base_of
+from engine.corpus.paths import base_of
+from engine.corpus.sources.columns import MANIFEST
 from engine.corpus.sources.source import CorpusSource, read_corpus_text, table_from_records
+from engine.formats.tables.layout import TableSchema
 from engine.formats.tables.reader import MAX_ROWS
-from engine.formats.tables.schema import TableSchema
 from engine.formats.tables.table import TableError
 
 _LABEL_KINDS = ("lang", "accent", "dialect")

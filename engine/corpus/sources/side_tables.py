@@ -9,10 +9,10 @@ from pathlib import Path, PurePosixPath
 
 from engine.core.grouping import group_pairs
 from engine.core.names import column_key, name_key
-from engine.corpus.sources.headings import AGE, PATH, SEX, SPEAKER
+from engine.corpus.sources.columns import AGE, PATH, SEX, SPEAKER
 from engine.corpus.sources.source import read_corpus_text
+from engine.formats.tables.layout import Column, matching_keys
 from engine.formats.tables.reader import open_table, within_limits
-from engine.formats.tables.schema import Column, matching_keys
 from engine.formats.tables.table import Row, TableError
 
 _ABOUT_SPEAKERS = re.compile(r"speaker|spkr?|talker|participant|informant", re.IGNORECASE)

@@ -1,30 +1,38 @@
 """Reads folders of audio, labelled by the folders' names or by a table of speakers."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
 from engine.core.grouping import group_pairs
-from engine.core.names import column_key
+from engine.core.names import column_key, name_key
+from engine.corpus import cells
 from engine.corpus.paths import has_turns, is_audio
 from engine.corpus.sources import levels
+from engine.corpus.sources.columns import LABEL, MANIFEST, SPEAKER
 from engine.corpus.sources.companions import MICROPHONE, Companions, choice_notes, find_companions
-from engine.corpus.sources.headings import LABEL
 from engine.corpus.sources.levels import PathFields
 from engine.corpus.sources.side_tables import SideTable, file_details, speaker_tables
-from engine.corpus.sources.source import CorpusSource, table_from_records
-from engine.corpus.sources.tree_rows import LABEL_FOLDER, MICROPHONE_RANK, tree_rows, tree_schema
+from engine.corpus.sources.source import CorpusSource, SourceMessages, table_from_records
+from engine.formats.tables.layout import Preset, TableSchema, matching_keys, option
 from engine.formats.tables.mapping import ColumnMapping
 from engine.formats.tables.reader import MAX_ROWS
-from engine.formats.tables.schema import matching_keys
-from engine.formats.tables.table import TableError, quoted_list
+from engine.formats.tables.table import Row, TableError, quoted_list
+from engine.formats.tables.view import TableView
 
 _EXPECTED = (
     "a manifest with path, speaker and label columns, audio in folders as LABEL/SPEAKER/FILE, or "
     "a folder for each speaker beside a table with speaker and label columns that names them"
 )
+
+LABEL_FOLDER = "label_folder"
+"""The column that holds the name of the folder above each speaker's."""
+MICROPHONE_RANK = "mic_number"
+"""The column that numbers the files of one utterance from 1, where there are several."""
 
 
 class NoTreeError(TableError):
@@ -84,8 +92,8 @@ def _records(
         inferred[MICROPHONE_RANK] = microphones.get(file, "")
         for other in reversed(companions.get(file, [])):
             inferred[other.column] = inferred[other.heading] = _relative(other.file, top)
-        for cells in (details.get(file, {}), named, listed, inferred):
-            record |= {h: cell for h, cell in cells.items() if h and cell and h not in record}
+        for given in (details.get(file, {}), named, listed, inferred):
+            record |= {h: cell for h, cell in given.items() if h and cell and h not in record}
         yield record
 
 
@@ -174,3 +182,64 @@ def _relative(file: Path, top: Path) -> str:
     if any("\ud800" <= letter <= "\udfff" for letter in str(relative)):
         raise TableError(f"the name {os.fsencode(relative)!r} is not UTF-8; rename it")
     return relative.as_posix()
+
+
+def tree_schema(
+    records: Sequence[Mapping[str, str]], speaker: str, *, has_details: bool
+) -> TableSchema:
+    """`speaker` is the heading of the speakers. With `has_details`, a table lists the files."""
+    keys = {column_key(heading): heading for heading in {h for row in records for h in row}}
+    columns = {"speaker": [column_key(speaker)]}
+    if has_details:
+        usual = matching_keys(SPEAKER.usual, keys)
+        columns["speaker"][:0] = [key for key in usual if all(keys[key] in r for r in records)]
+    else:  # A table of speakers says nothing of where their files start and end.
+        columns |= {column: [] for column in ("start", "end", "duration", "channel")}
+    label = LABEL
+    if LABEL_FOLDER in keys:
+        pairs = ((row.get(keys.get("label", "")), row.get(LABEL_FOLDER, "")) for row in records)
+        if any(listed and name_key(listed) != name_key(folder) for listed, folder in pairs):
+            label = replace(LABEL, rivals=(LABEL_FOLDER,))
+        else:
+            columns["label"] = [LABEL_FOLDER]
+    preset = Preset("folders", (), columns, rows={MICROPHONE_RANK: ["1", ""]})
+    return TableSchema(
+        [label if column is LABEL else column for column in MANIFEST.columns], [preset]
+    )
+
+
+def tree_rows(
+    view: TableView, messages: SourceMessages, *, speakers: SideTable | None
+) -> Iterator[Row]:
+    """The rows. Unlabelled speakers are reported as one problem, and not once for each file."""
+    labels, bad_sexes = defaultdict(set), set()
+    for row in view.rows():
+        labels[row.cells["speaker"]].add(row.cells["label"])
+        try:
+            cells.sex(row.cells.get("sex", ""))
+        except ValueError:
+            bad_sexes.add(row.cells.pop("sex"))
+        if row.cells["label"] or not speakers:
+            yield row
+    if speakers and (unlabelled := [name for name, given in labels.items() if "" in given]):
+        messages.problems.append(
+            f"{speakers.path.name} gives no label for {quoted_list(unlabelled)}; add theirs, or "
+            "choose the labels to use with --rows label=VALUE"
+        )
+    if shared := sorted(name for name, given in labels.items() if len(given - {""}) > 1):
+        messages.notes.append(
+            f"speaker folders of the same name under several labels, such as {shared[0]!r}, count "
+            "as one person; if they are different people, give the folders different names"
+        )
+    if bad_sexes:
+        messages.notes.append(
+            f"the sexes {quoted_list(sorted(bad_sexes))} are not understood, and count as unknown; "
+            "write female, male or other"
+        )
+    headings = view.layout.headings
+    others = matching_keys(LABEL.usual, headings.index)
+    if others and view.layout.columns["label"] == LABEL_FOLDER:
+        messages.notes.append(
+            "the labels are the folders; to use the table's instead, give "
+            + option("column", "label", headings.shown[others[0]])
+        )

@@ -8,7 +8,7 @@ from engine.core.errors import IsoglossError
 from engine.formats.annotations.textgrid import parse_textgrid, stated_alphabet
 from engine.formats.text import read_text
 from engine.phonetics.conventions import Conventions
-from engine.phonetics.language import is_readable
+from engine.phonetics.pronouncing import is_readable
 from engine.phonetics.symbols import PHONES, is_vowel
 from engine.phonetics.tiers import UNKNOWN, Alignment, Tier
 

@@ -7,8 +7,14 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from engine.core.spans import Span, merged, total_seconds, without
-from engine.corpus.speaker_tiers.splitting import LONGEST_USUAL_WORD, split_by_speaker
-from engine.corpus.speaker_tiers.tier_names import Role, parse_name, stands_for_person, tier_key
+from engine.corpus.speaker_tiers.tier_names import (
+    LONGEST_USUAL_WORD,
+    Role,
+    parse_name,
+    split_by_speaker,
+    stands_for_person,
+    tier_key,
+)
 from engine.formats.annotations.document import Annotation, NamedTier
 from engine.phonetics.tiers import Tier
 

@@ -1,9 +1,13 @@
-"""What a tier's name says about what it holds and whose it is."""
+"""What a tier's name says about what it holds and whose it is, and the names in its labels."""
 
 import re
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
+from engine.core.grouping import group_pairs
 from engine.core.names import name_key
+from engine.formats.annotations.document import NamedTier
+from engine.phonetics.tiers import Interval, Tier
 
 Role: TypeAlias = Literal["turns", "utterances", "words", "phones", "comments"]
 """Turns have times but no text. Comments are about the speech: a translation, a gloss, a code."""
@@ -33,6 +37,12 @@ _PERSON = re.compile(
     r".*(interview|informant|fieldwork|research|participant|respondent|speaker).*"
     r"|(int|inf|iv|ie|ir|inv|spk|[a-z])\d*|[a-z]{3}int\d\d"  # CORAAL has DCB_int_01.
 )
+
+LONGEST_USUAL_WORD = 1.0
+
+_SPEAKERS_TIER = re.compile(r"speakers?|spk|spd|who|diari[sz]ation|(speaker)?turns?")
+_PREFIX = re.compile(r"\[?([^\W\d][\w .-]{0,19})\]?(?::\s|\t)\s*(.*)", re.DOTALL)
+_MOST_SPEAKERS = 20
 
 
 def tier_key(name: str) -> str:
@@ -72,3 +82,88 @@ def _role_and_rest(name: str, speaker: str) -> tuple[Role | None, str]:
 
 def _name_parts(name: str) -> list[str]:
     return _NAME_PART.findall(name_key(name))
+
+
+def split_by_speaker(tier: NamedTier, speaker: str) -> list[NamedTier]:
+    """Split a tier whose labels are speakers' names, or whose utterances begin `NAME: `."""
+    role, owner = parse_name(tier.name, speaker)
+    if role == "comments":
+        return [tier]
+    if owner == tier_key(speaker):
+        named = _by_known_prefix(tier, speaker)
+    else:
+        named = (
+            _by_label(tier, speaker) or _by_prefix(tier, speaker) or _by_known_prefix(tier, speaker)
+        )
+    intervals = group_pairs(named)
+    names_a_person = not owner and any(name and _is_person(name, speaker) for name in intervals)
+    if len(intervals) > _MOST_SPEAKERS or (len(intervals) < 2 and not names_a_person):
+        return [tier]
+    return [
+        NamedTier(name, Tier.of(part), name) if name else replace(tier, intervals=Tier.of(part))
+        for name, part in intervals.items()
+    ]
+
+
+def outlasts_words(intervals: Tier) -> bool:
+    """Whether the intervals are too long, on average, to be single words."""
+    return _mean_length(intervals) > LONGEST_USUAL_WORD
+
+
+def _by_label(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
+    """Name intervals by their labels, if those are speakers' names."""
+    labels = tier.intervals.labels
+    are_short = all(len(label.split()) < 3 for label in labels)
+    is_speakers_tier = are_short and _SPEAKERS_TIER.fullmatch(tier_key(tier.name))
+    if tier.name not in labels and (is_speakers_tier or _look_like_names(tier, speaker)):
+        return [(interval.label, interval._replace(label="")) for interval in tier.intervals]
+    return []
+
+
+def _look_like_names(tier: NamedTier, speaker: str) -> bool:
+    """Whether a few labels recur on long intervals, as the names on turns do."""
+    role, owner = parse_name(tier.name)
+    labels = tier.intervals.labels
+    if role == "phones" or not outlasts_words(tier.intervals):
+        return False
+    recur = len(set(labels)) <= max(2, len(labels) / 2)
+    if 3 * sum(_is_person(label, speaker) for label in labels) >= len(labels):
+        return recur or tier_key(speaker) in map(tier_key, labels)
+    # On a tier with a name such as `context`, the labels could equally be codes.
+    few_and_short = len(labels) >= 3 * len(set(labels)) and not any(" " in name for name in labels)
+    return not owner and few_and_short and _mean_length(tier.intervals) > 2 * LONGEST_USUAL_WORD
+
+
+def _mean_length(intervals: Tier) -> float:
+    return sum(intervals.durations) / (len(intervals) or 1)
+
+
+def _by_prefix(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
+    """Name intervals by their `NAME: ` prefixes. One with no prefix continues the last speaker."""
+    prefixes = [_PREFIX.fullmatch(label) for label in tier.intervals.labels]
+    names = [prefix[1] for prefix in prefixes if prefix]
+    are_names = 3 * len(names) > len(prefixes) or tier_key(speaker) in map(tier_key, names)
+    if not (prefixes[0] and len(set(names)) > 1 and are_names):
+        return []
+    named = []
+    for interval, prefix in zip(tier.intervals, prefixes, strict=True):
+        if prefix:
+            name, interval = prefix[1], interval._replace(label=prefix[2])
+        named.append((name, interval))
+    return named
+
+
+def _by_known_prefix(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
+    """Name only the intervals whose prefix is clearly a person, such as `INT: `."""
+    named = []
+    for interval in tier.intervals:
+        prefix = _PREFIX.fullmatch(interval.label)
+        if prefix and len(prefix[1]) > 1 and _is_person(prefix[1], speaker):
+            named.append((prefix[1], interval._replace(label=prefix[2])))
+        else:
+            named.append(("", interval))
+    return named
+
+
+def _is_person(name: str, speaker: str) -> bool:
+    return tier_key(name) == tier_key(speaker) or stands_for_person(tier_key(name))

@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple, TypeAlias
 
 from engine.core.errors import IsoglossError
 from engine.core.numbers import parse_number
-from engine.formats.annotations import htk
+from engine.phonetics.symbols import is_pause
 from engine.phonetics.tiers import Interval, Tier
 
 UtteranceKey: TypeAlias = tuple[str, int]
@@ -22,6 +23,13 @@ _SHORTEST_IN_HTK_UNITS = 50_000
 _AUDIO_OR_LABELS = r"\.(lab|rec|phn|wrd|txt|wav|sph|flac|mp3|opus|ogg|m4a|raw)$"
 _XLABEL_ROW = re.compile(r"(-?[\d.]+(?:[eE][-+]?\d+)?)\s+(-?\d{1,3})(?:\s+([^;]*).*)?")
 _SCORES = re.compile(r"(\s+-?\d+\.\d+|\s+-\d+)+$")
+
+_SCORE = re.compile(r"-?\d+\.\d+(e[-+]?\d+)?|-\d+|0")
+_STATE = re.compile(r"s\d+|.+\[\d+\]")
+# HTS writes before^left-centre+right=after and much else; HTK writes left-centre+right.
+_TRIPHONE = re.compile(r"[^-]+-(.+?)\+.+")
+_BIPHONE = re.compile(r"(?:[^-]+-)?(.+?)(?:\+.+)?")
+_OCTAL = re.compile(r"(?:\\[0-3][0-7][0-7])+")
 
 
 class TimedTokens(NamedTuple):
@@ -138,7 +146,7 @@ def _with_units(utterances: _Utterances, suffix: str) -> dict[UtteranceKey, Time
             "its times are neither seconds nor HTK's units of 100 ns. Convert them to seconds or, "
             "if they count samples, end the file's name in .phn or .wrd"
         )
-    levels = {key: htk.tokens_and_words(intervals) for key, intervals in utterances.items()}
+    levels = {key: tokens_and_words(intervals) for key, intervals in utterances.items()}
     return {
         key: TimedTokens(tokens.divided(_HTK_UNITS), words.divided(_HTK_UNITS))
         for key, (tokens, words) in levels.items()
@@ -147,7 +155,7 @@ def _with_units(utterances: _Utterances, suffix: str) -> dict[UtteranceKey, Time
 
 def _plain_tier(rows: list[Interval]) -> Tier:
     spans = (row._replace(label=_SCORES.sub("", row.label)) for row in rows if row.start < row.end)
-    return htk.without_context(Tier.of(sorted(spans)))
+    return without_context(Tier.of(sorted(spans)))
 
 
 def _times(cells: list[str]) -> list[float] | None:
@@ -157,3 +165,56 @@ def _times(cells: list[str]) -> list[float] | None:
     except ValueError:
         return None
     return times if min(times) >= 0 else None
+
+
+def tokens_and_words(rows: Sequence[Interval]) -> tuple[Tier, Tier]:
+    """The tokens, and any words. A line is `[state] token [word]`, each perhaps with a score.
+
+    A word is written on the line of its first token, and a token on that of its first state.
+    """
+    has_states = all(_STATE.fullmatch(row.label.split()[0]) for row in rows)
+    tokens: list[Interval] = []
+    words: list[Interval] = []
+    for row in sorted(rows, key=lambda row: row[:2]):
+        first, *rest = row.label.split()
+        names = [
+            _unescaped(name) for name in (first, *(n for n in rest if not _SCORE.fullmatch(n)))
+        ]
+        if has_states:
+            is_first_state = first.endswith("[2]") and len(names) == 1
+            names = [first.removesuffix("[2]")] if is_first_state else names[1:]
+        if names:
+            tokens.append(row._replace(label=names[0]))
+        elif tokens:
+            tokens[-1] = tokens[-1]._replace(end=row.end)
+        if names[1:]:
+            words.append(row._replace(label=" ".join(names[1:])))
+        elif words and tokens and not is_pause(tokens[-1].label):
+            words[-1] = words[-1]._replace(end=row.end)
+    if not tokens:
+        raise IsoglossError("its lines name states and no phones; write it without HVite's -f")
+    return without_context(Tier(tuple(tokens))), Tier(tuple(words))
+
+
+def without_context(tokens: Tier) -> Tier:
+    """Reduce triphones to their centre phones. In a file with none, hyphens are kept."""
+    if not any(" " not in label and _TRIPHONE.fullmatch(label) for label in tokens.labels):
+        return tokens
+
+    def centre(label: str) -> str:
+        match = not is_pause(label) and (_TRIPHONE.fullmatch(label) or _BIPHONE.fullmatch(label))
+        return match[1] if match else label
+
+    return Tier.of((start, end, centre(label)) for start, end, label in tokens)
+
+
+def _unescaped(name: str) -> str:
+    """HTK quotes a name that begins with an apostrophe, and writes other alphabets in octal."""
+
+    def decode(escapes: re.Match[str]) -> str:
+        return bytes(int(byte, 8) for byte in escapes[0].split("\\")[1:]).decode()
+
+    try:
+        return _OCTAL.sub(decode, re.sub(r'^"(.+)"$|^\\(?=\')', r"\1", name))
+    except UnicodeDecodeError as error:
+        raise IsoglossError(f"the label {name} is not in UTF-8; convert the labels") from error

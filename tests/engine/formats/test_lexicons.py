@@ -3,8 +3,7 @@ import pytest
 from engine.core.errors import IsoglossError
 from engine.formats.lexicon_file import read_lexicon
 from engine.phonetics import pronouncing
-from engine.phonetics.nearest import for_model, nearest
-from engine.phonetics.symbols import PHONES, is_vowel
+from engine.phonetics.symbols import PHONES, for_model, is_vowel, nearest
 
 BRITISH = {"call": ("k ɔː l",), "near": ("n ɪə",), "church": ("tʃ ɜː tʃ",)}
 

@@ -9,13 +9,11 @@ from engine.core.errors import IsoglossError
 from engine.core.names import name_key
 from engine.corpus.manifest import read_manifest
 from engine.formats.tables import reader
-from engine.formats.tables.layout import MappingError
+from engine.formats.tables.layout import Column, MappingError, Preset, TableSchema
 from engine.formats.tables.mapping import ColumnMapping
-from engine.formats.tables.preview import preview_of
 from engine.formats.tables.reader import read_table
-from engine.formats.tables.schema import Column, Preset, TableSchema
 from engine.formats.tables.table import TableError
-from engine.formats.tables.view import TableView
+from engine.formats.tables.view import TableView, preview_of
 
 KIND = TableSchema(
     [
