@@ -1,4 +1,4 @@
-"""Alembic's entry point. `app.workflows.schema.open_database` hands it a connection."""
+"""Alembic's entry point. `app.workflows.schema.open_database` passes it a connection."""
 
 from alembic import context
 

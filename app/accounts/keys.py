@@ -1,4 +1,4 @@
-"""One-time links, browsers' cookies and API tokens: random secrets, stored as hashes."""
+"""The keys to an account: one-time links, cookies and API tokens. Only their hashes are stored."""
 
 import hashlib
 import secrets
@@ -7,28 +7,33 @@ from datetime import timedelta
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from app.accounts.orm import Origin, Pass, PassKind, Researcher, Token
+from app.accounts.orm import Origin, Researcher, SignIn, SignInKind, Token
 from app.platform.database import lock, now
 from app.platform.display_names import tidy_name
 from app.platform.ledger import UNRECORDED
 from app.platform.web.access import SIGN_IN_LIFETIME
 
 COOKIE = "isogloss_researcher"
-LIFETIME: dict[PassKind, timedelta] = {"link": timedelta(days=2), "cookie": SIGN_IN_LIFETIME}
-_ACCEPTED = "origin of the key accepted for"
+LIFETIME: dict[SignInKind, timedelta] = {"link": timedelta(days=2), "cookie": SIGN_IN_LIFETIME}
+_ORIGIN = "origin of the accepted key"
 
 
-def issue(db: Session, researcher: Researcher, kind: PassKind, origin: Origin | None = None) -> str:
-    """A new link ends any earlier one. By default its origin is that of the key just accepted."""
+def issue(
+    db: Session, researcher: Researcher, kind: SignInKind, origin: Origin | None = None
+) -> str:
+    """Create a link's or a cookie's secret. A new link cancels any earlier one.
+
+    By default, its origin is that of the link or password that this session has just accepted.
+    """
     secret = secrets.token_urlsafe(32)
     if origin is None:
-        origin = db.info.pop((_ACCEPTED, researcher.id), [])
+        origin = db.info.pop((_ORIGIN, researcher.id), [])
     lock(db, researcher)
-    db.execute(delete(Pass).where(Pass.expires_at < now()), execution_options=UNRECORDED)
+    db.execute(delete(SignIn).where(SignIn.expires_at < now()), execution_options=UNRECORDED)
     if kind == "link":
-        db.execute(delete(Pass).filter_by(researcher_id=researcher.id, kind="link"))
+        db.execute(delete(SignIn).filter_by(researcher_id=researcher.id, kind="link"))
     db.add(
-        Pass(
+        SignIn(
             researcher_id=researcher.id,
             kind=kind,
             digest=_digest(secret),
@@ -40,47 +45,50 @@ def issue(db: Session, researcher: Researcher, kind: PassKind, origin: Origin | 
     return secret
 
 
-def accept(db: Session, researcher: Researcher, origin: Origin | None) -> None:
-    """A link or password was right. The cookie that this session issues next has its origin."""
-    db.info[_ACCEPTED, researcher.id] = origin or []
+def remember_origin(db: Session, researcher: Researcher, origin: Origin | None) -> None:
+    """Note the origin of an accepted link or password, for the cookie that is issued next."""
+    db.info[_ORIGIN, researcher.id] = origin or []
 
 
 def origin_of(db: Session, cookie: str) -> Origin | None:
-    """None if the sign-in has ended."""
-    sign_in = db.scalar(select(Pass).filter_by(digest=_digest(cookie)))
+    """The origin of a browser's sign-in, or None if that sign-in has ended."""
+    sign_in = db.scalar(select(SignIn).filter_by(digest=_digest(cookie)))
     return (sign_in.origin or []) if sign_in else None
 
 
-def through(origin: Origin, maker: Researcher) -> Origin:
-    """The origin of a link that `maker` makes, in a browser of this origin."""
+def extend_origin(origin: Origin, maker: Researcher) -> Origin:
+    """The origin of a new link that `maker` creates in a browser with this origin."""
     return [*origin, {"link": secrets.token_hex(8), "maker": maker.id}]
 
 
 def sign_in_link(
     db: Session, researcher: Researcher, site: str, origin: Origin | None = None
 ) -> str:
-    """Without an origin, it is from whoever runs the server."""
+    """A new one-time link. With no origin, it comes from the server's operator."""
     return f"{site}/sign-in/{issue(db, researcher, 'link', origin or [])}"
 
 
-def holder(db: Session, secret: str, kind: PassKind) -> Researcher | None:
+def researcher_for(db: Session, secret: str, kind: SignInKind) -> Researcher | None:
+    """The researcher whom an unexpired link or cookie belongs to, or None."""
     return db.scalar(
         select(Researcher)
-        .join(Pass)
-        .where(Pass.digest == _digest(secret), Pass.kind == kind, Pass.expires_at > now())
+        .join(SignIn)
+        .where(SignIn.digest == _digest(secret), SignIn.kind == kind, SignIn.expires_at > now())
     )
 
 
-def spend(db: Session, secret: str, kind: PassKind) -> Researcher | None:
-    """End a pass. Of several who try at once, one gets its holder."""
-    researcher = holder(db, secret, kind)
+def redeem(db: Session, secret: str, kind: SignInKind) -> Researcher | None:
+    """Delete a link or cookie, and return its researcher. Only one concurrent caller succeeds."""
+    researcher = researcher_for(db, secret, kind)
     if researcher is None:
         return None
-    spent = db.execute(delete(Pass).filter_by(digest=_digest(secret)).returning(Pass.origin)).all()
+    deleted = db.execute(
+        delete(SignIn).filter_by(digest=_digest(secret)).returning(SignIn.origin)
+    ).all()
     db.commit()
-    if not spent:
+    if not deleted:
         return None
-    accept(db, researcher, spent[0].origin)
+    remember_origin(db, researcher, deleted[0].origin)
     return researcher
 
 
@@ -96,7 +104,7 @@ def create_token(
     return secret
 
 
-def token_holder(db: Session, secret: str) -> Researcher | None:
+def researcher_for_token(db: Session, secret: str) -> Researcher | None:
     token = db.scalar(select(Token).where(Token.digest == _digest(secret)))
     if token is None:
         return None
@@ -107,5 +115,5 @@ def token_holder(db: Session, secret: str) -> Researcher | None:
 
 
 def _digest(secret: str) -> str:
-    """A quick hash is enough for 256 random bits."""
+    """A fast hash is safe here, because each secret has 256 random bits."""
     return hashlib.sha256(secret.encode()).hexdigest()

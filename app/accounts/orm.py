@@ -8,18 +8,18 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from app.platform.database import Numbered, now
 
-PassKind: TypeAlias = Literal["link", "cookie"]
+SignInKind: TypeAlias = Literal["link", "cookie"]
 
 
-class Step(TypedDict):
+class OriginLink(TypedDict):
     """A sign-in link that one researcher made for another."""
 
     link: str
     maker: int
 
 
-Origin: TypeAlias = list[Step]
-"""The links through which a key came, the earliest first. Null where release 0.1.0 made the key."""
+Origin: TypeAlias = list[OriginLink]
+"""The chain of links that led to a key, earliest first. Null for keys made by release 0.1.0."""
 
 
 class Researcher(Numbered):
@@ -27,13 +27,13 @@ class Researcher(Numbered):
 
     name: Mapped[str]
     folded_name: Mapped[str] = mapped_column(unique=True)
-    """The name without its letter case, by which it is looked up."""
+    """The name, case-folded, so that two accounts cannot differ only in case."""
     password_hash: Mapped[str | None]
     password_origin: Mapped[Origin | None] = mapped_column(JSON(none_as_null=True))
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
-class Pass(Numbered):
+class SignIn(Numbered):
     """A one-time link, or the cookie of a browser that is signed in."""
 
     __tablename__ = "passes"
@@ -41,7 +41,7 @@ class Pass(Numbered):
     researcher_id: Mapped[int] = mapped_column(
         ForeignKey("researchers.id", ondelete="CASCADE"), index=True
     )
-    kind: Mapped[PassKind] = mapped_column(Text)
+    kind: Mapped[SignInKind] = mapped_column(Text)
     digest: Mapped[str] = mapped_column(unique=True)
     expires_at: Mapped[datetime]
     origin: Mapped[Origin | None] = mapped_column(JSON(none_as_null=True))

@@ -1,4 +1,4 @@
-"""The Account page: one's own name and password, tokens and colleagues."""
+"""The Account page: a researcher's name and password, API tokens and colleagues."""
 
 from typing import Annotated
 
@@ -16,30 +16,34 @@ from engine.core.errors import IsoglossError
 router = APIRouter(include_in_schema=False)
 router.include_router(sign_in.router)
 
-Typed = Annotated[str, Form()]
+FormText = Annotated[str, Form()]
 
 
-def _account(request: Request, db: Session, status: int = 200, **news: object) -> Response:
-    me = request.state.researcher.id
+def _account_page(
+    request: Request, db: Session, status: int = 200, **overrides: object
+) -> Response:
+    own_id = request.state.researcher.id
     context: dict[str, object] = {
         "tokens": db.execute(
             select(Token, Researcher.name).join(Researcher).order_by(Token.id)
         ).all(),
-        "colleagues": [other for other in service.everyone(db) if other.id != me],
+        "colleagues": [other for other in service.all_researchers(db) if other.id != own_id],
         "secret": None,
         "saved": False,
         "typed": {},
         "errors": {},
     }
-    return page(request, "accounts/account.html", status, **context | news)
+    return page(request, "accounts/account.html", status, **context | overrides)
 
 
-def _mend(request: Request, db: Session, field: str, error: Exception, **typed: str) -> Response:
-    return _account(request, db, 422, errors={field: str(error)}, typed=typed)
+def _show_error(
+    request: Request, db: Session, field: str, error: Exception, **typed: str
+) -> Response:
+    return _account_page(request, db, 422, errors={field: str(error)}, typed=typed)
 
 
 def _origin(request: Request, db: Session) -> Origin:
-    """Of this browser's sign-in, which may have ended since the request was let in."""
+    """The origin of this browser's sign-in, which may have ended since the guard checked it."""
     origin = keys.origin_of(db, request.cookies[keys.COOKIE])
     if origin is None:
         raise HTTPException(401, "You are not signed in. Sign in and try again.")
@@ -47,41 +51,39 @@ def _origin(request: Request, db: Session) -> Origin:
 
 
 def _show_link(request: Request, db: Session, colleague: Researcher) -> Response:
-    origin = keys.through(_origin(request, db), request.state.researcher)
+    origin = keys.extend_origin(_origin(request, db), request.state.researcher)
     link = keys.sign_in_link(db, colleague, site(request), origin)
     about = (
-        f"Send this link to {colleague.name}. It works once, within two days, and any earlier "
-        "link of theirs no longer does."
+        f"Send this link to {colleague.name}. It works once, within two days, and replaces any "
+        "earlier link."
     )
-    return _account(request, db, secret={"about": about, "text": link})
+    return _account_page(request, db, secret={"about": about, "text": link})
 
 
 @router.get("/account")
 def show_account(request: Request, db: Db, saved: bool = False) -> Response:
-    return _account(request, db, saved=saved)
+    return _account_page(request, db, saved=saved)
 
 
 @router.post("/account")
 def save_account(
     request: Request,
     db: Db,
-    name: Typed = "",
-    password: Typed = "",
-    end_tokens: Typed = "",
+    name: FormText = "",
+    password: FormText = "",
+    end_tokens: FormText = "",
 ) -> Response:
-    researcher, typed = (
-        find(db, Researcher, request.state.researcher.id),
-        {"name": name, "end_tokens": end_tokens},
-    )
+    researcher = find(db, Researcher, request.state.researcher.id)
+    typed = {"name": name, "end_tokens": end_tokens}
     try:
         if password or end_tokens:
             service.require_strong(password)
     except IsoglossError as error:
-        return _mend(request, db, "password", error, **typed)
+        return _show_error(request, db, "password", error, **typed)
     try:
         service.rename(db, researcher, name)
     except IsoglossError as error:
-        return _mend(request, db, "name", error, **typed)
+        return _show_error(request, db, "name", error, **typed)
     if not password:
         return redirect("/account?saved=1")
     origin = _origin(request, db)
@@ -90,12 +92,12 @@ def save_account(
 
 
 @router.post("/account/tokens")
-def create_token(request: Request, db: Db, token: Typed = "") -> Response:
+def create_token(request: Request, db: Db, token: FormText = "") -> Response:
     try:
         secret = keys.create_token(db, request.state.researcher, token, _origin(request, db))
     except IsoglossError as error:
-        return _mend(request, db, "token", error, token=token)
-    return _account(request, db, secret={"about": "Here is the token.", "text": secret})
+        return _show_error(request, db, "token", error, token=token)
+    return _account_page(request, db, secret={"about": "Here is the token.", "text": secret})
 
 
 @router.post("/account/tokens/{token_id}/revoke")
@@ -106,11 +108,11 @@ def revoke_token(db: Db, token_id: int) -> Response:
 
 
 @router.post("/account/colleagues")
-def add_colleague(request: Request, db: Db, colleague: Typed = "") -> Response:
+def add_colleague(request: Request, db: Db, colleague: FormText = "") -> Response:
     try:
         added = service.add(db, colleague)
     except IsoglossError as error:
-        return _mend(request, db, "colleague", error, colleague=colleague)
+        return _show_error(request, db, "colleague", error, colleague=colleague)
     return _show_link(request, db, added)
 
 

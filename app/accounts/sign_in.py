@@ -27,13 +27,13 @@ def identify(request: Request, db: Session) -> Researcher | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer" and is_api(request):
         request.state.credential = token.strip()
-        return keys.token_holder(db, token.strip())
+        return keys.researcher_for_token(db, token.strip())
     request.state.credential = cookie = request.cookies.get(keys.COOKIE, "")
-    return keys.holder(db, cookie, "cookie") if cookie else None
+    return keys.researcher_for(db, cookie, "cookie") if cookie else None
 
 
 def signed_in(request: Request, db: Session, researcher: Researcher, then: str) -> Response:
-    """Give the browser its cookie and send it on, but never to another site."""
+    """Set the browser's cookie and redirect it to `then`, unless that is on another site."""
     response = redirect(then if re.fullmatch(r"/(?![/\\])[!-~]*", then) else "/")
     cookie = keys.issue(db, researcher, "cookie")
     set_cookie(request, response, keys.COOKIE, cookie, keys.LIFETIME["cookie"])
@@ -65,8 +65,8 @@ def sign_in_with_password(
 @router.get("/sign-in/{secret}")
 @public
 def show_link(request: Request, db: Db, secret: str) -> Response:
-    """Only the button spends the link, since mail and chat programs fetch links to preview them."""
-    holder = keys.holder(db, secret, "link")
+    """Only the page's button uses up the link, since mail and chat programs fetch previews."""
+    holder = keys.researcher_for(db, secret, "link")
     return page(request, "accounts/link.html", 200 if holder else 410, holder=holder)
 
 
@@ -74,14 +74,14 @@ def show_link(request: Request, db: Db, secret: str) -> Response:
 @public
 @limited
 def sign_in_with_link(request: Request, db: Db, secret: str) -> Response:
-    if researcher := keys.spend(db, secret, "link"):
+    if researcher := keys.redeem(db, secret, "link"):
         return signed_in(request, db, researcher, "/")
     return page(request, "accounts/link.html", 410, holder=None)
 
 
 @router.post("/sign-out")
 def sign_out(request: Request, db: Db) -> Response:
-    keys.spend(db, request.cookies[keys.COOKIE], "cookie")
+    keys.redeem(db, request.cookies[keys.COOKIE], "cookie")
     response = redirect("/sign-in")
     response.delete_cookie(keys.COOKIE)
     return response

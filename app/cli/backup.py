@@ -9,8 +9,8 @@ import typer
 from engine.core.progress_bar import progress_bar
 
 if TYPE_CHECKING:
-    from app.workflows.backup.service import Contents
-    from app.workflows.ledger.replay import Applied
+    from app.workflows.backup.replay import AppliedLedger
+    from app.workflows.backup.service import BackupContents
 
 
 def backup(
@@ -45,13 +45,13 @@ def restore(
     _fail_on_faults(restored)
 
 
-def _counts(contents: "Contents") -> str:
+def _counts(contents: "BackupContents") -> str:
     tables = ("corpora", "models", "studies", "listeners", "answers")
     counts = ", ".join(f"{table} {contents.rows[table]:,}" for table in tables)
     return f"{counts}, files {contents.files:,}"
 
 
-def _report_ledger(applied: "Applied") -> None:
+def _report_ledger(applied: "AppliedLedger") -> None:
     from app.workflows.ledger.kinds import PASSWORD
 
     if applied.done:
@@ -76,7 +76,7 @@ def _moment(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _fail_on_faults(contents: "Contents") -> None:
+def _fail_on_faults(contents: "BackupContents") -> None:
     if contents.faults:
         typer.echo(
             "Error: these files cannot be used, though everything else was copied:", err=True

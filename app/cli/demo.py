@@ -26,7 +26,7 @@ def demo(
     from app.workflows.schema import open_database
 
     settings = Settings()
-    with startup.claim("127.0.0.1", port) as listening:
+    with startup.bind_port("127.0.0.1", port) as listening:
         database, site = open_database(settings), startup.site_of(listening, settings)
         with database.session() as db:
             with progress_bar() as progress:

@@ -24,7 +24,7 @@ def serve(
     from app.workflows.schema import open_database
 
     settings = Settings()
-    with startup.claim(host, port) as listening:
+    with startup.bind_port(host, port) as listening:
         site = startup.site_of(listening, settings)
         with open_database(settings).session() as db:
             typer.echo(f"Serving at {site}, with data in {settings.data_dir}")

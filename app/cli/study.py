@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.accounts import ServerPort
+from app.platform.display_names import rows_named
 from engine.core.errors import IsoglossError
 from engine.core.progress_bar import progress_bar
 from engine.core.wording import counted
@@ -81,11 +82,8 @@ def create(
     design = files.read_design(file)
     with _session() as (db, settings):
         corpora = db.scalars(select(StoredCorpus)).all()
-        named = [
-            other
-            for other in corpora
-            if corpus.strip().casefold() in (other.name.casefold(), str(other.id))
-        ]
+        by_name = rows_named(corpora, corpus.strip())
+        named = [other for other in corpora if other in by_name or str(other.id) == corpus.strip()]
         if len(named) != 1:
             known = "".join(f"\n{other.id:>4}  {other.name}" for other in corpora) or " none yet."
             raise IsoglossError(f"{corpus!r} does not name one corpus. There are:{known}")

@@ -1,7 +1,10 @@
-"""Corpora through the API."""
+"""The API for corpora, recordings and uploads."""
 
+import io
+from pathlib import Path
 from typing import Annotated, Any
 
+import soundfile
 from fastapi import Form, Response, UploadFile
 from fastapi.responses import FileResponse
 from sqlalchemy import select
@@ -9,14 +12,18 @@ from sqlalchemy.orm import Session
 
 from app.corpora import service, uploads
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
-from app.corpora.playback import playable
 from app.corpora.schemas import CorpusReply, RecordingReply, UploadReply
 from app.platform.database import find
+from app.platform.settings import Settings
 from app.platform.web import access
 from app.platform.web.api import Page, Paging, api_router, file_reply
 from app.platform.web.column_choices import ApiColumns, ApiRows
 from app.platform.web.dependencies import AppSettings, Db
+from engine.analysis.cache import locate
+from engine.core.files import replacing
 from engine.corpus.manifest_options import ManifestOptions
+from engine.corpus.recording import Recording
+from engine.corpus.samples import load_audio
 from engine.formats.tables.mapping import ColumnMapping
 
 router = api_router("Corpora")
@@ -24,19 +31,19 @@ router = api_router("Corpora")
 takes_a_corpus = access.uploads(lambda settings: settings.max_corpus_mb)
 
 
-def _described(db: Session, corpus: StoredCorpus) -> CorpusReply:
+def _corpus_reply(db: Session, corpus: StoredCorpus) -> CorpusReply:
     return CorpusReply.model_validate(vars(corpus) | {"size": service.size_of(db, corpus)})
 
 
 @router.get("/corpora")
 def list_corpora(db: Db, paging: Paging) -> Page[CorpusReply]:
     query = select(StoredCorpus).order_by(StoredCorpus.id)
-    return paging.of(db, query, lambda corpus: _described(db, corpus))
+    return paging.of(db, query, lambda corpus: _corpus_reply(db, corpus))
 
 
 @router.get("/corpora/{corpus_id}")
 def get_corpus(db: Db, corpus_id: int) -> CorpusReply:
-    return _described(db, find(db, StoredCorpus, corpus_id))
+    return _corpus_reply(db, find(db, StoredCorpus, corpus_id))
 
 
 @router.get("/corpora/{corpus_id}/recordings")
@@ -47,9 +54,27 @@ def list_recordings(db: Db, paging: Paging, corpus_id: int) -> Page[RecordingRep
 
 @router.get("/recordings/{recording_id}/audio", **file_reply("audio/wav"))
 def get_audio(db: Db, settings: AppSettings, recording_id: int) -> Response:
-    """As 16-bit WAV."""
+    """The recording as a 16-bit WAV file."""
     recording = service.as_recording(find(db, StoredRecording, recording_id), settings)
-    return FileResponse(playable(recording, settings), media_type="audio/wav")
+    return FileResponse(_playable_wav(recording, settings), media_type="audio/wav")
+
+
+def _playable_wav(recording: Recording, settings: Settings) -> Path:
+    """A WAV copy that every browser plays. It is cached with the features, and erased with them."""
+    path = locate(settings.cache_dir, recording.digest, "playable", None).with_suffix(".wav")
+    if abs(_duration(path) - recording.seconds) > 0.001:
+        audio, encoded = load_audio(recording), io.BytesIO()
+        soundfile.write(encoded, audio.samples.clip(-1, 1), audio.rate, "PCM_16", format="WAV")
+        with replacing(path) as partial:
+            partial.write_bytes(encoded.getbuffer())
+    return path
+
+
+def _duration(path: Path) -> float:
+    try:
+        return float(soundfile.info(path).duration)
+    except soundfile.LibsndfileError:  # It has not been made yet, or is damaged.
+        return 0.0
 
 
 @router.post("/uploads", status_code=202, response_model=UploadReply)

@@ -1,4 +1,4 @@
-"""Copies a checked corpus into the data folder and the database: all of it, or none."""
+"""Copies a checked corpus into the data folder and the database, completely or not at all."""
 
 import io
 import shutil
@@ -53,7 +53,9 @@ def import_corpus(
 
 
 def _copy(recording: Recording, stem: Path, settings: Settings) -> StoredRecording:
-    alignment = _copy_alignment(recording, stem)
+    from engine.corpus.speaker_tiers.given import copy_alignment  # Slow to import.
+
+    alignment = copy_alignment(recording, stem.with_suffix(".TextGrid"))
     return StoredRecording(
         name=recording.id,
         file=storage.relative_path(settings, _copy_audio(recording, stem)),
@@ -71,22 +73,15 @@ def _copy(recording: Recording, stem: Path, settings: Settings) -> StoredRecordi
 
 
 def _copy_audio(recording: Recording, stem: Path) -> Path:
-    """A whole file is kept as it is. Any part of one is cut out, with its samples exact."""
+    """Copy a whole file unchanged. For part of a file, write exactly its samples as WAV."""
     target = stem.with_suffix(".audio")
     if {recording.start, recording.end, recording.channel, recording.turns} == {None}:
         return shutil.copyfile(recording.path, target)
     audio, encoded = load_audio(recording), io.BytesIO()
-    whole = (audio.samples * 32768).clip(-32768, 32767).astype(np.int16)
-    if np.array_equal(whole / np.float32(32768), audio.samples):
-        soundfile.write(encoded, whole, audio.rate, "PCM_16", format="WAV")
+    pcm16 = (audio.samples * 32768).clip(-32768, 32767).astype(np.int16)
+    if np.array_equal(pcm16 / np.float32(32768), audio.samples):
+        soundfile.write(encoded, pcm16, audio.rate, "PCM_16", format="WAV")
     else:
         soundfile.write(encoded, audio.samples, audio.rate, "FLOAT", format="WAV")
     target.write_bytes(encoded.getbuffer())
     return target
-
-
-def _copy_alignment(recording: Recording, stem: Path) -> Path | None:
-    """Timed from the start of the recording, and with nothing of any other."""
-    from engine.corpus.speaker_tiers.given import copy_alignment
-
-    return copy_alignment(recording, stem.with_suffix(".TextGrid"))

@@ -1,4 +1,4 @@
-"""Corpora and their recordings. Paths are relative to the data folder, which can then move."""
+"""Corpora, recordings and uploads. Paths are relative to the data folder, so that it can move."""
 
 from datetime import datetime
 from typing import Any
@@ -21,12 +21,12 @@ class StoredCorpus(Numbered):
     labels: Mapped[list[str]]
     synthetic: Mapped[bool]
     notes: Mapped[list[str]]
-    """What was left out or assumed when it was read."""
+    """What was left out or assumed when the corpus was read."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class StoredRecording(Numbered):
-    """Each has a file to itself, so that erasing one speaker touches no other."""
+    """Each recording has its own file, so that erasing one speaker affects no other."""
 
     __tablename__ = "recordings"
 
@@ -54,9 +54,9 @@ class Upload(Numbered):
 
     name: Mapped[str]
     folder: Mapped[str]
-    """Empty once it has been imported, or has problems that nobody will come back to settle."""
+    """Empty once the upload is imported, or if it has problems and its files were not kept."""
     choices: Mapped[dict[str, Any] | None]
-    """How the researcher said that it is to be read."""
+    """The researcher's choice of columns, rows and tier. `options` parses it."""
     job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
     findings: Mapped[dict[str, Any] | None]
     corpus_id: Mapped[int | None] = mapped_column(ForeignKey("corpora.id", ondelete="CASCADE"))
@@ -78,5 +78,5 @@ class Upload(Numbered):
 
     @property
     def has_unread_audio(self) -> bool:
-        """Its files may hold recordings that no check has reached."""
+        """Whether the files may include recordings that no check has read."""
         return bool(self.folder) and (self.options.leave_rows_out or not self.importable)

@@ -1,18 +1,28 @@
-"""Pages for browsing corpora."""
+"""The list of corpora, and the page of one recording."""
 
-from fastapi import APIRouter, Request, Response
+from math import ceil
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import select
+from starlette.concurrency import run_in_threadpool
 
-from app.corpora import api, recording_routes, service, upload_routes, uploads
-from app.corpora.orm import StoredCorpus
+from app.corpora import service, uploads
+from app.corpora.orm import StoredCorpus, StoredRecording
+from app.corpora.service import as_recording
+from app.platform.database import Database, find
+from app.platform.display_names import shown_name
+from app.platform.settings import Settings
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page
+from engine.corpus.recording import Recording
 
-pages = APIRouter(include_in_schema=False)
-pages.include_router(upload_routes.router)
+router = APIRouter(include_in_schema=False)
+
+PART_SECONDS = 30
 
 
-@pages.get("/corpora")
+@router.get("/corpora")
 def list_corpora(request: Request, db: Db, settings: AppSettings) -> Response:
     corpora = list(db.scalars(select(StoredCorpus).order_by(StoredCorpus.id.desc())))
     return page(
@@ -24,7 +34,54 @@ def list_corpora(request: Request, db: Db, settings: AppSettings) -> Response:
     )
 
 
-pages.include_router(recording_routes.router)
-router = APIRouter()
-router.include_router(pages)
-router.include_router(api.router)
+@router.get("/corpora/recordings/{recording_id}")
+async def show_recording(
+    request: Request, recording_id: int, part: Annotated[int, Query(ge=1)] = 1
+) -> Response:
+    database: Database = request.app.state.database
+
+    def look_up() -> tuple[StoredRecording, StoredCorpus, str]:
+        with database.session() as db:
+            row = find(db, StoredRecording, recording_id)
+            corpus = find(db, StoredCorpus, row.corpus_id)
+            return row, corpus, shown_name(corpus)
+
+    row, corpus, corpus_name = await run_in_threadpool(look_up)
+    parts = max(ceil((row.seconds - 1) / PART_SECONDS), 1)  # The last can be 1 s longer.
+    part = min(part, parts)
+    start, end = (part - 1) * PART_SECONDS, part * PART_SECONDS if part < parts else row.seconds
+    recording = as_recording(row, database.settings)
+    drawn = await request.app.state.analysis_pool.run(
+        _analyse, database.settings, recording, start, end
+    )
+    return page(
+        request,
+        "corpora/recording.html",
+        recording=row,
+        corpus=corpus,
+        corpus_name=corpus_name,
+        synthetic=corpus.synthetic,
+        part=part,
+        parts=parts,
+        start=start,
+        end=end,
+        **drawn,
+    )
+
+
+def _analyse(settings: Settings, recording: Recording, start: float, end: float) -> dict[str, Any]:
+    """Runs in the pool, and returns plain values so that the server need not load matplotlib."""
+    from app.corpora.spectrogram import PIXELS_PER_SECOND, draw_signal
+    from engine.analysis.phones.alignment import Aligner
+    from engine.analysis.scheduler import Scheduler
+    from engine.analysis.speech import Speech
+    from engine.compute.device import ONE_CORE
+    from engine.compute.runtime import Runtime
+
+    speech = Speech.of_recording(recording)
+    scheduler = Scheduler(Runtime(ONE_CORE, settings.cache_dir))
+    return {
+        "scale": PIXELS_PER_SECOND,
+        "picture": vars(draw_signal(scheduler.audio(speech).cut(start, end))),
+        "alignment": Aligner().align_between(speech, start, end, scheduler).to_json(),
+    }

@@ -21,7 +21,7 @@ class CorpusReply(Reply):
     labels: list[str] = Field(examples=[["Irish", "Scottish", "Welsh"]])
     synthetic: bool = Field(examples=[False])
     digest: str
-    """Of its content, as `isogloss evaluate` gives it for the files that were imported."""
+    """A hash of the content. `isogloss evaluate` gives the same one for the imported files."""
     created_at: datetime
     size: Size
 
@@ -51,44 +51,44 @@ class Findings(Size):
     synthetic: bool
     problem_count: int
     problems: list[str] = Field(examples=[["row 7: audio/s006.wav: the file was not found"]])
-    """The first thousand."""
+    """The first 1,000 problems."""
     notes: list[str]
     balance: list[LabelBalance]
     speaker_seconds: dict[str, float] = Field(default={}, examples=[{"s017": 24.2}])
-    """Each speaker's own audio, which in an interview is their turns."""
+    """The seconds of audio of each speaker. In an interview, only their own turns count."""
     tiers: list[str] = Field(default=[], examples=[["Informant", "Interviewer"]])
-    """Those to choose from as `tier`, where an annotation has none named after its speaker."""
+    """The possible values of `tier`, when an annotation has no tier named after its speaker."""
 
 
 class UploadReply(Reply):
     id: int = Field(examples=[1])
     name: str = Field(examples=["Regions"])
     job: JobReply
-    """The check and, once it is asked for, the import."""
+    """The job that checks the upload or, once that is requested, imports it."""
     findings: Findings | None
-    """Null until it has been checked."""
+    """Null until the upload has been checked."""
     corpus_id: int | None
-    """Null until it has been imported."""
+    """Null until the upload has been imported."""
 
 
 class Erased(Reply):
     recordings: int = Field(examples=[2])
     clips: int = Field(examples=[1])
     models: list[int]
-    """Those that were trained on the speaker. They stay until they are deleted."""
+    """Models that were trained on the speaker. They remain until they are deleted."""
     experiments: list[int]
-    """Those with any model that was trained or calibrated on the speaker."""
+    """Experiments with any model that was trained or calibrated on the speaker."""
     tested_experiments: list[int]
-    """Those that only tested the speaker."""
+    """Experiments that only tested on the speaker."""
     damaged_experiments: list[int]
-    """Those that had damaged files, which may have named the speaker and were deleted."""
+    """Experiments whose damaged files were deleted, since they may have named the speaker."""
     corpora: list[int]
-    """Others that have the same audio."""
+    """Other corpora that have the same audio."""
     comparisons: list[int]
-    """Uploaded tables from which their rows were taken."""
+    """Uploaded comparisons from which the speaker's rows were removed."""
     deleted_comparisons: list[int]
-    """Those of them that had no other rows, or were damaged."""
+    """Those comparisons that were deleted, because they had no other rows or were damaged."""
     discarded_uploads: list[int]
-    """They held the speaker's audio, and had not been imported."""
+    """Uploads that held the speaker's audio and had not been imported."""
     unchecked_uploads: list[int]
-    """They have not been read in full, so they may hold it."""
+    """Uploads that have not been read in full, and so may hold the speaker's audio."""

@@ -1,9 +1,11 @@
-"""Stored corpora as the engine sees them."""
+"""Reads stored corpora: their size, their balance, and their recordings as engine objects."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
@@ -12,7 +14,7 @@ from app.corpora.orm import StoredCorpus, StoredRecording
 from app.platform.settings import Settings
 from engine.corpus.recording import Corpus, Recording
 
-_MOST_EXAMINED = 200
+_MAX_EXAMINED = 200
 
 
 def recordings_of(db: Session, corpus_id: int) -> list[StoredRecording]:
@@ -27,6 +29,25 @@ def size_of(db: Session, corpus: StoredCorpus) -> dict[str, float]:
         func.coalesce(func.sum(StoredRecording.seconds), 0).label("seconds"),
     )
     return db.execute(query.where(StoredRecording.corpus_id == corpus.id)).one()._asdict()
+
+
+def label_balance(recordings: Iterable[Recording | StoredRecording]) -> list[dict[str, Any]]:
+    """The speakers, recordings and seconds of speech that each label has."""
+    by_label = defaultdict(list)
+    for recording in recordings:
+        if recording.label:
+            by_label[recording.label].append(recording)
+    return [
+        {
+            "label": label,
+            "speakers": len({r.speaker for r in group}),
+            "female": len({r.speaker for r in group if r.sex == "female"}),
+            "male": len({r.speaker for r in group if r.sex == "male"}),
+            "recordings": len(group),
+            "seconds": sum(r.seconds for r in group),
+        }
+        for label, group in sorted(by_label.items())
+    ]
 
 
 def as_recording(row: StoredRecording, settings: Settings) -> Recording:
@@ -54,9 +75,9 @@ def as_corpus(db: Session, corpus: StoredCorpus, settings: Settings) -> Corpus:
 
 
 def mangled_tiers(rows: Sequence[StoredRecording], settings: Settings) -> list[str]:
-    """Which of `phones` and `words` an earlier release changed as it imported these recordings."""
+    """Which of the `phones` and `words` tiers an earlier release altered when it imported them."""
     stored = [row.alignment for row in rows if row.alignment]
-    sample = stored[:: ceil(len(stored) / _MOST_EXAMINED) or 1]
+    sample = stored[:: ceil(len(stored) / _MAX_EXAMINED) or 1]
     return _mangled(settings.data_dir, tuple(sample)) if sample else []
 
 

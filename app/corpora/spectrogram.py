@@ -1,4 +1,4 @@
-"""A stretch of a recording as a waveform and a spectrogram, on one time axis."""
+"""Draws part of a recording as a waveform and a spectrogram, on one time axis."""
 
 import base64
 import io
@@ -11,27 +11,27 @@ from scipy.signal import ShortTimeFFT, get_window
 from engine.core.audio import Audio
 from engine.formats.audio.decoding import resample
 
-PIXELS_A_SECOND = 400
+PIXELS_PER_SECOND = 400
 _HIGHEST_RATE = 16_000
 _RANGE_DB = 60
 
 
 @dataclass(frozen=True)
-class Picture:
+class SignalImages:
     waveform: str
-    """The points of a polygon: a column for each pixel, with the peak at ±1."""
+    """The points of an SVG polygon, with one column per pixel and the peak scaled to ±1."""
     spectrogram: str
-    """A `data:` address."""
+    """A PNG image as a `data:` URL."""
     top_hz: float
 
 
-def picture(audio: Audio) -> Picture:
-    narrow = resample(audio, min(audio.rate, _HIGHEST_RATE))
-    return Picture(_waveform(audio), _spectrogram(narrow), narrow.rate / 2)
+def draw_signal(audio: Audio) -> SignalImages:
+    downsampled = resample(audio, min(audio.rate, _HIGHEST_RATE))
+    return SignalImages(_waveform(audio), _spectrogram(downsampled), downsampled.rate / 2)
 
 
 def _waveform(audio: Audio) -> str:
-    starts = np.arange(0, len(audio.samples), audio.rate / PIXELS_A_SECOND).astype(int)
+    starts = np.arange(0, len(audio.samples), audio.rate / PIXELS_PER_SECOND).astype(int)
     samples = audio.samples / (np.abs(audio.samples).max() or 1)
     highs = list(enumerate(np.maximum.reduceat(samples, starts) + 0.01))
     lows = list(enumerate(np.minimum.reduceat(samples, starts) - 0.01))
@@ -39,9 +39,9 @@ def _waveform(audio: Audio) -> str:
 
 
 def _spectrogram(audio: Audio) -> str:
-    """Wideband and pre-emphasised, as phoneticians read formants."""
+    """A wideband, pre-emphasised spectrogram, as phoneticians use to read formants."""
     window = get_window("hann", max(round(0.008 * audio.rate), 4))
-    hop = max(round(audio.rate / PIXELS_A_SECOND), 1)
+    hop = max(round(audio.rate / PIXELS_PER_SECOND), 1)
     transform = ShortTimeFFT(window, hop, audio.rate, mfft=4 * len(window))
     samples = np.append(audio.samples[:1], audio.samples[1:] - 0.97 * audio.samples[:-1])
     frames = max(len(samples) // hop, 1)

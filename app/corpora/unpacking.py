@@ -19,8 +19,8 @@ _UTF8_NAME, _ENCRYPTED = 0x800, 0x1
 _TOO_MANY = f"The zip holds more than the limit of {MAX_FILES:,} files."
 
 
-class _Archive(io.BufferedReader):
-    """`zipfile` reads a zip's whole index at once, however large it claims to be."""
+class _LimitedReader(io.BufferedReader):
+    """Refuses a huge read, since `zipfile` loads a zip's whole index however large it is."""
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size is not None and size > _MAX_INDEX_BYTES:
@@ -30,8 +30,8 @@ class _Archive(io.BufferedReader):
 
 def unpack(archive: Path, into: Path, *, max_mb: int, progress: Progress = no_progress) -> None:
     try:
-        with _Archive(io.FileIO(archive)) as file, zipfile.ZipFile(file) as zipped:
-            members = _members(zipped, max_mb)
+        with _LimitedReader(io.FileIO(archive)) as file, zipfile.ZipFile(file) as zipped:
+            members = _checked_members(zipped, max_mb)
             into.mkdir()
             for done, (parts, member) in enumerate(members.items()):
                 progress("Unpacking", done / len(members))
@@ -43,26 +43,28 @@ def unpack(archive: Path, into: Path, *, max_mb: int, progress: Progress = no_pr
         ) from None
 
 
-def _members(zipped: zipfile.ZipFile, max_mb: int) -> dict[tuple[str, ...], zipfile.ZipInfo]:
-    """Everything is checked before anything is written. No member yields more than it states."""
+def _checked_members(
+    zipped: zipfile.ZipFile, max_mb: int
+) -> dict[tuple[str, ...], zipfile.ZipInfo]:
+    """Check every member before any is written. `zipfile` never reads past a stated size."""
     if len(zipped.infolist()) > MAX_FILES:
         raise IsoglossError(_TOO_MANY)
     if sum(member.file_size for member in zipped.infolist()) > max_mb * 2**20:
         raise IsoglossError(f"Unpacked, the zip is larger than the limit of {max_mb:,} MB.")
     members = {}
     for member in zipped.infolist():
-        name = _name(member)
+        name = _member_name(member)
         if name.endswith("/"):
             continue
         parts = tuple(part for part in name.split("/") if part not in ("", "."))
-        if fault := _fault(member, name, parts) or (parts in members and "is in the zip twice"):
-            raise IsoglossError(f"{name[:200]!r} {fault}.")
+        if problem := _problem(member, name, parts) or (parts in members and "is in the zip twice"):
+            raise IsoglossError(f"{name[:200]!r} {problem}.")
         members[parts] = member
     return members
 
 
-def _name(member: zipfile.ZipInfo) -> str:
-    """macOS writes UTF-8 without saying so, and PowerShell writes backslashes."""
+def _member_name(member: zipfile.ZipInfo) -> str:
+    """macOS writes UTF-8 names without setting the flag, and PowerShell writes backslashes."""
     name = member.filename
     if not member.flag_bits & _UTF8_NAME:
         with suppress(UnicodeError):
@@ -70,8 +72,12 @@ def _name(member: zipfile.ZipInfo) -> str:
     return name.replace("\\", "/")
 
 
-def _fault(member: zipfile.ZipInfo, name: str, parts: tuple[str, ...]) -> str | None:
-    if not parts or name.startswith("/") or any(re.fullmatch(r"\.\.|\w:.*", p) for p in parts):
+def _problem(member: zipfile.ZipInfo, name: str, parts: tuple[str, ...]) -> str | None:
+    if (
+        not parts
+        or name.startswith("/")
+        or any(re.fullmatch(r"\.\.|\w:.*", part) for part in parts)
+    ):
         return "would lie outside the zip's own folder"
     if stat.S_ISLNK(member.external_attr >> 16):
         return "is a link. Put the file itself in the zip"
@@ -81,7 +87,11 @@ def _fault(member: zipfile.ZipInfo, name: str, parts: tuple[str, ...]) -> str | 
         return "is protected by a password. Make the zip without one"
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         return "is compressed in an unusual way. Make the zip with Deflate, or no compression"
-    if len(parts) > MAX_DEPTH or len(name) > 1000 or any(len(p.encode()) > 255 for p in parts):
+    if (
+        len(parts) > MAX_DEPTH
+        or len(name) > 1000
+        or any(len(part.encode()) > 255 for part in parts)
+    ):
         return "has too long a name"
     return None
 
@@ -92,4 +102,6 @@ def _extract(zipped: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> 
         with zipped.open(member) as source, target.open("xb") as copy:
             shutil.copyfileobj(source, copy)
     except (FileExistsError, NotADirectoryError, IsADirectoryError):
-        raise IsoglossError(f"{_name(member)!r} has the name of another file or folder.") from None
+        raise IsoglossError(
+            f"{_member_name(member)!r} has the name of another file or folder."
+        ) from None

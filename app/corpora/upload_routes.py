@@ -5,15 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response, UploadFile
 
 from app.corpora import api, uploads
+from app.corpora.jobs import UploadPreview
 from app.corpora.orm import Upload
-from app.corpora.upload_preview import Offer
 from app.platform.database import find
 from app.platform.web.column_choices import SentChoices
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, redirect
 from engine.corpus.manifest_options import NO_OPTIONS, ManifestOptions
 
-router = APIRouter(prefix="/corpora/uploads")
+router = APIRouter(prefix="/corpora/uploads", include_in_schema=False)
 
 
 @router.post("")
@@ -35,7 +35,9 @@ def show_upload(request: Request, db: Db, settings: AppSettings, upload_id: int)
         "corpora/upload.html",
         upload=upload,
         synthetic=upload.findings and upload.findings["synthetic"],
-        offer=Offer.load(settings.data_dir / upload.folder) if upload.folder else Offer(),
+        upload_preview=UploadPreview.load(settings.data_dir / upload.folder)
+        if upload.folder
+        else UploadPreview(),
         kept_days=uploads.KEPT_FOR.days,
     )
 
@@ -49,7 +51,7 @@ def save_choices(
     tier: Annotated[str, Form()] = "",
     then: Annotated[str, Form()] = "check",
 ) -> Response:
-    """Choices that have changed are always checked before anything is imported."""
+    """If the choices have changed, the upload is always checked again before it is imported."""
     upload = find(db, Upload, upload_id)
     options = ManifestOptions(choices.mapping, per_speaker, tier.strip())
     if then == "import" and options == upload.options:

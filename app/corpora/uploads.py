@@ -1,4 +1,4 @@
-"""An upload's life: stored, checked, and then imported or discarded."""
+"""The life of an upload: it is stored, checked, and then imported or discarded."""
 
 import shutil
 from contextlib import suppress
@@ -20,7 +20,7 @@ from app.platform.settings import Settings
 from engine.corpus.manifest_options import ManifestOptions
 
 KEPT_FOR = timedelta(days=7)
-"""After its last check, unless it is ready to import."""
+"""How long an upload that cannot be imported is kept after its last check."""
 
 
 def receive(
@@ -32,7 +32,10 @@ def receive(
     *,
     keep_files: bool,
 ) -> Upload:
-    """With `keep_files`, one that has problems can be checked again with other options."""
+    """Store a zip and queue its check.
+
+    With `keep_files`, an upload that has problems can be checked again with other options.
+    """
     name = upload_name(name, archive.filename, "the corpus")
     with storage.new_folder(settings, "uploads") as folder:
         with (folder / ARCHIVE).open("wb") as file:
@@ -50,7 +53,7 @@ def waiting(db: Session) -> list[Upload]:
 
 
 def holds_any(settings: Settings, upload: Upload, digests: set[str]) -> bool:
-    """Whether its check found some of this audio."""
+    """Whether the upload's check found any audio with one of these hashes."""
     listing = settings.data_dir / upload.folder / DIGESTS
     return listing.is_file() and not digests.isdisjoint(listing.read_text().split())
 
@@ -58,7 +61,7 @@ def holds_any(settings: Settings, upload: Upload, digests: set[str]) -> bool:
 def check_again(db: Session, upload: Upload, options: ManifestOptions) -> None:
     lock(db, upload)
     if not upload.folder or upload.job.active:
-        raise ConflictError("This upload has moved on since the page was shown. Reload the page.")
+        raise ConflictError("This upload has changed since the page was shown. Reload the page.")
     upload.options, upload.findings = options, None
     upload.job = check_upload.enqueue(db, upload_id=upload.id, keep_files=True)
     db.commit()
@@ -72,10 +75,10 @@ def stop_checking(db: Session, upload: Upload) -> None:
 
 
 def accept(db: Session, upload: Upload) -> None:
-    """Import it. Asking twice imports it once."""
+    """Queue the import. A second call does not import the corpus again."""
     lock(db, upload)
     if not upload.importable:
-        raise ConflictError("Only an upload that has been checked and has no problem is imported.")
+        raise ConflictError("An upload can be imported only after a check finds no problems.")
     if upload.corpus_id is None and not upload.job.active:
         upload.job = import_upload.enqueue(db, upload_id=upload.id)
     db.commit()

@@ -42,7 +42,7 @@ def is_prolific_preview(visit: Visit) -> bool:
     if visit.preview or "PROLIFIC_PID" not in visit.query:
         return False
     cookie = visit.request.cookies.get(keys.COOKIE)
-    if cookie and keys.holder(visit.db, cookie, "cookie"):
+    if cookie and keys.researcher_for(visit.db, cookie, "cookie"):
         return True
     study = visit.study
     invited = study.design.recruitment.by == "invitations"

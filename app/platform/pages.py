@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from app.platform.display_names import shown_name
 from app.platform.rewording import for_pages
+from engine.core.wording import quoted
 from engine.reports.templating import create_environment
 
 FORM_KEY = "form_key"
@@ -52,7 +53,7 @@ environment = create_environment()
 environment.add_extension(FormKeys)
 environment.globals.update(form_key=secrets.token_urlsafe)
 environment.filters.update(day=day, duration=duration, paragraphs=paragraphs)
-environment.filters.update(shown_name=shown_name, for_pages=for_pages)
+environment.filters.update(shown_name=shown_name, for_pages=for_pages, quoted=quoted)
 
 
 def render(template: str, /, **context: object) -> str:

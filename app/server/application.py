@@ -1,15 +1,14 @@
-"""The web application, put together from its parts."""
+"""Builds the web application from its routes, middleware and process pools."""
 
 import asyncio
 import gc
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
 from fastapi.staticfiles import StaticFiles
-from sqlalchemy.exc import OperationalError
 
 from app.accounts.sign_in import identify
 from app.classify.answering import warm_up
@@ -18,7 +17,7 @@ from app.experiments.models import service as models
 from app.platform.database import Database
 from app.platform.process_pool import ProcessPool
 from app.platform.settings import Settings
-from app.platform.web import error_replies, receipts, report_runner
+from app.platform.web import error_replies, report_runner
 from app.platform.web.dependencies import MAX_SESSIONS
 from app.platform.web.guard import Guard
 from app.platform.web.headers import ReplyHeaders
@@ -28,7 +27,7 @@ from app.workflows.upkeep import keep_up
 from engine.reports.templating import STATIC
 
 _UPKEEP_SECONDS = 5
-_ABOUT = """Corpora, experiments, listening studies and the models that classify speech.
+_API_DESCRIPTION = """Corpora, experiments, listening studies and the models that classify speech.
 
 Send a token as `Authorization: Bearer TOKEN`. Every error is `{"error": …, "code": …}`, and every
 list is paged with `limit` and `offset`. A request that changes something may carry an
@@ -39,7 +38,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     database = open_database(settings or Settings())
     app = FastAPI(
         title="Isogloss",
-        description=_ABOUT,
+        description=_API_DESCRIPTION,
         version=version("isogloss"),
         openapi_url=None,
         routes=all_routes(),
@@ -59,29 +58,23 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     database: Database = app.state.database
-    app.state.analysis_pool = pool = ProcessPool()
-    app.state.report_pool = reporting = ProcessPool(report_runner.PROCESSES, prepare=load_tables)
+    app.state.analysis_pool = analysis_pool = ProcessPool()
+    app.state.report_pool = report_pool = ProcessPool(report_runner.PROCESSES, prepare=load_tables)
     with database.session() as db:
         if model := models.default(db):
-            pool.submit(warm_up, database.settings, model.file)
+            analysis_pool.submit(warm_up, database.settings, model.file)
         if views.any_comparison_exists(db):
-            reporting.submit(views.warm_up)
-    upkeep = asyncio.create_task(_keep_up(database))
-    gc.freeze()  # Or each full collection would walk every module, while a listener waits.
+            report_pool.submit(views.warm_up)
+    upkeep = asyncio.create_task(_run_upkeep(database))
+    gc.freeze()  # Otherwise each full collection walks every module while a listener waits.
     yield
     gc.unfreeze()
     upkeep.cancel()
-    pool.close()
-    reporting.close()
+    analysis_pool.close()
+    report_pool.close()
 
 
-async def _keep_up(database: Database) -> None:
+async def _run_upkeep(database: Database) -> None:
     while True:
         await asyncio.sleep(_UPKEEP_SECONDS)
         await asyncio.to_thread(keep_up, database)
-        await asyncio.to_thread(_forget_receipts, database)
-
-
-def _forget_receipts(database: Database) -> None:
-    with suppress(OperationalError), database.session() as db:  # `keep_up` has logged it.
-        receipts.forget_old(db)

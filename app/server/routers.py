@@ -8,13 +8,14 @@ from starlette.routing import BaseRoute
 import app.accounts.routes
 import app.classify.routes
 import app.comparison.routes
+import app.corpora.api
 import app.corpora.routes
+import app.corpora.upload_routes
 import app.experiments.models.routes
 import app.experiments.routes
 import app.listening.previews
 import app.listening.routes
 import app.platform.jobs.routes
-import app.server.corpus_page
 import app.server.routes
 import app.studies.routes
 import app.workflows.erasure.corpus_routes
@@ -28,25 +29,29 @@ ROUTERS = (
     app.accounts.routes.router,
     app.classify.routes.router,
     app.comparison.routes.router,
+    app.corpora.upload_routes.router,
     app.corpora.routes.router,
+    app.corpora.api.router,
     app.experiments.models.routes.router,
     app.experiments.routes.router,
     app.platform.jobs.routes.router,
     app.server.routes.router,
-    app.server.corpus_page.router,
     app.studies.routes.router,
-    app.workflows.erasure.corpus_routes.router,
-    app.workflows.erasure.experiment_routes.router,
+    app.workflows.erasure.corpus_routes.pages,
+    app.workflows.erasure.corpus_routes.api,
+    app.workflows.erasure.experiment_routes.pages,
+    app.workflows.erasure.experiment_routes.api,
     app.workflows.erasure.study_routes.router,
     app.listening.previews.router,
-    app.workflows.renaming.router,
+    app.workflows.renaming.pages,
+    app.workflows.renaming.api,
 )
 """The researchers' pages and API. The API's documentation lists its sections in this order."""
 
 
 @cache
 def all_routes() -> list[BaseRoute]:
-    """They hold no state and are slow to build, so all the apps of a process share them."""
+    """Routes hold no state and are slow to build, so all the apps in a process share them."""
     router = APIRouter(generate_unique_id_function=lambda route: route.name)
     # Routes are tried in order, and listeners make by far the most requests.
     router.include_router(app.listening.routes.router)

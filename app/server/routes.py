@@ -1,18 +1,25 @@
-"""The home page, the health check and the API's own documentation."""
+"""Pages that span several packages (home, and one corpus), the health check and the API's docs."""
 
 from importlib.resources import files
-from typing import Any, Literal
+from math import ceil
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import select
 
+from app.corpora import service
+from app.corpora.orm import StoredCorpus
+from app.corpora.service import label_balance
 from app.experiments.orm import Experiment
+from app.platform.database import find
 from app.platform.web.access import public
-from app.platform.web.dependencies import Db
+from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.headers import PAGE_POLICY
 from app.platform.web.replies import page
 from app.studies.orm import Study
+from engine.core.names import name_key
 
+PAGE_LENGTH = 50
 _RECENT = 5
 
 router = APIRouter(include_in_schema=False)
@@ -30,10 +37,53 @@ def home(request: Request, db: Db) -> Response:
     )
 
 
+@router.get("/corpora/{corpus_id}")
+def show_corpus(
+    request: Request,
+    db: Db,
+    settings: AppSettings,
+    corpus_id: int,
+    label: str = "",
+    search: str = "",
+    speaker: str = "",
+    number: Annotated[int, Query(alias="page", ge=1)] = 1,
+) -> Response:
+    corpus = find(db, StoredCorpus, corpus_id)
+    recordings = service.recordings_of(db, corpus.id)
+    wanted = name_key(search)
+    matching = [
+        recording
+        for recording in recordings
+        if label in ("", recording.label)
+        and speaker in ("", recording.speaker)
+        and (wanted in name_key(recording.speaker) or wanted in name_key(recording.name))
+    ]
+    return page(
+        request,
+        "corpora/corpus.html",
+        corpus=corpus,
+        synthetic=corpus.synthetic,
+        size=service.size_of(db, corpus),
+        balance=label_balance(recordings),
+        mangled=service.mangled_tiers(recordings, settings),
+        experiments=db.scalars(
+            select(Experiment).filter_by(corpus_id=corpus.id).order_by(Experiment.id.desc())
+        ).all(),
+        studies=db.scalars(
+            select(Study).filter_by(corpus_id=corpus.id).order_by(Study.id.desc())
+        ).all(),
+        recordings=matching[(number - 1) * PAGE_LENGTH : number * PAGE_LENGTH],
+        matching=len(matching),
+        filters={"label": label, "search": search, "speaker": speaker},
+        number=number,
+        last=max(ceil(len(matching) / PAGE_LENGTH), 1),
+    )
+
+
 @router.get("/healthz")
 @public
 def health(db: Db) -> dict[str, str]:
-    """503 while the database is not answering."""
+    """Replies 503 while the database is not answering."""
     db.execute(select(1))
     return {"status": "ok"}
 

@@ -15,8 +15,8 @@ from app.workflows.worker import supervised_worker
 from engine.core.errors import IsoglossError
 
 
-def claim(host: str, port: int) -> socket.socket:
-    """Take the port before any long work. Whoever connects early waits for the server."""
+def bind_port(host: str, port: int) -> socket.socket:
+    """Bind the port before any slow start-up work. Early connections wait for the server."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listening = socket.create_server((host, port), family=family, backlog=2048)
@@ -44,16 +44,16 @@ def serve(
     processes: int = 1,
     log_requests: bool = False,
 ) -> None:
-    """Until Ctrl-C or SIGTERM. Each web process reads its settings from the environment."""
+    """Serve until Ctrl-C or SIGTERM. Each web process reads its settings from the environment."""
     config = uvicorn.Config(
         "app.server.application:create_app",
         factory=True,
         workers=processes,
         log_config=logs.configuration(requests=log_requests),
-        access_log=False,  # It would hold addresses, sign-in links and participants' ids.
+        access_log=False,  # It would hold IP addresses, sign-in links and participants' ids.
         server_header=False,
         ws="none",
-        timeout_keep_alive=75,  # Longer than a proxy keeps a connection that it may use again.
+        timeout_keep_alive=75,  # Longer than a proxy keeps an idle connection for reuse.
         timeout_graceful_shutdown=10,
         timeout_worker_healthcheck=60,
     )

@@ -1,1 +1,1 @@
-"""Work that spans several packages: erasure, backup, renaming and the demo."""
+"""Work that spans several packages: erasure, backup, renaming, the worker and the demo."""

@@ -50,7 +50,6 @@ RENAMABLE: dict[Plural, Renamable] = {
     "comparisons": Renamable(StoredComparison, "/comparisons/{}"),
 }
 
-router = APIRouter()
 pages = APIRouter(prefix="/rename/{kind}/{number}", include_in_schema=False)
 api = api_router()
 
@@ -72,7 +71,7 @@ def _form(request: Request, kind: Renamable, row: Any, name: str, error: str = "
         "rename.html",
         422 if error else 200,
         kind=kind,
-        thing=row,
+        row=row,
         name=name,
         error=error,
         synthetic=getattr(row, "synthetic", False),
@@ -120,7 +119,3 @@ def rename_study(request: Request, db: Db, study_id: int, wanted: NewName) -> St
 @api.patch("/comparisons/{comparison_id}", tags=["Comparisons"])
 def rename_comparison(db: Db, comparison_id: int, wanted: NewName) -> UploadedReply:
     return UploadedReply.model_validate(rename(db, StoredComparison, comparison_id, wanted.name))
-
-
-router.include_router(pages)
-router.include_router(api)

@@ -28,7 +28,7 @@ watch_sessions()
 
 
 def load_tables() -> None:
-    """Prepare a new process to query any table. To unpickle this function, it imports them all."""
+    """Prepare a pool process to query any table. Importing this module registers them all."""
     Base.registry.configure()
 
 
@@ -40,9 +40,9 @@ def open_database(settings: Settings) -> Database:
     try:
         with FileLock(settings.data_dir / "migration.lock"), database.engine.begin() as connection:
             if connection.dialect.name == "sqlite":
-                # To alter a table SQLite copies and drops it, which must not cascade.
+                # SQLite alters a table by copying and dropping it, which must not cascade.
                 connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
-                connection.exec_driver_sql("BEGIN")  # Its driver would commit each table alone.
+                connection.exec_driver_sql("BEGIN")  # Or the driver commits each table separately.
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
     except DatabaseError as error:

@@ -1,4 +1,4 @@
-"""Finishing what was killed or had to wait. Both the worker and the web process do it."""
+"""Periodic cleaning up after killed processes and expired data, by the worker and the server."""
 
 import logging
 from functools import partial
@@ -16,6 +16,7 @@ from app.platform.database import Database, truncate_wal
 from app.platform.jobs.running import fail_abandoned
 from app.platform.ledger import LedgerEntry
 from app.platform.outages import describe_outage
+from app.platform.web import receipts
 from app.workflows.ledger.file import update_file
 
 log = logging.getLogger("isogloss")
@@ -25,12 +26,13 @@ _cleared_up_to: WeakKeyDictionary[Database, int | None] = WeakKeyDictionary()
 
 
 def keep_up(database: Database) -> None:
-    """One chore that fails, for want of room say, does not stop the others."""
+    """Run every step. One that fails does not stop the rest, unless the database is down."""
     settings = database.settings
     with database.session() as db:
-        for chore in (
+        for step in (
             partial(fail_abandoned, database),
             partial(storage.remove_orphans, db, settings),
+            partial(receipts.forget_old, db),
             partial(forget_finished, db, settings),
             partial(uploads.discard_expired, db, settings),
             partial(pending.discard_expired, db, settings),
@@ -38,7 +40,7 @@ def keep_up(database: Database) -> None:
             partial(_clear_erased_rows, database, db),
         ):
             try:
-                chore()
+                step()
             except (OperationalError, OSError) as error:
                 log.warning(describe_outage(error))
                 if isinstance(error, OperationalError):
@@ -48,7 +50,7 @@ def keep_up(database: Database) -> None:
 
 
 def _clear_erased_rows(database: Database, db: Session) -> None:
-    """Emptying the write-ahead log slows listeners' answers, so it waits for an erasure."""
+    """Empty the write-ahead log, but only after an erasure, since it slows listeners' answers."""
     newest = db.scalar(select(func.max(LedgerEntry.id)))
     db.close()
     if newest != _cleared_up_to.get(database) and truncate_wal(database.engine):

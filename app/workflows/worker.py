@@ -1,4 +1,4 @@
-"""The worker process, and the server's care of one."""
+"""The worker process, and the supervisor that keeps one running beside the server."""
 
 import logging
 import multiprocessing
@@ -28,16 +28,16 @@ _ROUND_SECONDS = 2.0
 
 
 def work(settings: Settings) -> NoReturn:
-    """Do jobs until told to stop. One that is under way then goes back into the queue."""
+    """Run jobs until SIGINT or SIGTERM. A job that is then in progress goes back into the queue."""
     database = open_database(settings)
-    under_way: set[int] = set()
+    in_progress: set[int] = set()
 
-    def perform(number: int) -> None:
-        under_way.add(number)
+    def perform(job_id: int) -> None:
+        in_progress.add(job_id)
         try:
-            running.run(database, JOB_KINDS, number)
+            running.run(database, JOB_KINDS, job_id)
         finally:
-            under_way.discard(number)
+            in_progress.discard(job_id)
 
     queues = {lane: JobQueue(settings, lane, perform) for lane in get_args(Lane)}
     consumers = [
@@ -47,8 +47,8 @@ def work(settings: Settings) -> NoReturn:
     for consumer in consumers:
         consumer.start()
     stop = threading.Event()
-    for request in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(request, lambda *_: stop.set())
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop_signal, lambda *_: stop.set())
     parent = multiprocessing.parent_process()
     while not stop.is_set() and (parent is None or parent.is_alive()):
         keep_up(database)
@@ -56,26 +56,26 @@ def work(settings: Settings) -> NoReturn:
             consumer.check_worker_health()
         try:
             for lane, queue in queues.items():
-                _resend(database, lane, queue, under_way)
+                _resend(database, lane, queue, in_progress)
             heartbeat.beat(settings)
-        except Exception as error:  # huey passes on its driver's own.
+        except Exception as error:  # huey raises its database driver's own exceptions.
             log.warning("The queue cannot be read (%s)", type(error).__name__)
         stop.wait(_ROUND_SECONDS)
     for consumer in consumers:
         consumer.stop_flag.set()
     heartbeat.heartbeat_file(settings).unlink(missing_ok=True)
     with suppress(OperationalError):
-        for number in list(under_way):
-            running.update_if(database, number, "running", state="queued", stage="", share=0.0)
-    os._exit(0)  # Without waiting for the threads of a job's arithmetic.
+        for job_id in list(in_progress):
+            running.update_if(database, job_id, "running", state="queued", stage="", share=0.0)
+    os._exit(0)  # Do not wait for a job's computing threads.
 
 
-def _resend(database: Database, lane: Lane, queue: JobQueue, under_way: set[int]) -> None:
-    """The queue can lose a job, which our table cannot. Sending one twice does no harm."""
+def _resend(database: Database, lane: Lane, queue: JobQueue, in_progress: set[int]) -> None:
+    """Resend queued jobs, in case huey has lost one. Sending a job twice does no harm."""
     if not queue.huey.pending_count():
-        for number in running.job_ids(database, "queued", lane=lane):
-            if number not in under_way:
-                queue.send(number)
+        for job_id in running.job_ids(database, "queued", lane=lane):
+            if job_id not in in_progress:
+                queue.send(job_id)
 
 
 @contextmanager
@@ -85,7 +85,9 @@ def supervised_worker(settings: Settings) -> Iterator[None]:
 
     def supervise() -> None:
         while not stop.is_set():
-            process = multiprocessing.get_context("spawn").Process(target=_child, args=(settings,))
+            process = multiprocessing.get_context("spawn").Process(
+                target=_run_child, args=(settings,)
+            )
             process.start()
             while process.is_alive() and not stop.wait(0.5):
                 pass
@@ -104,9 +106,9 @@ def supervised_worker(settings: Settings) -> Iterator[None]:
         supervisor.join()
 
 
-def _child(settings: Settings) -> None:
+def _run_child(settings: Settings) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
-        os.nice(10)  # Listeners come first.
+        os.nice(10)  # The web process, which serves listeners, has priority.
     log_to_terminal()
     work(settings)

@@ -49,14 +49,16 @@ def settings(request, tmp_path, new_database_url, _migrated):
 
 @pytest.fixture
 def pools(monkeypatch):
-    """What the app does aside is done in threads, which saves starting processes for each test."""
+    """The app's process pools use threads, which saves starting processes for each test."""
     monkeypatch.setattr(
         "app.platform.process_pool._new_pool", lambda count, prepare: ThreadPoolExecutor(count)
     )
 
 
 @pytest.fixture
-def app(settings, pools):
+def app(settings, pools, monkeypatch):
+    """It does no upkeep in the background, where that would race with what a test checks."""
+    monkeypatch.setattr("app.server.application._UPKEEP_SECONDS", 86_400)
     app = create_app(settings)
     yield app
     app.state.database.engine.dispose()
@@ -164,9 +166,11 @@ def _working(database):
 
     thread = threading.Thread(target=work)
     thread.start()
-    yield
-    stop.set()
-    thread.join()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
 
 
 @pytest.fixture

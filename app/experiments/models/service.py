@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 from app.experiments.models.orm import StoredModel
 from app.platform import storage
 from app.platform.database import lock, now
+from app.platform.display_names import rows_named
 from app.platform.refusals import ConflictError, NotFoundError
 from app.platform.settings import Settings
 
@@ -35,9 +36,7 @@ def choose(db: Session, wanted: str | None) -> StoredModel:
             "The default model was withdrawn or deleted. Make another the default on the Models "
             f"page, or choose by number from: {_listed(models)}."
         )
-    found = [model for model in models if str(model.id) == wanted] or [
-        model for model in models if model.name.casefold() == wanted.casefold()
-    ]
+    found = [model for model in models if str(model.id) == wanted] or rows_named(models, wanted)
     if len(found) == 1:
         return found[0]
     fault = "Several published models are" if found else "No published model is"

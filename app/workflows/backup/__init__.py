@@ -1,1 +1,1 @@
-"""Backups. One is a zip of a data folder whose database is SQLite, whatever the original was."""
+"""Backup and restore. A backup is a zip of a data folder, with its database as SQLite."""

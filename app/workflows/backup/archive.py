@@ -1,4 +1,4 @@
-"""The files that go into a backup's zip, and come out of it."""
+"""Adds a data folder's files to a backup's zip, and unpacks them again."""
 
 import os
 import zipfile
@@ -12,17 +12,20 @@ from engine.core.errors import IsoglossError
 from engine.core.progress import Progress
 
 DATABASE = "isogloss.db"
-_NAMED_ONE_BY_ONE = ("corpora", "studies")
-"""A file in these folders that no row names has been erased, and is waiting to be removed."""
+_ONE_ROW_PER_FILE = ("corpora", "studies")
+"""In these folders, a file that no row refers to has been erased and awaits removal."""
 
 
-def files_of(root: Path, named: set[str]) -> list[str]:
-    if outside := [name for name in named if Path(name).anchor or ".." in Path(name).parts]:
+def files_of(root: Path, referenced: set[str]) -> list[str]:
+    """Expand the referenced paths into files. Raises if a path leads out of the data folder."""
+    if outside := [name for name in referenced if Path(name).anchor or ".." in Path(name).parts]:
         raise IsoglossError(f"a row names {outside[0]!r}, which is outside the data folder")
-    files = {root / name for name in named if (root / name).is_file()}
-    for name in named:
-        if not name.startswith(_NAMED_ONE_BY_ONE):
-            files.update(Path(top, one) for top, _, found in os.walk(root / name) for one in found)
+    files = {root / name for name in referenced if (root / name).is_file()}
+    for name in referenced:
+        if not name.startswith(_ONE_ROW_PER_FILE):
+            files.update(
+                Path(folder, file) for folder, _, names in os.walk(root / name) for file in names
+            )
     return sorted(file.relative_to(root).as_posix() for file in files)
 
 
@@ -30,12 +33,12 @@ def add_files(archive: zipfile.ZipFile, root: Path, names: list[str], progress: 
     wanted = sorted(set(names) - set(archive.namelist()))
     for done, name in enumerate(wanted):
         progress("Copying audio and models", done / len(wanted))
-        with suppress(FileNotFoundError):  # The caller sees that its row has gone too.
+        with suppress(FileNotFoundError):  # Erased meanwhile, which the caller detects.
             archive.write(root / name, name)
 
 
 def unpack(path: Path, folder: Path, progress: Progress) -> datetime:
-    """Returns when the backup was taken."""
+    """Unpack a backup, and return the time at which it was taken."""
     try:
         with zipfile.ZipFile(path) as archive:
             if DATABASE not in (names := archive.namelist()):

@@ -1,4 +1,4 @@
-"""Reads each file that the rows depend on, to find those that are missing or damaged."""
+"""Reads every file that a row refers to, to find any that are missing or damaged."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -32,9 +32,9 @@ _SLACK_SECONDS = 0.002
 
 
 @dataclass(frozen=True, order=True)
-class Fault:
+class BadFile:
     path: str
-    """Within the data folder."""
+    """Relative to the data folder."""
     problem: str
     owner: str
 
@@ -42,20 +42,20 @@ class Fault:
         return f"{self.path} is {self.problem} ({self.owner})"
 
 
-Check = Callable[[], list[str]]
-"""Gives the files, of those that one row names, that cannot be used."""
+CheckFunction = Callable[[], list[str]]
+"""Checks one row's file or folder, and returns the paths that cannot be used."""
 
 
-class Checker:
-    """A named file never changes, so each is read once, however often the rows are looked at."""
+class FileChecker:
+    """A file never changes once a row refers to it, so each is read only once."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.root = settings, settings.data_dir
         self._unusable: dict[str, list[str]] = {}
         self._same_samples: dict[bytes, dict[str, bool]] = defaultdict(dict)
-        """By a format's first bytes, whether each recording decodes as it did when imported."""
+        """By format (a file's first bytes), whether each file decodes as it did on import."""
 
-    def faults(self, db: Session, progress: Progress) -> list[Fault]:
+    def faults(self, db: Session, progress: Progress) -> list[BadFile]:
         checks = list(self._checks(db))
         db.commit()
         for done, (path, _, check) in enumerate(checks):
@@ -67,12 +67,12 @@ class Checker:
                     self._unusable[path] = [path]
         altered = self._altered()
         return sorted(
-            Fault(file, "damaged" if (self.root / file).exists() else "missing", owner)
+            BadFile(file, "damaged" if (self.root / file).exists() else "missing", owner)
             for path, owner, _ in checks
             for file in ([path] if path in altered else self._unusable[path])
         )
 
-    def _checks(self, db: Session) -> Iterator[tuple[str, str, Check]]:
+    def _checks(self, db: Session) -> Iterator[tuple[str, str, CheckFunction]]:
         for recording in db.scalars(select(StoredRecording)).all():
             owner = f"{recording.name} in corpus {recording.corpus_id}"
             yield recording.file, owner, partial(self._recording, recording)
@@ -105,7 +105,10 @@ class Checker:
         return []
 
     def _altered(self) -> set[str]:
-        """If all the files of a format give other samples, it is the decoder that has changed."""
+        """Recordings whose samples have changed since they were imported.
+
+        If every file of a format differs, the decoder has changed instead, and none is reported.
+        """
         return {
             path
             for files in self._same_samples.values()

@@ -1,4 +1,4 @@
-"""Copies every row from one database to another, of either kind."""
+"""Copies every row from one database to another, each of which may be SQLite or PostgreSQL."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ _BATCH = 2000
 
 @contextmanager
 def snapshot(database: Database) -> Iterator[Connection]:
-    """A connection that sees one moment, and holds up no writer."""
+    """A connection that sees the database at one moment, and blocks no writer."""
     with database.engine.connect() as connection:
         if connection.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN")
@@ -23,13 +23,13 @@ def snapshot(database: Database) -> Iterator[Connection]:
 
 
 def copy_rows(source: Connection, target: Connection) -> None:
-    """Numbers that deleted rows once had are not given out again in the target either."""
+    """Copy the rows and the id counters, so that the target does not reuse deleted rows' ids."""
     for table in metadata.sorted_tables:
         rows = source.execute(select(table).execution_options(yield_per=_BATCH))
         for batch in rows.mappings().partitions():
             target.execute(table.insert(), [dict(row) for row in batch])
-        if "id" in table.columns and (last := _last_number(source, table)):
-            _set_last_number(target, table, last)
+        if "id" in table.columns and (last := _last_id(source, table)):
+            _set_last_id(target, table, last)
 
 
 def count_rows(connection: Connection) -> dict[str, int]:
@@ -39,7 +39,7 @@ def count_rows(connection: Connection) -> dict[str, int]:
     }
 
 
-def _last_number(connection: Connection, table: Table) -> int | None:
+def _last_id(connection: Connection, table: Table) -> int | None:
     query = "SELECT pg_sequence_last_value(pg_get_serial_sequence(:name, 'id'))"
     if connection.dialect.name == "sqlite":
         query = "SELECT seq FROM sqlite_sequence WHERE name = :name"
@@ -47,7 +47,7 @@ def _last_number(connection: Connection, table: Table) -> int | None:
     return last
 
 
-def _set_last_number(connection: Connection, table: Table, last: int) -> None:
+def _set_last_id(connection: Connection, table: Table, last: int) -> None:
     statements = ["SELECT setval(pg_get_serial_sequence(:name, 'id'), :last)"]
     if connection.dialect.name == "sqlite":
         statements = [

@@ -1,7 +1,7 @@
-"""Takes a backup while the app runs, and restores one into an empty installation.
+"""Takes a backup while the app is running, and restores one into an empty installation.
 
-A file never changes once a row names it. So the rows of one moment, with the files that they name,
-are a consistent whole. The files take longest, and are copied first. If anything that has been
+A file never changes once a row refers to it. So a snapshot of the rows, with the files that they
+refer to, is consistent. The files take longest, and are copied first. If anything that has been
 copied is erased before the end, the backup starts again.
 """
 
@@ -24,12 +24,12 @@ from app.platform.outages import describe_outage
 from app.platform.settings import Settings
 from app.platform.storage import referenced_paths
 from app.workflows.backup.archive import DATABASE, add_files, files_of, unpack
-from app.workflows.backup.checking import Checker, Fault
+from app.workflows.backup.checking import BadFile, FileChecker
+from app.workflows.backup.replay import AppliedLedger, apply_ledgers
 from app.workflows.backup.rows import copy_rows, count_rows, snapshot
 from app.workflows.ledger import kinds
 from app.workflows.ledger.document import FILE, Ledger
-from app.workflows.ledger.file import begin_file, update_file
-from app.workflows.ledger.replay import Applied, apply_ledgers
+from app.workflows.ledger.file import update_file, write_after_restore
 from app.workflows.schema import open_database
 from engine.core.errors import IsoglossError
 from engine.core.files import replacing, sync
@@ -39,37 +39,37 @@ _ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
-class Contents:
+class BackupContents:
     rows: dict[str, int]
-    """By table."""
+    """The number of rows in each table."""
     files: int
-    faults: list[Fault]
-    """Files that the rows depend on, but that the data folder had lost or spoilt."""
+    faults: list[BadFile]
+    """Files that rows refer to, but that were missing or damaged."""
 
 
 @dataclass(frozen=True)
-class Restored(Contents):
-    applied: Applied
+class RestoredBackup(BackupContents):
+    applied: AppliedLedger
 
 
-def back_up(settings: Settings, path: Path, progress: Progress = no_progress) -> Contents:
+def back_up(settings: Settings, path: Path, progress: Progress = no_progress) -> BackupContents:
     if os.path.lexists(path):
         raise IsoglossError(f"{path} already exists; choose another name")
-    nothing = IsoglossError(
+    nothing_to_back_up = IsoglossError(
         f"there is nothing to back up in {settings.data_dir}; are ISOGLOSS_DATA_DIR and "
         "ISOGLOSS_DATABASE_URL set as they are for the server?"
     )
     if not settings.data_dir.is_dir():
-        raise nothing
-    checker = Checker(settings)
-    with _opened(settings) as live, replacing(path) as draft:
+        raise nothing_to_back_up
+    checker = FileChecker(settings)
+    with _open_and_close(settings) as live, replacing(path) as draft:
         draft.touch(mode=0o600)
         for _ in range(_ATTEMPTS):
             with zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive:
-                contents = _write(live, archive, draft.parent, checker, progress)
+                contents = _write_backup(live, archive, draft.parent, checker, progress)
             if contents:
                 if not any(contents.rows.values()):
-                    raise nothing
+                    raise nothing_to_back_up
                 sync(draft)
                 return contents
         raise IsoglossError("things kept being deleted while the backup was taken; try again")
@@ -77,9 +77,9 @@ def back_up(settings: Settings, path: Path, progress: Progress = no_progress) ->
 
 def restore(
     settings: Settings, path: Path, progress: Progress = no_progress, ledger: Path | None = None
-) -> Restored:
-    """The backup is migrated, and has the ledgers applied, before any of it is put in place."""
-    with _opened(settings) as live, _scratch(settings.data_dir) as unpacked:
+) -> RestoredBackup:
+    """Restore a backup. It is migrated, and its erasures repeated, before it is put in place."""
+    with _open_and_close(settings) as live, _scratch(settings.data_dir) as unpacked:
         with snapshot(live) as connection:
             if any(count_rows(connection).values()):
                 raise IsoglossError(
@@ -88,15 +88,14 @@ def restore(
                     "it, to an empty database"
                 )
         taken = unpack(path, unpacked.data_dir, progress)
-        with _opened(unpacked) as saved:
+        with _open_and_close(unpacked) as saved:
             with snapshot(saved) as source:
-                files_of(
-                    unpacked.data_dir, referenced_paths(source)
-                )  # It refuses a path that leads out.
+                # Refuse a path that leads out of the folder, before anything is removed.
+                files_of(unpacked.data_dir, referenced_paths(source))
             progress("Applying the ledger of erasures", 0.0)
             applied = apply_ledgers(saved, path, taken, settings, ledger)
             with saved.session() as db:
-                faults = Checker(unpacked).faults(db, progress)
+                faults = FileChecker(unpacked).faults(db, progress)
             with snapshot(saved) as source, live.engine.begin() as target:
                 copy_rows(source, target)
                 rows, files = (
@@ -106,47 +105,57 @@ def restore(
                 for name in files:
                     (settings.data_dir / name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.move(unpacked.data_dir / name, settings.data_dir / name)
-        begin_file(live.engine, settings, applied.ledger)
-        return Restored(rows, len(files), faults, applied)
+        write_after_restore(live.engine, settings, applied.ledger)
+        return RestoredBackup(rows, len(files), faults, applied)
 
 
-def _write(
-    live: Database, archive: zipfile.ZipFile, room: Path, checker: Checker, progress: Progress
-) -> Contents | None:
-    """None if something that it copied was erased meanwhile."""
+def _write_backup(
+    live: Database,
+    archive: zipfile.ZipFile,
+    scratch_parent: Path,
+    checker: FileChecker,
+    progress: Progress,
+) -> BackupContents | None:
+    """Write the zip. Returns None if something that was copied has been erased meanwhile."""
     root = live.settings.data_dir
     with live.session() as db:
         storage.remove_orphans(db, live.settings)
-        early = files_of(root, referenced_paths(db.connection()))
+        first_files = files_of(root, referenced_paths(db.connection()))
         checker.faults(db, progress)
-    add_files(archive, root, early, progress)
+    add_files(archive, root, first_files, progress)
     progress("Copying the database", 0.0)
-    with _scratch(room) as scratch:
-        with _opened(scratch) as copy:
+    with _scratch(scratch_parent) as scratch:
+        with _open_and_close(scratch) as copy:
             with snapshot(live) as source, copy.engine.begin() as target:
                 copy_rows(source, target)
-                rows, named, erasures = (
+                rows, referenced, erasures = (
                     count_rows(target),
                     referenced_paths(target),
-                    _erasures(target),
+                    _count_erasures(target),
                 )
-            truncate_wal(live.engine)  # The snapshot held up the clearing of any erasure's traces.
+            truncate_wal(live.engine)  # The snapshot may have kept erased rows in the log.
             with copy.session() as db:
                 faults = checker.faults(db, progress)
-        add_files(archive, root, files_of(root, named), progress)
+        add_files(archive, root, files_of(root, referenced), progress)
         files = set(archive.namelist())
         archive.write(scratch.data_dir / DATABASE, DATABASE, zipfile.ZIP_DEFLATED)
     archive.writestr(FILE, _latest_ledger(live).to_bytes(), zipfile.ZIP_DEFLATED)
     with snapshot(live) as afterwards:
-        if _erasures(afterwards) != erasures or not named <= referenced_paths(afterwards):
+        if _count_erasures(afterwards) != erasures or not referenced <= referenced_paths(
+            afterwards
+        ):
             return None
-    return Contents(rows, len(files), faults) if files <= set(files_of(root, named)) else None
+    return (
+        BackupContents(rows, len(files), faults)
+        if files <= set(files_of(root, referenced))
+        else None
+    )
 
 
-def _erasures(connection: Connection) -> int:
-    """Of data. Access that ends during a backup is ended again by the backup's own ledger."""
-    of_data = LedgerEntry.kind.in_([kind.name for kind in kinds.DATA])
-    return connection.execute(select(func.count()).where(of_data)).scalar_one()
+def _count_erasures(connection: Connection) -> int:
+    """Count erasures of data. Access that is revoked meanwhile is in the backup's own ledger."""
+    erases_data = LedgerEntry.kind.in_([kind.name for kind in kinds.DATA])
+    return connection.execute(select(func.count()).where(erases_data)).scalar_one()
 
 
 def _latest_ledger(live: Database) -> Ledger:
@@ -158,14 +167,14 @@ def _latest_ledger(live: Database) -> Ledger:
 
 @contextmanager
 def _scratch(parent: Path) -> Iterator[Settings]:
-    """A data folder, with SQLite, that lasts for the block."""
+    """A temporary data folder with a SQLite database."""
     with TemporaryDirectory(prefix=".backup-", dir=parent) as folder:
         yield Settings(data_dir=Path(folder), database_url="")
 
 
 @contextmanager
-def _opened(settings: Settings) -> Iterator[Database]:
-    """Closing SQLite's last connection also folds its log into its one file."""
+def _open_and_close(settings: Settings) -> Iterator[Database]:
+    """Closing SQLite's last connection also merges its write-ahead log into the database file."""
     database = open_database(settings)
     try:
         yield database

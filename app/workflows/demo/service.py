@@ -1,4 +1,4 @@
-"""Sets up what the demo shows. Each step is skipped if an earlier run finished it."""
+"""Sets up the demo's corpus, experiment and study, skipping any that an earlier run finished."""
 
 from pathlib import Path
 from time import sleep
@@ -42,26 +42,26 @@ def ensure_corpus(
 def ensure_experiment(
     database: Database, db: Session, corpus: StoredCorpus, progress: Progress
 ) -> Experiment:
-    query = select(Experiment).filter_by(corpus_id=corpus.id, name=_name_on(corpus))
+    query = select(Experiment).filter_by(corpus_id=corpus.id, name=_experiment_name(corpus))
     experiment = db.scalar(query.order_by(Experiment.id).limit(1))
     if experiment is None:
-        experiment = experiments.start(db, corpus, RECIPE, name=_name_on(corpus))
+        experiment = experiments.start(db, corpus, RECIPE, name=_experiment_name(corpus))
     elif experiment.folder:
         return experiment
     running.fail_abandoned(database)
     experiments.restart(db, experiment)
-    _see_through(database, db, experiment.job, progress)
+    _run_to_end(database, db, experiment.job, progress)
     db.refresh(experiment)
     return experiment
 
 
 def publish(db: Session, experiment: Experiment) -> None:
-    """It becomes the default, unless that would displace a model that a researcher chose."""
+    """Make the demo's model the default, unless that would displace one that a researcher chose."""
     model = experiment.model
     default = models.default(db)
-    rivals = [default] if default else models.published(db)
-    sources = [db.get_one(Experiment, rival.experiment_id) for rival in rivals]
-    if model and all(source.name == _name_on(source.corpus) for source in sources):
+    displaced = [default] if default else models.published(db)
+    sources = [db.get_one(Experiment, other.experiment_id) for other in displaced]
+    if model and all(source.name == _experiment_name(source.corpus) for source in sources):
         models.set_published(db, model, True)
 
 
@@ -75,17 +75,17 @@ def ensure_study(
     if study.status == "draft":
         earlier = set(running.job_ids(database, "queued"))
         scoring.open_study(db, settings, study, progress)
-        for number in set(running.job_ids(database, "queued")) - earlier:
-            _see_through(database, db, db.get_one(Job, number), progress)
+        for job_id in set(running.job_ids(database, "queued")) - earlier:
+            _run_to_end(database, db, db.get_one(Job, job_id), progress)
     return study
 
 
-def _name_on(corpus: StoredCorpus) -> str:
+def _experiment_name(corpus: StoredCorpus) -> str:
     return f"Demo on {corpus.name}"[:MAX_LENGTH].strip()
 
 
-def _see_through(database: Database, db: Session, job: Job, progress: Progress) -> None:
-    """Do the job here, unless another server's worker on the same data has taken it."""
+def _run_to_end(database: Database, db: Session, job: Job, progress: Progress) -> None:
+    """Run the job in this process, or wait for it if another server's worker has taken it."""
     while job.active:
         running.run(database, JOB_KINDS, job.id, progress)
         running.fail_abandoned(database)

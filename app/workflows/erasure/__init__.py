@@ -1,1 +1,1 @@
-"""Erasing a speaker or deleting a corpus, with everything that was made from them."""
+"""Erasing a speaker or a listener, and deleting a corpus, an experiment or a study."""

@@ -1,4 +1,4 @@
-"""What deleting a corpus or erasing a speaker takes with it, and what it leaves."""
+"""Finds what deleting a corpus or erasing a speaker would remove, and what it would leave."""
 
 import re
 from collections.abc import Mapping
@@ -24,26 +24,26 @@ from engine.core.private_paths import without_folders
 
 
 @dataclass(frozen=True)
-class Reach:
-    """All that was made from some of a corpus's recordings."""
+class ErasureExtent:
+    """Everything that was made from some of a corpus's recordings."""
 
     recordings: list[StoredRecording]
     clips: list[StoredClip]
     studies: list[Study]
     experiments: list[Experiment]
-    """For a speaker, those with a model that was trained on them."""
+    """For a speaker, only the experiments with a model that was trained on them."""
     models: list[StoredModel]
-    """For a speaker, those that were trained on them."""
-    elsewhere: list[StoredCorpus]
-    """Other corpora that have a copy of the same audio."""
+    """For a speaker, only the models that were trained on them."""
+    other_corpora: list[StoredCorpus]
+    """Corpora that have a copy of the same audio."""
     uploads: list[Upload]
-    """Those that wait to be imported, and hold the same audio."""
-    unchecked: list[Upload]
-    """Those that have not been read in full, so may hold it."""
+    """Uploads that hold the same audio and have not been imported."""
+    unchecked_uploads: list[Upload]
+    """Uploads that have not been read in full, and so may hold the same audio."""
     uses: Mapping[Experiment, Use] = field(default_factory=dict)
-    """What each finished experiment made of a speaker."""
-    under_way: list[Experiment] = field(default_factory=list)
-    tables: AffectedComparisons = field(default_factory=AffectedComparisons)
+    """How each finished experiment used the speaker."""
+    running: list[Experiment] = field(default_factory=list)
+    affected: AffectedComparisons = field(default_factory=AffectedComparisons)
 
     @property
     def only_tested(self) -> list[Experiment]:
@@ -51,68 +51,80 @@ class Reach:
 
     @property
     def comparisons(self) -> list[StoredComparison]:
-        return self.tables.reduced + self.tables.deleted
+        return self.affected.reduced + self.affected.deleted
 
-    def narrowed(self, uses: Mapping[Experiment, Use], tables: AffectedComparisons) -> "Reach":
-        """To the experiments and models that used the speaker."""
+    def narrow(
+        self, uses: Mapping[Experiment, Use], tables: AffectedComparisons
+    ) -> "ErasureExtent":
+        """Keep only the experiments and models that were trained on the speaker."""
         trained_final = {experiment.id for experiment, use in uses.items() if use.trained_final}
         return replace(
             self,
             experiments=[experiment for experiment, use in uses.items() if use.trained],
             models=[model for model in self.models if model.experiment_id in trained_final],
             uses=uses,
-            tables=tables,
+            affected=tables,
         )
 
-    def unnamed(self, message: str) -> str:
-        """A note or an error, without the names of these recordings and their speakers."""
-        names = {name for r in self.recordings for name in (r.name, repr(r.speaker))}
+    def redact(self, message: str) -> str:
+        """Remove the names of these recordings and their speakers from a note or an error."""
+        names = {
+            name
+            for recording in self.recordings
+            for name in (recording.name, repr(recording.speaker))
+        }
         names |= set(map(without_folders, names))
         for name in sorted((name for name in names if name in message), key=len, reverse=True):
             message = re.sub(rf"(?<![\w/.-]){re.escape(name)}(?![\w/-])", "(erased)", message)
         return message
 
 
-def reach(
+def find_extent(
     db: Session, settings: Settings, corpus: StoredCorpus, speaker: str | None = None
-) -> Reach:
-    """Of the whole corpus, or of one speaker. It has every experiment until it is narrowed."""
-    chosen = StoredRecording.corpus_id == corpus.id
+) -> ErasureExtent:
+    """The extent for the whole corpus, or one speaker. It has every experiment until narrowed."""
+    is_erased = StoredRecording.corpus_id == corpus.id
     recordings = recordings_of(db, corpus.id)
     if speaker is not None:
         recordings = [recording for recording in recordings if recording.speaker == speaker]
         if not recordings:
             raise NotFoundError(f"The corpus has no speaker {speaker!r}.")
-        chosen &= StoredRecording.speaker == speaker
-    clips = list(db.scalars(select(StoredClip).join(StoredRecording).where(chosen)))
+        is_erased &= StoredRecording.speaker == speaker
+    clips = list(db.scalars(select(StoredClip).join(StoredRecording).where(is_erased)))
     studies = db.scalars(select(Study).filter_by(corpus_id=corpus.id).order_by(Study.id))
-    playing = {clip.study_id for clip in clips}
-    ours = Experiment.corpus_id == corpus.id
-    experiments = list(db.scalars(select(Experiment).where(ours).order_by(Experiment.id)))
+    study_ids = {clip.study_id for clip in clips}
+    in_corpus = Experiment.corpus_id == corpus.id
+    experiments = list(db.scalars(select(Experiment).where(in_corpus).order_by(Experiment.id)))
     copies = select(StoredRecording.corpus_id).where(
-        StoredRecording.digest.in_(select(StoredRecording.digest).where(chosen)),
+        StoredRecording.digest.in_(select(StoredRecording.digest).where(is_erased)),
         StoredRecording.corpus_id != corpus.id,
     )
     waiting, digests = uploads.waiting(db), {recording.digest for recording in recordings}
     holding = [upload for upload in waiting if uploads.holds_any(settings, upload, digests)]
-    return Reach(
+    return ErasureExtent(
         recordings=recordings,
         clips=clips,
-        studies=[study for study in studies if speaker is None or study.id in playing],
+        studies=[study for study in studies if speaker is None or study.id in study_ids],
         experiments=experiments,
-        models=list(db.scalars(select(StoredModel).join(Experiment).where(ours))),
-        elsewhere=list(db.scalars(select(StoredCorpus).where(StoredCorpus.id.in_(copies)))),
+        models=list(db.scalars(select(StoredModel).join(Experiment).where(in_corpus))),
+        other_corpora=list(db.scalars(select(StoredCorpus).where(StoredCorpus.id.in_(copies)))),
         uploads=holding,
-        unchecked=[
+        unchecked_uploads=[
             upload for upload in waiting if upload.has_unread_audio and upload not in holding
         ],
-        under_way=[experiment for experiment in experiments if experiment.job.active],
+        running=[experiment for experiment in experiments if experiment.job.active],
     )
 
 
-def reach_of_speaker(db: Session, settings: Settings, corpus: StoredCorpus, speaker: str) -> Reach:
-    found = reach(db, settings, corpus, speaker)
-    return found.narrowed(
-        {e: use_of(e, settings, found.recordings) for e in found.experiments if e.folder},
-        affected_comparisons(db, partial(without_speaker, found.recordings)),
+def speaker_extent(
+    db: Session, settings: Settings, corpus: StoredCorpus, speaker: str
+) -> ErasureExtent:
+    extent = find_extent(db, settings, corpus, speaker)
+    return extent.narrow(
+        {
+            experiment: use_of(experiment, settings, extent.recordings)
+            for experiment in extent.experiments
+            if experiment.folder
+        },
+        affected_comparisons(db, partial(without_speaker, extent.recordings)),
     )

@@ -1,4 +1,4 @@
-"""Deleting a corpus or erasing a speaker: all of it, or none."""
+"""Deletes a corpus or erases a speaker, completely or not at all."""
 
 from functools import partial
 
@@ -20,7 +20,7 @@ from app.platform.jobs.orm import Job
 from app.platform.jobs.service import cancel
 from app.platform.settings import Settings
 from app.studies.orm import Scoring, Study
-from app.workflows.erasure.extent import Reach, reach
+from app.workflows.erasure.extent import ErasureExtent, find_extent
 from app.workflows.erasure.studies import erase_listeners_from_uploads
 from app.workflows.ledger import kinds
 from app.workflows.ledger.entries import record
@@ -28,108 +28,120 @@ from engine.analysis.cache import forget
 
 
 def delete_corpus(db: Session, settings: Settings, corpus: StoredCorpus) -> None:
-    """Uploads and uploaded tables were not made from it, so they lose only its listeners."""
+    """Delete a corpus with its experiments and studies.
+
+    Uploads and uploaded comparisons were not made from it, so they lose only its studies'
+    listeners.
+    """
     with storage.erasing(db) as erasure:
         erase_listeners_from_uploads(db, erasure, Study.corpus_id == corpus.id)
         lock(db, corpus)
-        found = reach(db, settings, corpus)
-        made: list[Experiment | Study] = [*found.experiments, *found.studies]
-        for thing in made:
-            if thing.job:
-                cancel(db, thing.job)
-        erasure.remove([corpus.folder, *(thing.folder for thing in made)], even_if_full=True)
-        _drop_traces(db, corpus, found)
+        extent = find_extent(db, settings, corpus)
+        owners: list[Experiment | Study] = [*extent.experiments, *extent.studies]
+        for owner in owners:
+            if owner.job:
+                cancel(db, owner.job)
+        erasure.remove([corpus.folder, *(owner.folder for owner in owners)], even_if_full=True)
+        _remove_traces(db, corpus, extent)
         db.execute(delete(StoredCorpus).filter_by(id=corpus.id))
-    _forget(settings, found)
+    _clear_cached_features(settings, extent)
 
 
-def erase_speaker(db: Session, settings: Settings, corpus: StoredCorpus, speaker: str) -> Reach:
-    """Models that were trained on them stay, and are marked. Experiments under way are stopped.
+def erase_speaker(
+    db: Session, settings: Settings, corpus: StoredCorpus, speaker: str
+) -> ErasureExtent:
+    """Erase a speaker. Models trained on them are kept but marked, and running experiments stop.
 
-    Files are copied without them before anything is locked, so that listeners do not wait.
+    Files are copied without the speaker before any row is locked, so that listeners do not wait.
     """
-    found = reach(db, settings, corpus, speaker)
+    extent = find_extent(db, settings, corpus, speaker)
     copies: dict[str, tuple[Use, str]] = {}
     with storage.erasing(db) as erasure:
 
         def copy(experiment: Experiment, folder: str) -> tuple[Use, str]:
             if folder not in copies:
-                use = use_of(experiment, settings, found.recordings)
+                use = use_of(experiment, settings, extent.recordings)
                 target = erasure.new_folder("experiments")
-                copy_without(experiment, settings, speaker, use, found.unnamed, target)
+                copy_without(experiment, settings, speaker, use, extent.redact, target)
                 copies[folder] = use, storage.relative_path(settings, target)
             return copies[folder]
 
-        for experiment in found.experiments:
+        for experiment in extent.experiments:
             if experiment.folder:
                 copy(experiment, experiment.folder)
-        tables = erase_from_comparisons(db, erasure, partial(without_speaker, found.recordings))
+        affected = erase_from_comparisons(db, erasure, partial(without_speaker, extent.recordings))
         lock(db, corpus)
         db.expire_all()
-        found, uses = reach(db, settings, corpus, speaker), {}
-        for experiment in found.experiments:
+        extent, uses = find_extent(db, settings, corpus, speaker), {}
+        for experiment in extent.experiments:
             cancel(db, experiment.job)
             lock(db, experiment)
             if old := experiment.folder:
                 uses[experiment], new = copy(experiment, old)
                 adopt(db, experiment, uses[experiment], new)
                 erasure.remove([old])
-                _score_afresh(db, experiment)
-        _count_in_studies(db, found)
-        erasure.remove(path for r in found.recordings for path in (r.file, r.alignment))
-        erasure.remove([*(clip.file for clip in found.clips), *_drop_uploads(db, found)])
-        _drop_traces(db, corpus, found)
-        record(db, kinds.SPEAKER, found.recordings[0])
+                _restart_scoring(db, experiment)
+        _count_in_studies(db, extent)
+        erasure.remove(
+            path
+            for recording in extent.recordings
+            for path in (recording.file, recording.alignment)
+        )
+        erasure.remove([*(clip.file for clip in extent.clips), *_discard_uploads(db, extent)])
+        _remove_traces(db, corpus, extent)
+        record(db, kinds.SPEAKER, extent.recordings[0])
         db.execute(delete(StoredRecording).filter_by(corpus_id=corpus.id, speaker=speaker))
-        corpus.notes = list(map(found.unnamed, corpus.notes))
+        corpus.notes = list(map(extent.redact, corpus.notes))
         remaining = as_corpus(db, corpus, settings)
         corpus.digest, corpus.labels = remaining.digest, list(remaining.labels)
-    _forget(settings, found)
-    return found.narrowed(uses, tables)
+    _clear_cached_features(settings, extent)
+    return extent.narrow(uses, affected)
 
 
-def _score_afresh(db: Session, experiment: Experiment) -> None:
-    """A job that is scoring a study's clips would look for the models in the old folder."""
+def _restart_scoring(db: Session, experiment: Experiment) -> None:
+    """Restart any job that is scoring clips, since it would read models from the old folder."""
     for scoring in db.scalars(select(Scoring).filter_by(experiment_id=experiment.id)).all():
         if scoring.job.active:
             cancel(db, scoring.job)
             begin_scoring(db, find(db, Study, scoring.study_id), experiment)
 
 
-def _count_in_studies(db: Session, found: Reach) -> None:
-    tested = {clip.study_id for clip in found.clips if clip.role != "practice"}
-    for study in found.studies:
+def _count_in_studies(db: Session, extent: ErasureExtent) -> None:
+    tested = {clip.study_id for clip in extent.clips if clip.role != "practice"}
+    for study in extent.studies:
         lock(db, study)
         if study.status != "draft" and study.id in tested:
             study.erased_speakers += 1
 
 
-def _drop_uploads(db: Session, found: Reach) -> list[str]:
-    """Returns their folders. The other uploads' findings no longer name the speaker."""
-    for upload in found.uploads:
+def _discard_uploads(db: Session, extent: ErasureExtent) -> list[str]:
+    """Delete uploads that hold the audio, and return their folders. Redact the others' findings."""
+    for upload in extent.uploads:
         lock(db, upload)
         cancel(db, upload.job)
         db.delete(upload)
     for upload in uploads.waiting(db):
-        if said := upload.findings:
-            lines = {kind: list(map(found.unnamed, said[kind])) for kind in ("problems", "notes")}
-            upload.findings = said | lines
-        if said and not upload.folder:  # No audio is left to show whether this is a namesake.
-            speaker, seconds = found.recordings[0].speaker, said.get("speaker_seconds", {})
-            others = {name: own for name, own in seconds.items() if name != speaker}
-            upload.findings = said | lines | {"speaker_seconds": others}
-    return [upload.folder for upload in found.uploads]
+        if findings := upload.findings:
+            lines = {
+                kind: list(map(extent.redact, findings[kind])) for kind in ("problems", "notes")
+            }
+            upload.findings = findings | lines
+        if findings and not upload.folder:  # Without audio, a namesake is erased too.
+            speaker, seconds = extent.recordings[0].speaker, findings.get("speaker_seconds", {})
+            others = {name: length for name, length in seconds.items() if name != speaker}
+            upload.findings = findings | lines | {"speaker_seconds": others}
+    return [upload.folder for upload in extent.uploads]
 
 
-def _drop_traces(db: Session, corpus: StoredCorpus, found: Reach) -> None:
-    """The findings of the corpus's own upload, and the errors of failed jobs, can name speakers."""
+def _remove_traces(db: Session, corpus: StoredCorpus, extent: ErasureExtent) -> None:
+    """Remove speakers' names from the corpus's upload and failed jobs, and clear the cache."""
     db.execute(delete(Upload).filter_by(corpus_id=corpus.id))
     for job in db.scalars(select(Job).filter_by(state="failed")).all():
-        job.error = job.error and found.unnamed(job.error)
-    clear_cache.enqueue(db, digests=sorted({recording.digest for recording in found.recordings}))
+        job.error = job.error and extent.redact(job.error)
+    clear_cache.enqueue(db, digests=sorted({recording.digest for recording in extent.recordings}))
 
 
-def _forget(settings: Settings, found: Reach) -> None:
+def _clear_cached_features(settings: Settings, extent: ErasureExtent) -> None:
     with storage.after_commit():
-        for recording in found.recordings:
+        for recording in extent.recordings:
             forget(settings.cache_dir, recording.digest)

@@ -1,1 +1,1 @@
-"""The ledger of erasures and removals, by which a restore does each of them again."""
+"""The ledger: a record of erasures and removals, which a restore repeats."""

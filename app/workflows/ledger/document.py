@@ -1,4 +1,4 @@
-"""A copy of the ledger outside the database, as a data folder or a backup holds it."""
+"""The ledger as a JSON document, which is kept in the data folder and in each backup."""
 
 import hashlib
 from datetime import datetime
@@ -14,7 +14,7 @@ from app.workflows.ledger.kinds import COLLEAGUE, COMPARISON, CORPUS
 FILE = "ledger.json"
 
 
-class Entry(BaseModel):
+class SavedEntry(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
     kind: str
@@ -23,8 +23,8 @@ class Entry(BaseModel):
     details: dict[str, str] | None = None
 
 
-class Gap(BaseModel):
-    """A time of which the ledger knows nothing, such as that between a backup and its restore."""
+class LedgerGap(BaseModel):
+    """A period that the ledger does not cover, such as that between a backup and its restore."""
 
     start: AwareDatetime
     end: AwareDatetime
@@ -33,26 +33,28 @@ class Gap(BaseModel):
 class Ledger(BaseModel):
     format: Literal[1] = 1
     good_to: AwareDatetime
-    """But for the gaps, it has every entry that was committed before this moment."""
-    gaps: list[Gap] = []
+    """Except in the gaps, the ledger has every entry that was committed before this time."""
+    gaps: list[LedgerGap] = []
     landmarks: list[str]
-    """Fingerprints of the accounts, corpora and uploaded comparisons that there were then."""
-    entries: list[Entry]
+    """Fingerprints of the accounts, corpora and uploaded comparisons that existed then."""
+    entries: list[SavedEntry]
     seal: str = ""
-    """A checksum of the rest."""
+    """A checksum of the other fields."""
 
     @classmethod
     def of_database(cls, connection: Connection) -> Self:
         moment = now()
         kinds = (COLLEAGUE, CORPUS, COMPARISON)
-        landmarks = sorted(one for kind in kinds for one in kind.fingerprints(connection))
+        landmarks = sorted(
+            fingerprint for kind in kinds for fingerprint in kind.fingerprints(connection)
+        )
         rows = connection.execute(select(LedgerEntry).order_by(LedgerEntry.id))
-        entries = {row.fingerprint: Entry.model_validate(row) for row in rows}
+        entries = {row.fingerprint: SavedEntry.model_validate(row) for row in rows}
         return cls(good_to=moment, landmarks=landmarks, entries=list(entries.values()))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        """Raises ValueError if it is damaged, or is not a ledger."""
+        """Raises ValueError if the data is damaged, or is not a ledger."""
         ledger = cls.model_validate_json(data)
         if ledger.seal != ledger._checksum():
             raise ValueError("it has changed since it was written")
@@ -65,17 +67,20 @@ class Ledger(BaseModel):
         return {*self.landmarks, *(entry.fingerprint for entry in self.entries)}
 
     def same_installation(self, other: "Ledger") -> bool:
-        """The later of two has each landmark of the earlier, or an entry for its removal.
+        """Whether the two ledgers share any fingerprint.
 
-        So a backup that was made before there were ledgers is recognised too.
+        The later one has each landmark of the earlier, or an entry for its removal. So this also
+        recognises a backup that was made before there were ledgers.
         """
         return not self.fingerprints().isdisjoint(other.fingerprints())
 
-    def joined(self, *others: "Ledger") -> "Ledger":
-        """Every entry of any of them. After a restore, two copies can each have their own."""
+    def merged(self, *others: "Ledger") -> "Ledger":
+        """A ledger with the entries of all of them. After a restore, two copies can diverge."""
         ledgers = (self, *others)
-        entries: dict[str, Entry] = {}
-        for entry in sorted((e for one in ledgers for e in one.entries), key=lambda e: e.at):
+        entries: dict[str, SavedEntry] = {}
+        for entry in sorted(
+            (entry for ledger in ledgers for entry in ledger.entries), key=lambda entry: entry.at
+        ):
             entries.setdefault(entry.fingerprint, entry)
         return Ledger(
             good_to=max(ledger.good_to for ledger in ledgers),
@@ -84,8 +89,8 @@ class Ledger(BaseModel):
             entries=list(entries.values()),
         )
 
-    def whole_until(self, start: datetime) -> datetime:
-        """How long after `start` it goes on without a gap."""
+    def complete_until(self, start: datetime) -> datetime:
+        """The time up to which the ledger covers everything from `start` without a gap."""
         if any(entry.kind == START and entry.at > start for entry in self.entries):
             return start
         return min([self.good_to, *(gap.start for gap in self.gaps if gap.end > start)])

@@ -1,7 +1,7 @@
-"""Writes the ledger's entries, in the transaction of whatever erases or removes something.
+"""Writes ledger entries, in the same transaction as the erasure or removal that they record.
 
-It listens to every session, so no caller can forget to. A row that goes by a foreign key's cascade
-needs no entry, because the same cascade takes it after a restore.
+Hooks on every session do this, so no caller can forget. A row that is deleted by a foreign key's
+cascade needs no entry, because the same cascade deletes it after a restore.
 """
 
 from collections.abc import Iterable
@@ -14,13 +14,13 @@ from app.platform.database import Numbered
 from app.platform.ledger import LedgerEntry
 from app.platform.outages import logging_outages
 from app.workflows.ledger.file import update_file
-from app.workflows.ledger.kinds import KINDS, Kind
+from app.workflows.ledger.kinds import KINDS, EntryKind
 
 _AT_RISK, _RECORDED = "ledger rows at risk", "ledger has new entries"
 
 
-def record(db: Session, kind: Kind, row: Numbered, **details: str) -> None:
-    """Call this before the row is deleted or changed. The caller commits."""
+def record(db: Session, kind: EntryKind, row: Numbered, **details: str) -> None:
+    """Record an erasure that the hooks cannot see. Call it before the row changes, then commit."""
     _add(db, kind, kind.fingerprints(db.connection(), kind.table.id == row.id), details or None)
 
 
@@ -41,27 +41,30 @@ def _around_statement(state: ORMExecuteState) -> Result[Any] | None:
         return None
     db, statement = state.session, state.statement
     db.flush()
-    chosen = [] if (where := getattr(statement, "whereclause", None)) is None else [where]
-    at_risk = {kind: kind.fingerprints(db.connection(), *chosen) for kind in kinds}
+    conditions = [] if (where := getattr(statement, "whereclause", None)) is None else [where]
+    at_risk = {kind: kind.fingerprints(db.connection(), *conditions) for kind in kinds}
     result = state.invoke_statement()
-    _add_those_gone(db, at_risk)
+    _record_missing(db, at_risk)
     return result
 
 
 def _before_flush(db: Session, *_: object) -> None:
     changed = {"delete": db.deleted, "update": db.dirty}
     db.info[_AT_RISK] = {
-        kind: kind.fingerprints(db.connection(), kind.table.id.in_(numbers))
+        kind: kind.fingerprints(db.connection(), kind.table.id.in_(ids))
         for kind in KINDS.values()
-        if (numbers := [r.id for r in changed.get(kind.ended_by, ()) if isinstance(r, kind.table)])
+        if (
+            ids := [row.id for row in changed.get(kind.ended_by, ()) if isinstance(row, kind.table)]
+        )
     }
 
 
 def _after_flush(db: Session, *_: object) -> None:
-    _add_those_gone(db, db.info.pop(_AT_RISK, {}))
+    _record_missing(db, db.info.pop(_AT_RISK, {}))
 
 
-def _add_those_gone(db: Session, at_risk: dict[Kind, dict[str, int]]) -> None:
+def _record_missing(db: Session, at_risk: dict[EntryKind, dict[str, int]]) -> None:
+    """Add an entry for each fingerprint that existed before the change and no longer does."""
     for kind, before in at_risk.items():
         if before:
             after = kind.fingerprints(db.connection(), kind.table.id.in_(before.values()))
@@ -69,9 +72,9 @@ def _add_those_gone(db: Session, at_risk: dict[Kind, dict[str, int]]) -> None:
 
 
 def _add(
-    db: Session, kind: Kind, fingerprints: Iterable[str], details: dict[str, str] | None = None
+    db: Session, kind: EntryKind, fingerprints: Iterable[str], details: dict[str, str] | None = None
 ) -> None:
-    """An erasure that a restore does again keeps its first entry."""
+    """Add entries, except those that exist already because a restore is repeating them."""
     connection = db.connection()
     for fingerprint in fingerprints:
         if not connection.scalar(select(LedgerEntry.id).filter_by(fingerprint=fingerprint)):
@@ -81,7 +84,7 @@ def _add(
 
 
 def _after_transaction(db: Session, transaction: SessionTransaction) -> None:
-    """The erasure has happened whether or not the file is written, and upkeep will try again."""
+    """Update the ledger's file. If that fails, the erasure stands and upkeep tries again."""
     if transaction.parent is None and db.info.pop(_RECORDED, False):
         with logging_outages("The ledger's file is not up to date yet."):
             update_file(db.get_bind().engine, db.info["settings"])

@@ -1,4 +1,4 @@
-"""The ledger's file in the data folder, which outlives a database that is lost."""
+"""The ledger's file in the data folder, which survives the loss of the database."""
 
 import secrets
 from datetime import timedelta
@@ -7,16 +7,16 @@ from filelock import FileLock
 from sqlalchemy import Engine
 
 from app.platform.settings import Settings
-from app.workflows.ledger.document import FILE, Gap, Ledger
+from app.workflows.ledger.document import FILE, Ledger, LedgerGap
 from engine.core.files import write_durably
 
 _REDATE_AFTER = timedelta(minutes=10)
 
 
 def update_file(engine: Engine, settings: Settings) -> Ledger:
-    """Add to the file what only the database has, and return all that the two hold.
+    """Add the database's new entries to the file, and return the entries of both.
 
-    No entry is ever dropped: the file of another installation is kept under another name.
+    No entry is ever dropped: if the file is another installation's, it is kept under a new name.
     """
     path = settings.data_dir / FILE
     with FileLock(settings.data_dir / "ledger.lock"):
@@ -34,7 +34,7 @@ def update_file(engine: Engine, settings: Settings) -> Ledger:
         if written and not written.same_installation(ledger):
             path.replace(path.with_stem(f"{path.stem}-{secrets.token_hex(4)}"))
         elif written:
-            ledger = ledger.joined(written)
+            ledger = ledger.merged(written)
             recent = ledger.good_to - written.good_to < _REDATE_AFTER
             if recent and len(ledger.entries) == len(written.entries):
                 return ledger
@@ -42,8 +42,8 @@ def update_file(engine: Engine, settings: Settings) -> Ledger:
     return ledger
 
 
-def begin_file(engine: Engine, settings: Settings, applied: Ledger) -> None:
-    """After a restore. What the old installation erased after the ledger's date is not known."""
-    ledger = update_file(engine, settings).joined(applied)
-    ledger.gaps = [*applied.gaps, Gap(start=applied.good_to, end=ledger.good_to)]
+def write_after_restore(engine: Engine, settings: Settings, applied: Ledger) -> None:
+    """Write the file with a gap, since erasures after the applied ledger's date are unknown."""
+    ledger = update_file(engine, settings).merged(applied)
+    ledger.gaps = [*applied.gaps, LedgerGap(start=applied.good_to, end=ledger.good_to)]
     write_durably(settings.data_dir / FILE, ledger.to_bytes())

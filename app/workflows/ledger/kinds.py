@@ -1,7 +1,7 @@
-"""What the ledger records, and how it recognises a row in another copy of the database.
+"""The kinds of ledger entry, and how each recognises its row in another copy of the database.
 
-A row's number will not do, since after a restore it can be given to another row. A fingerprint is
-a hash of values that no other row, in this or any other installation, will ever have.
+A row's id is not enough, since after a restore it can be given to a different row. An entry holds a
+fingerprint instead: a hash of values that no other row in any installation will ever have.
 """
 
 import hashlib
@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, select, true
 
-from app.accounts.orm import Pass, Researcher, Token
+from app.accounts.orm import Researcher, SignIn, Token
 from app.comparison.orm import OutsideSystem, StoredComparison
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
 from app.experiments.models.orm import StoredModel
@@ -21,20 +21,20 @@ from app.studies.orm import Study
 
 
 @dataclass(frozen=True, eq=False)
-class Kind:
+class EntryKind:
     name: str
-    """It is stored in ledgers, so it never changes. Nor do the columns."""
+    """Stored in ledgers, so it must never change. Nor must `columns`."""
     table: type[Numbered]
     columns: tuple[str, ...] = ("created_at",)
     ended_by: Literal["delete", "update", "call"] = "delete"
-    """The session notices a delete or an update. A call is to `recording.record`."""
-    standing: ColumnElement[bool] = field(default_factory=true)
-    """Which rows have something that can end."""
+    """Deletes and updates are recorded automatically. "call" needs a call to `entries.record`."""
+    applies_to: ColumnElement[bool] = field(default_factory=true)
+    """Selects the rows that have something to erase or revoke."""
 
-    def fingerprints(self, connection: Connection, *chosen: Any) -> dict[str, int]:
-        """Of the chosen rows, each with its row's number."""
+    def fingerprints(self, connection: Connection, *conditions: Any) -> dict[str, int]:
+        """Map the fingerprint of each row that meets the conditions to that row's id."""
         columns = [getattr(self.table, name) for name in ("id", *self.columns)]
-        rows = connection.execute(select(*columns).where(self.standing, *chosen))
+        rows = connection.execute(select(*columns).where(self.applies_to, *conditions))
         return {_hash(self.name, *row): row.id for row in rows}
 
 
@@ -42,22 +42,22 @@ def _hash(*values: object) -> str:
     return hashlib.sha256("\n".join(map(str, values)).encode()).hexdigest()[:32]
 
 
-LISTENER = Kind("listener", Listener, ("pseudonym", "consented_at"), "call", ~Listener.preview)
-SPEAKER = Kind("speaker", StoredRecording, ("file",), "call")
-"""Known by their first recording, whose file has a random name."""
-PROLIFIC_IDS = Kind("Prolific ids", Study, ("secret",), "call")
-CORPUS = Kind("corpus", StoredCorpus)
-UPLOAD = Kind("upload", Upload)
-STUDY = Kind("study", Study)
-EXPERIMENT = Kind("experiment", Experiment)
-MODEL = Kind("model", StoredModel)
-COMPARISON = Kind("comparison", StoredComparison)
-OUTSIDE_SYSTEM = Kind("outside system", OutsideSystem)
-INVITATION = Kind("invitation", Invitation, ("code",), "update", ~Invitation.cancelled)
-COLLEAGUE = Kind("colleague", Researcher)
-TOKEN = Kind("token", Token, ("digest",))
-SIGN_IN = Kind("sign-in", Pass, ("digest",))
-PASSWORD = Kind(
+LISTENER = EntryKind("listener", Listener, ("pseudonym", "consented_at"), "call", ~Listener.preview)
+SPEAKER = EntryKind("speaker", StoredRecording, ("file",), "call")
+"""A speaker is identified by their first recording, whose file has a random name."""
+PROLIFIC_IDS = EntryKind("Prolific ids", Study, ("secret",), "call")
+CORPUS = EntryKind("corpus", StoredCorpus)
+UPLOAD = EntryKind("upload", Upload)
+STUDY = EntryKind("study", Study)
+EXPERIMENT = EntryKind("experiment", Experiment)
+MODEL = EntryKind("model", StoredModel)
+COMPARISON = EntryKind("comparison", StoredComparison)
+OUTSIDE_SYSTEM = EntryKind("outside system", OutsideSystem)
+INVITATION = EntryKind("invitation", Invitation, ("code",), "update", ~Invitation.cancelled)
+COLLEAGUE = EntryKind("colleague", Researcher)
+TOKEN = EntryKind("token", Token, ("digest",))
+SIGN_IN = EntryKind("sign-in", SignIn, ("digest",))
+PASSWORD = EntryKind(
     "password", Researcher, ("password_hash",), "update", Researcher.password_hash.is_not(None)
 )
 

@@ -8,9 +8,10 @@ from sqlalchemy import select, update
 from typer.testing import CliRunner
 
 from app.accounts import keys, service
-from app.accounts.orm import Pass, Token
+from app.accounts.orm import Researcher, SignIn, Token
 from app.cli import main
 from app.platform.database import now
+from app.platform.refusals import ConflictError
 from tests.app.processes import environment
 
 PASSWORD = "three blind mice run"
@@ -31,7 +32,7 @@ def test_a_link_survives_previews_and_works_once(stranger, db, researcher):
 
 def test_links_and_cookies_expire(client, stranger, db, researcher):
     link = keys.sign_in_link(db, researcher, "")
-    db.execute(update(Pass).values(expires_at=now() - timedelta(seconds=1)))
+    db.execute(update(SignIn).values(expires_at=now() - timedelta(seconds=1)))
     db.commit()
     assert stranger.post(link).status_code == 410
     assert client.get("/account").url.path == "/sign-in"
@@ -57,10 +58,10 @@ def test_a_new_password_or_signing_out_ends_a_sign_in(client, db, researcher):
         "/account", data={"name": "A", "password": PASSWORD}, follow_redirects=False
     )
     mine = reply.cookies[keys.COOKIE]
-    assert keys.holder(db, mine, "cookie") and not keys.holder(db, other, "cookie")
+    assert keys.researcher_for(db, mine, "cookie") and not keys.researcher_for(db, other, "cookie")
     client.cookies = {keys.COOKIE: mine}
     client.post("/sign-out")
-    assert not keys.holder(db, mine, "cookie")
+    assert not keys.researcher_for(db, mine, "cookie")
 
 
 @pytest.mark.parametrize(
@@ -76,9 +77,9 @@ def test_a_token_is_shown_once_stored_hashed_and_can_be_revoked(client, db):
     secret = secret_on(client.post("/account/tokens", data={"token": "pipeline"}))
     token = db.scalars(select(Token)).one()
     assert secret not in client.get("/account").text and secret not in token.digest
-    assert keys.token_holder(db, secret)
+    assert keys.researcher_for_token(db, secret)
     client.post(f"/account/tokens/{token.id}/revoke")
-    assert not keys.token_holder(db, secret)
+    assert not keys.researcher_for_token(db, secret)
 
 
 def test_a_colleague_is_added_by_link_and_removed_with_their_keys(client, stranger, db, researcher):
@@ -90,7 +91,7 @@ def test_a_colleague_is_added_by_link_and_removed_with_their_keys(client, strang
     assert "1 API token" in client.get(address).text
     client.post(address)
     assert stranger.get("/account").status_code == 401
-    assert not keys.token_holder(db, token)
+    assert not keys.researcher_for_token(db, token)
     assert client.post(f"/account/colleagues/{researcher.id}/delete").status_code == 409
 
 
@@ -134,8 +135,8 @@ def test_a_new_password_ends_ones_own_tokens_if_asked(client, db):
         form |= {"name": "A", "password": PASSWORD}
         reply = client.post("/account", data=form, follow_redirects=False)
         client.cookies = {keys.COOKIE: reply.cookies[keys.COOKIE]}
-        assert bool(keys.token_holder(db, mine)) == works
-    assert keys.token_holder(db, theirs)
+        assert bool(keys.researcher_for_token(db, mine)) == works
+    assert keys.researcher_for_token(db, theirs)
 
 
 def test_a_removed_colleague_keeps_nothing_that_came_from_their_links(app, client, stranger, db):
@@ -157,8 +158,10 @@ def test_a_removed_colleague_keeps_nothing_that_came_from_their_links(app, clien
     db.expire_all()
     assert [stranger.post(link).status_code for link in unused] == [410, 410]
     assert {b.get("/account").status_code for b in (leaver, as_cy, as_new, by_password)} == {401}
-    assert not keys.token_holder(db, planted) and not service.check_password(db, "New", PASSWORD)
-    assert keys.token_holder(db, cys_own)
+    assert not keys.researcher_for_token(db, planted) and not service.check_password(
+        db, "New", PASSWORD
+    )
+    assert keys.researcher_for_token(db, cys_own)
     assert cy.get("/account").status_code == stranger.get(untouched).status_code == 200
 
 
@@ -170,13 +173,13 @@ def test_removing_the_founder_spares_the_remover_and_those_vouched_for(app, clie
     bo.post(removal_of(db, "researcher"), data={"vouched_for": service.named(db, "Cy").id})
     db.expire_all()
     assert [b.get("/account").status_code for b in (bo, cy, as_bo)] == [200, 200, 401]
-    assert all(keys.token_holder(db, token) for token in tokens)
+    assert all(keys.researcher_for_token(db, token) for token in tokens)
     assert service.check_password(db, "Bo", PASSWORD) and cy.get(for_cy).status_code == 410
 
 
 def test_a_removal_ends_an_unused_link_whose_maker_was_not_recorded(client, stranger, db):
     link = added_by(client, "Bo")
-    db.execute(update(Pass).values(origin=None))
+    db.execute(update(SignIn).values(origin=None))
     service.add(db, "Leaver")
     assert client.post(removal_of(db, "Leaver")).url.path == "/account"
     assert stranger.get(link).status_code == 410
@@ -197,4 +200,20 @@ def test_the_removal_page_and_the_password_form_send_their_ticks(app, researcher
     page.get_by_label("revoke my 1 API token").check()
     page.get_by_role("button", name="Save").click()
     page.wait_for_url("**saved=1")
-    assert not keys.token_holder(db, token)
+    assert not keys.researcher_for_token(db, token)
+
+
+@pytest.mark.parametrize("typed", ["dr ito", " DR  Ito.", "\uff24r Ito"])
+def test_an_account_is_found_and_kept_unique_by_the_one_rule_for_names(db, typed):
+    account = service.add(db, "Dr Ito")
+    assert service.named(db, typed) is account
+    with pytest.raises(ConflictError):
+        service.add(db, typed)
+
+
+def test_older_accounts_that_differ_only_by_a_full_stop_stay_apart(db):
+    db.add_all(Researcher(name=name, folded_name=name.casefold()) for name in ("Ito J", "Ito J."))
+    db.commit()
+    for name in ("Ito J", "Ito J."):
+        service.rename(db, account := service.named(db, name.lower()), name.upper())
+        assert account.name == name.upper()

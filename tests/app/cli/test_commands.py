@@ -3,6 +3,7 @@ import re
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 
 import httpx
 import psutil
@@ -83,7 +84,7 @@ def test_the_demo_goes_from_consent_to_the_comparison(
         token = isogloss("token", "create", "script").stdout.strip()
         address = signing_in.partition("/sign-in")[0] + "/api/v1/classify"
         files = {"audio": (DEMO / "audio" / "synthetic-m7-us.opus").read_bytes()}
-        assert httpx.post(address, files=files).status_code == 401
+        assert httpx.post(address, files=files, timeout=300).status_code == 401
         headers = {"Authorization": f"Bearer {token}"}
         assert (
             httpx.post(address, files=files, headers=headers, timeout=300).json()["label"] == "US"
@@ -105,11 +106,17 @@ def alive(process):
         return False
 
 
+def niceness(process):
+    """None once the process has ended, which it may do at any moment."""
+    with suppress(psutil.NoSuchProcess):
+        return process.nice() if alive(process) else None
+
+
 def test_several_web_processes_serve_behind_a_proxy_and_replace_a_dead_worker(settings):
     def worker():
         nice = min(psutil.Process().nice() + 10, 19)
         children = psutil.Process(server.pid).children()
-        return [child for child in children if alive(child) and child.nice() == nice]
+        return [child for child in children if niceness(child) == nice]
 
     with started(settings, "serve", "--port", "0", "--workers", "2") as server:
         (link,) = links(server)
@@ -154,7 +161,10 @@ def test_a_bad_corpus_is_explained_and_not_imported(isogloss, db, tmp_path):
 
 def test_a_new_link_can_be_had_from_the_terminal(isogloss, db):
     site, secret = isogloss("account", "link", "--port", "81").stdout.strip().split("/sign-in/")
-    assert site == "http://127.0.0.1:81" and keys.holder(db, secret, "link").name == "researcher"
+    assert (
+        site == "http://127.0.0.1:81"
+        and keys.researcher_for(db, secret, "link").name == "researcher"
+    )
     assert "Researchers: researcher" in isogloss("account", "link", "nobody").stderr
 
 

@@ -13,7 +13,7 @@ from sqlalchemy import select
 from app.corpora.importing import import_corpus
 from app.corpora.orm import StoredCorpus, Upload
 from app.corpora.service import as_corpus, recordings_of
-from app.corpora.spectrogram import picture
+from app.corpora.spectrogram import draw_signal
 from engine.core.audio import Audio
 from engine.corpus.check import load_corpus
 from engine.corpus.samples import load_audio
@@ -138,7 +138,7 @@ def test_recordings_are_filtered_and_paged(client, api, corpus, monkeypatch):
     page = f"/corpora/{corpus.id}"
     assert len(listed(label="US")) == 8
     assert len(listed(label="US", search=" SYNTHETIC-F2")) == 1
-    monkeypatch.setattr("app.server.corpus_page.PAGE_LENGTH", 20)
+    monkeypatch.setattr("app.server.routes.PAGE_LENGTH", 20)
     assert len(listed(page=2)) == 4 and not listed(page=2) & listed()
 
     last = api.get(f"/api/v1{page}/recordings", params={"limit": 10, "offset": 20}).json()
@@ -156,7 +156,7 @@ def test_a_recording_plays_at_its_length_and_can_be_entered_midway(api, db, corp
 def test_the_spectrogram_shows_a_tone_at_its_time_and_frequency():
     times = np.arange(88_200) / 44_100
     tone = (np.sin(2 * np.pi * 2000 * times) * (times > 1.5)).astype(np.float32)
-    drawn = picture(Audio(tone, 44_100))
+    drawn = draw_signal(Audio(tone, 44_100))
     ink = 1 - imread(io.BytesIO(base64.b64decode(drawn.spectrogram.partition(",")[2])))[..., 0]
     rows, columns = ink.shape
     assert (1 - ink.sum(axis=1).argmax() / rows) * drawn.top_hz == pytest.approx(2000, abs=80)

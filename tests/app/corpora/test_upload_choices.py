@@ -13,7 +13,7 @@ from app.platform.jobs.orm import Job
 from app.platform.rewording import for_pages
 from app.studies import service as studies
 from app.studies.design.files import demo_design
-from app.workflows.backup.checking import Checker
+from app.workflows.backup.checking import FileChecker
 from app.workflows.erasure.studies import erase_listener
 from app.workflows.upkeep import keep_up
 from engine.core.progress import no_progress
@@ -203,12 +203,12 @@ def test_a_corpus_is_imported_only_with_choices_that_have_been_checked(
     page = after(send(client, send(client, page, "stop"), "choices"))
     page = after(send(client, page, "choices", {"column-label": "=Side of town"}))
     page = after(send(client, page, "choices", {"tier": "Interviewer"}))
-    assert not Checker(settings).faults(db, no_progress)
+    assert not FileChecker(settings).faults(db, no_progress)
     page = after(send(client, page, "choices", {"tier": "Informant"}, then="import"))
     assert "no problems" in page.text and not count(db, StoredRecording)
     assert after(send(client, page, "choices", then="import")).url.path == "/corpora/1"
     assert not files_in(settings, "uploads") and "--column" not in client.get("/corpora/1").text
-    assert not Checker(settings).faults(db, no_progress)
+    assert not FileChecker(settings).faults(db, no_progress)
 
 
 def test_folders_with_no_table_can_be_cut_down(client, db, run_jobs):

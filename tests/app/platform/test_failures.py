@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 from fastapi.testclient import TestClient
+from huey.registry import Message
 from sqlalchemy import event, select, text
 from sqlalchemy.exc import OperationalError
 
@@ -201,6 +202,16 @@ def test_a_job_is_sent_after_its_commit_and_done_once(database, db, settings, de
     for _ in range(2):
         running.run(database, JOB_KINDS, job.id)
     assert done == ["this"]
+
+
+def test_a_message_that_the_first_release_queued_is_still_understood(settings, database):
+    done = []
+    huey = JobQueue(settings, "short", done.append).huey
+    message = Message("an id", "app.jobs.queue.run_job", None, 0, 0, None, (7,), {})
+    huey.storage.enqueue(huey.serializer.serialize(message))
+    huey.execute(huey.dequeue())
+    huey.storage.close()
+    assert done == [7]
 
 
 def test_a_fault_of_ours_fails_the_job_without_showing_its_insides(db, run_jobs, define):

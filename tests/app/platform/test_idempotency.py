@@ -124,7 +124,7 @@ def test_signing_in_and_changing_a_password_twice_leave_one_signed_in(
     app, client, stranger, db, researcher
 ):
     link = keys.sign_in_link(db, researcher, "")
-    assert keys.holder(db, twice(stranger, link).cookies[keys.COOKIE], "cookie")
+    assert keys.researcher_for(db, twice(stranger, link).cookies[keys.COOKIE], "cookie")
     assert TestClient(app).post(link, data={"form_key": "another browser's"}).status_code == 410
 
     form = form_on(client.get("/account"), "/account") | {"password": "three blind mice"}
@@ -133,7 +133,7 @@ def test_signing_in_and_changing_a_password_twice_leave_one_signed_in(
         for data in (form, form, form | {"password": "four blind mice"})
     )
     assert as_seen(first) == as_seen(second) and changed.status_code == 401
-    assert keys.holder(db, second.cookies[keys.COOKIE], "cookie")
+    assert keys.researcher_for(db, second.cookies[keys.COOKIE], "cookie")
 
 
 def test_a_kept_reply_is_unreadable_and_is_only_for_its_sender_and_for_a_day(
@@ -154,7 +154,7 @@ def test_a_kept_reply_is_unreadable_and_is_only_for_its_sender_and_for_a_day(
         assert private not in stored
 
     cookie = client.cookies[keys.COOKIE]
-    keys.spend(db, cookie, "cookie")
+    keys.redeem(db, cookie, "cookie")
     assert client.post("/account/tokens", data=form).status_code == 401
     client.cookies[keys.COOKIE] = keys.issue(db, researcher, "cookie")
     assert token not in client.post("/account/tokens", data=form).text

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from sqlalchemy import delete
 
 from app.accounts import keys
-from app.accounts.orm import Pass, Token
+from app.accounts.orm import SignIn, Token
 from app.experiments.models import service as models
 from app.experiments.orm import Experiment
 from app.studies import service as studies
@@ -47,29 +47,43 @@ def expect_on_screen(page, words):
     expect(focused).to_be_in_viewport(ratio=0.99)
 
 
+def lose_reply(route):
+    route.fetch(timeout=0)
+    route.abort()
+
+
 def test_a_double_click_a_reload_or_a_lost_reply_does_a_thing_once(page, db, settings, corpus):
     page.goto("/account")
     page.get_by_label("What the token is for").fill("pipeline")
     button(page, "Make a token").dblclick()
+    page.locator(".secret").wait_for()
+    page.wait_for_load_state()
     token = page.locator(".secret").inner_text()
     page.reload()
     assert page.locator(".secret").inner_text() == token and count(db, Token) == 1
     page.goto("/account")
-    button(page, "Revoke").click()
-    expect(button(page, "Revoke")).to_have_count(0)
+    with page.expect_event("load"):
+        button(page, "Revoke").click()
+    assert button(page, "Revoke").count() == count(db, Token) == 0
 
     page.goto("/studies/new")
     button(page, "Make a draft").dblclick()
     page.locator("#editor").wait_for()
-    questions = page.locator(".question").count()
-    button(page, "Add a question").first.dblclick(delay=150)
+    page.wait_for_load_state()
+    questions, posts = page.locator(".question").count(), []
+    page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+    button(page, "Add a question").first.click()
     expect(page.locator("summary:focus")).to_contain_text("New question")
+    button(page, "Add a question").first.hover()  # A double click's second half, after the reply.
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
     assert (count(db, Study), page.locator(".question").count()) == (1, questions + 1)
 
     studies.create(db, settings, corpus, quick_design(recruitment={"by": "invitations"}))
     page.on("dialog", lambda dialog: dialog.accept())
     page.goto("/studies/2/recruitment")
-    page.route("**/invitations", lambda route: (route.fetch(), route.abort()), times=1)
+    assert len(posts) == 1
+    page.route("**/invitations", lose_reply, times=1)
     button(page, "Make invitations").click()
     expect_on_screen(page, "did not answer")
     assert count(db, Invitation) == 10
@@ -95,7 +109,7 @@ def test_a_failed_save_keeps_the_form_and_offers_a_way_on(
     expect_on_screen(page, "did not answer")
     page.context.set_offline(False)
 
-    db.execute(delete(Pass))
+    db.execute(delete(SignIn))
     db.commit()
     button(page, "Save the design").click()
     expect_on_screen(page, "You are signed out")

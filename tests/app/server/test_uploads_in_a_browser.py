@@ -24,13 +24,25 @@ def page(researcher_page):
 
 
 def type_into(page, label, keys):
-    """Reach a field by the keyboard alone, and type in it."""
+    """Reach a field by the keyboard alone, and type in it or choose the option that begins so."""
     field = page.get_by_label(label, exact=True)
+    field.wait_for()
+    page.wait_for_load_state()  # The page's script moves the focus when it starts.
+    press_until(page, "Tab", lambda: field.evaluate("field => field === document.activeElement"))
+    if field.evaluate("field => field.type") == "text":
+        page.keyboard.type(keys)
+        return
+    page.keyboard.press("Home")  # Typing in a select starts again after a pause of one second.
+    chosen = "select => select.selectedOptions[0].text"
+    press_until(page, "ArrowDown", lambda: field.evaluate(chosen).startswith(keys))
+
+
+def press_until(page, key, condition):
     for _ in range(60):
-        if field.evaluate("field => field === document.activeElement"):
-            return page.keyboard.type(keys)
-        page.keyboard.press("Tab")
-    raise AssertionError(f"Tab never reaches {label}")
+        if condition():
+            return
+        page.keyboard.press(key)
+    raise AssertionError(f"{key} was pressed 60 times to no effect")
 
 
 def test_interviews_become_a_study_in_which_only_informants_are_heard(page, db, settings, tmp_path):

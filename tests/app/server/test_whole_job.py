@@ -18,7 +18,9 @@ quality = {attention_checks = 0, min_median_seconds = 0, flag_one_answer = false
 
 
 def follow(page, name):
+    """Click a link, and wait until the next page's scripts have run."""
     page.get_by_role("link", name=name, exact=True).first.click()
+    page.wait_for_load_state()
 
 
 def file(name, content):
@@ -35,6 +37,7 @@ def drop(page, path):
 
 def usable(page):
     """By a screen reader, and on a telephone."""
+    page.wait_for_load_state()  # Its elements can be found before its stylesheet has arrived.
     results = Axe().run(page)
     assert results.violations_count == 0, results.generate_report()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
@@ -47,7 +50,6 @@ def pools():
 
 @pytest.fixture
 def page(researcher_page):
-    researcher_page.set_default_timeout(120_000)
     researcher_page.set_viewport_size({"width": 360, "height": 740})
     return researcher_page
 
@@ -65,6 +67,7 @@ def test_from_uploading_a_corpus_to_downloading_the_report(page, new_page, small
     usable(page)
     page.get_by_role("link", name=re.compile("f2-us")).click()
     page.locator(".signal text", has_text="harbour").wait_for()
+    page.wait_for_load_state()
     page.locator(".signal").click(position={"x": 200, "y": 60})
     page.locator(".cursor[transform]").wait_for(state="attached")
     assert page.locator("audio").evaluate("player => player.currentTime") >= 0.5
@@ -76,6 +79,8 @@ def test_from_uploading_a_corpus_to_downloading_the_report(page, new_page, small
     press(page, "Start")
     press(page, "Publish the model")
     follow(page, "Try it")
+    page.get_by_label("Drop a recording").wait_for()
+    page.wait_for_load_state()
     page.get_by_label("Drop a recording").set_input_files(DEMO / "audio/synthetic-m7-scottish.opus")
     page.get_by_text("The speech most resembles “Scottish”").wait_for()
     usable(page)
@@ -109,5 +114,5 @@ def test_the_api_reference_loads_nothing_from_elsewhere(page, live_server):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
     page.goto("/docs")
-    expect(page.get_by_text("/api/v1/classify", exact=True)).to_be_visible(timeout=60_000)
+    expect(page.get_by_text("/api/v1/classify", exact=True)).to_be_visible()
     assert all(address.startswith((live_server, "data:")) for address in asked)

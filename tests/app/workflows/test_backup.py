@@ -18,7 +18,7 @@ from app.studies.clips import clips_of
 from app.studies.design.files import demo_design
 from app.workflows import scoring
 from app.workflows.backup import service
-from app.workflows.backup.checking import Checker
+from app.workflows.backup.checking import FileChecker
 from app.workflows.backup.rows import count_rows, snapshot
 from app.workflows.erasure.speakers import erase_speaker
 from app.workflows.erasure.studies import erase_listener
@@ -187,7 +187,7 @@ def test_each_missing_or_damaged_file_is_named_by_backup_and_restore(
 
 def test_other_samples_mean_damage_unless_the_decoder_has_changed(corpus, db, settings):
     def faults():
-        return [fault.path for fault in Checker(settings).faults(db, no_progress)]
+        return [fault.path for fault in FileChecker(settings).faults(db, no_progress)]
 
     first = db.scalar(select(StoredRecording))
     first.digest = "0" * 64
@@ -199,9 +199,9 @@ def test_other_samples_mean_damage_unless_the_decoder_has_changed(corpus, db, se
 def test_a_waiting_upload_is_checked_too(api, db, settings, run_jobs, small_manifest):
     api.post("/api/v1/uploads", files={"archive": zipped(members_of(small_manifest.parent))})
     run_jobs()
-    assert not Checker(settings).faults(db, no_progress)
+    assert not FileChecker(settings).faults(db, no_progress)
     next(settings.data_dir.glob("uploads/**/*.opus")).unlink()
-    assert [fault.owner for fault in Checker(settings).faults(db, no_progress)] == ["upload 1"]
+    assert [fault.owner for fault in FileChecker(settings).faults(db, no_progress)] == ["upload 1"]
 
 
 @pytest.mark.parametrize("moment", ["files", "rows"])
@@ -260,6 +260,6 @@ def test_a_stretch_of_a_file_and_its_alignment_are_checked(db, settings, small_c
     write_textgrid(grid := tmp_path / "a.TextGrid", Alignment(words, phones), 1.0)
     cut = replace(small_corpus.recordings[0], start=0.0, end=1.0, seconds=1.0, alignment=grid)
     import_corpus(db, settings, Corpus((replace(cut, digest=digest(load_audio(cut))),)), "Cut")
-    assert not Checker(settings).faults(db, no_progress)
+    assert not FileChecker(settings).faults(db, no_progress)
     os.truncate(settings.data_dir / (copy := db.scalar(select(StoredRecording.alignment))), 150)
-    assert [fault.path for fault in Checker(settings).faults(db, no_progress)] == [copy]
+    assert [fault.path for fault in FileChecker(settings).faults(db, no_progress)] == [copy]

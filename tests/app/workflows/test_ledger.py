@@ -102,7 +102,7 @@ def test_every_kind_of_erasure_and_removal_is_done_again(
     assert client.delete("/api/v1/uploads/1").status_code == 204
     client.post("/account/tokens/2/revoke")
     client.post(f"/account/colleagues/{leaver.id}/delete")
-    keys.spend(db, cookie, "cookie")
+    keys.redeem(db, cookie, "cookie")
     accounts.set_password(db, changer, PASSWORD + " again")
 
     ledger = settings.data_dir / "ledger.json"
