@@ -23,6 +23,7 @@ from engine.systems.checkpoints import resumable
 from engine.training.recipe import Recipe
 
 _SWEEP_NOTE = "Outside the sweep's own table, all is from its first run."
+_CUSTOM_NOTE = "No fold models were kept, because a model file cannot hold a user's own system: {}."
 
 
 def evaluate(
@@ -40,6 +41,8 @@ def evaluate(
     A sweep's scores and models are its first run's, so that the test folds choose nothing.
     """
     runs = recipe.sweep or (recipe,)
+    custom = ", ".join(name for name, system in recipe.systems.items() if system.custom)
+    keep_models = keep_models and not custom
 
     def after_preparation(stage: str, share: float) -> None:
         progress(stage, (1 + 3 * share) / 4)
@@ -59,6 +62,9 @@ def evaluate(
             later = [cross_validate(plans[k], progress_of(k)).results for k in range(1, len(runs))]
             sweep, notes = tabulate_sweep(runs, [results, *later]), [*results.notes, _SWEEP_NOTE]
             results = results.model_copy(update={"sweep": sweep, "notes": notes})
+        if custom:
+            notes = [*results.notes, _CUSTOM_NOTE.format(custom)]
+            results = results.model_copy(update={"notes": notes})
         evaluation = Evaluation(results, scores)
         if folder:
             write_evaluation(evaluation, folder)

@@ -86,6 +86,8 @@ class System(ABC):
 
     family: ClassVar[str]
     """Two or more `acoustic`, or `phonotactic`, systems are also fused as a family."""
+    custom: ClassVar[bool] = False
+    """Whether it runs a user's own code, which no model file can hold."""
 
     @property
     def pretrained(self) -> bool:

@@ -71,6 +71,11 @@ class Model:
         return model
 
     def save(self, path: Path) -> None:
+        if custom := [name for name, marks in self.about["traits"].items() if marks.get("custom")]:
+            raise IsoglossError(
+                f"This model cannot be saved, because it runs your own code ({', '.join(custom)}) "
+                "and a model file holds only data. It can classify until Python exits."
+            )
         model_file.write(path, self)
 
     @property

@@ -50,6 +50,8 @@ class Recipe:
     optional: frozenset[str]
     """The systems that are left out, with a reason, where they cannot run."""
     front_end: FrontEnd
+    sections: dict[str, Any]
+    """The settings in each top-level table."""
     scores: Scores
     protocol: ProtocolSettings
     sweep: tuple["Recipe", ...] = ()
@@ -179,6 +181,7 @@ def _recipe(table: TomlTable, name: str) -> Recipe:
         systems={system: _system(system, table) for system in names},
         optional=frozenset(optional) - frozenset(required),
         front_end=sections["front_end"],
+        sections=sections,
         scores=sections["scores"],
         protocol=sections["protocol"],
     )

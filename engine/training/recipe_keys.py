@@ -34,6 +34,7 @@ def as_table(settings: Any) -> TomlTable:
         if is_dataclass(value := getattr(settings, field.name))
         else value
         for field in fields(settings)
+        if field.repr  # A custom system hides the user's objects, which are not settings.
     }
 
 

@@ -22,7 +22,7 @@ from engine.corpus.recording import Corpus, Recording
 from engine.scoring.back_end import BackEnd, fusions
 from engine.scoring.targets import Targets
 from engine.systems.checkpoints import Checkpoints, resumable
-from engine.systems.protocol import Scorer
+from engine.systems.protocol import Scorer, System
 from engine.systems.training_set import Pool, TrainingSet
 from engine.training.model import Model, raw_scores
 from engine.training.partitions import Partition, inner_folds
@@ -132,10 +132,7 @@ class FoldTrainer:
                 "versions": versions(),
                 "left_out": without_folders(self.prepared.left_out),
                 "notes": without_folders(self.prepared.notes),
-                "traits": {
-                    name: {"pretrained": systems[name].pretrained, "text": systems[name].text}
-                    for name in kept
-                },
+                "traits": {name: _traits(systems[name]) for name in kept},
             },
         )
 
@@ -167,6 +164,11 @@ def fingerprints(texts: Iterable[str]) -> Array:
 def versions() -> dict[str, Any]:
     packages = ("isogloss", "numpy", "scipy", "scikit-learn", "numba", "av")
     return {"python": platform.python_version(), **{name: version(name) for name in packages}}
+
+
+def _traits(system: System) -> dict[str, bool]:
+    traits = {"pretrained": system.pretrained, "text": system.text}
+    return traits | {"custom": True} if system.custom else traits
 
 
 def _novelty_limit(novelty: Array) -> float:
