@@ -39,10 +39,8 @@ def ticket_belongs_to(db: Session, study: Study, listener: Listener, ticket: Tic
     """Whether the ticket is the listener's invitation, or carries their Prolific participant id."""
     if invitation := _find_invitation(db, study, ticket):
         return invitation.listener_id == listener.id
-    participant = db.scalar(
-        select(ProlificSubmission.prolific_pid).filter_by(listener_id=listener.id)
-    )
-    return ticket.prolific is not None and ticket.prolific[0] == participant
+    participant = select(ProlificSubmission.prolific_pid).filter_by(listener_id=listener.id)
+    return ticket.prolific is not None and ticket.prolific[0] == db.scalar(participant)
 
 
 def resume_invited(db: Session, study: Study, ticket: Ticket) -> str | None:
@@ -72,12 +70,9 @@ def require_admission(db: Session, study: Study, ticket: Ticket | None) -> None:
     """Raise TurnedAwayError unless a new listener may start."""
     if ticket and ticket.prolific:
         participant, _, session = ticket.prolific
-        same_person = (ProlificSubmission.prolific_pid == participant) | (
-            ProlificSubmission.session_id == (session or "-")
-        )
-        if db.scalar(
-            select(ProlificSubmission.id).filter_by(study_id=study.id).where(same_person).limit(1)
-        ):
+        same_person = ProlificSubmission.prolific_pid == participant
+        same_person |= ProlificSubmission.session_id == (session or "-")
+        if db.scalar(select(ProlificSubmission).filter_by(study_id=study.id).where(same_person)):
             raise TurnedAwayError("taken_part")
     elif ticket:
         if (invitation := _find_invitation(db, study, ticket)) is None:

@@ -72,10 +72,12 @@ def _store(request: Request, submitted: SubmittedAnswer, connection: Connection)
         return RELOAD
     design = stored_design(trial.design_json)
     listener = {"listener": trial.listener_id, "now": now()}
-    # This also locks the listener, so that two tabs cannot answer at once.
-    active = (
-        _may_answer(connection, trial, design) and connection.execute(_MARK_SEEN, listener).rowcount
+    allowed = trial.preview or (
+        takes_answers(design, trial.closed_at)
+        and keep_place(connection, trial.study_id, trial.listener_id, design)
     )
+    # This also locks the listener, so that two tabs cannot answer at once.
+    active = allowed and connection.execute(_MARK_SEEN, listener).rowcount
     unanswered = list(connection.execute(_NEXT_TWO_UNANSWERED, listener)) if active else []
     if unanswered and unanswered[0].id == trial.id:
         try:
@@ -96,13 +98,6 @@ def _store(request: Request, submitted: SubmittedAnswer, connection: Connection)
         "next": _next_token(trial, unanswered),
         "feedback": None if answer is None else _feedback(connection, trial, design, answer),
     }
-
-
-def _may_answer(connection: Connection, trial: Row[Any], design: Design) -> bool:
-    return bool(trial.preview) or (
-        takes_answers(design, trial.closed_at)
-        and keep_place(connection, trial.study_id, trial.listener_id, design)
-    )
 
 
 def _end_block(connection: Connection, trial: Row[Any], design: Design, digest: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
@@ -34,9 +35,8 @@ def assign_clips(db: Session, study: Study, listener: Listener, wants_all: bool)
         if listener.takes_all:
             test = by_role["core"] + by_role["pool"] + by_role["spare"]
         else:
-            test = choose_clips(
-                by_role["core"], by_role["pool"], _assignment_counts(db, study), study.set_size, rng
-            )
+            counts = _assignment_counts(db, study)
+            test = choose_clips(by_role["core"], by_role["pool"], counts, study.set_size, rng)
         practice = by_role["practice"] if listener.condition == "practice" else []
         trials = [
             *_block_trials("practice", practice, 0, rng),
@@ -61,9 +61,7 @@ def _assignment_counts(db: Session, study: Study) -> dict[int, int]:
     return {clip_id: count for clip_id, count in db.execute(query) if clip_id is not None}
 
 
-def _choose_condition(
-    db: Session, study: Study, listener: Listener, rng: np.random.Generator
-) -> str:
+def _choose_condition(db: Session, study: Study, listener: Listener, rng: Generator) -> str:
     """The condition with fewer listeners, or a random one in a tie."""
     practice = study.design.practice
     if not practice.per_label:
@@ -72,11 +70,11 @@ def _choose_condition(
         return "practice"
     query = select(Listener.condition, func.count()).group_by(Listener.condition)
     sizes = dict(db.execute(query.where(counts_for_balance(db, study))).all())
-    return min(("practice", "no-practice"), key=lambda c: (sizes.get(c, 0), rng.random()))
+    return min(("practice", "no-practice"), key=lambda name: (sizes.get(name, 0), rng.random()))
 
 
 def _block_trials(
-    block: str, clips: Sequence[AssignableClip], checks: int, rng: np.random.Generator
+    block: str, clips: Sequence[AssignableClip], checks: int, rng: Generator
 ) -> Iterator[dict[str, Any]]:
     """The clips in random order, with attention checks spread evenly between them."""
     gaps = max(len(clips) - 1, 0)

@@ -45,10 +45,8 @@ def choose_clips(
     }
     costs = {label: [cost for cost, _ in choice] for label, choice in choices.items()}
     rows, columns = linear_sum_assignment([costs[label] for label in slots])
-    return [
-        *core,
-        *(choices[slots[row]][column][1] for row, column in zip(rows, columns, strict=True)),
-    ]
+    chosen = [choices[slots[row]][column][1] for row, column in zip(rows, columns, strict=True)]
+    return [*core, *chosen]
 
 
 def _cheapest_clips(
@@ -67,9 +65,8 @@ def _cheapest_clips(
     candidates: dict[str, dict[str, tuple[float, AssignableClip]]] = defaultdict(dict)
     for clip, extra, jitter in zip(pool, excess, rng.random(len(pool)).tolist(), strict=True):
         candidate = extra * extra * len(pool) - unused[clip.speaker] + jitter / 2, clip
-        candidates[clip.speaker][clip.label] = min(
-            candidate, candidates[clip.speaker].get(clip.label, candidate)
-        )
+        by_label = candidates[clip.speaker]
+        by_label[clip.label] = min(candidate, by_label.get(clip.label, candidate))
     return candidates
 
 
@@ -77,7 +74,7 @@ def _slot_labels(
     core: Sequence[AssignableClip],
     pool: Sequence[AssignableClip],
     counts: Mapping[int, int],
-    count: int,
+    size: int,
     rng: np.random.Generator,
 ) -> list[str]:
     """A label for each slot: even within the set, with any extra for the least assigned labels."""
@@ -89,11 +86,9 @@ def _slot_labels(
     labels = sorted(speakers_left)
     rng.shuffle(labels)
     slots = []
-    for _ in range(count):
-        label = min(
-            (name for name in labels if speakers_left[name]),
-            key=lambda name: (in_set[name], times_assigned[name]),
-        )
+    for _ in range(size):
+        available = [name for name in labels if speakers_left[name]]
+        label = min(available, key=lambda name: (in_set[name], times_assigned[name]))
         slots.append(label)
         in_set[label] += 1
         speakers_left[label] -= 1

@@ -64,10 +64,9 @@ class Visit:
         return admission.find_by_key(self.db, self.study, key, self.preview)
 
     def erased_with(self, key: str) -> ErasedListener | None:
-        theirs = (ErasedListener.key_digest == digest(key)) | (
-            ErasedListener.resume_digest == digest(key)
-        )
-        query = select(ErasedListener).filter_by(study_id=self.study.id).where(theirs)
+        has_key = ErasedListener.key_digest == digest(key)
+        has_key |= ErasedListener.resume_digest == digest(key)
+        query = select(ErasedListener).filter_by(study_id=self.study.id).where(has_key)
         return self.db.scalar(query.limit(1))
 
     def page(self, name: str, status: int = 200, **context: object) -> Response:

@@ -121,10 +121,8 @@ class Export:
 
     @cached_property
     def _columns(self) -> dict[str, dict[str, str]]:
-        about = {
-            ABOUT_PREFIX + question.key: self._meaning(question)
-            for question in self.design.questionnaire
-        }
+        questionnaire = self.design.questionnaire
+        about = {ABOUT_PREFIX + question.key: self._meaning(question) for question in questionnaire}
         extra = {question.key: self._meaning(question) for question in self.design.clip_questions}
         answer = {"answer": f"{COLUMNS['answer']} {self._meaning(self.design.label_question)}"}
         return {
@@ -137,14 +135,12 @@ class Export:
     def _meaning(self, question: Question) -> str:
         values = list(question.values(self.study.labels))
         if question.from_labels:
-            shown = {label: self.design.name_of(label) for label in values}
-            values = [
-                label if shown[label] == label else f"{label} (shown as {shown[label]})"
-                for label in values
-            ]
+            names = {label: self.design.name_of(label) for label in values}.items()
+            values = [key if name == key else f"{key} (shown as {name})" for key, name in names]
         if question.kind == "scale":
             for end, name in ((0, question.min_name), (-1, question.max_name)):
-                values[end] += f" ({name})" if name else ""
+                if name:
+                    values[end] += f" ({name})"
         kinds = {"number": "A number", "text": "Free text", "multiple": "Any of these, joined by |"}
         listed = f": {' | '.join(values)}" if values else ""
         return f"Asked: “{question.text}” {kinds.get(question.kind, 'One of')}{listed}."

@@ -15,9 +15,8 @@ from app.studies.clips import plan_for
 from app.studies.dependencies import PathStudy
 from app.studies.design.files import DesignError
 from app.studies.jobs import begin_opening
-from app.studies.listeners.api import router as listeners_api
+from app.studies.listeners import routes as listeners
 from app.studies.listeners.orm import Listener
-from app.studies.listeners.pages import router as listeners_pages
 from app.studies.listeners.progress import progress_of
 from app.studies.listeners.recruitment import entry_link
 from app.studies.listeners.service import minutes_to_finish
@@ -75,13 +74,7 @@ def close_study(db: Db, study: PathStudy) -> Response:
 
 
 router = APIRouter()
-for part in (
-    design_routes.router,
-    editor_routes.router,
-    pages,
-    listeners_pages,
-    api.router,
-    listeners_api,
-    export_api.router,
-):
+for part in (design_routes.router, editor_routes.router, pages, listeners.pages):
+    router.include_router(part)
+for part in (api.router, listeners.api, export_api.router):
     router.include_router(part)

@@ -42,14 +42,10 @@ class AffectedComparisons:
         return self.emptied + self.damaged
 
     def add(self, stored: StoredComparison, remaining: RemainingTables) -> None:
-        group = (
-            self.reduced
-            if remaining.tables
-            else self.damaged
-            if remaining.damaged
-            else self.emptied
-        )
-        group.append(stored)
+        if remaining.tables:
+            self.reduced.append(stored)
+        else:
+            (self.damaged if remaining.damaged else self.emptied).append(stored)
 
     def described(self, whose: str) -> list[str]:
         """A line about each, for the researcher who is about to confirm the erasure."""
@@ -137,8 +133,6 @@ def _write_remaining(source: Path, remaining: RemainingTables, target: Path) -> 
 def _lock_all(db: Session) -> list[StoredComparison]:
     """The update takes SQLite's one lock, and the select takes PostgreSQL's, in order."""
     in_order = select(StoredComparison.id).order_by(StoredComparison.id).with_for_update()
-    lock_rows = update(StoredComparison).where(StoredComparison.id.in_(in_order))
-    db.execute(
-        lock_rows.values(id=StoredComparison.id), execution_options={"synchronize_session": False}
-    )
+    lock = update(StoredComparison).where(StoredComparison.id.in_(in_order))
+    db.execute(lock.values(id=StoredComparison.id).execution_options(synchronize_session=False))
     return list(db.scalars(_ALL.execution_options(populate_existing=True)))

@@ -45,11 +45,10 @@ def receive(
         if isinstance(scores, Experiment):
             _copy_scores(db, reports, scores, folder)
         else:
-            receiving.save_scores(scores, folder)
+            receiving.save_upload(scores, folder / SCORES)
             from_thread.run(reports.run, receiving.check_scores, folder)
-        db.add(
-            upload := PendingComparison(name=name, folder=storage.relative_path(settings, folder))
-        )
+        upload = PendingComparison(name=name, folder=storage.relative_path(settings, folder))
+        db.add(upload)
         db.commit()
     return upload
 
@@ -87,11 +86,8 @@ def confirm(
         from_thread.run(reports.run, _write_tables, upload_folder, mapping_of(upload), folder)
         storage.sync_folder(folder)
         lock(db, upload)  # An erasure may have discarded it meanwhile.
-        db.add(
-            stored := StoredComparison(
-                name=upload.name, folder=storage.relative_path(settings, folder)
-            )
-        )
+        stored = StoredComparison(name=upload.name, folder=storage.relative_path(settings, folder))
+        db.add(stored)
         db.delete(upload)
         storage.commit_and_remove(db, settings, [upload_folder])
     return stored
@@ -136,10 +132,8 @@ def _preview(
     db: Session, settings: Settings, upload_folder: str, mapping: ColumnMapping
 ) -> tuple[TablePreview, list[str]]:
     folder = settings.data_dir / upload_folder
-    scores = read_scores(folder / SCORES)
-    return preview_judgements(receiving.judgements_in(folder), scores, mapping), sorted(
-        scores.clips
-    )
+    judgements, scores = receiving.judgements_in(folder), read_scores(folder / SCORES)
+    return preview_judgements(judgements, scores, mapping), sorted(scores.clips)
 
 
 def _write_tables(

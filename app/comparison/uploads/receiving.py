@@ -74,10 +74,6 @@ def judgements_in(folder: Path) -> Path:
     return received[0] if len(received) == 1 and received[0].is_file() else folder / RECEIVED
 
 
-def save_scores(file: UploadFile, folder: Path) -> None:
-    save_upload(file, folder / SCORES)
-
-
 def check_scores(db: Session, settings: Settings, folder: Path) -> None:
     """Run in a report process. Scores are kept as plain text, which erasure searches quickly."""
     read_scores(path := folder / SCORES)
@@ -87,7 +83,7 @@ def check_scores(db: Session, settings: Settings, folder: Path) -> None:
 
 
 def copy_scores(db: Session, settings: Settings, experiment_id: int, folder: Path) -> None:
-    """A task for the reporter: an experiment's scores, with their marks from its results."""
+    """Run in a report process. Copies an experiment's scores, adding each system's marks."""
     experiment = find(db, Experiment, experiment_id)
     contents = read_contents(experiment, settings)
     if not (contents.results and contents.scores):

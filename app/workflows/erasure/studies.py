@@ -115,7 +115,7 @@ def _keep_outcome(db: Session, listener: Listener, by: ErasedBy) -> None:
             resume_digest=listener.resume_digest,
         )
     )
-    theirs, outcome = {"listener_id": listener.id}, {"erased_when": listener.status}
-    db.execute(update(Invitation).filter_by(**theirs).values(outcome))
+    of_listener, outcome = {"listener_id": listener.id}, {"erased_when": listener.status}
+    db.execute(update(Invitation).filter_by(**of_listener).values(outcome))
     no_ids = {"prolific_pid": "", "prolific_study_id": ""}
-    db.execute(update(ProlificSubmission).filter_by(**theirs).values(outcome | no_ids))
+    db.execute(update(ProlificSubmission).filter_by(**of_listener).values(outcome | no_ids))
