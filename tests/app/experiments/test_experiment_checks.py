@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from app.corpora.service import recordings_of
 from app.experiments.orm import Experiment
-from app.workflows.erasure.extent import reach
+from app.workflows.erasure.extent import find_extent
 from engine.core.private_paths import without_folders
 
 
@@ -37,5 +37,5 @@ def test_an_erasure_finds_a_recording_by_its_shortened_name(db, settings, corpus
     recording = recordings_of(db, corpus.id)[0]
     recording.name = "/srv/audio/ann.wav"
     note = without_folders(f"The text of {recording.name} was not used.")
-    found = reach(db, settings, corpus, recording.speaker)
-    assert found.unnamed(note) == "The text of (erased) was not used."
+    extent = find_extent(db, settings, corpus, recording.speaker)
+    assert extent.redact(note) == "The text of (erased) was not used."
