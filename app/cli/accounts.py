@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from app.cli.session import open_session
+
 account = typer.Typer(help="Researchers' accounts.", no_args_is_help=True)
 token = typer.Typer(help="Tokens for the API.", no_args_is_help=True)
 
@@ -20,11 +22,8 @@ def link(
 ) -> None:
     """Print a one-time link that signs a researcher in, and cancel their earlier links."""
     from app.accounts import keys, service
-    from app.platform.settings import Settings
-    from app.workflows.schema import open_database
 
-    settings = Settings()
-    with open_database(settings).session() as db:
+    with open_session() as (db, settings):
         typer.echo(keys.sign_in_link(db, service.named(db, name), settings.site(port)))
 
 
@@ -37,8 +36,6 @@ def create(
 ) -> None:
     """Print a new token. Only its hash is kept, so it cannot be shown again."""
     from app.accounts import keys, service
-    from app.platform.settings import Settings
-    from app.workflows.schema import open_database
 
-    with open_database(Settings()).session() as db:
+    with open_session() as (db, _):
         typer.echo(keys.create_token(db, service.named(db, researcher), name))

@@ -56,17 +56,17 @@ def _report_ledger(applied: "AppliedLedger") -> None:
 
     if applied.done:
         done = ", ".join(f"{kind} {count:,}" for kind, count in applied.done.items())
-        typer.echo(f"Erased or ended again: {done}.")
+        typer.echo(f"Erased or revoked again: {done}.")
     if applied.done[PASSWORD.name]:
-        typer.echo("Anyone whose old password has ended needs `isogloss account link NAME`.")
+        typer.echo("Anyone whose old password no longer works needs `isogloss account link NAME`.")
     typer.echo(
-        f"Erasures and removals are good to {_moment(applied.ledger.good_to)}, by "
+        f"Erasures and removals are up to date as of {_moment(applied.ledger.good_to)}, from "
         f"{applied.newest}. Repeat any later ones, or restore with a later --ledger."
     )
     for gap in applied.ledger.gaps:
         typer.echo(
             f"No ledger covers {_moment(gap.start)} to {_moment(gap.end)}, when an earlier restore "
-            "or upgrade was made. Repeat any from that time too."
+            "or upgrade was made. Repeat any erasures from that time too."
         )
     for path in applied.unreadable:
         typer.echo(f"Warning: {path} cannot be read, so any ledger in it was not used.", err=True)

@@ -8,6 +8,7 @@ import typer
 
 from app.cli.corpus_summary import list_counts, list_findings
 from app.cli.options import AsJson, CorpusPath, PerSpeaker, reads_corpus
+from app.cli.session import open_session
 from app.platform.display_names import corpus_name
 from engine.core.errors import IsoglossError
 from engine.core.progress_bar import progress_bar
@@ -19,11 +20,7 @@ group = typer.Typer(help="Work with a corpus of labelled recordings.", no_args_i
 
 @group.command()
 @reads_corpus
-def check(
-    manifest: CorpusPath,
-    options: ManifestOptions,
-    as_json: AsJson = False,
-) -> None:
+def check(manifest: CorpusPath, options: ManifestOptions, as_json: AsJson = False) -> None:
     """Read a corpus and all its audio, and list every problem. Exits with 1 if there is any."""
     from engine.corpus.check import check_manifest
 
@@ -124,11 +121,8 @@ def _store(corpus: Corpus, name: str) -> None:
 
     from app.corpora.importing import import_corpus
     from app.corpora.orm import StoredCorpus
-    from app.platform.settings import Settings
-    from app.workflows.schema import open_database
 
-    settings = Settings()
-    with open_database(settings).session() as db:
+    with open_session() as (db, settings):
         existing = select(StoredCorpus).filter_by(digest=corpus.digest, name=name)
         if stored := db.scalars(existing).first():
             typer.echo(f"The app already has it, as corpus {stored.id}.")

@@ -1,6 +1,5 @@
 """`isogloss evaluate`: test a recipe, or a trained model, on a corpus."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -15,8 +14,6 @@ from app.cli.options import (
     reads_corpus,
 )
 from engine.corpus.manifest_options import ManifestOptions
-from engine.experiments.results import Results
-from engine.scoring.performance import Headline, Performance
 
 
 @reads_corpus
@@ -32,7 +29,8 @@ def evaluate(
 ) -> None:
     """Cross-validate a recipe, and write results.json, scores.csv and report.html."""
     from app.cli.computing import computing_on
-    from engine.operations.evaluate import check_choice, evaluate_and_report, result_notes
+    from app.cli.results_summary import print_results
+    from engine.operations.evaluate import check_choice, evaluate_and_report
     from engine.training.model import Model
     from engine.training.recipe import load_recipe
 
@@ -43,59 +41,5 @@ def evaluate(
         results, _ = evaluate_and_report(
             corpus, subject, labels=label or (), seed=seed, out=out, runtime=runtime, progress=bar
         )
-    _print_results(results)
-    typer.echo("\n".join(["", *result_notes(results)]))
+    print_results(results)
     typer.echo(f"Report: {out / 'report.html'}")
-
-
-def _print_results(results: Results) -> None:
-    if results.corpus.synthetic:
-        typer.echo("The speech is synthetic.")
-    best, labels = results.best, len(results.labels)
-    _print_table("System", results.systems_and_controls, labels)
-    _print_chance(results.systems[best])
-    for seconds, systems in results.cuts.items():
-        _print_table(f"Cuts of {seconds} s", systems, labels)
-        if best in systems:
-            _print_chance(systems[best])
-    if sweep := results.sweep:
-        runs = {_setting_values(run.values): run.systems[run.best] for run in sweep.runs}
-        _print_table(", ".join(sweep.settings), runs, labels)
-
-
-def _setting_values(values: Mapping[str, object]) -> str:
-    return ", ".join("-" if value is None else str(value) for value in values.values())
-
-
-def _print_chance(summary: Performance) -> None:
-    typer.echo(f"Always giving the commonest label: {summary.chance.accuracy:.1%}")
-
-
-def _print_table(heading: str, rows: Mapping[str, Headline], labels: int) -> None:
-    """A column in which nothing is defined is left out."""
-    cells = [{heading: name, **_cells(summary, labels)} for name, summary in rows.items()]
-    columns = [
-        [key, *(row[key] or "-" for row in cells)] for key in cells[0] if any(r[key] for r in cells)
-    ]
-    widths = [max(map(len, column)) for column in columns]
-    typer.echo()
-    for name, *figures in zip(*columns, strict=True):
-        typer.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]))
-    if any(summary.labels_tested == 1 for summary in rows.values()):
-        typer.echo("With one label tested, UAR, EER and Cllr are undefined.")
-
-
-def _cells(summary: Headline, labels: int) -> dict[str, str]:
-    def figure(name: str, style: str) -> str:
-        return "" if (value := getattr(summary, name)) is None else format(value, style)
-
-    return {
-        "n": figure("recordings", ","),
-        "Speakers": figure("speakers", ","),
-        "Labels": f"{summary.labels_tested} of {labels}",
-        "Accuracy": figure("accuracy", ".1%"),
-        "95% interval": " to ".join(f"{end:.1%}" for end in summary.intervals["accuracy"] or ()),
-        "UAR": figure("uar", ".1%"),
-        "EER": figure("eer", ".1%"),
-        "Cllr": figure("cllr", ".3f"),
-    }

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.accounts import ServerPort
+from app.cli.session import open_session
 from app.platform.display_names import rows_named
 from engine.core.errors import IsoglossError
 from engine.core.progress_bar import progress_bar
@@ -27,21 +28,11 @@ StudyNumber = Annotated[int, typer.Argument(help="The study's number, from `isog
 
 
 @contextmanager
-def _session() -> Iterator[tuple["Session", "Settings"]]:
-    from app.platform.settings import Settings
-    from app.workflows.schema import open_database
-
-    settings = Settings()
-    with open_database(settings).session() as db:
-        yield db, settings
-
-
-@contextmanager
 def _study(number: int) -> Iterator[tuple["Session", "Settings", "Study"]]:
     from app.platform.database import find
     from app.studies.orm import Study
 
-    with _session() as (db, settings):
+    with open_session() as (db, settings):
         yield db, settings, find(db, Study, number)
 
 
@@ -80,7 +71,7 @@ def create(
     from app.studies.design import files
 
     design = files.read_design(file)
-    with _session() as (db, settings):
+    with open_session() as (db, settings):
         corpora = db.scalars(select(StoredCorpus)).all()
         by_name = rows_named(corpora, corpus.strip())
         named = [other for other in corpora if other in by_name or str(other.id) == corpus.strip()]
@@ -101,7 +92,7 @@ def list_studies() -> None:
     from app.studies.listeners.progress import progress_of
     from app.studies.orm import Study
 
-    with _session() as (db, _):
+    with open_session() as (db, _):
         for study in db.scalars(select(Study).order_by(Study.id)).all():
             progress = progress_of(db, study)
             typer.echo(

@@ -133,7 +133,7 @@ def test_a_restore_uses_a_later_ledger_that_it_is_given_or_finds(
     given = {"file": source, "folder": settings.data_dir, "backup": source}.get(where)
     said = run(target, "restore", saved, *(["--ledger", given] if given else [])).stdout
     assert names_in(target) == {"Stayer"} and "again: colleague 1." in said
-    date, by = re.search(r"good to (.*) UTC, by (.*)\. Repeat", said).groups()
+    date, by = re.search(r"up to date as of (.*) UTC, from (.*)\. Repeat", said).groups()
     removed = everything(settings)[0]["ledger"][0].at.replace(microsecond=0)
     assert removed <= datetime.fromisoformat(date).replace(tzinfo=UTC) <= now()
     assert by == str(source) and "No ledger covers" not in said
@@ -223,7 +223,7 @@ def test_a_backup_from_before_ledgers_takes_its_installations_later_one(fresh, t
             for name in sample.namelist():
                 redated.writestr(zipfile.ZipInfo(name, (2020, 6, 15, 12, 0, 0)), sample.read(name))
     alone = run(fresh("alone"), "restore", saved)
-    assert alone.exit_code == 0 and "good to 2020-06-1" in alone.stdout
+    assert alone.exit_code == 0 and "as of 2020-06-1" in alone.stdout
     assert "No ledger covers" not in alone.stdout
 
     with open_database(upgraded).session() as db:
