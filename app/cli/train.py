@@ -1,18 +1,20 @@
 """`isogloss train`: one model file from a corpus."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from app.cli.options import CorpusPath, RecipeName, SchedulerAddress, Seed, reads_corpus
-from engine.corpus.manifest_options import ManifestOptions
+
+if TYPE_CHECKING:
+    from engine.corpus.manifest_options import ManifestOptions
 
 
 @reads_corpus
 def train(
     manifest: CorpusPath,
-    options: ManifestOptions,
+    options: "ManifestOptions",
     out: Annotated[Path, typer.Option(help="The model file to write.", dir_okay=False)],
     recipe: RecipeName = None,
     seed: Seed = 0,
