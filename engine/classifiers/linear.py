@@ -1,5 +1,6 @@
-"""One-against-the-rest linear SVMs (§5.5), trained in the dual, since the vectors are very long.
+"""Linear classifiers: one-against-the-rest SVMs (§5.5), and class-balanced ridge regression.
 
+The vectors are very long, so both can be trained in the dual, from a kernel matrix.
 In this package, `labels` is the number of labels and `truth` is each row's label as an index.
 """
 
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 from sklearn.svm import SVC
 from sklearn.utils import gen_batches
 
@@ -20,7 +22,7 @@ from engine.core.stored import stored
 from engine.corpus.recording import Recording
 
 MOST_RECORDINGS = 15_000
-SHORTEST = 1e-12
+MIN_LENGTH = 1e-12
 """The floor on a vector's length when it is normalised, to avoid dividing by zero."""
 _BLOCK_ROWS = 256
 
@@ -39,11 +41,11 @@ class Linear:
 
 def unit_length(vectors: Array) -> Array:
     return np.asarray(
-        vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), SHORTEST)
+        vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), MIN_LENGTH)
     )
 
 
-def check_count(recordings: Sequence[Recording]) -> None:
+def check_kernel_size(recordings: Sequence[Recording]) -> None:
     """Refuse a corpus whose kernel matrix, of every pair of recordings, would be too large."""
     count = sum(recording.split in (None, "train") for recording in recordings)
     if count > MOST_RECORDINGS:
@@ -83,3 +85,47 @@ def fit_svms(vectors: Any, truth: Array, labels: int, *, cost: float, device: De
         kernel = BlockMatrix.of(vectors).products(device)
     duals, offsets = svm_duals(kernel, truth, labels, cost)
     return Linear(np.asarray(vectors.T @ duals.astype(np.float32)), offsets)
+
+
+def fit_ridge(
+    vectors: Array | BlockMatrix, truth: Array, labels: int, *, penalty: float, device: Device
+) -> Linear:
+    """Minimise Σ wᵢ‖yᵢ − Wxᵢ − b‖² + λ‖W‖², with one-hot y and equal total weight for each label.
+
+    λ is `penalty` times the rows' mean squared length.
+    """
+    count = len(truth)
+    weights = count / labels / np.bincount(truth, minlength=labels)[truth]
+    roots, shares = np.sqrt(weights)[:, None], weights / count
+    targets = (np.eye(labels)[truth] - 1 / labels) * roots
+    if isinstance(vectors, np.ndarray) and vectors.shape[1] < count:
+        centre = shares.astype(vectors.dtype) @ vectors
+        strength = penalty * np.einsum("ij,ij->i", vectors, vectors).mean(dtype=float)
+        design = (vectors - centre) * roots
+        solution = _solve(design.T @ design, strength, design.T @ targets)
+    else:
+        rows = vectors if isinstance(vectors, BlockMatrix) else BlockMatrix.of(vectors)
+        duals = _ridge_duals(rows.products(device), shares, roots, targets, penalty)
+        sums = rows.combine(np.column_stack([shares, duals]))
+        centre = sums[0]
+        solution = sums[1:].T - np.outer(centre, duals.sum(axis=0))
+    return Linear(np.ascontiguousarray(solution, np.float32), -centre @ solution)
+
+
+def _ridge_duals(
+    kernel: Array, shares: Array, roots: Array, targets: Array, penalty: float
+) -> Array:
+    """Solve in the dual. The kernel is changed in place: it may be most of the memory in use."""
+    strength, means = penalty * kernel.diagonal().mean(), kernel @ shares
+    kernel -= means
+    kernel -= (means - means @ shares)[:, None]
+    kernel *= roots
+    kernel *= roots.T
+    return np.asarray(_solve(kernel, strength, targets) * roots)
+
+
+def _solve(gram: Array, strength: float, right: Array) -> Array:
+    """(gram + λI)⁻¹ right. This overwrites `gram`, which `scipy.linalg.solve` would copy."""
+    gram[np.diag_indices_from(gram)] += max(strength, 1e-12)
+    size, _ = lapack.dsysv_lwork(len(gram))
+    return np.asarray(lapack.dsysv(gram.T, right, lwork=int(size), overwrite_a=True)[2])

@@ -9,7 +9,7 @@ from engine.analysis.speech import Speech
 from engine.core.arrays import Array
 from engine.corpus.recording import Recording
 from engine.experiments.results import ScoreRow, ScoreTable
-from engine.scoring.back_end import scored
+from engine.scoring.back_end import has_scores
 from engine.scoring.performance import Difference, Performance
 from engine.scoring.summary import paired_difference, summarise
 
@@ -32,20 +32,20 @@ class ScoredTestSet:
     def scores(self) -> dict[str, Array]:
         """The (recordings, labels) log probabilities of every system that scored any recording."""
         joined = {name: np.concatenate(batches) for name, batches in self._batches.items()}
-        return {name: scores for name, scores in joined.items() if scored(scores).any()}
+        return {name: scores for name, scores in joined.items() if has_scores(scores).any()}
 
     def performances(self, seed: int) -> dict[str, Performance]:
         """Measure each system on the recordings that it could score, and count the others."""
         performances = {}
         for name, scores in self.scores.items():
-            rows = scored(scores)
+            rows = has_scores(scores)
             performance = summarise(scores[rows], self._masked(rows), self.labels, seed=seed)
             performances[name] = performance.model_copy(update={"unscored": int((~rows).sum())})
         return performances
 
     def difference(self, first: str, second: str, seed: int) -> dict[str, Difference]:
         a, b = self.scores[first], self.scores[second]
-        rows = scored(a) & scored(b)
+        rows = has_scores(a) & has_scores(b)
         return paired_difference(a[rows], b[rows], self._masked(rows), self.labels, seed=seed)
 
     def table(self, systems: Sequence[str]) -> ScoreTable:
@@ -54,7 +54,7 @@ class ScoredTestSet:
         for index, recording in sorted(enumerate(self.recordings), key=lambda pair: pair[1].id):
             tested = recording.id, recording.speaker, recording.label, self.folds[index]
             for system in systems:
-                if scored(row := scores[system][index]):
+                if has_scores(row := scores[system][index]):
                     probabilities = tuple(float(f"{p:.8g}") for p in np.exp(row))
                     rows.append(ScoreRow(*tested, system, self.labels[row.argmax()], probabilities))
         return ScoreTable(list(self.labels), rows)

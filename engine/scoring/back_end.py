@@ -8,10 +8,9 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.stored import stored
-from engine.scoring.calibration import Calibration
+from engine.scoring.calibration import Calibration, Targets
 from engine.scoring.fusion import Fuser, FusionMethod, fit_fusion
 from engine.scoring.normalisation import NormalisationMethod
-from engine.scoring.targets import Targets
 
 FUSED = "fused"
 _FUSED_FAMILIES = ("acoustic", "phonotactic")
@@ -20,7 +19,9 @@ RESERVED = (FUSED, WITHOUT_ENCODER, *(f"{family}-fused" for family in _FUSED_FAM
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scores:
+class BackEndSettings:
+    """The table [scores] of a recipe."""
+
     normalisation: NormalisationMethod = "none"
     fusion: FusionMethod = "logistic"
 
@@ -40,7 +41,7 @@ def fusions(
     return {name: members for name, members in groups.items() if len(members) > 1}
 
 
-def scored(scores: Array) -> Array:
+def has_scores(scores: Array) -> Array:
     """Which rows have scores. A system gives NaN for speech that it cannot score."""
     return np.asarray(np.isfinite(scores).all(axis=-1))
 
@@ -63,7 +64,7 @@ class BackEnd:
         seconds: Array,
         targets: Targets,
         groups: dict[str, tuple[str, ...]],
-        settings: Scores,
+        settings: BackEndSettings,
     ) -> "BackEnd":
         """Fit on held-out speech. A system that scored none of it will always give NaN."""
         calibrations = {
@@ -71,7 +72,7 @@ class BackEnd:
                 scores[rows], seconds[rows], targets[rows], settings.normalisation
             )
             for name, scores in raw.items()
-            if (rows := scored(scores)).sum() > 1
+            if (rows := has_scores(scores)).sum() > 1
         }
         fused = {name for members in groups.values() for name in members}
         calibrated = _calibrate(calibrations, raw, seconds)
@@ -82,7 +83,7 @@ class BackEnd:
         """Each system's and each fusion's log probabilities, with NaN for rows it cannot score."""
         output = _calibrate(self.calibrations, raw, seconds)
         for name, members in self.groups.items():
-            answered = np.column_stack([scored(output[member]) for member in members])
+            answered = np.column_stack([has_scores(output[member]) for member in members])
             output[name] = np.full_like(output[members[0]], np.nan)
             for pattern in np.unique(answered[answered.any(axis=1)], axis=0):
                 rows = (answered == pattern).all(axis=1)
@@ -97,11 +98,11 @@ class BackEnd:
         speakers = self.targets.speakers
         total = len(np.unique(speakers))
         while len(used) > 1 and 3 * len(np.unique(speakers[self._shared_rows(used)])) < total:
-            used.remove(min(used, key=lambda name: scored(self.held_out[name]).sum()))
+            used.remove(min(used, key=lambda name: has_scores(self.held_out[name]).sum()))
         return tuple(used)
 
     def _shared_rows(self, names: Sequence[str]) -> Array:
-        return np.asarray(np.all([scored(self.held_out[name]) for name in names], axis=0))
+        return np.asarray(np.all([has_scores(self.held_out[name]) for name in names], axis=0))
 
     @cached_property
     def _fusers(self) -> dict[tuple[str, ...], Fuser]:
@@ -120,6 +121,6 @@ def _calibrate(
 ) -> dict[str, Array]:
     output = {name: np.full(scores.shape, np.nan) for name, scores in raw.items()}
     for name in raw.keys() & calibrations.keys():
-        if (rows := scored(raw[name])).any():
+        if (rows := has_scores(raw[name])).any():
             output[name][rows] = calibrations[name].apply(raw[name][rows], seconds[rows])
     return output

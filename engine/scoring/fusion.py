@@ -8,8 +8,7 @@ from scipy.special import log_softmax
 
 from engine.classifiers.discriminant import fit_gaussians
 from engine.core.arrays import Array
-from engine.scoring.calibration import OFFSET_PRIOR, Calibration, minimise
-from engine.scoring.targets import Targets
+from engine.scoring.calibration import OFFSET_PRIOR, Calibration, Targets, minimise
 
 FusionMethod: TypeAlias = Literal["logistic", "least-squares", "gaussian"]
 Fuser: TypeAlias = Callable[[Array], Array]

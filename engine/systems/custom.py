@@ -136,13 +136,12 @@ class UtteranceSystem(CustomSystem):
             fitted = copy.deepcopy(self.unfitted)
         with calling("Fitting", seed):
             fitted.fit(utterances, np.array(training.labels)[training.truth[rows]])
-        return CustomScorer(
-            self, training.labels, seed, self._read, fitted, lambda it, items: it.score(items)
-        )
+        return CustomScorer(self, training.labels, seed, self._read, fitted, _utterance_scores)
 
     def _read(self, speech: Sequence[Speech], scheduler: Scheduler) -> tuple[Array, Any]:
         rows = [row for row in _hash_order(speech) if speech[row].transcript or not self.text]
-        return np.array(rows, int), [self._utterance(speech[row], scheduler) for row in rows]
+        # A tuple, because sorting a list in place would part it from its labels and scores.
+        return np.array(rows, int), tuple(self._utterance(speech[row], scheduler) for row in rows)
 
     def _utterance(self, speech: Speech, scheduler: Scheduler) -> Utterance:
         samples = partial(scheduler.get, _Samples(self.rate), speech)
@@ -174,7 +173,7 @@ class VectorSystem(CustomSystem):
 
         def read(speech: Sequence[Speech], scheduler: Scheduler) -> tuple[Array, Array]:
             vectors, order = space.of(speech, scheduler), _hash_order(speech)
-            rows = order[np.isfinite(vectors).any(axis=1)[order]]
+            rows = order[np.isfinite(vectors[order]).any(axis=1)]
             return rows, np.where(np.isfinite(vectors), vectors, np.nan_to_num(means))[rows]
 
         rows, vectors = read(training.speech, training.scheduler)
@@ -198,6 +197,14 @@ class _Samples(Input[Array]):
 
     def compute(self, speech: Speech, scheduler: Scheduler) -> Array:
         return scheduler.audio(speech, self.rate).samples.copy()  # A cut's view holds the whole.
+
+
+def _utterance_scores(fitted: Any, utterances: Sequence[Utterance]) -> Any:
+    """A data frame that is indexed by the utterances' names may have its rows in any order."""
+    scores, names = fitted.score(utterances), [utterance.name for utterance in utterances]
+    if hasattr(scores, "loc") and set(scores.index) == set(names):
+        return scores[~scores.index.duplicated()].loc[names]
+    return scores
 
 
 def _hash(speech: Speech) -> str:

@@ -20,7 +20,7 @@ from engine.core.errors import IsoglossError
 from engine.core.stored import stored
 from engine.formats import model_file
 from engine.frontend.features import NoSpeechError
-from engine.scoring.back_end import FUSED, BackEnd, scored
+from engine.scoring.back_end import FUSED, BackEnd, has_scores
 from engine.systems.protocol import Need, Scorer
 
 MIN_SECONDS = 0.2
@@ -110,7 +110,7 @@ class Model:
             {
                 name: dict(zip(offered, softmax(scores[row, columns]).tolist(), strict=True))
                 for name, scores in log_probabilities.items()
-                if scored(scores[row])
+                if has_scores(scores[row])
             }
             for row in range(len(speech))
         ]

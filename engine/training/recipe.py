@@ -10,7 +10,7 @@ from typing import Any
 from engine.core.errors import IsoglossError
 from engine.formats.text import decode_unicode, parse_toml
 from engine.frontend.settings import FrontEnd
-from engine.scoring.back_end import RESERVED, Scores
+from engine.scoring.back_end import RESERVED, BackEndSettings
 from engine.systems.protocol import System
 from engine.systems.registry import SYSTEMS
 from engine.training.partitions import ProtocolSettings
@@ -37,7 +37,7 @@ SECTIONS: dict[str, Any] = {
         for setting in fields(system)
         if is_dataclass(value := getattr(system, setting.name)) and not isinstance(value, type)
     },
-    "scores": Scores(),
+    "scores": BackEndSettings(),
     "protocol": ProtocolSettings(),
 }
 """The top-level tables, with their defaults. Each applies to all systems with that field."""
@@ -52,7 +52,7 @@ class Recipe:
     front_end: FrontEnd
     sections: dict[str, Any]
     """The settings in each top-level table."""
-    scores: Scores
+    scores: BackEndSettings
     protocol: ProtocolSettings
     sweep: tuple["Recipe", ...] = ()
     """Every run of a sweep. The recipe itself is then the first."""

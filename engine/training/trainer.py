@@ -20,7 +20,7 @@ from engine.core.private_paths import without_folders
 from engine.core.progress import Progress, no_progress, part_of
 from engine.corpus.recording import Corpus, Recording
 from engine.scoring.back_end import BackEnd, fusions
-from engine.scoring.targets import Targets
+from engine.scoring.calibration import Targets
 from engine.systems.checkpoints import Checkpoints, resumable
 from engine.systems.protocol import Scorer, System
 from engine.systems.training_set import Pool, TrainingSet

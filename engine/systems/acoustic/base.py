@@ -10,7 +10,7 @@ import numpy as np
 from engine.analysis.features import FrameCount
 from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
-from engine.classifiers.linear import check_count
+from engine.classifiers.linear import check_kernel_size
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.corpus.recording import Recording, Sex
@@ -117,7 +117,7 @@ class AcousticSystem(System):
 
     def require(self, recordings: Sequence[Recording]) -> None:
         if self.pairwise:
-            check_count(recordings)
+            check_kernel_size(recordings)
 
     def quick_inputs(self) -> list[FrameCount]:
         return [FrameCount(self.front_end)]

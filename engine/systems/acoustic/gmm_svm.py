@@ -9,7 +9,7 @@ from pydantic import Field
 
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
-from engine.classifiers.linear import SHORTEST, Linear, svm_duals, unit_length
+from engine.classifiers.linear import MIN_LENGTH, Linear, svm_duals, unit_length
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.gmm.mixture import Gmm
@@ -59,7 +59,7 @@ class GmmSvm(AcousticSystem):
         vectors = KlSupervectors(background, self.relevance)
         kernel, lengths = vectors.gram(training), np.ones((len(training.speech), 1))
         if self.unit_length:
-            lengths = np.maximum(np.sqrt(kernel.diagonal()), SHORTEST)[:, None]
+            lengths = np.maximum(np.sqrt(kernel.diagonal()), MIN_LENGTH)[:, None]
             kernel /= lengths
             kernel /= lengths.T
         duals, offsets = svm_duals(kernel, training.truth, len(training.labels), self.cost)

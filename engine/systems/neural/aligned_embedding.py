@@ -12,8 +12,7 @@ from engine.analysis.encoders.encoder import EncoderSettings, SoundsEnglish
 from engine.analysis.phones.alignment import Aligner, PhoneSettings, has_given_text
 from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
-from engine.classifiers.linear import Linear, check_count
-from engine.classifiers.ridge import fit_ridge
+from engine.classifiers.linear import Linear, check_kernel_size, fit_ridge
 from engine.compute.block_matrix import BlockMatrix
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
@@ -101,7 +100,7 @@ class AlignedEmbedding(System):
         return self.phones.outside_sources() + self.encoder.outside_sources()
 
     def require(self, recordings: Sequence[Recording]) -> None:
-        check_count(recordings)
+        check_kernel_size(recordings)
         self.encoder.require()
         Aligner.of(self.front_end, self.phones)
 

@@ -17,8 +17,7 @@ from engine.analysis.encoders.encoder import (
 from engine.analysis.features import FeatureFrames
 from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
-from engine.classifiers.linear import Linear
-from engine.classifiers.ridge import fit_ridge
+from engine.classifiers.linear import Linear, fit_ridge
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.corpus.recording import Recording

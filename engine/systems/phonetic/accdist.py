@@ -10,8 +10,7 @@ from pydantic import Field
 from engine.analysis.phones.alignment import Aligner, PhoneSettings, has_given_text
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
-from engine.classifiers.linear import Linear, check_count, fit_svms
-from engine.classifiers.ridge import fit_ridge
+from engine.classifiers.linear import Linear, check_kernel_size, fit_ridge, fit_svms
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 from engine.core.stored import stored
@@ -100,7 +99,7 @@ class Accdist(System):
 
     def require(self, recordings: Sequence[Recording]) -> None:
         if self.classifier != "correlation":
-            check_count(recordings)
+            check_kernel_size(recordings)
         if self.text:
             if not any(r.transcript or has_given_text(r) for r in recordings):
                 raise IsoglossError("It needs a transcript or alignment column in the manifest.")

@@ -15,7 +15,7 @@ from engine.analysis.phones.alignment import PhoneSettings
 from engine.analysis.phones.recognition import RecognisedPhones
 from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
-from engine.classifiers.linear import check_count
+from engine.classifiers.linear import check_kernel_size
 from engine.classifiers.ngrams import Ngrams, NgramSvms, count_ngrams
 from engine.compute.device import Device
 from engine.core.arrays import Array
@@ -115,7 +115,7 @@ class Prlm(System):
         return self.phones.outside_sources()
 
     def require(self, recordings: Sequence[Recording]) -> None:
-        check_count(recordings)
+        check_kernel_size(recordings)
         if self.tokeniser == "files":
             _check_files(self.phones.files, recordings)
         elif self.tokeniser == "ctc":

@@ -9,9 +9,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.svm import SVC
 
 from engine.classifiers.discriminant import Discriminant, fit_gaussians
-from engine.classifiers.linear import fit_svms, svm_duals
+from engine.classifiers.linear import fit_ridge, fit_svms, svm_duals
 from engine.classifiers.ngrams import Ngrams, NgramSvms, count_ngrams
-from engine.classifiers.ridge import fit_ridge
 from engine.compute.block_matrix import BlockMatrix
 from engine.compute.device import cpu
 from engine.systems.acoustic.gmm_svm import supervectors

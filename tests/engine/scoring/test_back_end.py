@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
-from engine.scoring.back_end import BackEnd, Scores, fusions
-from engine.scoring.calibration import Calibration
+from engine.scoring.back_end import BackEnd, BackEndSettings, fusions
+from engine.scoring.calibration import Calibration, Targets
 from engine.scoring.fusion import fit_fusion
 from engine.scoring.normalisation import Normaliser
-from engine.scoring.targets import Targets
 
 ROWS = 6000
 TRUTH = np.random.default_rng(0).choice(3, ROWS, p=[0.6, 0.3, 0.1])
@@ -109,7 +108,7 @@ def test_the_systems_that_answer_are_fused_and_stay_calibrated():
     families = {"a": "acoustic", "b": "acoustic", "text": "accdist", "silence": "control"}
     groups = fusions(families)
     assert groups == {"acoustic-fused": ("a", "b"), "fused": ("a", "b", "text")}
-    back_end = BackEnd.fit(raw, ONES, TARGETS, groups, Scores())
+    back_end = BackEnd.fit(raw, ONES, TARGETS, groups, BackEndSettings())
     assert gap(back_end.apply(raw, ONES)["fused"], raw["a"] + raw["b"] + raw["text"]) < 0.015
     missing = np.full((ROWS, 3), np.nan)
     found = back_end.apply(raw | {"text": missing}, ONES)
@@ -130,7 +129,7 @@ def test_any_scores_give_probabilities(labels, seed, scale, normalisation, metho
     raw = {name: scale * rng.normal(size=(rows, labels)) for name in "ab"}
     seconds = rng.uniform(0, 30, rows)
     targets = Targets(np.arange(rows) % labels, np.arange(rows), labels)
-    settings = Scores(normalisation=normalisation, fusion=method)
+    settings = BackEndSettings(normalisation=normalisation, fusion=method)
     back_end = BackEnd.fit(raw, seconds, targets, {"fused": ("a", "b")}, settings)
     for found in back_end.apply(raw, seconds).values():
         np.testing.assert_allclose(np.exp(found).sum(axis=1), 1)
@@ -140,7 +139,9 @@ def test_noise_stays_unsure_when_a_label_has_two_speakers():
     targets, losses = Targets((np.arange(80) < 2).astype(int), np.arange(80), 2), []
     for rng in map(np.random.default_rng, range(8)):
         held_out, new = ({name: rng.normal(size=(80, 2)) for name in "abcdefg"} for _ in range(2))
-        back_end = BackEnd.fit(held_out, ONES[:80], targets, {"fused": tuple(new)}, Scores())
+        back_end = BackEnd.fit(
+            held_out, ONES[:80], targets, {"fused": tuple(new)}, BackEndSettings()
+        )
         losses.append(-back_end.apply(new, ONES[:80])["fused"].mean() / np.log(2))
     assert np.mean(losses) < 1.1
 

@@ -6,7 +6,7 @@ from scipy.stats import pearsonr
 from sklearn.linear_model import Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 
-from engine.classifiers.ridge import fit_ridge
+from engine.classifiers.linear import fit_ridge
 from engine.compute.device import ONE_CORE
 from engine.corpus.recording import Recording
 from engine.experiments.speaker_map import speaker_map

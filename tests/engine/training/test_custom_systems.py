@@ -185,6 +185,18 @@ def test_a_users_code_sees_nothing_of_who_spoke(corpus, cached_runtime):
         _ = first.transcript
 
 
+def test_a_data_frame_indexed_by_name_may_be_in_any_order(corpus, cached_runtime):
+    class Batches(Nearest):
+        def score(self, utterances):
+            ordered = sorted(utterances, key=lambda u: u.seconds)
+            lengths = {"c": [u.seconds for u in ordered], "a": 0, "b": 0}
+            return pd.DataFrame(lengths, index=[u.name for u in ordered])
+
+    scorer, pool = fitted(Batches(), corpus, cached_runtime)
+    scores = scorer.score(pool.speech, pool.scheduler)
+    assert scores[:, 2].tolist() == [speech.seconds for speech in pool.speech]
+
+
 def test_a_system_that_reads_text_is_marked_and_skips_speech_without_it(corpus, run):
     class Reads:
         text = pretrained = True
