@@ -1,23 +1,42 @@
-"""Checks a manifest and all its audio, and reports every problem at once."""
+"""Checks a manifest with all its audio and annotations, and reports every problem at once."""
 
 import math
+import os
+import threading
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from typing import Any
 
+from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
 from engine.core.grouping import group_pairs
 from engine.core.progress import Progress, no_progress
 from engine.corpus import rules
-from engine.corpus.inspection import inspect_all
 from engine.corpus.manifest import ManifestEntry, read_manifest
 from engine.corpus.manifest_options import NO_OPTIONS, ManifestOptions
 from engine.corpus.recording import Corpus, Recording
+from engine.corpus.samples import audio_pieces
+from engine.corpus.speaker_tiers.given import given_alignment, given_turns
+from engine.corpus.speaker_tiers.speakers import TierError
+from engine.formats.audio.containers import AudioError
+from engine.formats.audio.decoding import digest
+from engine.formats.audio.splicing import joined
 from engine.formats.tables.table import TableError, TableInput
+from engine.frontend.activity import speech_seconds
 
 _MOST_NOTES = 10
 _MOST_TIERS = 50
+
+MIN_SECONDS = 0.3
+MIN_SPEECH_SECONDS = 0.2
+"""One short word, since corpora of word lists are common."""
+
+_OPENING_SECONDS = 60
+_LONG_SECONDS = 600
+_LARGE_BYTES = 16 << 20
 
 
 class CorpusError(IsoglossError):
@@ -86,7 +105,8 @@ def check_manifest(
         manifest = read_manifest(path, options=options, confined=confined)
     except TableError as error:
         return CorpusCheck((), tuple(str(error).splitlines()))
-    entries = inspect_all(manifest.entries, progress)
+    entries = manifest.entries
+    _inspect_all(entries, progress)
     problems = [*manifest.problems, *(fault for entry in entries for fault in _faults(entry))]
     problems += rules.spellings(entries)
     problems += rules.speakers(entries)
@@ -132,3 +152,86 @@ def _usable(entries: list[ManifestEntry]) -> tuple[Recording, ...]:
     faultless = (entry.recording for entry in entries if not entry.faults and entry.recording.label)
     copies = group_pairs((recording.digest, recording) for recording in faultless).values()
     return tuple(same[0] for same in copies if len({(r.speaker, r.label) for r in same}) == 1)
+
+
+def _inspect_all(entries: list[ManifestEntry], progress: Progress) -> None:
+    """Rows of one file are adjacent, to share its decoding. Long ones run singly, for memory."""
+    by_file = sorted(entries, key=lambda entry: str(entry.recording.path))
+    pool, long_lock = ThreadPoolExecutor(os.cpu_count()), threading.Lock()
+
+    def inspect(entry: ManifestEntry) -> None:
+        with long_lock if _may_be_long(entry.recording) else nullcontext():
+            _inspect(entry)
+
+    try:
+        for done, _ in enumerate(pool.map(inspect, by_file), start=1):
+            progress("Checking recordings", done / len(entries))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    # Rows that take different speakers from one file become `talk.wav#ann` and so on.
+    uses = Counter(entry.recording.id for entry in entries)
+    for entry in entries:
+        if uses[(recording := entry.recording).id] > 1 and recording.turns:
+            entry.recording = replace(recording, id=f"{recording.id}#{recording.speaker}")
+
+
+def _may_be_long(recording: Recording) -> bool:
+    if recording.end is not None:
+        return recording.end - (recording.start or 0) > _LONG_SECONDS
+    try:
+        return recording.path.stat().st_size > _LARGE_BYTES
+    except OSError:
+        return False
+
+
+def _inspect(entry: ManifestEntry) -> None:
+    """Add the recording's turns, digest and length, and whatever is wrong with its files."""
+    alignment = entry.recording.alignment
+    if alignment and not os.path.isfile(alignment):  # noqa: PTH113 (never raises)
+        entry.faults["alignment"] = f"alignment {alignment.name!r} was not found"
+        alignment = None
+    if entry.faults.keys() & {"path", "start", "end", "channel"}:
+        return
+    try:
+        if alignment:
+            turns, entry.notes = given_turns(entry.recording, alignment)
+            entry.recording = replace(entry.recording, turns=turns)
+        entry.recording, opening = _measured(entry.recording)
+        if fault := _speech_fault(opening):
+            entry.faults["audio"] = f"{entry.recording.id}: {fault}"
+        elif alignment:
+            given_alignment(entry.recording, alignment)
+    except IsoglossError as error:
+        entry.faults["audio" if isinstance(error, AudioError) else "alignment"] = str(error)
+        if isinstance(error, TierError):
+            entry.tiers = error.tiers
+
+
+def _measured(recording: Recording) -> tuple[Recording, Audio]:
+    """The recording with its digest and length, and its first minute. Turns are decoded singly."""
+    opening: list[Audio] = []
+    samples = 0
+
+    def counted() -> Iterator[Audio]:
+        nonlocal samples
+        for piece in audio_pieces(recording):
+            if samples < _OPENING_SECONDS * piece.rate:
+                opening.append(piece)
+            samples += len(piece.samples)
+            yield piece
+
+    first = next(rest := counted())
+    checksum = digest(first, rest)
+    return replace(recording, digest=checksum, seconds=samples / first.rate), joined(opening)
+
+
+def _speech_fault(audio: Audio) -> str | None:
+    if audio.seconds < MIN_SECONDS:
+        return f"too short: it lasts {audio.seconds:.2f} s, and at least {MIN_SECONDS} s is needed"
+    speech = speech_seconds(audio)
+    if not speech:
+        return "no speech: it is silent, or holds only a steady tone or noise"
+    if speech < MIN_SPEECH_SECONDS:
+        needed = f"at least {MIN_SPEECH_SECONDS} s is needed"
+        return f"too short: it holds {speech:.2f} s of speech, and {needed}"
+    return None

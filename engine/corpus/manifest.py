@@ -11,10 +11,10 @@ from engine.corpus import cells
 from engine.corpus.manifest_options import NO_OPTIONS, ManifestOptions
 from engine.corpus.paths import FileLocator, names_a_transcript, relocate
 from engine.corpus.recording import Recording
-from engine.corpus.sources.columns import OPTIONAL, REQUIRED
+from engine.corpus.sources.columns import NAMES
 from engine.corpus.sources.companions import complete_annotations, read_transcript
 from engine.corpus.sources.find import find_source
-from engine.corpus.sources.source import CorpusSource, select_rows, view_of
+from engine.corpus.sources.source import CorpusSource
 from engine.formats.tables.table import (
     MemoryTable,
     Row,
@@ -28,9 +28,9 @@ from engine.formats.tables.view import TablePreview, preview_of
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass
 class ManifestEntry:
-    """A parsed row. Its recording has no digest or length yet, and is blank for unusable cells."""
+    """A parsed row. Its recording is blank for unusable cells. The check adds its digest."""
 
     kind: str
     name: str
@@ -49,10 +49,6 @@ class ManifestEntry:
     @property
     def place(self) -> str:
         return f"{self.kind} {self.name}"
-
-    @property
-    def locates_audio(self) -> bool:
-        return self.faults.keys().isdisjoint({"path", "start", "end", "channel"})
 
 
 @dataclass(frozen=True)
@@ -77,19 +73,19 @@ def read_manifest(
         root = path if os.path.isdir(path) else path.parent  # noqa: PTH112 (never raises)
     try:
         source = find_source(path, options, confined=confined, any_size=options.leave_rows_out)
-        table, messages = select_rows(source, options)
+        table = source.read(options)
     except TableTooLargeError as error:
         advice = "take fewer rows with --rows HEADING=VALUE or --per-speaker N"
         raise TableTooLargeError(f"{error}; {advice}") from error
-    if not table.rows and not messages.problems:
+    if not table.rows and not source.problems:
         raise TableError(f"{path.name}: there are no rows under the header")
     boundary = root if confined else None
     folder, relocation_notes = relocate(table.rows, source.folder, boundary)
     locate = FileLocator(folder, boundary)
-    complete_annotations(table, locate, options, messages)
+    complete_annotations(table, locate, options, source)
     entries = [_entry(row, table, source, locate) for row in table.rows]
-    notes = (*messages.notes, *relocation_notes, *_age_notes(entries))
-    return Manifest(entries, tuple(messages.problems), notes)
+    notes = (*source.notes, *relocation_notes, *_age_notes(entries))
+    return Manifest(entries, tuple(source.problems), notes)
 
 
 def preview_corpus(
@@ -97,7 +93,7 @@ def preview_corpus(
 ) -> TablePreview | None:
     """The corpus's table and how it would be read, or None for folders that have no table."""
     source = find_source(path.absolute(), options, confined=confined, any_size=True)
-    return preview_of(view_of(source, options.mapping)) if source.has_table else None
+    return preview_of(source.view(options.mapping)) if source.has_table else None
 
 
 def _age_notes(entries: list[ManifestEntry]) -> list[str]:
@@ -142,7 +138,7 @@ def _entry(row: Row, table: Table, source: CorpusSource, locate: FileLocator) ->
         )
     channel = read("channel", cells.channel)
     age = read("age", partial(cells.age, table=table))
-    known = {*REQUIRED, *OPTIONAL} - {"duration", "age" if age is None else ""}
+    known = NAMES - {"duration", "age" if age is None else ""}
     recording = Recording(
         id=_recording_id(row.cells["path"], channel, start, end),
         path=read("path", locate.audio) or Path(),

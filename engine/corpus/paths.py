@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
@@ -56,6 +56,11 @@ def shallowest(files: Sequence[Path]) -> list[Path]:
     """The files that are in the fewest levels of folders."""
     depth = min((len(file.parts) for file in files), default=0)
     return [file for file in files if len(file.parts) == depth]
+
+
+def common_folder(files: Iterable[Path]) -> Path:
+    """The deepest folder that holds all the files."""
+    return Path(os.path.commonpath({file.parent for file in files}))
 
 
 def is_audio(name: str) -> bool:
@@ -178,8 +183,7 @@ def relocate(rows: Sequence[Row], folder: Path, boundary: Path | None) -> tuple[
     If no path leads to a file from `folder` or above, each is rewritten to the one file that it
     matches. This happens only if all are missing, so one lost file is never replaced by another.
     """
-    paths = [row.cells["path"] for row in rows]
-    if base := base_of(paths, folder, boundary):
+    if base := base_of([row.cells["path"] for row in rows], folder, boundary):
         steps = os.path.relpath(base, folder)
         return base, [] if base == folder else [f"the paths start from {steps!r}, above the table"]
     notes: list[str] = []

@@ -10,7 +10,7 @@ from app.platform.settings import Settings
 from app.studies.design.files import parse_design
 from app.studies.design.schema import Design
 from engine.corpus.manifest import read_manifest
-from engine.corpus.sources.columns import OPTIONAL, REQUIRED
+from engine.corpus.sources.columns import NAMES
 from engine.systems.registry import SYSTEMS
 from engine.training.recipe import BUILT_IN, SECTIONS, parse_recipe
 from tests.project.manual import COMMANDS, PAGES, blocks
@@ -53,7 +53,7 @@ def test_every_setting_of_a_study_is_documented():
 
 def test_every_manifest_column_and_extra_is_documented():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    assert_documented([*REQUIRED, *OPTIONAL, *set(project["optional-dependencies"]) - {"test"}])
+    assert_documented([*NAMES, *set(project["optional-dependencies"]) - {"test"}])
 
 
 def test_every_recipe_and_study_file_shown_is_valid():

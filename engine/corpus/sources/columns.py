@@ -129,7 +129,7 @@ RELATED = {
 The user is asked about them or, in a table that has the required headings, given a note.
 """
 REQUIRED = tuple(column.name for column in MANIFEST.columns if column.required)
-OPTIONAL = tuple(column.name for column in MANIFEST.columns if not column.required)
+NAMES = frozenset(column.name for column in MANIFEST.columns)
 
 
 def has_required_headings(keys: Collection[str]) -> bool:
@@ -150,11 +150,12 @@ def narrowed_schema(view: TableView) -> TableSchema:
         for name, patterns in RELATED.items():
             doubtful = (*columns[name].doubtful, *matching_keys(patterns, keys))
             columns[name] = replace(columns[name], doubtful=doubtful)
+    settled = {*keys, *view.layout.decided}
     tests = {
         key: test
         for name, column in columns.items()
-        if name not in keys and name not in _decided_columns(view)
-        for key in _candidates(column, keys)
+        if name not in settled
+        for key in matching_keys(column.other_headings, keys)
         if (test := _cell_test(column, key, keys))
     }
     unlikely = _failing_keys(view, tests)
@@ -176,11 +177,10 @@ def narrowed_schema(view: TableView) -> TableSchema:
 def inference_notes(view: TableView, filled: Collection[str]) -> list[str]:
     """Notes on inferred columns, and on `filled` columns that were unused despite their names."""
     layout, shown = view.layout, view.layout.headings.shown
-    settled = _decided_columns(view)
     guesses = [
         f"{name} from {shown[key]!r}"
         for name, key in layout.columns.items()
-        if name not in settled and key not in (name, "gender")
+        if name not in layout.decided and key not in (name, "gender")
     ]
     notes = []
     if guesses:
@@ -188,19 +188,13 @@ def inference_notes(view: TableView, filled: Collection[str]) -> list[str]:
             f"{view.file.name}: read {', '.join(guesses)}; change any with --column NAME=HEADING"
         )
     for column in MANIFEST.columns:
-        if column.name in RELATED and column.name not in {*settled, *layout.columns}:
+        if column.name in RELATED and column.name not in {*layout.decided, *layout.columns}:
             notes += [
                 f"{view.file.name}: {shown[key]!r} is only kept as metadata; if it is the "
                 f"{column.name}, give {option('column', column.name, shown[key])}"
                 for key in matching_keys([*column.usual, *RELATED[column.name]], filled)[:1]
             ]
     return notes
-
-
-def _decided_columns(view: TableView) -> set[str]:
-    """The columns that the user or a preset has chosen."""
-    preset = view.layout.preset
-    return {*view.mapping.columns, *(preset.columns if preset else ())}
 
 
 def _with_offsets(columns: dict[str, Column], keys: Collection[str]) -> dict[str, Column]:
@@ -217,14 +211,10 @@ def _with_offsets(columns: dict[str, Column], keys: Collection[str]) -> dict[str
     return columns | {"start": start, "end": end}
 
 
-def _candidates(column: Column, keys: Collection[str]) -> list[str]:
-    return matching_keys([*column.usual, *column.doubtful], keys)
-
-
 def _cell_test(column: Column, key: str, keys: Collection[str]) -> Callable[[str], object] | None:
     """A test that at least one cell under `key` must pass, for that heading to hold `column`."""
     match column.name:
-        case "label" if len(_candidates(column, keys)) > 1:
+        case "label" if len(matching_keys(column.other_headings, keys)) > 1:
             seen: set[str] = set()
 
             def varies(cell: str) -> bool:

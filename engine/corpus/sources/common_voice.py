@@ -1,19 +1,18 @@
 """Reads Common Voice's tables of read or spontaneous speech, each beside its audio folder."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Set
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 from engine.core.names import column_key, name_key
+from engine.corpus.paths import common_folder
 from engine.corpus.sources.columns import MANIFEST
 from engine.corpus.sources.source import (
     MIN_SPEAKERS,
     TABLE_COLUMN,
     CorpusSource,
-    SourceMessages,
     stack_tables,
     with_table_folder,
 )
@@ -52,6 +51,58 @@ _ACCENT = re.compile(r"(?:\([^()]*\)|[^,|])+")
 """Accents are separated by commas or, in later releases, bars, except inside brackets."""
 
 
+class _CommonVoice(CorpusSource):
+    def rows(self, view: TableView) -> Iterator[Row]:
+        columns = view.layout.columns
+        folder = _AUDIO_FOLDERS.get(columns["path"], "clips")
+        has_splits = "split" in columns and self._has_splits(view)
+        for row in self._with_accents(view) if columns["label"] in _ACCENTS else view.rows():
+            if (name := row.cells["path"]) and "/" not in name and "\\" not in name:
+                row.cells["path"] = f"{folder}/{name}"
+            if columns["label"] == "locale":
+                row.cells["label"] = row.cells["label"] or self.folder.name
+            if not has_splits:
+                row.cells.pop("split", None)
+            yield with_table_folder(row)
+
+    def _has_splits(self, view: TableView) -> bool:
+        unassigned = Counter(row.cells["split"].lower() in _NO_SPLIT for row in view.rows())
+        if unassigned[True] and unassigned[False]:
+            self.notes.append(
+                f"{unassigned[True]:,} of {unassigned.total():,} clips are in no split, so the "
+                "splits are not used; to use them, choose train, dev and test with --rows "
+                "split=VALUE"
+            )
+        return not unassigned[True]
+
+    def _with_accents(self, view: TableView) -> Iterator[Row]:
+        """The rows whose accents give a label. Contributors may give none, several or free text."""
+        speakers, clips = defaultdict(set), Counter[str]()
+        for row in view.rows():
+            speakers[row.cells["label"]].add(row.cells["speaker"])
+            clips[row.cells["label"]] += 1
+        labels = _accent_labels(speakers)
+        if labels and not any(labels.values()):
+            raise TableError(
+                f"{view.file.name}: no accent has {MIN_SPEAKERS} or more speakers; choose the "
+                "labels with --column label=HEADING, or give a folder that holds several languages"
+            )
+        reasons = {
+            "": f"have no accent or one with fewer than {MIN_SPEAKERS} speakers",
+            None: "list two accents, either of which could be the label",
+        }
+        for label, reason in reasons.items():
+            if count := sum(clips[text] for text in labels if labels[text] == label):
+                self.notes.append(
+                    f"the labels are the accents; {count:,} of {clips.total():,} clips are left "
+                    f"out, since they {reason}"
+                )
+        for row in view.rows():
+            if label := labels[row.cells["label"]]:
+                row.cells["label"] = label
+                yield row
+
+
 def is_common_voice(keys: Collection[str]) -> bool:
     return "client_id" in keys and "speaker" not in keys and any(k in keys for k in _AUDIO_FOLDERS)
 
@@ -61,21 +112,13 @@ def is_main_table(name: str) -> bool:
 
 
 def read_common_voice(tables: Mapping[Path, TableStream], mapping: ColumnMapping) -> CorpusSource:
-    top = Path(os.path.commonpath([path.parent for path in tables]))
-    parts = [
-        (table, {"locale": path.parent.name, TABLE_COLUMN: path.relative_to(top).as_posix()})
-        for path, table in tables.items()
-    ]
-    file = parts[0][0] if len(parts) == 1 else stack_tables(parts[0][0].name, parts)
-    label = [] if "label" in mapping.columns else _label_heading(file, mapping)
-    return CorpusSource(
-        file,
-        top,
-        _schema(label),
-        named_by="path" if len(tables) > 1 else None,
-        rows=partial(_rows, language=top.name),
-        hidden=frozenset({TABLE_COLUMN}),
-    )
+    file, *others = tables.values()
+    if others:
+        stacked = stack_tables(tables, "locale", lambda path: path.parent.name)
+        file = replace(stacked, name=file.name)
+    schema = _schema([] if "label" in mapping.columns else _label_heading(file, mapping))
+    named_by = "path" if others else None
+    return _CommonVoice(file, common_folder(tables), schema, named_by, hidden=[TABLE_COLUMN])
 
 
 def _schema(label: list[str]) -> TableSchema:
@@ -105,59 +148,6 @@ def _label_heading(table: TableStream, mapping: ColumnMapping) -> list[str]:
         if len(languages - {""}) > 1:
             return language
     return accent if has_accents else language or accent
-
-
-def _rows(view: TableView, messages: SourceMessages, *, language: str) -> Iterator[Row]:
-    columns = view.layout.columns
-    folder = _AUDIO_FOLDERS.get(columns["path"], "clips")
-    rows = _with_accents(view, messages) if columns["label"] in _ACCENTS else view.rows()
-    has_splits = "split" in columns and _has_splits(view, messages)
-    for row in rows:
-        if (name := row.cells["path"]) and "/" not in name and "\\" not in name:
-            row.cells["path"] = f"{folder}/{name}"
-        if columns["label"] == "locale":
-            row.cells["label"] = row.cells["label"] or language
-        if not has_splits:
-            row.cells.pop("split", None)
-        yield with_table_folder(row)
-
-
-def _has_splits(view: TableView, messages: SourceMessages) -> bool:
-    unassigned = Counter(row.cells["split"].lower() in _NO_SPLIT for row in view.rows())
-    if unassigned[True] and unassigned[False]:
-        messages.notes.append(
-            f"{unassigned[True]:,} of {unassigned.total():,} clips are in no split, so the splits "
-            "are not used; to use them, choose train, dev and test with --rows split=VALUE"
-        )
-    return not unassigned[True]
-
-
-def _with_accents(view: TableView, messages: SourceMessages) -> Iterator[Row]:
-    """The rows whose accents give a label. Contributors may give none, several or free text."""
-    speakers, clips = defaultdict(set), Counter[str]()
-    for row in view.rows():
-        speakers[row.cells["label"]].add(row.cells["speaker"])
-        clips[row.cells["label"]] += 1
-    labels = _accent_labels(speakers)
-    if labels and not any(labels.values()):
-        raise TableError(
-            f"{view.file.name}: no accent has {MIN_SPEAKERS} or more speakers; choose the labels "
-            "with --column label=HEADING, or give a folder that holds several languages"
-        )
-    reasons = {
-        "": f"have no accent or one with fewer than {MIN_SPEAKERS} speakers",
-        None: "list two accents, either of which could be the label",
-    }
-    for label, reason in reasons.items():
-        if count := sum(clips[text] for text in labels if labels[text] == label):
-            messages.notes.append(
-                f"the labels are the accents; {count:,} of {clips.total():,} clips are left out, "
-                f"since they {reason}"
-            )
-    for row in view.rows():
-        if label := labels[row.cells["label"]]:
-            row.cells["label"] = label
-            yield row
 
 
 def _accent_labels(speakers: Mapping[str, Set[str]]) -> dict[str, str | None]:

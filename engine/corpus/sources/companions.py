@@ -20,7 +20,7 @@ from engine.corpus.paths import (
     has_turns,
     is_audio,
 )
-from engine.corpus.sources.source import SourceMessages, read_corpus_text
+from engine.corpus.sources.source import CorpusSource, read_corpus_text
 from engine.formats.tables.delimited import first_bytes
 from engine.formats.tables.layout import option
 from engine.formats.tables.mapping import NONE
@@ -151,10 +151,10 @@ def _column(file: Path) -> str:
 
 
 def complete_annotations(
-    table: Table, locate: FileLocator, options: ManifestOptions, messages: SourceMessages
+    table: Table, locate: FileLocator, options: ManifestOptions, source: CorpusSource
 ) -> None:
     if "alignment" not in table.columns and options.mapping.columns.get("alignment") != NONE:
-        _use_adjacent(table.rows, locate, bool(options.tier), messages)
+        _use_adjacent(table.rows, locate, bool(options.tier), source)
     tier = options.tier.strip()
     annotated = [row for row in table.rows if row.cells.get("alignment")]
     if not tier and not any(has_turns(row.cells["alignment"]) for row in annotated):
@@ -162,20 +162,20 @@ def complete_annotations(
     for row in annotated:
         row.cells["tier"] = row.cells.get("tier") or tier
     if not annotated:
-        messages.problems.append(
+        source.problems.append(
             f"tier {tier!r} is asked for, but no recording has an annotation; put each beside its "
             "audio under the same name, or name it in an alignment column"
         )
     elif whole := len(table.rows) - len(annotated):
         example = next(row for row in table.rows if not row.cells.get("alignment")).cells["path"]
-        messages.notes.append(
+        source.notes.append(
             f"recordings with no annotation ({whole:,}, such as {example!r}) are used whole, "
             "whoever speaks in them"
         )
 
 
 def _use_adjacent(
-    rows: list[Row], locate: FileLocator, has_tier: bool, messages: SourceMessages
+    rows: list[Row], locate: FileLocator, has_tier: bool, source: CorpusSource
 ) -> None:
     """Use .eaf and .rttm files beside the audio, unless the row selects a stretch or channel.
 
@@ -206,4 +206,4 @@ def _use_adjacent(
     for paths, outcome in ((used, "used"), (unused, f"not used; {advice}")):
         if paths:
             examples = f"{len(paths):,}, such as {paths[0]!r}"
-            messages.notes.append(f"the annotations beside the audio ({examples}) are {outcome}")
+            source.notes.append(f"the annotations beside the audio ({examples}) are {outcome}")

@@ -10,12 +10,12 @@ from pathlib import Path
 from engine.core.names import column_key
 from engine.corpus import cells
 from engine.corpus.manifest_options import ManifestOptions
-from engine.corpus.paths import files_in, shallowest
+from engine.corpus.paths import common_folder, files_in, shallowest
 from engine.corpus.sources import common_voice, lhotse
 from engine.corpus.sources.columns import LABEL, MANIFEST, PATH, SPEAKER
 from engine.corpus.sources.kaldi import read_kaldi
 from engine.corpus.sources.side_tables import is_named_for_speakers, may_list_speakers
-from engine.corpus.sources.source import TABLE_COLUMN, CorpusSource, stack_tables, with_table_folder
+from engine.corpus.sources.source import TABLE_COLUMN, CorpusSource, stack_tables
 from engine.corpus.sources.tree import NoTreeError, read_tree
 from engine.formats.tables.layout import Column, matching_keys
 from engine.formats.tables.mapping import ColumnMapping
@@ -24,17 +24,7 @@ from engine.formats.tables.view import TableView, open_with_schema
 from engine.formats.tables.workbooks import WORKBOOK_SUFFIXES
 
 _SPREADSHEETS = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
-_TABLES = (
-    ".csv",
-    ".tsv",
-    ".xlsx",
-    ".jsonl",
-    ".json",
-    ".jsonl.gz",
-    ".json.gz",
-    ".csv.gz",
-    ".tsv.gz",
-)
+_TABLE_NAME = re.compile(r"\.(xlsx|(csv|tsv|jsonl?)(\.gz)?)$", re.IGNORECASE)
 _MOST_TRIED = 50
 
 
@@ -57,7 +47,7 @@ def find_source(
         described = _tree_of_speakers(path, mapping, follow_links=not confined)
         return described or _from_tables(opened([path]), path.parent, mapping)
     files = files_in(path, follow_links=not confined)
-    tables = [file for file in files if file.name.lower().endswith(_TABLES)]
+    tables = [file for file in files if _TABLE_NAME.search(file.name)]
     # An .xls or .ods file beside another table is usually the original that it was exported from.
     tables = tables or [file for file in files if file.suffix.lower() in WORKBOOK_SUFFIXES]
     sheets = [file for file in tables if file.suffix.lower() in _SPREADSHEETS]
@@ -70,15 +60,12 @@ def find_source(
     if with_paths := [table for table in shallowest(sheets) if "path" in keys[table]]:
         return _from_tables(opened(with_paths), path, mapping)
     if scripts := shallowest([file for file in files if file.name == "wav.scp"]):
-        directories = [file.parent for file in scripts]
-        if len(directories) > 1:
-            raise _ambiguity_error(directories, path, "Kaldi data directories")
-        return read_kaldi(directories[0], set(files), boundary=path if confined else None)
+        if len(scripts) > 1:
+            raise _ambiguity_error([s.parent for s in scripts], path, "Kaldi data directories")
+        return read_kaldi(scripts[0].parent, set(files), boundary=path if confined else None)
     for kind in ("supervisions", "cuts"):
-        manifests = [
-            t for t in keys if lhotse.is_main_manifest(t.name, kind) and lhotse.is_lhotse(keys[t])
-        ]
-        if manifests:
+        named = [table for table in keys if re.search(rf"{kind}.*\.jsonl?(\.gz)?$", table.name)]
+        if manifests := [table for table in named if lhotse.is_lhotse(keys[table])]:
             return _from_tables(opened(shallowest(manifests)), path, mapping)
 
     def with_columns(*columns: Column) -> list[Path]:
@@ -97,7 +84,7 @@ def find_source(
             raise
         # Its headings may be unknown, or it may be a table of speakers that fits no folders.
         unknown = _from_tables(opened(shallowest(sheets)), path, mapping)
-        return replace(unknown, problems=(str(error),))
+        return replace(unknown, problems=[str(error)])
 
 
 def _tree_of_speakers(
@@ -127,7 +114,7 @@ def _holds(column: Column, keys: set[str], mapping: ColumnMapping) -> bool:
     """Whether one of a table's headings holds `column`."""
     if chosen := mapping.columns.get(column.name):
         return column_key(chosen) in keys
-    return bool(matching_keys([column.name, *column.usual], keys))
+    return bool(matching_keys(column.sure_headings, keys))
 
 
 def _from_tables(
@@ -137,7 +124,7 @@ def _from_tables(
     (path, file), *others = tables.items()
     keys = [column_key(heading) for heading in file.headings]
     splits = {table: _split_of(table.relative_to(root)) for table in tables}
-    if others and (None in splits.values() or len(set(splits.values())) < len(tables)):
+    if others and ("" in splits.values() or len(set(splits.values())) < len(tables)):
         raise _ambiguity_error(list(tables), root, "manifests")
     if not others and common_voice.is_common_voice(keys):
         return common_voice.read_common_voice(tables, mapping)
@@ -147,25 +134,14 @@ def _from_tables(
         named_by = "supervision"
     if not others:
         return CorpusSource(tables[path], path.parent, named_by=named_by)
-    top = Path(os.path.commonpath([table.parent for table in tables]))
-    parts = [
-        (file, {"split": splits[table] or "", TABLE_COLUMN: table.relative_to(top).as_posix()})
-        for table, file in tables.items()
-    ]
-    return CorpusSource(
-        stack_tables(" and ".join(cells[TABLE_COLUMN] for _, cells in parts), parts),
-        top,
-        named_by=named_by or "path",
-        rows=lambda file, _: map(with_table_folder, file.rows()),
-        hidden=frozenset({TABLE_COLUMN}),
-    )
+    stacked, top = stack_tables(tables, "split", splits.__getitem__), common_folder(tables)
+    return CorpusSource(stacked, top, named_by=named_by or "path", hidden=[TABLE_COLUMN])
 
 
-def _split_of(table: Path) -> str | None:
-    """The split in a name such as `train/metadata.csv` or `manifest_dev.json`."""
-    words = filter(cells.names_a_split, re.findall(r"[a-z]+", str(table).lower()))
-    splits = [cells.split(word) for word in words]
-    return splits[-1] if splits else None
+def _split_of(table: Path) -> str:
+    """The split in a name such as `train/metadata.csv` or `manifest_dev.json`, or blank."""
+    words = re.findall(r"[a-z]+", str(table).lower())
+    return cells.split(next(filter(cells.names_a_split, reversed(words)), "")) or ""
 
 
 def _ambiguity_error(paths: Sequence[Path], root: Path, kind: str) -> TableError:

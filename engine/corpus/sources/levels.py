@@ -1,13 +1,13 @@
 """Infers which levels of a folder tree name the split, the label and the speaker."""
 
-import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from engine.core.grouping import group_pairs
 from engine.corpus import cells
+from engine.corpus.paths import common_folder
 from engine.corpus.sources.side_tables import SideTable
 
 _AUDIO_FOLDER = re.compile(r"wav(s|e|\d.*)?|audios?|flac|mp3|sph|recordings|clips", re.IGNORECASE)
@@ -32,22 +32,13 @@ class PathFields:
         return match[1] if match else ""
 
 
-def tree_top(audio: Sequence[Path]) -> Path:
-    """The deepest folder that holds all the audio."""
-    return Path(os.path.commonpath({file.parent for file in audio}))
-
-
 def fields_from_folders(audio: Sequence[Path]) -> dict[Path, PathFields]:
     """Read paths as LABEL/SPEAKER or SPLIT/LABEL/SPEAKER. Shallower files are left out."""
     split, label = _first_levels(audio)
     depth = label + 1
     if all(map(_AUDIO_FOLDER.fullmatch, _names_at(audio, depth))):
         depth += 1
-    return {
-        file: _parse_path(file, split, label, depth)
-        for file in audio
-        if len(file.parts) > depth + 1
-    }
+    return dict(_parse_paths(audio, split, label, depth))
 
 
 def speaker_depth(audio: Sequence[Path], table: SideTable, root: Path) -> int | None:
@@ -74,11 +65,7 @@ def fields_from_table(
     split, label = _first_levels(audio)
     above = depth if depth != _FILE_NAME else min(len(file.parts) for file in audio) - 1
     has_labels = label < above and not all(map(_AUDIO_FOLDER.fullmatch, _names_at(audio, label)))
-    fields = {
-        file: _parse_path(file, split, label if has_labels else None, depth)
-        for file in audio
-        if len(file.parts) > depth + 1
-    }
+    fields = dict(_parse_paths(audio, split, label if has_labels else None, depth))
     # L2-ARCTIC keeps one more recording of each speaker in a common folder, under their name.
     by_row = group_pairs((id(table.row_of(f.speaker)), f) for f in set(fields.values()))
     for file in audio:
@@ -93,7 +80,7 @@ def fields_from_table(
 
 def _first_levels(audio: Sequence[Path]) -> tuple[int | None, int]:
     """The depth of the split folders, if every top folder is one, and of the next level."""
-    depth = len(tree_top(audio).parts)
+    depth = len(common_folder(audio).parts)
     if all(cells.names_a_split(file.parts[depth]) for file in audio):
         return depth, depth + 1
     return None, depth
@@ -105,10 +92,12 @@ def _names_at(audio: Iterable[Path], depth: int) -> set[str]:
     return {file.parts[depth] for file in audio if len(file.parts) > depth + 1}
 
 
-def _parse_path(file: Path, split: int | None, label: int | None, speaker: int) -> PathFields:
-    def name(depth: int | None) -> str:
-        return "" if depth is None else file.parts[depth].strip()
-
-    if speaker == _FILE_NAME:
-        return PathFields(file.stem, None, name(label), name(split))
-    return PathFields(name(speaker), Path(*file.parts[: speaker + 1]), name(label), name(split))
+def _parse_paths(
+    audio: Sequence[Path], split: int | None, label: int | None, speaker: int
+) -> Iterator[tuple[Path, PathFields]]:
+    """Read each field at its depth. Files that are too shallow to have a speaker are left out."""
+    for file in audio:
+        if len(file.parts) > speaker + 1:
+            above = ["" if depth is None else file.parts[depth].strip() for depth in (label, split)]
+            folder = None if speaker == _FILE_NAME else Path(*file.parts[: speaker + 1])
+            yield file, PathFields(folder.name.strip() if folder else file.stem, folder, *above)

@@ -22,11 +22,6 @@ def is_lhotse(keys: Collection[str]) -> bool:
     return _has_cuts(keys) or _has_recordings(keys) or _has_supervisions(keys)
 
 
-def is_main_manifest(name: str, kind: str) -> bool:
-    """`kind` is "supervisions" or "cuts"."""
-    return kind in name and name.endswith((".jsonl", ".jsonl.gz", ".json", ".json.gz"))
-
-
 def read_lhotse(path: Path, file: TableStream) -> TableStream:
     """A table with a row for each supervision. Of a pair of files, either may be given."""
     if _has_cuts(file.headings):
@@ -150,9 +145,6 @@ def _audio(recording: _Cells, channels: str) -> dict[str, str]:
                 f"recording {recording['id']!r} comes from a {source['type']}, and only files are "
                 "read; save its audio to a file, and list that"
             )
-        whole = set(in_file) <= {first, *more}
-        return {
-            "path": source["source"],
-            "channel": "" if whole else str(in_file.index(first) + 1),
-        }
+        channel = "" if set(in_file) <= {first, *more} else str(in_file.index(first) + 1)
+        return {"path": source["source"], "channel": channel}
     raise ValueError(f"recording {recording['id']!r} has no channel {first}")

@@ -1,7 +1,7 @@
 """Tables that lie beside folders of audio and describe their speakers or their files."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
@@ -50,50 +50,41 @@ def may_list_speakers(file: Path) -> bool:
 
 def speaker_tables(path: Path, chosen: str | None) -> Iterator[SideTable]:
     """Each way to read the file with a row for each speaker. `chosen` is the user's heading."""
-    for headings, rows, notes in _candidate_tables(path, SPEAKER):
-        keys = {column_key(heading): heading for heading in headings}
-        names = [column_key(chosen or ""), *_names(SPEAKER)]
-        if is_named_for_speakers(path) or matching_keys([*_names(SEX), *_names(AGE)], keys):
+    for keys, rows, notes in _candidate_tables(path, SPEAKER):
+        names = [column_key(chosen or ""), *SPEAKER.sure_headings]
+        if is_named_for_speakers(path) or matching_keys(
+            [*SEX.sure_headings, *AGE.sure_headings], keys
+        ):
             names += _PLAIN_IDS
         for key in matching_keys(names, keys):
-            if listed := _by_name([(name_key(row.get(keys[key], "")), row) for row in rows]):
+            if listed := _by_name((row.get(keys[key], "") for row in rows), rows):
                 yield SideTable(path, keys[key], listed, notes)
 
 
 def file_details(path: Path, audio: Sequence[Path]) -> Mapping[Path, Mapping[str, str]]:
     """The other cells of each audio file that a table lists, by its path or by a unique name."""
-    for headings, rows, _ in _candidate_tables(path, PATH):
-        keys = {column_key(heading): heading for heading in headings}
+    for keys, rows, _ in _candidate_tables(path, PATH):
         for heading in (keys[key] for key in matching_keys(PATH.usual, keys)):
-            by_name = _audio_by_name(audio, path.parent)
+            by_name = group_pairs(
+                (name_key(name), file)
+                for file in audio
+                if file.is_relative_to(path.parent)
+                for name in {file.relative_to(path.parent).as_posix(), file.name, file.stem}
+            )
             names = (str(PurePosixPath(row.get(heading, "").replace("\\", "/"))) for row in rows)
-            listed = _by_name(list(zip(map(name_key, names), rows, strict=True)))
             if details := {
                 files[0]: {key: cell for key, cell in row.items() if key != heading}
-                for name, row in listed.items()
+                for name, row in _by_name(names, rows).items()
                 if len(files := by_name.get(name, [])) == 1
             }:
                 return details
     return {}
 
 
-def _audio_by_name(audio: Sequence[Path], folder: Path) -> dict[str, list[Path]]:
-    return group_pairs(
-        (name_key(name), file)
-        for file in audio
-        if file.is_relative_to(folder)
-        for name in {file.relative_to(folder).as_posix(), file.name, file.stem}
-    )
-
-
-def _names(column: Column) -> list[str]:
-    return [column.name, *column.usual]
-
-
-def _by_name(rows: Sequence[tuple[str, dict[str, str]]]) -> dict[str, dict[str, str]]:
+def _by_name(names: Iterable[str], rows: Sequence[dict[str, str]]) -> dict[str, dict[str, str]]:
     """Rows by name. Empty if two rows of one name differ, since it then lists something else."""
     listed: dict[str, dict[str, str]] = {}
-    for name, row in rows:
+    for name, row in zip(map(name_key, names), rows, strict=True):
         if name and listed.setdefault(name, row) != row:
             return {}
     return listed
@@ -101,20 +92,21 @@ def _by_name(rows: Sequence[tuple[str, dict[str, str]]]) -> dict[str, dict[str, 
 
 def _candidate_tables(
     path: Path, column: Column
-) -> Iterator[tuple[Collection[str], list[dict[str, str]], tuple[str, ...]]]:
-    """The headings, rows and notes of each way to read a file as a table."""
+) -> Iterator[tuple[dict[str, str], list[dict[str, str]], tuple[str, ...]]]:
+    """The headings by key, the rows and the notes of each way to read a file as a table."""
     with suppress(TableError):
-        wanted = [*_names(column), *_PLAIN_IDS]
+        wanted = [*column.sure_headings, *_PLAIN_IDS]
         file = open_table(path, lambda keys: len(matching_keys(wanted, keys)))
         lines = (Row(n, dict(zip(file.headings, cells, strict=False))) for n, cells in file.lines())
         rows = [row.cells for row in within_limits(lines, path.name)]
-        yield list(filter(None, file.headings)), rows, file.notes
+        yield {column_key(h): h for h in file.headings if h}, rows, file.notes
     if path.suffix.lower() in (".txt", ".md"):
         with suppress(TableError):
             text, notes = read_corpus_text(path)
             filled = [line.strip() for line in text.splitlines()]
             for headings, *body in (*_markdown_tables(filled), *_spaced_table(filled)):
-                yield headings, [dict(zip(headings, row, strict=False)) for row in body], notes
+                rows = [dict(zip(headings, row, strict=False)) for row in body]
+                yield {column_key(h): h for h in headings}, rows, notes
 
 
 def _markdown_tables(lines: Sequence[str]) -> Iterator[list[list[str]]]:
@@ -129,7 +121,7 @@ def _spaced_table(lines: Sequence[str]) -> Iterator[list[list[str]]]:
     A last column of comments is in brackets, and the one before it may then hold spaces too.
     """
     lines = [line for line in lines if line]
-    wanted = {*_names(SPEAKER), *_PLAIN_IDS}
+    wanted = {*SPEAKER.sure_headings, *_PLAIN_IDS}
     top = next((n for n, line in enumerate(lines) if column_key(line.split()[0]) in wanted), None)
     if top is None:
         return

@@ -1,19 +1,20 @@
 """A corpus in any form as a table with a row for each recording, and the rows chosen from it."""
 
 import hashlib
+import itertools
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 from engine.core.names import column_key
 from engine.corpus.manifest_options import ManifestOptions
-from engine.corpus.paths import file_cells
+from engine.corpus.paths import common_folder, file_cells
 from engine.corpus.sources.columns import (
     MANIFEST,
+    NAMES,
     has_required_headings,
     inference_notes,
     narrowed_schema,
@@ -42,16 +43,8 @@ TABLE_COLUMN = "from_table"
 
 
 @dataclass
-class SourceMessages:
-    problems: list[str] = field(default_factory=list)
-    """Problems of the whole corpus, rather than of one row."""
-    notes: list[str] = field(default_factory=list)
-    """What was left out or assumed."""
-
-
-@dataclass(frozen=True)
 class CorpusSource:
-    """A corpus's table under its own headings, before any row has been read."""
+    """A corpus's table under its own headings. Reading it adds to its problems and notes."""
 
     file: TableStream
     folder: Path
@@ -59,19 +52,89 @@ class CorpusSource:
     schema: TableSchema = MANIFEST
     named_by: str | None = None
     """The column that names a row in messages, where its number would mean nothing to the user."""
-    rows: Callable[[TableView, SourceMessages], Iterator[Row]] = lambda view, _: view.rows()
-    """Reads the rows, with whatever changes this form of corpus needs."""
     faults: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
     """By row number and column, why a cell could not be filled."""
-    problems: tuple[str, ...] = ()
-    hidden: frozenset[str] = frozenset()
+    problems: list[str] = field(default_factory=list)
+    """Problems of the whole corpus, rather than of one row."""
+    notes: list[str] = field(default_factory=list)
+    """What was left out or assumed."""
+    hidden: Collection[str] = ()
     """The keys of internal columns, which are not kept as metadata."""
     has_table: bool = True
     """Whether the corpus has a real table, whose columns the user can choose."""
 
+    def view(self, mapping: ColumnMapping) -> TableView:
+        schema = narrowed_schema(TableView(self.file, self.schema, mapping))
+        return TableView(self.file, schema, mapping)
+
+    def rows(self, view: TableView) -> Iterator[Row]:
+        """The rows, with whatever changes this form of corpus needs."""
+        return map(with_table_folder, view.rows()) if TABLE_COLUMN in self.hidden else view.rows()
+
+    def read(self, options: ManifestOptions) -> Table:
+        """Rows are chosen as they are read, so only those that are kept take memory."""
+        view, count = self.view(options.mapping), options.per_speaker
+        self.notes += self.file.notes
+        try:
+            table = view.read(lambda: self._sample(view, count) if count else self.rows(view))
+        except MappingError as error:
+            if self.problems:
+                raise TableError("\n".join([*self.problems, str(error)])) from error
+            raise
+        if view.passed_over:
+            self.notes.append(
+                f"only the rows where {view.filter_text()} are read, which leaves out "
+                f"{view.passed_over:,}"
+            )
+        shown = (key for key in view.keys if key not in self.hidden)
+        filled = [key for key in shown if any(row.cells.get(key) for row in table.rows)]
+        self.notes += [*table.notes, *inference_notes(view, filled)]
+        self._set_metadata(table.rows, view)
+        return table
+
+    def _set_metadata(self, rows: list[Row], view: TableView) -> None:
+        """Keep headings such as `accent` as metadata too, since a recipe may choose by them."""
+        columns = view.layout.columns
+        names = columns if has_required_headings(view.layout.headings.index) else ("label", "sex")
+        copies = {columns[name]: name for name in names if columns.get(name, name) not in NAMES}
+        for row in rows:
+            row.cells.update({key: row.cells.get(name, "") for key, name in copies.items()})
+            for key in self.hidden:
+                row.cells.pop(key, None)
+
+    def _sample(self, view: TableView, count: int) -> list[Row]:
+        """Each speaker's first `count` rows by path, taken from each of their labels in rotation.
+
+        If everyone reads the same numbered sentences, the sample has the same ones for each.
+        """
+        earliest: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+        total = held = 0
+        for row in self.rows(view):
+            kept = earliest[row.cells["speaker"]][row.cells.get("label", "")]
+            insort(kept, row, key=_order)
+            total, held = total + 1, held + (len(kept) <= count)
+            del kept[count:]
+            if held > MAX_ROWS:
+                raise TableTooLargeError(f"more than the limit of {MAX_ROWS:,} rows are chosen")
+        sample = []
+        for speaker, by_label in earliest.items():
+            # The labels' order varies by speaker, or a small count would always miss the same ones.
+            ranked = {
+                (rank, hashlib.sha256(f"{speaker}\n{label}".encode()).digest()): row
+                for label, kept in by_label.items()
+                for rank, row in enumerate(kept)
+            }
+            sample += [ranked[rank_key] for rank_key in sorted(ranked)[:count]]
+        if len(sample) < total:
+            self.notes.append(
+                f"with at most {count:,} for each speaker, {len(sample):,} of {total:,} recordings "
+                "are used"
+            )
+        return sorted(sample, key=lambda row: row.number)
+
 
 def table_from_records(
-    name: str, records: Callable[[], Iterable[Mapping[str, str]]], notes: Sequence[str] = ()
+    name: str, records: Callable[[], Iterable[Mapping[str, str]]]
 ) -> TableStream:
     """A table from dicts of cells, numbered from 1. `records` is called for each pass."""
     headings = list(dict.fromkeys(heading for record in records() for heading in record))
@@ -83,23 +146,29 @@ def table_from_records(
 
     if not headings:
         raise TableError(f"{name}: it lists no recordings")
-    return TableStream(name, headings, lines, tuple(notes))
+    return TableStream(name, headings, lines)
 
 
-def stack_tables(name: str, parts: Sequence[tuple[TableStream, Mapping[str, str]]]) -> TableStream:
-    """Concatenate tables. Each comes with default cells, by column key, for its blank ones."""
-    headings = {column_key(h): h for file, _ in parts for h in file.headings if h}
-    headings = headings | {key: key for _, cells in parts for key in cells if key not in headings}
+def stack_tables(
+    tables: Mapping[Path, TableStream], column: str, default: Callable[[Path], str]
+) -> TableStream:
+    """Concatenate tables. Where `column` is blank, it takes a `default` from the table's path."""
+    top = common_folder(tables)
+    names = {path: path.relative_to(top).as_posix() for path in tables}
+    headings = {column_key(h): h for file in tables.values() for h in file.headings if h}
+    headings |= {key: key for key in (column, TABLE_COLUMN) if key not in headings}
 
     def lines(*, quoted_tabs: bool) -> Iterator[RawRow]:
-        numbers = count(1)
-        for file, defaults in parts:
+        numbers = itertools.count(1)
+        for path, file in tables.items():
             keys = [column_key(heading) for heading in file.headings]
+            defaults = {column: default(path), TABLE_COLUMN: names[path]}
             for _, cells in file.lines(quoted_tabs=quoted_tabs):
                 given = dict(zip(keys, cells, strict=False))
                 yield next(numbers), [given.get(key) or defaults.get(key, "") for key in headings]
 
-    notes = tuple(note for file, _ in parts for note in file.notes)
+    name = " and ".join(names.values())
+    notes = tuple(note for file in tables.values() for note in file.notes)
     quoted, unquoted = partial(lines, quoted_tabs=True), partial(lines, quoted_tabs=False)
     return TableStream(name, list(headings.values()), quoted, notes, unquoted)
 
@@ -116,85 +185,6 @@ def with_table_folder(row: Row) -> Row:
 def read_corpus_text(path: Path) -> DecodedText:
     with naming_errors(path.name):
         return read_text(path)
-
-
-def view_of(source: CorpusSource, mapping: ColumnMapping) -> TableView:
-    schema = narrowed_schema(TableView(source.file, source.schema, mapping))
-    return TableView(source.file, schema, mapping)
-
-
-def select_rows(source: CorpusSource, options: ManifestOptions) -> tuple[Table, SourceMessages]:
-    """Rows are chosen as they are read, so only those that are kept take memory."""
-    view = view_of(source, options.mapping)
-    messages = SourceMessages(list(source.problems), list(source.file.notes))
-
-    def chosen() -> Iterator[Row]:
-        rows = source.rows(view, messages)
-        return _sample(rows, options.per_speaker, messages) if options.per_speaker else rows
-
-    try:
-        table = view.read(chosen)
-    except MappingError as error:
-        if source.problems:
-            raise TableError("\n".join([*source.problems, str(error)])) from error
-        raise
-    if view.passed_over:
-        messages.notes.append(
-            f"only the rows where {view.filter_text()} are read, which leaves out "
-            f"{view.passed_over:,}"
-        )
-    messages.notes += table.notes
-    filled = [
-        key
-        for key in view.keys
-        if key not in source.hidden and any(row.cells.get(key) for row in table.rows)
-    ]
-    messages.notes += inference_notes(view, filled)
-    _set_metadata(table.rows, view, source.hidden)
-    return table, messages
-
-
-def _set_metadata(rows: list[Row], view: TableView, hidden: frozenset[str]) -> None:
-    """Keep headings such as `accent` as metadata too, since a recipe may choose by them."""
-    columns = view.layout.columns
-    names = columns if has_required_headings(view.layout.headings.index) else ("label", "sex")
-    column_names = {column.name for column in view.schema.columns}
-    copies = {columns[name]: name for name in names if columns.get(name, name) not in column_names}
-    for row in rows:
-        row.cells.update({key: row.cells.get(name, "") for key, name in copies.items()})
-        for key in hidden:
-            row.cells.pop(key, None)
-
-
-def _sample(rows: Iterable[Row], count: int, messages: SourceMessages) -> Iterator[Row]:
-    """Each speaker's first `count` rows by path, taken from each of their labels in rotation.
-
-    If everyone reads the same numbered sentences, the sample has the same ones for each.
-    """
-    earliest: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    total = held = 0
-    for row in rows:
-        kept = earliest[row.cells["speaker"]][row.cells.get("label", "")]
-        insort(kept, row, key=_order)
-        total, held = total + 1, held + (len(kept) <= count)
-        del kept[count:]
-        if held > MAX_ROWS:
-            raise TableTooLargeError(f"more than the limit of {MAX_ROWS:,} rows are chosen")
-    sample = []
-    for speaker, by_label in earliest.items():
-        # The labels' order varies by speaker, or a small count would always miss the same labels.
-        ranked = {
-            (rank, hashlib.sha256(f"{speaker}\n{label}".encode()).digest()): row
-            for label, kept in by_label.items()
-            for rank, row in enumerate(kept)
-        }
-        sample += [ranked[rank_key] for rank_key in sorted(ranked)[:count]]
-    if len(sample) < total:
-        messages.notes.append(
-            f"with at most {count:,} for each speaker, {len(sample):,} of {total:,} recordings "
-            "are used"
-        )
-    yield from sorted(sample, key=lambda row: row.number)
 
 
 def _order(row: Row) -> tuple[object, ...]:

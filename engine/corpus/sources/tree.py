@@ -3,21 +3,20 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
 from engine.core.grouping import group_pairs
 from engine.core.names import column_key, name_key
 from engine.corpus import cells
-from engine.corpus.paths import has_turns, is_audio
+from engine.corpus.paths import common_folder, has_turns, is_audio
 from engine.corpus.sources import levels
 from engine.corpus.sources.columns import LABEL, MANIFEST, SPEAKER
 from engine.corpus.sources.companions import MICROPHONE, Companions, choice_notes, find_companions
 from engine.corpus.sources.levels import PathFields
 from engine.corpus.sources.side_tables import SideTable, file_details, speaker_tables
-from engine.corpus.sources.source import CorpusSource, SourceMessages, table_from_records
+from engine.corpus.sources.source import CorpusSource, table_from_records
 from engine.formats.tables.layout import Preset, TableSchema, matching_keys, option
 from engine.formats.tables.mapping import ColumnMapping
 from engine.formats.tables.reader import MAX_ROWS
@@ -29,9 +28,9 @@ _EXPECTED = (
     "a folder for each speaker beside a table with speaker and label columns that names them"
 )
 
-LABEL_FOLDER = "label_folder"
+_LABEL_FOLDER = "label_folder"
 """The column that holds the name of the folder above each speaker's."""
-MICROPHONE_RANK = "mic_number"
+_MICROPHONE_RANK = "mic_number"
 """The column that numbers the files of one utterance from 1, where there are several."""
 
 
@@ -39,12 +38,53 @@ class NoTreeError(TableError):
     """A folder has no audio whose speaker can be identified."""
 
 
+@dataclass
+class _Tree(CorpusSource):
+    speakers: SideTable | None = None
+
+    def rows(self, view: TableView) -> Iterator[Row]:
+        """Unlabelled speakers are reported as one problem, and not once for each file."""
+        labels, bad_sexes = defaultdict(set), set()
+        for row in view.rows():
+            labels[row.cells["speaker"]].add(row.cells["label"])
+            try:
+                cells.sex(row.cells.get("sex", ""))
+            except ValueError:
+                bad_sexes.add(row.cells.pop("sex"))
+            if row.cells["label"] or not self.speakers:
+                yield row
+        unlabelled = [name for name, given in labels.items() if "" in given]
+        if self.speakers and unlabelled:
+            self.problems.append(
+                f"{self.speakers.path.name} gives no label for {quoted_list(unlabelled)}; add "
+                "theirs, or choose the labels to use with --rows label=VALUE"
+            )
+        if shared := sorted(name for name, given in labels.items() if len(given - {""}) > 1):
+            self.notes.append(
+                f"speaker folders of the same name under several labels, such as {shared[0]!r}, "
+                "count as one person; if they are different people, give the folders different "
+                "names"
+            )
+        if bad_sexes:
+            self.notes.append(
+                f"the sexes {quoted_list(sorted(bad_sexes))} are not understood, and count as "
+                "unknown; write female, male or other"
+            )
+        headings = view.layout.headings
+        others = matching_keys(LABEL.usual, headings.index)
+        if others and view.layout.columns["label"] == _LABEL_FOLDER:
+            self.notes.append(
+                "the labels are the folders; to use the table's instead, give "
+                + option("column", "label", headings.shown[others[0]])
+            )
+
+
 def read_tree(
     root: Path, files: Sequence[Path], tables: Sequence[Path], mapping: ColumnMapping
 ) -> CorpusSource:
     """`files` are all that lie in `root`, and `tables` those that may describe the audio."""
     audio, notes = _audio_files(files)
-    top = levels.tree_top(audio)
+    top = common_folder(audio)
     speakers, fields = _speakers_and_fields(root, audio, tables, mapping)
     unplaced = [repr(file.relative_to(top).as_posix()) for file in audio if file not in fields]
     more = f" and {len(unplaced) - 3:,} more" if len(unplaced) > 3 else ""
@@ -63,15 +103,16 @@ def read_tree(
     notes += speakers.notes if speakers else ()
     name, heading = (speakers.path.name, speakers.heading) if speakers else (root.name, "speaker")
     offered = {column_key(companion.heading) for companion in chain(*companions.values())}
-    return CorpusSource(
-        table_from_records(name, lambda: records, notes),
+    return _Tree(
+        table_from_records(name, lambda: records),
         top,
-        tree_schema(records, heading, has_details=bool(details)),
+        _schema(records, heading, has_details=bool(details)),
         named_by="path",
-        rows=partial(tree_rows, speakers=speakers),
-        problems=tuple(problems),
-        hidden=frozenset({LABEL_FOLDER, *offered}),
+        problems=problems,
+        notes=notes,
+        hidden={_LABEL_FOLDER, *offered},
         has_table=bool(speakers or details),
+        speakers=speakers,
     )
 
 
@@ -88,8 +129,8 @@ def _records(
         record = {"path": _relative(file, top)}
         named = {speakers.heading if speakers else "speaker": parsed.speaker}
         listed = (speakers and speakers.row_of(parsed.speaker)) or {}
-        inferred = {LABEL_FOLDER: parsed.label, "split": parsed.split, "sex": parsed.sex}
-        inferred[MICROPHONE_RANK] = microphones.get(file, "")
+        inferred = {_LABEL_FOLDER: parsed.label, "split": parsed.split, "sex": parsed.sex}
+        inferred[_MICROPHONE_RANK] = microphones.get(file, "")
         for other in reversed(companions.get(file, [])):
             inferred[other.column] = inferred[other.heading] = _relative(other.file, top)
         for given in (details.get(file, {}), named, listed, inferred):
@@ -184,7 +225,7 @@ def _relative(file: Path, top: Path) -> str:
     return relative.as_posix()
 
 
-def tree_schema(
+def _schema(
     records: Sequence[Mapping[str, str]], speaker: str, *, has_details: bool
 ) -> TableSchema:
     """`speaker` is the heading of the speakers. With `has_details`, a table lists the files."""
@@ -196,50 +237,11 @@ def tree_schema(
     else:  # A table of speakers says nothing of where their files start and end.
         columns |= {column: [] for column in ("start", "end", "duration", "channel")}
     label = LABEL
-    if LABEL_FOLDER in keys:
-        pairs = ((row.get(keys.get("label", "")), row.get(LABEL_FOLDER, "")) for row in records)
+    if _LABEL_FOLDER in keys:
+        pairs = ((row.get(keys.get("label", "")), row.get(_LABEL_FOLDER, "")) for row in records)
         if any(listed and name_key(listed) != name_key(folder) for listed, folder in pairs):
-            label = replace(LABEL, rivals=(LABEL_FOLDER,))
+            label = replace(LABEL, rivals=(_LABEL_FOLDER,))
         else:
-            columns["label"] = [LABEL_FOLDER]
-    preset = Preset("folders", (), columns, rows={MICROPHONE_RANK: ["1", ""]})
-    return TableSchema(
-        [label if column is LABEL else column for column in MANIFEST.columns], [preset]
-    )
-
-
-def tree_rows(
-    view: TableView, messages: SourceMessages, *, speakers: SideTable | None
-) -> Iterator[Row]:
-    """The rows. Unlabelled speakers are reported as one problem, and not once for each file."""
-    labels, bad_sexes = defaultdict(set), set()
-    for row in view.rows():
-        labels[row.cells["speaker"]].add(row.cells["label"])
-        try:
-            cells.sex(row.cells.get("sex", ""))
-        except ValueError:
-            bad_sexes.add(row.cells.pop("sex"))
-        if row.cells["label"] or not speakers:
-            yield row
-    if speakers and (unlabelled := [name for name, given in labels.items() if "" in given]):
-        messages.problems.append(
-            f"{speakers.path.name} gives no label for {quoted_list(unlabelled)}; add theirs, or "
-            "choose the labels to use with --rows label=VALUE"
-        )
-    if shared := sorted(name for name, given in labels.items() if len(given - {""}) > 1):
-        messages.notes.append(
-            f"speaker folders of the same name under several labels, such as {shared[0]!r}, count "
-            "as one person; if they are different people, give the folders different names"
-        )
-    if bad_sexes:
-        messages.notes.append(
-            f"the sexes {quoted_list(sorted(bad_sexes))} are not understood, and count as unknown; "
-            "write female, male or other"
-        )
-    headings = view.layout.headings
-    others = matching_keys(LABEL.usual, headings.index)
-    if others and view.layout.columns["label"] == LABEL_FOLDER:
-        messages.notes.append(
-            "the labels are the folders; to use the table's instead, give "
-            + option("column", "label", headings.shown[others[0]])
-        )
+            columns["label"] = [_LABEL_FOLDER]
+    preset = Preset("folders", (), columns, rows={_MICROPHONE_RANK: ["1", ""]})
+    return TableSchema([label if c is LABEL else c for c in MANIFEST.columns], [preset])

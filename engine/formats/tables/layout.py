@@ -27,6 +27,14 @@ class Column:
     rivals: Sequence[str] = ()
     """Headings that make the user choose, even if another equals `name`."""
 
+    @property
+    def sure_headings(self) -> list[str]:
+        return [self.name, *self.usual]
+
+    @property
+    def other_headings(self) -> list[str]:
+        return [*self.usual, *self.doubtful]
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -59,7 +67,7 @@ class TableSchema:
         """Score a row as the header. A preset's marks count most, then exact column names."""
         preset = self.preset_for(keys)
         return (3 * len(preset.marks) if preset else 0) + sum(
-            2 if c.name in keys else bool(matching_keys([*c.usual, *c.doubtful], keys))
+            2 if c.name in keys else bool(matching_keys(c.other_headings, keys))
             for c in self.columns
             if c.required
         )
@@ -121,47 +129,87 @@ class Headings:
         matches = matching_keys(patterns, self.duplicates)
         return [key for match in matches for key in self.duplicates[match]]
 
+    def listed(self) -> str:
+        return f"the headings are {quoted_list(self.shown.values(), 30)}"
 
-@dataclass(frozen=True)
+
 class Layout:
     """The user's choices, completed by a preset and by the usual headings."""
 
-    headings: Headings
-    preset: Preset | None
-    columns: Mapping[str, str]
-    """The key of each column's heading, by column name. Absent or ambiguous ones are left out."""
-    rows: Mapping[str, Sequence[str]]
-    """The accepted values, by the key of a heading."""
-    questions: Sequence[MappingQuestion]
+    def __init__(self, written: Sequence[str], schema: TableSchema, mapping: ColumnMapping) -> None:
+        self.headings = Headings(written)
+        self.preset = schema.preset_for(self.headings.index)
+        self.decided = {*mapping.columns, *(self.preset.columns if self.preset else ())}
+        """The columns that the user or the preset has chosen."""
+        self.columns: dict[str, str] = {}
+        """The key of each column's heading, by name. Absent or ambiguous columns are left out."""
+        self.questions: list[MappingQuestion] = []
+        self._take_choices(mapping.columns, [column.name for column in schema.columns])
+        self._infer([column for column in schema.columns if column.name not in mapping.columns])
+        self._ask_for_missing(schema.columns)
+        self.rows = self._row_filter(mapping.rows)
+        """The accepted values, by the key of a heading."""
 
+    def _take_choices(self, chosen: Mapping[str, str], names: Sequence[str]) -> None:
+        for name, heading in chosen.items():
+            if name not in names:
+                problem = f"{name!r} is not a column's name; the names are {', '.join(names)}"
+                self.questions.append(MappingQuestion(name, problem, "write --column NAME=HEADING"))
+            elif heading != NONE and column_key(heading) in self.headings.index:
+                self.columns[name] = column_key(heading)
+            elif column_key(heading) not in (NONE, "none"):
+                self._report_unknown(heading, name, f"--column {name}")
 
-def lay_out(written: Sequence[str], schema: TableSchema, mapping: ColumnMapping) -> Layout:
-    headings = Headings(written)
-    preset = schema.preset_for(headings.index)
-    columns, questions = _chosen_columns(headings, schema, mapping)
-    undecided = [column for column in schema.columns if column.name not in mapping.columns]
-    undecided_names = {column.name for column in undecided}
-    from_preset = preset.columns if preset else {}
-    for column in sorted(undecided, key=lambda column: column.name not in from_preset):
-        taken = set(columns.values()) | (undecided_names - {column.name})
-        keys, is_sure = _candidates(column, headings, from_preset.get(column.name), taken)
-        if is_sure and len(keys) == 1:
-            columns[column.name] = keys[0]
-        elif keys:
-            questions.append(which_column(column, [headings.shown[key] for key in keys]))
-    asked = {question.column for question in questions}
-    missing = [c for c in schema.columns if c.required and c.name not in {*columns, *asked}]
-    questions += [_ask_for(column, headings, first=column is missing[0]) for column in missing]
-    rows: dict[str, Sequence[str]] = {}
-    for heading, values in mapping.rows.items():
-        key = column_key(heading)  # A row filter may give a heading or a column's name.
-        if (key := key if key in headings.index else columns.get(key, key)) in headings.index:
-            rows[key] = (*rows.get(key, ()), *values)
-        else:
-            questions.append(_no_such_heading("rows", heading, headings, "--rows"))
-    preset_rows = preset.rows if preset else {}
-    rows = {key: values for key, values in preset_rows.items() if key in headings.index} | rows
-    return Layout(headings, preset, columns, rows, questions)
+    def _infer(self, columns: Sequence[Column]) -> None:
+        names = {column.name for column in columns}
+        for column in sorted(columns, key=lambda column: column.name not in self.decided):
+            taken = set(self.columns.values()) | (names - {column.name})
+            keys, is_sure = self._candidates(column, taken)
+            if is_sure and len(keys) == 1:
+                self.columns[column.name] = keys[0]
+            elif keys:
+                self.questions.append(which_column(column, [self.headings.shown[k] for k in keys]))
+
+    def _candidates(self, column: Column, taken: set[str]) -> tuple[list[str], bool]:
+        """The keys that could hold a column, and whether a single one is used without asking."""
+
+        def unused(*patterns: str) -> list[str]:
+            return [key for key in self.headings.matching(patterns) if key not in taken]
+
+        preferred = self.preset.columns.get(column.name) if self.preset else None
+        if preferred is not None and not preferred:
+            return [], True
+        exact = unused(column.name) and unused(column.name, *column.rivals)
+        for keys in (*map(unused, preferred or ()), exact, unused(*column.usual)):
+            if keys:
+                return keys, True
+        return unused(*column.doubtful), False
+
+    def _ask_for_missing(self, columns: Sequence[Column]) -> None:
+        settled = {*self.columns, *(question.column for question in self.questions)}
+        missing = [column for column in columns if column.required and column.name not in settled]
+        for column in missing:
+            problem = f"there is no {column.name!r} column ({column.meaning})"
+            if column is missing[0]:
+                problem += f"; {self.headings.listed()}"
+            advice = f"name it with --column {column.name}=HEADING"
+            self.questions.append(MappingQuestion(column.name, problem, advice))
+
+    def _row_filter(self, chosen: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
+        index = self.headings.index
+        rows: dict[str, Sequence[str]] = {}
+        for heading, values in chosen.items():
+            key = column_key(heading)  # A row filter may give a heading or a column's name.
+            if (key := key if key in index else self.columns.get(key, key)) in index:
+                rows[key] = (*rows.get(key, ()), *values)
+            else:
+                self._report_unknown(heading, "rows", "--rows")
+        preset_rows = self.preset.rows if self.preset else {}
+        return {key: values for key, values in preset_rows.items() if key in index} | rows
+
+    def _report_unknown(self, heading: str, column: str, flag: str) -> None:
+        problem = f"no column is headed {heading[:60]!r}; {self.headings.listed()}"
+        self.questions.append(MappingQuestion(column, problem, f"correct {flag}"))
 
 
 def option(name: str, left: str, right: str) -> str:
@@ -173,42 +221,6 @@ def option(name: str, left: str, right: str) -> str:
     return f"--{name} {shlex.quote(value)}"
 
 
-def _chosen_columns(
-    headings: Headings, schema: TableSchema, mapping: ColumnMapping
-) -> tuple[dict[str, str], list[MappingQuestion]]:
-    columns, questions = {}, []
-    names = [column.name for column in schema.columns]
-    for name, heading in mapping.columns.items():
-        if name not in names:
-            problem = f"{name!r} is not a column's name; the names are {', '.join(names)}"
-            questions.append(MappingQuestion(name, problem, "write --column NAME=HEADING"))
-        elif heading != NONE and column_key(heading) in headings.index:
-            columns[name] = column_key(heading)
-        elif column_key(heading) not in (NONE, "none"):
-            questions.append(_no_such_heading(name, heading, headings, f"--column {name}"))
-    return columns, questions
-
-
-def _candidates(
-    column: Column, headings: Headings, preferred: Sequence[str] | None, taken: set[str]
-) -> tuple[list[str], bool]:
-    """The keys that could hold a column, and whether a single one may be used without asking."""
-
-    def unused(patterns: Sequence[str]) -> list[str]:
-        return [key for key in headings.matching(patterns) if key not in taken]
-
-    for pattern in preferred or ():
-        if keys := unused([pattern]):
-            return keys, True
-    if preferred is not None and not preferred:
-        return [], True
-    if unused([column.name]):
-        return unused([column.name, *column.rivals]), True
-    if keys := unused(column.usual):
-        return keys, True
-    return unused(column.doubtful), False
-
-
 def which_column(column: Column, candidates: Sequence[str]) -> MappingQuestion:
     listed = " or ".join(repr(heading[:60]) for heading in candidates[:8])
     problem = f"the {column.name} ({column.meaning}) could be in {listed}"
@@ -218,16 +230,3 @@ def which_column(column: Column, candidates: Sequence[str]) -> MappingQuestion:
     if not column.required:
         options.append(f"--column {column.name}= for none")
     return MappingQuestion(column.name, problem, f"give {' or '.join(options)}", candidates)
-
-
-def _ask_for(column: Column, headings: Headings, *, first: bool) -> MappingQuestion:
-    problem = f"there is no {column.name!r} column ({column.meaning})"
-    if first:
-        problem += f"; the headings are {quoted_list(headings.shown.values(), 30)}"
-    return MappingQuestion(column.name, problem, f"name it with --column {column.name}=HEADING")
-
-
-def _no_such_heading(column: str, heading: str, headings: Headings, flag: str) -> MappingQuestion:
-    shown = quoted_list(headings.shown.values(), 30)
-    problem = f"no column is headed {heading[:60]!r}; the headings are {shown}"
-    return MappingQuestion(column, problem, f"correct {flag}")

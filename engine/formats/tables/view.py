@@ -9,10 +9,10 @@ from itertools import islice
 from engine.core.names import column_key, name_key
 from engine.formats.tables.layout import (
     Column,
+    Layout,
     MappingError,
     MappingQuestion,
     TableSchema,
-    lay_out,
     matching_keys,
 )
 from engine.formats.tables.mapping import ColumnMapping
@@ -73,7 +73,7 @@ class TableView:
         if not isinstance(source, TableStream):
             source = open_with_schema(source, schema, mapping, filtered=filtered)
         self.file, self.schema, self.mapping = source, schema, mapping
-        self.layout = lay_out(source.headings, schema, mapping)
+        self.layout = Layout(source.headings, schema, mapping)
         lists = self.layout.preset.lists if self.layout.preset else {}
         self.filters = {
             key: ValueFilter(values, lists.get(key)) for key, values in self.layout.rows.items()
