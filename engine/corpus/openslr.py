@@ -21,6 +21,7 @@ from urllib.request import Request, urlopen
 from engine.core.errors import IsoglossError
 from engine.core.grouping import group_pairs
 from engine.core.progress import Progress, no_progress, part_of
+from engine.core.wording import counted
 from engine.corpus.check import CorpusCheck, CorpusError, check_manifest
 from engine.corpus.export import write_manifest
 from engine.corpus.recording import Recording
@@ -67,7 +68,7 @@ def fetch(
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "CREDIT.txt").write_text(CREDIT + "\n", encoding="utf-8")
-    download(f"{home.rstrip('/')}/{_INDEX}", folder / _INDEX, no_progress)
+    _download(f"{home.rstrip('/')}/{_INDEX}", folder / _INDEX, no_progress)
     lines = _read_index(folder / _INDEX)
     regional = {name for name, (prompt, _) in lines.items() if prompt.startswith(_REGIONAL)}
     rows, left_out = [], 0
@@ -75,7 +76,7 @@ def fetch(
         if not (folder / group).exists():
             archive = folder / f"{group}.zip"
             url = f"{home.rstrip('/')}/{archive.name}"
-            download(url, archive, part_of(progress, step, len(groups) + 1))
+            _download(url, archive, part_of(progress, step, len(groups) + 1))
             _unpack(archive, folder / group)
         for speaker, files in _by_speaker(folder / group, lines).items():
             common = [file for file in files if file.stem not in regional]
@@ -104,7 +105,7 @@ def speaker_counts(recordings: Sequence[Recording]) -> list[str]:
     """Sentences that give each label's number of speakers, and warn of labels with few."""
     speakers = Counter(label for label, _ in {(r.label, r.speaker) for r in recordings})
     sentences = {
-        label: f"{label.title()} has {count} {'speaker' if count == 1 else 'speakers'}"
+        label: f"{label.title()} has {counted(count, 'speaker')}"
         for label, count in sorted(speakers.items())
     }
     notes = [f"{', '.join(sentences.values())}."]
@@ -160,7 +161,7 @@ def _by_speaker(folder: Path, lines: dict[str, tuple[str, str]]) -> dict[str, li
     return dict(sorted(group_pairs(pairs).items()))
 
 
-def download(url: str, path: Path, progress: Progress) -> None:
+def _download(url: str, path: Path, progress: Progress) -> None:
     """Download to PATH.part, which a later call resumes, and rename it when it is complete."""
     if not url.startswith(("https://", "http://")):
         raise IsoglossError(f"{url} is not a web address; begin it with https://")
@@ -202,9 +203,6 @@ def _append(url: str, part: Path, progress: Progress) -> None:
         with part.open("ab" if size else "wb") as file:
             while block := reply.read1(_BLOCK):
                 size += file.write(block)
-                progress(
-                    f"Downloading {part.stem}: {size / 1e6:,.0f} MB",
-                    size / max(total, size),
-                )
+                progress(f"Downloading {part.stem}: {size / 1e6:,.0f} MB", size / max(total, size))
     if size < total:
         raise IncompleteRead(b"", total - size)

@@ -34,9 +34,7 @@ _COMBINING = {
     "_d": "\u032a", "_^": "\u032f", "_t": "\u0324", "_k": "\u0330", "_}": "\u031a", "_+": "\u031f",
     "_-": "\u0320", "_r": "\u031d", "_o": "\u031e", '_"': "\u0308", "_X": "\u0306", "_": "",
 }  # fmt: skip
-_IPA = (
-    dict(zip(_SAMPA_AND_IPA.split()[::2], _SAMPA_AND_IPA.split()[1::2], strict=True)) | _COMBINING
-)
+_IPA = dict(re.findall(r"(\S+) (\S+)", _SAMPA_AND_IPA)) | _COMBINING
 _SAMPA_SYMBOL = re.compile("|".join(map(re.escape, sorted(_IPA, key=len, reverse=True))))
 
 
@@ -80,13 +78,11 @@ def check_legible(symbols: Collection[str]) -> None:
         raise IsoglossError("its phones are numbers; replace each number with its symbol")
 
 
+@lru_cache(maxsize=4096)
 def unambiguous(symbol: str, alphabet: Alphabet) -> str:
     """A symbol in ARPAbet or the IPA. No symbol is in both, so its alphabet is then implied."""
-    return sampa_to_ipa(symbol) if alphabet == "X-SAMPA" else symbol
-
-
-@lru_cache(maxsize=4096)
-def sampa_to_ipa(symbol: str) -> str:
-    """SAMPA writes a syllabic consonant as =n and X-SAMPA as n=. Lower case is already IPA."""
+    if alphabet != "X-SAMPA":
+        return symbol
+    # SAMPA writes a syllabic consonant as =n and X-SAMPA as n=. Lower case is already IPA.
     ordered = re.sub(r"^=(\w)", r"\1=", symbol)
     return unicodedata.normalize("NFC", _SAMPA_SYMBOL.sub(lambda part: _IPA[part[0]], ordered))

@@ -6,6 +6,7 @@ The lexicons also tell whether words are English, and so can be normalised and a
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
@@ -95,9 +96,9 @@ def known(word: str, lexicon: Lexicon) -> tuple[str, ...]:
         return listed
     if stem != word:
         return tuple(map(_possessive, known(stem, lexicon)))
-    respelled = (
-        lexicon.get(other) or _built_in().get(other) for other in _american_spellings(word)
-    )
+    changed_once = list(_respellings(word))
+    spellings = chain(changed_once, *map(_respellings, changed_once))
+    respelled = (lexicon.get(other) or _built_in().get(other) for other in spellings)
     return next(filter(None, respelled), ())
 
 
@@ -133,20 +134,13 @@ def _built_in() -> Lexicon:
     return entries
 
 
-def _american_spellings(word: str) -> Iterator[str]:
-    """Spellings to try for a word in no lexicon: with one change, and then with two."""
-    once = list(_respellings(word))
-    yield from once
-    for changed in once:
-        yield from _respellings(changed)
-
-
 def _unlisted(word: str) -> tuple[str, ...]:
     """Pronunciations of hesitations such as erm, at any length, and of common British words."""
     return next((phones for form, phones in _UNLISTED.items() if re.fullmatch(form, word)), ())
 
 
 def _respellings(word: str) -> Iterator[str]:
+    """American spellings to try for a word, each with one change."""
     for british, replacement in _BRITISH_TO_AMERICAN:
         if (changed := re.sub(british, replacement, word)) != word:
             yield changed

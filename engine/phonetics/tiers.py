@@ -53,6 +53,10 @@ class Tier:
         return [end - start for start, end, _ in self]
 
     @property
+    def mean_duration(self) -> float:
+        return sum(self.durations) / (len(self) or 1)
+
+    @property
     def end(self) -> float:
         return max((interval.end for interval in self), default=0.0)
 

@@ -70,13 +70,12 @@ def read_kaldi(folder: Path, files: set[Path], *, boundary: Path | None) -> Corp
         where = "segments" if segments else "wav.scp"
         problems.append(f"{where} lacks {len(lost):,} of utt2spk's utterances, such as {lost[0]!r}")
     return CorpusSource(
-        table_from_records("wav.scp", lambda: rows),
+        table_from_records("wav.scp", lambda: rows, notes),
         base_of([row["path"] for row in rows], folder, boundary) or folder,
         TableSchema([replace(column, required=False) for column in MANIFEST.columns]),
         named_by="utterance",
         faults=faults,
         problems=problems,
-        notes=notes,
         has_table=False,
     )
 

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -134,7 +134,7 @@ class CorpusSource:
 
 
 def table_from_records(
-    name: str, records: Callable[[], Iterable[Mapping[str, str]]]
+    name: str, records: Callable[[], Iterable[Mapping[str, str]]], notes: Sequence[str] = ()
 ) -> TableStream:
     """A table from dicts of cells, numbered from 1. `records` is called for each pass."""
     headings = list(dict.fromkeys(heading for record in records() for heading in record))
@@ -146,7 +146,7 @@ def table_from_records(
 
     if not headings:
         raise TableError(f"{name}: it lists no recordings")
-    return TableStream(name, headings, lines)
+    return TableStream(name, headings, lines, tuple(notes))
 
 
 def stack_tables(

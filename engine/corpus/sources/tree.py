@@ -104,12 +104,11 @@ def read_tree(
     name, heading = (speakers.path.name, speakers.heading) if speakers else (root.name, "speaker")
     offered = {column_key(companion.heading) for companion in chain(*companions.values())}
     return _Tree(
-        table_from_records(name, lambda: records),
+        table_from_records(name, lambda: records, notes),
         top,
         _schema(records, heading, has_details=bool(details)),
         named_by="path",
         problems=problems,
-        notes=notes,
         hidden={_LABEL_FOLDER, *offered},
         has_table=bool(speakers or details),
         speakers=speakers,

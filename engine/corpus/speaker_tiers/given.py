@@ -11,7 +11,7 @@ from engine.core.files import modified
 from engine.core.spans import Span, Timeline, without
 from engine.corpus.recording import Recording
 from engine.corpus.speaker_tiers.speakers import find_speaker_tiers
-from engine.corpus.speaker_tiers.tier_names import outlasts_words
+from engine.corpus.speaker_tiers.tier_names import LONGEST_USUAL_WORD
 from engine.formats.annotations.document import Annotation, NamedTier
 from engine.formats.annotations.elan import parse_elan
 from engine.formats.annotations.label_files import IN_SAMPLES, LabelFile, read_labels
@@ -28,7 +28,7 @@ from engine.phonetics.tiers import Alignment, Tier
 SHORTEST_TURN = 0.3
 _SLACK_SECONDS = 0.5
 
-SUFFIXES = (".rec", ".lab", ".phn", ".phones", ".ctm", ".mlf", ".textgrid")
+_SUFFIXES = (".rec", ".lab", ".phn", ".phones", ".ctm", ".mlf", ".textgrid")
 
 
 def given_alignment(recording: Recording, path: Path) -> Alignment:
@@ -39,7 +39,7 @@ def given_alignment(recording: Recording, path: Path) -> Alignment:
 @lru_cache(maxsize=8)
 def _given_alignment(recording: Recording, path: Path, stamp: int) -> Alignment:
     with _errors_named_for(path):
-        loaded = load_annotation(recording, path)
+        loaded = _load_annotation(recording, path)
         if isinstance(loaded, Annotation):
             tiers = find_speaker_tiers(loaded, recording.speaker, recording.tier)
             word_tier = tiers.intervals("words")
@@ -49,7 +49,7 @@ def _given_alignment(recording: Recording, path: Path, stamp: int) -> Alignment:
             words, phones = whole.words.labels, whole.phones.labels
             conventions = Conventions.of(words, phones, name, loaded.alphabet)
         else:
-            whole, conventions = utterance_in(loaded, recording), loaded.conventions
+            whole, conventions = _utterance_in(loaded, recording), loaded.conventions
         return conventions.applied_to(_clipped(recording, whole, loaded))
 
 
@@ -61,7 +61,7 @@ def given_turns(
     The spans are None if the annotation does not say who speaks when.
     """
     with _errors_named_for(path):
-        annotation = load_annotation(recording, path)
+        annotation = _load_annotation(recording, path)
         if not isinstance(annotation, Annotation):
             return None, ()
         tiers = find_speaker_tiers(annotation, recording.speaker, recording.tier)
@@ -87,16 +87,19 @@ def given_phones(recording: Recording, source: Path) -> Tier | None:
 
     Symbols are kept as they are: in SAMPA, s and S are two phones.
     """
-    path = label_file_in(source, recording) if source.is_dir() else source
-    if path is None:
-        return None
-    with suppress(NotListedError), _errors_named_for(path):
-        loaded = load_annotation(recording, path)
+    path = source
+    if source.is_dir():
+        files = _listing(source, source.stat().st_mtime_ns)
+        if (name := _name_of(recording, files)) is None:
+            return None
+        path = files[name]
+    with suppress(_NotListedError), _errors_named_for(path):
+        loaded = _load_annotation(recording, path)
         if isinstance(loaded, Annotation):
             tiers = find_speaker_tiers(loaded, recording.speaker, recording.tier)
             tokens = tiers.intervals("phones")
         else:
-            labelled = utterance_in(loaded, recording)
+            labelled = _utterance_in(loaded, recording)
             tokens = labelled.phones or labelled.words
         phones = _clipped(recording, Alignment(phones=tokens), loaded).phones
         return Tier.of(phone for phone in phones if not is_pause(phone.label))
@@ -131,11 +134,10 @@ def _errors_named_for(path: Path) -> Iterator[None]:
     """Begin the message of each error in this file with its name."""
     try:
         yield
-    except AudioError:
-        raise
     except IsoglossError as error:
-        message = f"{path.name}: {str(error).removesuffix('.')}."
-        raise type(error)(message, *error.args[1:]) from error
+        if not isinstance(error, AudioError):
+            error.args = (f"{path.name}: {str(error).removesuffix('.')}.",)
+        raise
 
 
 def _clipped(recording: Recording, given: Alignment, file: Annotation | LabelFile) -> Alignment:
@@ -181,22 +183,15 @@ def _check_fits(annotation_end: float, seconds: float) -> None:
         )
 
 
-class NotListedError(IsoglossError):
+class _NotListedError(IsoglossError):
     """A file of several utterances lacks the one that was wanted."""
 
 
-def load_annotation(recording: Recording, path: Path) -> Annotation | LabelFile:
+def _load_annotation(recording: Recording, path: Path) -> Annotation | LabelFile:
     """The annotation of a recording's audio, or a label file, which may cover other audio too."""
     audio = recording.path if path.suffix.lower() in (".eaf", *IN_SAMPLES) else None
     parsed = _parse(path, modified(path), audio)
-    return parsed[_listed_name(recording, parsed.keys())] if isinstance(parsed, dict) else parsed
-
-
-def label_file_in(folder: Path, recording: Recording) -> Path | None:
-    """The label file that is named after the recording's audio."""
-    files = _listing(folder, folder.stat().st_mtime_ns)
-    name = _name_of(recording, files.keys())
-    return None if name is None else files[name]
+    return parsed[_listed_name(recording, parsed)] if isinstance(parsed, dict) else parsed
 
 
 @lru_cache(maxsize=8)
@@ -225,7 +220,7 @@ def _parse(
 
 def _are_phrases_or_turns(labels: Tier) -> bool:
     """Whether labels are phrases or turns typed in Audacity, which are read like a TextGrid."""
-    return outlasts_words(labels) or any(" " in label for label in labels.labels)
+    return labels.mean_duration > LONGEST_USUAL_WORD or any(" " in label for label in labels.labels)
 
 
 @lru_cache(maxsize=8)
@@ -233,7 +228,7 @@ def _listing(folder: Path, stamp: int) -> dict[str, Path]:
     return {
         utterance_name(path.relative_to(folder).with_suffix("").as_posix()): path
         for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
+        if path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")
     }
 
 
@@ -254,11 +249,11 @@ def _listed_name(recording: Recording, names: Collection[str]) -> str:
     """A file that lists only one recording may call it anything."""
     name = next(iter(names)) if len(names) == 1 else _name_of(recording, names)
     if name is None:
-        raise NotListedError(f"none of its recordings is called {recording.path.stem!r}")
+        raise _NotListedError(f"none of its recordings is called {recording.path.stem!r}")
     return name
 
 
-def utterance_in(labels: LabelFile, recording: Recording) -> Alignment:
+def _utterance_in(labels: LabelFile, recording: Recording) -> Alignment:
     if not (utterances := labels.utterances):
         raise IsoglossError("it is empty")
     name = _listed_name(recording, {name for name, _ in utterances})

@@ -4,7 +4,9 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import median
+from typing import Self
 
 from engine.core.spans import Span, merged, total_seconds, without
 from engine.corpus.speaker_tiers.tier_names import (
@@ -43,6 +45,51 @@ class ClassifiedTier:
     is_bare_name: bool
     """True for `Bob` or `ING`, whose names give no role. Such a tier could hold comments."""
 
+    @cached_property
+    def spans(self) -> list[Span]:
+        return merged(self.intervals.spans)
+
+    def takes_turns_with(self, other: Self) -> bool:
+        """Whether each tier lies mostly outside the other."""
+        return min(self._share_outside(other), other._share_outside(self)) > 0.5
+
+    def follows(self, speech: Iterable[Self]) -> bool:
+        """Whether it covers a speech tier or copies its boundaries, as no other speaker would."""
+        for spoken in speech:
+            bounds = set(spoken.intervals.spans)
+            copied = sum(span in bounds for span in self.intervals.spans)
+            if 2 * copied > len(self.intervals) or spoken._share_outside(self) < _NEGLIGIBLE_SHARE:
+                return True
+        return False
+
+    def marks_parts_of(self, words: Self) -> bool:
+        """Whether it marks parts of words, as `V` or `F1` does, and so is not a speaker's."""
+        starts = [word.start for word in words.intervals]
+        parts = 0
+        for start, end, _ in self.intervals:
+            word = words.intervals.intervals[bisect_right(starts, start) - 1]
+            parts += word.start <= start and end <= word.end and word[:2] != (start, end)
+        return self.is_bare_name and not self.participant and 2 * parts > len(self.intervals)
+
+    def is_comment_on(self, speech: Iterable[Self]) -> bool:
+        """Whether it describes some speech, and is not another voice.
+
+        One whose name gives a role, such as `Ann - corrected phones`, must cover just the same
+        time and name the same person, if the speech's tier names one.
+        """
+        if self.is_person:
+            return False
+        if self.is_bare_name:
+            return self.follows(speech)
+        return any(
+            max(self._share_outside(spoken), spoken._share_outside(self)) < _NEGLIGIBLE_SHARE
+            for spoken in speech
+            if spoken.owner in self.owner or self.owner in spoken.owner
+        )
+
+    def _share_outside(self, other: Self) -> float:
+        return total_seconds(without(self.spans, other.spans)) / (total_seconds(self.spans) or 1)
+
 
 def classify(annotation: Annotation, speaker: str) -> list[ClassifiedTier]:
     """Classify the non-empty tiers. A tier with several speakers is split into one for each."""
@@ -56,7 +103,9 @@ def classify(annotation: Annotation, speaker: str) -> list[ClassifiedTier]:
 
 
 def role_by_content(intervals: Tier) -> Role:
-    if _has_no_text(intervals):
+    """Turns are blank, or all have one label such as `speech`."""
+    labels = [label for label in intervals.labels if label]
+    if not labels or (len(labels) > 1 and len(set(labels)) == 1 and " " not in labels[0]):
         return "turns"
     if _holds_single_words(intervals) and median(intervals.durations) < LONGEST_USUAL_WORD:
         return "words"
@@ -120,64 +169,5 @@ def _checked_role(role: Role, intervals: Tier) -> Role:
     return role if could_be_phones or _holds_single_words(intervals) else "utterances"
 
 
-def _has_no_text(intervals: Tier) -> bool:
-    """Whether the intervals are blank, or all have one label such as `speech`, as turns do."""
-    labels = [label for label in intervals.labels if label]
-    return not labels or (len(labels) > 1 and len(set(labels)) == 1 and " " not in labels[0])
-
-
 def _holds_single_words(intervals: Tier) -> bool:
     return 2 * sum(len(label.split()) > 1 for label in intervals.labels) < len(intervals)
-
-
-def spans_of(tier: ClassifiedTier) -> list[Span]:
-    return merged(tier.intervals.spans)
-
-
-def take_turns(first: ClassifiedTier, second: ClassifiedTier) -> bool:
-    """Whether each tier lies mostly outside the other."""
-    return min(_share_outside(first, second), _share_outside(second, first)) > 0.5
-
-
-def follows(tier: ClassifiedTier, speech: Iterable[ClassifiedTier]) -> bool:
-    """Whether a tier covers a speech tier or copies its boundaries, as no other speaker would."""
-    for spoken in speech:
-        bounds = set(spoken.intervals.spans)
-        copied = sum(span in bounds for span in tier.intervals.spans)
-        if 2 * copied > len(tier.intervals) or _share_outside(spoken, tier) < _NEGLIGIBLE_SHARE:
-            return True
-    return False
-
-
-def marks_parts_of_words(tier: ClassifiedTier, words: ClassifiedTier) -> bool:
-    """Whether a tier marks parts of words, as `V` or `F1` does, and so is not a speaker's."""
-    starts = [word.start for word in words.intervals]
-
-    def is_part(start: float, end: float) -> bool:
-        word = words.intervals.intervals[bisect_right(starts, start) - 1]
-        return word.start <= start and end <= word.end and word[:2] != (start, end)
-
-    parts = sum(is_part(*span) for span in tier.intervals.spans)
-    return tier.is_bare_name and not tier.participant and 2 * parts > len(tier.intervals)
-
-
-def is_comment_on(tier: ClassifiedTier, speech: Iterable[ClassifiedTier]) -> bool:
-    """Whether a tier describes some speech, and is not another voice.
-
-    One whose name gives a role, such as `Ann - corrected phones`, must cover just the same time
-    and name the same person, if the speech's tier names one.
-    """
-    if tier.is_person:
-        return False
-    if tier.is_bare_name:
-        return follows(tier, speech)
-    return any(
-        max(_share_outside(tier, spoken), _share_outside(spoken, tier)) < _NEGLIGIBLE_SHARE
-        for spoken in speech
-        if spoken.owner in tier.owner or tier.owner in spoken.owner
-    )
-
-
-def _share_outside(tier: ClassifiedTier, other: ClassifiedTier) -> float:
-    spans = spans_of(tier)
-    return total_seconds(without(spans, spans_of(other))) / (total_seconds(spans) or 1)

@@ -7,16 +7,7 @@ from itertools import combinations
 
 from engine.core.errors import IsoglossError
 from engine.core.spans import Span, merged, total_seconds, without
-from engine.corpus.speaker_tiers.roles import (
-    ClassifiedTier,
-    classify,
-    follows,
-    is_comment_on,
-    marks_parts_of_words,
-    role_by_content,
-    spans_of,
-    take_turns,
-)
+from engine.corpus.speaker_tiers.roles import ClassifiedTier, classify, role_by_content
 from engine.corpus.speaker_tiers.tier_names import Role, tier_key
 from engine.formats.annotations.document import Annotation
 from engine.phonetics import transcripts
@@ -35,12 +26,9 @@ _MOST_IN_LONG_GAPS = 0.2
 class TierError(IsoglossError):
     """The speaker's tier is ambiguous. `tiers` are the candidates."""
 
-    def __init__(self, message: str, tiers: tuple[str, ...]) -> None:
-        super().__init__(message, tiers)
-        self.message, self.tiers = message, tiers
-
-    def __str__(self) -> str:
-        return self.message
+    def __init__(self, message: str, tiers: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.tiers = tiers
 
 
 @dataclass(frozen=True)
@@ -69,23 +57,19 @@ def find_speaker_tiers(annotation: Annotation, speaker: str, tier_name: str | No
         speech = [named, *(tier for tier in speech if tier.name != named.name)]
     owner = named.owner if named else _owner(speech, tier_name or speaker)
     if owner is None:
-        listed = speech or all_tiers
-        if tier_name:
-            reason = f"it has no tier or participant {tier_name!r} that holds speech"
-            raise _ambiguity(reason, listed)
-        if not _is_one_unnamed_speaker(speech):
-            raise _ambiguity(f"none of its tiers is named after speaker {speaker!r}", listed)
+        if tier_name or not _is_one_unnamed_speaker(speech):
+            raise _ambiguity(speech or all_tiers, speaker, tier_name)
         owner = ""
     others = [tier for tier in speech if tier.owner not in (owner, "")]
     if tier_name and named:  # Two people's tiers may both name nobody: `default` and `text`.
-        others += [tier for tier in speech if tier.owner == owner and take_turns(tier, named)]
+        others += [tier for tier in speech if tier.owner == owner and tier.takes_turns_with(named)]
     by_role = _first_by_role(tier for tier in speech if tier.owner == owner and tier not in others)
     is_aligned = "words" in by_role or "phones" in by_role
     if is_aligned and not (owner or tier_name):
         return SpeakerTiers(by_role, None, _whole_file_notes(by_role, others, annotation.end))
     # An aligner that is run on a whole conversation writes everyone's words on one unnamed tier.
     shared = _first_by_role(tier for tier in speech if owner and not tier.owner)
-    if (utterances := shared.get("utterances")) and not follows(utterances, by_role.values()):
+    if (utterances := shared.get("utterances")) and not utterances.follows(by_role.values()):
         others.append(utterances)
     if others:
         shared.pop("utterances", None)
@@ -98,12 +82,8 @@ def find_speaker_tiers(annotation: Annotation, speaker: str, tier_name: str | No
 
 
 def _speech_tiers(tiers: Sequence[ClassifiedTier]) -> list[ClassifiedTier]:
-    words = [tier for tier in tiers if tier.role == "words" and not tier.owner]
-    return [
-        tier
-        for tier in tiers
-        if tier.role != "comments" and not (words and marks_parts_of_words(tier, words[0]))
-    ]
+    words = next((tier for tier in tiers if tier.role == "words" and not tier.owner), None)
+    return [t for t in tiers if t.role != "comments" and not (words and t.marks_parts_of(words))]
 
 
 def _find_named(
@@ -135,11 +115,11 @@ def _is_one_unnamed_speaker(tiers: Sequence[ClassifiedTier]) -> bool:
         return False
     voices = [tier for tier in unnamed if tier.role != "phones"]
     voices += [tier for tier in named if tier.role == "utterances"]
-    if any(take_turns(*pair) for pair in combinations(voices, 2)):
+    if any(first.takes_turns_with(second) for first, second in combinations(voices, 2)):
         return False
     # An aligned file often has extra tiers of measurements, under any name.
     is_aligned = any(tier.role in ("words", "phones") for tier in unnamed)
-    return all((is_aligned and t.is_bare_name) or is_comment_on(t, unnamed) for t in named)
+    return all((is_aligned and t.is_bare_name) or t.is_comment_on(unnamed) for t in named)
 
 
 def _whole_file_notes(
@@ -151,9 +131,9 @@ def _whole_file_notes(
         f"tier {other.name!r} is passed over and the whole file is used; if that tier is another "
         f"person's, choose {tier.name!r} with --tier NAME"
         for other in others
-        if other.role == "utterances" and not is_comment_on(other, by_role.values())
+        if other.role == "utterances" and not other.is_comment_on(by_role.values())
     ]
-    gaps = without([(0.0, seconds)], spans_of(tier))
+    gaps = without([(0.0, seconds)], tier.spans)
     if total_seconds((a, b) for a, b in gaps if b - a > _LONG_GAP) > _MOST_IN_LONG_GAPS * seconds:
         notes.append(
             f"tier {tier.name!r} has long gaps, and the whole file is used; if somebody else "
@@ -172,13 +152,13 @@ def _turns(
     notes = []
     for tier in others:
         is_same_person = bool(tier.participant) and tier.participant == coarsest.participant
-        describes = follows if is_same_person else is_comment_on
-        if describes(tier, by_role.values()):
+        describes = tier.follows if is_same_person else tier.is_comment_on
+        if describes(by_role.values()):
             notes.append(
                 f"tier {tier.name!r} follows the speaker's own, so it is taken as comments"
             )
             continue
-        remaining = without(turns, spans_of(tier))
+        remaining = without(turns, tier.spans)
         is_doubtful = not tier.is_person and (tier.is_bare_name or not coarsest.owner)
         if (is_same_person or is_doubtful) and remaining != turns:
             notes.append(
@@ -202,9 +182,12 @@ def _first_by_role(tiers: Iterable[ClassifiedTier]) -> dict[Role, ClassifiedTier
     return {tier.role: tier for tier in reversed(list(tiers))}
 
 
-def _ambiguity(reason: str, tiers: Sequence[ClassifiedTier]) -> IsoglossError:
+def _ambiguity(tiers: Sequence[ClassifiedTier], speaker: str, chosen: str | None) -> IsoglossError:
     if not tiers:
         return IsoglossError("it has no tier of intervals that holds anything")
+    reason = f"none of its tiers is named after speaker {speaker!r}"
+    if chosen:
+        reason = f"it has no tier or participant {chosen!r} that holds speech"
     names = tuple(tier.name for tier in tiers)
     listed = ", ".join(map(repr, names[:_MOST_LISTED])) + (", …" if names[_MOST_LISTED:] else "")
     advice = "Name the speaker's in the manifest's tier column, or for all rows with --tier NAME"

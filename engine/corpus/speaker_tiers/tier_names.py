@@ -1,6 +1,7 @@
 """What a tier's name says about what it holds and whose it is, and the names in its labels."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, TypeAlias
 
@@ -89,13 +90,9 @@ def split_by_speaker(tier: NamedTier, speaker: str) -> list[NamedTier]:
     role, owner = parse_name(tier.name, speaker)
     if role == "comments":
         return [tier]
-    if owner == tier_key(speaker):
-        named = _by_known_prefix(tier, speaker)
-    else:
-        named = (
-            _by_label(tier, speaker) or _by_prefix(tier, speaker) or _by_known_prefix(tier, speaker)
-        )
-    intervals = group_pairs(named)
+    may_be_shared = owner != tier_key(speaker)
+    named = may_be_shared and (_by_label(tier, speaker) or _by_prefix(tier, speaker))
+    intervals = group_pairs(named or _by_known_prefix(tier, speaker))
     names_a_person = not owner and any(name and _is_person(name, speaker) for name in intervals)
     if len(intervals) > _MOST_SPEAKERS or (len(intervals) < 2 and not names_a_person):
         return [tier]
@@ -103,11 +100,6 @@ def split_by_speaker(tier: NamedTier, speaker: str) -> list[NamedTier]:
         NamedTier(name, Tier.of(part), name) if name else replace(tier, intervals=Tier.of(part))
         for name, part in intervals.items()
     ]
-
-
-def outlasts_words(intervals: Tier) -> bool:
-    """Whether the intervals are too long, on average, to be single words."""
-    return _mean_length(intervals) > LONGEST_USUAL_WORD
 
 
 def _by_label(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
@@ -124,18 +116,14 @@ def _look_like_names(tier: NamedTier, speaker: str) -> bool:
     """Whether a few labels recur on long intervals, as the names on turns do."""
     role, owner = parse_name(tier.name)
     labels = tier.intervals.labels
-    if role == "phones" or not outlasts_words(tier.intervals):
+    if role == "phones" or tier.intervals.mean_duration <= LONGEST_USUAL_WORD:
         return False
     recur = len(set(labels)) <= max(2, len(labels) / 2)
     if 3 * sum(_is_person(label, speaker) for label in labels) >= len(labels):
         return recur or tier_key(speaker) in map(tier_key, labels)
     # On a tier with a name such as `context`, the labels could equally be codes.
     few_and_short = len(labels) >= 3 * len(set(labels)) and not any(" " in name for name in labels)
-    return not owner and few_and_short and _mean_length(tier.intervals) > 2 * LONGEST_USUAL_WORD
-
-
-def _mean_length(intervals: Tier) -> float:
-    return sum(intervals.durations) / (len(intervals) or 1)
+    return not owner and few_and_short and tier.intervals.mean_duration > 2 * LONGEST_USUAL_WORD
 
 
 def _by_prefix(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
@@ -153,16 +141,14 @@ def _by_prefix(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
     return named
 
 
-def _by_known_prefix(tier: NamedTier, speaker: str) -> list[tuple[str, Interval]]:
+def _by_known_prefix(tier: NamedTier, speaker: str) -> Iterator[tuple[str, Interval]]:
     """Name only the intervals whose prefix is clearly a person, such as `INT: `."""
-    named = []
     for interval in tier.intervals:
         prefix = _PREFIX.fullmatch(interval.label)
         if prefix and len(prefix[1]) > 1 and _is_person(prefix[1], speaker):
-            named.append((prefix[1], interval._replace(label=prefix[2])))
+            yield prefix[1], interval._replace(label=prefix[2])
         else:
-            named.append(("", interval))
-    return named
+            yield "", interval
 
 
 def _is_person(name: str, speaker: str) -> bool:

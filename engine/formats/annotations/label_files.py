@@ -1,7 +1,7 @@
 """Reads a label file as words and phones in seconds, with any companion file beside it."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -100,7 +100,7 @@ def _rate(tokens: Tier, are_phones: bool, audio: Path | None) -> int:
     """Infer the sample rate of a file in TIMIT's layout, which does not state it."""
     rates = [_TIMIT_RATE]
     with suppress(AudioError):  # The corpus's check reports the audio's own faults.
-        rates = list(_likely_rates(tokens, are_phones, audio)) if audio else rates
+        rates = _likely_rates(tokens, are_phones, audio) if audio else rates
     if len(rates) != 1:
         raise IsoglossError(
             "its times count samples, but neither TIMIT's 16 kHz nor the audio's own rate plainly "
@@ -109,7 +109,7 @@ def _rate(tokens: Tier, are_phones: bool, audio: Path | None) -> int:
     return rates[0]
 
 
-def _likely_rates(tokens: Tier, are_phones: bool, audio: Path) -> Iterator[int]:
+def _likely_rates(tokens: Tier, are_phones: bool, audio: Path) -> list[int]:
     """The rate at which the labels end with the audio, or else any that gives usual lengths."""
     seconds, end = file_seconds(audio), tokens.end
     expected = list(dict.fromkeys([_TIMIT_RATE, decode(audio, end=0.01).rate]))
@@ -117,9 +117,8 @@ def _likely_rates(tokens: Tier, are_phones: bool, audio: Path) -> Iterator[int]:
     others = _USUAL_RATES if is_pause(tokens.labels[-1]) else ()
     matching = [rate for rate in (*expected, *others) if abs(end / rate / seconds - 1) < 0.03]
     if matching or len(expected) == 1:
-        yield (matching or expected)[0]
-        return
+        return (matching or expected)[:1]
     shortest, longest = (0.04, 0.16) if are_phones else (0.12, 0.7)
     typical = median(tokens.durations)
     possible = [r for r in expected if end / r < seconds and shortest <= typical / r <= longest]
-    yield from [rate for rate in possible if end / rate > 0.7 * seconds] or possible
+    return [rate for rate in possible if end / rate > 0.7 * seconds] or possible

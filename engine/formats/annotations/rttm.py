@@ -3,6 +3,7 @@
 import math
 import re
 from collections import defaultdict
+from contextlib import suppress
 
 from engine.core.errors import IsoglossError
 from engine.core.numbers import parse_number
@@ -22,15 +23,9 @@ def parse_rttm(content: str) -> dict[str, Annotation]:
     """An annotation for each audio file, with a tier for each speaker. Only turns are read."""
     turns: dict[str, dict[str, list[Interval]]] = defaultdict(lambda: defaultdict(list))
     for number, line in enumerate(content.splitlines(), 1):
-        if line.upper().split()[:1] != ["SPEAKER"]:
-            continue
-        try:
-            file, speaker, turn = _turn(" ".join(line.split()))
-        except ValueError:
-            raise IsoglossError(
-                f"line {number} is not 'SPEAKER file channel start duration <NA> <NA> name'"
-            ) from None
-        turns[file][speaker].append(turn)
+        if line.upper().split()[:1] == ["SPEAKER"]:
+            file, speaker, turn = _turn(line, number)
+            turns[file][speaker].append(turn)
     if not turns:
         raise IsoglossError("it has no line that begins with SPEAKER")
     return {
@@ -41,12 +36,14 @@ def parse_rttm(content: str) -> dict[str, Annotation]:
     }
 
 
-def _turn(line: str) -> tuple[str, str, Interval]:
-    if not (fields := _TURN.fullmatch(line)):
-        raise ValueError(line)
-    start, length = parse_number(fields["start"]), parse_number(fields["length"])
-    # A diariser's first window may begin just before the audio.
-    if not -1 < start <= start + length < math.inf:
-        raise ValueError(line)
-    turn = Interval(max(start, 0.0), round(start + length, 6), "")
-    return utterance_name(fields["file"]), fields["speaker"], turn
+def _turn(line: str, number: int) -> tuple[str, str, Interval]:
+    with suppress(ValueError):
+        if fields := _TURN.fullmatch(" ".join(line.split())):
+            start, length = parse_number(fields["start"]), parse_number(fields["length"])
+            # A diariser's first window may begin just before the audio.
+            if -1 < start <= start + length < math.inf:
+                turn = Interval(max(start, 0.0), round(start + length, 6), "")
+                return utterance_name(fields["file"]), fields["speaker"], turn
+    raise IsoglossError(
+        f"line {number} is not 'SPEAKER file channel start duration <NA> <NA> name'"
+    )

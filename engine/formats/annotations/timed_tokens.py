@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import lru_cache
+from itertools import filterfalse
 from pathlib import PurePosixPath
 from typing import NamedTuple, TypeAlias
 
@@ -134,11 +134,8 @@ def _with_units(utterances: _Utterances, suffix: str) -> dict[UtteranceKey, Time
         raise IsoglossError("its labels mark points; give each a start and a later end")
     typical = lengths[len(lengths) // 2] if lengths else 0
     is_timit = suffix in (".phn", ".wrd") and _LONGEST_IN_SECONDS <= typical < 100_000
-    if (
-        is_timit
-        or typical < _LONGEST_IN_SECONDS
-        or any(row.end % 1 for row in rows if typical < 3600)
-    ):
+    has_fractions = typical < 3600 and any(row.end % 1 for row in rows)
+    if is_timit or typical < _LONGEST_IN_SECONDS or has_fractions:
         tiers = {key: _plain_tier(intervals) for key, intervals in utterances.items()}
         return {key: TimedTokens(tier, in_samples=is_timit) for key, tier in tiers.items() if tier}
     if typical < _SHORTEST_IN_HTK_UNITS or max(row.end for row in rows) < _HTK_UNITS / 20:
@@ -146,16 +143,12 @@ def _with_units(utterances: _Utterances, suffix: str) -> dict[UtteranceKey, Time
             "its times are neither seconds nor HTK's units of 100 ns. Convert them to seconds or, "
             "if they count samples, end the file's name in .phn or .wrd"
         )
-    levels = {key: tokens_and_words(intervals) for key, intervals in utterances.items()}
-    return {
-        key: TimedTokens(tokens.divided(_HTK_UNITS), words.divided(_HTK_UNITS))
-        for key, (tokens, words) in levels.items()
-    }
+    return {key: _htk_tokens(intervals) for key, intervals in utterances.items()}
 
 
 def _plain_tier(rows: list[Interval]) -> Tier:
     spans = (row._replace(label=_SCORES.sub("", row.label)) for row in rows if row.start < row.end)
-    return without_context(Tier.of(sorted(spans)))
+    return _without_context(Tier.of(sorted(spans)))
 
 
 def _times(cells: list[str]) -> list[float] | None:
@@ -167,8 +160,8 @@ def _times(cells: list[str]) -> list[float] | None:
     return times if min(times) >= 0 else None
 
 
-def tokens_and_words(rows: Sequence[Interval]) -> tuple[Tier, Tier]:
-    """The tokens, and any words. A line is `[state] token [word]`, each perhaps with a score.
+def _htk_tokens(rows: list[Interval]) -> TimedTokens:
+    """Parse HTK's labels. A line is `[state] token [word]`, each perhaps with a score.
 
     A word is written on the line of its first token, and a token on that of its first state.
     """
@@ -177,9 +170,7 @@ def tokens_and_words(rows: Sequence[Interval]) -> tuple[Tier, Tier]:
     words: list[Interval] = []
     for row in sorted(rows, key=lambda row: row[:2]):
         first, *rest = row.label.split()
-        names = [
-            _unescaped(name) for name in (first, *(n for n in rest if not _SCORE.fullmatch(n)))
-        ]
+        names = [_unescaped(name) for name in (first, *filterfalse(_SCORE.fullmatch, rest))]
         if has_states:
             is_first_state = first.endswith("[2]") and len(names) == 1
             names = [first.removesuffix("[2]")] if is_first_state else names[1:]
@@ -193,10 +184,11 @@ def tokens_and_words(rows: Sequence[Interval]) -> tuple[Tier, Tier]:
             words[-1] = words[-1]._replace(end=row.end)
     if not tokens:
         raise IsoglossError("its lines name states and no phones; write it without HVite's -f")
-    return without_context(Tier(tuple(tokens))), Tier(tuple(words))
+    phones = _without_context(Tier.of(tokens))
+    return TimedTokens(phones.divided(_HTK_UNITS), Tier.of(words).divided(_HTK_UNITS))
 
 
-def without_context(tokens: Tier) -> Tier:
+def _without_context(tokens: Tier) -> Tier:
     """Reduce triphones to their centre phones. In a file with none, hyphens are kept."""
     if not any(" " not in label and _TRIPHONE.fullmatch(label) for label in tokens.labels):
         return tokens

@@ -42,9 +42,8 @@ class Track:
         if not self.rate or not self.channels:
             raise AudioError("the file holds no audio that can be decoded")
         if self.rate not in RATES:
-            raise AudioError(
-                f"the sample rate is {self.rate} Hz, outside {RATES[0]} to {RATES[-1]} Hz"
-            )
+            limits = f"{RATES[0]} to {RATES[-1]} Hz"
+            raise AudioError(f"the sample rate is {self.rate} Hz, outside {limits}")
         format_name = container.format.name.split(",")[0]
         self.seeks_exactly = format_name in _EXACT_SEEK and codec.name.startswith(("pcm_", "flac"))
         """Whether decoding after a seek gives the same samples as decoding from the start."""

@@ -3,7 +3,7 @@
 import hashlib
 import stat
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -90,34 +90,25 @@ def digest(audio: Audio, rest: Iterable[Audio] = ()) -> str:
 
 @contextmanager
 def _named_track(source: Path | BinaryIO, name: str) -> Iterator[Track]:
-    """Open a file's audio, and begin the message of any AudioError with `name`."""
+    """Open a file's audio. Any failure is an AudioError whose message begins with `name`."""
     try:
-        with _opened(source) as file, open_track(file) as track:
+        if isinstance(source, Path) and not stat.S_ISREG(source.stat().st_mode):
+            raise AudioError("this is a folder or a device, not a file")
+        opened = source.open("rb") if isinstance(source, Path) else nullcontext(source)
+        with opened as file, open_track(file) as track:
             yield track
     except AudioError as error:
         raise AudioError(f"{name}: {error}") from error
+    except FileNotFoundError as error:
+        raise AudioError(f"{name}: the file was not found") from error
+    except OSError as error:
+        raise AudioError(f"{name}: the file cannot be read ({error.strerror})") from error
 
 
 def _as_audio(samples: Array, track: Track, channel: int | None) -> Audio:
     if not np.isfinite([samples.min(initial=0), samples.max(initial=0)]).all():
         raise AudioError("some samples are not numbers (NaN or infinity); export it again")
     return Audio(one_channel(samples, channel), track.rate)
-
-
-@contextmanager
-def _opened(source: Path | BinaryIO) -> Iterator[BinaryIO]:
-    if not isinstance(source, Path):
-        yield source
-        return
-    try:
-        if not stat.S_ISREG(source.stat().st_mode):
-            raise AudioError("this is a folder or a device, not a file")
-        with source.open("rb") as file:
-            yield file
-    except FileNotFoundError as error:
-        raise AudioError("the file was not found") from error
-    except OSError as error:
-        raise AudioError(f"the file cannot be read ({error.strerror})") from error
 
 
 def _read_whole(track: Track, max_seconds: float) -> Array:

@@ -73,9 +73,7 @@ def one_channel(samples: Array, channel: int | None) -> Array:
     """Select a channel, counted from 1, from (samples, channels). None mixes them."""
     count = samples.shape[1]
     if channel is None:
-        if count > 1:
-            return _mix(samples)
-        channel = 1
+        return _mix(samples) if count > 1 else np.ascontiguousarray(samples[:, 0])
     if not 1 <= channel <= count:
         raise AudioError(f"there is no channel {channel}: the file has {count}, counted from 1")
     return np.ascontiguousarray(samples[:, channel - 1])

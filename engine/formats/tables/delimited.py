@@ -34,6 +34,9 @@ class TextLines(NamedTuple):
     line_count: int
     notes: tuple[str, ...] = ()
 
+    def rows(self, delimiter: str, *, quoted: bool = True) -> Iterator[RawRow]:
+        return delimited_rows(self.lines(), delimiter, quoted=quoted)
+
 
 def open_lines(path: Path, *, utf8_limit: int, limit: int) -> TextLines:
     """UTF-8 is streamed, so its limit in bytes may be higher. Other text is decoded whole."""

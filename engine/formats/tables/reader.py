@@ -7,14 +7,7 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeAlias
 
 from engine.core.names import column_key
-from engine.formats.tables.delimited import (
-    DELIMITERS,
-    TextLines,
-    chunks,
-    delimited_rows,
-    first_bytes,
-    open_lines,
-)
+from engine.formats.tables.delimited import DELIMITERS, TextLines, chunks, first_bytes, open_lines
 from engine.formats.tables.json_tables import record_reader
 from engine.formats.tables.table import (
     EmptyTableError,
@@ -69,7 +62,7 @@ def open_table(source: TableInput, score: HeaderScore, *, filtered: bool = False
             raise TableError(f"sheets {tied[0]!r} and {tied[1]!r} both hold a table; keep one")
         unquoted = None
         if text and best == "\t" and not next(text.lines()).startswith('"'):
-            plain = partial(_delimited, text, best, quoted=False)
+            plain = partial(text.rows, best, quoted=False)
             unquoted = partial(_rows_under, header, plain, source.name)
     rows = partial(_rows_under, header, readers[best], source.name)
     return TableStream(source.name, header.headings, rows, text.notes if text else (), unquoted)
@@ -122,11 +115,7 @@ def _candidate_readers(
         raise TableTooLargeError(f"there are more than the limit of {MAX_ROWS:,} rows")
     if records := record_reader(text.lines, MAX_BYTES):
         return {"": records}, text
-    return {delimiter: partial(_delimited, text, delimiter) for delimiter in DELIMITERS}, text
-
-
-def _delimited(text: TextLines, delimiter: str, *, quoted: bool = True) -> Iterator[RawRow]:
-    return delimited_rows(text.lines(), delimiter, quoted=quoted)
+    return {delimiter: partial(text.rows, delimiter) for delimiter in DELIMITERS}, text
 
 
 def _find_header(rows: Iterator[RawRow], score: HeaderScore) -> _Header:

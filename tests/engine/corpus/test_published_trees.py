@@ -56,6 +56,13 @@ def test_both_releases_of_vctk(tmp_path, prefix, folder, endings):
     assert load_corpus(tmp_path, options=confirmed).recordings == corpus.recordings
 
 
+def test_a_preview_notes_that_a_table_of_speakers_is_not_in_unicode(tmp_path):
+    put(tmp_path / "ann/a.wav", 0)
+    (tmp_path / "speakers.csv").write_text("speaker,label\nann,Zürich\n", "cp1252")
+    (note,) = preview_corpus(tmp_path).notes
+    assert note.startswith("speakers.csv is not in UTF-8")
+
+
 def test_vctks_second_microphone_and_a_speaker_that_its_table_lacks(tmp_path):
     put(tmp_path / "speaker-info.txt", SPEAKER_INFO.format(p=""))
     touch(tmp_path, *(f"wav48/{s}/{s}_1_mic{n}.flac" for s in [*VCTK, "p280"] for n in (1, 2)))
