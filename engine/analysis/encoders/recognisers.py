@@ -77,7 +77,7 @@ class WhisperNetwork(Network):
                 if next_tokens == [settings.eos_token_id]:
                     break
                 text_tokens += next_tokens
-        return str(self.tokeniser.decode(text_tokens)).strip()
+        return str(self.tokeniser.decode(text_tokens, clean_up_tokenization_spaces=False)).strip()
 
     def _encode(self, samples: Array) -> Any:
         with torch.autocast("cpu", enabled=False):
