@@ -16,7 +16,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
 from engine.analysis import cache
@@ -33,6 +33,8 @@ from engine.corpus.samples import load_audio
 from engine.formats.audio.decoding import resample
 
 T = TypeVar("T")
+_Group: TypeAlias = list[Speech]
+"""A recording and its cuts, which share one decoding."""
 
 _LONG_SECONDS = 600
 _ONE_CORE_NO_CACHE = Runtime(ONE_CORE)
@@ -157,22 +159,26 @@ class Scheduler:
         by_digest = defaultdict(list)
         for item in speech if inputs else ():
             by_digest[item.digest].append(item)
+        groups = list(by_digest.values())
+        shareable = len(groups) > 1 and all(self._may_write(group[0]) for group in groups)
+        if self.device.cluster and shareable:
+            finished = self._on_cluster(inputs, groups)
+        else:
+            finished = self._on_cores(inputs, groups)
         steps = ", ".join(dict.fromkeys(wanted.slow_step for wanted in inputs if wanted.slow_step))
-        for done, _ in enumerate(self._run(inputs, list(by_digest.values())), 1):
-            progress(steps.capitalize() or "Extracting features", done / len(by_digest))
+        for done, _ in enumerate(finished, 1):
+            progress(steps.capitalize() or "Extracting features", done / len(groups))
 
-    def _run(self, inputs: Sequence[Input[Any]], groups: list[list[Speech]]) -> Iterator[None]:
-        """Yields as each group, which is a recording and its cuts, is finished."""
-        cluster = self.device.cluster
-        if cluster and len(groups) > 1 and all(self._may_write(group[0]) for group in groups):
-            results = cluster.map(_on_worker, groups, self, inputs)
-            for group, rows in zip(groups, results, strict=True):
-                for wanted, row in zip(inputs, rows, strict=True):
-                    for item, value in zip(group, row, strict=False):
-                        if (values := self._values_of(wanted, item)) is not None:
-                            values[item] = value
-                yield
-            return
+    def _on_cluster(self, inputs: Sequence[Input[Any]], groups: list[_Group]) -> Iterator[None]:
+        results = self.device.spread(_on_worker, groups, self, inputs)
+        for group, rows in zip(groups, results, strict=True):
+            for wanted, row in zip(inputs, rows, strict=True):
+                for item, value in zip(group, row, strict=False):
+                    if (values := self._values_of(wanted, item)) is not None:
+                        values[item] = value
+            yield
+
+    def _on_cores(self, inputs: Sequence[Input[Any]], groups: list[_Group]) -> Iterator[None]:
         # To spare memory, a long recording's features are extracted alone, in pieces on all cores.
         slow = sum(bool(wanted.slow_step) for wanted in inputs)
         long = [group for group in groups if group[0].seconds > _LONG_SECONDS and not slow]
@@ -182,9 +188,7 @@ class Scheduler:
         yield from self.device.map(partial(self._compute_group, inputs, side_by_side), short)
         yield from map(partial(self._compute_group, inputs, False), long)
 
-    def _compute_group(
-        self, inputs: Sequence[Input[Any]], side_by_side: bool, group: Sequence[Speech]
-    ) -> None:
+    def _compute_group(self, inputs: Sequence[Input[Any]], threaded: bool, group: _Group) -> None:
         def compute(index: int) -> None:
             try:
                 for item in group:
@@ -195,7 +199,7 @@ class Scheduler:
         _decoded_until_return = self._decoder(group[0])
         # Each input has a thread, since most only wait for what another is computing.
         with ThreadPoolExecutor(len(inputs)) as threads:
-            list((threads.map if side_by_side else map)(compute, range(len(inputs))))
+            list((threads.map if threaded else map)(compute, range(len(inputs))))
 
     def _values_of(
         self, wanted: Input[T], speech: Speech
@@ -259,7 +263,7 @@ def _only_in_cache(wanted: Input[Any]) -> bool:
 
 
 def _on_worker(
-    group: Sequence[Speech], device: Device, scheduler: Scheduler, inputs: Sequence[Input[Any]]
+    group: _Group, device: Device, scheduler: Scheduler, inputs: Sequence[Input[Any]]
 ) -> list[list[Any]]:
     """For each input, the group's values, unless the caller will read them from the cache."""
     scheduler = scheduler.on(device)

@@ -44,9 +44,8 @@ class LikelihoodRatios(Scorer):
             return models.mean_log_likelihoods(self.acoustics.frames(item, scheduler), top, shift)
 
         tops = scheduler.map(TopComponents(self.acoustics, self.top), speech)
-        means = np.stack(
-            list(scheduler.device.map(log_likelihoods, zip(speech, tops, strict=True)))
-        )
+        jobs = zip(speech, tops, strict=True)
+        means = np.stack(list(scheduler.device.map(log_likelihoods, jobs)))
         return np.asarray(means[:, : len(self.targets)] - means[:, len(self.targets) :])
 
 

@@ -28,7 +28,9 @@ class IvectorScorer(Scorer):
     back_end: Linear | Discriminant
 
     def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
-        return self.back_end.score(_ivectors(self.acoustics, self.variability, speech, scheduler))
+        statistics = self.acoustics.statistics(speech, scheduler)
+        ivectors = self.variability.ivectors(statistics, scheduler.device)
+        return self.back_end.score(unit_length(ivectors))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,31 +49,17 @@ class Ivector(AcousticSystem):
     def fit_under(self, background: BackgroundModel, training: TrainingSet) -> IvectorScorer:
         # The subspace uses no labels, but it fits its training recordings far more closely than
         # new ones. So each inner fold refits it, or calibration would be overconfident.
-        scheduler, count = training.scheduler, len(training.speech)
+        device, count = training.scheduler.device, len(training.speech)
         rank = _auto_rank(count) if self.rank == "auto" else self.rank
-        statistics = background.statistics(training.speech, scheduler)
-        variability = TotalVariability.fit(
-            background.ubm, statistics, rank, self.iterations, scheduler.device
-        )
-        vectors = _ivectors(background, variability, training.speech, scheduler)
+        statistics = background.statistics(training.speech, training.scheduler)
+        subspace = TotalVariability.fit(background.ubm, statistics, rank, self.iterations, device)
+        # At unit length, i-vectors are more nearly Gaussian.
+        vectors = unit_length(subspace.ivectors(statistics, device))
         fit = fit_gaussians if self.back_end == "gaussian" else Discriminant.fit
-        return IvectorScorer(
-            background, variability, fit(vectors, training.truth, len(training.labels))
-        )
+        back_end = fit(vectors, training.truth, len(training.labels))
+        return IvectorScorer(background, subspace, back_end)
 
 
 def _auto_rank(recordings: int) -> int:
     """Time grows with the rank's cube, so it passes 60 only with thousands of recordings."""
     return max(2, min(recordings // 2, max(60, recordings // 25), 400))
-
-
-def _ivectors(
-    background: BackgroundModel,
-    variability: TotalVariability,
-    speech: Sequence[Speech],
-    scheduler: Scheduler,
-) -> Array:
-    """The i-vectors at unit length, which makes them more nearly Gaussian."""
-    return unit_length(
-        variability.ivectors(background.statistics(speech, scheduler), scheduler.device)
-    )
