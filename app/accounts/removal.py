@@ -13,7 +13,6 @@ from sqlalchemy.orm import Session
 from app.accounts.orm import Origin, Researcher, SignIn, Token
 from app.accounts.service import all_researchers
 from app.platform.database import commit_erasure, lock, now
-from app.platform.refusals import ConflictError
 
 
 @dataclass(frozen=True)
@@ -65,11 +64,6 @@ def exposures(db: Session, colleague: Researcher, own_origin: Origin) -> Iterato
         )
         if exposure.links or exposure.in_use:
             yield exposure
-
-
-def require_other(colleague: Researcher, me: Researcher) -> None:
-    if colleague.id == me.id:
-        raise ConflictError("You cannot remove your own account. Ask a colleague to.")
 
 
 def remove(

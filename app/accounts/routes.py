@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from app.accounts import keys, removal, service, sign_in
 from app.accounts.orm import Origin, Researcher, Token
 from app.platform.database import find
+from app.platform.refusals import ConflictError
 from app.platform.web.dependencies import Db
 from app.platform.web.replies import page, redirect, site
 from engine.core.errors import IsoglossError
@@ -121,10 +122,15 @@ def make_link(request: Request, db: Db, researcher_id: int) -> Response:
     return _show_link(request, db, find(db, Researcher, researcher_id))
 
 
+def _find_colleague(request: Request, db: Session, researcher_id: int) -> Researcher:
+    if researcher_id == request.state.researcher.id:
+        raise ConflictError("You cannot remove your own account. Ask a colleague to.")
+    return find(db, Researcher, researcher_id)
+
+
 @router.get("/account/colleagues/{researcher_id}/delete")
 def confirm_removal(request: Request, db: Db, researcher_id: int) -> Response:
-    colleague = find(db, Researcher, researcher_id)
-    removal.require_other(colleague, request.state.researcher)
+    colleague = _find_colleague(request, db, researcher_id)
     return page(
         request,
         "accounts/remove.html",
@@ -141,7 +147,6 @@ def remove_colleague(
     researcher_id: int,
     vouched_for: Annotated[list[int] | None, Form()] = None,
 ) -> Response:
-    colleague = find(db, Researcher, researcher_id)
-    removal.require_other(colleague, request.state.researcher)
+    colleague = _find_colleague(request, db, researcher_id)
     removal.remove(db, colleague, own_origin=_origin(request, db), vouched_for=vouched_for or ())
     return redirect("/account#colleagues")

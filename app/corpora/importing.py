@@ -30,7 +30,9 @@ def import_corpus(
     name = tidy_name(name, "the corpus")
     with storage.new_folder(settings, "corpora") as folder:
         rows: list[StoredRecording] = []
-        for recording in sorted(corpus.recordings, key=lambda r: (r.path, r.id)):
+        for recording in sorted(
+            corpus.recordings, key=lambda recording: (recording.path, recording.id)
+        ):
             rows.append(_copy(recording, folder / str(len(rows) + 1), settings))
             progress("Copying recordings", len(rows) / len(corpus.recordings))
         storage.sync_folder(folder)

@@ -40,11 +40,11 @@ def label_balance(recordings: Iterable[Recording | StoredRecording]) -> list[dic
     return [
         {
             "label": label,
-            "speakers": len({r.speaker for r in group}),
-            "female": len({r.speaker for r in group if r.sex == "female"}),
-            "male": len({r.speaker for r in group if r.sex == "male"}),
+            "speakers": len({row.speaker for row in group}),
+            "female": len({row.speaker for row in group if row.sex == "female"}),
+            "male": len({row.speaker for row in group if row.sex == "male"}),
             "recordings": len(group),
-            "seconds": sum(r.seconds for r in group),
+            "seconds": sum(row.seconds for row in group),
         }
         for label, group in sorted(by_label.items())
     ]

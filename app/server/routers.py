@@ -18,9 +18,7 @@ import app.listening.routes
 import app.platform.jobs.routes
 import app.server.routes
 import app.studies.routes
-import app.workflows.erasure.corpus_routes
-import app.workflows.erasure.experiment_routes
-import app.workflows.erasure.study_routes
+import app.workflows.erasure.routes
 import app.workflows.erasure.withdrawal
 import app.workflows.renaming
 from app.platform.web.idempotency import claim_request
@@ -37,11 +35,8 @@ ROUTERS = (
     app.platform.jobs.routes.router,
     app.server.routes.router,
     app.studies.routes.router,
-    app.workflows.erasure.corpus_routes.pages,
-    app.workflows.erasure.corpus_routes.api,
-    app.workflows.erasure.experiment_routes.pages,
-    app.workflows.erasure.experiment_routes.api,
-    app.workflows.erasure.study_routes.router,
+    app.workflows.erasure.routes.pages,
+    app.workflows.erasure.routes.api,
     app.listening.previews.router,
     app.workflows.renaming.pages,
     app.workflows.renaming.api,

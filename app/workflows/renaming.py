@@ -32,10 +32,6 @@ class Renamable:
     """Where to go afterwards. `{}` stands for the row's id."""
     hint: str | None = None
 
-    @property
-    def noun(self) -> str:
-        return noun_for(self.table)
-
 
 Plural = Literal["corpora", "experiments", "models", "studies", "comparisons"]
 RENAMABLE: dict[Plural, Renamable] = {
@@ -66,16 +62,9 @@ def rename(db: Session, table: type[Any], row_id: int, name: str) -> Any:
 
 
 def _form(request: Request, kind: Renamable, row: Any, name: str, error: str = "") -> Response:
-    return page(
-        request,
-        "rename.html",
-        422 if error else 200,
-        kind=kind,
-        row=row,
-        name=name,
-        error=error,
-        synthetic=getattr(row, "synthetic", False),
-    )
+    context = {"noun": noun_for(kind.table), "synthetic": getattr(row, "synthetic", False)}
+    context |= {"kind": kind, "row": row, "name": name, "error": error}
+    return page(request, "rename.html", 422 if error else 200, **context)
 
 
 @pages.get("")

@@ -32,28 +32,16 @@ ABANDONED = (
 )
 _RECORD_EVERY_SECONDS = 0.5
 
+JobKinds = Mapping[str, JobKind]
 
-def run(
-    database: Database,
-    kinds: Mapping[str, JobKind],
-    job_id: int,
-    progress_hook: Progress = no_progress,
-) -> None:
+
+def run(database: Database, kinds: JobKinds, job_id: int, progress: Progress = no_progress) -> None:
     """Run a queued job in this thread. Do nothing if it is running elsewhere, or has ended."""
-    lock = _lock(database, job_id)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        return
-    try:
+    with suppress(Timeout), (lock := _lock(database, job_id)).acquire(blocking=False):
         if update_if(database, job_id, "queued", state="running", started_at=now()):
-            outcome = _attempt(
-                database, kinds, job_id, _progress_recorder(database, job_id, progress_hook)
-            )
+            outcome = _attempt(database, kinds, job_id, progress)
             update_if(database, job_id, "running", finished_at=now(), **outcome)
             Path(lock.lock_file).unlink(missing_ok=True)
-    finally:
-        lock.release()
 
 
 def fail_abandoned(database: Database) -> None:
@@ -82,14 +70,24 @@ def _lock(database: Database, job_id: int) -> FileLock:
 
 
 def _attempt(
-    database: Database, kinds: Mapping[str, JobKind], job_id: int, progress: Progress
+    database: Database, kinds: JobKinds, job_id: int, progress: Progress
 ) -> dict[str, Any]:
     """Call the job's function, and return the changes to make to its row."""
+    last_recorded = -inf
+
+    def record_progress(stage: str, share: float) -> None:
+        nonlocal last_recorded
+        progress(stage, share)
+        if monotonic() - last_recorded >= _RECORD_EVERY_SECONDS or share >= 1:
+            if not update_if(database, job_id, "running", stage=stage, share=float(share)):
+                raise CancelledError
+            last_recorded = monotonic()
+
     try:
         with database.session() as db:
             job = db.get_one(Job, job_id)
             db.commit()
-            context = JobContext(db, database.settings, progress, job_id)
+            context = JobContext(db, database.settings, record_progress, job_id)
             result = kinds[job.kind].perform(context, **job.arguments)
         return {"state": "done", "share": 1.0, "stage": "", "result": result}
     except CancelledError:
@@ -105,17 +103,3 @@ def _attempt(
         log.exception("Job %d failed", job_id)
         cause = "This is a fault in Isogloss. The worker's log has the details."
     return {"state": "failed", "error": cause}
-
-
-def _progress_recorder(database: Database, job_id: int, progress_hook: Progress) -> Progress:
-    last_recorded = -inf
-
-    def report(stage: str, share: float) -> None:
-        nonlocal last_recorded
-        progress_hook(stage, share)
-        if monotonic() - last_recorded >= _RECORD_EVERY_SECONDS or share >= 1:
-            if not update_if(database, job_id, "running", stage=stage, share=float(share)):
-                raise CancelledError
-            last_recorded = monotonic()
-
-    return report

@@ -20,9 +20,8 @@ from engine.core.progress import Progress
 
 log = logging.getLogger("isogloss")
 
-
-_STORED_MODULE = "app.jobs.queue"
-"""huey stores a task's module in each queued message, so this name must never change."""
+_TASK_NAME = {"__module__": "app.jobs.queue", "name": "run_job"}
+"""huey stores this in each queued message, so it must stay as the first release had it."""
 
 
 class JobQueue:
@@ -34,17 +33,12 @@ class JobQueue:
         url = make_url(settings.database_url)
         self.huey: Any
         if url.get_backend_name() == "sqlite":
-            self.huey = SqliteHuey(
-                lane, filename=str(settings.data_dir / "queue.db"), results=False
-            )
+            queue_file = settings.data_dir / "queue.db"
+            self.huey = SqliteHuey(lane, filename=str(queue_file), results=False)
         else:
             address = url.set(drivername="postgresql").render_as_string(hide_password=False)
             self.huey = PostgresHuey(lane, dsn=address, results=False)
-
-        def run_job(job_id: int) -> None:
-            perform(job_id)
-
-        self.send: Callable[[int], object] = self.huey.task(__module__=_STORED_MODULE)(run_job)
+        self.send: Callable[[int], object] = self.huey.task(**_TASK_NAME)(perform)
 
 
 class CancelledError(Exception):

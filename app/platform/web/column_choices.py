@@ -34,12 +34,9 @@ class ColumnChoices:
 
     def confirms(self, in_force: ColumnMapping) -> bool:
         """Whether the researcher has already been shown every guess in the mapping now in force."""
-        columns = {
-            name: heading
-            for name, heading in in_force.columns.items()
-            if name not in self.mapping.columns
-        }
-        rows = {h: tuple(v) for h, v in in_force.rows.items() if h not in self.mapping.rows}
+        chosen, mapped, filters = self.mapping, in_force.columns, in_force.rows
+        columns = {name: mapped[name] for name in mapped if name not in chosen.columns}
+        rows = {name: tuple(kept) for name, kept in filters.items() if name not in chosen.rows}
         return ColumnMapping(columns, rows) == self.guesses
 
 

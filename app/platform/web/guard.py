@@ -38,11 +38,16 @@ class Guard:
     ) -> None:
         self.identify = identify
         self.app, self.database, self.settings = app, database, database.settings
-        self.routes = [(r.path_regex, r.methods, r.path, access_to(r.endpoint)) for r in routes]
+        self.routes = [
+            (route.path_regex, route.methods, route.path, access_to(route.endpoint))
+            for route in routes
+        ]
         self.limiter = RateLimiter(self.settings)
         self.pages = [route for route in routes if "GET" in (route.methods or ())]
         page_paths = {page.path for page in self.pages}
-        self.forms = [r.path_regex for r in routes if r.methods and r.path not in page_paths]
+        self.forms = [
+            route.path_regex for route in routes if route.methods and route.path not in page_paths
+        ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

@@ -4,6 +4,7 @@ Classification has a separate pool, so an uploaded recording does not wait for a
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Annotated, TypeAlias, TypeVar
 
 from fastapi import Depends, Request, Response
@@ -47,9 +48,8 @@ class ReportRunner:
         self, template: str, function: Callable[..., Context], *arguments: object
     ) -> HTMLResponse:
         """Render a template with the context that the function returns."""
-        base = base_context(self._request)
-        html = await self._pool.run(_page, self._settings, template, base, function, *arguments)
-        return HTMLResponse(html)
+        render_page = partial(_render, template, base_context(self._request), function)
+        return HTMLResponse(await self.run(render_page, *arguments))
 
     async def file(self, name: str, function: Callable[..., bytes], *arguments: object) -> Response:
         """Download what the function returns. It gets `name` last, and refuses an unknown one."""
@@ -78,13 +78,7 @@ def _in_session(settings: Settings, function: Callable[..., Built], *arguments: 
         database.engine.dispose()
 
 
-def _page(
-    settings: Settings,
-    template: str,
-    base: Context,
-    function: Callable[..., Context],
-    *arguments: object,
+def _render(
+    template: str, base: Context, function: Callable[..., Context], *arguments: object
 ) -> str:
-    return _in_session(
-        settings, lambda *given: render(template, **base, **function(*given)), *arguments
-    )
+    return render(template, **base, **function(*arguments))

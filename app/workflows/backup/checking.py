@@ -89,9 +89,9 @@ class FileChecker:
             yield model.file, f"model {model.id}", partial(self._model, model.file)
         for stored in db.scalars(select(StoredComparison)).all():
             yield stored.folder, f"comparison {stored.id}", partial(self._tables, stored.folder)
-        for waiting in db.scalars(select(PendingComparison)).all():
-            owner = f"unconfirmed comparison {waiting.id}"
-            yield waiting.folder, owner, partial(self._received, waiting.folder)
+        for pending in db.scalars(select(PendingComparison)).all():
+            owner = f"unconfirmed comparison {pending.id}"
+            yield pending.folder, owner, partial(self._received, pending.folder)
         for upload in db.scalars(select(Upload)).all():
             if upload.folder and not upload.job.active:
                 yield upload.folder, f"upload {upload.id}", partial(self._upload, upload)

@@ -11,7 +11,7 @@ from sqlalchemy import URL, NullPool, create_engine
 from sqlalchemy.exc import DatabaseError
 
 from app.platform.settings import Settings
-from app.workflows.ledger.document import FILE, Ledger
+from app.workflows.ledger.file import FILE, Ledger
 from engine.core.errors import IsoglossError
 
 _LEDGER_FILES = FILE.replace(".", "*.")

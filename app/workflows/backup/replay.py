@@ -24,7 +24,7 @@ from app.studies.service import close
 from app.workflows.backup.ledger_search import find_ledgers, required_ledgers
 from app.workflows.erasure import speakers, studies
 from app.workflows.ledger import kinds
-from app.workflows.ledger.document import Ledger, LedgerGap, SavedEntry
+from app.workflows.ledger.file import Ledger, LedgerGap, SavedEntry
 from engine.core.errors import IsoglossError
 
 _DELETIONS: dict[kinds.EntryKind, Any] = {
@@ -85,7 +85,8 @@ def _apply(database: Database, ledger: Ledger) -> Counter[str]:
         )
     with database.session() as db:
         recorded = set(db.scalars(select(LedgerEntry.fingerprint)))
-        db.add_all(LedgerEntry(**dict(e)) for e in ledger.entries if e.fingerprint not in recorded)
+        missing = (entry for entry in ledger.entries if entry.fingerprint not in recorded)
+        db.add_all(LedgerEntry(**dict(entry)) for entry in missing)
         db.commit()
         row_ids = {kind: kind.fingerprints(db.connection()) for kind in kinds.KINDS.values()}
     done: Counter[str] = Counter()
@@ -110,9 +111,8 @@ def _repeat(
             db.flush()
             studies.erase_listener(db, row, by=details["by"])
         case kinds.SPEAKER:
-            speakers.erase_speaker(
-                db, settings, db.get_one(StoredCorpus, row.corpus_id), row.speaker
-            )
+            corpus = db.get_one(StoredCorpus, row.corpus_id)
+            speakers.erase_speaker(db, settings, corpus, row.speaker)
         case kinds.PROLIFIC_IDS:
             if row.status == "open":  # The ids are only ever erased from a closed study.
                 close(db, row)

@@ -28,8 +28,7 @@ from app.workflows.backup.checking import BadFile, FileChecker
 from app.workflows.backup.replay import AppliedLedger, apply_ledgers
 from app.workflows.backup.rows import copy_rows, count_rows, snapshot
 from app.workflows.ledger import kinds
-from app.workflows.ledger.document import FILE, Ledger
-from app.workflows.ledger.file import update_file, write_after_restore
+from app.workflows.ledger.file import FILE, Ledger, update_file, write_after_restore
 from app.workflows.schema import open_database
 from engine.core.errors import IsoglossError
 from engine.core.files import replacing, sync

@@ -1,0 +1,174 @@
+"""The researchers' pages and API routes that erase or delete. Each page asks first."""
+
+from functools import partial
+
+from fastapi import APIRouter, Request, Response
+from sqlalchemy import select
+
+from app.comparison.uploads.erasure import affected_comparisons, comparisons_naming
+from app.comparison.uploads.row_removal import without_listeners
+from app.corpora.orm import StoredCorpus
+from app.corpora.schemas import Erased
+from app.experiments import service as experiments
+from app.experiments.models.service import DEFAULT_GOES
+from app.experiments.orm import Experiment
+from app.platform.database import find
+from app.platform.web.api import api_router
+from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.replies import page, redirect
+from app.studies.dependencies import PathStudy
+from app.studies.listeners.service import find_listener
+from app.studies.orm import Study
+from app.workflows.erasure import speakers, studies
+from app.workflows.erasure.extent import ErasureExtent, find_extent, speaker_extent
+
+pages = APIRouter(include_in_schema=False)
+api = api_router()
+
+
+def _corpus_page(
+    request: Request, name: str, corpus: StoredCorpus, extent: ErasureExtent, **context: object
+) -> Response:
+    context |= {"corpus": corpus, "extent": extent, "default_goes": DEFAULT_GOES}
+    return page(request, f"corpora/{name}.html", synthetic=corpus.synthetic, **context)
+
+
+@pages.get("/corpora/{corpus_id}/delete")
+def confirm_deleting_corpus(
+    request: Request, db: Db, settings: AppSettings, corpus_id: int
+) -> Response:
+    corpus = find(db, StoredCorpus, corpus_id)
+    extent = find_extent(db, settings, corpus)
+    contents = {study: studies.describe_deletion(db, study) for study in extent.studies}
+    comparisons = comparisons_naming(db, extent.recordings)
+    return _corpus_page(
+        request, "delete", corpus, extent, studies=contents, comparisons=comparisons
+    )
+
+
+@pages.post("/corpora/{corpus_id}/delete")
+def delete_corpus_by_form(db: Db, settings: AppSettings, corpus_id: int) -> Response:
+    speakers.delete_corpus(db, settings, find(db, StoredCorpus, corpus_id))
+    return redirect("/corpora")
+
+
+@pages.get("/corpora/{corpus_id}/erase")
+def confirm_erasing_speaker(
+    request: Request, db: Db, settings: AppSettings, corpus_id: int, speaker: str
+) -> Response:
+    corpus = find(db, StoredCorpus, corpus_id)
+    extent = speaker_extent(db, settings, corpus, speaker)
+    return _corpus_page(request, "erase", corpus, extent, speaker=speaker)
+
+
+@pages.post("/corpora/{corpus_id}/erase")
+def erase_speaker_by_form(
+    request: Request, db: Db, settings: AppSettings, corpus_id: int, speaker: str
+) -> Response:
+    corpus = find(db, StoredCorpus, corpus_id)
+    return _corpus_page(
+        request, "erased", corpus, speakers.erase_speaker(db, settings, corpus, speaker)
+    )
+
+
+@api.delete("/corpora/{corpus_id}", tags=["Corpora"], status_code=204)
+def delete_corpus(db: Db, settings: AppSettings, corpus_id: int) -> None:
+    """This also deletes its experiments, models, studies and judgements."""
+    speakers.delete_corpus(db, settings, find(db, StoredCorpus, corpus_id))
+
+
+@api.delete("/corpora/{corpus_id}/recordings", tags=["Corpora"])
+def erase_speaker(db: Db, settings: AppSettings, corpus_id: int, speaker: str) -> Erased:
+    """Erase one speaker's recordings, cached features, clips and the judgements of those."""
+    extent = speakers.erase_speaker(db, settings, find(db, StoredCorpus, corpus_id), speaker)
+    return Erased(
+        recordings=len(extent.recordings),
+        clips=len(extent.clips),
+        models=[model.id for model in extent.models],
+        experiments=[experiment.id for experiment in extent.experiments],
+        tested_experiments=[experiment.id for experiment in extent.only_tested],
+        damaged_experiments=[
+            experiment.id for experiment, use in extent.uses.items() if use.damaged
+        ],
+        corpora=[corpus.id for corpus in extent.other_corpora],
+        comparisons=[comparison.id for comparison in extent.comparisons],
+        deleted_comparisons=[comparison.id for comparison in extent.affected.deleted],
+        discarded_uploads=[upload.id for upload in extent.uploads],
+        unchecked_uploads=[upload.id for upload in extent.unchecked_uploads],
+    )
+
+
+@pages.get("/experiments/{experiment_id}/delete")
+def confirm_deleting_experiment(request: Request, db: Db, experiment_id: int) -> Response:
+    experiment = find(db, Experiment, experiment_id)
+    return page(
+        request,
+        "experiments/delete.html",
+        experiment=experiment,
+        studies=db.scalars(select(Study).filter_by(corpus_id=experiment.corpus_id)).all(),
+        default_goes=DEFAULT_GOES,
+        synthetic=experiment.synthetic,
+    )
+
+
+@pages.post("/experiments/{experiment_id}/delete")
+def delete_experiment_by_form(db: Db, settings: AppSettings, experiment_id: int) -> Response:
+    experiments.delete(db, settings, find(db, Experiment, experiment_id))
+    return redirect("/experiments")
+
+
+@api.delete("/experiments/{experiment_id}", tags=["Experiments"], status_code=204)
+def delete_experiment(db: Db, settings: AppSettings, experiment_id: int) -> None:
+    """This also deletes its model, and its scores of any study's clips."""
+    experiments.delete(db, settings, find(db, Experiment, experiment_id))
+
+
+@pages.get("/studies/{study_id}/listeners/{pseudonym}/erase")
+def confirm_erasing_listener(
+    request: Request, db: Db, study: PathStudy, pseudonym: str
+) -> Response:
+    listener = find_listener(db, study, pseudonym)
+    uploaded = affected_comparisons(db, partial(without_listeners, [listener.pseudonym]))
+    return page(request, "studies/erase_listener.html", listener=listener, uploaded=uploaded)
+
+
+@api.delete("/studies/{study_id}/listeners/{pseudonym}", tags=["Studies"], status_code=204)
+def erase_listener(db: Db, study: PathStudy, pseudonym: str) -> None:
+    """Erase all of a listener's data, as their own withdrawal does."""
+    studies.erase_listener(db, find_listener(db, study, pseudonym), by="researcher")
+
+
+@pages.post("/studies/{study_id}/listeners/{pseudonym}/erase")
+def erase_listener_by_form(db: Db, study: PathStudy, pseudonym: str) -> Response:
+    erase_listener(db, study, pseudonym)
+    return redirect(f"/studies/{study.id}/listeners")
+
+
+@pages.get("/studies/{study_id}/prolific/erase")
+def confirm_erasing_prolific_ids(request: Request, study: PathStudy) -> Response:
+    studies.require_not_open(study)
+    return page(request, "studies/erase_prolific_ids.html", study=study)
+
+
+@pages.post("/studies/{study_id}/prolific/erase")
+def erase_prolific_ids(db: Db, study: PathStudy) -> Response:
+    studies.erase_prolific_ids(db, study)
+    return redirect(f"/studies/{study.id}/recruitment")
+
+
+@pages.get("/studies/{study_id}/delete")
+def confirm_deleting_study(request: Request, db: Db, study: PathStudy) -> Response:
+    goes = studies.describe_deletion(db, study)
+    return page(request, "studies/delete.html", study=study, goes=goes, synthetic=study.synthetic)
+
+
+@api.delete("/studies/{study_id}", tags=["Studies"], status_code=204)
+def delete_study(db: Db, settings: AppSettings, study: PathStudy) -> None:
+    """This also deletes its clips, scores, listeners, judgements, invitations and Prolific ids."""
+    studies.delete_study(db, settings, study)
+
+
+@pages.post("/studies/{study_id}/delete")
+def delete_study_by_form(db: Db, settings: AppSettings, study: PathStudy) -> Response:
+    delete_study(db, settings, study)
+    return redirect("/studies")
