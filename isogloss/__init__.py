@@ -15,6 +15,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from engine.core.errors import IsoglossError as IsoglossError
+    from engine.systems.custom import OnVectors as OnVectors
+    from engine.systems.custom import Utterance as Utterance
     from isogloss._comparison import ComparisonResults as ComparisonResults
     from isogloss._comparison import compare as compare
     from isogloss._confusion import ConfusionMatrix as ConfusionMatrix
@@ -26,14 +28,17 @@ if TYPE_CHECKING:
     from isogloss._model import TrainedModel as TrainedModel
     from isogloss._model import load_model as load_model
     from isogloss._model import train as train
+    from isogloss._vectors import vectors as vectors
 
 _NAMES = {
     "engine.core.errors": ["IsoglossError"],
+    "engine.systems.custom": ["OnVectors", "Utterance"],
     "isogloss._comparison": ["ComparisonResults", "compare"],
     "isogloss._confusion": ["ConfusionMatrix"],
     "isogloss._corpus": ["LoadedCorpus", "load_corpus"],
     "isogloss._evaluation": ["EvaluationResults", "evaluate"],
     "isogloss._model": ["Prediction", "TrainedModel", "load_model", "train"],
+    "isogloss._vectors": ["vectors"],
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}
 

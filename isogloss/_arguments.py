@@ -21,6 +21,7 @@ from engine.formats.tables.mapping import ColumnMapping
 from engine.formats.tables.table import TableInput
 from engine.hardware.cluster import on_cluster
 from engine.hardware.settings import EngineSettings
+from engine.training.custom import with_custom_systems
 from engine.training.recipe import Recipe, load_recipe, parse_recipe
 from isogloss._frames import cell_text, frame_as_table
 
@@ -123,6 +124,9 @@ def as_mapping(columns: object, rows: object, codes: object = None) -> ColumnMap
 
 def as_recipe(recipe: object, systems: Mapping[str, object] | None = None) -> Recipe:
     """The user's own systems run beside those of a recipe, or alone if there is none."""
+    if systems is not None:
+        base = as_recipe("quick" if recipe is None else recipe)
+        return with_custom_systems(base, systems, built_in=recipe is not None)
     if recipe is None:
         return load_recipe("auto")
     if isinstance(recipe, Mapping):

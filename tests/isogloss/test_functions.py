@@ -11,6 +11,7 @@ import soundfile
 import tomli_w
 from markupsafe import Markup
 from pandas.testing import assert_frame_equal
+from sklearn.dummy import DummyClassifier
 from typer.testing import CliRunner
 
 import isogloss
@@ -68,6 +69,17 @@ def test_a_model_is_saved_over_a_model_but_nothing_else(model, clip, tmp_path):
     assert path.read_text() == "My notes"
 
 
+def test_a_classifier_on_our_vectors_is_fitted_by_fold(corpus, results):
+    prosody = isogloss.vectors(corpus, "prosody")
+    assert prosody.index.equals(corpus.recordings.index) and (prosody["pitch_range"] > 0).all()
+    mine = {"prior": isogloss.OnVectors(DummyClassifier(), "prosody")}
+    both = isogloss.evaluate(corpus, RECIPE, seed=3, systems=mine)
+    assert both.summary["custom"].to_dict() == {"gmm-ubm": False, "prior": True, "fused": True}
+    assert both.summary.loc["prior", "accuracy"] == 0.5
+    ours = both.scores.query("system == 'gmm-ubm'").reset_index(drop=True)
+    assert_frame_equal(ours, results.scores)
+
+
 def test_marks_travel_with_the_scores(corpus, results):
     comparison = isogloss.compare(judgements_of(corpus), results.scores.assign(pretrained=True))
     assert list(comparison.summary["pretrained"]) == [False, True]
@@ -118,6 +130,8 @@ def test_progress_goes_to_a_function_a_terminal_or_nowhere(manifest, monkeypatch
         ("isogloss.evaluate(corpus, model)", "trained on their audio"),
         ("isogloss.evaluate(frame[:4])", "the only label is 'rp'"),
         ("isogloss.train(corpus, {'background': {'components': np.arange(2, 4)}})", "sweeps"),
+        ("isogloss.evaluate(corpus, systems={'mine': DummyClassifier()})", "OnVectors"),
+        ("isogloss.vectors(corpus, 'mfcc')", "prosody"),
         ("isogloss.load_model('corpus.csv')", "not an Isogloss model"),
         ("model.classify(np.zeros(8000))", r"a pair \(samples, rate\)"),
         ("model.classify((np.zeros(8000), 16))", "sample rate"),
