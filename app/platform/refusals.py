@@ -7,7 +7,7 @@ class NotFoundError(IsoglossError):
     """Status 404: the row or file does not exist."""
 
 
-class SettingError(IsoglossError):
+class FormFieldError(IsoglossError):
     """An error whose message names settings by the keys that a file or the API uses."""
 
     for_pages: str

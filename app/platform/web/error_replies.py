@@ -14,7 +14,7 @@ from sqlalchemy.orm.exc import StaleDataError
 from starlette.exceptions import HTTPException
 
 from app.platform.outages import describe_outage, driver_message
-from app.platform.refusals import ConflictError, NotFoundError, SettingError
+from app.platform.refusals import ConflictError, FormFieldError, NotFoundError
 from app.platform.rewording import describe_field_error, without_paths
 from app.platform.web.headers import add_headers
 from app.platform.web.replies import page
@@ -89,7 +89,7 @@ def _user_error(request: Request, error: IsoglossError) -> Response:
     statuses = {NotFoundError: 404, NoSuchExhibitError: 404, ConflictError: 409}
     status = next((status for kind, status in statuses.items() if isinstance(error, kind)), 422)
     message = str(error)
-    if isinstance(error, SettingError) and not is_api(request):
+    if isinstance(error, FormFieldError) and not is_api(request):
         message = error.for_pages
     data_dir = request.app.state.database.settings.data_dir
     return error_reply(request, status, without_paths(message, data_dir))

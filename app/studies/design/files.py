@@ -8,7 +8,7 @@ import tomli_w
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from app.platform.refusals import SettingError
+from app.platform.refusals import FormFieldError
 from app.platform.rewording import closest_name, describe_field_error
 from app.studies.design.fields import one_line
 from app.studies.design.schema import Design
@@ -26,7 +26,7 @@ _PATTERN_MESSAGES = {
 }
 
 
-class DesignError(SettingError):
+class DesignError(FormFieldError):
     """What is wrong with each setting, by its dotted name. Questions are counted from 1."""
 
     def __init__(self, problems: dict[str, str]) -> None:

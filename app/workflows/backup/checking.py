@@ -125,10 +125,12 @@ class FileChecker:
         return [path] if abs(decode(self.root / path).seconds - seconds) > _SLACK_SECONDS else []
 
     def _experiment(self, experiment: Experiment) -> list[str]:
-        folder, found = experiment.folder, contents.read_contents(experiment, self.settings)
-        tables = {RESULTS_FILE: found.results, SCORES_FILE: found.scores}
+        folder, saved = experiment.folder, contents.read_contents(experiment, self.settings)
+        tables = {RESULTS_FILE: saved.results, SCORES_FILE: saved.scores}
         unusable = [f"{folder}/{name}" for name, table in tables.items() if table is None]
-        return unusable + [f for name in found.fold_models for f in self._model(f"{folder}/{name}")]
+        return unusable + [
+            file for name in saved.fold_models for file in self._model(f"{folder}/{name}")
+        ]
 
     def _model(self, path: str) -> list[str]:
         return [] if contents.read_model(self.root / path) else [path]

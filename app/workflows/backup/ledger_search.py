@@ -19,16 +19,16 @@ _READ_ERRORS = (ValueError, zipfile.BadZipFile, zlib.error, EOFError, OSError)
 
 
 def find_ledgers(
-    own: Ledger, backup: Path, settings: Settings, given: Path | None
+    backed_up: Ledger, backup: Path, settings: Settings, given: Path | None
 ) -> tuple[dict[Path, Ledger], list[Path]]:
-    """Return the ledgers of `own`'s installation, and any unreadable files that might hold one."""
+    """Return the same installation's ledgers, and any unreadable files that might hold one."""
     ledgers: dict[Path, Ledger] = {}
     unreadable = []
     if given is not None:
         ledgers = _in_folder(given) if given.is_dir() else required_ledgers([given])
         if not ledgers:
             raise IsoglossError(f"{given} holds no ledger; nothing was restored")
-        if not any(map(own.same_installation, ledgers.values())):
+        if not any(map(backed_up.same_installation, ledgers.values())):
             raise IsoglossError(
                 f"the ledger in {given} has no account or corpus in common with this backup, so it "
                 "is another installation's; nothing was restored"
@@ -44,7 +44,9 @@ def find_ledgers(
                     ledgers[path] = ledger
             except _READ_ERRORS:
                 unreadable.append(path)
-    matching = {path: ledger for path, ledger in ledgers.items() if own.same_installation(ledger)}
+    matching = {
+        path: ledger for path, ledger in ledgers.items() if backed_up.same_installation(ledger)
+    }
     return matching, unreadable
 
 

@@ -52,13 +52,15 @@ def apply_ledgers(
 ) -> AppliedLedger:
     """Apply the backup's own ledger, and all others of its installation that are given or found."""
     with unpacked.engine.connect() as connection:
-        own = Ledger.of_database(connection)
+        backed_up = Ledger.of_database(connection)
     packed = required_ledgers([backup]).get(backup)
-    own.good_to = packed.good_to if packed else taken
-    own = own.merged(packed or own)
-    others, unreadable = find_ledgers(own, backup, target, given)
-    ledgers = {backup: own} | {path: other for path, other in others.items() if path != backup}
-    ledger = own.merged(*ledgers.values())
+    backed_up.good_to = packed.good_to if packed else taken
+    backed_up = backed_up.merged(packed or backed_up)
+    others, unreadable = find_ledgers(backed_up, backup, target, given)
+    ledgers = {backup: backed_up} | {
+        path: other for path, other in others.items() if path != backup
+    }
+    ledger = backed_up.merged(*ledgers.values())
     if packed is None:  # The backup's release kept no ledger, so one starts at the upgrade.
         upgrades = [entry.at for entry in ledger.entries if entry.kind == START]
         ledger.gaps.append(LedgerGap(start=taken, end=min([*upgrades, ledger.good_to])))
