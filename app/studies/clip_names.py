@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from app.studies.orm import StoredClip
-from engine.comparison.reading.recordings import Recordings
+from engine.comparison.reading.recordings import RecordingIndex
 from engine.core.names import name_key
 from engine.corpus.paths import AUDIO_TYPES
 
@@ -42,7 +42,7 @@ def clip_finder(clips: Sequence[StoredClip]) -> Callable[[str], StoredClip]:
     """Finds a clip by its recording's name or its file's, with or without folders and extension."""
     by_recording = {clip.recording.name: clip for clip in clips}
     by_file = {name: clip for clip, name in file_names(clips).items()}
-    match_file, match_recording = Recordings(by_file), Recordings(by_recording)
+    match_file, match_recording = RecordingIndex(by_file).find, RecordingIndex(by_recording).find
 
     def find(text: str) -> StoredClip:
         if text not in by_recording and (file := match_file(text)):

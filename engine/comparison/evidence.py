@@ -73,7 +73,7 @@ class Evidence:
     """What was assumed in reading the tables, and what was left out."""
     left_out: Mapping[str, int] = field(default_factory=dict)
     """For each reason, how many rows of a table of judgements are not among `judgements`."""
-    passed_over: Mapping[str, int] = field(default_factory=dict)
+    skipped_rows: Mapping[str, int] = field(default_factory=dict)
     """For each reason, how many rows of another tool's results were not judgements at all."""
     faults: Sequence[str] = ()
     """Problems in stored tables for which a new upload would be refused."""

@@ -13,13 +13,13 @@ from app.studies.clip_names import clip_finder
 from app.studies.clips import clips_of
 from app.studies.orm import StoredClip, Study
 from engine.comparison.evidence import Evidence
+from engine.comparison.reading.row_parser import RowParser
 from engine.comparison.reading.score_table import read_scores
-from engine.comparison.reading.sheet import Sheet
 from engine.core.errors import IsoglossError
 from engine.core.names import column_key, name_key
 from engine.core.wording import counted
 from engine.formats.tables.reader import read_table
-from engine.formats.tables.table import MemoryTable, Table, quoted_list
+from engine.formats.tables.table import MemoryTable, Row, Table, quoted_list
 
 _COLUMNS = ("recording", "speaker", "label", "system", "answer", "pretrained", "text")
 
@@ -34,18 +34,19 @@ def read_outside_scores(db: Session, settings: Settings, study_id: int, path: Pa
     labels |= {column_key(label): label for label in study.labels}
     probabilities = _probability_columns(path.name, table, labels, study.labels)
 
-    sheet, find_clip = Sheet(path.name, table), clip_finder(clips_of(db, study))
+    parser = RowParser(path.name, table)
+    clip_of = parser.column("recording", clip_finder(clips_of(db, study)))
     rows, practice = {}, set()
-    for row in table.rows:
-        with sheet.checking(row):
-            clip = sheet.read(row, "recording", find_clip)
-            if clip.role == "practice":
-                practice.add(clip.id)
-            else:
-                cells = _in_study_terms(row.cells, clip, labels)
-                scores = [row.cells.get(probabilities.get(label, ""), "") for label in study.labels]
-                rows[row.number] = [*(cells.get(column, "") for column in _COLUMNS), *scores]
-    sheet.finish()
+
+    def add(row: Row) -> None:
+        if (clip := clip_of(row)).role == "practice":
+            practice.add(clip.id)
+        else:
+            cells = _in_study_terms(row.cells, clip, labels)
+            scores = [row.cells.get(probabilities.get(label, ""), "") for label in study.labels]
+            rows[row.number] = [*(cells.get(column, "") for column in _COLUMNS), *scores]
+
+    parser.for_each_row(add)
     if not rows:
         raise IsoglossError(f"{path.name}: it scores only practice clips, which are not compared")
 

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from app.comparison.uploads.stored import COLUMNS, JUDGEMENTS, RECEIVED, SCORES, is_plain_text
 from app.corpora.orm import StoredRecording
-from engine.comparison.reading.recordings import Recordings
+from engine.comparison.reading.recordings import RecordingIndex
 from engine.core.files import read_if_present
 from engine.core.names import name_key
 from engine.formats.tables.delimited import GZIP, delimited_rows
@@ -203,11 +203,11 @@ def _lines_without(path: Path, name: str, data: bytes, pattern: re.Pattern[bytes
 
 def _recording_finder(names: Sequence[str]) -> Callable[[str], str | None]:
     """Match names as a comparison does, but give None for a blank or ambiguous one."""
-    recordings = Recordings(names)
+    recordings = RecordingIndex(names)
 
     def find(text: str) -> str | None:
         try:
-            return recordings(text)
+            return recordings.find(text)
         except ValueError:
             return None
 

@@ -1,4 +1,4 @@
-"""Our columns of judgements, and what is known of the tools that collect them. It is all data."""
+"""Our columns of judgements, and how each known tool lays out its exports."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ from engine.formats.tables.mapping import NONE
 @dataclass(frozen=True)
 class Tool(Preset):
     heading_rows: Sequence[str] = ()
-    """The header runs on to the last of the next two rows that has such a cell."""
+    """Values that show that a row, of the two after the header, is part of the header."""
     previews: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The values that mark a row as a preview, a test or spam."""
     nested: Sequence[str] = ()
@@ -18,9 +18,9 @@ class Tool(Preset):
     codes: Mapping[str, str] = field(default_factory=dict)
     one_file_each: bool = False
     """Whether it saves a file for each listener."""
-    trial_counter: str = ""
-    """A column that starts again with each listener, in files that have been joined."""
-    submission: str = ""
+    trial_counter: Sequence[str] = ()
+    """A column whose count starts again with each listener, if files have been joined."""
+    submission: Sequence[str] = ()
     """A column that tells apart the listeners who share the tool's own identifier."""
     trial_number: Sequence[str] = ()
     """For a tool that logs each change of mind, the column that tells its trials apart."""
@@ -55,7 +55,7 @@ TOOLS = (
         columns={"position": ["position", "trial_index"], "choices": ["choices", "button_order"]},
         nested=["response", "responses"],
         one_file_each=True,
-        trial_counter="trial_index",
+        trial_counter=["trial_index"],
     ),
     _PSYCHOPY,
     replace(_PSYCHOPY, marks=["*.thistrialn"]),
@@ -69,7 +69,7 @@ TOOLS = (
             **{name: [] for name in ("label", "group", "choices")},
         },
         rows={"parameter": ["Choice", "PressedKey", "Selection", "Selected", "Final"]},
-        submission="*results*rece*",
+        submission=["*results*rece*"],
         trial_number=["order_number_of_item", "item_number"],
     ),
     Tool(
@@ -128,7 +128,7 @@ JUDGEMENTS = TableSchema(
         ANSWER,
         Column("confidence", "how sure the listener was, as a number"),
         Column("condition", "the condition of the trial or the listener"),
-        Column("position", "where the trial came among the listener's"),
+        Column("position", "the trial's place in the listener's order"),
         Column("excluded", "whether to leave the judgement out"),
         Column("group", "a group of listeners to filter by"),
         Column("choices", "the labels of the buttons in order, numbered from 0"),
@@ -137,7 +137,7 @@ JUDGEMENTS = TableSchema(
         Column("speaker_age", "the speaker's age"),
         Column("guessed_gender", "the listener's guess at the speaker's gender"),
         Column("guessed_age", "the listener's guess at the speaker's age"),
-        Column("cues", "what the listener says they went by"),
+        Column("cues", "the cues that the listener reports using"),
         Column("synthetic", "whether the speech is synthetic"),
     ],
     TOOLS,
@@ -161,8 +161,8 @@ PARTS = (
 )
 """Headings that may tell one question, condition or part of an experiment from another."""
 
-MARKS = ("*.corr", "correct")
-"""Headings under which a tool says whether it took an answer to be right."""
+CORRECTNESS = ("*.corr", "correct")
+"""Headings under which a tool says whether it marked an answer as right."""
 
 PRACTICE = ("*practi*", "*training*", "*warm*up*", "example*")
 """Values that mark such a part as practice."""

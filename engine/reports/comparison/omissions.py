@@ -101,8 +101,8 @@ class Omissions:
     def _skipped_rows(self) -> list[str]:
         evidence = self.inputs.evidence
         rows = [
-            f"Of the rows in the results, {count:,} {_were(count)} passed over because {why}."
-            for why, count in evidence.passed_over.items()
+            f"Of the rows in the results, {count:,} {_were(count)} skipped because {why}."
+            for why, count in evidence.skipped_rows.items()
         ]
         judgements = [
             f"Of the whole table's judgements, {count:,} {_were(count)} left out because {why}."

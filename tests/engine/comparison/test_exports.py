@@ -165,7 +165,7 @@ def test_jspsych(read, trial, codes, form):
     }[form]
     found = read(content, codes=codes)
     assert trials(found) == TRIALS
-    assert (found.passed_over, found.left_out) == ({"they name no recording": 9}, {})
+    assert (found.skipped_rows, found.left_out) == ({"they name no recording": 9}, {})
 
 
 @pytest.mark.parametrize(
@@ -255,7 +255,7 @@ def test_gorillas_answer_key_is_not_taken_for_the_answers(read):
     renamed = ["Event Index", "listener", *GORILLA[2:-1], "recording"]
     for content in (gorilla(), gorilla(second, ("info", "response")), gorilla(renamed)):
         found = read(content)
-        assert (trials(found), sum(found.passed_over.values())) == (TRIALS, 13)
+        assert (trials(found), sum(found.skipped_rows.values())) == (TRIALS, 13)
     with pytest.raises(IsoglossError, match="could be in 'ANSWER' or 'picked'"):
         read(gorilla().replace("Response", "picked"))
     assert "Every answer is right" in read(gorilla(), ["answer=ANSWER"]).notes[-1]
@@ -322,7 +322,7 @@ def test_psychopy(read, participants):
     content |= {"aborted.csv": "\ufeff", "conditions.csv": "soundFile,answer\nnorth1.wav,north\n"}
     found = read(content | {"A.log": "1 EXP", "._A.csv": "\0"}, codes=KEYS)
     assert (trials(found), found.left_out) == (TRIALS, {"they have no answer": 3})
-    assert "The files that were passed over are 'aborted.csv', 'conditions.csv'." in found.notes
+    assert "The files that were skipped are 'aborted.csv', 'conditions.csv'." in found.notes
 
 
 def test_blocks_with_a_column_each_are_read_as_one(read):
@@ -380,7 +380,7 @@ def test_pcibex(read):
                 lines += [f"{time},ab12,test,{event},x,{clip}.mp3,NULL"]
     found = read("\n".join(lines))
     assert trials(found) == TRIALS
-    assert found.passed_over == {
+    assert found.skipped_rows == {
         "of their Parameter": 12,
         "they name no recording": 3,
         "they answer another question, by their PennElementName": 12,
@@ -401,13 +401,13 @@ def pcibex(events, note="x"):
 @pytest.mark.parametrize("note", ["one\ntwo", "\n\n#2\n3\n", "yes, quite"])
 def test_a_pcibex_cell_may_hold_line_breaks_and_commas(read, note):
     found = read(pcibex(lambda answer: [f"Scale,Choice,{answer}"], note))
-    assert (trials(found), found.passed_over) == (TRIALS, {})
+    assert (trials(found), found.skipped_rows) == (TRIALS, {})
 
 
 def test_a_pcibex_listeners_last_choice_counts(read):
     found = read(pcibex(lambda answer: ["Scale,Choice,north", f"Scale,Choice,{answer}"]))
     assert trials(found) == TRIALS
-    assert found.passed_over == {"the listener then changed that answer": 12}
+    assert found.skipped_rows == {"the listener then changed that answer": 12}
 
 
 def test_a_pcibex_file_that_is_cut_short_is_refused(read):
@@ -444,7 +444,7 @@ def qualtrics(tag, text, code=str, status=("IP Address", "Survey Preview")):
 def test_qualtrics(read, tag, text):
     found = read(qualtrics(tag, text))
     assert trials(found) == TRIALS
-    assert found.passed_over == {
+    assert found.skipped_rows == {
         "they continue the header": 2,
         "they are previews, tests or spam": 1,
     }
@@ -476,7 +476,7 @@ def test_a_wide_table_with_two_questions_and_gaps(read):
 def test_a_wide_tables_answer_key_is_no_listener(read):
     rows = [["Correct", *TRUTH.values()], *([who, *answers] for who, answers in ANSWERS.items())]
     found = read(table([["participant", *TRUTH], *rows]))
-    assert (trials(found), found.passed_over) == (TRIALS, {"they are the answer key": 4})
+    assert (trials(found), found.skipped_rows) == (TRIALS, {"they are the answer key": 4})
 
 
 def test_a_file_name_in_qualtrics_embedded_data_is_not_the_recording(read):
