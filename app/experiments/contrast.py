@@ -34,7 +34,7 @@ from engine.reports.experiment.cells import (
     estimate,
     intervals_note,
 )
-from engine.reports.marks import MARKS, marks
+from engine.reports.marks import marks, marks_note
 from engine.scoring.summary import paired_difference
 
 _MIN_PROBABILITY = 1e-300  # scores.csv rounds a smaller probability to zero.
@@ -63,7 +63,7 @@ def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> lis
         caption(
             intervals_note(rows),
             "For EER and Cllr, lower is better.",
-            MARKS if any(row.tags for row in rows) else "",
+            marks_note(rows),
         ),
         [
             ReportColumn("Experiment"),

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from engine.corpus import cells
 
-MARK_NAMES = ("outside", "pretrained", "text")
+MARK_NAMES = ("outside", "custom", "pretrained", "text")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +52,8 @@ class SystemScores:
     text: bool = False
     outside: bool = False
     """Whether it was trained and run outside Isogloss, so that nothing is known of its training."""
+    custom: bool = False
+    """Whether it is the researcher's own code, which Isogloss trained and ran in its folds."""
 
     @property
     def marks(self) -> list[str]:

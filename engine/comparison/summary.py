@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.comparison import accuracy, agreement, confidence, listeners
 from engine.comparison.confusions import dendrogram, disagreements
+from engine.comparison.evidence import MARK_NAMES
 from engine.comparison.jackknife import EstimateDict
 from engine.comparison.panel import Answers, Panel
 
@@ -98,9 +99,7 @@ def _system(panel: Panel, name: str) -> dict[str, Any]:
     machine, system = panel.systems[name], panel.evidence.systems[name]
     probabilities = panel.probabilities(name)
     summary = {
-        "pretrained": system.pretrained,
-        "text": system.text,
-        "outside": system.outside,
+        **{mark: getattr(system, mark) for mark in MARK_NAMES},
         "answered": panel.answered(name),
         **accuracy.performance(machine),
         **confidence.machine_detection(machine, probabilities),

@@ -1,19 +1,19 @@
-"""The marks that reports put on systems (outside, pretrained, text), and sentences on accuracy."""
+"""The marks that reports put on systems, such as `pretrained`, and sentences on accuracy."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from engine.comparison.evidence import MARK_NAMES
 from engine.core.wording import percent
-from engine.reports.exhibits import Estimate, ReportColumn
+from engine.reports.exhibits import Estimate, ReportColumn, ReportRow
 
-MARKS = (
-    "A pretrained system uses an encoder that may have heard these speakers. A system marked "
-    "text was given a transcript."
-)
-OUTSIDE_MARK = (
-    "A system marked outside was not trained or run by Isogloss, and may have heard these speakers."
-)
+_EXPLANATIONS = {
+    ("pretrained", "text"): "A pretrained system uses an encoder that may have heard these "
+    "speakers. A system marked text was given a transcript.",
+    ("custom",): "A system marked custom is the researcher's own code, run in the same folds.",
+    ("outside",): "A system marked outside was not trained or run by Isogloss, and may have heard "
+    "these speakers.",
+}
 
 
 def marks(system: Mapping[str, Any]) -> list[str]:
@@ -21,11 +21,10 @@ def marks(system: Mapping[str, Any]) -> list[str]:
     return [mark for mark in MARK_NAMES if system.get(mark)]
 
 
-def marks_note(systems: Iterable[Mapping[str, Any]]) -> str:
-    """A caption's explanation of these systems' marks. It is empty if they have none."""
-    used = {mark for system in systems for mark in marks(system)}
-    notes = [MARKS] if used - {"outside"} else []
-    return " ".join([*notes, OUTSIDE_MARK] if "outside" in used else notes)
+def marks_note(rows: Iterable[ReportRow]) -> str:
+    """A caption's explanation of the marks in these rows. It is empty if they have none."""
+    used = {tag for row in rows for tag in row.tags}
+    return " ".join(text for names, text in _EXPLANATIONS.items() if used.intersection(names))
 
 
 def marked(name: str, system: Mapping[str, Any]) -> str:

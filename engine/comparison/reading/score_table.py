@@ -42,6 +42,8 @@ def read_scores(source: TableInput, *, stored: bool = False) -> Evidence:
     answer_of = parser.column("answer", labels.parse_answer)
     probabilities_of = [parser.column(key, parser.number) for key in p_columns]
     marks_of = {mark: parser.column(mark, parse_flag) for mark in (*MARK_NAMES, "synthetic")}
+    if stored:  # It may have been stored when a column with such a heading could hold any text.
+        marks_of |= {mark: parser.column(mark, _flag_or_no) for mark in ("outside", "custom")}
     clips: dict[str, Clip] = {}
     scores: dict[str, dict[str, Score]] = {}
     marked: set[tuple[str, str]] = set()
@@ -154,6 +156,13 @@ def _normalised(shares: Sequence[float]) -> list[float]:
     if min(shares) < 0 or min(abs(total - 1), abs(total / 100 - 1)) > tolerance:
         raise ValueError("the p_ columns must be probabilities that add up to 1, or to 100%")
     return [share / total for share in shares]
+
+
+def _flag_or_no(text: str) -> bool:
+    try:
+        return parse_flag(text)
+    except ValueError:
+        return False
 
 
 def _not_blank(text: str) -> str:

@@ -133,12 +133,10 @@ def _with_marks(evidence: Evidence, scores: TableInput) -> Evidence:
     try:
         results = json.loads(scores.with_name("results.json").read_bytes())
         summaries, synthetic = results["systems"], results["corpus"]["synthetic"]
-        systems = {
-            name: replace(
-                system, pretrained=summaries[name]["pretrained"], text=summaries[name]["text"]
-            )
-            for name, system in evidence.systems.items()
-        }
+        systems = {}
+        for name, system in evidence.systems.items():
+            marks = {mark: summaries[name][mark] for mark in ("pretrained", "text")}
+            systems[name] = replace(system, **marks, custom=summaries[name].get("custom", False))
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return evidence  # There is none, or it is from another program or experiment.
     return replace(evidence, systems=systems, synthetic=evidence.synthetic or synthetic)

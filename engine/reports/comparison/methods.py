@@ -49,12 +49,14 @@ def _machine(inputs: ComparisonInputs, panel: Panel) -> list[str]:
     systems, machine = panel.evidence.systems, panel.evidence.machine
     pretrained = [name for name, system in systems.items() if system.pretrained]
     text = [name for name, system in systems.items() if system.text]
+    custom = [name for name, system in systems.items() if system.custom]
     outside = [name for name, system in systems.items() if system.outside]
     chosen_blind = inputs.training and machine == inputs.evidence.machine and machine not in outside
     chosen = ", which was chosen without the test speakers" if chosen_blind else ""
     sentences = {
         f"The scores of {listed(outside)} were made outside Isogloss, which has no record of the "
         "training data, of whether it includes these speakers, or of the audio scored.": outside,
+        f"The researcher's own code was used in {listed(custom)}.": custom,
         f"A pretrained encoder, whose training data may include these speakers, was used by "
         f"{listed(pretrained)}.": pretrained,
         f"A transcript was given to {listed(text)}.": text,

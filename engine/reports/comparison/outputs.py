@@ -145,14 +145,19 @@ def comparison_html(comparison: ComparisonReport) -> str:
 def _score_table(comparison: ComparisonReport) -> bytes:
     """The scores of every clip, whatever the filters, in the form that `isogloss compare` reads."""
     evidence = comparison.inputs.evidence
-    optional = ["outside"] if any(system.outside for system in evidence.systems.values()) else []
+    used = {mark for system in evidence.systems.values() for mark in system.marks}
+    optional = [mark for mark in ("outside", "custom") if mark in used]
     optional += ["experiment"] if comparison.filters.experiment else []
     header = ["recording", "speaker", "label", "system", "answer"]
     header += [*(f"p_{label}" for label in evidence.labels), "pretrained", "text", "synthetic"]
     rows = []
     for name, system in evidence.systems.items():
         experiment = "" if system.outside else comparison.inputs.experiment
-        values = {"outside": int(system.outside), "experiment": experiment}
+        values = {
+            "outside": int(system.outside),
+            "custom": int(system.custom),
+            "experiment": experiment,
+        }
         about = [*map(int, (system.pretrained, system.text, evidence.synthetic))]
         for recording, clip in evidence.clips.items():
             if score := system.scores.get(recording):

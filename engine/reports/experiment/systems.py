@@ -23,7 +23,7 @@ from engine.reports.experiment.cells import (
     intervals_note,
     tested,
 )
-from engine.reports.marks import MARKS, best_unaided, marked, marks, stated
+from engine.reports.marks import best_unaided, marked, marks, marks_note, stated
 from engine.reports.plots import Curve, Dot
 from engine.scoring.performance import Performance
 
@@ -90,7 +90,7 @@ def _measures_table(results: Results) -> ReportTable:
             "under one threshold, and average EER under one for each label. For EER, Cavg and Cllr "
             "lower is better; a Cllr near its minimum means well-calibrated probabilities.",
             "A dash marks what the recordings of one label cannot show." if undefined else "",
-            MARKS if any(row.tags for row in rows) else "",
+            marks_note(rows),
         ),
         [
             ReportColumn("System"),

@@ -9,6 +9,7 @@ import pytest
 from matplotlib.font_manager import fontManager
 
 from engine.comparison.reading.score_table import read_scores
+from engine.core.errors import IsoglossError
 from engine.formats.tables.mapping import ColumnMapping
 from engine.formats.tables.table import MemoryTable
 from engine.reports.comparison.filters import Filters
@@ -83,6 +84,28 @@ def test_the_exported_scores_keep_the_marks(inputs, tmp_path):
     study = ComparisonReport(replace(inputs, clip_urls={"clip0": "/1"}), Filters())
     (path := tmp_path / "scores.csv").write_bytes(comparison_files(study)["scores.csv"]())
     assert read_scores(path).systems == inputs.evidence.systems
+
+
+def test_a_researchers_own_system_is_marked_custom(inputs):
+    scores = MemoryTable(
+        "scores",
+        ["recording", "speaker", "label", "system", "answer", "custom"],
+        [[clip, clip, label, "mine", label, "True"] for clip, label in TRUTH.items()],
+    )
+    evidence = replace(read_scores(scores), judgements=inputs.evidence.judgements)
+    report = ComparisonReport(replace(inputs, evidence=evidence), Filters())
+    table = report.sections[0].exhibits[0]
+    assert table.rows[-1].tags == ["custom"]
+    assert "marked custom" in table.note and "pretrained" not in table.note
+    assert "own code was used in mine" in report.methods
+
+
+def test_a_stored_table_opens_with_other_text_under_a_marks_heading():
+    rows = [[clip, clip, label, "m", label, "0", "garden"] for clip, label in TRUTH.items()]
+    scores = MemoryTable("scores", SCORE_HEADINGS, rows)
+    assert read_scores(scores, stored=True).systems["m"].marks == []
+    with pytest.raises(IsoglossError, match="outside 'garden' is not understood"):
+        read_scores(scores)
 
 
 def test_drawing_neither_changes_nor_follows_the_users_settings(inputs):

@@ -191,7 +191,7 @@ def _table_note(summary: Summary, rows: Sequence[ReportRow], uneven: bool) -> st
             system["advantage"]["interval"] for system in systems
         ),
     }
-    return caption(*that_apply(sentences), marks_note(systems))
+    return caption(*that_apply(sentences), marks_note(rows))
 
 
 def _det(summary: Summary, name_of: LabelNamer) -> list[Plot]:
