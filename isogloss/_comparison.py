@@ -1,6 +1,7 @@
 """`compare`, and the results that it returns."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -42,14 +43,12 @@ class ComparisonResults:
         `advantage` is a system's accuracy minus the listeners', with each clip counting once.
         Rates are fractions, and the `_low` and `_high` columns bound 95% intervals.
         """
-        summary = self._report.summary
-        sides = [("listeners", summary["listeners"]), *summary["systems"].items()]
-        return summary_frame([(name, self._summary_row(side)) for name, side in sides])
+        return self._new_summary()
 
     @property
     def statistics(self) -> dict[str, Any]:
         """Everything that comparison.json holds."""
-        return outputs.statistics(self._report)
+        return deepcopy(outputs.statistics(self._report))
 
     @property
     def notes(self) -> list[str]:
@@ -70,7 +69,7 @@ class ComparisonResults:
         return choose_matrix(by_name, system, report.marks, synthetic=self._synthetic)
 
     def __repr__(self) -> str:
-        return summary_text(self.summary, ["advantage", "correct", "answers"], self.notes)
+        return summary_text(self._new_summary(), ["advantage", "correct", "answers"], self.notes)
 
     def _repr_html_(self) -> str:
         body = outputs.comparison_body(self._report)
@@ -79,6 +78,11 @@ class ComparisonResults:
     @property
     def _synthetic(self) -> bool:
         return self._report.inputs.evidence.synthetic
+
+    def _new_summary(self) -> pd.DataFrame:
+        summary = self._report.summary
+        sides = [("listeners", summary["listeners"]), *summary["systems"].items()]
+        return summary_frame([(name, self._summary_row(side)) for name, side in sides])
 
     def _summary_row(self, side: Mapping[str, Any]) -> dict[str, Any]:
         advantage = side.get("advantage", {})

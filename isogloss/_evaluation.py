@@ -53,8 +53,7 @@ class EvaluationResults:
         Rates are fractions, and `accuracy_low` and `accuracy_high` bound a 95% interval. A measure
         that the test recordings leave undefined is NaN.
         """
-        systems = self._evaluation.results.systems_and_controls
-        return summary_frame([(name, self._summary_row(row)) for name, row in systems.items()])
+        return self._new_summary()
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -65,8 +64,18 @@ class EvaluationResults:
         """
         table = self._evaluation.scores
         rows = [(*row[:-1], *row.probabilities) for row in table.rows]
-        marks = self.summary[[*_MARKS, "synthetic"]]
+        marks = self._new_summary()[[*_MARKS, "synthetic"]]
         return pd.DataFrame(rows, columns=table.header).join(marks, on="system")
+
+    @cached_property
+    def sweep(self) -> pd.DataFrame:
+        """A row for each run and system, with the swept settings. Empty if nothing was swept."""
+        sweep = self._evaluation.results.sweep
+        return pd.DataFrame(
+            {**run.values, "system": name, **system.model_dump(exclude={"intervals"})}
+            for run in (sweep.runs if sweep else ())
+            for name, system in run.systems.items()
+        )
 
     @property
     def best(self) -> str:
@@ -80,7 +89,7 @@ class EvaluationResults:
 
     @property
     def statistics(self) -> dict[str, Any]:
-        """Everything that results.json holds, including cuts, sweeps and breakdowns."""
+        """Everything that results.json holds, including cuts and breakdowns."""
         return self._evaluation.results.model_dump(mode="json")
 
     def confusion(self, system: str | None = None) -> ConfusionMatrix:
@@ -93,11 +102,18 @@ class EvaluationResults:
         return choose_matrix(matrices, system or self.best, [], synthetic=results.corpus.synthetic)
 
     def __repr__(self) -> str:
-        return summary_text(self.summary, ["uar", "eer", "cllr", "recordings"], self.notes)
+        sweep = [] if self.sweep.empty else [self.sweep.round(3).to_string(index=False)]
+        columns = ["uar", "eer", "cllr", "recordings"]
+        return summary_text(self._new_summary(), columns, [*sweep, *self.notes])
 
     def _repr_html_(self) -> str:
         results = self._evaluation.results
         return notebook_html(report_body(results), synthetic=results.corpus.synthetic)
+
+    def _new_summary(self) -> pd.DataFrame:
+        """Not `summary`, which the user may have changed in place."""
+        systems = self._evaluation.results.systems_and_controls
+        return summary_frame([(name, self._summary_row(row)) for name, row in systems.items()])
 
     def _summary_row(self, system: Performance) -> dict[str, Any]:
         low, high = system.intervals.get("accuracy") or (None, None)

@@ -69,6 +69,13 @@ def test_a_model_is_saved_over_a_model_but_nothing_else(model, clip, tmp_path):
     assert path.read_text() == "My notes"
 
 
+def test_a_sweep_is_a_data_frame(corpus, results):
+    swept = isogloss.evaluate(corpus, RECIPE | {"background": {"components": range(2, 4)}}, seed=3)
+    cllr = swept.sweep.set_index("background.components")["cllr"]
+    assert cllr[2] == results.summary.loc["gmm-ubm", "cllr"] != cllr[3]
+    assert "background.components" in repr(swept) and results.sweep.empty
+
+
 def test_a_classifier_on_our_vectors_is_fitted_by_fold(corpus, results):
     prosody = isogloss.vectors(corpus, "prosody")
     assert prosody.index.equals(corpus.recordings.index) and (prosody["pitch_range"] > 0).all()

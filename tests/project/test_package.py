@@ -117,6 +117,7 @@ def lend_compiled_loops(site):
 def test_the_wheel_runs_the_demo_outside_the_checkout(wheel, tmp_path):
     isogloss, log = install_alone(wheel, tmp_path / "venv"), tmp_path / "log"
     env = os.environ | {"ISOGLOSS_DATA_DIR": str(tmp_path / "data"), "PYTHONPATH": ""}
+    subprocess.run([isogloss.with_name("python"), "-I", "-c", "import isogloss"], check=True)
     with running([isogloss, "demo", "--port", "0"], log, cwd=tmp_path, env=env) as demo:
         sign_in = printed(demo, log, r"(http\S+/sign-in/\S+)\n")
         site = sign_in.partition("/sign-in")[0]
