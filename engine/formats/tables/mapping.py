@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Self
-
-from pydantic import TypeAdapter, ValidationError
 
 from engine.core.errors import IsoglossError
 from engine.core.names import column_key, name_key
@@ -43,12 +42,13 @@ class ColumnMapping:
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        try:
-            return TypeAdapter(cls).validate_json(text)
-        except ValidationError as error:
-            raise IsoglossError(
-                "The saved choices of columns and rows are damaged. Upload the files again."
-            ) from error
+        with suppress(ValueError, AttributeError):
+            stored = json.loads(text)
+            columns, rows, codes = (stored.get(part, {}) for part in ("columns", "rows", "codes"))
+            lists = [[*columns.values(), *codes.values()], *rows.values()]
+            if all(isinstance(v, list) and all(isinstance(s, str) for s in v) for v in lists):
+                return cls(columns, {heading: tuple(rows[heading]) for heading in rows}, codes)
+        raise IsoglossError("The saved choice of columns is damaged. Upload the files again.")
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), ensure_ascii=False)
