@@ -1,4 +1,4 @@
-"""From an upload to an answer. This runs beside the web process or in the worker."""
+"""Decode an upload and classify it. This runs in the analysis process or in the worker."""
 
 import io
 from dataclasses import dataclass, field
@@ -20,8 +20,8 @@ QUEUED_SECONDS = 3600
 
 
 @dataclass(frozen=True)
-class Question:
-    """What is asked about some audio."""
+class ClassifyOptions:
+    """All of a request but its audio. A queued job stores it as question.json."""
 
     file: str
     model_id: int
@@ -29,43 +29,43 @@ class Question:
     transcript: str | None
     labels: list[str] | None
     mark: dict[str, Any] = field(default_factory=dict)
-    """Of the model's erased speakers, which goes into the answer."""
+    """The model's erasure mark, to include in the answer."""
 
 
 def answer(
-    settings: Settings, question: Question, source: bytes | Path, max_seconds: float
+    settings: Settings, options: ClassifyOptions, source: bytes | Path, max_seconds: float
 ) -> dict[str, Any]:
-    """Nothing of the audio, or computed from it, is written anywhere."""
+    """Neither the audio nor anything computed from it is written to disk."""
     from engine.formats.audio.decoding import decode
 
     readable = source if isinstance(source, Path) else io.BytesIO(source)
-    audio = decode(readable, name=question.file, max_seconds=max_seconds)
+    audio = decode(readable, name=options.file, max_seconds=max_seconds)
     try:
-        model = _load(settings.data_dir / question.model_file)
+        model = _load(settings.data_dir / options.model_file)
     except IsoglossError as error:
-        raise ConflictError(f"Model {question.model_id} cannot be used. {error}") from None
+        raise ConflictError(f"Model {options.model_id} cannot be used. {error}") from None
     try:
-        found = model.classify(
+        classification = model.classify(
             audio,
             runtime=settings.runtime(cache=False),
-            transcript=question.transcript,
-            labels=question.labels,
+            transcript=options.transcript,
+            labels=options.labels,
         )
     except IsoglossError as error:
-        raise IsoglossError(f"{question.file}: {error}") from None
-    about = {"file": question.file, "model": question.model_id, "seconds": audio.seconds}
-    return about | question.mark | found.to_json()
+        raise IsoglossError(f"{options.file}: {error}") from None
+    about = {"file": options.file, "model": options.model_id, "seconds": audio.seconds}
+    return about | options.mark | classification.to_json()
 
 
 def warm_up(settings: Settings, model_file: str) -> None:
     """Load a model and compile the front end, so that the first caller need not wait for that."""
-    question = Question("", 0, model_file, None, None)
-    answer(settings, question, min(DEMO_CORPUS.parent.glob("audio/*")), WAITING_SECONDS)
+    options = ClassifyOptions("", 0, model_file, None, None)
+    answer(settings, options, min(DEMO_CORPUS.parent.glob("audio/*")), WAITING_SECONDS)
 
 
 @lru_cache(maxsize=2)
 def _load(path: Path) -> "Model":
-    """A model's file never changes, and its path is never used again."""
+    """Caching by path is safe: a model's file never changes, and its path is never reused."""
     from engine.training.model import Model
 
     return Model.load(path)

@@ -51,4 +51,4 @@ def get_classification(db: Db, job_id: int) -> Any:
     job = find(db, Job, job_id)
     if job.kind != classify_later.kind:
         raise NotFoundError(f"Job {job_id} is not a classification.")
-    return service.described(db, job)
+    return service.job_reply(db, job)

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from app.classify.answering import QUEUED_SECONDS, Question, answer
+from app.classify.answering import QUEUED_SECONDS, ClassifyOptions, answer
 from app.experiments.models.orm import StoredModel
 from app.platform import storage
 from app.platform.database import now
@@ -21,14 +21,14 @@ KEPT_FOR = timedelta(days=1)
 
 @job_kind("classify")
 def classify_later(work: JobContext, folder: str) -> dict[str, Any]:
-    place = work.settings.data_dir / folder
+    path = work.settings.data_dir / folder
     try:
-        question = Question(**json.loads((place / "question.json").read_bytes()))
-        if model := work.db.get(StoredModel, question.model_id):  # An erasure may have moved it.
-            question = replace(question, model_file=model.file)
+        options = ClassifyOptions(**json.loads((path / "question.json").read_bytes()))
+        if model := work.db.get(StoredModel, options.model_id):  # An erasure may have moved it.
+            options = replace(options, model_file=model.file)
         work.db.commit()
         work.progress("Classifying", 0.0)
-        return answer(work.settings, question, place / "audio", QUEUED_SECONDS)
+        return answer(work.settings, options, path / "audio", QUEUED_SECONDS)
     finally:
         storage.remove(work.settings, folder)
 

@@ -20,7 +20,7 @@ def show_form(request: Request, db: Db, settings: AppSettings, model: str = "") 
     return page(
         request,
         "classify/form.html",
-        models=[(each, find(db, Experiment, each.experiment_id)) for each in published],
+        models=[(row, find(db, Experiment, row.experiment_id)) for row in published],
         chosen=models.choose(db, model) if published and model.strip() else models.default(db),
         max_seconds=WAITING_SECONDS,
         max_mb=settings.max_upload_mb,
@@ -32,8 +32,8 @@ def show_form(request: Request, db: Db, settings: AppSettings, model: str = "") 
 @api.limited
 async def show_answer(request: Request, submission: api.Submitted) -> Response:
     """The part of the page that its script puts under the form."""
-    found = await service.classify_now(request, submission)
-    return page(request, "classify/answer.html", found=found)
+    answer = await service.classify_now(request, submission)
+    return page(request, "classify/answer.html", answer=answer)
 
 
 router = APIRouter()

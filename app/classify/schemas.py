@@ -1,4 +1,4 @@
-"""What the API takes and gives when it classifies."""
+"""The request and replies of classification."""
 
 from typing import Any
 

@@ -11,7 +11,7 @@ from fastapi import Request, UploadFile
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from app.classify.answering import WAITING_SECONDS, Question, answer
+from app.classify.answering import WAITING_SECONDS, ClassifyOptions, answer
 from app.classify.jobs import classify_later
 from app.classify.schemas import Classification, ClassificationJob, Submission
 from app.experiments.marks import mark_of_model
@@ -34,19 +34,19 @@ async def classify_now(request: Request, submission: Submission) -> Classificati
     database: Database = request.app.state.database
     pool: ProcessPool = request.app.state.analysis_pool
 
-    def ask() -> Question:
+    def read_options() -> ClassifyOptions:
         with database.session() as db:
-            return _question(db, submission)
+            return _options_of(db, submission)
 
-    question = await run_in_threadpool(ask)
-    async with pool.upload_slots, _handed_over(database.settings, submission.audio) as source:
-        found = await pool.run(answer, database.settings, question, source, WAITING_SECONDS)
-    return Classification.model_validate(found)
+    options = await run_in_threadpool(read_options)
+    async with pool.upload_slots, _audio_source(database.settings, submission.audio) as source:
+        reply = await pool.run(answer, database.settings, options, source, WAITING_SECONDS)
+    return Classification.model_validate(reply)
 
 
 @asynccontextmanager
-async def _handed_over(settings: Settings, upload: UploadFile) -> AsyncIterator[bytes | Path]:
-    """For another process. A large upload goes by a file, or each would hold copies in memory."""
+async def _audio_source(settings: Settings, upload: UploadFile) -> AsyncIterator[bytes | Path]:
+    """The audio to pass to another process: its bytes, or a temporary file if it is large."""
     if (upload.size or 0) <= MAX_BYTES_IN_MEMORY:
         yield await upload.read()
         return
@@ -63,17 +63,17 @@ def _save(upload: UploadFile, folder: Path) -> Path:
 
 def queue(db: Session, settings: Settings, submission: Submission) -> Job:
     """The upload is on disk until its job ends."""
-    question = _question(db, submission)
+    options = _options_of(db, submission)
     with storage.new_folder(settings, "pending") as folder:
         _save(submission.audio, folder)
-        (folder / "question.json").write_text(json.dumps(asdict(question)))
+        (folder / "question.json").write_text(json.dumps(asdict(options)))
         job = classify_later.enqueue(db, folder=storage.relative_path(settings, folder))
         db.commit()
     return job
 
 
-def described(db: Session, job: Job) -> ClassificationJob:
-    """Its answer is also marked for speakers who have been erased since it was asked for."""
+def job_reply(db: Session, job: Job) -> ClassificationJob:
+    """The answer gets the model's current erasure mark, which may be newer than the job."""
     reply = ClassificationJob.model_validate(job)
     if reply.result and (model := db.get(StoredModel, reply.result.model)):
         mark = mark_of_model(find(db, Experiment, model.experiment_id))
@@ -81,9 +81,9 @@ def described(db: Session, job: Job) -> ClassificationJob:
     return reply
 
 
-def _question(db: Session, submission: Submission) -> Question:
+def _options_of(db: Session, submission: Submission) -> ClassifyOptions:
     model = models.choose(db, submission.model)
-    return Question(
+    return ClassifyOptions(
         file=PureWindowsPath(submission.audio.filename or "").name[-200:] or "audio",
         model_id=model.id,
         model_file=model.file,
@@ -94,7 +94,7 @@ def _question(db: Session, submission: Submission) -> Question:
 
 
 def _labels(typed: list[str], known: list[str]) -> list[str] | None:
-    """Each field is a label or, failing that, a list of them with commas. Case does not matter."""
+    """Each field is one label, or else several separated by commas. Case does not matter."""
     spellings = {name_key(label): label for label in known}
     wanted = [
         part.strip()

@@ -18,6 +18,7 @@ from app.cli import (
     demo,
     doctor,
     evaluate,
+    imports,
     serve,
     study,
     train,
@@ -62,6 +63,8 @@ main.command()(serve.worker)
 main.add_typer(accounts.account, name="account")
 main.add_typer(accounts.token, name="token")
 main.add_typer(corpus.group, name="corpus")
+main.add_typer(imports.experiment, name="experiment")
+main.add_typer(imports.model, name="model")
 main.add_typer(study.group, name="study")
 main.command()(backup.backup)
 main.command()(backup.restore)

@@ -4,19 +4,23 @@ from typing import Annotated, Any, Literal
 
 from fastapi import Form, Query, Response, UploadFile
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from app.comparison import views
 from app.comparison.filters import QueryFilters
+from app.comparison.jobs import begin_scoring
 from app.comparison.orm import StoredComparison
-from app.comparison.schemas import ComparisonReply, UploadedReply
+from app.comparison.schemas import ComparisonReply, NewScoring, ScoringReply, UploadedReply
 from app.comparison.uploads import pending, receiving
 from app.comparison.uploads.stored import delete_upload
+from app.experiments.orm import Experiment
 from app.platform.database import find
 from app.platform.web import access
 from app.platform.web.api import Page, Paging, api_router, file_reply
 from app.platform.web.column_choices import ApiColumns, ApiRows
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.report_runner import Reports
+from app.studies.orm import Scoring, Study, scorings_of
 from engine.formats.tables.mapping import ColumnMapping
 
 FilterQuery = Annotated[QueryFilters, Query()]
@@ -56,6 +60,26 @@ async def get_study_comparison_file(
     return await reports.named_file(
         views.download_file, views.compare_study, study_id, filters, name
     )
+
+
+@router.post("/studies/{study_id}/scorings", status_code=202)
+def score_study(db: Db, study_id: int, wanted: NewScoring) -> ScoringReply:
+    """Have an experiment or an imported model score the study's clips."""
+    study = find(db, Study, study_id)
+    scoring = begin_scoring(db, study, find(db, Experiment, wanted.experiment_id))
+    db.commit()
+    return _scoring_reply(db, study, scoring)
+
+
+@router.get("/studies/{study_id}/scorings")
+def list_scorings(db: Db, paging: Paging, study_id: int) -> Page[ScoringReply]:
+    study = find(db, Study, study_id)
+    return paging.of_list([_scoring_reply(db, study, row) for row in scorings_of(db, study)])
+
+
+def _scoring_reply(db: Session, study: Study, scoring: Scoring) -> ScoringReply:
+    unscored = views.unscored(db, study, scoring)
+    return ScoringReply.model_validate(scoring).model_copy(update={"unscored": unscored})
 
 
 @router.get("/comparisons")

@@ -1,12 +1,16 @@
-"""The machine judges each clip as it is played, with a model that never heard its speaker."""
+"""Score each of a study's clips as it is played, with a model that never heard its speaker."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
+
+from sklearn.utils import gen_batches
 
 from app.corpora.service import as_recording
 from app.experiments.orm import Experiment
-from app.experiments.service import folder_of
+from app.experiments.service import folder_of, results_of
 from app.platform.jobs.service import JobContext
 from app.platform.settings import Settings
 from app.studies.clips import clip_audio
@@ -16,57 +20,134 @@ from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.device import one_blas_thread
 from engine.core.errors import IsoglossError
-from engine.experiments.results import Results
+from engine.core.fingerprints import fingerprints
+from engine.core.names import name_key
+from engine.core.wording import quoted
+from engine.experiments.measuring import system_traits
+from engine.experiments.results import FoldModel
 from engine.training.model import MIN_SECONDS, Model
 
-_TOGETHER = 8
-"""Clips that share the cores, and are in memory, at one time."""
+_BATCH = 8
+"""The clips that are in memory, and share the cores, at one time."""
+_HEARD = "the machine was trained on audio of the same speaker"
+_UNKNOWN_LABEL = "the machine was not trained on that label"
+_NO_SPEECH = "no speech was found"
+_NO_ANSWER = "none of the machine's systems could use the speech"
 
 
-def judge_clips(
-    work: JobContext,
-    experiment: Experiment,
-    results: Results,
-    clips: Sequence[StoredClip],
-    labels: Sequence[str],
-) -> Iterator[ClipScore]:
-    """It chooses among the labels that listeners are offered. A system may pass over a clip."""
-    settings, runtime = work.settings, work.settings.runtime()
-    wants_text = any(system.text for system in results.systems.values())
-    done = 0
-    for fold in results.models:
-        if not (own := [clip for clip in clips if clip.recording.speaker in fold.speakers]):
-            continue
-        if not (path := folder_of(experiment, settings) / fold.file).is_file():
+@dataclass
+class ClipScorer:
+    """Gathers one experiment's scores of a study's clips, and what the comparison says of them."""
+
+    work: JobContext
+    experiment: Experiment
+    labels: Sequence[str]
+    """Those that listeners are offered. The machine chooses among the same ones."""
+    scores: list[ClipScore] = field(default_factory=list)
+    _unscored: dict[str, str] = field(default_factory=dict)
+    _namesakes: list[int] = field(default_factory=list)
+
+    def score(self, clips: Sequence[StoredClip], models: Mapping[str, FoldModel]) -> dict[str, Any]:
+        """`models` is by speaker. Fill `scores`, and return the scoring's `about`."""
+        by_file = defaultdict(list)
+        for clip in clips:
+            if fold := models.get(clip.recording.speaker):
+                by_file[fold.file, fold.fold].append(clip)
+            else:
+                self._unscored[str(clip.id)] = _HEARD
+        model, trained_on = None, []
+        for (file, number), assigned in by_file.items():
+            model = self._load(file)
+            trained_on.append((len(model.heard_audio), len(model.heard_speakers)))
+            for rows in gen_batches(len(assigned), _BATCH):
+                done = len({*self._unscored, *(str(score.clip_id) for score in self.scores)})
+                self.work.progress("Scoring the clips as they are played", done / len(clips))
+                self._score_batch(model, number, assigned[rows])
+        about = self._describe(model) | {"unscored": self._unscored}
+        if self.experiment.imported and model:
+            about["imported"] = {
+                "trained_on": trained_on,
+                "synthetic": model.synthetic,
+                "labels": list(model.labels),
+                "not_offered": [x for x in self.labels if x not in self._offered(model).values()],
+                "namesakes": self._namesakes,
+            }
+        return about
+
+    def _load(self, file: str) -> Model:
+        if not (path := folder_of(self.experiment, self.work.settings) / file).is_file():
             raise IsoglossError(
                 f"The experiment's model {path.name} is missing. Restore it from a backup, or "
                 "run the experiment again."
             )
-        model = Model.load(path)
-        offered = [label for label in labels if label in model.labels]
-        for start in range(0, len(own), _TOGETHER):
-            work.progress("Scoring the clips as they are played", done / len(clips))
-            batch = own[start : start + _TOGETHER]
-            played = zip(
-                batch, runtime.device.map(partial(as_played, settings), batch), strict=True
+        return Model.load(path)
+
+    def _offered(self, model: Model) -> dict[str, str]:
+        """The study's labels by the model's spelling of them. Case does not matter."""
+        spellings = {name_key(label): label for label in self.labels}
+        offered = {x: spellings[name_key(x)] for x in model.labels if name_key(x) in spellings}
+        if len(offered) < 2:
+            raise IsoglossError(
+                f"The model's labels ({quoted(model.labels)}) and the study's "
+                f"({quoted(self.labels)}) have fewer than two in common."
             )
-            scheduler = Scheduler(runtime)
-            spoken = {
-                clip: speech
-                for clip, speech in played
-                if scheduler.get(SpokenSeconds(), speech) >= MIN_SECONDS
+        return offered
+
+    def _score_batch(self, model: Model, fold: int, clips: Sequence[StoredClip]) -> None:
+        settings, offered, spoken = self.work.settings, self._offered(model), {}
+        scheduler = Scheduler(runtime := settings.runtime())
+        played = runtime.device.map(partial(as_played, settings), clips)
+        for clip, speech in zip(clips, played, strict=True):
+            if clip.recording.label not in offered.values():
+                self._unscored[str(clip.id)] = _UNKNOWN_LABEL
+            elif scheduler.get(SpokenSeconds(), speech) < MIN_SECONDS:
+                self._unscored[str(clip.id)] = _NO_SPEECH
+            else:
+                spoken[clip] = speech
+        with one_blas_thread():
+            answers = model.probabilities(list(spoken.values()), list(offered), scheduler)
+        reads_text = any(traits.get("text") for traits in model.about["traits"].values())
+        for clip, systems in zip(spoken, answers, strict=True):
+            recording = clip.recording
+            if not systems:
+                self._unscored[str(clip.id)] = _NO_ANSWER
+            elif fingerprints([recording.speaker])[0] in model.heard_speakers:
+                self._namesakes.append(clip.id)
+            score = ClipScore(clip_id=clip.id, fold=fold)
+            score.with_text = reads_text and bool(recording.transcript or recording.alignment)
+            score.probabilities = {
+                system: {offered[label]: p for label, p in probabilities.items()}
+                for system, probabilities in systems.items()
             }
-            with one_blas_thread():
-                found = model.probabilities(list(spoken.values()), offered, scheduler)
-            for clip, shares in zip(spoken, found, strict=True):
-                yield ClipScore(
-                    clip_id=clip.id,
-                    fold=fold.fold,
-                    with_text=wants_text
-                    and bool(clip.recording.transcript or clip.recording.alignment),
-                    probabilities=shares,
-                )
-            done += len(batch)
+            self.scores.append(score)
+
+    def _describe(self, model: Model | None) -> dict[str, Any]:
+        """The systems' traits and how they were trained. `model` is any that scored a clip."""
+        experiment, protocol = self.experiment, ""
+        if not experiment.model_only:
+            results = results_of(experiment, self.work.settings)
+            best, protocol = results.best, results.protocol.description
+            traits = {name: dict(system) for name, system in results.systems.items()}
+        elif model:
+            names = (*model.scorers, *model.back_end.groups)
+            best, traits = model.best, {name: system_traits(model, name) for name in names}
+        else:
+            best, traits = "", {}
+        systems = model.about["recipe"]["systems"] if model else {}
+        ran = [settings for name, settings in systems.items() if name in traits]
+        return {
+            "best": best,
+            "systems": {
+                name: {"pretrained": system["pretrained"], "text": system["text"]}
+                for name, system in traits.items()
+            },
+            "encoders": sorted(
+                {system["encoder"]["model"] for system in ran if "encoder" in system}
+            ),
+            "recipe": model.about["recipe"]["name"] if model else experiment.recipe,
+            "protocol": protocol,
+            "seed": model.about["seed"] if model else experiment.seed,
+        }
 
 
 def as_played(settings: Settings, clip: StoredClip) -> Speech:

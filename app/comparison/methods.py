@@ -1,5 +1,6 @@
 """The sentences of the methods paragraph that describe a study and its experiment."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
@@ -8,8 +9,11 @@ from app.experiments.orm import OWN_RECIPE
 from app.studies.listeners.orm import ErasedBy
 from app.studies.orm import Study
 from engine.comparison.evidence import SystemScores
-from engine.core.wording import counted
+from engine.core.private_paths import without_folders
+from engine.core.wording import counted, quoted
 from engine.reports.captions import listed, span, that_apply
+
+_MAX_NAMED = 10
 
 
 def task(study: Study, seconds: Sequence[float]) -> list[str]:
@@ -65,7 +69,8 @@ def erasures(listeners: Mapping[ErasedBy, int], speakers: int) -> list[str]:
 
 def training(about: Mapping[str, Any], systems: Mapping[str, SystemScores]) -> list[str]:
     """`systems` may include outside ones, of which these sentences say nothing."""
-    trained = [name for name, system in systems.items() if not system.outside]
+    if not (trained := [name for name, system in systems.items() if not system.outside]):
+        return []
     each_clip = "Each clip" if len(trained) == len(systems) else "For these systems, each clip"
     custom = about["recipe"] == OWN_RECIPE
     recipe = "A custom recipe" if custom else f"The recipe “{_without_folder(about['recipe'])}”"
@@ -75,9 +80,51 @@ def training(about: Mapping[str, Any], systems: Mapping[str, SystemScores]) -> l
         f"({', '.join(trained)}).",
         f"Speech was encoded with {listed(encoders)}." if encoders else "",
         about["protocol"],
+        *(_imported_training(about["imported"]) if "imported" in about else ()),
         f"{each_clip} was scored as it was played, by the model that had not been trained on its "
         "speaker.",
     ]
+
+
+def unscored_clips(about: Mapping[str, Any], names: Mapping[int, str]) -> dict[str, list[str]]:
+    """The recordings of the clips that have no score, by reason. `names` is by clip id."""
+    by_reason = defaultdict(list)
+    for clip_id, reason in about.get("unscored", {}).items():
+        if int(clip_id) in names:
+            by_reason[reason].append(without_folders(names[int(clip_id)]))
+    return {reason: sorted(recordings) for reason, recordings in by_reason.items()}
+
+
+def import_cautions(about: Mapping[str, Any], names: Mapping[int, str]) -> list[str]:
+    """What an imported machine was trained on, and which clips it could not score fairly."""
+    cautions = _imported_training(about["imported"]) if "imported" in about else []
+    for reason, recordings in unscored_clips(about, names).items():
+        more = len(recordings) - _MAX_NAMED
+        named = listed([*recordings[:_MAX_NAMED], f"{more:,} more"] if more > 0 else recordings)
+        count = counted(len(recordings), "clip")
+        cautions.append(f"In the whole study, {count} could not be scored, as {reason}: {named}.")
+    if namesakes := names.keys() & about.get("imported", {}).get("namesakes", ()):
+        cautions.append(
+            f"For {counted(len(namesakes), 'clip')}, a training speaker had the same name as the "
+            "clip's speaker, but no audio in common. If they are the same people, these figures "
+            "flatter the machine."
+        )
+    return cautions
+
+
+def _imported_training(facts: Mapping[str, Any]) -> list[str]:
+    recordings, speakers = zip(*facts["trained_on"], strict=True)
+    models = "Its model was" if len(speakers) == 1 else "Each of its models was"
+    speech = " of synthetic speech" if facts["synthetic"] else ""
+    sentences = [
+        f"The machine was imported. {models} trained on {span(recordings)} recordings{speech} "
+        f"from {span(speakers)} speakers, labelled {quoted(facts['labels'])}.",
+        "Its training speakers were recognised by hashes of their audio, which do not match a copy "
+        "that was resampled, compressed or cut differently.",
+    ]
+    if lacking := facts["not_offered"]:
+        sentences.append(f"Unlike listeners, it could not answer {quoted(lacking)}.")
+    return sentences
 
 
 def _without_folder(name: str) -> str:

@@ -2,8 +2,9 @@
 
 from datetime import datetime
 
-from pydantic import ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
+from app.platform.jobs.routes import JobReply
 from app.platform.web.api import Reply
 
 
@@ -11,6 +12,17 @@ class UploadedReply(Reply):
     id: int = Field(examples=[1])
     name: str = Field(examples=["Pilot in another tool"])
     created_at: datetime
+
+
+class NewScoring(BaseModel):
+    experiment_id: int = Field(description="Or an imported model's `experiment_id`.", examples=[3])
+
+
+class ScoringReply(Reply):
+    experiment_id: int = Field(examples=[3])
+    job: JobReply
+    unscored: dict[str, list[str]] = Field(default={})
+    """Once the job is done: by reason, the recordings whose clips could not be scored."""
 
 
 class Chance(Reply):

@@ -42,7 +42,7 @@ def study_inputs(db: Session, study: Study, scoring: Scoring | None) -> Comparis
     listeners = {row.listener.pseudonym: _participant(row, design, names) for row in summaries}
     judgements = judgements_of(summaries, clips)
     experiment = find(db, Experiment, scoring.experiment_id) if scoring else None
-    about = scoring.about if scoring else None
+    about, imported = scoring.about if scoring else None, experiment and experiment.imported
     systems = _systems(db, scoring, names, study.labels) if scoring else {}
     outside = outside_scores(db, study, names, taken=about["systems"] if about else ())
     best = about["best"] if about else None
@@ -63,12 +63,18 @@ def study_inputs(db: Session, study: Study, scoring: Scoring | None) -> Comparis
         training=methods.training(about, evidence.systems) if about else (),
         participants=listeners,
         erasures=methods.erasures(count_erased(db, study.id), study.erased_speakers),
-        experiment=f"experiment {experiment.id}, “{experiment.name}”" if experiment else "",
+        experiment=_title(experiment) if experiment else "",
+        cautions=methods.import_cautions(about, names) if about and imported else (),
         erasure_mark=experiment.erasure_mark if experiment and about else "",
         names={label: design.name_of(label) for label in study.labels},
         label_questions={question.key for question in design.questionnaire if question.from_labels},
         clip_urls={name: f"{address}/{clip_id}" for clip_id, name in names.items()},
     )
+
+
+def _title(experiment: Experiment) -> str:
+    number = experiment.model_id if experiment.model_only else experiment.id
+    return f"{experiment.noun} {number}, “{experiment.name}”"
 
 
 def _judgement(row: StudyJudgement, groups: Mapping[str, Sequence[str]]) -> Judgement:

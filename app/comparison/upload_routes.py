@@ -128,7 +128,7 @@ def _confirmation_page(
 def _list_page(
     request: Request, db: Session, problem: str = "", name: str = "", experiment: int | None = None
 ) -> Response:
-    finished = select(Experiment).where(Experiment.folder.is_not(None)).order_by(-Experiment.id)
+    finished = select(Experiment).where(Experiment.headline.is_not(None)).order_by(-Experiment.id)
     return page(
         request,
         "comparison/list.html",

@@ -12,15 +12,17 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.comparison.filters import Selection, choices
+from app.comparison.methods import unscored_clips
 from app.comparison.orm import OutsideSystem, StoredComparison
 from app.comparison.uploads.stored import upload_inputs
 from app.experiments.orm import Experiment
-from app.experiments.service import finished
+from app.experiments.service import able_to_score
 from app.platform.database import find
 from app.platform.pages import environment
 from app.platform.refusals import NotFoundError
 from app.platform.settings import Settings
 from app.platform.web.report_runner import Context
+from app.studies.clips import clips_of
 from app.studies.listeners.orm import Answer, Listener, Trial, real_listeners
 from app.studies.listeners.service import count_erased
 from app.studies.orm import Scoring, Study, scorings_of
@@ -79,10 +81,18 @@ def data_version(db: Session, study: Study) -> str:
         select(func.sum(Listener.id)).where(real, Listener.excluded_because != ""),
         select(func.count(Scoring.about)).filter_by(study_id=study.id),
         select(func.sum(OutsideSystem.id)).filter_by(study_id=study.id),
-        select(func.sum(erased)).where(Experiment.corpus_id == study.corpus_id),
+        select(func.sum(erased)).join(Scoring).where(Scoring.study_id == study.id),
     )
     erasures = count_erased(db, study.id).total(), study.erased_speakers
     return "-".join(map(str, [*map(db.scalar, queries), *erasures]))
+
+
+def unscored(db: Session, study: Study, scoring: Scoring | None) -> dict[str, list[str]]:
+    """By reason, the recordings whose clips a finished scoring could not score."""
+    if not (scoring and scoring.about and scoring.about.get("unscored")):
+        return {}
+    names = {clip.id: clip.recording.name for clip in clips_of(db, study, practice=False)}
+    return unscored_clips(scoring.about, names)
 
 
 def study_dashboard(db: Session, settings: Settings, number: int, filters: Filters) -> Context:
@@ -91,9 +101,10 @@ def study_dashboard(db: Session, settings: Settings, number: int, filters: Filte
         "study": study,
         "version": data_version(db, study),  # Read first, so that no new judgement is missed.
         **_dashboard(compare_study(db, settings, number, filters)),
-        "scoring": chosen_scoring(db, study, filters),
+        "scoring": (scoring := chosen_scoring(db, study, filters)),
+        "unscored": unscored(db, study, scoring),
         "scored": {scoring.experiment_id for scoring in scorings_of(db, study) if scoring.about},
-        "experiments": finished(db, study.corpus_id),
+        "experiments": able_to_score(db, study.corpus_id),
     }
 
 

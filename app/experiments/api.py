@@ -5,7 +5,6 @@ from typing import Any
 
 from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import select
 
 from app.corpora.orm import StoredCorpus
 from app.experiments import service, views
@@ -70,7 +69,8 @@ class ResultsReply(ErasureMark):
 class ExperimentReply(ErasureMark):
     id: int = Field(examples=[3])
     name: str = Field(examples=["Baseline"])
-    corpus_id: int = Field(examples=[1])
+    corpus_id: int | None = Field(description="Null if it was imported.", examples=[1])
+    imported: bool
     recipe: str = Field(examples=["quick"])
     recipe_text: str | None
     seed: int
@@ -85,7 +85,7 @@ class ExperimentReply(ErasureMark):
 
 @router.get("/experiments")
 def list_experiments(db: Db, paging: Paging) -> Page[ExperimentReply]:
-    return paging.of(db, select(Experiment).order_by(Experiment.id), ExperimentReply.model_validate)
+    return paging.of(db, service.listed().order_by(Experiment.id), ExperimentReply.model_validate)
 
 
 @router.post("/experiments", status_code=202, response_model=ExperimentReply)
@@ -117,6 +117,7 @@ def get_results(db: Db, settings: AppSettings, experiment_id: int) -> Any:
 def get_scores(db: Db, settings: AppSettings, experiment_id: int) -> Response:
     """A row for each recording and system."""
     experiment = find(db, Experiment, experiment_id)
+    service.results_of(experiment, settings)  # It explains why there are none.
     content = (service.folder_of(experiment, settings) / SCORES_FILE).read_bytes()
     return download(content, f"{shown_name(experiment)} scores.csv", "text/csv")
 

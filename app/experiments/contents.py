@@ -11,7 +11,13 @@ from app.experiments.service import folder_of
 from app.platform.settings import Settings
 from engine.core.errors import IsoglossError
 from engine.core.files import read_if_present
-from engine.experiments.folder import DamagedResultsError, read_results, read_score_table
+from engine.experiments.folder import (
+    RESULTS_FILE,
+    SCORES_FILE,
+    DamagedResultsError,
+    read_results,
+    read_score_table,
+)
 from engine.experiments.results import Results, ScoreTable
 
 if TYPE_CHECKING:
@@ -26,6 +32,7 @@ class Contents:
     scores: ScoreTable | None
     fold_models: list[str]
     """The files that should be there, relative to the folder."""
+    unreadable_tables: list[str]
 
 
 def read_contents(experiment: Experiment, settings: Settings) -> Contents:
@@ -35,11 +42,16 @@ def read_contents(experiment: Experiment, settings: Settings) -> Contents:
         results = read_results(folder)
     with suppress(DamagedResultsError):
         scores = read_score_table(folder)
-    if results and scores and _truncated(results, scores, bool(experiment.erasure_mark)):
+    if (
+        results
+        and scores
+        and is_truncated(scores, results, erased_from=bool(experiment.erasure_mark))
+    ):
         scores = None
     present = (path.relative_to(folder).as_posix() for path in folder.glob("*/*.safetensors"))
     names = [model.file for model in results.models] if results else sorted(present)
-    return Contents(results, scores, names)
+    tables = {} if experiment.model_only else {RESULTS_FILE: results, SCORES_FILE: scores}
+    return Contents(results, scores, names, [name for name in tables if not tables[name]])
 
 
 def read_model(path: Path) -> "Model | None":
@@ -52,7 +64,7 @@ def read_model(path: Path) -> "Model | None":
         return None
 
 
-def _truncated(results: Results, scores: ScoreTable, erased_from: bool) -> bool:
+def is_truncated(scores: ScoreTable, results: Results, *, erased_from: bool) -> bool:
     """An erasure removes a speaker's rows and map point, but leaves the counts of recordings."""
     if not erased_from:
         counts = Counter(row.system for row in scores.rows)

@@ -1,18 +1,17 @@
 """Two experiments side by side: what differed in their settings, and in their results."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sqlalchemy.orm import Session
 
-from app.corpora.service import as_corpus
 from app.experiments.orm import Experiment
 from app.experiments.service import folder_of, results_of
 from app.platform.settings import Settings
 from engine.core.wording import counted
 from engine.experiments.folder import read_score_table
-from engine.experiments.results import Results
+from engine.experiments.results import Results, ScoreRow
 from engine.reports import plots
 from engine.reports.captions import caption
 from engine.reports.drawing import SERIES
@@ -47,7 +46,7 @@ _MEASURES: dict[str, tuple[str, Unit, Unit]] = {
 }
 
 
-def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> list[Section]:
+def contrast(settings: Settings, pair: Sequence[Experiment]) -> list[Section]:
     results = [results_of(experiment, settings) for experiment in pair]
     best = {side: r.best_system for side, r in zip(_SIDES, results, strict=True)}
     rows = [
@@ -72,7 +71,7 @@ def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> lis
         ],
         rows,
     )
-    difference = _difference(db, settings, *pair)
+    difference = _difference(settings, pair, results)
     unpaired = (
         "They were not tested on the same recordings, so neither recipe can be called better."
     )
@@ -108,16 +107,20 @@ def contrast(db: Session, settings: Settings, pair: Sequence[Experiment]) -> lis
 
 
 def _difference(
-    db: Session, settings: Settings, first: Experiment, second: Experiment
+    settings: Settings, pair: Sequence[Experiment], results: Sequence[Results]
 ) -> ReportTable | None:
-    if first.corpus.digest != second.corpus.digest:
+    """None unless both were tested on the same corpus and labels."""
+    sides = list(zip(pair, results, strict=True))
+    if len({((e.corpus or r.corpus).digest, *r.labels) for e, r in sides}) > 1:
         return None
-    (labels, a), (others, b) = _best_scores(first, settings), _best_scores(second, settings)
-    both = [r for r in as_corpus(db, first.corpus, settings).recordings if r.id in a and r.id in b]
-    if not both or labels != others:
+    a, b = (_rows_of(r.best, folder_of(e, settings)) for e, r in sides)
+    if not (both := [row for row in a.values() if row.recording in b]):
         return None
-    before, after = (np.log(np.maximum([s[r.id] for r in both], _MIN_PROBABILITY)) for s in (a, b))
-    gain = paired_difference(after, before, both, labels, seed=0)
+    before, after = (
+        np.log(np.maximum([side[row.recording].probabilities for row in both], _MIN_PROBABILITY))
+        for side in (a, b)
+    )
+    gain = paired_difference(after, before, both, results[0].labels, seed=0)
     changes = [Estimate(gain[name].difference, gain[name].interval) for name in _MEASURES]
     rows = [ReportRow(["Difference", *changes, len(both), len({r.speaker for r in both})])]
     intervals = intervals_note(rows)
@@ -173,15 +176,8 @@ def _systems(results: list[Results]) -> ReportTable:
     )
 
 
-def _best_scores(
-    experiment: Experiment, settings: Settings
-) -> tuple[list[str], dict[str, tuple[float, ...]]]:
-    results = results_of(experiment, settings)
-    return results.labels, {
-        row.recording: row.probabilities
-        for row in read_score_table(folder_of(experiment, settings)).rows
-        if row.system == results.best
-    }
+def _rows_of(system: str, folder: Path) -> dict[str, ScoreRow]:
+    return {row.recording: row for row in read_score_table(folder).rows if row.system == system}
 
 
 def _flat(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""An experiment's work: cross-validate, then train a model on every speaker."""
+"""The job that runs an experiment: cross-validate, then train a model on every speaker."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -7,21 +7,24 @@ from sqlalchemy.orm import Session
 
 from app.corpora.service import as_corpus
 from app.experiments.models.orm import StoredModel
-from app.experiments.orm import Experiment
+from app.experiments.orm import FINAL_MODEL, Experiment
 from app.platform import storage
 from app.platform.database import find
 from app.platform.jobs.service import JobContext, job_kind
 from engine.core.errors import IsoglossError
+from engine.experiments.results import Results
 from engine.scoring.performance import HEADLINE_MEASURES
 
 if TYPE_CHECKING:
+    from engine.training.model import Model
     from engine.training.recipe import Recipe
 
-_EVALUATING = 0.8  # The share of the time.
+_EVALUATING = 0.8
+"""The share of the job's time that cross-validation takes."""
 
 
 def read_recipe(name: str, text: str | None) -> "Recipe":
-    """Neither its name nor its text can make the server open a file or fetch a model."""
+    """Read a typed or built-in recipe, refusing one that names files or models of its own."""
     from engine.training.recipe import BUILT_IN, EXAMPLES, load_recipe, parse_recipe
 
     if text is not None:
@@ -49,6 +52,7 @@ def run_experiment(
 
     db, settings = work.db, work.settings
     experiment = find(db, Experiment, experiment_id)
+    assert experiment.corpus, "an imported experiment is never run"
     corpus = as_corpus(db, experiment.corpus, settings)
     db.commit()
     recipe = read_recipe(experiment.recipe, experiment.recipe_text)
@@ -72,24 +76,31 @@ def run_experiment(
                 f"Final model: {stage}", _EVALUATING + share * (1 - _EVALUATING)
             ),
         )
-        model.save(folder / "final.safetensors")
+        model.save(folder / FINAL_MODEL)
         storage.sync_folder(folder)
         work.progress("Saving the results", 1.0)
 
         work.finish()
-        experiment.folder = storage.relative_path(settings, folder)
-        experiment.headline = {"best": results.best} | results.best_system.model_dump(
-            include={*HEADLINE_MEASURES, "intervals"}
-        )
-        db.add(
-            StoredModel(
-                experiment_id=experiment.id,
-                name=experiment.name,
-                file=storage.relative_path(settings, folder / "final.safetensors"),
-                labels=list(model.labels),
-                best=model.best,
-                synthetic=corpus.synthetic,
-            )
-        )
+        store_results(experiment, results, storage.relative_path(settings, folder))
+        store_model(db, experiment, model)
         then(db, experiment)
         db.commit()
+
+
+def store_results(experiment: Experiment, results: Results, folder: str) -> None:
+    measures = results.best_system.model_dump(include={*HEADLINE_MEASURES, "intervals"})
+    experiment.folder = folder
+    experiment.headline = {"best": results.best, "models": len(results.models)} | measures
+
+
+def store_model(db: Session, experiment: Experiment, model: "Model") -> None:
+    """Add the row of the final model, which is already in the experiment's folder."""
+    stored = StoredModel(
+        experiment_id=experiment.id,
+        name=experiment.name,
+        file=f"{experiment.folder}/{FINAL_MODEL}",
+        labels=list(model.labels),
+        best=model.best,
+        synthetic=model.synthetic,
+    )
+    db.add(stored)

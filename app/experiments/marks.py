@@ -9,7 +9,7 @@ from app.platform.web.api import Reply
 class ErasureMark(Reply):
     erased_speakers: int = Field(0, description="Speakers trained on, and since erased.")
     erased_test_speakers: int = Field(0, description="Speakers only tested, and since erased.")
-    erasure_mark: str = Field("", description="What to say of that beside this. Often empty.")
+    erasure_mark: str = Field("", description="A notice of that, to show to readers. Or empty.")
 
 
 def mark_of_figures(experiment: Experiment) -> dict[str, object]:
@@ -17,7 +17,7 @@ def mark_of_figures(experiment: Experiment) -> dict[str, object]:
 
 
 def mark_of_model(experiment: Experiment) -> dict[str, object]:
-    """Those who only calibrated a fold's model were, to the final one, test speakers."""
+    """Speakers who only calibrated a fold's model count as test speakers of the final model."""
     return {
         "erased_speakers": experiment.erased_speakers - experiment.erased_fold_speakers,
         "erased_test_speakers": experiment.erased_test_speakers + experiment.erased_fold_speakers,

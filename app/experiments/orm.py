@@ -1,9 +1,13 @@
-"""Experiments. Their results are files, in the form that `isogloss evaluate` writes."""
+"""Experiments. Their results are files, in the form that `isogloss evaluate` writes.
+
+An imported experiment has no corpus. An imported model belongs to an experiment that has neither a
+corpus nor results, and that lists of experiments leave out.
+"""
 
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import Connection, ForeignKey, and_, event, update
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.corpora.orm import StoredCorpus
@@ -13,7 +17,9 @@ from app.platform.jobs.orm import Job
 from engine.core.wording import counted
 
 OWN_RECIPE = "own recipe"
-"""What a recipe that a researcher typed is called."""
+"""The name given to a recipe that a researcher typed."""
+FINAL_MODEL = "final.safetensors"
+"""In an experiment's folder, the model that can be published."""
 
 
 class Experiment(Numbered):
@@ -30,21 +36,21 @@ class Experiment(Numbered):
     seed: Mapped[int]
     job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
     folder: Mapped[str | None]
-    """Of results.json, scores.csv and the folds' models. Set only once they are all written."""
+    """Holds results.json, scores.csv and the models. Set only once they are all written."""
     headline: Mapped[dict[str, Any] | None]
-    """The best system's name and figures, for lists."""
+    """For lists: the best system's name and figures, and the number of fold models."""
     erased_speakers: Mapped[int] = mapped_column(default=0)
-    """How many of those whom its models were trained on have since been erased."""
+    """Speakers since erased, on whom any of its models was trained."""
     erased_fold_speakers: Mapped[int] = mapped_column(server_default="0", default=0)
-    """How many of those only a fold's model had heard, as when test halves calibrate each other."""
+    """How many of those only a fold's model heard, as when test halves calibrate each other."""
     erased_test_speakers: Mapped[int] = mapped_column(server_default="0", default=0)
-    """How many of those whom it only tested have since been erased."""
+    """Speakers since erased, who were only tested."""
     audio_hashes: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     """If imported: by file, the hashes of the audio that each model heard or the results tested."""
     imported_synthetic: Mapped[bool | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
 
-    corpus: Mapped[StoredCorpus] = relationship(lazy="joined")
+    corpus: Mapped[StoredCorpus | None] = relationship(lazy="joined")
     job: Mapped[Job] = relationship(lazy="joined")
     model: Mapped[StoredModel | None] = relationship(viewonly=True)
 
@@ -54,11 +60,31 @@ class Experiment(Numbered):
 
     @property
     def synthetic(self) -> bool:
-        return self.corpus.synthetic
+        return self.corpus.synthetic if self.corpus else bool(self.imported_synthetic)
+
+    @property
+    def imported(self) -> bool:
+        return self.corpus_id is None
+
+    @property
+    def model_only(self) -> bool:
+        return self.imported and self.headline is None
+
+    @property
+    def noun(self) -> str:
+        if not self.imported:
+            return "experiment"
+        return "imported model" if self.model_only else "imported experiment"
+
+    @property
+    def address(self) -> str:
+        return f"/models#model-{self.model_id}" if self.model_only else f"/experiments/{self.id}"
 
     @property
     def erasure_mark(self) -> str:
-        """What must be said beside its figures. Empty unless one of its speakers was erased."""
+        """The notice to show beside its figures. Empty unless one of its speakers was erased."""
+        if self.model_only:
+            return self.model_erasure_mark
         marks = []
         if self.erased_speakers:
             speakers = counted(self.erased_speakers, "speaker")
@@ -72,7 +98,17 @@ class Experiment(Numbered):
 
     @property
     def model_erasure_mark(self) -> str:
-        """What must be said beside its model. Empty unless a training speaker was erased."""
+        """The notice to show beside its model. Empty unless a training speaker was erased."""
         if not (count := self.erased_speakers - self.erased_fold_speakers):
             return ""
         return f"The model was trained on {counted(count, 'speaker')} since erased."
+
+
+MODEL_ONLY = and_(Experiment.corpus_id.is_(None), Experiment.headline.is_(None))
+
+
+@event.listens_for(StoredModel, "after_update")
+def _share_name(_mapper: object, connection: Connection, model: StoredModel) -> None:
+    """Studies and erasure pages show an imported model under its experiment's name."""
+    holder = update(Experiment).where(Experiment.id == model.experiment_id, MODEL_ONLY)
+    connection.execute(holder.values(name=model.name))

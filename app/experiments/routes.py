@@ -25,7 +25,7 @@ class ExperimentForm(api.NewExperiment):
 
 @pages.get("")
 def list_experiments(request: Request, db: Db) -> Response:
-    experiments = db.scalars(select(Experiment).order_by(Experiment.id.desc())).all()
+    experiments = db.scalars(service.listed().order_by(Experiment.id.desc())).all()
     return page(request, "experiments/list.html", experiments=experiments)
 
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredCorpus
 from app.corpora.service import as_corpus
 from app.experiments.jobs import read_recipe, run_experiment
-from app.experiments.orm import OWN_RECIPE, Experiment
+from app.experiments.orm import MODEL_ONLY, OWN_RECIPE, Experiment
 from app.platform import storage
 from app.platform.database import lock
 from app.platform.display_names import MAX_LENGTH, tidy_name
@@ -31,14 +31,14 @@ def start(
     """`recipe` names a built-in recipe, unless there is a `recipe_text`."""
     from engine.training.feasibility import check_recipe
 
-    own = recipe_text.strip() or None
-    recipe = OWN_RECIPE if own else recipe.strip().lower()
-    check_recipe(as_corpus(db, corpus, db.info["settings"]), read_recipe(recipe, own), seed=seed)
+    text = recipe_text.strip() or None
+    recipe = OWN_RECIPE if text else recipe.strip().lower()
+    check_recipe(as_corpus(db, corpus, db.info["settings"]), read_recipe(recipe, text), seed=seed)
     experiment = Experiment(
         corpus=corpus,
         name=tidy_name(name.strip() or f"{recipe} on {corpus.name}"[:MAX_LENGTH], "the experiment"),
         recipe=recipe,
-        recipe_text=own,
+        recipe_text=text,
         seed=seed,
     )
     db.add(experiment)
@@ -54,7 +54,7 @@ def stop(db: Session, experiment: Experiment) -> None:
 
 
 def restart(db: Session, experiment: Experiment) -> None:
-    """Run again one that failed or was cancelled."""
+    """Queue an experiment again if it failed or was cancelled."""
     lock(db, experiment)
     if experiment.folder is None and not experiment.job.active:
         experiment.job = run_experiment.enqueue(db, experiment_id=experiment.id)
@@ -68,10 +68,26 @@ def delete(db: Session, settings: Settings, experiment: Experiment) -> None:
     storage.commit_and_remove(db, settings, [experiment.folder])
 
 
+def listed() -> Select[Experiment]:
+    """A query for every experiment that lists show."""
+    return select(Experiment).where(~MODEL_ONLY)
+
+
+def imports_with_models(db: Session) -> list[Experiment]:
+    """The imported experiments and models that can score a study's clips, the newest first."""
+    query = select(Experiment).filter_by(corpus_id=None).order_by(Experiment.id.desc())
+    return [row for row in db.scalars(query) if not row.headline or row.headline["models"]]
+
+
 def finished(db: Session, corpus_id: int) -> list[Experiment]:
     """The corpus's experiments that have results, the newest first."""
     query = select(Experiment).filter_by(corpus_id=corpus_id).where(Experiment.folder.is_not(None))
     return list(db.scalars(query.order_by(Experiment.id.desc())))
+
+
+def able_to_score(db: Session, corpus_id: int) -> list[Experiment]:
+    """What can score the clips of a study of this corpus: its own experiments, then imports."""
+    return [*finished(db, corpus_id), *imports_with_models(db)]
 
 
 def folder_of(experiment: Experiment, settings: Settings) -> Path:
@@ -81,6 +97,8 @@ def folder_of(experiment: Experiment, settings: Settings) -> Path:
 
 
 def results_of(experiment: Experiment, settings: Settings) -> Results:
+    if experiment.model_only:
+        raise ConflictError("This is an imported model, which has no results.")
     try:
         return read_results(folder_of(experiment, settings))
     except DamagedResultsError:

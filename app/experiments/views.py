@@ -1,4 +1,4 @@
-"""What each page and download of an experiment holds. These are tasks for the reporter."""
+"""The contents of an experiment's pages and downloads. Each is a task for the report runner."""
 
 from sqlalchemy.orm import Session
 
@@ -39,13 +39,13 @@ def side_by_side(db: Session, settings: Settings, first: int, second: int) -> Co
     pair = find(db, Experiment, first), find(db, Experiment, second)
     return {
         "pair": pair,
-        "sections": sections_html(contrast(db, settings, pair)),
+        "sections": sections_html(contrast(settings, pair)),
         "synthetic": any(experiment.synthetic for experiment in pair),
     }
 
 
 def report(db: Session, settings: Settings, number: int) -> tuple[str, str]:
-    """The file's text, and its name."""
+    """The text of report.html, and the name to save it under."""
     from engine.reports.experiment.report import report_body
     from engine.reports.html import report_html
 

@@ -11,6 +11,7 @@ import app.comparison.routes
 import app.corpora.api
 import app.corpora.routes
 import app.corpora.upload_routes
+import app.experiments.import_routes
 import app.experiments.models.routes
 import app.experiments.routes
 import app.listening.previews
@@ -30,6 +31,7 @@ ROUTERS = (
     app.corpora.upload_routes.router,
     app.corpora.routes.router,
     app.corpora.api.router,
+    app.experiments.import_routes.router,  # Before /experiments/{id}, which would match its page.
     app.experiments.models.routes.router,
     app.experiments.routes.router,
     app.platform.jobs.routes.router,

@@ -10,6 +10,7 @@ from sqlalchemy import select
 from app.corpora import service
 from app.corpora.orm import StoredCorpus
 from app.corpora.service import label_balance
+from app.experiments import service as experiments
 from app.experiments.orm import Experiment
 from app.platform.database import find
 from app.platform.web.access import public
@@ -31,7 +32,7 @@ def home(request: Request, db: Db) -> Response:
         request,
         "home.html",
         experiments=db.scalars(
-            select(Experiment).order_by(Experiment.id.desc()).limit(_RECENT)
+            experiments.listed().order_by(Experiment.id.desc()).limit(_RECENT)
         ).all(),
         studies=db.scalars(select(Study).order_by(Study.id.desc()).limit(_RECENT)).all(),
     )

@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredRecording
 from app.corpora.service import as_recording, recordings_of
+from app.experiments.audio_matching import models_for_speakers
 from app.experiments.orm import Experiment
-from app.experiments.service import folder_of
 from app.platform.database import find
 from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
@@ -27,9 +27,13 @@ def plan_for(db: Session, settings: Settings, study: Study, design: Design) -> C
     """With an experiment, only speakers whom one of its models never heard can be played."""
     rows = recordings_of(db, study.corpus_id)
     if study.experiment_id is not None:
-        from engine.experiments.folder import held_out_models
-
-        unheard = held_out_models(folder_of(find(db, Experiment, study.experiment_id), settings))
+        experiment = find(db, Experiment, study.experiment_id)
+        unheard = models_for_speakers(experiment, settings, rows)
+        if experiment.imported and rows and not unheard:
+            raise IsoglossError(
+                f"The {experiment.noun} has no model that can score any speaker of the corpus. A "
+                "model cannot score the speakers that it was trained on."
+            )
         rows = [row for row in rows if row.speaker in unheard]
     if not rows:
         raise IsoglossError("The corpus has no recording that a study could use.")

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredCorpus
 from app.experiments.orm import Experiment
-from app.experiments.service import finished
+from app.experiments.service import finished, imports_with_models
 from app.platform.web.access import uploads
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, redirect
@@ -27,11 +27,12 @@ router = APIRouter(prefix="/studies", include_in_schema=False)
 
 
 def _corpus_options(db: Session) -> dict[str, tuple[StoredCorpus, Experiment | None]]:
-    """Each corpus paired with each of its finished experiments and then with none, newest first."""
+    """Each corpus paired with each of its finished experiments, with none, and with each import."""
+    imports = imports_with_models(db)
     return {
         f"{corpus.id}-{experiment.id if experiment else 0}": (corpus, experiment)
         for corpus in db.scalars(select(StoredCorpus).order_by(StoredCorpus.id.desc())).all()
-        for experiment in (*finished(db, corpus.id), None)
+        for experiment in (*finished(db, corpus.id), None, *imports)
     }
 
 

@@ -28,7 +28,7 @@ def create(
     design: Design,
     experiment: Experiment | None = None,
 ) -> Study:
-    if experiment is not None and experiment.corpus_id != corpus.id:
+    if experiment is not None and experiment.corpus_id not in (corpus.id, None):
         raise IsoglossError(f"Experiment {experiment.id} was run on another corpus.")
     study = Study(
         corpus_id=corpus.id,

@@ -22,7 +22,8 @@ def open_study(
 def score_new_study(db: Session, study: Study) -> None:
     """Queue scoring by the study's own experiment, or else the latest. The caller commits."""
     finished = experiments.finished(db, study.corpus_id)
-    chosen = [other for other in finished if other.id == study.experiment_id] or finished
+    able = experiments.able_to_score(db, study.corpus_id)
+    chosen = [other for other in able if other.id == study.experiment_id] or finished
     if chosen:
         begin_scoring(db, study, chosen[0])
 

@@ -22,7 +22,7 @@ from engine.experiments.results import Evaluation
 from engine.systems.checkpoints import resumable
 from engine.training.recipe import Recipe
 
-_SWEEP_NOTE = "Outside the sweep's own table, all is from its first run."
+_SWEEP_NOTE = "Outside the sweep's own table, every figure is from its first run."
 _CUSTOM_NOTE = "No fold models were kept, because a model file cannot hold a user's own system: {}."
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from engine.core.errors import IsoglossError
+from engine.core.fingerprints import as_hex, fingerprints
 from engine.corpus.recording import Corpus
 from engine.experiments.results import Evaluation, ProtocolFacts, Results, Sweep
 from engine.experiments.speaker_map import speaker_map
@@ -41,7 +42,7 @@ def measure(
     contents = {
         "labels": whole.labels,
         "best": model.best,
-        "systems": {name: dict(systems[name]) | _traits(model, name) for name in systems},
+        "systems": {name: dict(systems[name]) | system_traits(model, name) for name in systems},
         "control": performances.get(SILENCE),
         "text_control": performances.get(TEXT),
         "fusion_gain": {
@@ -69,6 +70,7 @@ def measure(
             "synthetic": corpus.synthetic or model.synthetic,
         },
         "protocol": protocol,
+        "audio_hashes": _audio_hashes(corpus, whole),
     }
     return Evaluation(Results.model_validate(contents), whole.table(list(systems)))
 
@@ -125,12 +127,23 @@ def _without_controls(systems: Mapping[str, _T]) -> dict[str, _T]:
     return {name: value for name, value in systems.items() if name not in (SILENCE, TEXT)}
 
 
-def _traits(model: Model, system: str) -> dict[str, Any]:
+def system_traits(model: Model, system: str) -> dict[str, Any]:
     """A fusion has each trait that any of its members has."""
     members = model.back_end.groups.get(system, ())
     traits = [model.about["traits"][name] for name in members or [system]]
     names = ("pretrained", "text", "custom")
     return {name: any(t.get(name) for t in traits) for name in names} | {"members": members}
+
+
+def _audio_hashes(corpus: Corpus, tested: ScoredTestSet) -> dict[str, list[str]]:
+    """Of every recording of each test speaker, including any that the protocol did not test."""
+    hashes: dict[str, list[str]] = {
+        name: [] for name in sorted({r.speaker for r in tested.recordings})
+    }
+    for recording in corpus.recordings:
+        if recording.speaker in hashes:
+            hashes[recording.speaker] += as_hex(fingerprints([recording.digest]))
+    return hashes
 
 
 def _fusion_gain(

@@ -127,6 +127,8 @@ class Results(Record):
     corpus: CorpusFacts
     protocol: ProtocolFacts
     models: list[FoldModel] = Field(default=[])
+    audio_hashes: dict[str, list[str]] = Field(default={})
+    """For each test speaker, fingerprints of their recordings. The first release has none."""
     erasure_mark: str = Field(default="", exclude_if=lambda mark: not mark)
     """What must be said of speakers who were erased after the experiment ran."""
 

@@ -12,6 +12,7 @@ from engine.analysis.speech import Speech
 from engine.compute.device import one_blas_thread
 from engine.compute.runtime import Runtime
 from engine.core.errors import IsoglossError
+from engine.core.fingerprints import fingerprints
 from engine.core.progress import Progress, no_progress
 from engine.corpus.recording import Corpus, Recording
 from engine.experiments.folder import fold_models, write_evaluation
@@ -20,7 +21,6 @@ from engine.experiments.results import Evaluation, ProtocolFacts
 from engine.experiments.tested import ScoredTestSet
 from engine.training.model import Model
 from engine.training.preparation import fixed_cuts, spoken
-from engine.training.trainer import fingerprints
 
 _BATCH = 32
 
@@ -89,31 +89,33 @@ def evaluate_model(
 def _testable(
     corpus: Corpus, model: Model, labels: Sequence[str]
 ) -> tuple[list[Recording], list[str]]:
-    """The test split if there is one, less other labels and the speakers whom the model heard."""
-    everything = corpus.recordings
-    same_audio = np.isin(fingerprints(r.digest for r in everything), model.heard_audio)
-    same_name = np.isin(fingerprints(r.speaker for r in everything), model.heard_speakers)
-    heard = {
-        r.speaker for r, known in zip(everything, same_audio | same_name, strict=True) if known
-    }
-    tested = [r for r in everything if r.split == "test"] or list(everything)
-    known = [r for r in tested if r.label in labels]
-    fresh = [r for r in known if r.speaker not in heard]
-    same_people = {r.speaker for r, same in zip(everything, same_audio, strict=True) if same}
-    rule = "the model was trained on their audio."
-    if {r.speaker for r in known} & heard - same_people:
-        rule = (
+    """Choose the recordings to test, with notes on those left out.
+
+    They are the test split if there is one, less other labels and the model's training speakers.
+    """
+    speakers = np.array([r.speaker for r in corpus.recordings], object)
+    audio = fingerprints(r.digest for r in corpus.recordings)
+    same_audio = set(speakers[np.isin(audio, model.heard_audio)])
+    heard = same_audio | set(speakers[np.isin(fingerprints(speakers), model.heard_speakers)])
+    candidates = [r for r in corpus.recordings if r.split == "test"] or list(corpus.recordings)
+    labelled = [r for r in candidates if r.label in labels]
+    unheard = [r for r in labelled if r.speaker not in heard]
+    excluded = {r.speaker for r in labelled} & heard
+    reason = "the model was trained on their audio."
+    if excluded - same_audio:
+        reason = (
             "the model was trained on their audio, or on a speaker of the same name. "
             "Rename any who are other people."
         )
-    if not fresh:
-        why = f"every speaker is known to it: {rule}" if known else "none has one of the labels."
+    if not unheard:
+        why = "none has one of the labels."
+        if labelled:
+            why = f"every speaker is known to it: {reason}"
         raise IsoglossError(f"No recording is left to test the model on, since {why}")
     notes = []
-    if others := sorted({r.label for r in tested} - set(labels)):
-        count = len(tested) - len(known)
+    if others := sorted({r.label for r in candidates} - set(labels)):
+        count = len(candidates) - len(labelled)
         notes.append(f"{count} recordings of other labels were left out: {', '.join(others)}.")
-    if len(fresh) < len(known):
-        count = len({r.speaker for r in known} & heard)
-        notes.append(f"{count} speakers were left out, since {rule}")
-    return fresh, notes
+    if excluded:
+        notes.append(f"{len(excluded)} speakers were left out, since {reason}")
+    return unheard, notes

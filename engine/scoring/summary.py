@@ -1,7 +1,7 @@
 """Measure a system's performance from its scores, and the difference between two systems."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,6 +10,15 @@ from engine.corpus.recording import Recording
 from engine.scoring import detection, metrics
 from engine.scoring.intervals import accuracy_interval, bootstrap
 from engine.scoring.performance import Difference, Performance, only_defined
+
+
+class Labelled(Protocol):
+    """A recording, or a row of scores of one."""
+
+    @property
+    def speaker(self) -> str: ...
+    @property
+    def label(self) -> str: ...
 
 
 def summarise(
@@ -48,8 +57,8 @@ def summarise(
                 labels, matrix, metrics.recalls(matrix), eers, strict=True
             )
         },
-        "by_sex": _by_sex(scored, seed),
-        "by_duration": _by_duration(scored, seed),
+        "by_sex": _by_sex(scored, recordings, seed),
+        "by_duration": _by_duration(scored, recordings, seed),
         "det": roc.det() if roc else None,
         "calibration": metrics.calibration(scored.scores, truth),
     }
@@ -59,7 +68,7 @@ def summarise(
 def paired_difference(
     first: Array,
     second: Array,
-    recordings: Sequence[Recording],
+    recordings: Sequence[Labelled],
     labels: Sequence[str],
     *,
     seed: int,
@@ -85,7 +94,7 @@ class _ScoredRecordings:
     """Recordings with their true labels, a system's answers and its detection trials."""
 
     def __init__(
-        self, log_probabilities: Array, recordings: Sequence[Recording], labels: Sequence[str]
+        self, log_probabilities: Array, recordings: Sequence[Labelled], labels: Sequence[str]
     ) -> None:
         shape = (len(recordings), len(labels))
         if np.shape(log_probabilities) != shape or not recordings or len(labels) < 2:
@@ -134,17 +143,21 @@ class _ScoredRecordings:
         return {**part.counts(), **part.headline(), "intervals": {"accuracy": interval}}
 
 
-def _by_sex(scored: _ScoredRecordings, seed: int) -> dict[str, dict[str, Any]]:
+def _by_sex(
+    scored: _ScoredRecordings, recordings: Sequence[Recording], seed: int
+) -> dict[str, dict[str, Any]]:
     """Empty if no speaker's sex is given."""
-    sexes = np.array([recording.sex or "unknown" for recording in scored.recordings])
+    sexes = np.array([recording.sex or "unknown" for recording in recordings])
     if (sexes == "unknown").all():
         return {}
     return {sex: scored.breakdown(sexes == sex, seed) for sex in np.unique(sexes).tolist()}
 
 
-def _by_duration(scored: _ScoredRecordings, seed: int) -> list[dict[str, Any]]:
+def _by_duration(
+    scored: _ScoredRecordings, recordings: Sequence[Recording], seed: int
+) -> list[dict[str, Any]]:
     """The shortest, middle and longest third, with recordings of one length kept together."""
-    seconds = np.array([recording.seconds for recording in scored.recordings])
+    seconds = np.array([recording.seconds for recording in recordings])
     tenths = seconds.round(1)
     thirds = np.searchsorted(np.quantile(tenths, [1 / 3, 2 / 3]), tenths)
     return [

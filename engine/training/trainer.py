@@ -1,8 +1,7 @@
 """Fitting a recipe's systems, and then their back end on held-out speakers."""
 
-import hashlib
 import platform
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -16,6 +15,7 @@ from engine.compute.device import one_blas_thread
 from engine.compute.runtime import Runtime
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
+from engine.core.fingerprints import fingerprints
 from engine.core.private_paths import without_folders
 from engine.core.progress import Progress, no_progress, part_of
 from engine.corpus.recording import Corpus, Recording
@@ -154,11 +154,6 @@ def train(
             checkpoints=checkpoints,
         )
         return trainer.model(*trainer.fit_and_hold_out(part_of(progress, 1, 2)))
-
-
-def fingerprints(texts: Iterable[str]) -> Array:
-    """The first 64 bits of each text's SHA-256."""
-    return np.frombuffer(b"".join(hashlib.sha256(t.encode()).digest()[:8] for t in texts), "<i8")
 
 
 def versions() -> dict[str, Any]:

@@ -43,6 +43,8 @@ OWN_STAND_INS = {
     "account link": {"name": None},
     "align": {"manifest": "one.csv"},
     "backup": {"file": "new.zip"},
+    "model import": {"file": str(SAMPLES / "acoustic.model")},
+    "experiment import": {"folder": str(SAMPLES / "backup.zip")},
     "restore": {"file": str(SAMPLES / "backup.zip")},
 }
 

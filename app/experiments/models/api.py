@@ -24,7 +24,9 @@ router = api_router("Models")
 class ModelReply(ErasureMark):
     id: int = Field(examples=[3])
     name: str = Field(examples=["Baseline"])
-    experiment_id: int = Field(description="Whose results say how good it is.", examples=[3])
+    experiment_id: int = Field(examples=[3])
+    """Its results say how good the model is. An imported model's has none, but serves a study."""
+    imported: bool = False
     labels: list[str] = Field(examples=[["Irish", "Scottish", "Welsh"]])
     best: str = Field(description="The system that it answers with.", examples=["fused"])
     synthetic: bool = Field(examples=[False])
@@ -40,20 +42,21 @@ class ModelChange(BaseModel):
     name: str | None = Field(None, examples=["Baseline"])
 
 
-def _described(db: Session, model: StoredModel) -> ModelReply:
-    mark = mark_of_model(find(db, Experiment, model.experiment_id))
-    return ModelReply.model_validate(model).model_copy(update=mark)
+def model_reply(db: Session, model: StoredModel) -> ModelReply:
+    experiment = find(db, Experiment, model.experiment_id)
+    more = mark_of_model(experiment) | {"imported": experiment.imported}
+    return ModelReply.model_validate(model).model_copy(update=more)
 
 
 @router.get("/models")
 def list_models(db: Db, paging: Paging) -> Page[ModelReply]:
     query = select(StoredModel).order_by(StoredModel.id)
-    return paging.of(db, query, lambda model: _described(db, model))
+    return paging.of(db, query, lambda model: model_reply(db, model))
 
 
 @router.get("/models/{model_id}")
 def get_model(db: Db, model_id: int) -> ModelReply:
-    return _described(db, find(db, StoredModel, model_id))
+    return model_reply(db, find(db, StoredModel, model_id))
 
 
 @router.patch("/models/{model_id}")
@@ -67,7 +70,7 @@ def publish_model(db: Db, model_id: int, change: ModelChange) -> ModelReply:
         db.commit()
     if change.published is not None:
         service.set_published(db, model, change.published)
-    return _described(db, model)
+    return model_reply(db, model)
 
 
 @router.delete("/models/{model_id}", status_code=204)

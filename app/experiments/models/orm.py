@@ -1,4 +1,4 @@
-"""Models, each trained on a corpus at the end of an experiment."""
+"""Models, each trained at the end of an experiment or imported."""
 
 from datetime import datetime
 

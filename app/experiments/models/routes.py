@@ -37,6 +37,9 @@ def withdraw(db: Db, model_id: int) -> Response:
 def confirm_deletion(request: Request, db: Db, model_id: int) -> Response:
     model = find(db, StoredModel, model_id)
     goes = ["The model’s file."]
+    stays = ["Its experiment’s results, and the folds’ models that score studies’ clips."]
+    if find(db, Experiment, model.experiment_id).model_only:
+        goes, stays = [*goes, "Any scores that it gave to the clips of a study."], []
     if model.published_at:
         goes.append("It is published. Programs that ask for it will get an error.")
     if model.is_default:
@@ -46,7 +49,7 @@ def confirm_deletion(request: Request, db: Db, model_id: int) -> Response:
         "confirm.html",
         question=f"Delete the model “{shown_name(model)}”?",
         goes=goes,
-        stays=["Its experiment’s results, and the folds’ models that score studies’ clips."],
+        stays=stays,
         button="Delete the model",
         back="/models",
         synthetic=model.synthetic,

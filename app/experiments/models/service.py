@@ -3,9 +3,11 @@
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from app.experiments import service as experiments
 from app.experiments.models.orm import StoredModel
+from app.experiments.orm import Experiment
 from app.platform import storage
-from app.platform.database import lock, now
+from app.platform.database import find, lock, now
 from app.platform.display_names import rows_named
 from app.platform.refusals import ConflictError, NotFoundError
 from app.platform.settings import Settings
@@ -14,13 +16,13 @@ DEFAULT_GOES = "The default model. Until you choose another, requests must name 
 
 
 def published(db: Session) -> list[StoredModel]:
-    """The latest comes first."""
+    """The most recently published comes first."""
     query = select(StoredModel).where(StoredModel.published_at.is_not(None))
     return list(db.scalars(query.order_by(StoredModel.published_at.desc())))
 
 
 def default(db: Session) -> StoredModel | None:
-    """When it is withdrawn or deleted, no other takes its place."""
+    """None after the default is withdrawn or deleted: no other model takes its place."""
     return db.scalar(select(StoredModel).filter_by(is_default=True))
 
 
@@ -36,11 +38,11 @@ def choose(db: Session, wanted: str | None) -> StoredModel:
             "The default model was withdrawn or deleted. Make another the default on the Models "
             f"page, or choose by number from: {_listed(models)}."
         )
-    found = [model for model in models if str(model.id) == wanted] or rows_named(models, wanted)
-    if len(found) == 1:
-        return found[0]
-    fault = "Several published models are" if found else "No published model is"
-    choices = _listed(found or models)
+    matches = [model for model in models if str(model.id) == wanted] or rows_named(models, wanted)
+    if len(matches) == 1:
+        return matches[0]
+    fault = "Several published models are" if matches else "No published model is"
+    choices = _listed(matches or models)
     raise NotFoundError(f"{fault} called {wanted!r}. Choose by number from: {choices}.")
 
 
@@ -50,7 +52,7 @@ def _listed(models: list[StoredModel]) -> str:
 
 def set_published(db: Session, model: StoredModel, publish: bool) -> None:
     """Publishing also makes it the default."""
-    if publish:  # This writes every row, so of two who publish at once, one waits for the other.
+    if publish:  # This locks every row, so two models cannot become the default at once.
         db.execute(update(StoredModel).values(is_default=StoredModel.id == model.id))
     lock(db, model)
     model.published_at, model.is_default = now() if publish else None, publish
@@ -58,6 +60,10 @@ def set_published(db: Session, model: StoredModel, publish: bool) -> None:
 
 
 def delete(db: Session, settings: Settings, model: StoredModel) -> None:
+    """An imported model takes its scores of any study's clips with it."""
+    if (experiment := find(db, Experiment, model.experiment_id)).model_only:
+        experiments.delete(db, settings, experiment)
+        return
     lock(db, model)  # An erasure may be moving it to a new folder.
     db.delete(model)
     storage.commit_and_remove(db, settings, [model.file])

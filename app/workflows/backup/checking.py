@@ -24,7 +24,6 @@ from engine.core.errors import IsoglossError
 from engine.core.progress import Progress
 from engine.corpus.check import check_manifest
 from engine.corpus.speaker_tiers.given import given_alignment
-from engine.experiments.folder import RESULTS_FILE, SCORES_FILE
 from engine.formats.audio.decoding import decode, digest
 from engine.reports.comparison.inputs import ERASED, read_stored_inputs
 
@@ -125,12 +124,9 @@ class FileChecker:
         return [path] if abs(decode(self.root / path).seconds - seconds) > _SLACK_SECONDS else []
 
     def _experiment(self, experiment: Experiment) -> list[str]:
-        folder, saved = experiment.folder, contents.read_contents(experiment, self.settings)
-        tables = {RESULTS_FILE: saved.results, SCORES_FILE: saved.scores}
-        unusable = [f"{folder}/{name}" for name, table in tables.items() if table is None]
-        return unusable + [
-            file for name in saved.fold_models for file in self._model(f"{folder}/{name}")
-        ]
+        folder, files = experiment.folder, contents.read_contents(experiment, self.settings)
+        unusable = [f"{folder}/{name}" for name in files.unreadable_tables]
+        return unusable + [f for name in files.fold_models for f in self._model(f"{folder}/{name}")]
 
     def _model(self, path: str) -> list[str]:
         return [] if contents.read_model(self.root / path) else [path]

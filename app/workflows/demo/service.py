@@ -61,7 +61,7 @@ def publish(db: Session, experiment: Experiment) -> None:
     default = models.default(db)
     displaced = [default] if default else models.published(db)
     sources = [db.get_one(Experiment, other.experiment_id) for other in displaced]
-    if model and all(source.name == _experiment_name(source.corpus) for source in sources):
+    if model and all(e.corpus and e.name == _experiment_name(e.corpus) for e in sources):
         models.set_published(db, model, True)
 
 
@@ -71,6 +71,7 @@ def ensure_study(
     design, settings = demo_design(), database.settings
     query = select(Study).filter_by(experiment_id=experiment.id, title=design.title)
     study = db.scalar(query.where(Study.status != "closed").order_by(Study.id).limit(1))
+    assert experiment.corpus
     study = study or studies.create(db, settings, experiment.corpus, design, experiment)
     if study.status == "draft":
         earlier = set(running.job_ids(database, "queued"))

@@ -1,6 +1,5 @@
 """Finds what deleting a corpus or erasing a speaker would remove, and what it would leave."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,13 +13,13 @@ from app.comparison.uploads.row_removal import without_speaker
 from app.corpora import uploads
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
 from app.corpora.service import recordings_of
-from app.experiments.erasure import Use, use_of
+from app.experiments.audio_matching import imports_sharing_audio
+from app.experiments.erasure import SpeakerUse, use_of, without_names
 from app.experiments.models.orm import StoredModel
 from app.experiments.orm import Experiment
 from app.platform.refusals import NotFoundError
 from app.platform.settings import Settings
 from app.studies.orm import StoredClip, Study
-from engine.core.private_paths import without_folders
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class ErasureExtent:
     """Uploads that hold the same audio and have not been imported."""
     unchecked_uploads: list[Upload]
     """Uploads that have not been read in full, and so may hold the same audio."""
-    uses: Mapping[Experiment, Use] = field(default_factory=dict)
+    uses: Mapping[Experiment, SpeakerUse] = field(default_factory=dict)
     """How each finished experiment used the speaker."""
     running: list[Experiment] = field(default_factory=list)
     affected: AffectedComparisons = field(default_factory=AffectedComparisons)
@@ -54,7 +53,7 @@ class ErasureExtent:
         return self.affected.reduced + self.affected.deleted
 
     def narrow(
-        self, uses: Mapping[Experiment, Use], tables: AffectedComparisons
+        self, uses: Mapping[Experiment, SpeakerUse], tables: AffectedComparisons
     ) -> "ErasureExtent":
         """Keep only the experiments and models that were trained on the speaker."""
         trained_final = {experiment.id for experiment, use in uses.items() if use.trained_final}
@@ -68,15 +67,8 @@ class ErasureExtent:
 
     def redact(self, message: str) -> str:
         """Remove the names of these recordings and their speakers from a note or an error."""
-        names = {
-            name
-            for recording in self.recordings
-            for name in (recording.name, repr(recording.speaker))
-        }
-        names |= set(map(without_folders, names))
-        for name in sorted((name for name in names if name in message), key=len, reverse=True):
-            message = re.sub(rf"(?<![\w/.-]){re.escape(name)}(?![\w/-])", "(erased)", message)
-        return message
+        recordings = self.recordings
+        return without_names(message, (r.name for r in recordings), {r.speaker for r in recordings})
 
 
 def find_extent(
@@ -85,6 +77,7 @@ def find_extent(
     """The extent for the whole corpus, or one speaker. It has every experiment until narrowed."""
     is_erased = StoredRecording.corpus_id == corpus.id
     recordings = recordings_of(db, corpus.id)
+    imports = [experiment.id for experiment in imports_sharing_audio(db, recordings)]
     if speaker is not None:
         recordings = [recording for recording in recordings if recording.speaker == speaker]
         if not recordings:
@@ -93,8 +86,8 @@ def find_extent(
     clips = list(db.scalars(select(StoredClip).join(StoredRecording).where(is_erased)))
     studies = db.scalars(select(Study).filter_by(corpus_id=corpus.id).order_by(Study.id))
     study_ids = {clip.study_id for clip in clips}
-    in_corpus = Experiment.corpus_id == corpus.id
-    experiments = list(db.scalars(select(Experiment).where(in_corpus).order_by(Experiment.id)))
+    uses_audio = (Experiment.corpus_id == corpus.id) | Experiment.id.in_(imports)
+    experiments = list(db.scalars(select(Experiment).where(uses_audio).order_by(Experiment.id)))
     copies = select(StoredRecording.corpus_id).where(
         StoredRecording.digest.in_(select(StoredRecording.digest).where(is_erased)),
         StoredRecording.corpus_id != corpus.id,
@@ -106,7 +99,7 @@ def find_extent(
         clips=clips,
         studies=[study for study in studies if speaker is None or study.id in study_ids],
         experiments=experiments,
-        models=list(db.scalars(select(StoredModel).join(Experiment).where(in_corpus))),
+        models=list(db.scalars(select(StoredModel).join(Experiment).where(uses_audio))),
         other_corpora=list(db.scalars(select(StoredCorpus).where(StoredCorpus.id.in_(copies)))),
         uploads=holding,
         unchecked_uploads=[

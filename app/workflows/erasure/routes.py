@@ -18,7 +18,7 @@ from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, redirect
 from app.studies.dependencies import PathStudy
 from app.studies.listeners.service import find_listener
-from app.studies.orm import Study
+from app.studies.orm import Scoring, Study
 from app.workflows.erasure import speakers, studies
 from app.workflows.erasure.extent import ErasureExtent, find_extent, speaker_extent
 
@@ -101,11 +101,13 @@ def erase_speaker(db: Db, settings: AppSettings, corpus_id: int, speaker: str) -
 @pages.get("/experiments/{experiment_id}/delete")
 def confirm_deleting_experiment(request: Request, db: Db, experiment_id: int) -> Response:
     experiment = find(db, Experiment, experiment_id)
+    scored = Study.id.in_(select(Scoring.study_id).filter_by(experiment_id=experiment.id))
+    studies = select(Study).where(scored | (Study.corpus_id == experiment.corpus_id))
     return page(
         request,
         "experiments/delete.html",
         experiment=experiment,
-        studies=db.scalars(select(Study).filter_by(corpus_id=experiment.corpus_id)).all(),
+        studies=db.scalars(studies).all(),
         default_goes=DEFAULT_GOES,
         synthetic=experiment.synthetic,
     )

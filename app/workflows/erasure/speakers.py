@@ -12,7 +12,7 @@ from app.corpora import uploads
 from app.corpora.jobs import clear_cache
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
 from app.corpora.service import as_corpus
-from app.experiments.erasure import Use, adopt, copy_without, use_of
+from app.experiments.erasure import SpeakerUse, adopt_copy, copy_without, use_of
 from app.experiments.orm import Experiment
 from app.platform import storage
 from app.platform.database import find, lock
@@ -28,7 +28,7 @@ from engine.analysis.cache import forget
 
 
 def delete_corpus(db: Session, settings: Settings, corpus: StoredCorpus) -> None:
-    """Delete a corpus with its experiments and studies.
+    """Delete a corpus with its experiments and studies, and any imports that share its audio.
 
     Uploads and uploaded comparisons were not made from it, so they lose only its studies'
     listeners.
@@ -37,12 +37,17 @@ def delete_corpus(db: Session, settings: Settings, corpus: StoredCorpus) -> None
         erase_listeners_from_uploads(db, erasure, Study.corpus_id == corpus.id)
         lock(db, corpus)
         extent = find_extent(db, settings, corpus)
+        for experiment in extent.experiments:
+            if experiment.imported:
+                lock(db, experiment)  # An erasure in another corpus may be moving its folder.
         owners: list[Experiment | Study] = [*extent.experiments, *extent.studies]
         for owner in owners:
             if owner.job:
                 cancel(db, owner.job)
         erasure.remove([corpus.folder, *(owner.folder for owner in owners)], even_if_full=True)
         _remove_traces(db, corpus, extent)
+        imports = [experiment.id for experiment in extent.experiments if experiment.imported]
+        db.execute(delete(Experiment).where(Experiment.id.in_(imports)))
         db.execute(delete(StoredCorpus).filter_by(id=corpus.id))
     _clear_cached_features(settings, extent)
 
@@ -55,14 +60,14 @@ def erase_speaker(
     Files are copied without the speaker before any row is locked, so that listeners do not wait.
     """
     extent = find_extent(db, settings, corpus, speaker)
-    copies: dict[str, tuple[Use, str]] = {}
+    copies: dict[str, tuple[SpeakerUse, str]] = {}
     with storage.erasing(db) as erasure:
 
-        def copy(experiment: Experiment, folder: str) -> tuple[Use, str]:
+        def copy(experiment: Experiment, folder: str) -> tuple[SpeakerUse, str]:
             if folder not in copies:
                 use = use_of(experiment, settings, extent.recordings)
                 target = erasure.new_folder("experiments")
-                copy_without(experiment, settings, speaker, use, extent.redact, target)
+                copy_without(experiment, settings, extent.recordings, use, target)
                 copies[folder] = use, storage.relative_path(settings, target)
             return copies[folder]
 
@@ -78,7 +83,7 @@ def erase_speaker(
             lock(db, experiment)
             if old := experiment.folder:
                 uses[experiment], new = copy(experiment, old)
-                adopt(db, experiment, uses[experiment], new)
+                adopt_copy(db, experiment, uses[experiment], new)
                 erasure.remove([old])
                 _restart_scoring(db, experiment)
         _count_in_studies(db, extent)

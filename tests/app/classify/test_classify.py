@@ -73,16 +73,17 @@ def test_labels_narrow_the_choice_however_they_are_typed(ask, labels):
 
 def test_the_page_explains_only_labels_that_were_offered(model, client, monkeypatch):
     pairs = [{"text": "“bath” and “cat” are closer together"}]
-    explained = {
-        "by-vowels": [{"resembles": "Caribbean", "vowel_pairs": pairs}],
-        "by-words": [{"resembles": "Scottish", "words": [{"word": "<b>loch"}]}],
-    }
-    monkeypatch.setattr(Model, "explain", lambda *_: explained)
+    by_vowels = {"resembles": "Caribbean", "vowel_pairs": pairs}
+    by_words = {"resembles": "Scottish", "words": [{"word": "<b>loch"}]}
+
+    def page(explanation, labels):
+        monkeypatch.setattr("engine.systems.protocol.Scorer.explain", lambda *_: explanation)
+        files = {"audio": UNHEARD.read_bytes()}
+        return client.post("/classify", files=files, data={"labels": labels}).text
+
     every, some = (
-        client.post(
-            "/classify", files={"audio": UNHEARD.read_bytes()}, data={"labels": labels}
-        ).text
-        for labels in ("", "US,Scottish")
+        page(by_vowels, ""),
+        page(by_vowels, "US,Scottish") + page(by_words, "US,Scottish"),
     )
     assert "points to Caribbean" in every and pairs[0]["text"] in every
     assert "Caribbean" not in some and "“&lt;b&gt;loch”" in some
