@@ -1,22 +1,20 @@
 """`isogloss align`: the times of a corpus's words and phones, as Praat TextGrids."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from app.cli.options import CorpusPath, reads_corpus
 from engine.core.errors import IsoglossError
 from engine.core.progress_bar import progress_bar
-
-if TYPE_CHECKING:
-    from engine.corpus.manifest_options import ManifestOptions
+from engine.corpus.manifest_options import ManifestOptions
 
 
 @reads_corpus
 def align(
     manifest: CorpusPath,
-    options: "ManifestOptions",
+    options: ManifestOptions,
     out: Annotated[Path, typer.Option(help="A new or empty folder for the TextGrids.")],
     lexicon: Annotated[
         Path | None, typer.Option(help="Your own pronunciations: in ARPAbet, IPA or X-SAMPA.")

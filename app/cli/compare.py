@@ -7,6 +7,7 @@ import typer
 
 from app.cli.options import ColumnOptions, RowOptions
 from engine.core.progress_bar import progress_bar
+from engine.formats.tables.mapping import ColumnMapping
 
 
 def compare(
@@ -37,7 +38,6 @@ def compare(
     ] = None,
 ) -> None:
     """Write comparison.json, report.html, a methods paragraph, and every figure and table."""
-    from engine.formats.tables.mapping import ColumnMapping
     from engine.operations.compare import compare_tables
     from engine.reports.comparison.sections.common import measured
     from engine.reports.marks import stated

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,17 +12,15 @@ from app.cli.session import open_session
 from app.platform.display_names import corpus_name
 from engine.core.errors import IsoglossError
 from engine.core.progress_bar import progress_bar
+from engine.corpus.manifest_options import ManifestOptions
 from engine.corpus.recording import Corpus
-
-if TYPE_CHECKING:
-    from engine.corpus.manifest_options import ManifestOptions
 
 group = typer.Typer(help="Work with a corpus of labelled recordings.", no_args_is_help=True)
 
 
 @group.command()
 @reads_corpus
-def check(manifest: CorpusPath, options: "ManifestOptions", as_json: AsJson = False) -> None:
+def check(manifest: CorpusPath, options: ManifestOptions, as_json: AsJson = False) -> None:
     """Read a corpus and all its audio, and list every problem. Exits with 1 if there is any."""
     from engine.corpus.check import check_manifest
 
@@ -41,7 +39,7 @@ def check(manifest: CorpusPath, options: "ManifestOptions", as_json: AsJson = Fa
 @reads_corpus
 def write_manifest_file(
     source: CorpusPath,
-    options: "ManifestOptions",
+    options: ManifestOptions,
     out: Annotated[Path, typer.Option(help="The CSV file to make. It must not exist yet.")],
 ) -> None:
     """Write a manifest of a corpus's usable recordings, to use as it is or to edit."""
@@ -63,7 +61,7 @@ def write_manifest_file(
 @reads_corpus
 def import_into_app(
     manifest: CorpusPath,
-    options: "ManifestOptions",
+    options: ManifestOptions,
     name: Annotated[str, typer.Option(help="Its name in the app. By default, the file's.")] = "",
 ) -> None:
     """Copy a corpus into the app, whole or not at all. Unlike an upload, it has no size limit."""

@@ -1,7 +1,7 @@
 """`isogloss evaluate`: test a recipe, or a trained model, on a corpus."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,15 +13,13 @@ from app.cli.options import (
     Seed,
     reads_corpus,
 )
-
-if TYPE_CHECKING:
-    from engine.corpus.manifest_options import ManifestOptions
+from engine.corpus.manifest_options import ManifestOptions
 
 
 @reads_corpus
 def evaluate(
     manifest: CorpusPath,
-    options: "ManifestOptions",
+    options: ManifestOptions,
     out: Annotated[Path, typer.Option(help="The folder for the results.", file_okay=False)],
     recipe: RecipeName = None,
     seed: Seed = 0,

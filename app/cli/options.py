@@ -4,12 +4,12 @@ import inspect
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:
-    from engine.corpus.manifest_options import ManifestOptions
+from engine.corpus.manifest_options import ManifestOptions
+from engine.formats.tables.mapping import ColumnMapping
 
 CorpusPath = Annotated[
     Path,
@@ -72,10 +72,7 @@ def _reading_options(
     rows: RowOptions = None,
     per_speaker: PerSpeaker = None,
     tier: TierName = "",
-) -> "ManifestOptions":
-    from engine.corpus.manifest_options import ManifestOptions
-    from engine.formats.tables.mapping import ColumnMapping
-
+) -> ManifestOptions:
     return ManifestOptions(ColumnMapping.from_options(column, rows), per_speaker, tier)
 
 
@@ -90,7 +87,5 @@ def reads_corpus(command: Callable[..., None]) -> Callable[..., None]:
         options = _reading_options(**{name: arguments.pop(name) for name in shared})
         command(**arguments, options=options)
 
-    # Typer reads a command's options from these two.
-    run.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
     vars(run)["__signature__"] = inspect.Signature(list(parameters.values()))
     return run

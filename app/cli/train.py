@@ -1,20 +1,18 @@
 """`isogloss train`: one model file from a corpus."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from app.cli.options import CorpusPath, RecipeName, SchedulerAddress, Seed, reads_corpus
-
-if TYPE_CHECKING:
-    from engine.corpus.manifest_options import ManifestOptions
+from engine.corpus.manifest_options import ManifestOptions
 
 
 @reads_corpus
 def train(
     manifest: CorpusPath,
-    options: "ManifestOptions",
+    options: ManifestOptions,
     out: Annotated[Path, typer.Option(help="The model file to write.", dir_okay=False)],
     recipe: RecipeName = None,
     seed: Seed = 0,
