@@ -39,7 +39,7 @@ def compare(
 ) -> None:
     """Write comparison.json, report.html, a methods paragraph, and every figure and table."""
     from engine.operations.compare import compare_tables
-    from engine.reports.comparison.sections.common import measured
+    from engine.reports.comparison.sections.summary_view import measured
     from engine.reports.marks import stated
 
     with progress_bar() as progress:

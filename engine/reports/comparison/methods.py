@@ -67,6 +67,7 @@ def _machine(inputs: ComparisonInputs, panel: Panel) -> list[str]:
 
 def _statistics(panel: Panel) -> list[str]:
     machine, has_intervals = panel.evidence.machine, panel.people.clusters.enough
+    system_has_intervals = machine and panel.systems[machine].clusters.enough
     sentences = {
         "Differences in accuracy are paired by clip, with every clip weighted equally. Error "
         "consistency is Cohen's κ of right and wrong answers (Geirhos et al., 2020), pooled over "
@@ -75,8 +76,6 @@ def _statistics(panel: Panel) -> list[str]:
         "Intervals are 95% intervals from a two-way jackknife over speakers and listeners (over "
         "speakers alone for systems), in Wilson's form for proportions.": has_intervals,
         "Systems have 95% intervals from a jackknife over speakers, in Wilson's form. There are "
-        "too few listeners for theirs.": machine
-        and not has_intervals
-        and panel.systems[machine].clusters.enough,
+        "too few listeners for theirs.": system_has_intervals and not has_intervals,
     }
     return that_apply(sentences)

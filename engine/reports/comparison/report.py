@@ -1,6 +1,5 @@
 """A comparison's report: everything that is shown of its inputs, under some filters."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
@@ -13,7 +12,7 @@ from engine.reports.comparison.matrices import Matrices
 from engine.reports.comparison.methods import methods_paragraph
 from engine.reports.comparison.omissions import Omissions
 from engine.reports.comparison.sections import accuracy, agreement, labels, listeners
-from engine.reports.comparison.sections.common import explain_missing_intervals
+from engine.reports.comparison.sections.summary_view import SummaryView
 from engine.reports.exhibits import Section
 
 
@@ -78,21 +77,15 @@ class ComparisonReport:
 
     @cached_property
     def sections(self) -> list[Section]:
-        summary, name_of = self.summary, self.inputs.name_of
+        view = SummaryView(self.summary, self.inputs)
         sections = (
-            accuracy.accuracy(summary, name_of),
-            accuracy.individuals(summary),
-            agreement.consistency(summary),
-            labels.confusions(summary, name_of),
-            agreement.confidence(summary),
-            listeners.experience(summary),
-            listeners.impressions(summary),
-            labels.disagreements(
-                summary, self.inputs, lambda name: self.link("/clips", recording=name)
-            ),
+            accuracy.accuracy(view),
+            accuracy.individuals(view),
+            agreement.consistency(view),
+            labels.confusions(view),
+            agreement.confidence(view),
+            listeners.experience(view),
+            listeners.impressions(view),
+            labels.disagreements(view, lambda name: self.link("/clips", recording=name)),
         )
-        return [
-            replace(section, exhibits=list(map(explain_missing_intervals, section.exhibits)))
-            for section in sections
-            if section
-        ]
+        return [section for section in sections if section]

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from engine.reports.comparison.sections.common import Summary
+from engine.reports.comparison.sections.summary_view import Summary
 from engine.reports.drawing import INK, PEOPLE, line_count, wrap_label, wrap_to_width
 from engine.reports.exhibits import Drawing
 from engine.reports.plots import reference_line

@@ -2,125 +2,82 @@
 
 from collections.abc import Callable
 
-from engine.reports.comparison.inputs import ComparisonInputs
 from engine.reports.comparison.sections import comparison_plots
-from engine.reports.comparison.sections.common import (
-    LabelNamer,
-    Summary,
-    has_enough,
-    machine_summary,
-)
+from engine.reports.comparison.sections.summary_view import Summary, SummaryView, columns
 from engine.reports.drawing import MACHINE, PEOPLE
-from engine.reports.exhibits import (
-    Drawing,
-    Estimate,
-    Exhibit,
-    Plot,
-    ReportColumn,
-    ReportRow,
-    ReportTable,
-    Section,
+from engine.reports.exhibits import Estimate, Plot, ReportRow, ReportTable, Section
+
+_DENDROGRAM_NOTE = (
+    "Labels that join near their names are often taken for each other. The rate is the mean of the "
+    "two directions, with average linkage."
 )
+_WINNERS = {
+    "machine_right": "The machine is right and most listeners are wrong",
+    "listeners_right": "Most listeners are right and the machine is wrong",
+}
 
 
-def confusions(summary: Summary, name_of: LabelNamer) -> Section:
-    judges = [("listeners", "Listeners", summary["listeners"], PEOPLE)]
-    if machine := machine_summary(summary):
-        judges.append(("machine", summary["machine"], machine, MACHINE))
-    trees = [judge["dendrogram"] for _, _, judge, _ in judges if judge["dendrogram"]]
+def confusions(view: SummaryView) -> Section:
+    judges = {"listeners": view.listeners} | ({"machine": view.machine} if view.machine else {})
+    trees = [judge["dendrogram"] for judge in judges.values() if judge["dendrogram"]]
     most = max((merge[2] for tree in trees for merge in tree["merges"]), default=0)
-
-    def tree_of(name: str, judge: Summary, colour: str) -> Drawing:
-        tree, who = judge["dendrogram"], f"{name} (n = {judge['answers']:,})"
-        return comparison_plots.dendrogram(
-            tree, list(map(name_of, tree["labels"])), most, colour, who
-        )
-
-    exhibits: list[Exhibit] = [
-        Plot(
-            f"dendrogram-{key}",
-            f"Labels confused by {name if key == 'machine' else key}",
-            "Labels that join near their names are often taken for each other. The rate is the "
-            "mean of the two directions, with average linkage.",
-            tree_of(name, judge, colour) if has_enough(summary) else None,
-        )
-        for key, name, judge, colour in judges
-        if len(summary["labels"]) > 2 and (judge["dendrogram"] or not has_enough(summary))
-    ]
-    whose = ["Listeners'", "Machine's"][: len(judges)]
-    table = ReportTable(
-        "by-label",
-        "Recall and sensitivity by label",
-        "Recall is how often a label is recognised. d′ also counts how often it is given wrongly, "
-        "so guessing it often does not help: 0 is no sensitivity and 2 is good.",
-        [
-            ReportColumn("Label"),
-            ReportColumn("Judgements", "count"),
-            *(ReportColumn(f"{who} recall", "percent") for who in whose),
-            *(ReportColumn(f"{who} d′", "number") for who in whose),
-            *(ReportColumn("Machine's clips", "count") for _ in judges[1:]),
-        ],
-        [
-            ReportRow(
-                [
-                    name_of(label),
-                    by_label["answers"],
-                    *(
-                        Estimate(**judge["by_label"][label][measure])
-                        for measure in ("recall", "d_prime")
-                        for _, _, judge, _ in judges
-                    ),
-                    *(judge["by_label"][label]["answers"] for _, _, judge, _ in judges[1:]),
-                ]
+    figures = []
+    for key, judge in judges.items() if len(view.summary["labels"]) > 2 else ():
+        name, colour = (view.machine_name, MACHINE) if key == "machine" else ("Listeners", PEOPLE)
+        drawing = None
+        if view.has_enough:
+            if not (tree := judge["dendrogram"]):
+                continue
+            names, who = (
+                list(map(view.name_of, tree["labels"])),
+                f"{name} (n = {judge['answers']:,})",
             )
-            for label, by_label in summary["listeners"]["by_label"].items()
-            if has_enough(summary)
-        ],
+            drawing = comparison_plots.dendrogram(tree, names, most, colour, who)
+        title = f"Labels confused by {name if key == 'machine' else key}"
+        figures.append(Plot(f"dendrogram-{key}", title, _DENDROGRAM_NOTE, drawing))
+    table = _by_label(view, list(judges.values()))
+    return Section("labels", "Which labels are confused?", [*figures, table])
+
+
+def _by_label(view: SummaryView, judges: list[Summary]) -> ReportTable:
+    whose = ["Listeners'", "Machine's"][: len(judges)]
+    header = columns("text", "Label") + columns("count", "Judgements")
+    header += columns("percent", *(f"{who} recall" for who in whose))
+    header += columns("number", *(f"{who} d′" for who in whose))
+    header += columns("count", "Machine's clips") if view.machine else []
+    rows = []
+    for label in view.listeners["by_label"]:
+        results = [judge["by_label"][label] for judge in judges]
+        judgements, *clips = (result["answers"] for result in results)
+        measures = (Estimate(**result[key]) for key in ("recall", "d_prime") for result in results)
+        rows.append(ReportRow([view.name_of(label), judgements, *measures, *clips]))
+    note = (
+        "Recall is how often a label is recognised. d′ also counts how often it is given wrongly, "
+        "so guessing it often does not help: 0 is no sensitivity and 2 is good."
     )
-    return Section("labels", "Which labels are confused?", [*exhibits, table])
+    return view.table("by-label", "Recall and sensitivity by label", note, header, rows)
 
 
-def disagreements(
-    summary: Summary, inputs: ComparisonInputs, link: Callable[[str], str]
-) -> Section | None:
-    if not summary["disagreements"]:
+def disagreements(view: SummaryView, link: Callable[[str], str]) -> Section | None:
+    """`link` gives the URL of a recording's page."""
+    if not view.summary["disagreements"]:
         return None
-    name_of = inputs.name_of
-    titles = {
-        "machine_right": "The machine is right and most listeners are wrong",
-        "listeners_right": "Most listeners are right and the machine is wrong",
-    }
-    columns = [
-        *map(ReportColumn, ("Clip", "Label")),
-        *(ReportColumn(name, "count") for name in ("Listeners right", "Of")),
-        *map(ReportColumn, ("They mostly said", "Machine said")),
-        ReportColumn("Its probability", "percent"),
-    ]
+
+    def row(clip: Summary) -> ReportRow:
+        cells = [view.inputs.name_of_recording(clip["recording"]), view.name_of(clip["label"])]
+        cells += [clip["correct"], clip["judgements"]]
+        cells.append(", ".join(map(view.name_of, clip["commonest_answers"])))
+        cells += [view.name_of(clip["machine_answer"]), clip["machine_probability"]]
+        return ReportRow(cells, link=link(clip["recording"]))
+
+    header = columns("text", "Clip", "Label") + columns("count", "Listeners right", "Of")
+    header += columns("text", "They mostly said", "Machine said")
+    header += columns("percent", "Its probability")
+    note = "The largest disagreements come first. Clips with more judgements rank higher."
     tables = [
-        ReportTable(
-            winner.replace("_", "-"),
-            titles[winner],
-            "The largest disagreements come first. Clips with more judgements rank higher.",
-            columns,
-            [
-                ReportRow(
-                    [
-                        inputs.name_of_recording(clip["recording"]),
-                        name_of(clip["label"]),
-                        clip["correct"],
-                        clip["judgements"],
-                        ", ".join(map(name_of, clip["commonest_answers"])),
-                        name_of(clip["machine_answer"]),
-                        clip["machine_probability"],
-                    ],
-                    link=link(clip["recording"]),
-                )
-                for clip in clips
-                if has_enough(summary)
-            ],
-        )
-        for winner, clips in summary["disagreements"].items()
-        if clips or not has_enough(summary)
+        view.table(winner.replace("_", "-"), _WINNERS[winner], note, header, map(row, clips))
+        for winner, clips in view.summary["disagreements"].items()
+        if clips or not view.has_enough
     ]
     text = [] if tables else ["No clip is right on one side and mostly wrong on the other."]
     return Section("disagreements", "Where they disagree most", tables, text)
