@@ -66,7 +66,7 @@ class ComparisonResults:
         others = [name for name in report.summary["systems"] if name != report.machine]
         by_name = dict(zip(others, matrices.others, strict=True))
         by_name |= {str(report.machine): matrices.panels[1], "listeners": matrices.panels[0]}
-        return choose_matrix(by_name, system, report.marks, synthetic=self._synthetic)
+        return choose_matrix(by_name, system, report.footnotes, synthetic=self._synthetic)
 
     def __repr__(self) -> str:
         return summary_text(self._new_summary(), ["advantage", "correct", "answers"], self.notes)

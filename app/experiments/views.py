@@ -64,5 +64,5 @@ def file(db: Session, settings: Settings, number: int, name: str) -> bytes:
     experiment = find(db, Experiment, number)
     shown = exhibits(experiment_sections(results_of(experiment, settings)))
     marks = [experiment.erasure_mark] if experiment.erasure_mark else []
-    files = exhibit_files(shown, synthetic=experiment.synthetic, marks=marks)
+    files = exhibit_files(shown, synthetic=experiment.synthetic, footnotes=marks)
     return file_named(files, name, archive=ARCHIVE)

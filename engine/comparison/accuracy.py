@@ -75,9 +75,8 @@ def advantage(panel: Panel, machine: Answers) -> EstimateDict:
 def confusion_difference(panel: Panel, machine: Answers) -> Array:
     """A machine's confusions minus the listeners'. A clip's judgements share one count."""
     people, _ = paired(panel, machine)
-    return np.asarray(
-        machine.confusion() - people.confusion(1 / panel.judgement_counts[people.clip])
-    )
+    weights = 1 / panel.judgement_counts[people.clip]
+    return np.asarray(machine.confusion() - people.confusion(weights))
 
 
 def majority(panel: Panel) -> Array:

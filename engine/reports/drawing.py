@@ -102,20 +102,20 @@ def wrap_to_width(text: str, inches: float, size: float, weight: str = "normal")
     return lines
 
 
-def figure_file(draw: Drawing, form: str, *, name: str, marks: Sequence[str] = ()) -> bytes:
-    """`form` is svg or pdf. `marks` are printed below. The same drawing gives the same bytes."""
+def figure_file(draw: Drawing, form: str, *, name: str, footnotes: Sequence[str] = ()) -> bytes:
+    """`form` is svg or pdf. The same drawing and footnotes give the same bytes."""
     file = io.BytesIO()
     with _own_settings(name):
         figure = Figure(figsize=(_COLUMN_INCHES, 2.7))
         draw(figure)
-        footnote = figure.text(0, 0, " ".join(marks), in_layout=False, visible=False)
+        footer = figure.text(0, 0, " ".join(footnotes), in_layout=False, visible=False)
         if _choose_fonts(figure) and form == "pdf":
-            marks = [*marks, _NO_FONT]
-        if marks:
+            footnotes = [*footnotes, _NO_FONT]
+        if footnotes:
             box = figure.get_tightbbox()
             width = max(box.width, _COLUMN_INCHES)
-            footnote.set(
-                text="\n".join(wrap_to_width(mark, width, _FOOTNOTE_SIZE) for mark in marks),
+            footer.set(
+                text="\n".join(wrap_to_width(note, width, _FOOTNOTE_SIZE) for note in footnotes),
                 position=(box.x0, box.y0 - 0.08) / figure.get_size_inches(),
                 va="top",
                 color=QUIET,
@@ -152,9 +152,9 @@ def _choose_fonts(figure: Figure) -> bool:
     return bool(missing)
 
 
-def inline_svg(draw: Drawing, name: str, title: str, marks: Sequence[str] = ()) -> Markup:
+def inline_svg(draw: Drawing, name: str, title: str, footnotes: Sequence[str] = ()) -> Markup:
     """SVG with attributes instead of inline styles, which the content security policy forbids."""
-    root = ElementTree.fromstring(figure_file(draw, "svg", name=name, marks=marks))
+    root = ElementTree.fromstring(figure_file(draw, "svg", name=name, footnotes=footnotes))
     for element in list(root.iter()):
         element.tag = element.tag.rpartition("}")[2]
         element[:] = [child for child in element if not child.tag.endswith(("style", "metadata"))]

@@ -29,14 +29,14 @@ _FOLDERS = {"svg": "figures", "pdf": "figures", "csv": "tables", "tex": "tables"
 
 
 def exhibit_files(
-    exhibits: Iterable[Exhibit], *, synthetic: bool, marks: Sequence[str] = (), suffix: str = ""
+    exhibits: Iterable[Exhibit], *, synthetic: bool, footnotes: Sequence[str] = (), suffix: str = ""
 ) -> Files:
-    """`marks` say which data the exhibits show, and `suffix` says so in the files' names."""
-    marks = [*marks, "Synthetic speech"] if synthetic else marks
+    """`footnotes` say which data the exhibits show, and `suffix` says so in the files' names."""
+    footnotes = [*footnotes, "Synthetic speech"] if synthetic else footnotes
     renamed = (replace(exhibit, name=exhibit.name + suffix) for exhibit in exhibits)
     return {
         f"{_FOLDERS[form]}/{exhibit.name}.{form}": partial(
-            exhibit_file, exhibit, form, mark="\n".join(marks)
+            exhibit_file, exhibit, form, footnote="\n".join(footnotes)
         )
         for exhibit in renamed
         for form in _FORMATS[exhibit.kind]
@@ -53,21 +53,21 @@ def file_named(files: Files, name: str, *, archive: str) -> bytes:
     raise NoSuchExhibitError(f"There is no file {name} here. There may be too little data for it.")
 
 
-def exhibit_file(exhibit: Exhibit, form: str, *, mark: str = "") -> bytes:
-    """Each line of `mark`, such as "Synthetic speech", is printed in the file."""
-    marks = mark.splitlines()
+def exhibit_file(exhibit: Exhibit, form: str, *, footnote: str = "") -> bytes:
+    """Each line of `footnote`, such as "Synthetic speech", is printed in the file."""
+    footnotes = footnote.splitlines()
     if form in ("svg", "pdf"):
         assert not isinstance(exhibit, ReportTable)
         draw = exhibit.draw if isinstance(exhibit, Plot) else heatmaps([exhibit])
         assert draw is not None
-        return figure_file(draw, form, name=exhibit.name, marks=marks)
+        return figure_file(draw, form, name=exhibit.name, footnotes=footnotes)
     assert not isinstance(exhibit, Plot)
-    table = (
-        exhibit if isinstance(exhibit, ReportTable) else _as_table(exhibit, written=form == "tex")
-    )
+    table = _as_table(exhibit, written=form == "tex") if isinstance(exhibit, Matrix) else exhibit
     if form == "tex":
-        return latex_table(table, marks, upright=isinstance(exhibit, Matrix)).encode()
-    return _csv(table, [f"Answers of {exhibit.system}", *marks] if exhibit.system else marks)
+        return latex_table(table, footnotes, upright=isinstance(exhibit, Matrix)).encode()
+    return _csv(
+        table, [f"Answers of {exhibit.system}", *footnotes] if exhibit.system else footnotes
+    )
 
 
 def _as_table(matrix: Matrix, *, written: bool) -> ReportTable:
@@ -86,11 +86,7 @@ def _as_table(matrix: Matrix, *, written: bool) -> ReportTable:
         matrix.name,
         matrix.title,
         f"Rows are true labels and columns answers{unit}. {matrix.note}",
-        [
-            ReportColumn("True label"),
-            *(ReportColumn(heading, "count") for heading in headings),
-            *totals,
-        ],
+        [ReportColumn("True label"), *(ReportColumn(text, "count") for text in headings), *totals],
         [
             ReportRow([name, *(cell(i, j) for j in range(len(names))), *(total for _ in totals)])
             for i, (name, total) in enumerate(zip(names, matrix.totals, strict=True))
@@ -98,17 +94,17 @@ def _as_table(matrix: Matrix, *, written: bool) -> ReportTable:
     )
 
 
-def _csv(table: ReportTable, marks: Sequence[str]) -> bytes:
+def _csv(table: ReportTable, footnotes: Sequence[str]) -> bytes:
     """Plain numbers in their headings' units. An interval's ends take two more columns."""
     columns = list(zip(table.columns, table.ranged, strict=True))
     ends = {False: [""], True: ["", " (low)", " (high)"]}
     header = [column.title + end for column, ranged in columns for end in ends[ranged]]
-    has_notes = any(marks or row.tags for row in table.rows)
+    has_notes = any(footnotes or row.tags for row in table.rows)
     rows = []
     for row in table.rows:
         cells = zip(columns, row.cells, strict=True)
         values = [v for (column, ranged), cell in cells for v in _values(column, cell, ranged)]
-        rows.append([*values, "; ".join([*row.tags, *marks])] if has_notes else values)
+        rows.append([*values, "; ".join([*row.tags, *footnotes])] if has_notes else values)
     return csv_file([*header, "Notes"] if has_notes else header, rows)
 
 

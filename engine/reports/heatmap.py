@@ -39,9 +39,8 @@ def heatmaps(matrices: Sequence[Matrix]) -> Drawing:
         figure.set_size_inches(whole, height)
         for place, matrix in enumerate(matrices):
             axes = figure.add_axes((place * step / whole, 0, width / whole, 1))
-            axes.set_title(
-                wrap_to_width(matrix.title, width, _TITLE_SIZE, "bold"), size=_TITLE_SIZE
-            )
+            title = wrap_to_width(matrix.title, width, _TITLE_SIZE, "bold")
+            axes.set_title(title, size=_TITLE_SIZE)
             _cells(axes, matrix)
             _headings(axes, matrix, width / count, first=place == 0)
 

@@ -31,12 +31,12 @@ def report_styles(sheets: Sequence[str] = ()) -> Markup:
     return Markup("\n").join(map(stylesheet, ["isogloss.css", "reports.css", *sheets]))
 
 
-def matrices_html(matrices: Sequence[Matrix], marks: Sequence[str] = ()) -> str:
+def matrices_html(matrices: Sequence[Matrix], footnotes: Sequence[str] = ()) -> str:
     """Confusion matrices side by side, as an HTML fragment that needs no stylesheet.
 
-    `marks`, such as "Synthetic speech", are printed below them.
+    `footnotes`, such as "Synthetic speech", are printed below them.
     """
-    svg = inline_svg(heatmaps(matrices), "matrices", "Confusion matrix", marks)
+    svg = inline_svg(heatmaps(matrices), "matrices", "Confusion matrix", footnotes)
     return str(
         Markup('<div style="background:#fff;padding:8px;overflow:auto">{}</div>').format(svg)
     )

@@ -15,13 +15,13 @@ _TEXT_CHARACTERS = 24
 _UPRIGHT_FROM = 5
 
 
-def latex_table(table: ReportTable, marks: Sequence[str] = (), *, upright: bool = False) -> str:
+def latex_table(table: ReportTable, footnotes: Sequence[str] = (), *, upright: bool = False) -> str:
     """One float, or several if it is longer than a page. `upright` allows rotated headings."""
     layout = _Layout(table, compact=_width_in_characters(table) > _PAGE_CHARACTERS, upright=upright)
     lines = []
     for number, rows in enumerate(layout.pages()):
         parts = [f"{table.title} (continued)"] if number else [table.title, table.note]
-        parts += [mark for mark in marks if mark not in parts[-1]]
+        parts += [note for note in footnotes if note not in parts[-1]]
         text = " ".join(f"{part.rstrip('. ')}." for part in parts if part)
         lines += [r"\begin{table}", r"\centering"]
         if number:

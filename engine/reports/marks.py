@@ -38,7 +38,7 @@ def stated(share: Estimate) -> str:
     return percent(share.value) + interval.replace("(", " (95% interval ")
 
 
-def best_unaided(systems: Mapping[str, Mapping[str, Any]]) -> str | None:
+def best_without_encoder(systems: Mapping[str, Mapping[str, Any]]) -> str | None:
     """The best system without a pretrained encoder, or None unless some other system has one.
 
     A fusion is preferred. An outside system is never chosen, since its training is unknown.

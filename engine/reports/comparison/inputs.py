@@ -92,9 +92,8 @@ def read_inputs(
     title: str, judgements: TableInput, scores: TableInput, mapping: ColumnMapping
 ) -> ComparisonInputs:
     """Read judgements as any tool saves them, from a file, a folder or a table in memory."""
-    return _from_tables(
-        title, _with_marks(add_export(read_scores(scores), judgements, mapping), scores)
-    )
+    evidence = add_export(read_scores(scores), judgements, mapping)
+    return _from_tables(title, _with_marks(evidence, scores))
 
 
 def read_stored_inputs(title: str, judgements: Path, scores: Path) -> ComparisonInputs:

@@ -39,14 +39,11 @@ class Matrices:
     def panels(self) -> list[Matrix]:
         """The main figure: the listeners' matrix, the machine's, and their difference."""
         panel, system = self.panel, self.panel.evidence.machine
-        people = self._matrix(
-            "listeners", "Listeners", panel.people, _right_of(panel.people, "judgement")
-        )
+        note = _right_of(panel.people, "judgement")
+        people = self._matrix("listeners", "Listeners", panel.people, note)
         if system is None:
             return [people]
-        machine = self._of_system(
-            system, "machine", f"Machine: {self._marked(system)}", self.weights
-        )
+        machine = self._of_system(system, "machine", "Machine: ", self.weights)
         note = (
             f"The machine's cell minus the listeners', on {counted(len(panel.clips), 'clip')} and "
             f"{counted(len(panel.people), 'judgement')}. Positive where the machine gives the "
@@ -62,15 +59,13 @@ class Matrices:
         A system's name is a user's text, so only its letters and digits go into a file's name.
         """
         return [
-            self._of_system(
-                name, f"system-{number}-{_UNSAFE.sub('', name)[:40]}", self._marked(name)
-            )
+            self._of_system(name, f"system-{number}-{_UNSAFE.sub('', name)[:40]}")
             for number, name in enumerate(self.panel.systems, start=1)
             if name != self.panel.evidence.machine or self.weights is not None
         ]
 
     def _of_system(
-        self, system: str, name: str, title: str, weights: Array | None = None
+        self, system: str, name: str, prefix: str = "", weights: Array | None = None
     ) -> Matrix:
         answers, judged = self.panel.systems[system], len(self.panel.judged_recordings)
         note = _right_of(answers, "clip")
@@ -79,12 +74,8 @@ class Matrices:
         if weights is not None:
             note += f" {BY_JUDGEMENT}, so that both sides have the same n: "
             note += f"{answers.right @ weights:,.0f} right of {weights.sum():,.0f}."
-        return replace(
-            self._matrix(name, title, answers, note, weights), system=self._marked(system)
-        )
-
-    def _marked(self, system: str) -> str:
-        return marked(system, vars(self.panel.evidence.systems[system]))
+        title = marked(system, vars(self.panel.evidence.systems[system]))
+        return replace(self._matrix(name, prefix + title, answers, note, weights), system=title)
 
     def _matrix(
         self, name: str, title: str, answers: Answers, note: str, weights: Array | None = None

@@ -46,7 +46,7 @@ def comparison_files(comparison: ComparisonReport) -> Files:
         files |= exhibit_files(
             exhibits(comparison.sections),
             synthetic=comparison.inputs.evidence.synthetic,
-            marks=comparison.marks,
+            footnotes=comparison.footnotes,
             suffix=comparison.subset.suffix,
         )
     return files
@@ -82,7 +82,7 @@ def write_files(comparison: ComparisonReport, out: Path, progress: Progress) -> 
 
 
 def _matrix_files(comparison: ComparisonReport) -> Files:
-    matrices, marks = comparison.matrices, comparison.marks
+    matrices, footnotes = comparison.matrices, comparison.footnotes
     files = partial(
         exhibit_files,
         synthetic=comparison.inputs.evidence.synthetic,
@@ -90,11 +90,11 @@ def _matrix_files(comparison: ComparisonReport) -> Files:
     )
     people, *compared = matrices.panels
     together = Plot(_SIDE_BY_SIDE, "Side by side", "", heatmaps(matrices.panels))
-    weighted = marks if matrices.weights is None else [*marks, BY_JUDGEMENT]
-    others = files(matrices.others, marks=marks)
+    weighted = footnotes if matrices.weights is None else [*footnotes, BY_JUDGEMENT]
+    others = files(matrices.others, footnotes=footnotes)
     return (
-        files([people], marks=marks)
-        | files([together, *compared], marks=weighted)
+        files([people], footnotes=footnotes)
+        | files([together, *compared], footnotes=weighted)
         | {path: make for path, make in others.items() if path.startswith("tables/")}
     )
 
@@ -146,22 +146,18 @@ def _score_table(comparison: ComparisonReport) -> bytes:
     """The scores of every clip, whatever the filters, in the form that `isogloss compare` reads."""
     evidence = comparison.inputs.evidence
     used = {mark for system in evidence.systems.values() for mark in system.marks}
-    optional = [mark for mark in ("outside", "custom") if mark in used]
-    optional += ["experiment"] if comparison.filters.experiment else []
+    rare_marks = [mark for mark in ("outside", "custom") if mark in used]
+    experiment = ["experiment"] if comparison.filters.experiment else []
     header = ["recording", "speaker", "label", "system", "answer"]
     header += [*(f"p_{label}" for label in evidence.labels), "pretrained", "text", "synthetic"]
     rows = []
     for name, system in evidence.systems.items():
-        experiment = "" if system.outside else comparison.inputs.experiment
-        values = {
-            "outside": int(system.outside),
-            "custom": int(system.custom),
-            "experiment": experiment,
-        }
-        about = [*map(int, (system.pretrained, system.text, evidence.synthetic))]
+        origin = ["" if system.outside else comparison.inputs.experiment for _ in experiment]
+        about = [int(mark in system.marks) for mark in ("pretrained", "text")]
+        about += [int(evidence.synthetic), *(int(mark in system.marks) for mark in rare_marks)]
         for recording, clip in evidence.clips.items():
             if score := system.scores.get(recording):
                 row = [recording, clip.speaker, clip.label, name, score.answer]
                 shares: Sequence[object] = score.probabilities or [None] * len(evidence.labels)
-                rows.append([*row, *shares, *about, *map(values.get, optional)])
-    return csv_file([*header, *optional], rows)
+                rows.append([*row, *shares, *about, *origin])
+    return csv_file([*header, *rare_marks, *experiment], rows)

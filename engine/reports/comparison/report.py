@@ -63,17 +63,17 @@ class ComparisonReport:
         ]
 
     @cached_property
-    def marks(self) -> list[str]:
+    def footnotes(self) -> list[str]:
         """What to print on each exported figure and table, to say which data it shows."""
-        marks, panel = self.subset.described, self.panel
+        footnotes, panel = self.subset.described, self.panel
         if len(panel.clips) < len(panel.judged_recordings):
-            marks.append(
+            footnotes.append(
                 f"Only the clips that {self.machine} answered: "
                 f"{len(panel.clips):,} of {len(panel.judged_recordings):,}"
             )
         if self.inputs.erasure_mark:
-            marks.append(self.inputs.erasure_mark.removesuffix("."))
-        return [*marks, *(warning.removesuffix(".") for warning in self.inputs.warnings)]
+            footnotes.append(self.inputs.erasure_mark.removesuffix("."))
+        return [*footnotes, *(warning.removesuffix(".") for warning in self.inputs.warnings)]
 
     @cached_property
     def sections(self) -> list[Section]:

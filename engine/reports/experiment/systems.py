@@ -23,7 +23,7 @@ from engine.reports.experiment.cells import (
     intervals_note,
     tested,
 )
-from engine.reports.marks import best_unaided, marked, marks, marks_note, stated
+from engine.reports.marks import best_without_encoder, marked, marks, marks_note, stated
 from engine.reports.plots import Curve, Dot
 from engine.scoring.performance import Performance
 
@@ -60,7 +60,7 @@ def ranking(results: Results) -> Section:
 
 
 def _best_without_encoder(results: Results) -> str | None:
-    return best_unaided({name: dict(system) for name, system in results.systems.items()})
+    return best_without_encoder({name: dict(system) for name, system in results.systems.items()})
 
 
 def _measures_table(results: Results) -> ReportTable:

@@ -35,7 +35,7 @@ def rows_of(exhibit, **options):
 
 
 def test_csv_has_plain_numbers_and_no_formula():
-    header, first, *_ = rows_of(TABLE, mark="Synthetic speech")
+    header, first, *_ = rows_of(TABLE, footnote="Synthetic speech")
     assert header == [
         "Judge",
         "Accuracy, %",
@@ -63,7 +63,7 @@ def test_latex_runs_none_of_a_users_commands():
 def test_figures_hold_labels_as_text_and_say_what_is_synthetic():
     dots = plots.dots([plots.Dot(name, Estimate(0.5, None)) for name in NASTY], "Accuracy")
     for exhibit in (MATRIX, Plot("p", "Plot", "", dots)):
-        svg = exhibit_file(exhibit, "svg", mark="Synthetic speech")
+        svg = exhibit_file(exhibit, "svg", footnote="Synthetic speech")
         root = ElementTree.fromstring(svg)
         assert {*NASTY, "Synthetic speech"} <= {each.text for each in root.findall(".//{*}text")}
         assert root.find(".//{*}script") is None
@@ -115,7 +115,7 @@ def test_long_labels_and_titles_are_whole_and_nothing_overprints(count):
     machine = replace(people, title="Machine: fused-without-encoder, and more besides")
     panels = [people, machine, machine.minus(people, "c", "Machine minus listeners", "")]
     mark = "Only " + "listeners with a long reply " * 12
-    drawn = texts_drawn(Plot("p", "", "", heatmaps(panels)), mark=mark)
+    drawn = texts_drawn(Plot("p", "", "", heatmaps(panels)), footnote=mark)
     written = "".join("".join(text.get_text().split()) for text, _ in drawn)
     for whole in (*labels[:count], machine.title, mark, "9,000"):
         assert "".join(whole.split()) in written

@@ -91,7 +91,7 @@ def test_a_long_table_goes_on_over_the_page(tmp_path):
     columns = [ReportColumn("System"), *(ReportColumn(f"Measure {n}", "percent") for n in range(4))]
     rows = [ReportRow([f"system{n}x", *[Estimate(0.5, [0.25, 0.75])] * 4]) for n in range(50)]
     table = ReportTable("long", "Every run", "A long note. " * 40, columns, rows)
-    text = compiled(tmp_path, [exhibit_file(table, "tex", mark="Synthetic speech")])
+    text = compiled(tmp_path, [exhibit_file(table, "tex", footnote="Synthetic speech")])
     assert all(text.count(f"system{n}x") == 1 for n in range(50))
     assert "Table 1: Every run (continued). Synthetic speech." in text
     assert "Table 2" not in text

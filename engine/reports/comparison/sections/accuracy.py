@@ -10,7 +10,7 @@ from engine.reports.comparison.sections import comparison_plots
 from engine.reports.comparison.sections.summary_view import Summary, SummaryView, columns, measured
 from engine.reports.drawing import MACHINE, PEOPLE
 from engine.reports.exhibits import Cell, Estimate, Plot, ReportRow, ReportTable, Section
-from engine.reports.marks import best_unaided, marked, marks, marks_note, stated
+from engine.reports.marks import best_without_encoder, marked, marks, marks_note, stated
 from engine.reports.plots import Curve, Dot
 
 _MIN_INDIVIDUALS = 3
@@ -35,7 +35,7 @@ def accuracy(view: SummaryView) -> Section:
     drawing = plots.dots(dots, "Accuracy, %", line=chance, band=by_clip)
     plot, text = Plot("accuracy-plot", "Accuracy", note, drawing), []
     answered = {name: system for name, system in view.systems.items() if system["answers"]}
-    if name := best_unaided(answered):
+    if name := best_without_encoder(answered):
         score, clips = stated(measured(answered[name], "accuracy")), answered[name]["answers"]
         text = [f"Without a pretrained encoder, {name} scores {score} on {counted(clips, 'clip')}."]
     table = _table(view, uneven)
