@@ -1,4 +1,4 @@
-"""The API's replies about comparisons. docs/comparison.md lists their further fields."""
+"""The API's replies about comparisons. docs/comparison-reference.md lists their further fields."""
 
 from datetime import datetime
 
@@ -25,14 +25,14 @@ class ScoringReply(Reply):
     """Once the job is done: by reason, the recordings whose clips could not be scored."""
 
 
-class Chance(Reply):
+class ChanceReply(Reply):
     """What always giving the commonest label would score."""
 
     accuracy: float | None = Field(examples=[0.25])
     uar: float | None = Field(examples=[0.25])
 
 
-class Side(Reply):
+class SideReply(Reply):
     """The listeners, or one system. A statistic that is undefined is null."""
 
     model_config = ConfigDict(extra="allow")
@@ -42,7 +42,7 @@ class Side(Reply):
     accuracy: float | None = Field(examples=[0.582])
     interval: list[float] | None = Field(examples=[[0.51, 0.65]])
     uar: float | None = Field(examples=[0.59])
-    chance: Chance
+    chance: ChanceReply
     eer: float | None
     confusion: list[list[int]]
     """A row for each true label and a column for each answer."""
@@ -63,7 +63,7 @@ class ComparisonReply(Reply):
     machine: str | None = Field(examples=["fused"])
     """Only the clips that this system scored are counted."""
     synthetic: bool
-    listeners: Side
-    systems: dict[str, Side]
+    listeners: SideReply
+    systems: dict[str, SideReply]
     notes: list[str]
     methods: str
