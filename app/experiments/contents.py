@@ -45,7 +45,7 @@ def read_contents(experiment: Experiment, settings: Settings) -> Contents:
     if (
         results
         and scores
-        and is_truncated(scores, results, erased_from=bool(experiment.erasure_mark))
+        and is_incomplete(scores, results, erased_from=bool(experiment.erasure_mark))
     ):
         scores = None
     present = (path.relative_to(folder).as_posix() for path in folder.glob("*/*.safetensors"))
@@ -64,10 +64,10 @@ def read_model(path: Path) -> "Model | None":
         return None
 
 
-def is_truncated(scores: ScoreTable, results: Results, *, erased_from: bool) -> bool:
+def is_incomplete(scores: ScoreTable, results: Results, *, erased_from: bool) -> bool:
     """An erasure removes a speaker's rows and map point, but leaves the counts of recordings."""
     if not erased_from:
         counts = Counter(row.system for row in scores.rows)
-        return any(counts[name] < system.recordings for name, system in results.systems.items())
+        return any(counts[name] != system.recordings for name, system in results.systems.items())
     mapped = {point.speaker for point in results.map.points} if results.map else set()
     return not mapped <= {row.speaker for row in scores.rows}

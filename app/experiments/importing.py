@@ -16,7 +16,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from app.corpora.unpacking import unpack
-from app.experiments.contents import is_truncated
+from app.experiments.contents import is_incomplete
 from app.experiments.import_checks import checked_model
 from app.experiments.jobs import store_model, store_results
 from app.experiments.orm import FINAL_MODEL, Experiment
@@ -131,8 +131,8 @@ def _checked_evaluation(folder: Path, uploaded: bool) -> Evaluation:
         raise DamagedResultsError(RESULTS_FILE) from error
     if (
         scores.labels != results.labels
-        or any(r.system not in results.systems or r.label not in scores.labels for r in scores.rows)
-        or is_truncated(scores, results, erased_from=bool(results.erasure_mark))
+        or any(row.system not in results.systems for row in scores.rows)
+        or is_incomplete(scores, results, erased_from=bool(results.erasure_mark))
     ):
         raise IsoglossError(f"{SCORES_FILE} is incomplete, or belongs to a different experiment.")
     return Evaluation(results, scores)

@@ -15,7 +15,10 @@ RESULTS_FILE, SCORES_FILE, MODELS_FOLDER = "results.json", "scores.csv", "models
 
 class DamagedResultsError(IsoglossError):
     def __init__(self, name: str) -> None:
-        super().__init__(f"{name} is missing or damaged, or was not written by Isogloss.")
+        super().__init__(
+            f"{name} is missing or damaged, or was saved by another program, such as a "
+            "spreadsheet. Use the file just as `isogloss evaluate` wrote it."
+        )
 
 
 def read_results(folder: Path) -> Results:
@@ -38,6 +41,8 @@ def read_score_table(folder: Path) -> ScoreTable:
         for cells in lines:
             recording, speaker, label, fold, system, answer = map(unguarded, cells[:6])
             shares = tuple(float(cell) for cell, _ in zip(cells[6:], table.labels, strict=True))
+            if not {label, answer} <= {*table.labels} or not all(0 <= p <= 1 for p in shares):
+                raise DamagedResultsError(SCORES_FILE)
             table.rows.append(
                 ScoreRow(recording, speaker, label, int(fold), system, answer, shares)
             )
@@ -69,9 +74,3 @@ def score_cells(row: ScoreRow) -> list[object]:
 
 def fold_models(folder: Path) -> list[Path]:
     return sorted((folder / MODELS_FOLDER).glob("fold-[0-9]*.safetensors"))
-
-
-def held_out_models(folder: Path) -> dict[str, Path]:
-    """For each tested speaker, the model that never heard them."""
-    models = read_results(folder).models
-    return {speaker: folder / model.file for model in models for speaker in model.speakers}

@@ -16,10 +16,10 @@ from app.studies.clips import clip_audio, clips_of
 from app.studies.orm import ClipScore, Scoring
 from engine.analysis.phones.alignment import alignment_of
 from engine.core.fingerprints import fingerprints
-from engine.experiments.folder import held_out_models
 from engine.systems.protocol import Abstainer
 from engine.training.model import Model
 from tests.app.studies.scripted import ScriptedListener, opened, quick_design
+from tests.engine.experiments.folders import held_out_models
 
 
 @pytest.fixture

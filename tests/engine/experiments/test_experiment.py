@@ -10,12 +10,12 @@ from engine.core.errors import IsoglossError
 from engine.core.fingerprints import fingerprints
 from engine.corpus.samples import load_audio
 from engine.experiments.experiment import evaluate
-from engine.experiments.folder import held_out_models
 from engine.experiments.transfer import evaluate_model
 from engine.training.model import Model
 from engine.training.partitions import ProtocolSettings, for_deployment, partitions
 from engine.training.recipe import load_recipe, parse_recipe
 from engine.training.trainer import train
+from tests.engine.experiments.folders import held_out_models
 
 SMALL = """
 systems = ["gmm-ubm", "gmm-svm"]

@@ -19,7 +19,6 @@ from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
 from engine.corpus.samples import load_audio
 from engine.experiments.experiment import evaluate
-from engine.experiments.folder import held_out_models
 from engine.formats.annotations.textgrid import write_textgrid
 from engine.formats.audio.decoding import decode, resample
 from engine.frontend.settings import FrontEnd
@@ -27,6 +26,7 @@ from engine.systems.registry import SYSTEMS
 from engine.training.model import MISMATCH, UNFAMILIAR, Model
 from engine.training.recipe import parse_recipe
 from engine.training.trainer import train
+from tests.engine.experiments.folders import held_out_models
 from tests.hub import TINY
 from tests.sounds import babble, encode
 
