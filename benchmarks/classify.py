@@ -22,8 +22,7 @@ import soundfile
 
 from app.accounts import keys, service
 from app.corpora.orm import StoredCorpus
-from app.experiments.models.orm import StoredModel
-from app.experiments.orm import Experiment
+from app.experiments.orm import Experiment, StoredModel
 from app.platform.database import now
 from app.platform.settings import Settings
 from app.workflows.schema import open_database

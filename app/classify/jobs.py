@@ -9,7 +9,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.classify.answering import QUEUED_SECONDS, ClassifyOptions, answer
-from app.experiments.models.orm import StoredModel
+from app.experiments.orm import StoredModel
 from app.platform import storage
 from app.platform.database import now
 from app.platform.jobs.orm import Job

@@ -16,8 +16,7 @@ from app.classify.jobs import classify_later
 from app.classify.schemas import Classification, ClassificationJob, Submission
 from app.experiments.marks import mark_of_model
 from app.experiments.models import service as models
-from app.experiments.models.orm import StoredModel
-from app.experiments.orm import Experiment
+from app.experiments.orm import Experiment, StoredModel
 from app.platform import storage
 from app.platform.database import Database, find
 from app.platform.jobs.orm import Job

@@ -12,8 +12,7 @@ from sqlalchemy.orm import Session
 from app.corpora.orm import StoredRecording
 from app.experiments.audio_matching import AudioIndex
 from app.experiments.contents import Contents, read_contents, read_model
-from app.experiments.models.orm import StoredModel
-from app.experiments.orm import FINAL_MODEL, Experiment
+from app.experiments.orm import FINAL_MODEL, Experiment, StoredModel
 from app.experiments.service import folder_of
 from app.platform import storage
 from app.platform.settings import Settings

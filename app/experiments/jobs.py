@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy.orm import Session
 
 from app.corpora.service import as_corpus
-from app.experiments.models.orm import StoredModel
-from app.experiments.orm import FINAL_MODEL, Experiment
+from app.experiments.orm import FINAL_MODEL, Experiment, StoredModel
 from app.platform import storage
 from app.platform.database import find
 from app.platform.jobs.service import JobContext, job_kind

@@ -1,4 +1,4 @@
-"""Experiments. Their results are files, in the form that `isogloss evaluate` writes.
+"""Experiments and their models. Results are files, in the form that `isogloss evaluate` writes.
 
 An imported experiment has no corpus. An imported model belongs to an experiment that has neither a
 corpus nor results, and that lists of experiments leave out.
@@ -7,11 +7,10 @@ corpus nor results, and that lists of experiments leave out.
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, ForeignKey, and_, event, update
+from sqlalchemy import Connection, ForeignKey, and_, event, false, update
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.corpora.orm import StoredCorpus
-from app.experiments.models.orm import StoredModel
 from app.platform.database import Numbered, now
 from app.platform.jobs.orm import Job
 from engine.core.wording import counted
@@ -20,6 +19,25 @@ OWN_RECIPE = "own recipe"
 """The name given to a recipe that a researcher typed."""
 FINAL_MODEL = "final.safetensors"
 """In an experiment's folder, the model that can be published."""
+
+
+class StoredModel(Numbered):
+    """A model that was trained at the end of an experiment, or imported."""
+
+    __tablename__ = "models"
+
+    experiment_id: Mapped[int] = mapped_column(
+        ForeignKey("experiments.id", ondelete="CASCADE"), unique=True
+    )
+    name: Mapped[str]
+    file: Mapped[str]
+    labels: Mapped[list[str]]
+    best: Mapped[str]
+    synthetic: Mapped[bool]
+    published_at: Mapped[datetime | None]
+    is_default: Mapped[bool] = mapped_column(server_default=false(), default=False)
+    """Whether it answers when no model is named. At most one does, and it is published."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class Experiment(Numbered):

@@ -13,8 +13,7 @@ from app.corpora.api import get_corpus
 from app.corpora.orm import StoredCorpus
 from app.corpora.schemas import CorpusReply
 from app.experiments.api import ExperimentReply
-from app.experiments.models.orm import StoredModel
-from app.experiments.orm import Experiment
+from app.experiments.orm import Experiment, StoredModel
 from app.platform.database import find, noun_for
 from app.platform.display_names import tidy_name
 from app.platform.web.api import api_router

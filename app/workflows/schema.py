@@ -9,7 +9,6 @@ from sqlalchemy.exc import DatabaseError
 import app.accounts.orm
 import app.comparison.orm
 import app.corpora.orm
-import app.experiments.models.orm
 import app.experiments.orm
 import app.platform.jobs.orm
 import app.platform.ledger

@@ -1,7 +1,6 @@
 """More experiments and models, without the time that training them would take."""
 
-from app.experiments.models.orm import StoredModel
-from app.experiments.orm import Experiment
+from app.experiments.orm import Experiment, StoredModel
 from app.platform.jobs.orm import Job
 
 

@@ -10,8 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.experiments.marks import ErasureMark, mark_of_model
 from app.experiments.models import service
-from app.experiments.models.orm import StoredModel
-from app.experiments.orm import Experiment
+from app.experiments.orm import Experiment, StoredModel
 from app.platform.database import find
 from app.platform.display_names import tidy_name
 from app.platform.web.api import Page, Paging, api_router, file_reply

@@ -4,8 +4,7 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import select
 
 from app.experiments.models import api, service
-from app.experiments.models.orm import StoredModel
-from app.experiments.orm import Experiment
+from app.experiments.orm import Experiment, StoredModel
 from app.platform.database import find
 from app.platform.display_names import shown_name
 from app.platform.web.dependencies import AppSettings, Db

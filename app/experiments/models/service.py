@@ -4,8 +4,7 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from app.experiments import service as experiments
-from app.experiments.models.orm import StoredModel
-from app.experiments.orm import Experiment
+from app.experiments.orm import Experiment, StoredModel
 from app.platform import storage
 from app.platform.database import find, lock, now
 from app.platform.display_names import rows_named

@@ -16,8 +16,7 @@ from app.corpora.jobs import ARCHIVE, DIGESTS, UNPACKED
 from app.corpora.orm import StoredRecording, Upload
 from app.corpora.service import as_recording
 from app.experiments import contents
-from app.experiments.models.orm import StoredModel
-from app.experiments.orm import Experiment
+from app.experiments.orm import Experiment, StoredModel
 from app.platform.settings import Settings
 from app.studies.orm import StoredClip
 from engine.core.errors import IsoglossError

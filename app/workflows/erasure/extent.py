@@ -15,8 +15,7 @@ from app.corpora.orm import StoredCorpus, StoredRecording, Upload
 from app.corpora.service import recordings_of
 from app.experiments.audio_matching import imports_sharing_audio
 from app.experiments.erasure import SpeakerUse, use_of, without_names
-from app.experiments.models.orm import StoredModel
-from app.experiments.orm import Experiment
+from app.experiments.orm import Experiment, StoredModel
 from app.platform.refusals import NotFoundError
 from app.platform.settings import Settings
 from app.studies.orm import StoredClip, Study

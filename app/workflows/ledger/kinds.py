@@ -13,8 +13,7 @@ from sqlalchemy import ColumnElement, Connection, select, true
 from app.accounts.orm import Researcher, SignIn, Token
 from app.comparison.orm import OutsideSystem, StoredComparison
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
-from app.experiments.models.orm import StoredModel
-from app.experiments.orm import Experiment
+from app.experiments.orm import Experiment, StoredModel
 from app.platform.database import Numbered
 from app.studies.listeners.orm import Invitation, Listener
 from app.studies.orm import Study

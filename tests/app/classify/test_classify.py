@@ -15,7 +15,7 @@ from app.classify import api as classify_api
 from app.classify import routes
 from app.classify.answering import QUEUED_SECONDS
 from app.experiments.models import service as models
-from app.experiments.models.orm import StoredModel
+from app.experiments.orm import StoredModel
 from app.platform.database import now
 from app.platform.jobs.orm import Job
 from app.platform.process_pool import ProcessPool

@@ -6,8 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from app.experiments import service
-from app.experiments.models.orm import StoredModel
-from app.experiments.orm import Experiment
+from app.experiments.orm import Experiment, StoredModel
 from app.platform.jobs import running
 from app.workflows.jobs import JOB_KINDS
 from engine.training.model import Model

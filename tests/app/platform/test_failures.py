@@ -15,7 +15,7 @@ from sqlalchemy.exc import OperationalError
 from app.corpora.importing import import_corpus
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
 from app.experiments import service as experiments
-from app.experiments.models.orm import StoredModel
+from app.experiments.orm import StoredModel
 from app.platform import storage
 from app.platform.jobs import running
 from app.platform.jobs.orm import Job
