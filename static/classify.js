@@ -136,3 +136,7 @@ for (const name of ["dragover", "dragleave", "drop"]) {
     }
   });
 }
+
+// A model or a file may have been chosen before this script loaded.
+if (!models.selectedOptions[0].defaultSelected) changeModel();
+take(picker.files[0]);

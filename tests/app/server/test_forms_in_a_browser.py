@@ -189,6 +189,24 @@ def test_classify_answers_with_the_model_in_its_list_and_frees_the_microphone(ex
     assert page.evaluate("tracks.map(track => track.readyState)") == ["ended"] * 2
 
 
+def test_classify_takes_what_was_chosen_before_its_script_loaded(experiment, page, db):
+    other = namesake(db, experiment)
+    other.model.name, other.erased_speakers = "Other", 1
+    for each in (other, experiment):
+        models.set_published(db, each.model, True)
+    held = []
+    page.route("**/classify.js", lambda route: held.append(route))
+    with page.expect_request("**/classify.js"):
+        page.goto("/classify", wait_until="commit")
+    page.get_by_label("Model").select_option(label="Other")
+    page.get_by_label("Drop a recording").set_input_files(DEMO / "audio/synthetic-m7-us.opus")
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].continue_()
+    expect(page.locator("#answer")).to_contain_text("1 speaker since erased")
+    expect(page.locator("#question").get_by_text("since erased")).to_be_visible()
+
+
 def test_one_long_name_breaks_no_table_or_heading(experiment, page, db, settings):
     study = studies.create(db, settings, experiment.corpus, quick_design())
     for thing in (experiment.corpus, experiment, experiment.model, study):
