@@ -25,14 +25,14 @@ class ScoringReply(Reply):
     """Once the job is done: by reason, the recordings whose clips could not be scored."""
 
 
-class ChanceReply(Reply):
+class Chance(Reply):
     """What always giving the commonest label would score."""
 
     accuracy: float | None = Field(examples=[0.25])
     uar: float | None = Field(examples=[0.25])
 
 
-class SideReply(Reply):
+class Side(Reply):
     """The listeners, or one system. A statistic that is undefined is null."""
 
     model_config = ConfigDict(extra="allow")
@@ -42,7 +42,7 @@ class SideReply(Reply):
     accuracy: float | None = Field(examples=[0.582])
     interval: list[float] | None = Field(examples=[[0.51, 0.65]])
     uar: float | None = Field(examples=[0.59])
-    chance: ChanceReply
+    chance: Chance
     eer: float | None
     confusion: list[list[int]]
     """A row for each true label and a column for each answer."""
@@ -63,7 +63,7 @@ class ComparisonReply(Reply):
     machine: str | None = Field(examples=["fused"])
     """Only the clips that this system scored are counted."""
     synthetic: bool
-    listeners: SideReply
-    systems: dict[str, SideReply]
+    listeners: Side
+    systems: dict[str, Side]
     notes: list[str]
     methods: str

@@ -16,7 +16,7 @@ from app.platform.database import find
 from app.platform.display_names import shown_name
 from app.studies.clips import clips_of
 from app.studies.design.schema import Design
-from app.studies.listeners.judgements import StudyJudgement, judgements_of, summarise_listeners
+from app.studies.listeners import judgements
 from app.studies.listeners.quality import ListenerSummary, is_test_clip
 from app.studies.listeners.service import count_erased
 from app.studies.orm import ClipScore, Scoring, Study
@@ -38,9 +38,9 @@ def study_inputs(db: Session, study: Study, scoring: Scoring | None) -> Comparis
     design, clips = study.design, clips_of(db, study, practice=False)
     names = {clip.id: clip.recording.name for clip in clips}
     seconds = {clip.recording.name: clip.seconds for clip in clips}
-    summaries = summarise_listeners(db, study)
+    summaries = judgements.summarise_listeners(db, study)
     listeners = {row.listener.pseudonym: _participant(row, design, names) for row in summaries}
-    judgements = judgements_of(summaries, clips)
+    rows = judgements.judgements_of(summaries, clips)
     experiment = find(db, Experiment, scoring.experiment_id) if scoring else None
     about, imported = scoring.about if scoring else None, experiment and experiment.imported
     systems = _systems(db, scoring, names, study.labels) if scoring else {}
@@ -50,7 +50,7 @@ def study_inputs(db: Session, study: Study, scoring: Scoring | None) -> Comparis
     evidence = Evidence(
         labels=study.labels,
         clips={row.name: Clip(row.speaker, row.label, row.sex, row.age) for row in recordings},
-        judgements=[_judgement(row, listeners[row.listener].groups) for row in judgements],
+        judgements=[_judgement(row, listeners[row.listener].groups) for row in rows],
         systems=systems | outside,
         machine=best if best in systems else default_machine(outside),
         synthetic=study.synthetic,
@@ -77,7 +77,7 @@ def _title(experiment: Experiment) -> str:
     return f"{experiment.noun} {number}, “{experiment.name}”"
 
 
-def _judgement(row: StudyJudgement, groups: Mapping[str, Sequence[str]]) -> Judgement:
+def _judgement(row: judgements.Judgement, groups: Mapping[str, Sequence[str]]) -> Judgement:
     """The keys are those of our templates, but a study may use them for other kinds of question."""
     cues, age = row.extra.get("cues"), row.extra.get("guessed_age")
     return Judgement(

@@ -45,7 +45,7 @@ class Measures(Reply):
     """95%, from resampling speakers."""
 
 
-class HeadlineReply(Measures):
+class Headline(Measures):
     best: str = Field(examples=["fused"])
 
 
@@ -56,7 +56,7 @@ class SystemResults(Measures):
     """A row for each true label, and a column for each answer."""
 
 
-class ResultsReply(ErasureMark):
+class Results(ErasureMark):
     """The whole of results.json."""
 
     model_config = ConfigDict(extra="allow")
@@ -76,7 +76,7 @@ class ExperimentReply(ErasureMark):
     seed: int
     synthetic: bool
     job: JobReply
-    headline: HeadlineReply | None
+    headline: Headline | None
     """Null until it has finished."""
     model_id: int | None
     """The model that it ended with, unless that has been deleted."""
@@ -107,7 +107,7 @@ def cancel_experiment(db: Db, experiment_id: int) -> Any:
     return experiment
 
 
-@router.get("/experiments/{experiment_id}/results.json", response_model=ResultsReply)
+@router.get("/experiments/{experiment_id}/results.json", response_model=Results)
 def get_results(db: Db, settings: AppSettings, experiment_id: int) -> Any:
     experiment = find(db, Experiment, experiment_id)
     return service.results_of(experiment, settings).model_dump() | mark_of_figures(experiment)

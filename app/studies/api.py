@@ -24,7 +24,7 @@ from app.studies.listeners.progress import StudyProgress, progress_of
 from app.studies.orm import Status, Study
 
 
-class NewDesign(BaseModel, extra="forbid"):
+class DesignBody(BaseModel, extra="forbid"):
     design: dict[str, Any] = Field(
         description="The settings of a study file, as JSON. "
         "With `template`, whatever is left out is the template's.",
@@ -32,14 +32,14 @@ class NewDesign(BaseModel, extra="forbid"):
     )
 
 
-class ChangedDesign(NewDesign):
+class NewDesign(DesignBody):
     revision: str | None = Field(
         None,
         description="The revision that you fetched. If it has changed since, the reply is 409.",
     )
 
 
-class NewStudy(NewDesign):
+class NewStudy(DesignBody):
     corpus_id: int = Field(examples=[1])
     experiment_id: int | None = Field(
         None,
@@ -97,7 +97,7 @@ def get_study(request: Request, study: PathStudy) -> StudyReply:
 
 @router.put("/studies/{study_id}")
 def change_study(
-    request: Request, db: Db, settings: AppSettings, study: PathStudy, body: ChangedDesign
+    request: Request, db: Db, settings: AppSettings, study: PathStudy, body: NewDesign
 ) -> StudyReply:
     """Replace a draft's design. A study that has been opened is frozen."""
     service.revise(db, settings, study, build_design(body.design), body.revision)

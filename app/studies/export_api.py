@@ -11,7 +11,7 @@ from app.platform.web.replies import download, site
 from app.studies.dependencies import PathStudy
 from app.studies.design.files import design_text
 from app.studies.export import Export, invitations_csv, submissions_csv
-from app.studies.listeners.judgements import StudyJudgement, judgements
+from app.studies.listeners.judgements import Judgement, judgements
 from app.studies.orm import Study
 from engine.formats.tables.writing import zip_chunks
 
@@ -23,7 +23,7 @@ def _csv(study: Study, name: str, content: bytes) -> Response:
 
 
 @router.get("/studies/{study_id}/judgements")
-def list_judgements(db: Db, study: PathStudy, paging: Paging) -> Page[StudyJudgement]:
+def list_judgements(db: Db, study: PathStudy, paging: Paging) -> Page[Judgement]:
     return paging.of_list(judgements(db, study))
 
 

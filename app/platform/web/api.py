@@ -37,7 +37,10 @@ def file_reply(media_type: str) -> dict[str, Any]:
 
 
 class Reply(BaseModel):
-    """The base of the API's replies. `model_validate` can fill one from an ORM row."""
+    """The base of the API's replies. `model_validate` can fill one from an ORM row.
+
+    Generated clients use these classes' names, so a released one is never renamed.
+    """
 
     model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
 

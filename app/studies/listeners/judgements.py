@@ -26,7 +26,7 @@ ANSWER_ROWS = (
 
 
 @dataclass(frozen=True, slots=True)
-class StudyJudgement:
+class Judgement:
     """`app.studies.columns` describes each field."""
 
     listener: str
@@ -64,17 +64,17 @@ def summarise_listeners(db: Session, study: Study) -> list[ListenerSummary]:
     return [summarise(listener, answers[listener.id], study.design) for listener in listeners]
 
 
-def judgements(db: Session, study: Study) -> list[StudyJudgement]:
+def judgements(db: Session, study: Study) -> list[Judgement]:
     """Flagged listeners' judgements are included, and carry the reasons in `exclusions`."""
     return judgements_of(summarise_listeners(db, study), clips_of(db, study))
 
 
 def judgements_of(
     listeners: Sequence[ListenerSummary], clips: Sequence[StoredClip]
-) -> list[StudyJudgement]:
+) -> list[Judgement]:
     fields = {clip.id: clip_fields(clip) for clip in clips}
     return [
-        StudyJudgement(
+        Judgement(
             listener=summary.listener.pseudonym,
             exclusions=summary.exclusions,
             condition=summary.listener.condition,
