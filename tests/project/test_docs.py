@@ -90,3 +90,9 @@ def test_links_within_the_manual_lead_somewhere(page):
 
 def test_the_readme_leads_to_every_page():
     assert [page for page in PAGES if f"({page}" not in PAGES["README.md"]] == ["README.md"]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_source_files_that_a_page_names_exist(page):
+    named = re.findall(r"`((?:app|engine|static|tests|benchmarks)/[\w/.-]*)`", PAGES[page])
+    assert [path for path in named if not (ROOT / path).exists()] == []
