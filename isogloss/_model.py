@@ -14,7 +14,7 @@ from engine.hardware.settings import EngineSettings
 from engine.operations.train import prepare_model_path, refuse_sweep, training_notes
 from engine.reports.classification import classification_html, classification_text
 from engine.training import trainer
-from engine.training.model import Classification, Model
+from engine.training.model import Model, ModelAnswer
 from isogloss._arguments import (
     PathArgument,
     ProgressArgument,
@@ -32,7 +32,7 @@ from isogloss._arguments import (
 from isogloss._corpus import LoadedCorpus, as_corpus
 
 
-class Prediction(Classification):
+class Prediction(ModelAnswer):
     """Which label some speech resembles, if all the labels were equally likely beforehand.
 
     Attributes:

@@ -27,12 +27,12 @@ from engine.compute.runtime import Runtime
 from engine.compute.spill import LazySequence, SpillCache
 from engine.core.arrays import Arrays
 from engine.core.audio import Audio
-from engine.core.errors import IsoglossError
 from engine.core.progress import Progress, no_progress
 from engine.corpus.samples import load_audio
 from engine.formats.audio.decoding import resample
 
 T = TypeVar("T")
+_Values: TypeAlias = dict[Speech, T] | SpillCache[T]
 _Group: TypeAlias = list[Speech]
 """A recording and its cuts, which share one decoding."""
 
@@ -83,23 +83,12 @@ class CachedInput(Input[T]):
         return self.unpack(scheduler._cached_arrays(self, speech))
 
 
-class InputError(IsoglossError):
-    """The input at `index` of those given to `precompute` could not be computed."""
-
-    def __init__(self, message: str, index: int) -> None:
-        super().__init__(message, index)
-        self.index = index
-
-    def __str__(self) -> str:
-        return str(self.args[0])
-
-
 class Scheduler:
     """Computes inputs on the runtime's cores, GPU or cluster. Any thread may call it."""
 
     def __init__(self, runtime: Runtime = _ONE_CORE_NO_CACHE) -> None:
         self.runtime, self.device = runtime, runtime.device
-        self._values = ValueStore()
+        self._in_memory, self._spilling = ValueStore(), ValueStore()
         self._arrays: dict[Hashable, Arrays] = {}
         """Takes the cache's place where there is none, or where the speech may not be written."""
         self._in_use: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
@@ -152,16 +141,12 @@ class Scheduler:
         speech: Sequence[Speech],
         progress: Progress = no_progress,
     ) -> None:
-        """Compute every input of every speech, decoding a recording once for it and all its cuts.
-
-        Raises `InputError` for the first input that fails.
-        """
+        """Compute every input of every speech, decoding a recording once for it and its cuts."""
         by_digest = defaultdict(list)
         for item in speech if inputs else ():
             by_digest[item.digest].append(item)
         groups = list(by_digest.values())
-        shareable = len(groups) > 1 and all(self._may_write(group[0]) for group in groups)
-        if self.device.cluster and shareable:
+        if self.device.cluster and len(groups) > 1 and all(map(self._may_write, speech)):
             finished = self._on_cluster(inputs, groups)
         else:
             finished = self._on_cores(inputs, groups)
@@ -189,29 +174,22 @@ class Scheduler:
         yield from map(partial(self._compute_group, inputs, False), long)
 
     def _compute_group(self, inputs: Sequence[Input[Any]], threaded: bool, group: _Group) -> None:
-        def compute(index: int) -> None:
-            try:
-                for item in group:
-                    self.get(inputs[index], item)
-            except IsoglossError as error:
-                raise InputError(str(error), index) from error
+        def compute(wanted: Input[Any]) -> None:
+            for item in group:
+                self.get(wanted, item)
 
         _decoded_until_return = self._decoder(group[0])
         # Each input has a thread, since most only wait for what another is computing.
         with ThreadPoolExecutor(len(inputs)) as threads:
-            list((threads.map if threaded else map)(compute, range(len(inputs))))
+            list((threads.map if threaded else map)(compute, inputs))
 
-    def _values_of(
-        self, wanted: Input[T], speech: Speech
-    ) -> dict[Speech, T] | SpillCache[T] | None:
+    def _values_of(self, wanted: Input[T], speech: Speech) -> _Values[T] | None:
         """Where an input's value is kept. None if it is read from the cache each time."""
         if _only_in_cache(wanted):
             return None
-        tables: dict[bool, Any] = self._values.get(wanted, dict)
-        if (spills := wanted.large and self._may_write(speech)) not in tables:
-            tables.setdefault(spills, SpillCache(self.runtime.cache) if spills else {})
-        table: dict[Speech, T] | SpillCache[T] = tables[spills]
-        return table
+        if wanted.large and self._may_write(speech):
+            return self._spilling.get([wanted], partial(SpillCache, self.runtime.cache))
+        return self._in_memory.get([wanted], dict[Speech, T])
 
     def _cached_arrays(self, wanted: CachedInput[Any], speech: Speech) -> Arrays:
         settings = (wanted.cache_key(), speech.span)

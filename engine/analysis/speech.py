@@ -36,12 +36,13 @@ class Speech:
 
     @classmethod
     def of_recording(cls, recording: Recording) -> "Speech":
+        """Those of one `Recording` object are equal, so they share their inputs."""
         return cls(
             source=recording,
             digest=recording.digest,
             seconds=recording.seconds,
             transcript=recording.transcript,
-        )
+        )._identified_by(recording)
 
     @classmethod
     def of_audio(cls, audio: Audio, transcript: str | None = None) -> "Speech":
@@ -58,8 +59,7 @@ class Speech:
     def unlabelled(self) -> "Speech":
         """A copy with a blank label. It equals this one, so the two share their inputs."""
         copy = replace(self, source=replace(self.recording, label=""))
-        object.__setattr__(copy, "_identity", self._identity)
-        return copy
+        return copy._identified_by(self._identity)
 
     def cut(self, start: float, end: float, *, linked: bool = False) -> "Speech":
         """The part between two times, with no transcript. `linked` sets its `whole`."""
@@ -72,3 +72,7 @@ class Speech:
             whole=self if linked else None,
             origin=self.origin and self.origin.cut(start, end),
         )
+
+    def _identified_by(self, identity: object) -> "Speech":
+        object.__setattr__(self, "_identity", identity)
+        return self

@@ -1,7 +1,7 @@
-"""Values in memory, each under the frozen dataclass that declares how it is computed."""
+"""Values in memory, each under the declarations that say how it is computed."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
@@ -13,18 +13,16 @@ T = TypeVar("T")
 class ValueStore:
     """Declarations of one type with equal fields share a value.
 
-    A fitted model in a field (an array, or a dataclass with `eq=False`) is compared by identity
-    and held weakly. So what was computed under an inner fold's model is freed with that model.
+    A fitted model (an array, or a dataclass with `eq=False`), alone or in a field, is compared by
+    identity and held weakly. So what was computed under an inner fold's model is freed with it.
     """
 
     def __init__(self) -> None:
         self._entries: dict[tuple[Any, ...], tuple[Any, list[weakref.ref[Any]]]] = {}
 
-    def get(self, declaration: Any, compute: Callable[[], T]) -> T:
-        parts = [declaration]
-        if not _is_model(declaration):
-            parts = [getattr(declaration, field.name) for field in fields(declaration)]
-        key = (type(declaration), *(id(part) if _is_model(part) else part for part in parts))
+    def get(self, declarations: Sequence[Any], compute: Callable[[], T]) -> T:
+        parts = [part for declaration in declarations for part in _parts(declaration)]
+        key = tuple(id(part) if _is_model(part) else part for part in parts)
         if key not in self._entries:
             store = weakref.ref(self)
 
@@ -36,6 +34,12 @@ class ValueStore:
             self._entries.setdefault(key, (compute(), watchers))
         value: T = self._entries[key][0]
         return value
+
+
+def _parts(declaration: Any) -> list[Any]:
+    if _is_model(declaration) or not is_dataclass(declaration):
+        return [declaration]
+    return [type(declaration), *(getattr(declaration, f.name) for f in fields(declaration))]
 
 
 def _is_model(value: object) -> bool:

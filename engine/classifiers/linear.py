@@ -1,6 +1,7 @@
-"""Linear classifiers: one-against-the-rest SVMs (§5.5), and class-balanced ridge regression.
+"""Linear classifiers: SVMs (§5.5), class-balanced ridge regression, and Gaussian back ends.
 
-The vectors are very long, so both can be trained in the dual, from a kernel matrix.
+The first two take very long vectors, so they can be trained in the dual, from a kernel matrix.
+The last takes short ones, and models each label as a Gaussian with a shared covariance.
 In this package, `labels` is the number of labels and `truth` is each row's label as an index.
 """
 
@@ -9,8 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.linalg import lapack
+from sklearn.covariance import oas
 from sklearn.svm import SVC
 from sklearn.utils import gen_batches
 
@@ -76,7 +78,7 @@ def svm_duals(kernel: Array, truth: Array, labels: int, cost: float) -> tuple[Ar
 
 
 def fit_svms(vectors: Any, truth: Array, labels: int, *, cost: float, device: Device) -> Linear:
-    """Train an SVM for each label on dense or sparse float32 rows."""
+    """Train an SVM for each label against the rest, on dense or sparse float32 rows."""
     if sparse.issparse(vectors):
         kernel, columns = np.empty((len(truth), len(truth))), vectors.T.tocsr()
         for rows in gen_batches(len(truth), _BLOCK_ROWS):
@@ -129,3 +131,47 @@ def _solve(gram: Array, strength: float, right: Array) -> Array:
     gram[np.diag_indices_from(gram)] += max(strength, 1e-12)
     size, _ = lapack.dsysv_lwork(len(gram))
     return np.asarray(lapack.dsysv(gram.T, right, lwork=int(size), overwrite_a=True)[2])
+
+
+def fit_gaussians(vectors: Array, truth: Array, labels: int) -> Linear:
+    """The scores are log likelihoods, without the term that all labels share."""
+    means, covariance = _moments(vectors, truth, labels)
+    weights = linalg.solve(covariance, means.T, assume_a="pos")
+    return Linear(weights, -(means.T * weights).sum(axis=0) / 2)
+
+
+@stored("discriminant")
+@dataclass(frozen=True, eq=False)
+class Discriminant:
+    """Linear discriminant analysis, then the cosine to each label's mean."""
+
+    projection: Linear
+    targets: Array
+    """(labels, labels − 1): each label's projected mean, at unit length."""
+
+    @classmethod
+    def fit(cls, vectors: Array, truth: Array, labels: int) -> "Discriminant":
+        means, covariance = _moments(vectors, truth, labels)
+        centre = means.mean(axis=0)
+        _, directions = linalg.eigh((means - centre).T @ (means - centre), covariance)
+        leading = directions[:, ::-1][:, : labels - 1]
+        projection = Linear(leading, -centre @ leading)
+        return cls(projection, unit_length(projection.score(means)))
+
+    def score(self, vectors: Array) -> Array:
+        projected = self.projection.score(vectors)
+        if projected.shape[1] > 1:  # Two labels leave one dimension, where a cosine is only a sign.
+            projected = unit_length(projected)
+        return np.asarray(projected @ self.targets.T)
+
+
+def _moments(vectors: Array, truth: Array, labels: int) -> tuple[Array, Array]:
+    """Each label's mean, and the within-label covariance with oracle approximating shrinkage."""
+    vectors = np.asarray(vectors, np.float64)
+    centre = vectors.mean(axis=0)
+    means = np.tile(centre, (labels, 1))  # A label with no rows keeps the overall mean.
+    for label in np.unique(truth):
+        means[label] = vectors[truth == label].mean(axis=0)
+    covariance, _ = oas(vectors - means[truth], assume_centered=True)
+    floor = 1e-4 * vectors.var(axis=0).mean() + 1e-12
+    return means, covariance + floor * np.eye(len(centre))

@@ -32,17 +32,7 @@ def plan(
     """Check the sizes and fill the cache, and return a trainer for each run and partition."""
     prepared_runs = prepare(corpus, recipe, seed, runtime, progress, testing=True)
     return [
-        [
-            FoldTrainer(
-                corpus=corpus,
-                recipe=run,
-                prepared=prepared,
-                partition=partition,
-                seed=seed,
-                checkpoints=checkpoints,
-            )
-            for partition in folds
-        ]
+        [FoldTrainer(corpus, run, prepared, fold, seed, checkpoints) for fold in folds]
         for run, (prepared, folds) in zip(recipe.sweep or (recipe,), prepared_runs, strict=True)
     ]
 

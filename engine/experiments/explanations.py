@@ -6,7 +6,7 @@ from typing import Any
 
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
-from engine.systems.explanation_support import speaker_counts
+from engine.systems.corpus_checks import speaker_counts
 from engine.systems.protocol import LabelEvidence, Scorer
 
 

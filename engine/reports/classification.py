@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from engine.training.model import Classification
+from engine.training.model import ModelAnswer
 
 _ROW = Markup('<tr><th>{0}</th><td>{1:.1%}</td><td><meter value="{1:f}"></meter></td></tr>')
 _ANSWER = Markup(
@@ -11,23 +11,23 @@ _ANSWER = Markup(
 )
 
 
-def classification_text(answer: Classification, name: str) -> str:
+def classification_text(answer: ModelAnswer, name: str) -> str:
     """`name` says what was classified."""
     lines = (f"{probability:>9.1%}  {label}" for label, probability in _ranked(answer))
     return "\n".join([f"{name}: the speech most resembles {_label_and_flags(answer)}", *lines])
 
 
-def classification_html(answer: Classification) -> str:
+def classification_html(answer: ModelAnswer) -> str:
     rows = Markup().join(_ROW.format(*pair) for pair in _ranked(answer))
     return str(_ANSWER.format(_label_and_flags(answer), rows))
 
 
-def _label_and_flags(answer: Classification) -> str:
+def _label_and_flags(answer: ModelAnswer) -> str:
     remarks = list(answer.flags)
     if answer.synthetic:
         remarks.append("the model knows only synthetic speech")
     return f"{answer.label} ({'; '.join(remarks)})" if remarks else answer.label
 
 
-def _ranked(answer: Classification) -> list[tuple[str, float]]:
+def _ranked(answer: ModelAnswer) -> list[tuple[str, float]]:
     return sorted(answer.probabilities.items(), key=lambda pair: -pair[1])

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.special import log_softmax
 
-from engine.classifiers.discriminant import fit_gaussians
+from engine.classifiers.linear import fit_gaussians
 from engine.core.arrays import Array
 from engine.scoring.calibration import OFFSET_PRIOR, Calibration, Targets, minimise
 

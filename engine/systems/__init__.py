@@ -1,1 +1,1 @@
-"""The recognisers: one file each, all behind `protocol.System`, listed in `registry`."""
+"""The recognisers: each behind `protocol.System`, listed in `registry`."""

@@ -107,6 +107,8 @@ class CustomScorer(Scorer):
 class CustomSystem(System):
     description: str
     """The user's class or classifier, as the results' recipe shows it."""
+    pretrained: bool = False
+    text: bool = False
     name: str = field(repr=False)
     unfitted: Any = field(repr=False)
     scale: ScoreScale = field(default_factory=ScoreScale, init=False, repr=False)
@@ -120,8 +122,6 @@ class UtteranceSystem(CustomSystem):
     """Runs a user's object that has `fit(utterances, labels)` and `score(utterances)`."""
 
     rate: int
-    pretrained: bool = False
-    text: bool = False
 
     def require(self, recordings: Sequence[Recording]) -> None:
         if self.text and not any(recording.transcript for recording in recordings):
@@ -155,8 +155,6 @@ class VectorSystem(CustomSystem):
 
     vectors: str
     kind: VectorKind = field(repr=False)
-    pretrained: bool = False
-    text: bool = False
 
     def require(self, recordings: Sequence[Recording]) -> None:
         self.kind.require(recordings)
@@ -202,7 +200,8 @@ class _Samples(Input[Array]):
 def _utterance_scores(fitted: Any, utterances: Sequence[Utterance]) -> Any:
     """A data frame that is indexed by the utterances' names may have its rows in any order."""
     scores, names = fitted.score(utterances), [utterance.name for utterance in utterances]
-    if hasattr(scores, "loc") and set(scores.index) == set(names):
+    # Equal audio has one name, though its transcripts may differ, so rows in order are left alone.
+    if hasattr(scores, "loc") and set(scores.index) == set(names) and list(scores.index) != names:
         return scores[~scores.index.duplicated()].loc[names]
     return scores
 

@@ -5,21 +5,57 @@ gives a `Scorer`: a dataclass marked `@stored`, which goes into model files as i
 and `score` are required. Both get what they read from the scheduler, as typed inputs.
 """
 
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, is_dataclass
 from enum import Enum
-from typing import Any, ClassVar, Self
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self, TypeAlias, get_args, get_type_hints
 
 import numpy as np
+from pydantic import Field
 
 from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
 from engine.core.arrays import Array
+from engine.core.errors import IsoglossError
 from engine.core.stored import stored
 from engine.corpus.recording import Recording
-from engine.systems.setting_problem import SettingProblem
 from engine.systems.training_set import TrainingSet
+
+UNUSABLE = "cannot be used"
+Strength: TypeAlias = Annotated[float, Field(gt=0, le=1e4)]
+"""A setting that weighs data against a prior: a cost, a penalty or a relevance factor."""
+
+
+@dataclass(frozen=True)
+class SettingProblem:
+    """A recipe's setting that cannot work on a corpus, together with a value that can."""
+
+    setting: str
+    value: int | str
+    remedy: int | str
+    reason: str
+    """It also says what the setting is for, since a built-in recipe's user has never seen it."""
+    verdict: str = "is too high"
+    certain: bool = True
+    """False if only the analysis can tell. Nothing is then refused, but advice allows for it."""
+
+    def describe(self, key: str) -> str:
+        return f"{key} = {json.dumps(self.value)} {self.verdict}: {self.reason}."
+
+    def advice(self, key: str) -> str:
+        return f"{self.describe(key)} Set it to {json.dumps(self.remedy)}."
+
+
+class SettingError(IsoglossError):
+    def __init__(self, problem: SettingProblem) -> None:
+        super().__init__(problem)
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return self.problem.advice(self.problem.setting)
 
 
 class Need(Enum):
@@ -100,8 +136,11 @@ class System(ABC):
         return False
 
     def outside_sources(self) -> list[str]:
-        """The files, folders and models that its settings name, other than the default ones."""
-        return []
+        """The files, folders and models that its settings name, other than the default ones.
+
+        The app refuses these. Any setting that takes free text counts, so that none is overlooked.
+        """
+        return list(_changed_text(self))
 
     def require(self, recordings: Sequence[Recording]) -> None:
         """Raise if it cannot run here, whatever its sizes. This reads no audio."""
@@ -138,3 +177,17 @@ class Abstainer(Scorer):
 
     def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
         return np.full((len(speech), self.labels), np.nan)
+
+
+def _takes_free_text(annotation: object) -> bool:
+    return annotation in (str, Path, Any) or any(map(_takes_free_text, get_args(annotation)))
+
+
+def _changed_text(settings: Any) -> Iterator[str]:
+    hints = get_type_hints(type(settings))
+    defaults = [field.default for field in fields(settings)]
+    for field in fields(settings):
+        if is_dataclass(value := getattr(settings, field.name)):
+            yield from _changed_text(value)
+        elif _takes_free_text(hints[field.name]) and value and value not in defaults:
+            yield str(value)

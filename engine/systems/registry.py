@@ -2,8 +2,7 @@
 
 from engine.systems.acoustic.gmm_fisher import GmmFisher
 from engine.systems.acoustic.gmm_ngram import GmmNgram
-from engine.systems.acoustic.gmm_svm import GmmSvm
-from engine.systems.acoustic.gmm_svm_gmm import GmmSvmGmm
+from engine.systems.acoustic.gmm_svm import GmmSvm, GmmSvmGmm
 from engine.systems.acoustic.gmm_ubm import GmmUbm
 from engine.systems.acoustic.ivector import Ivector
 from engine.systems.neural.aligned_embedding import AlignedEmbedding

@@ -1,14 +1,14 @@
-"""What a system is fitted on, and the two ways in which systems share what they fit.
+"""What a system is fitted on, and how systems share what they fit.
 
-An `Unsupervised` fit is given the outer fold's `Pool`, which has no labels, and is kept there, so
-the inner folds reuse it. A `Supervised` fit is given one `TrainingSet`, and is kept there, so no
-other fold can see it. Both are frozen dataclasses of settings, and equal ones are fitted once.
+A `@shared` function's result is kept in the object that it was fitted on. That is either the outer
+fold's `Pool`, which has no labels, so the inner folds may reuse it, or one labelled `TrainingSet`,
+which no other fold can see.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Generic, TypeVar
+from functools import partial, wraps
+from typing import TypeVar, TypeVarTuple
 
 import numpy as np
 
@@ -16,19 +16,22 @@ from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.analysis.value_store import ValueStore
 from engine.core.arrays import Array
+from engine.corpus.recording import Sex
 from engine.systems.checkpoints import Checkpoints
 
 T = TypeVar("T")
+Data = TypeVar("Data", "Pool", "TrainingSet")
+Settings = TypeVarTuple("Settings")
 
 
-class Unsupervised(ABC, Generic[T]):
-    @abstractmethod
-    def fit(self, pool: "Pool") -> T: ...
+def shared(fit: Callable[[Data, *Settings], T]) -> Callable[[Data, *Settings], T]:
+    """Run `fit` once for each pool or training set that it is given with equal settings."""
 
+    @wraps(fit)
+    def fit_once(data: Data, *settings: *Settings) -> T:
+        return data._fitted.get([fit, *settings], partial(fit, data, *settings))
 
-class Supervised(ABC, Generic[T]):
-    @abstractmethod
-    def fit(self, training: "TrainingSet") -> T: ...
+    return fit_once
 
 
 class Pool:
@@ -44,9 +47,6 @@ class Pool:
         self.speech = [item.unlabelled() for item in speech]
         self.scheduler, self.seed = scheduler, seed
         self.checkpoints, self._fitted = checkpoints or Checkpoints(), ValueStore()
-
-    def learn(self, step: Unsupervised[T]) -> T:
-        return self._fitted.get(step, lambda: step.fit(self))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,9 +71,6 @@ class TrainingSet:
         index = {label: number for number, label in enumerate(self.labels)}
         return np.array([index[item.recording.label] for item in self.speech])
 
-    def learn(self, step: Supervised[T]) -> T:
-        return self._fitted.get(step, lambda: step.fit(self))
-
     def by_label(self) -> list[list[Speech]]:
         return [[s for s in self.speech if s.recording.label == label] for label in self.labels]
 
@@ -83,12 +80,9 @@ class TrainingSet:
 
     def subset(self, speech: Sequence[Speech]) -> "TrainingSet":
         """The same object for the same speech, so that systems share what they fit on it."""
-        return self.learn(_Subset(tuple(speech)))
+        return self._fitted.get([tuple(speech)], partial(replace, self, speech=speech))
 
 
-@dataclass(frozen=True)
-class _Subset(Supervised[TrainingSet]):
-    speech: tuple[Speech, ...]
-
-    def fit(self, training: TrainingSet) -> TrainingSet:
-        return replace(training, speech=self.speech)
+def of_sex(speech: Sequence[Speech], sex: Sex | None) -> list[Speech]:
+    """The speech to which the manifest gives that sex. None selects everyone."""
+    return [item for item in speech if sex in (None, item.recording.sex)]

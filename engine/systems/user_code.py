@@ -1,8 +1,9 @@
 """Calling a user's classifier: with a seed, with its errors named, and with its scores checked."""
 
 import random
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -17,20 +18,24 @@ LEAST_PROBABILITY = 1e-3
 
 @contextmanager
 def calling(description: str, seed: int) -> Iterator[None]:
-    """Seed NumPy's and Python's global generators for a user's code, and restore them after it.
+    """Seed the global generators for a user's code, and restore them after it.
 
+    They are Python's, NumPy's and, if it is imported, PyTorch's for the CPU and any GPU in use.
     An exception is raised again under `description`, with the original as its cause.
     """
-    numpy_state, python_state = np.random.get_state(), random.getstate()
-    np.random.seed(seed)
-    random.seed(seed)
-    try:
-        yield
-    except Exception as error:
-        raise IsoglossError(f"{description} raised {type(error).__name__}: {error}") from error
-    finally:
-        np.random.set_state(numpy_state)
-        random.setstate(python_state)
+    torch = sys.modules.get("torch")
+    with ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        restore.callback(np.random.set_state, np.random.get_state())
+        random.seed(seed)
+        np.random.seed(seed)
+        for generator in (torch.default_generator, *torch.cuda.default_generators) if torch else ():
+            restore.callback(generator.set_state, generator.get_state())
+            generator.manual_seed(seed)
+        try:
+            yield
+        except Exception as error:
+            raise IsoglossError(f"{description} raised {type(error).__name__}: {error}") from error
 
 
 def score_matrix(scores: Any, rows: int, labels: Sequence[str], order: Sequence[Any]) -> Array:

@@ -1,18 +1,28 @@
 """Checks that a recipe can run on a corpus, before the slow analysis, and advises if it cannot."""
 
-from collections.abc import Mapping, Sequence
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.core.errors import IsoglossError
 from engine.corpus.recording import Corpus, Recording
-from engine.systems.protocol import System
-from engine.systems.setting_problem import SettingError, SettingProblem
+from engine.systems.protocol import SettingError, SettingProblem, System
 from engine.systems.training_set import Pool, TrainingSet
-from engine.training.advice import KeyPath, as_toml, dotted, key_to_change, with_remedy
-from engine.training.partitions import ProtocolSettings, for_deployment, inner_folds, partitions
-from engine.training.recipe import Recipe, parse_recipe
+from engine.training.partitions import (
+    Partition,
+    ProtocolSettings,
+    for_deployment,
+    inner_folds,
+    partitions,
+)
+from engine.training.recipe import Recipe, parse_recipe, with_base
+from engine.training.recipe_keys import TomlTable, merge, nest
+
+KeyPath: TypeAlias = tuple[str, ...]
 
 
 def check_recipe(corpus: Corpus, recipe: Recipe, *, seed: int) -> None:
@@ -34,16 +44,17 @@ class _Fault:
 class _Folds:
     """The folds that one protocol gives."""
 
-    recordings: tuple[Recording, ...]
-    training_sets: list[TrainingSet]
+    partitions: list[Partition]
+    training_sets: list[TrainingSet] = field(default_factory=list)
     """The smallest sets that systems are fitted on."""
     refusals: dict[str, str] = field(default_factory=dict)
     """By a system's repr, the message from its `require`, or an empty one."""
 
     def refusal(self, system: System) -> str:
         if (key := repr(system)) not in self.refusals:
+            used = dict.fromkeys(r for fold in self.partitions for r in fold.recordings)
             try:
-                system.require(self.recordings)
+                system.require(list(used))
                 self.refusals[key] = ""
             except IsoglossError as error:
                 self.refusals[key] = str(error)
@@ -107,7 +118,7 @@ class Feasibility:
         for run in self.runs(recipe):
             left_out.append(reasons := {})
             try:
-                folds = self._folds(run.protocol)
+                folds = self.folds(run.protocol)
             except SettingError as error:
                 key = key_to_change(error.problem, None, run)
                 all_faults.append(_Fault(key, error.problem, required=True))
@@ -132,24 +143,23 @@ class Feasibility:
                     reasons[name] = " ".join(advice)
         return all_faults, left_out
 
-    def _folds(self, protocol: ProtocolSettings) -> _Folds:
+    def folds(self, protocol: ProtocolSettings) -> _Folds:
         if known := self._folds_by_protocol.get(repr(protocol)):
             return known
-        tested = partitions(self.corpus, protocol, self.seed) if self.testing else []
-        deployed = [for_deployment(self.corpus, protocol)] if self.deploying else []
-        training_sets = []
-        for partition in (*tested, *deployed):
+        folds = _Folds(partitions(self.corpus, protocol, self.seed) if self.testing else [])
+        if self.deploying:
+            folds.partitions.append(for_deployment(self.corpus, protocol))
+        labels = self.corpus.labels
+        for partition in folds.partitions:
             fitted: Sequence[Sequence[Recording]] = [partition.train]
             if not (partition.has_dev or (partition.test and protocol.on_halves(partition))):
                 fitted = [train for train, _ in inner_folds(partition, protocol, self.seed)]
             pool = Pool([self.speech[r] for r in partition.train], self.scheduler)
-            for recordings in fitted:
-                speech = [self.speech[r] for r in recordings]
-                training_sets.append(
-                    TrainingSet(speech=speech, labels=self.corpus.labels, pool=pool)
-                )
-        used = tuple(dict.fromkeys(r for p in (*tested, *deployed) for r in p.recordings))
-        return self._folds_by_protocol.setdefault(repr(protocol), _Folds(used, training_sets))
+            folds.training_sets += [
+                TrainingSet(speech=[self.speech[r] for r in rows], labels=labels, pool=pool)
+                for rows in fitted
+            ]
+        return self._folds_by_protocol.setdefault(repr(protocol), folds)
 
 
 def require_a_system(recipe: Recipe, left_out: Mapping[str, str]) -> None:
@@ -170,3 +180,54 @@ def _severity(fault: _Fault) -> tuple[KeyPath, bool, int, str]:
     remedy = fault.problem.remedy
     size = remedy if isinstance(remedy, int) else 0
     return fault.key, not fault.problem.certain, size, fault.problem.reason
+
+
+def key_to_change(problem: SettingProblem, system: str | None, run: Recipe) -> KeyPath:
+    """The key that gave the setting its value. A change to any other would be overridden."""
+    setting, table = tuple(problem.setting.split(".")), with_base(run.source)
+    keys = [(system, *setting)] if system else []
+    if len(setting) > 1:
+        keys.append(setting)
+    variant = ("variants", run.swept["variant"]) if "variant" in run.swept else ()
+    given = [(*variant, *key) for key in keys] + keys
+    return next((key for key in given if _value(table, key) is not None), keys[-1])
+
+
+def with_remedy(source: TomlTable, key: KeyPath, problem: SettingProblem) -> TomlTable:
+    """The recipe with the remedy at `key`. A sweep keeps its other values."""
+    given, value = _value(with_base(source), key), problem.remedy
+    if not isinstance(given, list) or problem.value not in given:
+        # A variant's name may state the old value. A list makes the results show the new one too.
+        return merge(source, nest(key, [value] if key[0] == "variants" else value))
+    values = dict.fromkeys(value if swept == problem.value else swept for swept in given)
+    return merge(source, nest(key, list(values)))
+
+
+def as_toml(table: TomlTable) -> str:
+    return "\n".join(_lines(table, ()))
+
+
+def dotted(key: KeyPath) -> str:
+    return ".".join(part if re.fullmatch("[A-Za-z0-9_-]+", part) else _toml(part) for part in key)
+
+
+def _value(table: Any, key: KeyPath) -> Any:
+    for part in key:
+        table = table.get(part) if isinstance(table, dict) else None
+    return table
+
+
+def _lines(table: TomlTable, above: KeyPath) -> Iterator[str]:
+    for name, value in table.items():
+        if isinstance(value, dict) and value:
+            yield from _lines(value, (*above, name))
+        else:
+            yield f"{dotted((*above, name))} = {_toml(value)}"
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(_lines(value, ()))}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False)

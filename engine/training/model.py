@@ -32,7 +32,7 @@ MISMATCH = "transcript does not match"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Classification:
+class ModelAnswer:
     """Which of a corpus's labels some speech resembles, with equal prior probabilities."""
 
     label: str
@@ -122,7 +122,7 @@ class Model:
         runtime: Runtime,
         transcript: str | None = None,
         labels: Sequence[str] | None = None,
-    ) -> Classification:
+    ) -> ModelAnswer:
         """Nothing of the audio is kept. `labels` narrows the choice to some of the model's."""
         self.columns(labels or self.labels)
         speech = Speech.of_audio(audio, (transcript or "").strip() or None)
@@ -148,7 +148,7 @@ class Model:
             }
         probabilities = systems[self.best]
         label = max(probabilities, key=probabilities.__getitem__)
-        return Classification(
+        return ModelAnswer(
             label=label,
             probabilities=probabilities,
             flags=[flag for flag, raised in flags.items() if raised],

@@ -1,21 +1,23 @@
 """Splits speakers into training, calibration and test sets, with no speaker in two of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
 from engine.core.errors import IsoglossError
+from engine.core.names import name_key
 from engine.corpus.folds import assign_folds
 from engine.corpus.recording import Corpus, Recording
-from engine.systems.setting_problem import SettingError, SettingProblem
-from engine.training.selection import RowFilter, matches, select_recordings
+from engine.systems.protocol import UNUSABLE, SettingError, SettingProblem
 
 _MIN_TRAINING = 2
 """Training speakers of each label: one to fit on while another is held out."""
 _MIN_FOR_HALVES = 4
 _MAX_FOLDS, _MAX_INNER_FOLDS = 1000, 100
+RowFilter: TypeAlias = dict[str, str | int | tuple[str | int, ...]]
+"""Manifest columns, and the value or values that a recording must have in each."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,9 +87,7 @@ def partitions(corpus: Corpus, protocol: ProtocolSettings, seed: int) -> list[Pa
             f"{_MIN_FOR_HALVES} of them, and one fold has {fewest}"
         )
         raise SettingError(
-            SettingProblem(
-                "protocol.fusion_data", "test-halves", "held-out", reason, "cannot be used"
-            )
+            SettingProblem("protocol.fusion_data", "test-halves", "held-out", reason, UNUSABLE)
         )
     return candidates
 
@@ -205,3 +205,38 @@ def _partition(
     return Partition(
         train=train, calibrate=calibrate, test=test, held_out_speakers=sorted(held_out)
     )
+
+
+def select_recordings(
+    recordings: Sequence[Recording], wanted: RowFilter, side: str
+) -> list[Recording]:
+    selection = f"The recipe's protocol.{side}, which selects recordings by the manifest's columns,"
+    for column, values in wanted.items():
+        present = {cell for r in recordings if (cell := _cell(r, column))}
+        if not present:
+            known = ", ".join(sorted({k for r in recordings for k, v in _cells(r).items() if v}))
+            raise IsoglossError(f"{selection} names the column {column!r}; there are {known}.")
+        if absent := _values(values) - present:
+            raise IsoglossError(
+                f"{selection} asks for {column} = {min(absent)!r}, which no recording has. "
+                f"That column holds {', '.join(map(repr, sorted(present)[:10]))}."
+            )
+    return [recording for recording in recordings if matches(recording, wanted)]
+
+
+def matches(recording: Recording, wanted: RowFilter) -> bool:
+    return all(_cell(recording, column) in _values(values) for column, values in wanted.items())
+
+
+def _cells(recording: Recording) -> Mapping[str, object]:
+    named = ("speaker", "label", "sex", "channel", "transcript")
+    age = {"age": recording.age and f"{recording.age:g}"}
+    return {**recording.metadata, **{name: getattr(recording, name) for name in named}, **age}
+
+
+def _cell(recording: Recording, column: str) -> str:
+    return name_key(str(_cells(recording).get("_".join(column.lower().split())) or ""))
+
+
+def _values(values: str | int | tuple[str | int, ...]) -> set[str]:
+    return {name_key(str(value)) for value in (values if isinstance(values, tuple) else [values])}

@@ -3,22 +3,21 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import chain
 
 import numpy as np
 
 from engine.analysis.features import SpokenSeconds, spoken_seconds
-from engine.analysis.scheduler import Input, InputError, Scheduler
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.runtime import Runtime
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress, part_of
 from engine.corpus.recording import Corpus, Recording
-from engine.systems.controls.silence import SilenceControl
-from engine.systems.controls.text import TextControl
+from engine.systems.controls import SilenceControl, TextControl
 from engine.systems.protocol import System
 from engine.training.feasibility import Feasibility, require_a_system
-from engine.training.partitions import Partition, for_deployment, partitions
+from engine.training.partitions import Partition
 from engine.training.recipe import Recipe
 
 SILENCE, TEXT = "silence", "text control"
@@ -71,12 +70,7 @@ def prepare(
     feasibility.check(recipe)
     runs = feasibility.runs(recipe)
     steps = (part_of(progress, step, 2 * len(runs)) for step in range(2 * len(runs)))
-    folds = [
-        partitions(corpus, run.protocol, seed)
-        if testing
-        else [for_deployment(corpus, run.protocol)]
-        for run in runs
-    ]
+    folds = [feasibility.folds(run.protocol).partitions for run in runs]
     extracted = [
         _extract_features(feasibility.speech, run, run_folds, scheduler, next(steps))
         for run, run_folds in zip(runs, folds, strict=True)
@@ -136,17 +130,16 @@ def _analyse(prepared: Prepared, recipe: Recipe, progress: Progress) -> Prepared
                 raise IsoglossError(f"{name}: {error}") from error
             left_out[name] = str(error)
 
-    declared: list[tuple[str, Input[Any]]] = []
+    inputs = {}
     for name, system in remaining().items():
         with left_out_on_error(name):
-            declared += [(name, wanted) for wanted in system.slow_inputs(whole, scheduler)]
-    while declared := [(name, wanted) for name, wanted in declared if name not in left_out]:
-        try:
-            scheduler.precompute([wanted for _, wanted in declared], speech, progress)
-            break
-        except InputError as error:
-            with left_out_on_error(declared[error.index][0]):
-                raise
+            inputs[name] = system.slow_inputs(whole, scheduler)
+    try:
+        scheduler.precompute(list(chain(*inputs.values())), speech, progress)
+    except IsoglossError:  # Go on a system at a time, to find whose input fails.
+        for name, wanted in inputs.items():
+            with left_out_on_error(name):
+                scheduler.precompute(wanted, speech, progress)
     notes: list[str] = []
     for name, system in remaining().items():
         with left_out_on_error(name):

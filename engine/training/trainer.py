@@ -50,7 +50,7 @@ class HeldOut:
         )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class FoldTrainer:
     """Trains on one partition. Its systems and its inner folds share one pool."""
 
@@ -142,17 +142,9 @@ def train(
 ) -> Model:
     """Train one model to deploy, on everything but the manifest's test split."""
     with one_blas_thread(), resumable(runtime.cache) as checkpoints:
-        ((prepared, (partition,)),) = prepare(
-            corpus, recipe, seed, runtime, part_of(progress, 0, 2), testing=False
-        )
-        trainer = FoldTrainer(
-            corpus=corpus,
-            recipe=recipe,
-            prepared=prepared,
-            partition=partition,
-            seed=seed,
-            checkpoints=checkpoints,
-        )
+        first_half = part_of(progress, 0, 2)
+        [(prepared, [fold])] = prepare(corpus, recipe, seed, runtime, first_half, testing=False)
+        trainer = FoldTrainer(corpus, recipe, prepared, fold, seed, checkpoints)
         return trainer.model(*trainer.fit_and_hold_out(part_of(progress, 1, 2)))
 
 

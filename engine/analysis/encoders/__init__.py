@@ -1,1 +1,1 @@
-"""Pretrained neural models. Only `networks` and `recognisers` import torch."""
+"""Pretrained neural models. Only `networks` imports torch."""

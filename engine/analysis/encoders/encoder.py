@@ -37,10 +37,6 @@ class EncoderSettings:
     recogniser: Annotated[str, Field(min_length=1)] = "openai/whisper-base"
     """The Whisper model that writes a transcript where there is none."""
 
-    def outside_sources(self) -> list[str]:
-        defaults = (EncoderSettings.model, EncoderSettings.recogniser)
-        return [name for name in (self.model, self.recogniser) if name not in defaults]
-
     def require(self) -> None:
         """Check what can be checked without loading the weights."""
         self._check_layers(loading.depth(self.model))

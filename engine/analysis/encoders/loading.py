@@ -72,13 +72,11 @@ def identity(name: str) -> str:
 
 @lru_cache(maxsize=4)
 def _load(kind: str, name: str, identity: str, gpu: bool) -> Any:
-    from engine.analysis.encoders.networks import EncoderNetwork, quietly
-    from engine.analysis.encoders.recognisers import CtcNetwork, WhisperNetwork
+    from engine.analysis.encoders.networks import NETWORKS, quietly
 
-    networks = {"layers": EncoderNetwork, "ctc": CtcNetwork, "transcriber": WhisperNetwork}
     try:
         with quietly():
-            return networks[kind](name, gpu=gpu)
+            return NETWORKS[kind](name, gpu=gpu)
     except Exception as error:
         raise _unavailable(name, error) from error
 

@@ -83,8 +83,8 @@ def align(
     recognised = scheduler.get(RecognisedPhones(front_end), speech)
     if match_score(alignment, words, recognised) < _DOUBTFUL_MATCH:
         alignment = scheduler.get(BestPath(transcript, front_end, lexicon, wide_beam=True), speech)
-    if match_score(alignment, words, recognised) < MIN_MATCH:
-        return Alignment(problem=MISMATCH)
+        if match_score(alignment, words, recognised) < MIN_MATCH:
+            return Alignment(problem=MISMATCH)
     return _in_lexicon_symbols(alignment, lexicon)
 
 

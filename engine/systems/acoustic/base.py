@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import ClassVar, get_args
 
 import numpy as np
@@ -18,21 +19,14 @@ from engine.frontend.settings import FrontEnd
 from engine.gmm.adaptation import mean_shift
 from engine.systems.acoustic.background_model import BackgroundModel, audible
 from engine.systems.acoustic.compensation import Compensation
-from engine.systems.acoustic.genders import (
-    of_sex,
-    split_by_background,
-    split_by_sex,
-    with_every_label,
-)
 from engine.systems.acoustic.mixture_training import (
     BackgroundSettings,
-    Mlm,
-    Ubm,
+    fit_mlm,
+    fit_ubm,
     too_many_components,
 )
-from engine.systems.protocol import Scorer, System
-from engine.systems.setting_problem import SettingProblem
-from engine.systems.training_set import Supervised, TrainingSet
+from engine.systems.protocol import UNUSABLE, Scorer, SettingProblem, System
+from engine.systems.training_set import TrainingSet, of_sex, shared
 
 _BATCH = 256
 
@@ -55,7 +49,7 @@ class AcousticScorer(Scorer):
         scores = np.full((len(speech), self.labels), np.nan)
         row_of = {item: row for row, item in enumerate(speech)}
         usable = audible(speech, self.backgrounds[0].front_end, scheduler)
-        groups = split_by_background(usable, self.backgrounds, scheduler)
+        groups = _split_by_background(usable, self.backgrounds, scheduler)
         for scorer, group in zip(self.scorers, groups, strict=True):
             for start in range(0, len(group), _BATCH):
                 batch = group[start : start + _BATCH]
@@ -86,15 +80,6 @@ class _AdaptedLoss(Input[float]):
         offsets, counts = self.background.ubm.offsets(statistics), statistics.counts
         gain = (self.shift * (offsets - counts[:, None] * self.shift / 2)).sum()
         return -float(statistics.log_likelihood + gain) / counts.sum() if counts.sum() else np.nan
-
-
-@dataclass(frozen=True)
-class _TrainingShift(Supervised[Array]):
-    background: BackgroundModel
-
-    def fit(self, training: TrainingSet) -> Array:
-        total = self.background.total(training.speech, training.scheduler)
-        return mean_shift(self.background.ubm, total, relevance=1.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,7 +119,7 @@ class AcousticSystem(System):
                     f"of {min(lacking)!r}"
                 )
                 vad = self.front_end.vad
-                yield SettingProblem("front_end.vad", vad, "none", reason, "cannot be used")
+                yield SettingProblem("front_end.vad", vad, "none", reason, UNUSABLE)
                 return
             training = training.subset(usable)
         pools = {sex: of_sex(training.pool.speech, sex) for sex in self._sexes}
@@ -142,12 +127,10 @@ class AcousticSystem(System):
             reason = (
                 f"it trains a model for each sex, and a fold has no {absent[0]} training speaker"
             )
-            yield SettingProblem(
-                "background.gender_dependent", True, False, reason, "cannot be used"
-            )
+            yield SettingProblem("background.gender_dependent", True, False, reason, UNUSABLE)
             return
         for sex, pool in pools.items():
-            part = with_every_label(training, of_sex(training.speech, sex))
+            part = _for_sex(training, sex)
             groups = [pool] if self.background.model == "ubm" else part.by_label()
             size = self.background.components
             yield from too_many_components(
@@ -159,11 +142,11 @@ class AcousticSystem(System):
     def fit(self, training: TrainingSet) -> AcousticScorer:
         training = training.subset(audible(training.speech, self.front_end, training.scheduler))
         backgrounds = tuple(self._background_model(training, sex) for sex in self._sexes)
-        parts = split_by_sex(training, backgrounds) if len(backgrounds) > 1 else [training]
+        parts = _split_by_sex(training, backgrounds) if len(backgrounds) > 1 else [training]
         scorers, shifts = [], []
         for background, part in zip(backgrounds, parts, strict=True):
             scorers.append(self.fit_under(self.compensation.in_features(background, part), part))
-            shifts.append(part.learn(_TrainingShift(background)))
+            shifts.append(_training_shift(part, background))
         return AcousticScorer(backgrounds, tuple(scorers), len(training.labels), tuple(shifts))
 
     @property
@@ -172,6 +155,40 @@ class AcousticSystem(System):
 
     def _background_model(self, training: TrainingSet, sex: Sex | None) -> BackgroundModel:
         if self.background.model == "ubm":
-            return training.pool.learn(Ubm(self.background, self.front_end, sex))
-        part = with_every_label(training, of_sex(training.speech, sex))
-        return part.learn(Mlm(self.background, self.front_end))
+            return fit_ubm(training.pool, self.background, self.front_end, sex)
+        return fit_mlm(_for_sex(training, sex), self.background, self.front_end)
+
+
+@shared
+def _training_shift(training: TrainingSet, background: BackgroundModel) -> Array:
+    total = background.total(training.speech, training.scheduler)
+    return mean_shift(background.ubm, total, relevance=1.0)
+
+
+def _for_sex(
+    training: TrainingSet, sex: Sex | None, inferred: Sequence[Speech] = ()
+) -> TrainingSet:
+    """A subset for one sex. A label with no speaker of that sex contributes all its speakers."""
+    speech = [*of_sex(training.speech, sex), *inferred]
+    present = {item.recording.label for item in speech}
+    borrowed = [item for item in training.speech if item.recording.label not in present]
+    return training.subset(speech + borrowed)
+
+
+def _split_by_sex(
+    training: TrainingSet, backgrounds: Sequence[BackgroundModel]
+) -> list[TrainingSet]:
+    """Use the manifest's sex, or else infer it from the two UBMs."""
+    unknown = [item for item in training.speech if item.recording.sex is None]
+    groups = _split_by_background(unknown, backgrounds, training.scheduler)
+    return [_for_sex(training, *pair) for pair in zip(get_args(Sex), groups, strict=True)]
+
+
+def _split_by_background(
+    speech: Sequence[Speech], backgrounds: Sequence[BackgroundModel], scheduler: Scheduler
+) -> list[list[Speech]]:
+    """For each background model, the speech that is likeliest under it."""
+    if len(backgrounds) == 1:
+        return [list(speech)]
+    best = np.argmax([b.mean_log_likelihoods(speech, scheduler) for b in backgrounds], axis=0)
+    return [list(compress(speech, best == index)) for index in range(len(backgrounds))]

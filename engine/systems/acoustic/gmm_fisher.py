@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
@@ -15,8 +13,8 @@ from engine.core.stored import stored
 from engine.gmm.mixture import Gmm, Statistics
 from engine.systems.acoustic.background_model import BackgroundModel
 from engine.systems.acoustic.base import AcousticSystem
-from engine.systems.acoustic.supervectors import Supervectors
-from engine.systems.protocol import Scorer
+from engine.systems.acoustic.gmm_svm import Supervectors
+from engine.systems.protocol import Scorer, Strength
 from engine.systems.training_set import TrainingSet
 
 _LENGTHS = (1.0, 0.5**0.5)
@@ -56,7 +54,7 @@ class FisherSvms(Scorer):
 
 @dataclass(frozen=True, kw_only=True)
 class GmmFisher(AcousticSystem):
-    cost: Annotated[float, Field(gt=0, le=1e4)] = 10.0
+    cost: Strength = 10.0
 
     def fit_under(self, background: BackgroundModel, training: TrainingSet) -> FisherSvms:
         vectors, labels = FisherVectors(background), len(training.labels)

@@ -18,16 +18,14 @@ from engine.gmm.adaptation import adapt
 from engine.gmm.mixture import Gmm, concatenate
 from engine.systems.acoustic.background_model import BackgroundModel, TopComponents
 from engine.systems.acoustic.base import AcousticSystem
-from engine.systems.acoustic.genders import of_sex
 from engine.systems.acoustic.mixture_training import (
     BackgroundSettings,
     Components,
     too_many_components,
     train_mixtures,
 )
-from engine.systems.protocol import Scorer
-from engine.systems.setting_problem import SettingProblem
-from engine.systems.training_set import Supervised, TrainingSet
+from engine.systems.protocol import UNUSABLE, Scorer, SettingProblem, Strength
+from engine.systems.training_set import TrainingSet, of_sex, shared
 
 _RELEVANCE = 16.0
 
@@ -47,9 +45,8 @@ class GmmTokeniser(Input[Ngrams]):
         if self.gmm is background.ubm:
             tokens = scheduler.get(TopComponents(background, self.best), speech)
         else:
-            tokens = self.gmm.best(
-                background.frames(speech, scheduler), self.best, scheduler.device
-            )
+            frames = background.frames(speech, scheduler)
+            tokens = self.gmm.best(frames, self.best, scheduler.device)
         positions = scheduler.get(FeatureFrames(background.front_end), speech).positions
         return count_ngrams(tokens, order=self.order, size=len(self.gmm), positions=positions)
 
@@ -75,14 +72,14 @@ class GmmNgram(AcousticSystem):
     tokeniser: Literal["ubm", "parallel", "parallel-gender", "mlm", "adapted-mlm"] = "ubm"
     tokeniser_components: Components = "auto"
     """The size of each label's mixture, where these are trained and not adapted."""
-    cost: Annotated[float, Field(gt=0, le=1e4)] = 3.0
+    cost: Strength = 3.0
     power: Annotated[float, Field(gt=0, le=1)] = 1.0
 
     def extra_problems(self, training: TrainingSet, *, measured: bool) -> Iterator[SettingProblem]:
         has_sex = any(item.recording.sex for item in training.pool.speech)
         if self.tokeniser == "parallel-gender" and not has_sex:
             reason = "it trains a mixture for each label and sex, and no speaker's sex is given"
-            yield SettingProblem("tokeniser", self.tokeniser, "parallel", reason, "cannot be used")
+            yield SettingProblem("tokeniser", self.tokeniser, "parallel", reason, UNUSABLE)
         if self.tokeniser not in ("ubm", "adapted-mlm"):
             yield from too_many_components(
                 "tokeniser_components",
@@ -94,8 +91,8 @@ class GmmNgram(AcousticSystem):
             )
 
     def fit_under(self, background: BackgroundModel, training: TrainingSet) -> TokenSvms:
-        mixtures = training.learn(
-            _Mixtures(background, self.background, self.tokeniser, self.tokeniser_components)
+        mixtures = _mixtures(
+            training, background, self.background, self.tokeniser, self.tokeniser_components
         )
         tokenisers = tuple(GmmTokeniser(background, gmm, self.order, self.best) for gmm in mixtures)
         svms = tuple(
@@ -112,31 +109,28 @@ class GmmNgram(AcousticSystem):
         return TokenSvms(tokenisers, svms)
 
 
-@dataclass(frozen=True)
-class _Mixtures(Supervised[list[Gmm]]):
+@shared
+def _mixtures(
+    training: TrainingSet,
+    background: BackgroundModel,
+    settings: BackgroundSettings,
+    tokeniser: str,
+    size: Components,
+) -> list[Gmm]:
     """The mixture of each tokeniser, which the unigram and bigram systems share."""
-
-    background: BackgroundModel
-    settings: BackgroundSettings
-    tokeniser: str
-    components: Components
-
-    def fit(self, training: TrainingSet) -> list[Gmm]:
-        background, groups = self.background, _groups(training, self.tokeniser)
-        if self.tokeniser == "ubm":
-            return [background.ubm]
-        if self.tokeniser == "adapted-mlm":
-            totals = (background.total(group, training.scheduler) for group in groups)
-            mixtures = [
-                adapt(background.ubm, total, relevance=_RELEVANCE, parameters=("means", "weights"))
-                for total in totals
-            ]
-        else:
-            front_end, session = background.front_end, background.session
-            mixtures = train_mixtures(
-                groups, self.components, self.settings, front_end, training.pool, session
-            )
-        return [concatenate(mixtures)] if self.tokeniser in ("mlm", "adapted-mlm") else mixtures
+    if tokeniser == "ubm":
+        return [background.ubm]
+    groups = _groups(training, tokeniser)
+    if tokeniser == "adapted-mlm":
+        totals = (background.total(group, training.scheduler) for group in groups)
+        mixtures = [
+            adapt(background.ubm, total, relevance=_RELEVANCE, parameters=("means", "weights"))
+            for total in totals
+        ]
+    else:
+        front_end, session = background.front_end, background.session
+        mixtures = train_mixtures(groups, size, settings, front_end, training.pool, session)
+    return [concatenate(mixtures)] if tokeniser in ("mlm", "adapted-mlm") else mixtures
 
 
 def _groups(training: TrainingSet, tokeniser: str) -> list[list[Speech]]:

@@ -16,7 +16,7 @@ from engine.gmm.mixture import Gmm
 from engine.gmm.session import SessionSubspace
 from engine.systems.acoustic.background_model import BackgroundModel, TopComponents
 from engine.systems.acoustic.base import AcousticSystem
-from engine.systems.protocol import Scorer
+from engine.systems.protocol import Scorer, Strength
 from engine.systems.training_set import TrainingSet
 
 
@@ -53,7 +53,7 @@ class LikelihoodRatios(Scorer):
 class GmmUbm(AcousticSystem):
     pairwise: ClassVar[bool] = False
 
-    relevance: Annotated[float, Field(gt=0, le=1e4)] = 16.0
+    relevance: Strength = 16.0
     adapt: Annotated[tuple[Parameter, ...], Field(min_length=1)] = ("means",)
     top: Annotated[int, Field(ge=1, le=4096)] = 5
 

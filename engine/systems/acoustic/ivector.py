@@ -8,15 +8,13 @@ from pydantic import Field
 
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
-from engine.classifiers.discriminant import Discriminant, fit_gaussians
-from engine.classifiers.linear import Linear, unit_length
+from engine.classifiers.linear import Discriminant, Linear, fit_gaussians, unit_length
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.gmm.variability import TotalVariability
 from engine.systems.acoustic.background_model import BackgroundModel
 from engine.systems.acoustic.base import AcousticSystem
-from engine.systems.protocol import Scorer
-from engine.systems.setting_problem import SettingProblem
+from engine.systems.protocol import Scorer, SettingProblem
 from engine.systems.training_set import TrainingSet
 
 

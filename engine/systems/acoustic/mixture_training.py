@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -14,17 +14,18 @@ from pydantic import Field
 from engine.analysis.features import FrameCount
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
+from engine.compute.device import Device
+from engine.core.arrays import Array
 from engine.corpus.recording import Sex
 from engine.frontend import features
 from engine.frontend.settings import FrontEnd
 from engine.gmm import em
 from engine.gmm.mixture import Gmm, concatenate
 from engine.gmm.session import SessionSubspace
-from engine.systems.acoustic.background_model import BackgroundModel
-from engine.systems.acoustic.genders import of_sex
-from engine.systems.acoustic.sampling import sample_frames
-from engine.systems.setting_problem import SettingProblem
-from engine.systems.training_set import Pool, Supervised, TrainingSet, Unsupervised
+from engine.gmm.shards import Shards
+from engine.systems.acoustic.background_model import BackgroundModel, compensated_frames
+from engine.systems.protocol import SettingProblem
+from engine.systems.training_set import Pool, TrainingSet, of_sex, shared
 
 Components: TypeAlias = Annotated[int, Field(ge=1, le=24_576)] | Literal["auto"]
 
@@ -35,6 +36,8 @@ _MAX_AUTO_COMPONENTS = 2048
 _FRAMES_ALWAYS_USED = 50_000
 _MIN_SPEECH_SHARE = 0.1
 """Until frames are counted, advice assumes that at least this share of them is speech."""
+SHARD_FRAMES = 1 << 16
+_SHARD_RECORDINGS = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,31 +55,24 @@ class BackgroundSettings:
     gender_dependent: bool = False
 
 
-@dataclass(frozen=True)
-class Ubm(Unsupervised[BackgroundModel]):
+@shared
+def fit_ubm(
+    pool: Pool, settings: BackgroundSettings, front_end: FrontEnd, sex: Sex | None
+) -> BackgroundModel:
     """A universal background model: one mixture of all the speech of a sex, or of everyone."""
-
-    settings: BackgroundSettings
-    front_end: FrontEnd
-    sex: Sex | None
-
-    def fit(self, pool: Pool) -> BackgroundModel:
-        groups, size = [of_sex(pool.speech, self.sex)], self.settings.components
-        (ubm,) = train_mixtures(groups, size, self.settings, self.front_end, pool)
-        return BackgroundModel(self.front_end, ubm)
+    groups = [of_sex(pool.speech, sex)]
+    (ubm,) = train_mixtures(groups, settings.components, settings, front_end, pool)
+    return BackgroundModel(front_end, ubm)
 
 
-@dataclass(frozen=True)
-class Mlm(Supervised[BackgroundModel]):
+@shared
+def fit_mlm(
+    training: TrainingSet, settings: BackgroundSettings, front_end: FrontEnd
+) -> BackgroundModel:
     """A multi-language model (equation 5.31): one mixture for each label, concatenated."""
-
-    settings: BackgroundSettings
-    front_end: FrontEnd
-
-    def fit(self, training: TrainingSet) -> BackgroundModel:
-        groups, size = training.by_label(), self.settings.components
-        mixtures = train_mixtures(groups, size, self.settings, self.front_end, training.pool)
-        return BackgroundModel(self.front_end, concatenate(mixtures))
+    groups = training.by_label()
+    mixtures = train_mixtures(groups, settings.components, settings, front_end, training.pool)
+    return BackgroundModel(front_end, concatenate(mixtures))
 
 
 def train_mixtures(
@@ -110,9 +106,7 @@ def train_mixtures(
         )
         rng = np.random.default_rng(pool.seed)
         mixture = em.train(
-            sample_frames(
-                group, front_end, session, pool.scheduler, max_frames=max_frames, rng=rng
-            ),
+            _sample_frames(group, front_end, session, pool.scheduler, max_frames, rng),
             size,
             initialisation=settings.initialisation,
             iterations=settings.iterations,
@@ -165,3 +159,50 @@ def _frame_counts(
 def _largest_size(counts: Sequence[int]) -> int:
     """The most components that mixtures with these numbers of frames may each have."""
     return max(1, min(min(counts) // MIN_FRAMES, MAX_COMPONENTS // len(counts)))
+
+
+class _Draw(NamedTuple):
+    speech: Speech
+    size: int
+    seed: int
+
+
+def _sample_frames(
+    speech: Sequence[Speech],
+    front_end: FrontEnd,
+    session: SessionSubspace | None,
+    scheduler: Scheduler,
+    max_frames: int,
+    rng: np.random.Generator,
+) -> Shards:
+    """About `max_frames` frames, or all of them. Each speech gives the same share of its own."""
+    counts = scheduler.map(FrameCount(front_end), speech)
+    share = min(1, max_frames / sum(counts))
+    shards: list[list[_Draw]] = [[]]
+    for item, count in zip(speech, counts, strict=True):
+        if _shard_size(shards[-1]) >= SHARD_FRAMES or len(shards[-1]) == _SHARD_RECORDINGS:
+            shards.append([])
+        shards[-1].append(_Draw(item, int(np.ceil(share * count)), int(rng.integers(2**63))))
+    load = partial(_load_shard, front_end, session, scheduler)
+    loaders = [(partial(load, draws), _shard_size(draws)) for draws in shards]
+    return Shards.of(loaders, scheduler.device, scheduler.runtime.cache)
+
+
+def _shard_size(draws: Sequence[_Draw]) -> int:
+    return sum(draw.size for draw in draws)
+
+
+def _load_shard(
+    front_end: FrontEnd,
+    session: SessionSubspace | None,
+    scheduler: Scheduler,
+    draws: Sequence[_Draw],
+    device: Device,
+) -> Array:
+    """One shard's frames. This may run on a worker."""
+
+    def take(draw: _Draw) -> Array:
+        frames = compensated_frames(draw.speech, front_end, session, scheduler.on(device))
+        return frames[np.random.default_rng(draw.seed).permutation(len(frames))[: draw.size]]
+
+    return np.concatenate(list(device.map(take, draws)))

@@ -1,9 +1,9 @@
 """ACCDIST's idea on a pretrained encoder: speakers are compared word by word."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -19,15 +19,59 @@ from engine.core.errors import IsoglossError
 from engine.core.stored import stored
 from engine.corpus.recording import Recording
 from engine.frontend.settings import FrontEnd
-from engine.systems.corpus_checks import require_every_label, unused_text_notes
-from engine.systems.neural.unit_space import MIN_UNITS, UnitSpace
-from engine.systems.neural.unit_vectors import Segmentation, Segmenter, UnitKind, display_name
-from engine.systems.neural.word_evidence import WordEvidence, top_words
-from engine.systems.protocol import Abstainer, Need, Scorer, System
-from engine.systems.training_set import Pool, TrainingSet, Unsupervised
+from engine.systems.corpus_checks import (
+    require_every_label,
+    speaker_counts,
+    supported,
+    unused_text_notes,
+)
+from engine.systems.neural.unit_vectors import (
+    MIN_UNITS,
+    Segmentation,
+    Segmenter,
+    UnitKind,
+    UnitSpace,
+    display_name,
+)
+from engine.systems.protocol import Abstainer, LabelEvidence, Need, Scorer, Strength, System
+from engine.systems.training_set import Pool, TrainingSet, shared
 
+_MAX_WORDS = 10
 _LANGUAGE_SAMPLE = 15
 """How many recordings decide whether a corpus is in English."""
+
+
+@dataclass(frozen=True)
+class WordEvidence(LabelEvidence):
+    support: list[tuple[Recording, dict[str, float]]]
+    """For each test recording, what each word added to the score of its true label."""
+    heading = "words"
+
+    def merged(self, later: Self) -> Self:
+        return replace(self, support=self.support + later.support)
+
+    def by_label(self, speech: Sequence[Speech], scheduler: Scheduler) -> dict[str, list[Any]]:
+        counts = speaker_counts(speech)
+        return {label: self._words(label, speakers) for label, speakers in counts.items()}
+
+    def _words(self, label: str, speakers: int) -> list[dict[str, Any]]:
+        totals: dict[str, float] = defaultdict(float)
+        said_by = defaultdict(set)
+        for recording, words in self.support:
+            if recording.label == label:
+                for word, value in words.items():
+                    totals[word] += value
+                    said_by[word].add(recording.speaker)
+        rare = {word for word, names in said_by.items() if not supported(len(names), speakers)}
+        return [row | {"speakers": len(said_by[row["word"]])} for row in top_words(totals, rare)]
+
+
+def top_words(support: Mapping[str, float], excluded: Container[str] = ()) -> list[dict[str, Any]]:
+    """The words that add most to a score. Weights are shares of all support, excluded or not."""
+    total = sum(value for value in support.values() if value > 0)
+    allowed = [word for word in support if word not in excluded]
+    ranked = sorted(allowed, key=lambda word: (-support[word], word))[:_MAX_WORDS]
+    return [{"word": w, "weight": round(support[w] / total, 4)} for w in ranked if support[w] > 0]
 
 
 @stored("aligned-embedding")
@@ -90,14 +134,11 @@ class AlignedEmbedding(System):
     encoder: EncoderSettings = field(default_factory=EncoderSettings)
     unit: Literal["auto", "word", "triphone", "phone"] = "auto"
     units: Annotated[int, Field(ge=MIN_UNITS, le=1000)] = 200
-    penalty: Annotated[float, Field(gt=0, le=1e4)] = 0.3
+    penalty: Strength = 0.3
 
     family = "neural"
     pretrained = True
     text = True
-
-    def outside_sources(self) -> list[str]:
-        return self.phones.outside_sources() + self.encoder.outside_sources()
 
     def require(self, recordings: Sequence[Recording]) -> None:
         check_kernel_size(recordings)
@@ -131,7 +172,7 @@ class AlignedEmbedding(System):
         return notes
 
     def fit(self, training: TrainingSet) -> AlignedScorer | Abstainer:
-        space, scheduler = training.pool.learn(_SharedUnits(self)), training.scheduler
+        space, scheduler = _unit_space(training.pool, self), training.scheduler
         rows = space.usable_rows(space.unit_vectors(training.speech, scheduler))
         if training.lacks_a_label(rows):
             return Abstainer(len(training.labels))
@@ -159,21 +200,18 @@ class AlignedEmbedding(System):
         return Segmenter(aligner, encoder, 2 * english > len(sample))
 
 
-@dataclass(frozen=True)
-class _SharedUnits(Unsupervised[UnitSpace]):
-    system: AlignedEmbedding
-
-    def fit(self, pool: Pool) -> UnitSpace:
-        segmenter = self.system.segmenter(pool.speech, pool.scheduler)
-        if (kind := self.system.unit) == "auto":
-            kind = _best_unit_kind(pool.scheduler.map(segmenter, pool.speech))
-        return UnitSpace.fit(segmenter, kind, self.system.units, pool)
+@shared
+def _unit_space(pool: Pool, system: AlignedEmbedding) -> UnitSpace:
+    segmenter = system.segmenter(pool.speech, pool.scheduler)
+    if (kind := system.unit) == "auto":
+        kind = _best_unit_kind(pool.scheduler.map(segmenter, pool.speech))
+    return UnitSpace.fit(segmenter, kind, system.units, pool)
 
 
 def _best_unit_kind(segmentations: Sequence[Segmentation]) -> UnitKind:
     """Words, if most spoken words occur in at least half the recordings. Otherwise phones."""
     texts = [words for s in segmentations if (words := s.alignment.words.labels)]
     recordings_with = Counter(word for words in texts for word in set(words))
-    shared = [2 * recordings_with[word] >= len(texts) for words in texts for word in words]
+    common = [2 * recordings_with[word] >= len(texts) for words in texts for word in words]
     no_phones = not any(s.alignment.phones for s in segmentations)
-    return "word" if no_phones or 2 * sum(shared) > len(shared) else "phone"
+    return "word" if no_phones or 2 * sum(common) > len(common) else "phone"

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 from scipy import linalg
 
 from engine.analysis.encoders.encoder import (
@@ -22,7 +20,7 @@ from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.corpus.recording import Recording
 from engine.frontend.settings import FrontEnd
-from engine.systems.protocol import Abstainer, Scorer, System
+from engine.systems.protocol import Abstainer, Scorer, Strength, System
 from engine.systems.training_set import TrainingSet
 
 _DIRECTIONS = 60
@@ -94,13 +92,10 @@ class EmbeddingScorer(Scorer):
 class Embedding(System):
     front_end: FrontEnd = field(default_factory=FrontEnd)
     encoder: EncoderSettings = field(default_factory=EncoderSettings)
-    penalty: Annotated[float, Field(gt=0, le=1e4)] = 0.05
+    penalty: Strength = 0.05
 
     family = "neural"
     pretrained = True
-
-    def outside_sources(self) -> list[str]:
-        return self.encoder.outside_sources()
 
     def require(self, recordings: Sequence[Recording]) -> None:
         self.encoder.require()

@@ -17,19 +17,17 @@ from engine.core.stored import stored
 from engine.corpus.recording import Recording
 from engine.frontend.settings import FrontEnd
 from engine.phonetics.units import Context
-from engine.systems.corpus_checks import require_every_label, unused_text_notes
-from engine.systems.explanation_support import supported
+from engine.systems.corpus_checks import require_every_label, supported, unused_text_notes
 from engine.systems.phonetic.distance_tables import (
     MIN_UNITS,
-    CommonestUnits,
     DistanceTables,
     UnitCepstra,
     cepstra_only,
     column_moments,
+    fit_tables,
 )
 from engine.systems.phonetic.vowel_evidence import VowelEvidence, vowel_pairs
-from engine.systems.protocol import Abstainer, Need, Scorer, System
-from engine.systems.setting_problem import SettingProblem
+from engine.systems.protocol import Abstainer, Need, Scorer, SettingProblem, Strength, System
 from engine.systems.training_set import Pool, TrainingSet
 
 _MIN_SPREAD = 0.05
@@ -89,13 +87,10 @@ class Accdist(System):
     only_vowels: bool = True
     cepstra: Annotated[int, Field(ge=2, le=40)] = 10
     standardise: bool = True
-    cost: Annotated[float, Field(gt=0, le=1e4)] = 1.0
+    cost: Strength = 1.0
 
     family = "accdist"
     text: ClassVar[bool] = True
-
-    def outside_sources(self) -> list[str]:
-        return self.phones.outside_sources()
 
     def require(self, recordings: Sequence[Recording]) -> None:
         if self.classifier != "correlation":
@@ -125,7 +120,7 @@ class Accdist(System):
         return notes
 
     def tables(self, pool: Pool) -> DistanceTables:
-        return pool.learn(CommonestUnits(self._measurer(), self.units))
+        return fit_tables(pool, self._measurer(), self.units)
 
     def fit(self, training: TrainingSet) -> AccdistScorer | Abstainer:
         layout, device = self.tables(training.pool), training.scheduler.device

@@ -18,7 +18,7 @@ from engine.frontend.settings import FrontEnd
 from engine.phonetics import units
 from engine.phonetics.tiers import Alignment
 from engine.systems.pooling import common_units, means_by_name, span_means
-from engine.systems.training_set import Pool, Unsupervised
+from engine.systems.training_set import Pool, shared
 
 MIN_UNITS = 5
 """A recording with fewer of the table's units is not scored."""
@@ -96,22 +96,17 @@ class DistanceTables:
         return tables
 
 
-@dataclass(frozen=True)
-class CommonestUnits(Unsupervised[DistanceTables]):
+@shared
+def fit_tables(pool: Pool, measurer: UnitCepstra, count: int) -> DistanceTables:
     """Tables of the `count` units that occur in the most recordings."""
-
-    measurer: UnitCepstra
-    count: int
-
-    def fit(self, pool: Pool) -> DistanceTables:
-        recordings = pool.scheduler.map(self.measurer, pool.speech)
-        names = common_units([measured.vectors for measured in recordings], self.count)
-        seen: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
-        for measured in recordings:
-            for unit in measured.units:
-                seen[unit.name][unit.phone, unit.word] += 1
-        examples = tuple(max(sorted(seen[name]), key=seen[name].__getitem__) for name in names)
-        return DistanceTables(self.measurer, names, examples)
+    recordings = pool.scheduler.map(measurer, pool.speech)
+    names = common_units([measured.vectors for measured in recordings], count)
+    seen: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+    for measured in recordings:
+        for unit in measured.units:
+            seen[unit.name][unit.phone, unit.word] += 1
+    examples = tuple(max(sorted(seen[name]), key=seen[name].__getitem__) for name in names)
+    return DistanceTables(measurer, names, examples)
 
 
 def cepstra_only(front_end: FrontEnd, cepstra: int) -> FrontEnd:

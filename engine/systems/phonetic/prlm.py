@@ -26,7 +26,7 @@ from engine.corpus.speaker_tiers.given import given_phones
 from engine.frontend.settings import FrontEnd
 from engine.phonetics.tiers import Tier
 from engine.systems.corpus_checks import require_every_label
-from engine.systems.protocol import Abstainer, Need, Scorer, System
+from engine.systems.protocol import Abstainer, Need, Scorer, Strength, System
 from engine.systems.training_set import TrainingSet
 
 PhoneSource: TypeAlias = Literal["pocketsphinx", "ctc", "files"]
@@ -102,7 +102,7 @@ class Prlm(System):
     phones: PhoneSettings = field(default_factory=PhoneSettings)
     tokeniser: PhoneSource = "pocketsphinx"
     order: Annotated[int, Field(ge=1, le=4)] = 1
-    cost: Annotated[float, Field(gt=0, le=1e4)] = 1.0
+    cost: Strength = 1.0
     power: Annotated[float, Field(gt=0, le=1)] = 1.0
 
     family = "phonotactic"
@@ -110,9 +110,6 @@ class Prlm(System):
     @property
     def pretrained(self) -> bool:
         return self.tokeniser == "ctc"
-
-    def outside_sources(self) -> list[str]:
-        return self.phones.outside_sources()
 
     def require(self, recordings: Sequence[Recording]) -> None:
         check_kernel_size(recordings)

@@ -11,7 +11,7 @@ from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.core.arrays import Array
 from engine.phonetics.symbols import ipa, is_vowel
-from engine.systems.explanation_support import supported
+from engine.systems.corpus_checks import supported
 from engine.systems.phonetic.distance_tables import DistanceTables, column_moments
 from engine.systems.protocol import LabelEvidence
 

@@ -1,12 +1,14 @@
 import threading
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 
 from engine.analysis import scheduler as scheduling
 from engine.analysis.features import FeatureFrames, FrameCount, SpokenSeconds
+from engine.analysis.phones import forced
+from engine.analysis.phones.alignment import Aligner
 from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
 from engine.compute import spill
@@ -15,6 +17,7 @@ from engine.compute.runtime import Runtime
 from engine.core.arrays import Array
 from engine.core.audio import Audio
 from engine.frontend.settings import FrontEnd
+from engine.phonetics.tiers import Alignment
 from tests.sounds import babble
 
 
@@ -37,6 +40,12 @@ class Meeting(Input[int]):
 
     def compute(self, speech, scheduler):
         return self.barrier.wait(60)
+
+
+@dataclass(frozen=True)
+class Transcript(Input[str | None]):
+    def compute(self, speech, scheduler):
+        return speech.transcript
 
 
 @pytest.fixture
@@ -81,3 +90,21 @@ def test_one_uploads_slow_inputs_are_computed_side_by_side(upload):
     inputs = [Meeting(barrier, "alignment"), Meeting(barrier, "encoding")]
     scheduler.precompute(inputs, [upload])
     assert {scheduler.get(wanted, upload) for wanted in inputs} == {0, 1}
+
+
+def test_a_recordings_text_is_aligned_once_for_all_its_cuts(accents, monkeypatch):
+    aligned = []
+    monkeypatch.setattr(forced, "align", lambda speech, *_: aligned.append(speech) or Alignment())
+    whole = Speech.of_recording(replace(accents.recordings[0], alignment=None))
+    Scheduler().precompute([Aligner()], [whole, whole.cut(0, 1), whole.cut(1, 2)])
+    assert aligned == [whole]
+
+
+def test_equal_audio_with_other_text_or_another_span_has_its_own_values(accents, tmp_path):
+    recording, scheduler = accents.recordings[0], Scheduler(Runtime(cpu(2), tmp_path))
+    whole = Speech.of_recording(recording)
+    speech = [whole, whole.cut(0, 1), Speech.of_recording(replace(recording, transcript="other"))]
+    scheduler.precompute([Transcript(), SpokenSeconds()], speech)
+    assert scheduler.map(Transcript(), speech) == [recording.transcript, None, "other"]
+    first, cut, twin = scheduler.map(SpokenSeconds(), speech)
+    assert cut < first == twin

@@ -7,8 +7,7 @@ from typer.testing import CliRunner
 
 from app.cli import main
 from engine.analysis.phones import forced
-from engine.analysis.phones.alignment import Aligner, alignment_of
-from engine.analysis.phones.utterances import grouped
+from engine.analysis.phones.alignment import Aligner, alignment_of, grouped
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.corpus.check import check_manifest

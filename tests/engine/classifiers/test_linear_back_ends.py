@@ -8,13 +8,11 @@ from scipy.stats import multivariate_normal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.svm import SVC
 
-from engine.classifiers.discriminant import Discriminant, fit_gaussians
-from engine.classifiers.linear import fit_ridge, fit_svms, svm_duals
+from engine.classifiers.linear import Discriminant, fit_gaussians, fit_ridge, fit_svms, svm_duals
 from engine.classifiers.ngrams import Ngrams, NgramSvms, count_ngrams
 from engine.compute.block_matrix import BlockMatrix
 from engine.compute.device import cpu
-from engine.systems.acoustic.gmm_svm import supervectors
-from engine.systems.acoustic.gmm_svm_gmm import push_back
+from engine.systems.acoustic.gmm_svm import push_back, supervectors
 from tests.mixtures import random_gmm
 
 CPU = cpu()

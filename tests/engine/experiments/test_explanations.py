@@ -9,8 +9,8 @@ import pytest
 from engine.analysis.speech import Speech
 from engine.corpus.recording import Recording
 from engine.experiments.explanations import Explainer
-from engine.systems.explanation_support import supported
-from engine.systems.neural.word_evidence import WordEvidence
+from engine.systems.corpus_checks import supported
+from engine.systems.neural.aligned_embedding import WordEvidence
 from engine.systems.phonetic.accdist import _shared_pairs
 from engine.systems.phonetic.vowel_evidence import VowelEvidence
 

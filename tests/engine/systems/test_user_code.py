@@ -88,3 +88,15 @@ def test_global_generators_are_seeded_and_then_restored():
         {}["missing"]
     assert isinstance(caught.value.__cause__, KeyError)
     assert (np.random.get_state()[1].tolist(), random.getstate()) == before
+
+
+def test_pytorchs_generator_is_seeded_and_then_restored():
+    torch = pytest.importorskip("torch")
+
+    def draw(seed):
+        with calling("Fitting", seed):
+            return torch.rand(1).item()
+
+    before = torch.get_rng_state()
+    assert draw(1) == draw(1) != draw(2)
+    assert torch.equal(torch.get_rng_state(), before)

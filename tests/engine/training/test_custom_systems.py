@@ -197,6 +197,19 @@ def test_a_data_frame_indexed_by_name_may_be_in_any_order(corpus, cached_runtime
     assert scores[:, 2].tolist() == [speech.seconds for speech in pool.speech]
 
 
+def test_equal_audio_with_another_transcript_keeps_its_own_scores(corpus, cached_runtime):
+    class Reads(Nearest):
+        text = True
+
+        def score(self, utterances):
+            lengths = {"c": [len(u.transcript) for u in utterances], "a": 0, "b": 0}
+            return pd.DataFrame(lengths, index=[u.name for u in utterances])
+
+    scorer, pool = fitted(Reads(), corpus, cached_runtime)
+    twins = [replace(pool.speech[0], transcript=text) for text in ("one", "three")]
+    assert scorer.score(twins, pool.scheduler)[:, 2].tolist() == [3, 5]
+
+
 def test_a_system_that_reads_text_is_marked_and_skips_speech_without_it(corpus, run):
     class Reads:
         text = pretrained = True
@@ -310,3 +323,17 @@ def test_embedding_vectors_are_those_of_the_recipes_encoder(corpus, cached_runti
     assert table.columns[-1] == f"layer{pooler.encoder.layers[-1]}_sd_383"
     mine = {"mine": OnVectors(LogisticRegression())}
     assert with_custom_systems(recipe, mine).systems["mine"].pretrained
+
+
+@pytest.mark.pretrained(TINY)
+def test_a_classifier_on_embeddings_tells_accents_apart(accents, cached_runtime):
+    speakers = sorted({r.speaker for r in accents.recordings})[2:8]
+    kept = [
+        r for r in accents.recordings if r.speaker in speakers and r.label in accents.labels[:2]
+    ]
+    recipe = parse_recipe(f"systems = ['embedding']\nencoder.model = '{TINY}'\n{PROTOCOL}", "tiny")
+    mine = {"mine": OnVectors(make_pipeline(StandardScaler(), LogisticRegression()), "embedding")}
+    recipe = with_custom_systems(recipe, mine, built_in=False)
+    corpus = replace(accents, recordings=tuple(kept))
+    result = evaluate(corpus, recipe, seed=0, runtime=cached_runtime).results.systems["mine"]
+    assert result.pretrained and not result.unscored and result.accuracy > 0.7

@@ -3,7 +3,6 @@
 import gc
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pytest
 
 from engine.analysis.scheduler import Input, Scheduler
@@ -12,21 +11,19 @@ from engine.compute import spill
 from engine.core.errors import IsoglossError
 from engine.experiments.experiment import evaluate
 from engine.systems.protocol import Abstainer, System
-from engine.systems.training_set import Pool, Supervised, TrainingSet, Unsupervised
+from engine.systems.training_set import Pool, TrainingSet, shared
 from engine.training.preparation import prepare
 from engine.training.recipe import parse_recipe
 
 
-@dataclass(frozen=True)
-class PoolLabels(Unsupervised[set]):
-    def fit(self, pool):
-        return {item.recording.label for item in pool.speech}
+@shared
+def pool_labels(pool):
+    return {item.recording.label for item in pool.speech}
 
 
-@dataclass(frozen=True)
-class Truth(Supervised[np.ndarray]):
-    def fit(self, training):
-        return training.truth
+@shared
+def truth(training):
+    return training.truth
 
 
 @dataclass(frozen=True)
@@ -62,9 +59,9 @@ def test_inner_folds_share_only_what_was_fitted_without_labels(corpus):
     speech = [Speech.of_recording(r) for r in corpus.recordings]
     pool = Pool(speech, Scheduler())
     first, second = (TrainingSet(speech=speech, labels=corpus.labels, pool=pool) for _ in range(2))
-    assert first.learn(Truth()) is first.learn(Truth()) is not second.learn(Truth())
-    assert first.pool.learn(PoolLabels()) is second.pool.learn(PoolLabels())
-    assert pool.learn(PoolLabels()) == {""} and pool.speech == speech
+    assert truth(first) is truth(first) is not truth(second)
+    assert pool_labels(first.pool) is pool_labels(second.pool)
+    assert pool_labels(pool) == {""} and pool.speech == speech
 
 
 def test_a_failing_input_leaves_out_only_its_own_system(corpus, cached_runtime):

@@ -12,8 +12,7 @@ from engine.corpus.recording import Corpus, Recording
 from engine.experiments.experiment import evaluate
 from engine.formats.text import parse_toml
 from engine.frontend.settings import FrontEnd
-from engine.training.advice import as_toml
-from engine.training.feasibility import check_recipe
+from engine.training.feasibility import as_toml, check_recipe
 from engine.training.model import Model
 from engine.training.recipe import BUILT_IN, EXAMPLES, load_recipe, parse_recipe
 from engine.training.trainer import train

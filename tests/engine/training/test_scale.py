@@ -24,7 +24,7 @@ from engine.frontend import features
 from engine.gmm import em
 from engine.hardware import cluster
 from engine.systems import checkpoints
-from engine.systems.acoustic import sampling
+from engine.systems.acoustic import mixture_training
 from engine.training.recipe import parse_recipe
 from engine.training.trainer import train
 from tests import standin
@@ -48,7 +48,7 @@ def corpus(accents):
 @pytest.fixture(scope="module", autouse=True)
 def _small_shards():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sampling, "SHARD_FRAMES", 1500)
+        patch.setattr(mixture_training, "SHARD_FRAMES", 1500)
         yield
 
 

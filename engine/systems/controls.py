@@ -1,4 +1,7 @@
-"""The text control: telling labels apart by the words, with the sound left out."""
+"""Controls, which test whether something other than the speech gives the labels away.
+
+They are never fused, and no model file holds them.
+"""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -11,12 +14,15 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.linear_model import Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 
-from engine.analysis.scheduler import Scheduler
+from engine.analysis.scheduler import CachedInput, Scheduler
 from engine.analysis.speech import Speech
-from engine.core.arrays import Array
+from engine.classifiers.linear import Linear, fit_gaussians
+from engine.core.arrays import Array, Arrays
 from engine.core.errors import IsoglossError
 from engine.corpus.recording import Recording
 from engine.corpus.speaker_tiers.given import given_alignment
+from engine.frontend import features, silence
+from engine.frontend.settings import FrontEnd
 from engine.phonetics import marks
 from engine.systems.protocol import Abstainer, Scorer, System
 from engine.systems.training_set import TrainingSet
@@ -26,9 +32,61 @@ _LETTERS = (1, 4)
 _DECIMALS = 8
 
 
+@dataclass(frozen=True)
+class SilenceProfile(CachedInput[Array]):
+    """A description of a recording's pauses. NaN where it has too little silence."""
+
+    front_end: FrontEnd
+    name = "silence"
+    large = False
+
+    def cache_key(self) -> object:
+        return features.VERSION, self.front_end
+
+    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+        audio = scheduler.audio(speech, self.front_end.rate)
+        profile = silence.silence_profile(audio, self.front_end)
+        return {"profile": np.full(silence.LENGTH, np.nan) if profile is None else profile}
+
+    def unpack(self, arrays: Arrays) -> Array:
+        return arrays["profile"]
+
+
+@dataclass(frozen=True)
+class SilenceControl(System):
+    """Tells labels apart by the room, microphone and noise, without the speech."""
+
+    front_end: FrontEnd
+    family = "control"
+
+    def quick_inputs(self) -> list[SilenceProfile]:
+        return [SilenceProfile(self.front_end)]
+
+    def fit(self, training: TrainingSet) -> Scorer:
+        profile = SilenceProfile(self.front_end)
+        profiles = np.stack(training.scheduler.map(profile, training.speech))
+        known, labels = np.isfinite(profiles[:, 0]), len(training.labels)
+        if known.sum() <= labels:
+            return Abstainer(labels)
+        spread = np.maximum(profiles[known].std(axis=0), 1e-3)
+        gaussians = fit_gaussians(profiles[known] / spread, training.truth[known], labels)
+        return SilenceScorer(
+            profile, Linear(gaussians.weights / spread[:, None], gaussians.offsets)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class SilenceScorer(Scorer):
+    profile: SilenceProfile
+    gaussians: Linear
+
+    def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+        return self.gaussians.score(np.stack(scheduler.map(self.profile, speech)))
+
+
 @dataclass(frozen=True, eq=False)
 class TextControl(System):
-    """It is never fused, and no model file holds it."""
+    """Tells labels apart by the words, without the sound."""
 
     rows: Mapping[Recording, int]
     """The row of `counts` of each recording that has text."""
