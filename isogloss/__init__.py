@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from engine.systems.custom import Utterance as Utterance
     from isogloss._comparison import ComparisonResults as ComparisonResults
     from isogloss._comparison import compare as compare
-    from isogloss._confusion import ConfusionMatrix as ConfusionMatrix
     from isogloss._corpus import LoadedCorpus as LoadedCorpus
     from isogloss._corpus import load_corpus as load_corpus
+    from isogloss._display import ConfusionMatrix as ConfusionMatrix
     from isogloss._evaluation import EvaluationResults as EvaluationResults
     from isogloss._evaluation import evaluate as evaluate
     from isogloss._model import Prediction as Prediction
@@ -34,8 +34,8 @@ _NAMES = {
     "engine.core.errors": ["IsoglossError"],
     "engine.systems.custom": ["OnVectors", "Utterance"],
     "isogloss._comparison": ["ComparisonResults", "compare"],
-    "isogloss._confusion": ["ConfusionMatrix"],
     "isogloss._corpus": ["LoadedCorpus", "load_corpus"],
+    "isogloss._display": ["ConfusionMatrix"],
     "isogloss._evaluation": ["EvaluationResults", "evaluate"],
     "isogloss._model": ["Prediction", "TrainedModel", "load_model", "train"],
     "isogloss._vectors": ["vectors"],

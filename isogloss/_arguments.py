@@ -1,6 +1,5 @@
 """Checks of the callers' arguments, and their conversion to the engine's types."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,24 +9,17 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
-import tomli_w
 
-from engine.compute.runtime import Runtime
 from engine.core.errors import IsoglossError
 from engine.core.names import column_key
 from engine.core.progress import Progress, no_progress
 from engine.core.progress_bar import progress_bar
 from engine.formats.tables.mapping import ColumnMapping
 from engine.formats.tables.table import TableInput
-from engine.hardware.cluster import on_cluster
-from engine.hardware.settings import EngineSettings
-from engine.training.custom import with_custom_systems
-from engine.training.recipe import Recipe, load_recipe, parse_recipe
-from isogloss._frames import cell_text, frame_as_table
+from isogloss._frames import MISSING_HINT, cell_text, frame_as_table
 
 PathArgument: TypeAlias = str | os.PathLike[str]
 TableArgument: TypeAlias = PathArgument | pd.DataFrame
-RecipeArgument: TypeAlias = PathArgument | Mapping[str, Any]
 ProgressArgument: TypeAlias = bool | Progress
 
 _OPTIONS_IN_PYTHON = {
@@ -44,15 +36,18 @@ _OPTIONS_IN_PYTHON = {
 
 
 @contextmanager
-def translating_options() -> Iterator[None]:
-    """The engine's messages name command-line options. Add a note with their Python spellings."""
+def explaining_errors() -> Iterator[None]:
+    """Add notes for Python users to the engine's messages, which are written for the commands."""
     try:
         yield
     except IsoglossError as error:
-        named = sorted(_OPTIONS_IN_PYTHON.keys() & re.findall(r"--[a-z-]+", str(error)))
-        if named and not hasattr(error, "__notes__"):
+        if hasattr(error, "__notes__"):  # One public function called another.
+            raise
+        if named := sorted(_OPTIONS_IN_PYTHON.keys() & re.findall(r"--[a-z-]+", str(error))):
             spellings = (f"{option} is {_OPTIONS_IN_PYTHON[option]}" for option in named)
             error.add_note(f"In Python, {', and '.join(spellings)}")
+        if re.match(r"(?s)(the data frame|judgements:|scores:).* is blank", str(error)):
+            error.add_note(MISSING_HINT)
         raise
 
 
@@ -122,44 +117,7 @@ def as_mapping(columns: object, rows: object, codes: object = None) -> ColumnMap
     )
 
 
-def as_recipe(recipe: object, systems: Mapping[str, object] | None = None) -> Recipe:
-    """The user's own systems run beside those of a recipe, or alone if there is none."""
-    if systems is not None:
-        base = as_recipe("quick" if recipe is None else recipe)
-        return with_custom_systems(base, systems, built_in=recipe is not None)
-    if recipe is None:
-        return load_recipe("auto")
-    if isinstance(recipe, Mapping):
-        return parse_recipe(_as_toml(recipe), "custom")
-    if isinstance(recipe, str) and not recipe.startswith("~"):
-        return load_recipe(recipe)
-    return load_recipe(as_path(recipe, "recipe", "a built-in name, a path or a dictionary"))
-
-
-def _as_toml(recipe: Mapping[str, Any]) -> str:
-    """Going through JSON turns paths, ranges and NumPy's values into TOML's own types."""
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, os.PathLike):
-            return cell_text(value)
-        if isinstance(value, Mapping):
-            return dict(value)
-        return value.tolist() if hasattr(value, "tolist") else list(value)
-
-    try:
-        return tomli_w.dumps(json.loads(json.dumps(recipe, default=plain)))
-    except (TypeError, ValueError) as error:
-        raise IsoglossError(
-            f"A recipe holds only strings, numbers, booleans, lists and dictionaries: {error}"
-        ) from None
-
-
 def reporting(progress: ProgressArgument) -> AbstractContextManager[Progress]:
     if callable(progress):
         return nullcontext(progress)
     return progress_bar() if progress else nullcontext(no_progress)
-
-
-def computing(scheduler: str | None) -> AbstractContextManager[Runtime]:
-    address = None if scheduler is None else as_text(scheduler, "scheduler")
-    return on_cluster(EngineSettings().runtime(), address)

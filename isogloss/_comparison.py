@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -21,13 +21,15 @@ from isogloss._arguments import (
     as_output_folder,
     as_table,
     as_text,
+    explaining_errors,
     reporting,
-    translating_options,
     wrong_argument,
 )
-from isogloss._confusion import ConfusionMatrix, choose_matrix
-from isogloss._evaluation import EvaluationResults
-from isogloss._frames import summary_frame, summary_text
+from isogloss._display import ConfusionMatrix, choose_matrix, summary_frame, summary_text
+from isogloss._frames import check_no_label_is_lost
+
+if TYPE_CHECKING:  # It loads scikit-learn and numba, which a comparison does not need.
+    from isogloss._evaluation import EvaluationResults
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,7 +55,7 @@ class ComparisonResults:
     @property
     def notes(self) -> list[str]:
         """What was assumed or left out in reading the tables."""
-        return [*self._report.inputs.warnings, *self._report.notes]
+        return list(self._report.notes)
 
     @property
     def methods(self) -> str:
@@ -104,10 +106,10 @@ class ComparisonResults:
         }
 
 
-@translating_options()
+@explaining_errors()
 def compare(
     judgements: TableArgument,
-    scores: TableArgument | EvaluationResults,
+    scores: "TableArgument | EvaluationResults",
     *,
     columns: Mapping[str, str | None] | None = None,
     rows: Mapping[str, object] | None = None,
@@ -133,14 +135,18 @@ def compare(
     """
     if include_flagged not in (True, False):
         raise wrong_argument("include_flagged", "True or False", include_flagged)
-    with reporting(progress) as bar:
-        report = compare_tables(
-            as_table(judgements, "judgements"),
-            as_table(scores.scores if isinstance(scores, EvaluationResults) else scores, "scores"),
-            mapping=as_mapping(columns, rows, codes),
-            system=as_text(system, "system"),
-            include_flagged=include_flagged,
-            out=as_output_folder(out),
-            progress=bar,
-        )
+    mapping, folder = as_mapping(columns, rows, codes), as_output_folder(out)
+    table = scores if isinstance(scores, pd.DataFrame) else getattr(scores, "scores", scores)
+    report = compare_tables(
+        as_table(judgements, "judgements"),
+        as_table(table, "scores"),
+        mapping=mapping,
+        system=as_text(system, "system"),
+        include_flagged=include_flagged,
+    )
+    if isinstance(judgements, pd.DataFrame):
+        check_no_label_is_lost(judgements, report.inputs.evidence, mapping.codes)
+    if folder:
+        with reporting(progress) as bar:
+            outputs.write_files(report, folder, bar)
     return ComparisonResults(report)

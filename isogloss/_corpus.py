@@ -12,7 +12,6 @@ from engine.corpus import check
 from engine.corpus.manifest_options import ManifestOptions
 from engine.corpus.recording import Corpus
 from engine.formats.tables.table import TableInput
-from engine.operations.train import check_corpus_size
 from isogloss._arguments import (
     PathArgument,
     ProgressArgument,
@@ -22,8 +21,8 @@ from isogloss._arguments import (
     as_path,
     as_table,
     as_text,
+    explaining_errors,
     reporting,
-    translating_options,
 )
 from isogloss._frames import frame_as_table
 
@@ -80,7 +79,7 @@ class LoadedCorpus:
         return "\n".join([f"<Corpus{speech}: {counts}, labels {self.labels}>", *notes])
 
 
-@translating_options()
+@explaining_errors()
 def load_corpus(
     source: TableArgument,
     *,
@@ -120,12 +119,3 @@ def load_corpus(
     with reporting(progress) as report:
         corpus = check.load_corpus(table, options=options, training=False, progress=report)
     return LoadedCorpus(corpus)
-
-
-def as_corpus(
-    corpus: LoadedCorpus | TableArgument, progress: ProgressArgument, *, training: bool
-) -> Corpus:
-    loaded = corpus if isinstance(corpus, LoadedCorpus) else load_corpus(corpus, progress=progress)
-    if training:
-        check_corpus_size(loaded._corpus)
-    return loaded._corpus

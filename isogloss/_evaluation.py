@@ -17,19 +17,13 @@ from engine.scoring.performance import Performance
 from isogloss._arguments import (
     PathArgument,
     ProgressArgument,
-    RecipeArgument,
-    TableArgument,
     as_integer,
     as_labels,
     as_output_folder,
-    as_recipe,
-    computing,
-    reporting,
-    translating_options,
+    explaining_errors,
 )
-from isogloss._confusion import ConfusionMatrix, choose_matrix
-from isogloss._corpus import LoadedCorpus, as_corpus
-from isogloss._frames import summary_frame, summary_text
+from isogloss._computing import CorpusArgument, RecipeArgument, as_recipe, computing
+from isogloss._display import ConfusionMatrix, choose_matrix, summary_frame, summary_text
 from isogloss._model import TrainedModel, load_model
 
 _MEASURES = ("accuracy", "uar", "eer", "cllr", "average_eer", "cavg", "min_cllr")
@@ -37,7 +31,7 @@ _COUNTS = ("correct", "recordings", "speakers", "labels_tested", "unscored")
 _MARKS = ("pretrained", "text", "custom")
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class EvaluationResults:
     """How well each system did on speakers that it was not trained on.
 
@@ -128,9 +122,9 @@ class EvaluationResults:
         }
 
 
-@translating_options()
+@explaining_errors()
 def evaluate(
-    corpus: LoadedCorpus | TableArgument,
+    corpus: CorpusArgument,
     recipe: RecipeArgument | TrainedModel | None = None,
     *,
     seed: int = 0,
@@ -164,8 +158,11 @@ def evaluate(
     if model is not None and not isinstance(model, TrainedModel):
         model = load_model(model)
     subject = as_recipe(recipe, systems) if model is None else model._model
-    recordings = as_corpus(corpus, progress, training=model is None)
-    with computing(scheduler) as runtime, reporting(progress) as bar:
+    with computing(corpus, scheduler, progress, training=model is None) as (
+        recordings,
+        runtime,
+        bar,
+    ):
         evaluation = evaluate_and_report(
             recordings,
             subject,

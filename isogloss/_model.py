@@ -18,18 +18,13 @@ from engine.training.model import Model, ModelAnswer
 from isogloss._arguments import (
     PathArgument,
     ProgressArgument,
-    RecipeArgument,
-    TableArgument,
     as_integer,
     as_labels,
     as_path,
-    as_recipe,
     as_text,
-    computing,
-    reporting,
-    translating_options,
+    explaining_errors,
 )
-from isogloss._corpus import LoadedCorpus, as_corpus
+from isogloss._computing import CorpusArgument, RecipeArgument, as_recipe, computing
 
 
 class Prediction(ModelAnswer):
@@ -111,9 +106,9 @@ class TrainedModel:
         return "\n".join([summary, *self.notes])
 
 
-@translating_options()
+@explaining_errors()
 def train(
-    corpus: LoadedCorpus | TableArgument,
+    corpus: CorpusArgument,
     recipe: RecipeArgument | None = None,
     *,
     seed: int = 0,
@@ -128,9 +123,8 @@ def train(
     """
     chosen, seed = as_recipe(recipe, systems), as_integer(seed, "seed")
     refuse_sweep(chosen)
-    recordings = as_corpus(corpus, progress, training=True)
-    with computing(scheduler) as runtime, reporting(progress) as report:
-        model = trainer.train(recordings, chosen, seed=seed, runtime=runtime, progress=report)
+    with computing(corpus, scheduler, progress, training=True) as (recordings, runtime, bar):
+        model = trainer.train(recordings, chosen, seed=seed, runtime=runtime, progress=bar)
     return TrainedModel(model)
 
 
@@ -140,7 +134,8 @@ def load_model(path: PathArgument) -> TrainedModel:
 
 
 def _as_audio(audio: Any) -> Audio:
-    match audio:
-        case (samples, Real() as rate) | (Real() as rate, samples):  # SciPy gives the rate first.
-            return audio_from_array(samples, float(rate))
+    if isinstance(audio, tuple | list) and len(audio) == 2:
+        for samples, rate in (audio, audio[::-1]):  # SciPy gives the rate first.
+            if isinstance(rate, Real) or getattr(rate, "shape", None) == ():
+                return audio_from_array(samples, float(rate))
     return decode(as_path(audio, "audio", "one file's path, or a pair (samples, rate)"))

@@ -8,18 +8,15 @@ import pandas as pd
 from engine.training.custom import corpus_vectors
 from isogloss._arguments import (
     ProgressArgument,
-    RecipeArgument,
-    TableArgument,
-    as_recipe,
     as_text,
-    computing,
-    reporting,
+    explaining_errors,
 )
-from isogloss._corpus import LoadedCorpus, as_corpus
+from isogloss._computing import CorpusArgument, RecipeArgument, as_recipe, computing
 
 
+@explaining_errors()
 def vectors(
-    corpus: LoadedCorpus | TableArgument,
+    corpus: CorpusArgument,
     kind: Literal["embedding", "prosody", "accdist"],
     *,
     recipe: RecipeArgument | None = None,
@@ -39,10 +36,9 @@ def vectors(
         progress: As in `evaluate`.
     """
     name, settings = as_text(kind, "kind"), None if recipe is None else as_recipe(recipe)
-    recordings = as_corpus(corpus, progress, training=False)
-    with computing(scheduler) as runtime, reporting(progress) as report:
-        table = corpus_vectors(recordings, name, recipe=settings, runtime=runtime, progress=report)
+    with computing(corpus, scheduler, progress, training=False) as (recordings, runtime, bar):
+        table = corpus_vectors(recordings, name, recipe=settings, runtime=runtime, progress=bar)
     for note in table.notes:
-        warnings.warn(note, stacklevel=2)
+        warnings.warn(note, stacklevel=3)
     index = pd.Index([recording.id for recording in table.recordings], name="recording")
     return pd.DataFrame(table.values, index=index, columns=list(table.columns))

@@ -39,19 +39,16 @@ def compare(
 ) -> None:
     """Write comparison.json, report.html, a methods paragraph, and every figure and table."""
     from engine.operations.compare import compare_tables
+    from engine.reports.comparison.outputs import write_files
     from engine.reports.comparison.sections.summary_view import measured
     from engine.reports.marks import stated
 
+    mapping = ColumnMapping.from_options(columns, rows, codes)
     with progress_bar() as progress:
         comparison = compare_tables(
-            judgements,
-            scores,
-            mapping=ColumnMapping.from_options(columns, rows, codes),
-            system=system,
-            include_flagged=include_flagged,
-            out=out,
-            progress=progress,
+            judgements, scores, mapping=mapping, system=system, include_flagged=include_flagged
         )
+        write_files(comparison, out, progress)
     summary = comparison.summary
     if summary["synthetic"]:
         typer.echo("This is synthetic speech.")

@@ -139,6 +139,13 @@ def load_corpus(
     return Corpus(check.recordings, check.synthetic, check.notes)
 
 
+def check_training_size(corpus: Corpus) -> None:
+    """Refuse a corpus that was loaded only to be scored, if it is too small to train on."""
+    rows = [ManifestEntry("recording", r.id, r, corpus.synthetic, {}) for r in corpus.recordings]
+    if problems := tuple(rules.sizes(rows)):
+        raise CorpusError("The corpus", problems, corpus.notes)
+
+
 def _faults(entry: ManifestEntry) -> Iterator[str]:
     """Messages that begin with the row and the file. An audio error already names its file."""
     for column, fault in entry.faults.items():

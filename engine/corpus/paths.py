@@ -98,6 +98,8 @@ class FileLocator:
         if "\0" in text:
             raise ValueError(f"{text!r} holds a control character")
         written = Path(text.replace("\\", "/"))
+        if not self._boundary and written.parts[:1] == ("~",):
+            written = written.expanduser()
         windows = PureWindowsPath(text)
         outside = ValueError(f"{text!r} leads outside the corpus's folder")
         if self._boundary and (windows.anchor or not self._allows(self._folder / written)):

@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-from engine.core.progress import Progress
 from engine.formats.tables.mapping import ColumnMapping
 from engine.formats.tables.table import TableInput
 from engine.reports.comparison.filters import Filters
 from engine.reports.comparison.inputs import read_inputs
-from engine.reports.comparison.outputs import write_files
 from engine.reports.comparison.report import ComparisonReport
 
 
@@ -18,13 +16,7 @@ def compare_tables(
     mapping: ColumnMapping,
     system: str,
     include_flagged: bool,
-    out: Path | None,
-    progress: Progress,
 ) -> ComparisonReport:
-    """Given a folder `out`, also write the report, the statistics, the figures and the tables."""
     filters = Filters(system=system, listeners="all" if include_flagged else "usable")
     title = judgements.absolute().stem if isinstance(judgements, Path) else judgements.name
-    comparison = ComparisonReport(read_inputs(title, judgements, scores, mapping), filters)
-    if out:
-        write_files(comparison, out, progress)
-    return comparison
+    return ComparisonReport(read_inputs(title, judgements, scores, mapping), filters)

@@ -3,10 +3,6 @@
 from pathlib import Path
 
 from engine.core.errors import IsoglossError
-from engine.corpus import rules
-from engine.corpus.check import CorpusError
-from engine.corpus.manifest import ManifestEntry
-from engine.corpus.recording import Corpus
 from engine.training.model import Model
 from engine.training.recipe import Recipe
 
@@ -27,13 +23,6 @@ def prepare_model_path(path: Path) -> None:
         except IsoglossError:
             raise IsoglossError(f"{path} exists and is not a model. Choose another name.") from None
     path.parent.mkdir(parents=True, exist_ok=True)
-
-
-def check_corpus_size(corpus: Corpus) -> None:
-    """Refuse a corpus that was loaded only to be scored, if it is too small to train on."""
-    rows = [ManifestEntry("recording", r.id, r, corpus.synthetic, {}) for r in corpus.recordings]
-    if problems := tuple(rules.sizes(rows)):
-        raise CorpusError("The corpus", problems, corpus.notes)
 
 
 def training_notes(model: Model) -> list[str]:

@@ -1,6 +1,8 @@
 """A data frame, as researchers hold one, gives the same result as the clean file."""
 
+import pickle
 from datetime import timedelta
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import isogloss
+from engine.corpus.check import check_manifest
 from tests.isogloss.material import MARKUP, judgements_of
 
 FORMS = {
@@ -42,6 +45,9 @@ def test_paths_start_from_the_folder_or_from_home(frame, manifest, corpus, tmp_p
     assert isogloss.load_corpus(frame, folder="~") == corpus == isogloss.load_corpus("~/corpus.csv")
     from_home = isogloss.load_corpus(frame.assign(path="~/" + frame["path"]))
     assert list(from_home.recordings["path"]) == list(corpus.recordings["path"])
+    frame.assign(path="~/" + frame["path"]).to_csv(saved := tmp_path / "from-home.csv")
+    assert isogloss.load_corpus(saved) == from_home
+    assert not check_manifest(saved, confined=True).recordings
 
 
 def test_reading_options_apply_to_a_frame(frame):
@@ -86,3 +92,31 @@ def test_coded_judgements_in_a_frame_compare_like_the_clean_file(corpus, results
     assert list(comparison.summary.loc["listeners", ["correct", "answers"]]) == [20, 24]
     assert comparison.confusion().counts.to_numpy().tolist() == [[8, 4], [0, 12]]
     assert_frame_equal(comparison.confusion("gmm-ubm").counts, results.confusion().counts)
+
+
+def test_a_label_that_pandas_reads_as_missing_is_not_dropped(corpus, results, tmp_path):
+    scores = results.scores.replace("rp", "NA").rename(columns={"p_rp": "p_NA"})
+    judgements_of(corpus).replace("rp", "NA").to_csv(path := tmp_path / "judgements.csv")
+    with pytest.raises(isogloss.IsoglossError, match=r"answers 'NA'.*keep_default_na=False"):
+        isogloss.compare(pd.read_csv(path), scores, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+    with pytest.raises(isogloss.IsoglossError, match="keep_default_na=False"):
+        isogloss.compare(pd.read_csv(path), results, codes={"NA": "rp"})
+    with pytest.raises(isogloss.IsoglossError, match=r"(?s)label is blank.*keep_default_na=False"):
+        isogloss.compare(path, scores.replace("NA", np.nan))
+    whole = pd.read_csv(path, keep_default_na=False).assign(comment=np.nan)
+    assert isogloss.compare(whole, scores).summary.loc["listeners", "answers"] == 24
+
+
+@pytest.mark.parametrize("text", ["a;b;c\n1;2;3", "Title,,\na,b,c\n1,2,3", ",,\na,b,c\n1,2,3"])
+def test_a_delimiter_or_header_that_pandas_missed_is_named(text):
+    with pytest.raises(isogloss.IsoglossError, match="sep= or header="):
+        isogloss.load_corpus(pd.read_csv(StringIO(text)))
+
+
+def test_scores_saved_with_their_index_compare_alike(corpus, results, tmp_path):
+    results.scores.to_csv(path := tmp_path / "saved.csv")
+    judgements = judgements_of(corpus)
+    expected = pickle.loads(pickle.dumps(isogloss.compare(judgements, results)))
+    for scores in (path, pd.read_csv(path)):
+        assert_frame_equal(isogloss.compare(judgements, scores).summary, expected.summary)

@@ -56,6 +56,11 @@ def test_samples_give_the_answer_of_their_file(form, model, clip):
     assert model.classify((SAMPLES[form](pcm), rate)) == model.classify(clip)
 
 
+def test_the_rate_may_be_an_array_as_numpy_loads_it(model, clip):
+    samples, rate = soundfile.read(clip)
+    assert model.classify((samples, np.array(rate))) == model.classify(clip)
+
+
 def test_a_model_is_saved_over_a_model_but_nothing_else(model, clip, tmp_path):
     model.save(path := tmp_path / "new/accents.model")
     model.save(str(path))

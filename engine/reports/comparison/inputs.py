@@ -106,9 +106,14 @@ def _from_tables(title: str, evidence: Evidence) -> ComparisonInputs:
     return ComparisonInputs(
         title=title,
         evidence=evidence,
-        task=lambda recordings: ["Judgements and systems' scores were read from tables."],
+        task=_table_task,
         cautions=[_SAME_AUDIO],
     )
+
+
+def _table_task(recordings: Sequence[str]) -> list[str]:
+    """Not a lambda, so that a comparison can be sent to another process."""
+    return ["Judgements and systems' scores were read from tables."]
 
 
 def _erasures(path: Path) -> list[str]:
