@@ -32,7 +32,7 @@ from app.platform.settings import Settings
 from app.studies import service
 from app.studies.design.files import build_design
 from app.studies.listeners.judgements import judgements
-from app.studies.listeners.progress import progress_of
+from app.studies.listeners.service import progress_of
 from app.studies.orm import Study
 from app.workflows import scoring
 from app.workflows.schema import open_database

@@ -89,7 +89,7 @@ def list_studies() -> None:
     """List the studies and their progress."""
     from sqlalchemy import select
 
-    from app.studies.listeners.progress import progress_of
+    from app.studies.listeners.service import progress_of
     from app.studies.orm import Study
 
     with open_session() as (db, _):
@@ -213,11 +213,11 @@ def add_scores(
     number: StudyNumber, scores: Annotated[Path, typer.Argument(help="A table like scores.csv.")]
 ) -> None:
     """Add outside systems' scores of the exported clips to the study's comparison."""
-    from app.comparison.outside import reading, service
+    from app.comparison import outside
 
     with _study(number) as (db, settings, study):
-        evidence = reading.read_outside_scores(db, settings, study.id, scores)
-        added = service.add_systems(db, study, evidence)
+        evidence = outside.read_outside_scores(db, settings, study.id, scores)
+        added = outside.add_systems(db, study, evidence)
     lines = [f"Added {system.name}: {counted(system.clips, 'clip')}." for system in added.systems]
     typer.echo("\n".join([*lines, *added.notes]))
 
@@ -225,7 +225,7 @@ def add_scores(
 @group.command()
 def list_scores(number: StudyNumber) -> None:
     """List the study's outside systems, with their numbers."""
-    from app.comparison.outside.service import list_systems
+    from app.comparison.outside import list_systems
 
     with _study(number) as (db, _, study):
         for system in list_systems(db, study):
@@ -238,7 +238,7 @@ def remove_scores(
     system: Annotated[int, typer.Argument(help="Its number, from `isogloss study list-scores`.")],
 ) -> None:
     """Remove an outside system and its scores from the study."""
-    from app.comparison.outside.service import remove_system
+    from app.comparison.outside import remove_system
 
     with _study(number) as (db, _, study):
         remove_system(db, study, system)

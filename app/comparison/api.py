@@ -7,11 +7,16 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.comparison import views
-from app.comparison.filters import QueryFilters
 from app.comparison.jobs import begin_scoring
 from app.comparison.orm import StoredComparison
-from app.comparison.schemas import ComparisonReply, NewScoring, ScoringReply, UploadedReply
-from app.comparison.uploads import pending, receiving
+from app.comparison.schemas import (
+    ComparisonReply,
+    NewScoring,
+    QueryFilters,
+    ScoringReply,
+    UploadedReply,
+)
+from app.comparison.uploads import pending
 from app.comparison.uploads.stored import delete_upload
 from app.experiments.orm import Experiment
 from app.platform.database import find
@@ -28,7 +33,7 @@ FileName = Literal["report.html", "comparison.zip", "methods.txt", "scores.csv"]
 
 router = api_router("Comparisons")
 
-takes_tables = access.uploads(lambda settings: receiving.MAX_MB)
+takes_tables = access.uploads(lambda settings: pending.MAX_MB)
 
 _FILE_REPLIES: dict[str, Any] = file_reply("text/html")
 _FILE_REPLIES["responses"][200]["content"] |= {
@@ -110,7 +115,7 @@ def upload_comparison(
 ) -> UploadedReply:
     """Send the judgements as one file, several files or a zip."""
     mapping = ColumnMapping.from_options(column, rows, code)
-    machine = receiving.scores_or_experiment(db, scores, experiment)
+    machine = pending.scores_or_experiment(db, scores, experiment)
     upload = pending.receive(db, settings, reports, judgements, machine, name)
     with pending.discarded_on_error(db, settings, upload):
         pending.save_mapping(db, upload, mapping)

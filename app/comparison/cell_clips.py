@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.comparison.filters import Selection
+from app.comparison.schemas import Selection
 from app.platform.refusals import NotFoundError
 from engine.comparison.evidence import Clip
 from engine.core.wording import counted

@@ -5,14 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import FileResponse, PlainTextResponse
 
-from app.comparison import api, upload_routes, views
+from app.comparison import api, outside_routes, upload_routes, views
 from app.comparison.api import FilterQuery
-from app.comparison.filters import Selection
 from app.comparison.jobs import begin_scoring
 from app.comparison.orm import StoredComparison
-from app.comparison.outside import routes as outside
+from app.comparison.schemas import Selection
 from app.comparison.uploads import stored
-from app.comparison.views import data_version
 from app.experiments.orm import Experiment
 from app.platform.database import find
 from app.platform.display_names import shown_name
@@ -24,7 +22,6 @@ from app.studies.clips import clip_path
 from app.studies.orm import StoredClip, Study
 
 pages = APIRouter(include_in_schema=False)
-pages.include_router(upload_routes.router)
 
 
 @pages.get("/comparisons/{number}")
@@ -57,7 +54,7 @@ async def show_study(reports: Reports, number: int, filters: FilterQuery) -> Res
 
 @pages.get("/studies/{number}/comparison/version")
 def study_version(db: Db, number: int) -> Response:
-    return PlainTextResponse(data_version(db, find(db, Study, number)))
+    return PlainTextResponse(views.data_version(db, find(db, Study, number)))
 
 
 @pages.post("/studies/{number}/comparison/score")
@@ -100,7 +97,5 @@ _add_parts("/studies/{number}/comparison", views.compare_study)
 _add_parts("/comparisons/{number}", views.compare_upload)
 
 router = APIRouter()
-router.include_router(pages)
-router.include_router(api.router)
-router.include_router(outside.pages)
-router.include_router(outside.api)
+for part in (upload_routes.router, pages, api.router, outside_routes.pages, outside_routes.api):
+    router.include_router(part)

@@ -1,11 +1,35 @@
-"""The API's replies about comparisons. docs/comparison-reference.md lists their further fields."""
+"""The filters in a comparison's URL, and the API's replies about comparisons.
+
+docs/comparison-reference.md lists the replies' further fields.
+"""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.platform.database import MAX_ID
 from app.platform.jobs.routes import JobReply
 from app.platform.web.api import Reply
+from engine.reports.comparison.filters import Filters
+
+
+class QueryFilters(Filters):
+    experiment: int = Field(
+        default=0,
+        ge=0,
+        le=MAX_ID,
+        description="The experiment whose scores of the clips are shown. 0 is the study's own.",
+    )
+
+
+class Selection(QueryFilters):
+    """One recording, or else a cell by its place in the matrix."""
+
+    recording: str = ""
+    side: Literal["listeners", "machine", "difference"] = "difference"
+    row: int = 0
+    column: int = 0
 
 
 class UploadedReply(Reply):

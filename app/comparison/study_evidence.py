@@ -10,14 +10,14 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.comparison import methods
-from app.comparison.outside.service import outside_scores
+from app.comparison.outside import outside_scores
 from app.experiments.orm import Experiment
 from app.platform.database import find
 from app.platform.display_names import shown_name
 from app.studies.clips import clips_of
 from app.studies.design.schema import Design
 from app.studies.listeners import judgements
-from app.studies.listeners.quality import ListenerSummary, is_test_clip
+from app.studies.listeners.judgements import ListenerSummary, is_test_clip
 from app.studies.listeners.service import count_erased
 from app.studies.orm import ClipScore, Scoring, Study
 from engine.comparison.evidence import (

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.comparison import api
 from app.comparison.orm import PendingComparison, StoredComparison
-from app.comparison.uploads import pending, receiving
+from app.comparison.uploads import pending
 from app.experiments.orm import Experiment
 from app.platform.rewording import without_options
 from app.platform.web.column_choices import SentChoices
@@ -21,7 +21,7 @@ from engine.core.errors import IsoglossError
 from engine.core.names import column_key
 from engine.formats.tables.view import TablePreview
 
-router = APIRouter(prefix="/comparisons")
+router = APIRouter(prefix="/comparisons", include_in_schema=False)
 
 
 @router.get("")
@@ -42,7 +42,7 @@ def upload_tables(
     name: Annotated[str, Form()] = "",
 ) -> Response:
     try:
-        machine = receiving.scores_or_experiment(db, scores, experiment)
+        machine = pending.scores_or_experiment(db, scores, experiment)
         upload = pending.receive(db, settings, reports, judgements, machine, name)
         with pending.discarded_on_error(db, settings, upload):
             preview, _ = pending.preview(reports, upload)
@@ -137,7 +137,7 @@ def _list_page(
         uploaded=db.scalars(select(StoredComparison).order_by(-StoredComparison.id)).all(),
         unconfirmed=db.scalars(select(PendingComparison).order_by(-PendingComparison.id)).all(),
         experiments=db.scalars(finished).all(),
-        max_mb=receiving.MAX_MB,
+        max_mb=pending.MAX_MB,
         problem=problem,
         name=name,
         experiment=experiment,

@@ -5,15 +5,16 @@ matplotlib only when they run, which keeps both out of the web process.
 """
 
 import gc
+from collections import defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.comparison.filters import Selection, choices
 from app.comparison.methods import unscored_clips
 from app.comparison.orm import OutsideSystem, StoredComparison
+from app.comparison.schemas import Selection
 from app.comparison.uploads.stored import upload_inputs
 from app.experiments.orm import Experiment
 from app.experiments.service import able_to_score
@@ -27,11 +28,15 @@ from app.studies.listeners.orm import Answer, Listener, Trial, real_listeners
 from app.studies.listeners.service import count_erased
 from app.studies.orm import Scoring, Study, scorings_of
 from engine.reports.comparison.filters import Filters
+from engine.reports.comparison.inputs import ComparisonInputs
 
 if TYPE_CHECKING:
     from engine.reports.comparison.report import ComparisonReport
 
 Compare: TypeAlias = Callable[[Session, Settings, int, Filters], "ComparisonReport"]
+
+_MAX_GROUPS = 40
+"""A question with more different replies than this, such as an id, offers no filter."""
 
 
 def any_comparison_exists(db: Session) -> bool:
@@ -153,3 +158,27 @@ def warm_up() -> None:
 def _dashboard(comparison: "ComparisonReport") -> Context:
     synthetic = comparison.inputs.evidence.synthetic
     return {"comparison": comparison, "choices": choices(comparison.inputs), "synthetic": synthetic}
+
+
+def choices(inputs: ComparisonInputs) -> dict[str, list[tuple[str, str]]]:
+    """The values that the `group`, `condition` and `sex` filters could take, with their names."""
+    evidence = inputs.evidence
+    replies: dict[str, set[str]] = defaultdict(set)
+    by_listener = {judgement.listener: judgement.groups for judgement in evidence.judgements}
+    for groups in by_listener.values():
+        for question, given in groups.items():
+            replies[question].update(given)
+    conditions = sorted({judgement.condition for judgement in evidence.judgements} - {""})
+    sexes = sorted({clip.sex for clip in evidence.clips.values() if clip.sex})
+    return {
+        "group": [
+            (f"{question}:{reply}", f"{question.replace('_', ' ').capitalize()}: {name}")
+            for question, given in replies.items()
+            if len(given) <= max(_MAX_GROUPS, len(evidence.labels))
+            for name, reply in sorted(
+                (inputs.name_of_reply(question, value), value) for value in given
+            )
+        ],
+        "condition": [(condition, condition) for condition in conditions[:_MAX_GROUPS]],
+        "sex": [(sex, sex.capitalize()) for sex in sexes],
+    }

@@ -1,20 +1,29 @@
-"""Chooses the page at a study's address: consent for a newcomer, or a listener's next stage."""
+"""Chooses the page at a study's address: consent, a listener's next stage, or a preview."""
 
 from dataclasses import replace
+from datetime import timedelta
 
-from fastapi import Response
-from sqlalchemy import func, select
+from fastapi import APIRouter, Request, Response
+from sqlalchemy import delete, func, select
 
 from app.accounts import keys
 from app.listening import admission, stages
-from app.listening.debrief import debrief_rows
-from app.listening.previews import start_preview
-from app.listening.tickets import Ticket, TurnedAwayError, new_key
+from app.listening.admission import PREVIEW, Ticket, TurnedAwayError, digest, new_key
 from app.listening.visit import Visit, set_key_cookie
+from app.platform.database import lock, now
+from app.platform.refusals import ConflictError
+from app.platform.web.dependencies import Db
+from app.platform.web.replies import redirect
+from app.studies.clips import common_rate, new_clips, plan_for
+from app.studies.dependencies import PathStudy
 from app.studies.listeners import prolific
 from app.studies.listeners.orm import ErasedListener, Listener
 from app.studies.listeners.service import takes_answers
 from app.studies.orm import StoredClip
+
+_PREVIEWS_KEPT_FOR = timedelta(days=1)
+
+router = APIRouter(include_in_schema=False)
 
 
 def home_page(visit: Visit) -> Response:
@@ -49,17 +58,16 @@ def is_prolific_preview(visit: Visit) -> bool:
     return study.status == "open" and not invited and prolific.is_preview(visit.query)
 
 
-def require_may_continue(visit: Visit, listener: Listener) -> None:
-    """Raise if the study has closed, or has filled while this listener was idle."""
+def reason_to_stop(visit: Visit, listener: Listener) -> str | None:
+    """Why the listener cannot continue, if they cannot. Otherwise their reservation is renewed."""
     db, study = visit.db, visit.study
     if visit.preview:
-        return
+        return None
     if not takes_answers(study.design, study.closed_at):
-        raise TurnedAwayError("closed")
+        return "closed"
     kept = admission.keep_place(db.connection(), study.id, listener.id, study.design)
     db.commit()
-    if not kept:
-        raise TurnedAwayError("place_lost")
+    return None if kept else "place_lost"
 
 
 def withdrawn_page(visit: Visit, erased: ErasedListener) -> Response:
@@ -88,9 +96,10 @@ def _next_page(visit: Visit, listener: Listener) -> Response:
     stage = stages.stage_of(db, listener, design)
     if stage == "end":
         shown = design.show_results and listener.status == "complete"
-        results = debrief_rows(db, study, listener) if shown else None
+        results = stages.debrief_rows(db, study, listener) if shown else None
         return visit.page("end", results=results, returning=_may_be_someone_else(visit))
-    require_may_continue(visit, listener)
+    if reason := reason_to_stop(visit, listener):
+        return visit.turn_away(reason)
     context: dict[str, object] = {"given": {}, "returning": _may_be_someone_else(visit)}
     if stage == "trials":
         context |= stages.trials_context(db, listener, design)
@@ -104,3 +113,27 @@ def _may_be_someone_else(visit: Visit) -> bool:
     """True for an open link that was followed from outside, as on a shared computer."""
     from_outside = visit.home not in visit.request.headers.get("referer", "")
     return from_outside and visit.study.design.recruitment.by == "link" and not visit.preview
+
+
+@router.post("/studies/{study_id}/preview")
+def start_preview(request: Request, db: Db, study: PathStudy) -> Response:
+    """Start a researcher's trial run, as a listener who is left out of all results.
+
+    A draft's clips are planned now, and rendered when they are played.
+    """
+    if study.rate is None:
+        design, settings = study.design, db.info["settings"]
+        clips = new_clips(db, study, plan_for(db, settings, study, design))
+        rate = common_rate(settings, design, (clip.recording for clip in clips))
+        lock(db, study)
+        if study.design != design:
+            raise ConflictError("Someone has just changed the study. Preview it again.")
+        if study.rate is None:
+            db.add_all(clips)
+            study.rate = rate
+    previews = delete(Listener).filter_by(study_id=study.id, preview=True)
+    db.execute(previews.where(Listener.seen_at < now() - _PREVIEWS_KEPT_FOR))
+    db.add(Listener(study_id=study.id, key_digest=digest(key := new_key()), preview=True))
+    db.commit()
+    home = study.path + PREVIEW
+    return set_key_cookie(request, redirect(home), home, key)

@@ -1,24 +1,33 @@
-"""Assigns a listener their condition and clips. The study is locked, so listeners take turns."""
+"""Assigns a listener a condition and clips, so that clips and labels are judged equally often."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from scipy.optimize import linear_sum_assignment
 from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredRecording
-from app.listening.balancing import AssignableClip, choose_clips
 from app.listening.checks import BEEP_COUNTS
 from app.platform.database import lock, now
 from app.studies.listeners.orm import Answer, Listener, Trial
 from app.studies.listeners.service import counts_for_balance
 from app.studies.orm import StoredClip, Study
 
+_WRONG_LABEL_COST = 1e9
+
+
+class AssignableClip(NamedTuple):
+    id: int
+    speaker: str
+    label: str
+
 
 def assign_clips(db: Session, study: Study, listener: Listener, wants_all: bool) -> None:
+    """The study is locked, so listeners who start together are assigned in turn."""
     by_role: dict[str, list[AssignableClip]] = defaultdict(list)
     columns = StoredClip.role, StoredClip.id, StoredRecording.speaker, StoredRecording.label
     query = select(*columns).join(StoredClip).where(StoredClip.study_id == study.id)
@@ -86,3 +95,82 @@ def _block_trials(
             beeps = int(rng.choice(BEEP_COUNTS))
             check = {"kind": "attention", "number": number, "clip_id": None, "target": beeps}
             yield {"block": block} | check
+
+
+def choose_clips(
+    core: Sequence[AssignableClip],
+    pool: Sequence[AssignableClip],
+    counts: Mapping[int, int],
+    size: int,
+    rng: np.random.Generator,
+) -> list[AssignableClip]:
+    """The core clips plus the pool's least assigned, even over labels, with no speaker twice.
+
+    `counts` gives, for each clip, the listeners who have judged it or have it reserved. Each slot
+    in the set is first given a label. Slots are then matched to speakers at least total cost (a
+    linear assignment), since a speaker may have several recordings, even of different labels.
+    """
+    candidates = _cheapest_clips(pool, counts, rng)
+    speakers = sorted({clip.speaker for clip in pool})
+    slots = _slot_labels(core, pool, counts, min(size - len(core), len(speakers)), rng)
+    if not slots:
+        return list(core)
+    # Where a label's speakers are all needed by other labels, another label fills its slot.
+    fallback = {speaker: min(candidates[speaker].values()) for speaker in speakers}
+    choices = {
+        label: [
+            candidates[speaker].get(label) or (_WRONG_LABEL_COST, fallback[speaker][1])
+            for speaker in speakers
+        ]
+        for label in set(slots)
+    }
+    costs = {label: [cost for cost, _ in choice] for label, choice in choices.items()}
+    rows, columns = linear_sum_assignment([costs[label] for label in slots])
+    chosen = [choices[slots[row]][column][1] for row, column in zip(rows, columns, strict=True)]
+    return [*core, *chosen]
+
+
+def _cheapest_clips(
+    pool: Sequence[AssignableClip], counts: Mapping[int, int], rng: np.random.Generator
+) -> dict[str, dict[str, tuple[float, AssignableClip]]]:
+    """For each speaker and label, the clip of lowest cost, with that cost.
+
+    The cost grows with how much more often the clip has been assigned than its label's least
+    assigned clip. Ties go to speakers with more such clips, since a listener can take only one.
+    """
+    lowest: dict[str, int] = {}
+    for clip in pool:
+        lowest[clip.label] = min(counts.get(clip.id, 0), lowest.get(clip.label, 1 << 62))
+    excess = [counts.get(clip.id, 0) - lowest[clip.label] for clip in pool]
+    unused = Counter(clip.speaker for clip, extra in zip(pool, excess, strict=True) if not extra)
+    candidates: dict[str, dict[str, tuple[float, AssignableClip]]] = defaultdict(dict)
+    for clip, extra, jitter in zip(pool, excess, rng.random(len(pool)).tolist(), strict=True):
+        candidate = extra * extra * len(pool) - unused[clip.speaker] + jitter / 2, clip
+        by_label = candidates[clip.speaker]
+        by_label[clip.label] = min(candidate, by_label.get(clip.label, candidate))
+    return candidates
+
+
+def _slot_labels(
+    core: Sequence[AssignableClip],
+    pool: Sequence[AssignableClip],
+    counts: Mapping[int, int],
+    size: int,
+    rng: np.random.Generator,
+) -> list[str]:
+    """A label for each slot: even within the set, with any extra for the least assigned labels."""
+    speakers_left = Counter(label for label, _ in {(clip.label, clip.speaker) for clip in pool})
+    times_assigned: Counter[str] = Counter()
+    for clip in (*core, *pool):
+        times_assigned[clip.label] += counts.get(clip.id, 0)
+    in_set = Counter(clip.label for clip in core)
+    labels = sorted(speakers_left)
+    rng.shuffle(labels)
+    slots = []
+    for _ in range(size):
+        available = [name for name in labels if speakers_left[name]]
+        label = min(available, key=lambda name: (in_set[name], times_assigned[name]))
+        slots.append(label)
+        in_set[label] += 1
+        speakers_left[label] -= 1
+    return slots

@@ -1,4 +1,9 @@
-"""The volume check, the headphone test and attention checks: their trials and their scoring."""
+"""The volume check, the headphone test and attention checks: their trials, audio and scoring.
+
+The server generates the audio, so the browser never has the answers.
+"""
+
+from functools import cache
 
 import numpy as np
 from sqlalchemy import select
@@ -8,6 +13,8 @@ from app.platform.database import now
 from app.studies.design.questions import Question
 from app.studies.design.schema import CONFIDENCE, Design
 from app.studies.listeners.orm import Answer, Listener, Trial, TrialBlock, TrialKind
+from app.studies.rendering import fade, normalise_loudness, wav_bytes
+from engine.core.arrays import Array
 
 HEADPHONE_TRIALS = 6
 BEEP_COUNTS = (2, 3, 4, 5)
@@ -24,17 +31,21 @@ _ATTENTION_QUESTION = Question(
     text="How many beeps did you hear?",
     options=[str(count) for count in range(1, 7)],
 )
+HUGGINS_RATE = 44_100
+HUGGINS_HZ = 600.0
+HUGGINS_WIDTH = 0.06
+
+_RATE = 16_000
+_NOISE_RMS = 0.025  # In each ear. Both ears together are about as loud as a clip.
 
 
 def questions_for(kind: TrialKind, block: TrialBlock, design: Design) -> list[Question]:
     if kind == "clip":
         further = design.clip_questions if block == "test" else []
         return [design.label_question, CONFIDENCE, *further]
-    return (
-        []
-        if kind == "volume"
-        else [_ATTENTION_QUESTION if kind == "attention" else _HEADPHONE_QUESTION]
-    )
+    if kind == "volume":
+        return []
+    return [_ATTENTION_QUESTION if kind == "attention" else _HEADPHONE_QUESTION]
 
 
 def add_first_trials(db: Session, listener: Listener, design: Design) -> None:
@@ -62,9 +73,8 @@ def score_block(db: Session, listener: Listener, design: Design, block: TrialBlo
 
 
 def _add_attempt(db: Session, listener: Listener, block: TrialBlock) -> None:
-    db.add_all(
-        _headphone_trial(listener, block, "headphones", n + 1) for n in range(HEADPHONE_TRIALS)
-    )
+    for number in range(1, HEADPHONE_TRIALS + 1):
+        db.add(_headphone_trial(listener, block, "headphones", number))
 
 
 def _headphone_trial(listener: Listener, block: TrialBlock, kind: TrialKind, number: int) -> Trial:
@@ -74,3 +84,43 @@ def _headphone_trial(listener: Listener, block: TrialBlock, kind: TrialKind, num
 
 def _screen_out(listener: Listener) -> None:
     listener.status, listener.ended_at = "screened_out", now()
+
+
+def huggins(target: int, seed: int) -> Array:
+    """Three 1 s noises, half a second apart, of shape (samples, 2) (Milne et al. 2021).
+
+    In noise number `target`, from 1, the right ear's phase is inverted at 600 Hz ± 6%. Each ear
+    alone gets plain white noise, so the faint tone is heard only over headphones.
+    """
+    random = np.random.default_rng(seed)
+    hertz = np.fft.rfftfreq(HUGGINS_RATE, 1 / HUGGINS_RATE)
+    inverted = np.where(np.abs(hertz - HUGGINS_HZ) <= HUGGINS_WIDTH * HUGGINS_HZ, -1, 1)
+    envelope = _NOISE_RMS * fade(np.ones(HUGGINS_RATE), HUGGINS_RATE)
+    samples = np.zeros((4 * HUGGINS_RATE, 2))
+    for index in range(3):
+        left = random.standard_normal(HUGGINS_RATE)
+        right = np.fft.irfft(np.fft.rfft(left) * inverted) if index + 1 == target else left
+        first = index * HUGGINS_RATE * 3 // 2
+        samples[first : first + HUGGINS_RATE] = np.column_stack([left, right]) * envelope[:, None]
+    return samples
+
+
+@cache
+def beeps(count: int) -> bytes:
+    """A WAV of beeps to count. Its length does not depend on the count."""
+    samples = np.concatenate([np.zeros(_RATE // 2), *[_note(660, 0.3, 0.4)] * count])
+    padded = np.pad(samples, (0, 4 * _RATE - len(samples)))
+    return wav_bytes(normalise_loudness(padded, _RATE), _RATE)
+
+
+@cache
+def volume_tune() -> bytes:
+    """A WAV of a short tune, as loud as every clip."""
+    notes = [_note(hertz, 0.4, 0.05) for hertz in (262, 330, 392, 523, 392, 330, 262)]
+    return wav_bytes(normalise_loudness(np.concatenate(notes), _RATE), _RATE)
+
+
+def _note(hertz: float, seconds: float, pause: float) -> Array:
+    phase = 2 * np.pi * hertz * np.arange(round(seconds * _RATE)) / _RATE
+    tone = np.sin(phase) + np.sin(2 * phase) / 2 + np.sin(3 * phase) / 4
+    return np.pad(fade(tone, _RATE), (0, round(pause * _RATE)))

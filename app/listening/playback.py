@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, update
 
-from app.listening import check_audio
+from app.listening import checks
 from app.listening.trial_requests import Seconds, commit, find_trial, read_body
 from app.platform.database import Database, find
 from app.platform.refusals import NotFoundError
@@ -81,13 +81,11 @@ def _audio(request: Request) -> Response:
 def _generate_wav(database: Database, trial: Row[Any], token: str) -> bytes:
     """The audio that has no file: a check's, or a draft's clip in a preview."""
     if trial.kind == "volume":
-        return check_audio.volume_tune()
+        return checks.volume_tune()
     if trial.kind == "attention":
-        return check_audio.beeps(trial.target)
+        return checks.beeps(trial.target)
     if trial.kind != "clip":
-        return wav_bytes(
-            check_audio.huggins(trial.target, int(token, 16)), check_audio.HUGGINS_RATE
-        )
+        return wav_bytes(checks.huggins(trial.target, int(token, 16)), checks.HUGGINS_RATE)
     with database.session() as db:
         clip = find(db, StoredClip, trial.clip_id)
     return make_wav(database.settings, stored_design(trial.design_json), clip, trial.rate)[1]

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Form, Response
 from fastapi.responses import JSONResponse
 
 from app.listening import admission, answers, arrival, playback, stages
+from app.listening.admission import TurnedAwayError
 from app.listening.assignment import assign_clips
-from app.listening.tickets import TurnedAwayError
 from app.listening.visit import Visit, Visitor
 from app.platform.database import lock, now
 from app.platform.web.access import public
@@ -86,11 +86,7 @@ def _listener_at(visit: Visit, stage: stages.Stage) -> Listener | None:
     listener = visit.listener
     if listener is None or stages.stage_of(visit.db, listener, visit.study.design) != stage:
         return None
-    try:
-        arrival.require_may_continue(visit, listener)
-    except TurnedAwayError:
-        return None
-    return listener
+    return None if arrival.reason_to_stop(visit, listener) else listener
 
 
 @router.post("/listen/{link}/about")
@@ -136,10 +132,7 @@ def _page_before_leaving(visit: Visit, name: str, **context: Any) -> Response:
 @public
 def take_a_break(visit: Visitor) -> Response:
     """The page says how long a place is reserved, so the reservation restarts here."""
-    try:
-        if visit.listener:
-            arrival.require_may_continue(visit, visit.listener)
-    except TurnedAwayError:
+    if visit.listener and arrival.reason_to_stop(visit, visit.listener):
         return visit.go_home()  # That page explains the refusal.
     minutes_left = None if visit.preview else minutes_to_finish(visit.study)
     return _page_before_leaving(visit, "break", minutes_left=minutes_left)

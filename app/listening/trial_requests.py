@@ -4,17 +4,20 @@ These requests take most of a busy server's time. So they read their own paramet
 using FastAPI's dependencies, and each passes to another thread only once.
 """
 
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 from fastapi import HTTPException, Request
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, Engine, Row, bindparam, select
+from sqlalchemy.exc import OperationalError
 from starlette.requests import ClientDisconnect
 
-from app.listening.admission import COOKIE, PREVIEW
-from app.listening.group_commit import GroupCommitter, Write
-from app.listening.tickets import digest
+from app.listening.admission import COOKIE, PREVIEW, digest
 from app.studies.listeners.orm import Listener, Trial
 from app.studies.orm import StoredClip, Study
 
@@ -35,7 +38,8 @@ _TRIAL = (
     .where(Trial.token == bindparam("token"), Listener.has_key(bindparam("key")))
     .where(Study.link == bindparam("link"))
 )
-_committer = lru_cache(maxsize=1)(GroupCommitter)
+Write: TypeAlias = Callable[[Connection], Any]
+_QueuedWrite: TypeAlias = tuple[Write, Future[Any]]
 
 
 def key_digest(request: Request) -> str:
@@ -63,3 +67,45 @@ async def read_body(request: Request, model: type[Body]) -> Body:
 async def commit(request: Request, write: Write) -> Any:
     """Run `write` in a transaction, and return its result once that is committed."""
     return await _committer(request.app.state.database.engine).commit(write)
+
+
+class GroupCommitter:
+    """One thread commits, in one transaction, all the writes that have queued up.
+
+    A commit waits for the disk, and SQLite allows one writer at a time. With a shared commit, many
+    listeners wait for the disk once instead of in turn.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._queue: deque[_QueuedWrite] = deque()
+        self._thread = ThreadPoolExecutor(1, "answers")
+
+    async def commit(self, write: Write) -> Any:
+        """Return the result of `write` once it is committed. `write` may be run twice."""
+        future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()
+        self._queue.append((write, future))
+        self._thread.submit(self._drain)
+        return await asyncio.wrap_future(future)
+
+    def _drain(self) -> None:
+        if batch := [self._queue.popleft() for _ in range(len(self._queue))]:
+            self._commit_batch(batch)
+
+    def _commit_batch(self, batch: list[_QueuedWrite]) -> None:
+        try:
+            with self._engine.begin() as connection:
+                results = [write(connection) for write, _ in batch]
+        except Exception as error:
+            for item in batch:
+                if len(batch) == 1 or isinstance(error, OperationalError):
+                    item[1].set_exception(error)
+                else:  # Retry separately, so that one bad write does not fail the others.
+                    self._commit_batch([item])
+        else:
+            for (_, future), result in zip(batch, results, strict=True):
+                future.set_result(result)
+
+
+_committer = lru_cache(maxsize=1)(GroupCommitter)

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.listening import admission
-from app.listening.tickets import Ticket, digest, read_ticket
+from app.listening.admission import Ticket, digest, read_ticket
 from app.platform.web.dependencies import Db
 from app.platform.web.replies import page, redirect, set_cookie, site
 from app.studies.listeners import prolific

@@ -14,7 +14,7 @@ import app.corpora.upload_routes
 import app.experiments.import_routes
 import app.experiments.models.routes
 import app.experiments.routes
-import app.listening.previews
+import app.listening.arrival
 import app.listening.routes
 import app.platform.jobs.routes
 import app.server.routes
@@ -39,7 +39,7 @@ ROUTERS = (
     app.studies.routes.router,
     app.workflows.erasure.routes.pages,
     app.workflows.erasure.routes.api,
-    app.listening.previews.router,
+    app.listening.arrival.router,
     app.workflows.renaming.pages,
     app.workflows.renaming.api,
 )

@@ -1,9 +1,10 @@
-"""Studies through the API."""
+"""Studies and their data through the API. The pages link to the exported files too."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import Request
+from fastapi import Query, Request, Response
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
@@ -11,17 +12,20 @@ from app.corpora.orm import StoredCorpus
 from app.experiments.orm import Experiment
 from app.platform.database import find
 from app.platform.jobs.routes import JobReply
-from app.platform.web.api import Page, Paging, Reply, api_router
+from app.platform.web.api import Page, Paging, Reply, api_router, file_reply
 from app.platform.web.dependencies import AppSettings, Db
-from app.platform.web.replies import site
+from app.platform.web.replies import download, site
 from app.studies import service
 from app.studies.dependencies import PathStudy
-from app.studies.design.files import build_design
+from app.studies.design.files import build_design, design_text
 from app.studies.design.schema import Design
+from app.studies.export import Export, invitations_csv, submissions_csv
 from app.studies.jobs import begin_opening
 from app.studies.listeners import recruitment
-from app.studies.listeners.progress import StudyProgress, progress_of
+from app.studies.listeners.judgements import Judgement, judgements
+from app.studies.listeners.service import StudyProgress, progress_of
 from app.studies.orm import Status, Study
+from engine.formats.tables.writing import zip_chunks
 
 
 class DesignBody(BaseModel, extra="forbid"):
@@ -73,6 +77,7 @@ class StudyReply(Reply):
 
 
 router = api_router("Studies")
+exports = api_router("Exports")
 
 
 @router.get("/studies")
@@ -121,3 +126,54 @@ def close_study(request: Request, db: Db, study: PathStudy) -> StudyReply:
 @router.get("/studies/{study_id}/progress")
 def get_progress(db: Db, study: PathStudy) -> StudyProgress:
     return progress_of(db, study)
+
+
+def _csv(study: Study, name: str, content: bytes) -> Response:
+    return download(content, f"study-{study.id}-{name}.csv", "text/csv")
+
+
+@exports.get("/studies/{study_id}/judgements")
+def list_judgements(db: Db, study: PathStudy, paging: Paging) -> Page[Judgement]:
+    return paging.of_list(judgements(db, study))
+
+
+@exports.get("/studies/{study_id}/judgements.csv", **file_reply("text/csv"))
+def export_judgements(db: Db, study: PathStudy) -> Response:
+    """One row for each judgement, with pseudonyms and exclusion flags."""
+    return _csv(study, "judgements", Export(db, study).judgements())
+
+
+@exports.get("/studies/{study_id}/codebook.csv", **file_reply("text/csv"))
+def export_codebook(db: Db, study: PathStudy) -> Response:
+    """What each column means."""
+    return _csv(study, "codebook", Export(db, study).codebook())
+
+
+@exports.get("/studies/{study_id}/export.zip", **file_reply("application/zip"))
+def export_everything(
+    db: Db,
+    settings: AppSettings,
+    study: PathStudy,
+    clips: Annotated[bool, Query(description="Include the clips, as they were played.")] = False,
+) -> Response:
+    """Judgements, listeners, checks and practice, the codebook and the study file."""
+    export = Export(db, study, clips=clips)
+    headers = {"Content-Disposition": f'attachment; filename="study-{study.id}.zip"'}
+    chunks = zip_chunks(export.files(), export.audio(settings))
+    return StreamingResponse(chunks, headers=headers, media_type="application/zip")
+
+
+@exports.get("/studies/{study_id}/study.toml", **file_reply("application/toml"))
+def export_design(study: PathStudy) -> Response:
+    return download(design_text(study.design), f"study-{study.id}.toml", "application/toml")
+
+
+@exports.get("/studies/{study_id}/invitations.csv", **file_reply("text/csv"))
+def export_invitations(request: Request, db: Db, study: PathStudy) -> Response:
+    return _csv(study, "invitations", invitations_csv(db, study, site(request)))
+
+
+@exports.get("/studies/{study_id}/prolific.csv", **file_reply("text/csv"))
+def export_submissions(db: Db, study: PathStudy) -> Response:
+    """Each submission's outcome and code. No other export holds Prolific's ids."""
+    return _csv(study, "prolific", submissions_csv(db, study))

@@ -15,11 +15,10 @@ from app.platform.web.bodies import FormFields
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, redirect
 from app.studies import service
-from app.studies.design import editor, merging
-from app.studies.design.files import DesignError, build_design
+from app.studies.design import editor
+from app.studies.design.files import QUESTION_LISTS, DesignError, build_design, title_of
 from app.studies.design.questions import Question
 from app.studies.design.schema import Design
-from app.studies.design.titles import QUESTION_LISTS, title_of
 from app.studies.orm import Study
 
 router = APIRouter(prefix="/studies/{study_id}/design", include_in_schema=False)
@@ -39,7 +38,7 @@ class FormOrigin(BaseModel):
             corpus_id=study.corpus_id,
             experiment_id=study.experiment_id,
             labels=study.labels,
-            digests=merging.digests(study.design),
+            digests=editor.digests(study.design),
         )
 
 
@@ -65,7 +64,7 @@ def change_design(
     try:
         design = build_design(draft)
         if study:
-            draft, conflicts = merging.merge(origin.digests, design, study.design)
+            draft, conflicts = editor.merge(origin.digests, design, study.design)
             origin = FormOrigin.of(study)
             if conflicts:
                 return _editor_page(request, db, study, origin, draft, 409, conflicts=conflicts)

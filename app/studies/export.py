@@ -1,5 +1,8 @@
 """A study's export: its data as CSV files, a codebook, its design and, if wanted, its clips."""
 
+import posixpath
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -10,19 +13,27 @@ from sqlalchemy.orm import Session
 
 from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
-from app.studies.clip_names import file_names
 from app.studies.clips import clip_path, clips_of
 from app.studies.columns import ABOUT_PREFIX, CLIP_COLUMNS, COLUMNS, LISTENER_COLUMNS, OTHER_COLUMNS
 from app.studies.design.files import design_text
 from app.studies.design.questions import Question
 from app.studies.listeners import prolific
-from app.studies.listeners.judgements import clip_fields, judgements_of, summarise_listeners
-from app.studies.listeners.quality import is_test_clip
+from app.studies.listeners.judgements import (
+    clip_fields,
+    is_judgement,
+    judgements_of,
+    summarise_listeners,
+)
 from app.studies.listeners.recruitment import invitations_of, submissions_of
-from app.studies.orm import Study
+from app.studies.orm import StoredClip, Study
+from engine.core.names import name_key
+from engine.corpus.paths import AUDIO_TYPES
 from engine.formats.tables.writing import csv_file
 
 ExportRow = Mapping[str, Any]
+_EXTENSION = re.compile(rf"\.({AUDIO_TYPES})$", re.IGNORECASE)
+_ILLEGAL_ON_WINDOWS = re.compile(r'(?i)[\x00-\x1f:*?"<>|]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))')
+_MAX_NAME_BYTES = 200
 
 
 def csv_bytes(columns: Iterable[str], rows: Iterable[ExportRow]) -> bytes:
@@ -111,7 +122,7 @@ class Export:
         recordings = {clip.id: clip.recording for clip in self.clips}
         for summary in self.summaries:
             for row in summary.answers:
-                if row.answer is None or not is_test_clip(row):
+                if not is_judgement(row):
                     recording = recordings.get(row.clip_id)
                     yield row._asdict() | {
                         "listener": summary.listener.pseudonym,
@@ -154,3 +165,23 @@ def invitations_csv(db: Session, study: Study, site: str) -> bytes:
 def submissions_csv(db: Session, study: Study) -> bytes:
     columns = ("outcome", "completion_code", "erased", "listener", "started_at", "ended_at")
     return csv_bytes((*prolific.PARAMETERS, *columns), submissions_of(db, study))
+
+
+def file_names(clips: Sequence[StoredClip]) -> dict[StoredClip, str]:
+    """Each clip's relative path: its recording's name as a .wav, with its id if two would clash."""
+    names = [clip.recording.name for clip in clips]
+    absolute = [posixpath.dirname(name) for name in names if name.startswith("/")]
+    shared = posixpath.join(posixpath.commonpath(absolute), "") if absolute else ""
+    stems = [_portable(_EXTENSION.sub("", name.removeprefix(shared))) for name in names]
+    uses = Counter(map(name_key, stems))
+    return {
+        clip: f"{stem}.wav" if stem and uses[name_key(stem)] == 1 else f"{stem}~{clip.id}.wav"
+        for clip, stem in zip(clips, stems, strict=True)
+    }
+
+
+def _portable(path: str) -> str:
+    """A path that any file system accepts, and that cannot leave the folder it is put in."""
+    parts = (_ILLEGAL_ON_WINDOWS.sub("_", part) for part in re.split(r"[/\\]", path))
+    parts = (part.encode()[:_MAX_NAME_BYTES].decode(errors="ignore").rstrip(". ") for part in parts)
+    return "/".join(filter(None, parts))

@@ -43,12 +43,8 @@ class ClipPlan:
 def plan_clips(candidates: Sequence[Candidate], design: Design) -> ClipPlan:
     rng = random.Random(design.seed)
     seconds = _clip_seconds(candidates, design.clips)
-    usable = [
-        candidate for candidate in candidates if candidate.seconds >= (seconds or _MIN_SECONDS)
-    ]
-    if lost := {candidate.label for candidate in candidates} - {
-        candidate.label for candidate in usable
-    }:
+    usable = [clip for clip in candidates if clip.seconds >= (seconds or _MIN_SECONDS)]
+    if lost := {clip.label for clip in candidates} - {clip.label for clip in usable}:
         problem = f"No recording of {min(lost)} lasts {seconds or _MIN_SECONDS:g} seconds"
         raise DesignError({"clips.seconds": problem})
     too_short = len(candidates) - len(usable)
@@ -87,9 +83,7 @@ def _choose_practice(candidates: Sequence[Candidate], per_label: int) -> list[Ca
     for label in labels:
         # Prefer speakers already used for practice, so that the test loses as few as possible.
         used = {candidate.speaker for candidate in chosen}
-        speakers = {
-            candidate.speaker: candidate for candidate in candidates if candidate.label == label
-        }
+        speakers = {clip.speaker: clip for clip in candidates if clip.label == label}
         chosen += sorted(speakers.values(), key=lambda clip: clip.speaker not in used)[:per_label]
     remaining = {candidate.label for candidate in _without_speakers(candidates, chosen)}
     if missing := [label for label in labels if label not in remaining]:
@@ -112,9 +106,7 @@ def _sample(candidates: Sequence[Candidate], per_label: int) -> list[Candidate]:
         grouped[candidate.label][candidate.speaker].append(candidate)
     sample = []
     for speakers in grouped.values():
-        in_turn = [
-            clip for turn in zip_longest(*speakers.values()) for clip in turn if clip is not None
-        ]
+        in_turn = [clip for turn in zip_longest(*speakers.values()) for clip in turn if clip]
         sample += in_turn[:per_label]
     if len(sample) > MAX_CLIPS:
         problem = f"This makes {len(sample):,} clips, and the limit is {MAX_CLIPS:,}"

@@ -44,9 +44,8 @@ def render(
     centred = Audio(excerpt.samples - excerpt.samples.mean(), rate)
     count = round(seconds * rate)
     samples = band_limit(centred, low_hz, high_hz or rate / 2).samples[:count]
-    return Audio(
-        normalise_loudness(fade(np.pad(samples, (0, count - len(samples))), rate), rate), rate
-    )
+    faded = fade(np.pad(samples, (0, count - len(samples))), rate)
+    return Audio(normalise_loudness(faded, rate), rate)
 
 
 def fade(samples: Array, rate: int) -> Array:

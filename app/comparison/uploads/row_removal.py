@@ -42,10 +42,8 @@ def names_any(recordings: Sequence[StoredRecording], folder: Path) -> bool:
 
 def without_speaker(recordings: Sequence[StoredRecording], folder: Path) -> RemainingTables | None:
     """None unless the tables hold the speaker of these recordings, or are damaged and might."""
-    speaker, find_recording = (
-        name_key(recordings[0].speaker),
-        _recording_finder([recording.name for recording in recordings]),
-    )
+    speaker = name_key(recordings[0].speaker)
+    find_recording = _recording_finder([recording.name for recording in recordings])
     contents, tables = _contents(folder), _readable_tables(folder)
     named = _names_any(recordings, tables.values())
     if len(tables) < len(COLUMNS):
@@ -61,11 +59,9 @@ def without_speaker(recordings: Sequence[StoredRecording], folder: Path) -> Rema
     scored = _recording_finder(list(owners))
 
     def is_theirs(row: Row) -> bool:
-        if name := scored(row.cells["recording"]):
+        if name := scored(recording := row.cells["recording"]):
             return owners[name] == speaker
-        return name_key(row.cells.get("speaker", "")) == speaker or bool(
-            find_recording(row.cells["recording"])
-        )
+        return name_key(row.cells.get("speaker", "")) == speaker or bool(find_recording(recording))
 
     tables[SCORES] = _with_fixed_labels(tables[SCORES], is_theirs)
     kept = {name: _csv_without(table, is_theirs) for name, table in tables.items()}
@@ -93,11 +89,8 @@ def without_listeners(pseudonyms: Collection[str], folder: Path) -> RemainingTab
         }
     except TableError:
         return RemainingTables(damaged=True)
-    return (
-        RemainingTables(kept, {"listeners": len(listeners)})
-        if all(kept.values())
-        else RemainingTables()
-    )
+    erased = {"listeners": len(listeners)}
+    return RemainingTables(kept, erased) if all(kept.values()) else RemainingTables()
 
 
 def _contents(folder: Path) -> dict[str, bytes]:
@@ -190,11 +183,10 @@ def _lines_without(path: Path, name: str, data: bytes, pattern: re.Pattern[bytes
         return _csv_without(
             table, lambda row: bool(pattern.search(" ".join(row.cells.values()).encode().upper()))
         )
-    text = data.decode("latin-1")  # Any encoding's line ends and quotation marks survive it.
+    # Any encoding's line ends and quotation marks survive being read as Latin-1.
+    text = io.StringIO(data.decode("latin-1"), newline=None)
     delimiter = max(",;\t|", key=lambda mark: header.count(mark.encode()))
-    starts = [
-        number - 1 for number, _ in delimited_rows(io.StringIO(text, newline=None), delimiter)
-    ]
+    starts = [number - 1 for number, _ in delimited_rows(text, delimiter)]
     rows = (b"".join(lines[start:end]) for start, end in pairwise([*starts, len(lines)]))
     kept = [row for row in rows if not pattern.search(row.upper())]
     below = kept[kept.index(header) + 1 :] if header in kept else kept
@@ -203,12 +195,5 @@ def _lines_without(path: Path, name: str, data: bytes, pattern: re.Pattern[bytes
 
 def _recording_finder(names: Sequence[str]) -> Callable[[str], str | None]:
     """Match names as a comparison does, but give None for a blank or ambiguous one."""
-    recordings = RecordingIndex(names)
-
-    def find(text: str) -> str | None:
-        try:
-            return recordings.find(text)
-        except ValueError:
-            return None
-
-    return find
+    candidates = RecordingIndex(names).candidates
+    return lambda text: matches[0] if text and len(matches := candidates(text)) == 1 else None

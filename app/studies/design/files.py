@@ -11,8 +11,8 @@ from pydantic_core import ErrorDetails
 from app.platform.refusals import FormFieldError
 from app.platform.rewording import closest_name, describe_field_error
 from app.studies.design.fields import one_line
+from app.studies.design.questions import Question
 from app.studies.design.schema import Design
-from app.studies.design.titles import QUESTION_LISTS, title_of
 from engine.core.errors import IsoglossError
 from engine.formats.text import decode_unicode, parse_toml
 
@@ -23,6 +23,10 @@ _TEMPLATE_FOLDER = Path(__file__).parent / "templates"
 _PATTERN_MESSAGES = {
     "key": "Use only letters, digits and underscores, starting with a letter, and at most 40",
     "code": "Use only letters, digits, hyphens and underscores, and at most 40",
+}
+QUESTION_LISTS = {
+    "questionnaire": "Questions about the listener",
+    "clip_questions": "Questions about each clip",
 }
 
 
@@ -55,9 +59,8 @@ def build_design(settings: Mapping[str, Any]) -> Design:
     try:
         return Design.model_validate(merged)
     except ValidationError as error:
-        raise DesignError(
-            {_dotted_name(problem): _message(problem) for problem in error.errors()}
-        ) from None
+        problems = {_dotted_name(problem): _message(problem) for problem in error.errors()}
+        raise DesignError(problems) from None
 
 
 def parse_design(data: bytes, name: str) -> Design:
@@ -115,3 +118,26 @@ def _suggestion(location: tuple[int | str, ...]) -> str:
             return f" here; it belongs {f'under [{name}]' if name else 'above the first table'}"
     meant = closest_name(key, [*here.model_fields, "template"])
     return f"; did you mean {meant}?" if meant else ""
+
+
+def title_of(name: str) -> str:
+    """`Clips for each listener` for `clips.per_listener`. Questions are counted from 1."""
+    first, _, rest = name.partition(".")
+    if first == "names" and rest:
+        return f"Name of the label “{rest}”"
+    if first in QUESTION_LISTS:
+        number, _, setting = rest.partition(".")
+        parts = [QUESTION_LISTS[first]]
+        if number:
+            parts.append(f"number {number}")
+        if setting:
+            parts.append(_title(Question, setting.partition(".")[0]))
+        return ", ".join(parts)
+    if rest and first in Design.model_fields:
+        return _title(Design.model_fields[first].annotation, rest)
+    return _title(Design, first) or "The design"
+
+
+def _title(section: object, name: str) -> str:
+    field = getattr(section, "model_fields", {}).get(name)
+    return (field and field.title) or name.replace("_", " ").capitalize()

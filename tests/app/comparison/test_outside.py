@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, select
 
 from app.comparison.orm import OutsideScore
 from app.comparison.views import data_version
-from app.listening.debrief import machine_answers
+from app.listening.stages import machine_answers
 from app.studies.clips import clips_of
 from app.studies.orm import Scoring
 

@@ -11,7 +11,7 @@ from sqlalchemy import select
 
 from app.comparison.judging import as_played
 from app.experiments import service as experiments
-from app.listening.debrief import machine_answers
+from app.listening.stages import machine_answers
 from app.studies.clips import clip_audio, clips_of
 from app.studies.orm import ClipScore, Scoring
 from engine.analysis.phones.alignment import alignment_of

@@ -14,8 +14,8 @@ from sqlalchemy import delete, select, update
 
 from app.comparison import views
 from app.comparison.cell_clips import cell_figures
-from app.comparison.filters import Selection, choices
-from app.comparison.views import data_version
+from app.comparison.schemas import Selection
+from app.comparison.views import choices, data_version
 from app.experiments.orm import Experiment
 from app.platform.database import now
 from app.studies.listeners.orm import Answer, ErasedListener, Listener, Trial

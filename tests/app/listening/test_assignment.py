@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.listening.balancing import AssignableClip, choose_clips
+from app.listening.assignment import AssignableClip, choose_clips
 from app.studies.design.files import DesignError, build_design
 from app.studies.plan import Candidate, plan_clips
 

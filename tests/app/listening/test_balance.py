@@ -9,7 +9,7 @@ from app.platform.database import now
 from app.studies.clips import clips_of
 from app.studies.listeners.judgements import judgements
 from app.studies.listeners.orm import Listener, Trial
-from app.studies.listeners.progress import progress_of
+from app.studies.listeners.service import progress_of
 from app.studies.orm import Study
 
 

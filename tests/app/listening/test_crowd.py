@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import text
 
-from app.listening.group_commit import GroupCommitter
+from app.listening.trial_requests import GroupCommitter
 
 BENCHMARK = Path(__file__).parents[3] / "benchmarks" / "listeners.py"
 

@@ -9,8 +9,7 @@ from app.studies import service
 from app.studies.listeners import recruitment
 from app.studies.listeners.judgements import judgements
 from app.studies.listeners.orm import Listener
-from app.studies.listeners.progress import progress_of
-from app.studies.listeners.service import count_erased
+from app.studies.listeners.service import count_erased, progress_of
 
 IDS = "?PROLIFIC_PID=p&STUDY_ID=s&SESSION_ID=one"
 CODES = {f"{outcome}_code": outcome for outcome in ("complete", "withdrawn", "no_consent")}

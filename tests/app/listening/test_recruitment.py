@@ -14,7 +14,7 @@ from app.studies.export import Export
 from app.studies.listeners import recruitment
 from app.studies.listeners.judgements import judgements
 from app.studies.listeners.orm import Listener, ProlificSubmission
-from app.studies.listeners.progress import progress_of
+from app.studies.listeners.service import progress_of
 
 FULL, FINISHED = "This study is full", "Thank you. You have finished"
 ACCOUNT = "?PROLIFIC_PID=5a9d64f5f6dfdd0001eaa73d&STUDY_ID=60aca280709ee40ec37d4885"

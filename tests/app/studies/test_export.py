@@ -7,10 +7,10 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli import main
+from app.comparison.outside import clip_finder
 from app.corpora.orm import StoredRecording
-from app.studies.clip_names import clip_finder, file_names
 from app.studies.design.files import parse_design
-from app.studies.export import Export
+from app.studies.export import Export, file_names
 from app.studies.orm import StoredClip
 from app.workflows.erasure.speakers import erase_speaker
 

@@ -16,7 +16,7 @@ from app.studies.clips import clip_path, clips_of
 from app.studies.design.files import design_text
 from app.studies.listeners.judgements import judgements
 from app.studies.listeners.orm import Answer, Listener, Trial
-from app.studies.listeners.progress import progress_of
+from app.studies.listeners.service import progress_of
 from app.studies.orm import StoredClip, Study
 from app.workflows import scoring
 from app.workflows.erasure.speakers import erase_speaker

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 from scipy import signal
 
-from app.listening import check_audio
+from app.listening import checks
 from app.listening.checks import BEEP_COUNTS
 from app.studies.rendering import CEILING, LOUDNESS_LUFS, excerpt_start, render, wav_bytes
 from engine.core.audio import Audio
@@ -79,8 +79,8 @@ def test_silence_is_refused():
 
 @pytest.mark.parametrize("target", [1, 2, 3])
 def test_only_the_huggins_target_differs_between_the_ears_and_only_near_600_hz(target):
-    rate = check_audio.HUGGINS_RATE
-    sound = check_audio.huggins(target, seed=target)
+    rate = checks.HUGGINS_RATE
+    sound = checks.huggins(target, seed=target)
     for number in (1, 2, 3):
         left, right = sound[(number - 1) * rate * 3 // 2 :][:rate].T
         if number != target:
@@ -95,13 +95,13 @@ def test_only_the_huggins_target_differs_between_the_ears_and_only_near_600_hz(t
 
 def test_beeps_can_be_counted_by_ear_but_not_by_size():
     for count in BEEP_COUNTS:
-        samples, rate = soundfile.read(io.BytesIO(check_audio.beeps(count)))
+        samples, rate = soundfile.read(io.BytesIO(checks.beeps(count)))
         sounding = np.abs(samples).reshape(-1, rate // 50).max(axis=1) > 0.01
         assert (np.diff(sounding.astype(int)) == 1).sum() == count
-    assert len({len(check_audio.beeps(count)) for count in BEEP_COUNTS}) == 1
+    assert len({len(checks.beeps(count)) for count in BEEP_COUNTS}) == 1
 
 
 def test_the_volume_check_is_as_loud_as_a_clip():
-    assert loudness(*soundfile.read(io.BytesIO(check_audio.volume_tune()))) == pytest.approx(
+    assert loudness(*soundfile.read(io.BytesIO(checks.volume_tune()))) == pytest.approx(
         LOUDNESS_LUFS, abs=0.1
     )

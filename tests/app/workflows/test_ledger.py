@@ -12,8 +12,7 @@ from sqlalchemy import select
 from app.accounts import keys, removal
 from app.accounts import service as accounts
 from app.accounts.orm import Researcher, Token
-from app.comparison.outside.reading import read_outside_scores
-from app.comparison.outside.service import add_systems, remove_system
+from app.comparison.outside import add_systems, read_outside_scores, remove_system
 from app.comparison.uploads.stored import delete_upload
 from app.corpora.importing import import_corpus
 from app.experiments import service as experiments

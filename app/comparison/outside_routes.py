@@ -6,11 +6,10 @@ from tempfile import TemporaryDirectory
 from anyio import from_thread
 from fastapi import APIRouter, Request, Response, UploadFile
 
+from app.comparison import outside
 from app.comparison.api import takes_tables
-from app.comparison.outside import service
-from app.comparison.outside.reading import read_outside_scores
-from app.comparison.outside.service import AddedSystemsReply, OutsideSystemReply
-from app.comparison.uploads.receiving import MAX_MB, safe_file_name, save_upload
+from app.comparison.outside import AddedSystemsReply, OutsideSystemReply
+from app.comparison.uploads.pending import MAX_MB, safe_file_name, save_upload
 from app.platform.web.api import Page, Paging, api_router
 from app.platform.web.dependencies import Db
 from app.platform.web.replies import page, redirect
@@ -26,7 +25,7 @@ pages = APIRouter(include_in_schema=False)
 
 @api.get(_PATH)
 def list_outside_systems(db: Db, study: PathStudy, paging: Paging) -> Page[OutsideSystemReply]:
-    return paging.of_list(service.list_systems(db, study))
+    return paging.of_list(outside.list_systems(db, study))
 
 
 @api.post(_PATH, status_code=201)
@@ -37,13 +36,13 @@ def add_outside_systems(
     """Add every system in a table of scores of the study's exported clips, or else none."""
     with TemporaryDirectory() as folder:
         save_upload(scores, path := Path(folder, safe_file_name(scores, "Scores")))
-        evidence = from_thread.run(reports.run, read_outside_scores, study.id, path)
-    return service.add_systems(db, study, evidence)
+        evidence = from_thread.run(reports.run, outside.read_outside_scores, study.id, path)
+    return outside.add_systems(db, study, evidence)
 
 
 @api.delete(_PATH + "/{system_id}", status_code=204)
 def remove_outside_system(db: Db, study: PathStudy, system_id: int) -> None:
-    service.remove_system(db, study, system_id)
+    outside.remove_system(db, study, system_id)
 
 
 @pages.get(_PATH)
@@ -65,13 +64,13 @@ def add_by_form(
 
 @pages.post(_PATH + "/{system_id}/remove")
 def remove_by_form(db: Db, study: PathStudy, system_id: int) -> Response:
-    service.remove_system(db, study, system_id)
+    outside.remove_system(db, study, system_id)
     return redirect(_PATH.format(study_id=study.id))
 
 
 def _page(
     request: Request, db: Db, study: PathStudy, status: int = 200, **outcome: object
 ) -> Response:
-    context = {"study": study, "systems": service.list_systems(db, study), "max_mb": MAX_MB}
+    context = {"study": study, "systems": outside.list_systems(db, study), "max_mb": MAX_MB}
     context |= {"synthetic": study.synthetic, "added": None, "error": None} | outcome
     return page(request, "comparison/outside.html", status, **context)
