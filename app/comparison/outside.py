@@ -144,13 +144,15 @@ def read_outside_scores(db: Session, settings: Settings, study_id: int, path: Pa
     study = find(db, Study, study_id)
     if study.status == "draft":
         raise ConflictError("A study has no clips to score until it has been opened.")
-    table = read_table(path, required=("recording", "system"))
+    table = read_table(path, required=("system",))
+    if not (names := next((key for key in ("recording", "file") if key in table.columns), None)):
+        raise IsoglossError(f"{path.name}: there is no 'recording' or 'file' column")
     labels = {column_key(study.design.name_of(label)): label for label in study.labels}
     labels |= {column_key(label): label for label in study.labels}
     probabilities = _probability_columns(path.name, table, labels, study.labels)
 
-    parser = RowParser(path.name, table)
-    clip_of = parser.column("recording", clip_finder(clips_of(db, study)))
+    parser, given = RowParser(path.name, table), {row.cells[names] for row in table.rows}
+    clip_of = parser.column(names, clip_finder(clips_of(db, study), given))
     rows, practice = {}, set()
 
     def add(row: Row) -> None:
@@ -192,7 +194,10 @@ def _probability_columns(
         if columns.setdefault(label, key) != key:
             raise IsoglossError(f"{file}: two columns hold the probability of {label!r}")
     if not columns and "answer" not in table.columns:
-        raise IsoglossError(f"{file}: there is no 'answer' column, and no p_LABEL columns")
+        example = f"p_{offered[0]}"
+        raise IsoglossError(
+            f"{file}: there is no 'answer' column, and no p_LABEL columns such as {example!r}"
+        )
     if columns and (missing := [label for label in offered if label not in columns]):
         raise IsoglossError(
             f"{file}: there is no p_ column for {quoted_list(missing)}. Listeners chose among all "
@@ -217,17 +222,25 @@ def _in_study_terms(
     return {**cells, **known, "answer": labels.get(column_key(answer), answer)}
 
 
-def clip_finder(clips: Sequence[StoredClip]) -> Callable[[str], StoredClip]:
-    """Finds a clip by its recording's name or its file's, with or without folders and extension."""
+def clip_finder(
+    clips: Sequence[StoredClip], given: Collection[str] = ()
+) -> Callable[[str], StoredClip]:
+    """Finds a clip by its recording's name or its file's, with or without folders and extension.
+
+    `given` holds every name in the table. Other folders are accepted only if no name has the
+    export's, since one stray name is more likely a recording that is not in the study.
+    """
     by_recording = {clip.recording.name: clip for clip in clips}
     by_file = {name: clip for clip, name in file_names(clips).items()}
-    match_file, match_recording = RecordingIndex(by_file).find, RecordingIndex(by_recording).find
+    files, recordings = RecordingIndex(by_file), RecordingIndex(by_recording)
+    if not any(files.candidates(name) or recordings.candidates(name) for name in given):
+        files.match_other_folders(given)
 
     def find(text: str) -> StoredClip:
-        if text not in by_recording and (file := match_file(text)):
+        if text not in by_recording and (file := files.find(text)):
             return by_file[file]
-        if recording := match_recording(text):
+        if recording := recordings.find(text):
             return by_recording[recording]
-        raise ValueError(f"{text[:80]!r} is not one of the clips in the study's clips.csv")
+        raise ValueError(f"{text[:80]!r} is not one of the clips in clips.csv, or has been erased")
 
     return find

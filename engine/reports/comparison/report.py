@@ -71,6 +71,8 @@ class ComparisonReport:
                 f"Only the clips that {self.machine} answered: "
                 f"{len(panel.clips):,} of {len(panel.judged_recordings):,}"
             )
+        if self.machine and panel.evidence.systems[self.machine].outside:
+            footnotes.append(f"The machine, {self.machine}, was not trained or run by Isogloss")
         if self.inputs.erasure_mark:
             footnotes.append(self.inputs.erasure_mark.removesuffix("."))
         return [*footnotes, *(warning.removesuffix(".") for warning in self.inputs.warnings)]

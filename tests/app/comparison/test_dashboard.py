@@ -145,6 +145,10 @@ def test_the_page_in_a_browser(researcher_page, db, evidence):
     assert download.value.suggested_filename == "listeners-gender-Female.csv"
 
     expect(page.locator(".stale")).to_have_count(0)
+    for title in page.locator("#matrix-machine h3, .headline .machine dt").all():
+        title.evaluate("title => title.append(' with a very long name'.repeat(4))")
+    for parts in (".headline b", "#matrix-listeners table, #matrix-machine table"):
+        assert len({round(part.bounding_box()["y"]) for part in page.locator(parts).all()}) == 1
     page.set_viewport_size({"width": 360, "height": 640})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 

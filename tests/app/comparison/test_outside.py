@@ -85,6 +85,7 @@ def test_a_table_with_any_fault_adds_nothing_and_names_the_fault(api, home, add)
         GOOD.replace("p_label-2", "p_North East"): "two columns hold the probability of 'label-0'",
         GOOD.replace("p_label-2", "note"): "no p_ column for 'label-2'",
         GOOD.replace("p_", "log_"): "no 'answer' column",
+        GOOD.replace("recording", "clip"): "no 'recording' or 'file' column",
         "recording,system,answer\nr0,mine,Welsh": "row 2: answer 'Welsh' is not one",
         "recording,system,answer,speaker\nr0,mine,label-0,x": "not 'x'",
         "recording,system,answer,label\nr0,mine,label-0,label-1": "has the label 'label-0'",
@@ -123,3 +124,20 @@ def test_the_page_adds_and_removes_a_system(client, study):
     assert "Added &lt;b&gt;mine." in added.text and "<b>mine" not in added.text
     assert (again.status_code, "Remove it first" in again.text) == (422, True)
     assert "mine" not in client.post(f"{address}/1/remove").text
+
+
+def test_clips_may_be_named_under_file_and_have_moved_to_another_folder(db, study, add):
+    for clip in clips_of(db, study):
+        clip.recording.name = f"audio/{clip.recording.name}.flac"
+    db.commit()
+    table = "file,system,answer\n/data/16k/r0.wav,mine,label-0\n{}/r1.wav,mine,label-0"
+    assert "'/data/16k/r0.wav' is not one" in add(table.format("clips/audio")).json()["error"]
+    assert add(table.format("/data/16k")).json()["systems"][0]["clips"] == 2
+
+
+def test_every_table_of_an_outside_systems_results_says_so(client, home, add, evidence):
+    add("recording,system,answer\n" + "\n".join(f"{name},mine,label-0" for name in evidence.clips))
+    page = home.removeprefix("/api/v1") + "/comparison"
+    assert "outside" in client.get(f"{page}/standing.csv").text
+    for name in ("difference.csv", "by-label.tex"):
+        assert "mine, was not trained or run" in client.get(f"{page}/{name}?system=mine").text

@@ -59,7 +59,8 @@ def individuals(view: SummaryView) -> Section:
     for name, system in view.systems.items():
         cells = [name, *system["standing"].values(), Estimate(**system["advantage_over_majority"])]
         style = "strong" if system is machine else ""
-        rows.append(ReportRow(cells, _coverage_tags(view, system), style))
+        origin = [mark for mark in marks(system) if mark in ("outside", "custom")]
+        rows.append(ReportRow(cells, [*origin, *_coverage_tags(view, system)], style))
     header = columns("text", "System") + columns("count", "Beats", "Ties", "Loses to")
     header += columns("points", "Minus the vote")
     note = (
