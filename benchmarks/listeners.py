@@ -27,8 +27,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from app.corpora.importing import import_corpus
-from app.platform.resources import DEMO_CORPUS
-from app.platform.settings import Settings
+from app.platform.settings import DEMO_CORPUS, Settings
 from app.studies import service
 from app.studies.design.files import build_design
 from app.studies.listeners.judgements import judgements

@@ -32,15 +32,9 @@ def issue(
     db.execute(delete(SignIn).where(SignIn.expires_at < now()), execution_options=UNRECORDED)
     if kind == "link":
         db.execute(delete(SignIn).filter_by(researcher_id=researcher.id, kind="link"))
-    db.add(
-        SignIn(
-            researcher_id=researcher.id,
-            kind=kind,
-            digest=_digest(secret),
-            expires_at=now() + LIFETIME[kind],
-            origin=origin,
-        )
-    )
+    sign_in = SignIn(researcher_id=researcher.id, kind=kind, digest=_digest(secret), origin=origin)
+    sign_in.expires_at = now() + LIFETIME[kind]
+    db.add(sign_in)
     db.commit()
     return secret
 
@@ -82,9 +76,8 @@ def redeem(db: Session, secret: str, kind: SignInKind) -> Researcher | None:
     researcher = researcher_for(db, secret, kind)
     if researcher is None:
         return None
-    deleted = db.execute(
-        delete(SignIn).filter_by(digest=_digest(secret)).returning(SignIn.origin)
-    ).all()
+    deletion = delete(SignIn).filter_by(digest=_digest(secret)).returning(SignIn.origin)
+    deleted = db.execute(deletion).all()
     db.commit()
     if not deleted:
         return None
@@ -97,9 +90,8 @@ def create_token(
 ) -> str:
     secret = f"isogloss_{secrets.token_urlsafe(32)}"
     name = tidy_name(name, "the token")
-    db.add(
-        Token(researcher_id=researcher.id, name=name, digest=_digest(secret), origin=origin or [])
-    )
+    digest = _digest(secret)
+    db.add(Token(researcher_id=researcher.id, name=name, digest=digest, origin=origin or []))
     db.commit()
     return secret
 

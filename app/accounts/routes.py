@@ -1,23 +1,91 @@
-"""The Account page: a researcher's name and password, API tokens and colleagues."""
+"""Signing in and out, and the Account page: name, password, API tokens and colleagues."""
 
+import re
 from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.accounts import keys, removal, service, sign_in
+from app.accounts import keys, service
 from app.accounts.orm import Origin, Researcher, Token
 from app.platform.database import find
 from app.platform.refusals import ConflictError
+from app.platform.web import error_replies
+from app.platform.web.access import RateLimit, public, rate_limited
 from app.platform.web.dependencies import Db
-from app.platform.web.replies import page, redirect, site
+from app.platform.web.replies import page, redirect, set_cookie, site
 from engine.core.errors import IsoglossError
 
-router = APIRouter(include_in_schema=False)
-router.include_router(sign_in.router)
+ATTEMPTS_A_MINUTE = 10
 
+router = APIRouter(include_in_schema=False)
+limited = rate_limited(RateLimit("sign-in", lambda settings: ATTEMPTS_A_MINUTE, failures_only=True))
 FormText = Annotated[str, Form()]
+
+
+def identify(request: Request, db: Session) -> Researcher | None:
+    """The researcher who sent a request, or None.
+
+    A token is accepted only by the API, so it cannot be used to make accounts or more tokens.
+    """
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer" and error_replies.is_api(request):
+        request.state.credential = token.strip()
+        return keys.researcher_for_token(db, token.strip())
+    request.state.credential = cookie = request.cookies.get(keys.COOKIE, "")
+    return keys.researcher_for(db, cookie, "cookie") if cookie else None
+
+
+def _signed_in(request: Request, db: Session, researcher: Researcher, then: str) -> Response:
+    """Set the browser's cookie and redirect it to `then`, unless that is on another site."""
+    response = redirect(then if re.fullmatch(r"/(?![/\\])[!-~]*", then) else "/")
+    cookie = keys.issue(db, researcher, "cookie")
+    set_cookie(request, response, keys.COOKIE, cookie, keys.LIFETIME["cookie"])
+    return response
+
+
+@router.get("/sign-in")
+@public
+def ask_for_password(request: Request, then: str = "/") -> Response:
+    return page(request, "accounts/sign_in.html", name="", then=then, error=None)
+
+
+@router.post("/sign-in")
+@public
+@limited
+def sign_in_with_password(
+    request: Request, db: Db, name: FormText, password: FormText, then: FormText = "/"
+) -> Response:
+    if researcher := service.check_password(db, name, password):
+        return _signed_in(request, db, researcher, then)
+    error = "That name and password do not match."
+    return page(request, "accounts/sign_in.html", 401, name=name, then=then, error=error)
+
+
+@router.get("/sign-in/{secret}")
+@public
+def show_link(request: Request, db: Db, secret: str) -> Response:
+    """Only the page's button uses up the link, since mail and chat programs fetch previews."""
+    holder = keys.researcher_for(db, secret, "link")
+    return page(request, "accounts/link.html", 200 if holder else 410, holder=holder)
+
+
+@router.post("/sign-in/{secret}")
+@public
+@limited
+def sign_in_with_link(request: Request, db: Db, secret: str) -> Response:
+    if researcher := keys.redeem(db, secret, "link"):
+        return _signed_in(request, db, researcher, "/")
+    return page(request, "accounts/link.html", 410, holder=None)
+
+
+@router.post("/sign-out")
+def sign_out(request: Request, db: Db) -> Response:
+    keys.redeem(db, request.cookies[keys.COOKIE], "cookie")
+    response = redirect("/sign-in")
+    response.delete_cookie(keys.COOKIE)
+    return response
 
 
 def _account_page(
@@ -47,7 +115,7 @@ def _origin(request: Request, db: Session) -> Origin:
     """The origin of this browser's sign-in, which may have ended since the guard checked it."""
     origin = keys.origin_of(db, request.cookies[keys.COOKIE])
     if origin is None:
-        raise HTTPException(401, "You are not signed in. Sign in and try again.")
+        raise HTTPException(401, error_replies.SIGNED_OUT)
     return origin
 
 
@@ -89,7 +157,7 @@ def save_account(
         return redirect("/account?saved=1")
     origin = _origin(request, db)
     service.set_password(db, researcher, password, origin=origin, end_tokens=bool(end_tokens))
-    return sign_in.signed_in(request, db, researcher, "/account?saved=1")
+    return _signed_in(request, db, researcher, "/account?saved=1")
 
 
 @router.post("/account/tokens")
@@ -136,7 +204,7 @@ def confirm_removal(request: Request, db: Db, researcher_id: int) -> Response:
         "accounts/remove.html",
         colleague=colleague,
         tokens=db.scalar(select(func.count()).where(Token.researcher_id == colleague.id)),
-        exposures=list(removal.exposures(db, colleague, _origin(request, db))),
+        exposures=list(service.exposures(db, colleague, _origin(request, db))),
     )
 
 
@@ -148,5 +216,5 @@ def remove_colleague(
     vouched_for: Annotated[list[int] | None, Form()] = None,
 ) -> Response:
     colleague = _find_colleague(request, db, researcher_id)
-    removal.remove(db, colleague, own_origin=_origin(request, db), vouched_for=vouched_for or ())
+    service.remove(db, colleague, own_origin=_origin(request, db), vouched_for=vouched_for or ())
     return redirect("/account#colleagues")

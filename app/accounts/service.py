@@ -1,7 +1,9 @@
-"""Researchers and their passwords. All researchers have the same rights, and see the same work."""
+"""Adding and removing researchers, and their passwords. All have the same rights."""
 
 import secrets
 import unicodedata
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from functools import cache
 
 from argon2 import PasswordHasher
@@ -12,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from app.accounts import keys
 from app.accounts.orm import Origin, Researcher, SignIn, Token
-from app.platform.database import now
+from app.platform.database import commit_erasure, lock, now
 from app.platform.display_names import rows_named, tidy_name
 from app.platform.refusals import ConflictError, NotFoundError
 from engine.core.errors import IsoglossError
@@ -54,10 +56,8 @@ def first(db: Session) -> Researcher:
 
 def anyone_can_sign_in(db: Session) -> bool:
     cookies = select(SignIn.id).where(SignIn.kind == "cookie", SignIn.expires_at > now())
-    return (
-        any(account.password_hash for account in all_researchers(db))
-        or db.scalar(cookies.limit(1)) is not None
-    )
+    passwords = select(Researcher.id).where(Researcher.password_hash.is_not(None))
+    return bool(db.scalar(select(cookies.exists() | passwords.exists())))
 
 
 def named(db: Session, name: str | None) -> Researcher:
@@ -118,3 +118,73 @@ def _look_up(db: Session, name: str) -> Researcher | None:
 @cache
 def _dummy_hash() -> str:
     return _hasher.hash(secrets.token_hex())
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """The keys to another researcher's account that a departing colleague may hold.
+
+    Whoever makes a sign-in link for someone else can use it themselves, and can then set that
+    person's password or make tokens and further links. Nothing shows which of the two used it.
+    """
+
+    researcher: Researcher
+    links: list[SignIn]
+    cookies: list[SignIn]
+    tokens: list[Token]
+    password: bool
+
+    @property
+    def in_use(self) -> bool:
+        return bool(self.cookies or self.tokens or self.password)
+
+
+def exposures(db: Session, colleague: Researcher, own_origin: Origin) -> Iterator[Exposure]:
+    """The exposed keys of each other researcher.
+
+    `own_origin` is that of the remover's browser. Its last link is known to have reached the
+    remover, so anything that came from that link is safe.
+    """
+
+    def is_exposed(origin: Origin | None) -> bool:
+        links = origin or []
+        if own_origin and own_origin[-1] in links:
+            links = links[links.index(own_origin[-1]) + 1 :]
+        return any(link["maker"] == colleague.id for link in links)
+
+    for other in all_researchers(db):
+        if other.id == colleague.id:
+            continue
+        sign_ins = select(SignIn).where(SignIn.researcher_id == other.id, SignIn.expires_at > now())
+        links = db.scalars(sign_ins.filter_by(kind="link")).all()
+        cookies = db.scalars(sign_ins.filter_by(kind="cookie")).all()
+        tokens = db.scalars(select(Token).filter_by(researcher_id=other.id).order_by(Token.id))
+        exposure = Exposure(
+            other,
+            [link for link in links if link.origin is None or is_exposed(link.origin)],
+            [cookie for cookie in cookies if is_exposed(cookie.origin)],
+            [token for token in tokens if is_exposed(token.origin)],
+            is_exposed(other.password_origin),
+        )
+        if exposure.links or exposure.in_use:
+            yield exposure
+
+
+def remove(
+    db: Session, colleague: Researcher, *, own_origin: Origin, vouched_for: Collection[int] = ()
+) -> None:
+    """Delete the account and the exposed keys, but keep the colleague's work.
+
+    Researchers whose ids are in `vouched_for` lose only their unused links.
+    """
+    lock(db, colleague)
+    for exposure in list(exposures(db, colleague, own_origin)):
+        ended: list[SignIn | Token] = [*exposure.links]
+        if exposure.researcher.id not in vouched_for:
+            ended += [*exposure.cookies, *exposure.tokens]
+            if exposure.password:
+                exposure.researcher.password_hash = exposure.researcher.password_origin = None
+        for key in ended:
+            db.delete(key)
+    db.delete(colleague)
+    commit_erasure(db)

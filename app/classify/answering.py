@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from app.platform.refusals import ConflictError
-from app.platform.resources import DEMO_CORPUS
-from app.platform.settings import Settings
+from app.platform.settings import DEMO_CORPUS, Settings
 from engine.core.errors import IsoglossError
 
 if TYPE_CHECKING:

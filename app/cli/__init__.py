@@ -7,22 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from app.cli import (
-    accounts,
-    align,
-    backup,
-    bench,
-    classify,
-    compare,
-    corpus,
-    demo,
-    doctor,
-    evaluate,
-    imports,
-    serve,
-    study,
-    train,
-)
+from app.cli import accounts, analyses, backup, corpus, diagnostics, imports, serve, study
 from engine.core.errors import IsoglossError
 
 
@@ -42,7 +27,7 @@ class _Commands(TyperGroup):
         except Exception as error:
             from sqlalchemy.exc import OperationalError
 
-            from app.platform.outages import describe_outage
+            from app.platform.database import describe_outage
 
             if not isinstance(error, OperationalError):
                 raise
@@ -57,7 +42,7 @@ main = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-main.command()(demo.demo)
+main.command()(serve.demo)
 main.command()(serve.serve)
 main.command()(serve.worker)
 main.add_typer(accounts.account, name="account")
@@ -68,10 +53,10 @@ main.add_typer(imports.model, name="model")
 main.add_typer(study.group, name="study")
 main.command()(backup.backup)
 main.command()(backup.restore)
-main.command()(evaluate.evaluate)
-main.command()(train.train)
-main.command()(classify.classify)
-main.command()(compare.compare)
-main.command()(align.align)
-main.command()(doctor.doctor)
-main.command()(bench.bench)
+main.command()(analyses.evaluate)
+main.command()(analyses.train)
+main.command()(analyses.classify)
+main.command()(analyses.compare)
+main.command()(corpus.align)
+main.command()(diagnostics.doctor)
+main.command()(diagnostics.bench)

@@ -4,15 +4,10 @@ from typing import Annotated
 
 import typer
 
-from app.cli.session import open_session
+from app.cli.options import ServerPort, open_session
 
 account = typer.Typer(help="Researchers' accounts.", no_args_is_help=True)
 token = typer.Typer(help="Tokens for the API.", no_args_is_help=True)
-
-ServerPort = Annotated[
-    int,
-    typer.Option(min=1, max=65535, help="The server's port, unless ISOGLOSS_PUBLIC_URL is set."),
-]
 
 
 @account.command()

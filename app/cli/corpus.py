@@ -1,21 +1,26 @@
-"""`isogloss corpus`: work with a corpus before anything is trained on it."""
+"""`isogloss corpus` and `isogloss align`: work with a corpus before anything is trained on it."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from statistics import median
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from app.cli.corpus_summary import list_counts, list_findings
-from app.cli.options import AsJson, CorpusPath, PerSpeaker, reads_corpus
-from app.cli.session import open_session
+from app.cli.options import AsJson, CorpusPath, PerSpeaker, open_session, reads_corpus
 from app.platform.display_names import corpus_name
 from engine.core.errors import IsoglossError
 from engine.core.progress_bar import progress_bar
 from engine.corpus.manifest_options import ManifestOptions
 from engine.corpus.recording import Corpus
 
+if TYPE_CHECKING:
+    from engine.corpus.check import CorpusCheck
+
 group = typer.Typer(help="Work with a corpus of labelled recordings.", no_args_is_help=True)
+_MOST_LISTED = 40
+_EXTREMES = 5
 
 
 @group.command()
@@ -96,24 +101,19 @@ def fetch(
     if len(labels) < 2:
         raise IsoglossError("give --label at least twice: a corpus needs labels to tell apart")
     folder = out or Path(name)
+    home = mirror or openslr.HOME
     typer.echo(openslr.CREDIT)
     with progress_bar() as progress:
         report = openslr.fetch(
-            folder,
-            home=mirror or openslr.HOME,
-            labels=labels,
-            per_speaker=per_speaker,
-            progress=progress,
+            folder, home=home, labels=labels, per_speaker=per_speaker, progress=progress
         )
     for problem in report.problems:
         typer.echo(f"Left out: {problem}")
     for note in (*report.notes, *openslr.speaker_counts(report.usable)):
         typer.echo(note)
     typer.echo(f"The manifest is {folder / 'manifest.csv'}")
-    _store(
-        Corpus(report.usable, notes=report.notes),
-        "UK and Ireland accents (OpenSLR 83, CC BY-SA 4.0)",
-    )
+    corpus = Corpus(report.usable, notes=report.notes)
+    _store(corpus, "UK and Ireland accents (OpenSLR 83, CC BY-SA 4.0)")
 
 
 def _store(corpus: Corpus, name: str) -> None:
@@ -131,3 +131,77 @@ def _store(corpus: Corpus, name: str) -> None:
             stored = import_corpus(db, settings, corpus, name, progress=progress)
     count = len(corpus.recordings)
     typer.echo(f"Imported {count:,} recordings as corpus {stored.id}, {stored.name!r}.")
+
+
+@reads_corpus
+def align(
+    manifest: CorpusPath,
+    options: ManifestOptions,
+    out: Annotated[Path, typer.Option(help="A new or empty folder for the TextGrids.")],
+    lexicon: Annotated[
+        Path | None, typer.Option(help="Your own pronunciations: in ARPAbet, IPA or X-SAMPA.")
+    ] = None,
+) -> None:
+    """Write a TextGrid for each recording. Exits with 1 if any cannot be aligned."""
+    from engine.analysis.phones.alignment import Aligner
+    from engine.corpus.check import check_manifest
+    from engine.formats.lexicon_file import read_lexicon
+    from engine.hardware.settings import EngineSettings
+    from engine.operations.align import write_textgrids
+
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise IsoglossError(f"{out} is not empty. Choose another folder, so that no edit is lost.")
+    aligner = Aligner(lexicon=read_lexicon(lexicon) if lexicon else {})
+    runtime = EngineSettings().runtime()
+    with progress_bar() as progress:
+        check = check_manifest(manifest, options=options, training=False, progress=progress)
+        failed = write_textgrids(check.usable, aligner, out=out, runtime=runtime, progress=progress)
+    typer.echo(f"Wrote {len(check.usable) - len(failed):,} TextGrids in {out}")
+    for note in check.notes:
+        typer.echo(f"Note: {note}")
+    for problem in (*check.problems, *failed):
+        typer.echo(f"  {problem}")
+    if check.problems or failed:
+        raise typer.Exit(1)
+
+
+def list_counts(report: "CorpusCheck") -> None:
+    counts = report.to_json()
+    if not counts["recordings"]:
+        return
+    kind = "synthetic speech" if counts["synthetic"] else "audio"
+    typer.echo(
+        f"Recordings: {counts['recordings']:,}, with {counts['seconds'] / 60:,.1f} minutes of "
+        f"{kind}\nSpeakers: {counts['speakers']:,}\nRecordings of each label:"
+    )
+    for label, count in counts["labels"].items():
+        typer.echo(f"{count:>8,}  {label}")
+    _list_speakers(report.speaker_seconds)
+
+
+def list_findings(report: "CorpusCheck") -> None:
+    for note in report.notes:
+        typer.echo(f"Note: {note}")
+    typer.echo(f"Problems: {len(report.problems) or 'none'}")
+    for problem in report.problems:
+        typer.echo(f"  {problem}")
+
+
+def _list_speakers(seconds: dict[str, float]) -> None:
+    """If there are many speakers, name only those with the least and the most audio."""
+
+    def show(speakers: Iterable[str]) -> None:
+        for speaker in speakers:
+            typer.echo(f"{seconds[speaker] / 60:>8,.2f}  {speaker}")
+
+    typer.echo("Minutes of each speaker:")
+    if len(seconds) <= _MOST_LISTED:
+        show(seconds)
+        return
+    ranked = sorted(seconds, key=seconds.__getitem__)
+    show(ranked[:_EXTREMES])
+    typer.echo(
+        f"{median(seconds.values()) / 60:>8,.2f}  (the median; --json lists the other "
+        f"{len(ranked) - 2 * _EXTREMES:,} speakers)"
+    )
+    show(ranked[-_EXTREMES:])

@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from app.cli.options import open_session
+from app.platform.display_names import upload_name
+
 model = typer.Typer(help="The app's models.", no_args_is_help=True)
 experiment = typer.Typer(help="The app's experiments.", no_args_is_help=True)
 
@@ -21,11 +24,8 @@ def model_import(
     from app.experiments.importing import import_model
     from app.experiments.models.service import set_published
     from app.experiments.orm import Experiment
-    from app.platform.display_names import upload_name
-    from app.platform.settings import Settings
-    from app.workflows.schema import open_database
 
-    with open_database(settings := Settings()).session() as db:
+    with open_session() as (db, settings):
         number = import_model(db, settings, file, upload_name(name, file.name, "the model"), False)
         stored = db.get_one(Experiment, number).model
         assert stored
@@ -43,12 +43,8 @@ def experiment_import(
 ) -> None:
     """Copy an experiment into the app, to read its report or to score a study's clips."""
     from app.experiments.importing import import_experiment
-    from app.platform.display_names import upload_name
-    from app.platform.settings import Settings
-    from app.workflows.schema import open_database
 
     name = upload_name(name, folder.resolve().name, "the experiment")
-    with open_database(settings := Settings()).session() as db:
-        typer.echo(
-            f"Imported as experiment {import_experiment(db, settings, folder, name, False)}."
-        )
+    with open_session() as (db, settings):
+        number = import_experiment(db, settings, folder, name, False)
+    typer.echo(f"Imported as experiment {number}.")

@@ -1,15 +1,21 @@
-"""The arguments and options that several commands share."""
+"""What several commands share: arguments, options and the database session."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from engine.corpus.manifest_options import ManifestOptions
 from engine.formats.tables.mapping import ColumnMapping
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+    from app.platform.settings import Settings
 
 CorpusPath = Annotated[
     Path,
@@ -56,6 +62,10 @@ PerSpeaker = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Use at most this many recordings of each speaker."),
 ]
+ServerPort = Annotated[
+    int,
+    typer.Option(min=1, max=65535, help="The server's port, unless ISOGLOSS_PUBLIC_URL is set."),
+]
 TierName = Annotated[
     str,
     typer.Option(
@@ -89,3 +99,13 @@ def reads_corpus(command: Callable[..., None]) -> Callable[..., None]:
 
     vars(run)["__signature__"] = inspect.Signature(list(parameters.values()))
     return run
+
+
+@contextmanager
+def open_session() -> Iterator[tuple["Session", "Settings"]]:
+    from app.platform.settings import Settings
+    from app.workflows.schema import open_database
+
+    settings = Settings()
+    with open_database(settings).session() as db:
+        yield db, settings

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.accounts import ServerPort
-from app.cli.session import open_session
+from app.cli.options import ServerPort, open_session
 from app.platform.display_names import rows_named
 from engine.core.errors import IsoglossError
 from engine.core.progress_bar import progress_bar
@@ -253,11 +252,9 @@ def delete(
     from app.workflows.erasure import studies
 
     with _study(number) as (db, settings, study):
-        typer.echo(
-            "\n  ".join(
-                [f"Deleting “{study.name}” removes:", *studies.describe_deletion(db, study)]
-            )
-        )
+        typer.echo(f"Deleting “{study.name}” removes:")
+        for line in studies.describe_deletion(db, study):
+            typer.echo(f"  {line}")
         db.commit()
         if yes or typer.confirm("Delete it?", abort=True):
             studies.delete_study(db, settings, study)

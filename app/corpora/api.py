@@ -1,34 +1,98 @@
 """The API for corpora, recordings and uploads."""
 
 import io
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
 import soundfile
 from fastapi import Form, Response, UploadFile
 from fastapi.responses import FileResponse
+from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.corpora import service, uploads
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
-from app.corpora.schemas import CorpusReply, RecordingReply, UploadReply
 from app.platform.database import find
+from app.platform.jobs.routes import JobReply
 from app.platform.settings import Settings
 from app.platform.web import access
-from app.platform.web.api import Page, Paging, api_router, file_reply
+from app.platform.web.api import Page, Paging, Reply, api_router, file_reply
 from app.platform.web.column_choices import ApiColumns, ApiRows
 from app.platform.web.dependencies import AppSettings, Db
 from engine.analysis.cache import locate
 from engine.core.files import replacing
 from engine.corpus.manifest_options import ManifestOptions
-from engine.corpus.recording import Recording
+from engine.corpus.recording import Recording, Sex, Split
 from engine.corpus.samples import load_audio
 from engine.formats.tables.mapping import ColumnMapping
 
 router = api_router("Corpora")
 
 takes_a_corpus = access.uploads(lambda settings: settings.max_corpus_mb)
+
+
+class Size(Reply):
+    recordings: int = Field(examples=[196])
+    speakers: int = Field(examples=[196])
+    seconds: float = Field(examples=[4810.5])
+
+
+class CorpusReply(Reply):
+    id: int = Field(examples=[1])
+    name: str = Field(examples=["Regions"])
+    labels: list[str] = Field(examples=[["Irish", "Scottish", "Welsh"]])
+    synthetic: bool = Field(examples=[False])
+    digest: str
+    """A hash of the content. `isogloss evaluate` gives the same one for the imported files."""
+    created_at: datetime
+    size: Size
+
+
+class RecordingReply(Reply):
+    id: int = Field(examples=[17])
+    name: str = Field(examples=["audio/s017.wav"])
+    """The `recording` column of scores and judgements."""
+    speaker: str = Field(examples=["s017"])
+    label: str = Field(examples=["Welsh"])
+    seconds: float = Field(examples=[24.2])
+    sex: Sex | None
+    age: float | None
+    transcript: str | None
+    split: Split | None
+    details: dict[str, str]
+    """The manifest's other columns."""
+
+
+class LabelBalance(Size):
+    label: str
+    female: int
+    male: int
+
+
+class Findings(Size):
+    synthetic: bool
+    problem_count: int
+    problems: list[str] = Field(examples=[["row 7: audio/s006.wav: the file was not found"]])
+    """The first 1,000 problems."""
+    notes: list[str]
+    balance: list[LabelBalance]
+    speaker_seconds: dict[str, float] = Field(default={}, examples=[{"s017": 24.2}])
+    """The seconds of audio of each speaker. In an interview, only their own turns count."""
+    tiers: list[str] = Field(default=[], examples=[["Informant", "Interviewer"]])
+    """The possible values of `tier`, when an annotation has no tier named after its speaker."""
+
+
+class UploadReply(Reply):
+    id: int = Field(examples=[1])
+    name: str = Field(examples=["Regions"])
+    job: JobReply
+    """The job that checks the upload or, once that is requested, imports it."""
+    findings: Findings | None
+    """Null until the upload has been checked."""
+    corpus_id: int | None
+    """Null until the upload has been imported."""
 
 
 def _corpus_reply(db: Session, corpus: StoredCorpus) -> CorpusReply:

@@ -3,6 +3,7 @@
 import io
 import shutil
 from collections.abc import Callable
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -30,9 +31,7 @@ def import_corpus(
     name = tidy_name(name, "the corpus")
     with storage.new_folder(settings, "corpora") as folder:
         rows: list[StoredRecording] = []
-        for recording in sorted(
-            corpus.recordings, key=lambda recording: (recording.path, recording.id)
-        ):
+        for recording in sorted(corpus.recordings, key=attrgetter("path", "id")):
             rows.append(_copy(recording, folder / str(len(rows) + 1), settings))
             progress("Copying recordings", len(rows) / len(corpus.recordings))
         storage.sync_folder(folder)

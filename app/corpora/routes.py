@@ -1,20 +1,22 @@
-"""The list of corpora, and the page of one recording."""
+"""The list of corpora, the page of one recording, and the pages that upload and import a corpus."""
 
 from math import ceil
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
 from sqlalchemy import select
 from starlette.concurrency import run_in_threadpool
 
-from app.corpora import service, uploads
-from app.corpora.orm import StoredCorpus, StoredRecording
-from app.corpora.service import as_recording
+from app.corpora import api, service, uploads
+from app.corpora.jobs import UploadPreview
+from app.corpora.orm import StoredCorpus, StoredRecording, Upload
 from app.platform.database import Database, find
 from app.platform.display_names import shown_name
 from app.platform.settings import Settings
+from app.platform.web.column_choices import SentChoices
 from app.platform.web.dependencies import AppSettings, Db
-from app.platform.web.replies import page
+from app.platform.web.replies import page, redirect
+from engine.corpus.manifest_options import NO_OPTIONS, ManifestOptions
 from engine.corpus.recording import Recording
 
 router = APIRouter(include_in_schema=False)
@@ -50,7 +52,7 @@ async def show_recording(
     parts = max(ceil((row.seconds - 1) / PART_SECONDS), 1)  # The last can be 1 s longer.
     part = min(part, parts)
     start, end = (part - 1) * PART_SECONDS, part * PART_SECONDS if part < parts else row.seconds
-    recording = as_recording(row, database.settings)
+    recording = service.as_recording(row, database.settings)
     drawn = await request.app.state.analysis_pool.run(
         _analyse, database.settings, recording, start, end
     )
@@ -85,3 +87,65 @@ def _analyse(settings: Settings, recording: Recording, start: float, end: float)
         "picture": vars(draw_signal(scheduler.audio(speech).cut(start, end))),
         "alignment": Aligner().align_between(speech, start, end, scheduler).to_json(),
     }
+
+
+@router.post("/corpora/uploads")
+@api.takes_a_corpus
+def upload_corpus(
+    db: Db, settings: AppSettings, archive: UploadFile, name: Annotated[str, Form()] = ""
+) -> Response:
+    upload = uploads.receive(db, settings, archive, name, NO_OPTIONS, keep_files=True)
+    return redirect(f"/corpora/uploads/{upload.id}")
+
+
+@router.get("/corpora/uploads/{upload_id}")
+def show_upload(request: Request, db: Db, settings: AppSettings, upload_id: int) -> Response:
+    upload = find(db, Upload, upload_id)
+    if upload.corpus_id:
+        return redirect(f"/corpora/{upload.corpus_id}")
+    folder = settings.data_dir / upload.folder
+    return page(
+        request,
+        "corpora/upload.html",
+        upload=upload,
+        synthetic=upload.findings and upload.findings["synthetic"],
+        upload_preview=UploadPreview.load(folder) if upload.folder else UploadPreview(),
+        kept_days=uploads.KEPT_FOR.days,
+    )
+
+
+@router.post("/corpora/uploads/{upload_id}/choices")
+def save_choices(
+    db: Db,
+    upload_id: int,
+    choices: SentChoices,
+    per_speaker: Annotated[int | None, Form(ge=1)] = None,
+    tier: Annotated[str, Form()] = "",
+    then: Annotated[str, Form()] = "check",
+) -> Response:
+    """If the choices have changed, the upload is always checked again before it is imported."""
+    upload = find(db, Upload, upload_id)
+    options = ManifestOptions(choices.mapping, per_speaker, tier.strip())
+    if then == "import" and options == upload.options:
+        uploads.accept(db, upload)
+    else:
+        uploads.check_again(db, upload, options)
+    return redirect(f"/corpora/uploads/{upload_id}")
+
+
+@router.post("/corpora/uploads/{upload_id}/stop")
+def stop_checking(db: Db, upload_id: int) -> Response:
+    uploads.stop_checking(db, find(db, Upload, upload_id))
+    return redirect(f"/corpora/uploads/{upload_id}")
+
+
+@router.post("/corpora/uploads/{upload_id}/import")
+def import_upload(db: Db, upload_id: int) -> Response:
+    uploads.accept(db, find(db, Upload, upload_id))
+    return redirect(f"/corpora/uploads/{upload_id}")
+
+
+@router.post("/corpora/uploads/{upload_id}/discard")
+def discard_upload(db: Db, settings: AppSettings, upload_id: int) -> Response:
+    uploads.discard(db, settings, find(db, Upload, upload_id))
+    return redirect("/corpora")

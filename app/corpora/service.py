@@ -68,10 +68,8 @@ def as_recording(row: StoredRecording, settings: Settings) -> Recording:
 
 
 def as_corpus(db: Session, corpus: StoredCorpus, settings: Settings) -> Corpus:
-    rows = recordings_of(db, corpus.id)
-    return Corpus(
-        tuple(as_recording(row, settings) for row in rows), corpus.synthetic, tuple(corpus.notes)
-    )
+    recordings = tuple(as_recording(row, settings) for row in recordings_of(db, corpus.id))
+    return Corpus(recordings, corpus.synthetic, tuple(corpus.notes))
 
 
 def mangled_tiers(rows: Sequence[StoredRecording], settings: Settings) -> list[str]:

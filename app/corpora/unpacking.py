@@ -16,6 +16,7 @@ MAX_FILES = 200_000
 MAX_DEPTH = 30
 _MAX_INDEX_BYTES = 64 * 2**20
 _UTF8_NAME, _ENCRYPTED = 0x800, 0x1
+_PARENT_OR_DRIVE = re.compile(r"\.\.|\w:.*")
 _TOO_MANY = f"The zip holds more than the limit of {MAX_FILES:,} files."
 
 
@@ -73,11 +74,7 @@ def _member_name(member: zipfile.ZipInfo) -> str:
 
 
 def _problem(member: zipfile.ZipInfo, name: str, parts: tuple[str, ...]) -> str | None:
-    if (
-        not parts
-        or name.startswith("/")
-        or any(re.fullmatch(r"\.\.|\w:.*", part) for part in parts)
-    ):
+    if not parts or name.startswith("/") or any(map(_PARENT_OR_DRIVE.fullmatch, parts)):
         return "would lie outside the zip's own folder"
     if stat.S_ISLNK(member.external_attr >> 16):
         return "is a link. Put the file itself in the zip"
@@ -87,11 +84,8 @@ def _problem(member: zipfile.ZipInfo, name: str, parts: tuple[str, ...]) -> str 
         return "is protected by a password. Make the zip without one"
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         return "is compressed in an unusual way. Make the zip with Deflate, or no compression"
-    if (
-        len(parts) > MAX_DEPTH
-        or len(name) > 1000
-        or any(len(part.encode()) > 255 for part in parts)
-    ):
+    longest_part = max(len(part.encode()) for part in parts)
+    if len(parts) > MAX_DEPTH or len(name) > 1000 or longest_part > 255:
         return "has too long a name"
     return None
 

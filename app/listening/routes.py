@@ -14,7 +14,7 @@ from app.listening.assignment import assign_clips
 from app.listening.visit import Visit, Visitor
 from app.platform.database import lock, now
 from app.platform.web.access import public
-from app.platform.web.bodies import FormFields
+from app.platform.web.dependencies import FormFields
 from app.platform.web.replies import redirect
 from app.studies.design.questions import RepliesError, read_replies
 from app.studies.listeners.orm import Listener

@@ -1,7 +1,10 @@
-"""The connection to SQLite or PostgreSQL, and the base classes of the ORM tables."""
+"""The connection to SQLite or PostgreSQL, the ORM's base classes, and messages for outages."""
 
+import errno
+import logging
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -18,7 +21,7 @@ from sqlalchemy import (
     make_url,
     update,
 )
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from app.platform.refusals import NotFoundError
@@ -28,6 +31,7 @@ from engine.core.errors import IsoglossError
 MAX_ID = 2**31 - 1
 _BUSY_SECONDS = 30
 _CHECKPOINT_MS = 25
+log = logging.getLogger("isogloss")
 
 
 def now() -> datetime:
@@ -178,3 +182,31 @@ def _set_up_sqlite(connection: Any, _: object) -> None:
     """Make commits survive a power cut, enforce foreign keys, and overwrite deleted rows."""
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
+
+
+def driver_message(error: DatabaseError) -> str:
+    """The first line of the driver's message, for the operator. Later lines can quote a row."""
+    return str(error.orig).partition("\n")[0]
+
+
+def describe_outage(error: OperationalError | OSError) -> str:
+    """A sentence with no path, address or value in it, so that it is safe to show to anyone."""
+    if isinstance(error, OSError):
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return "The server's disk is full."
+        return f"The server could not use a file ({error.strerror or type(error).__name__})."
+    if any(words in str(error.orig) for words in ("disk is full", "No space left")):
+        return "The database's disk is full."
+    return "The database is not answering."
+
+
+@contextmanager
+def logging_outages(consequence: str) -> Iterator[None]:
+    """Log a disk or database failure instead of raising it.
+
+    For tidying up after a commit, when an error would wrongly suggest that nothing was done.
+    """
+    try:
+        yield
+    except (OperationalError, OSError) as error:
+        log.warning("%s %s", consequence, describe_outage(error))

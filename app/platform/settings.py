@@ -1,4 +1,4 @@
-"""Everything an operator can set, read from `ISOGLOSS_*` environment variables."""
+"""What an operator can set, as `ISOGLOSS_*` environment variables, and the app's own paths."""
 
 from pathlib import Path
 from typing import Self
@@ -6,6 +6,13 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from engine.hardware.settings import EngineSettings
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# Migrations are inside `app` in a wheel, and beside it in a clone.
+_ROOT = _PACKAGE if (_PACKAGE / "migrations").is_dir() else _PACKAGE.parent
+
+MIGRATIONS = _ROOT / "migrations"
+DEMO_CORPUS = _PACKAGE / "workflows" / "demo" / "corpus" / "manifest.csv"
 
 
 class Settings(EngineSettings):

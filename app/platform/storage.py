@@ -20,8 +20,7 @@ from sqlalchemy import Connection, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from app.platform.database import Base, commit_erasure
-from app.platform.outages import logging_outages
+from app.platform.database import Base, commit_erasure, logging_outages
 from app.platform.settings import Settings
 from engine.core.files import remove_tree, sync, write_durably
 

@@ -10,7 +10,7 @@ from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
 from fastapi.staticfiles import StaticFiles
 
-from app.accounts.sign_in import identify
+from app.accounts.routes import identify
 from app.classify.answering import warm_up
 from app.comparison import views
 from app.experiments.models import service as models
@@ -20,7 +20,7 @@ from app.platform.settings import Settings
 from app.platform.web import error_replies, report_runner
 from app.platform.web.dependencies import MAX_SESSIONS
 from app.platform.web.guard import Guard
-from app.platform.web.headers import ReplyHeaders
+from app.platform.web.replies import ReplyHeaders
 from app.server.routers import all_routes
 from app.workflows.schema import load_tables, open_database
 from app.workflows.upkeep import keep_up

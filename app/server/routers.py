@@ -10,7 +10,6 @@ import app.classify.routes
 import app.comparison.routes
 import app.corpora.api
 import app.corpora.routes
-import app.corpora.upload_routes
 import app.experiments.import_routes
 import app.experiments.models.routes
 import app.experiments.routes
@@ -20,7 +19,6 @@ import app.platform.jobs.routes
 import app.server.routes
 import app.studies.routes
 import app.workflows.erasure.routes
-import app.workflows.erasure.withdrawal
 import app.workflows.renaming
 from app.platform.web.idempotency import claim_request
 
@@ -28,7 +26,6 @@ ROUTERS = (
     app.accounts.routes.router,
     app.classify.routes.router,
     app.comparison.routes.router,
-    app.corpora.upload_routes.router,
     app.corpora.routes.router,
     app.corpora.api.router,
     app.experiments.import_routes.router,  # Before /experiments/{id}, which would match its page.
@@ -52,7 +49,7 @@ def all_routes() -> list[BaseRoute]:
     router = APIRouter(generate_unique_id_function=lambda route: route.name)
     # Routes are tried in order, and listeners make by far the most requests.
     router.include_router(app.listening.routes.router)
-    router.include_router(app.workflows.erasure.withdrawal.router)
+    router.include_router(app.workflows.erasure.routes.withdrawal)
     for part in ROUTERS:
         router.include_router(part, dependencies=[Depends(claim_request)])
     return router.routes

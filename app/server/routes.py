@@ -9,14 +9,12 @@ from sqlalchemy import select
 
 from app.corpora import service
 from app.corpora.orm import StoredCorpus
-from app.corpora.service import label_balance
 from app.experiments import service as experiments
 from app.experiments.orm import Experiment
 from app.platform.database import find
 from app.platform.web.access import public
 from app.platform.web.dependencies import AppSettings, Db
-from app.platform.web.headers import PAGE_POLICY
-from app.platform.web.replies import page
+from app.platform.web.replies import PAGE_POLICY, page
 from app.studies.orm import Study
 from engine.core.names import name_key
 
@@ -65,7 +63,7 @@ def show_corpus(
         corpus=corpus,
         synthetic=corpus.synthetic,
         size=service.size_of(db, corpus),
-        balance=label_balance(recordings),
+        balance=service.label_balance(recordings),
         mangled=service.mangled_tiers(recordings, settings),
         experiments=db.scalars(
             select(Experiment).filter_by(corpus_id=corpus.id).order_by(Experiment.id.desc())

@@ -11,8 +11,7 @@ from sqlalchemy.orm import Session
 from app.corpora.orm import StoredCorpus
 from app.platform.database import MAX_ID, find, lock
 from app.platform.refusals import NotFoundError
-from app.platform.web.bodies import FormFields
-from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.dependencies import AppSettings, Db, FormFields
 from app.platform.web.replies import page, redirect
 from app.studies import service
 from app.studies.design import editor

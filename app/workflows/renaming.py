@@ -9,9 +9,8 @@ from sqlalchemy.orm import Session
 
 from app.comparison.orm import StoredComparison
 from app.comparison.schemas import UploadedReply
-from app.corpora.api import get_corpus
+from app.corpora.api import CorpusReply, get_corpus
 from app.corpora.orm import StoredCorpus
-from app.corpora.schemas import CorpusReply
 from app.experiments.api import ExperimentReply
 from app.experiments.orm import Experiment, StoredModel
 from app.platform.database import find, noun_for

@@ -15,10 +15,8 @@ import app.platform.ledger
 import app.platform.web.orm
 import app.studies.listeners.orm
 import app.studies.orm  # noqa: F401 (importing a module of tables adds them to the metadata)
-from app.platform.database import Base, Database
-from app.platform.outages import driver_message
-from app.platform.resources import MIGRATIONS
-from app.platform.settings import Settings
+from app.platform.database import Base, Database, driver_message
+from app.platform.settings import MIGRATIONS, Settings
 from app.workflows.ledger.entries import watch_sessions
 from engine.core.errors import IsoglossError
 

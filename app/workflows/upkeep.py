@@ -12,11 +12,10 @@ from app.classify.jobs import forget_finished
 from app.comparison.uploads import pending
 from app.corpora import uploads
 from app.platform import storage
-from app.platform.database import Database, truncate_wal
+from app.platform.database import Database, describe_outage, truncate_wal
 from app.platform.jobs.running import fail_abandoned
 from app.platform.ledger import LedgerEntry
-from app.platform.outages import describe_outage
-from app.platform.web import receipts
+from app.platform.web.idempotency import forget_old_receipts
 from app.workflows.ledger.file import update_file
 
 log = logging.getLogger("isogloss")
@@ -32,7 +31,7 @@ def keep_up(database: Database) -> None:
         for step in (
             partial(fail_abandoned, database),
             partial(storage.remove_orphans, db, settings),
-            partial(receipts.forget_old, db),
+            partial(forget_old_receipts, db),
             partial(forget_finished, db, settings),
             partial(uploads.discard_expired, db, settings),
             partial(pending.discard_expired, db, settings),

@@ -5,7 +5,7 @@ import io
 import shutil
 import zipfile
 
-from app.platform.resources import DEMO_CORPUS
+from app.platform.settings import DEMO_CORPUS
 
 DEMO = DEMO_CORPUS.parent
 LABELS = ["Caribbean", "Scottish", "US"]

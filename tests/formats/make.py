@@ -16,8 +16,7 @@ from app.accounts import service as accounts
 from app.corpora.importing import import_corpus
 from app.experiments import service as experiments
 from app.experiments.models import service as models
-from app.platform.resources import DEMO_CORPUS
-from app.platform.settings import Settings
+from app.platform.settings import DEMO_CORPUS, Settings
 from app.server.application import create_app
 from app.studies.listeners.judgements import judgements
 from app.workflows.backup.service import back_up

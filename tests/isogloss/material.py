@@ -3,7 +3,7 @@
 import pandas as pd
 import soundfile
 
-from app.platform.resources import DEMO_CORPUS
+from app.platform.settings import DEMO_CORPUS
 
 MARKUP = "=<b>us</b>"
 RECIPE = {"background": {"components": 2}, "protocol": {"folds": 2, "inner_folds": 2}}

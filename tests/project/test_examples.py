@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli import main
-from app.platform.resources import DEMO_CORPUS
+from app.platform.settings import DEMO_CORPUS
 from engine.corpus.export import write_manifest
 from engine.corpus.manifest import read_manifest
 from engine.training.recipe import load_recipe

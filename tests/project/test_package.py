@@ -16,7 +16,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from app.platform.resources import DEMO_CORPUS
+from app.platform.settings import DEMO_CORPUS
 from tests.project.processes import ROOT, printed, running
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]

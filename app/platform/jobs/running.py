@@ -16,10 +16,9 @@ from filelock import FileLock, Timeout
 from sqlalchemy import select, update
 from sqlalchemy.exc import OperationalError
 
-from app.platform.database import Database, now
+from app.platform.database import Database, describe_outage, now
 from app.platform.jobs.orm import Job, JobState
 from app.platform.jobs.service import CancelledError, JobContext, JobKind
-from app.platform.outages import describe_outage
 from app.platform.rewording import without_paths
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress, no_progress

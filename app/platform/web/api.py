@@ -1,21 +1,27 @@
-"""What the routes of the REST API share: their prefix, their errors and their pagination."""
+"""What the routes of the REST API share: their prefix, errors, pagination and strict fields."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Annotated, Any, Generic, TypeVar
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response, params
+from fastapi.dependencies.utils import get_flat_params
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from app.platform.database import MAX_ID
+from app.platform.rewording import closest_name
+from app.platform.web.dependencies import SAFE_METHODS, form_of, is_form, takes_form
 from app.platform.web.error_replies import ErrorReply
-from app.platform.web.unknown_fields import refuse_unknown_fields
 
 Item = TypeVar("Item")
 
 _token = HTTPBearer(auto_error=False, description="From `isogloss token create NAME`.")
+_MAX_PROBLEMS = 20
+_NOT_QUERY = (params.Path, params.Header, params.Cookie)
 
 
 def api_router(*tags: str) -> APIRouter:
@@ -23,7 +29,7 @@ def api_router(*tags: str) -> APIRouter:
     return APIRouter(
         prefix="/api/v1",
         tags=list(tags),
-        dependencies=[Depends(_token), Depends(refuse_unknown_fields)],
+        dependencies=[Depends(_token), Depends(_refuse_unknown_fields)],
         responses={
             "4XX": {"model": ErrorReply, "description": "The request was refused"},
             503: {"model": ErrorReply, "description": "The database or disk is unavailable"},
@@ -75,3 +81,51 @@ class Pagination:
 
 
 Paging = Annotated[Pagination, Depends()]
+
+
+async def _refuse_unknown_fields(request: Request) -> None:
+    """Refuse a query parameter, form field or JSON key that FastAPI alone would ignore."""
+    route: APIRoute = request.scope["route"]
+    parameters = get_flat_params(route.dependant)
+    query = [field.alias for field in parameters if not isinstance(field.field_info, _NOT_QUERY)]
+    body = _body_fields(route)
+    problems = [
+        *_unknown(request.query_params, "query parameter", query, body, "the body"),
+        *_unknown(await _sent_in_body(request, route), "field", body, query, "the query string"),
+    ]
+    if problems:
+        raise HTTPException(422, "\n".join(problems[:_MAX_PROBLEMS]))
+
+
+def _body_fields(route: APIRoute) -> list[str]:
+    model = route.body_field.field_info.annotation if route.body_field else None
+    return [field.alias or name for name, field in getattr(model, "model_fields", {}).items()]
+
+
+async def _sent_in_body(request: Request, route: APIRoute) -> Iterable[str]:
+    """The names in the body. Empty for a body of the wrong type, which FastAPI refuses itself."""
+    if request.method in SAFE_METHODS:
+        return ()
+    if takes_form(request):
+        return await form_of(request)
+    if is_form(request):
+        return () if route.body_field else await form_of(request)
+    with suppress(ValueError, RecursionError):
+        if isinstance(sent := await request.json(), dict):
+            return sent
+    return ()
+
+
+def _unknown(
+    sent: Iterable[str], kind: str, known: list[str], misplaced: list[str], right_place: str
+) -> Iterable[str]:
+    for name in sent:
+        if name in known:
+            continue
+        if name in misplaced:
+            advice = f"Send it in {right_place}."
+        elif closest := closest_name(name, known):
+            advice = f"Did you mean {closest!r}?"
+        else:
+            advice = f"This takes {', '.join(known) or 'none'}."
+        yield f"There is no {kind} {name[:100]!r}. {advice}"

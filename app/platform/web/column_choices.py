@@ -9,7 +9,7 @@ from typing import Annotated
 from fastapi import Depends, Form, Request
 from starlette.datastructures import FormData
 
-from app.platform.web.bodies import form_of
+from app.platform.web.dependencies import form_of
 from engine.core.errors import IsoglossError
 from engine.formats.tables.mapping import ColumnMapping
 

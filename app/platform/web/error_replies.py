@@ -13,16 +13,16 @@ from sqlalchemy.exc import DataError, IntegrityError, OperationalError
 from sqlalchemy.orm.exc import StaleDataError
 from starlette.exceptions import HTTPException
 
-from app.platform.outages import describe_outage, driver_message
+from app.platform.database import describe_outage, driver_message
 from app.platform.refusals import ConflictError, FormFieldError, NotFoundError
 from app.platform.rewording import describe_field_error, without_paths
-from app.platform.web.headers import add_headers
-from app.platform.web.replies import page
+from app.platform.web.replies import add_headers, page
 from engine.core.errors import IsoglossError
 from engine.reports.exhibits import NoSuchExhibitError
 
 log = logging.getLogger("isogloss")
 
+SIGNED_OUT = "You are not signed in. Sign in and try again."
 NOTHING_HERE = "There is nothing at this address. Check that it is complete."
 
 _CODES_AND_TITLES = {
@@ -111,9 +111,8 @@ def _invalid_form(request: Request, problem: Mapping[str, Any]) -> Response:
     if location == "path" or (location == "query" and problem["type"] == "missing"):
         return error_reply(request, 404 if location == "path" else 422, NOTHING_HERE)
     if location == "query":
-        return error_reply(
-            request, 422, f"Part of this address is wrong. {describe_field_error(problem)}."
-        )
+        message = f"Part of this address is wrong. {describe_field_error(problem)}."
+        return error_reply(request, 422, message)
     if problem["type"] == "missing":
         message = "A required field was left empty."
     elif "UploadFile" in problem["msg"]:
@@ -126,22 +125,19 @@ def _invalid_form(request: Request, problem: Mapping[str, Any]) -> Response:
 
 
 def _unstorable_value(request: Request, error: Exception) -> Response:
-    return error_reply(
-        request, 422, "A value is out of range, or holds a character that is not text."
-    )
+    message = "A value is out of range, or holds a character that is not text."
+    return error_reply(request, 422, message)
 
 
 def _concurrent_change(request: Request, error: Exception) -> Response:
     log.warning("Two requests changed the same row at once (%s)", type(error).__name__)
-    return error_reply(
-        request, 409, "Someone else changed this at the same time. Check it, and try again."
-    )
+    message = "Someone else changed this at the same time. Check it, and try again."
+    return error_reply(request, 409, message)
 
 
 def _server_error(request: Request, error: Exception) -> Response:
-    response = error_reply(
-        request, 500, "This is a fault in Isogloss. The server's log has the details."
-    )
+    message = "This is a fault in Isogloss. The server's log has the details."
+    response = error_reply(request, 500, message)
     add_headers(response.headers, request.scope)  # This handler runs outside all middleware.
     return response
 

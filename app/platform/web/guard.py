@@ -1,26 +1,33 @@
 """Decides whether a request may reach its route, before any of its body is read."""
 
+import asyncio
+from collections import Counter
 from collections.abc import Callable, Sequence
+from math import ceil
+from time import time
 from urllib.parse import quote, urlencode, urlsplit
 
-from fastapi import HTTPException, Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi import HTTPException, Request
 from fastapi.routing import RouteContext
+from limits import RateLimitItem, RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import MovingWindowRateLimiter
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.platform.database import Database, Numbered
-from app.platform.web import error_replies, receipts
-from app.platform.web.access import Access, access_to
-from app.platform.web.bodies import SAFE_METHODS
-from app.platform.web.idempotency import StoreReply, earlier_redirect
-from app.platform.web.rates import RateLimiter
+from app.platform.settings import Settings
+from app.platform.web import error_replies
+from app.platform.web.access import Access, RateLimit, access_to
+from app.platform.web.dependencies import SAFE_METHODS
+from app.platform.web.error_replies import NOTHING_HERE, SIGNED_OUT, is_api
+from app.platform.web.idempotency import StoreReply, any_sent_with, earlier_redirect
 from app.platform.web.replies import redirect
 
-_SIGNED_OUT = "You are not signed in. Sign in and try again."
+_POLL_SECONDS = 0.02
 
 
 class Guard:
@@ -111,7 +118,7 @@ class Guard:
         if allowed:
             allow = ", ".join(sorted(allowed))
             raise HTTPException(405, f"This address takes only {allow}.", {"Allow": allow})
-        raise HTTPException(404, error_replies.NOTHING_HERE)
+        raise HTTPException(404, NOTHING_HERE)
 
     def _cross_site(self, request: Request) -> bool:
         """Browsers send one of these headers with every POST. Other clients carry no cookie."""
@@ -126,23 +133,69 @@ class Guard:
             return self.identify(request, db)
 
     async def _refuse_signed_out(self, request: Request) -> ASGIApp:
-        if error_replies.is_api(request):
+        if is_api(request):
             message = "Send a valid API token, as the header 'Authorization: Bearer TOKEN'."
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
         if request.method == "GET" and error_replies.wants_page(request):
             here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-            return RedirectResponse("/sign-in?" + urlencode({"then": here}), 303)
+            return redirect("/sign-in?" + urlencode({"then": here}))
         cookie = request.state.credential
         posted = request.method == "POST" and cookie
-        if posted and await run_in_threadpool(receipts.any_sent_with, self.database, cookie):
+        if posted and await run_in_threadpool(any_sent_with, self.database, cookie):
             return RequestBodyLimitMiddleware(StoreReply(_repeat_or_refuse), 2**20)
-        raise HTTPException(401, _SIGNED_OUT)
+        raise HTTPException(401, SIGNED_OUT)
 
 
 async def _repeat_or_refuse(scope: Scope, receive: Receive, send: Send) -> None:
     """Answer a form whose sign-in has ended, perhaps because this same form was sent before."""
     request = Request(scope, receive)
-    reply: Response = await earlier_redirect(request) or error_replies.error_reply(
-        request, 401, _SIGNED_OUT
-    )
+    reply = await earlier_redirect(request) or error_replies.error_reply(request, 401, SIGNED_OUT)
     await reply(scope, receive, send)
+
+
+class RateLimiter:
+    """Enforces rate limits. Each web process keeps its own counts."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._windows = MovingWindowRateLimiter(MemoryStorage())
+        self._in_flight: Counter[tuple[str, str]] = Counter()
+
+    async def admit(self, app: ASGIApp, rate: RateLimit, caller: str) -> ASGIApp:
+        """Count a request or refuse it with 429, and return the ASGI app to pass it to.
+
+        If only failures count, a request in flight holds a place until it is known to have
+        succeeded.
+        """
+        limit, key = RateLimitItemPerMinute(rate.per_minute(self._settings)), (rate.name, caller)
+        while self._in_flight[key] >= self._remaining(limit, key):
+            await asyncio.sleep(_POLL_SECONDS)
+        if not rate.failures_only:
+            self._windows.hit(limit, *key)
+            return app
+        self._in_flight[key] += 1
+
+        async def count_if_failed(scope: Scope, receive: Receive, send: Send) -> None:
+            status = 500
+
+            async def note_status(message: Message) -> None:
+                nonlocal status
+                status = message.get("status", status)
+                await send(message)
+
+            try:
+                await app(scope, receive, note_status)
+            finally:
+                if status >= 400:
+                    self._windows.hit(limit, *key)
+                self._in_flight -= Counter([key])
+
+        return count_if_failed
+
+    def _remaining(self, limit: RateLimitItem, key: tuple[str, str]) -> int:
+        window = self._windows.get_window_stats(limit, *key)
+        if window.remaining <= 0:
+            wait = max(ceil(window.reset_time - time()), 1)
+            message = f"The limit is {limit.amount} a minute. Try again in {wait} s."
+            raise HTTPException(429, message, {"Retry-After": str(wait)})
+        return window.remaining

@@ -1,13 +1,17 @@
-"""Repeats, in a restored database, each erasure and removal that was made after the backup."""
+"""Finds a backup's ledgers, and repeats each erasure and removal that was made after it."""
 
+import zipfile
+import zlib
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import URL, NullPool, create_engine, select
+from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
 from app.comparison.uploads.stored import delete_upload
@@ -21,10 +25,9 @@ from app.platform.settings import Settings
 from app.studies.listeners.recruitment import cancel_invitations
 from app.studies.orm import Study
 from app.studies.service import close
-from app.workflows.backup.ledger_search import find_ledgers, required_ledgers
 from app.workflows.erasure import speakers, studies
 from app.workflows.ledger import kinds
-from app.workflows.ledger.file import Ledger, LedgerGap, SavedEntry
+from app.workflows.ledger.file import FILE, Ledger, LedgerGap, SavedEntry
 from engine.core.errors import IsoglossError
 
 _DELETIONS: dict[kinds.EntryKind, Any] = {
@@ -35,6 +38,8 @@ _DELETIONS: dict[kinds.EntryKind, Any] = {
     kinds.MODEL: models.delete,
     kinds.COMPARISON: delete_upload,
 }
+_LEDGER_FILES = FILE.replace(".", "*.")
+_READ_ERRORS = (ValueError, zipfile.BadZipFile, zlib.error, EOFError, OSError)
 
 
 @dataclass(frozen=True)
@@ -53,13 +58,12 @@ def apply_ledgers(
     """Apply the backup's own ledger, and all others of its installation that are given or found."""
     with unpacked.engine.connect() as connection:
         backed_up = Ledger.of_database(connection)
-    packed = required_ledgers([backup]).get(backup)
+    packed = _required_ledgers([backup]).get(backup)
     backed_up.good_to = packed.good_to if packed else taken
     backed_up = backed_up.merged(packed or backed_up)
-    others, unreadable = find_ledgers(backed_up, backup, target, given)
-    ledgers = {backup: backed_up} | {
-        path: other for path, other in others.items() if path != backup
-    }
+    others, unreadable = _find_ledgers(backed_up, backup, target, given)
+    others.pop(backup, None)
+    ledgers = {backup: backed_up} | others
     ledger = backed_up.merged(*ledgers.values())
     if packed is None:  # The backup's release kept no ledger, so one starts at the upgrade.
         upgrades = [entry.at for entry in ledger.entries if entry.kind == START]
@@ -127,3 +131,75 @@ def _repeat(
             db.delete(row)
         case _:
             _DELETIONS[kind](db, settings, row)
+
+
+def _find_ledgers(
+    backed_up: Ledger, backup: Path, settings: Settings, given: Path | None
+) -> tuple[dict[Path, Ledger], list[Path]]:
+    """Return the same installation's ledgers, and any unreadable files that might hold one."""
+    ledgers: dict[Path, Ledger] = {}
+    unreadable = []
+    if given is not None:
+        ledgers = _in_folder(given) if given.is_dir() else _required_ledgers([given])
+        if not ledgers:
+            raise IsoglossError(f"{given} holds no ledger; nothing was restored")
+        if not any(map(backed_up.same_installation, ledgers.values())):
+            raise IsoglossError(
+                f"the ledger in {given} has no account or corpus in common with this backup, so it "
+                "is another installation's; nothing was restored"
+            )
+    ledgers.update(_in_folder(settings.data_dir))
+    for path in sorted(backup.parent.iterdir()):
+        like_a_backup = path.suffix.lower() in (".zip", backup.suffix.lower())
+        if (like_a_backup or path.match(_LEDGER_FILES)) and path != backup and path.is_file():
+            try:
+                if ledger := _read(path):
+                    ledgers[path] = ledger
+            except _READ_ERRORS:
+                unreadable.append(path)
+    matching = {
+        path: ledger for path, ledger in ledgers.items() if backed_up.same_installation(ledger)
+    }
+    return matching, unreadable
+
+
+def _read(path: Path) -> Ledger | None:
+    """Read a ledger's file, or the ledger in a backup. None for a zip that has no ledger."""
+    with path.open("rb") as file:
+        if (start := file.read(2)) != b"PK":
+            return Ledger.from_bytes(start + file.read() if start.startswith(b"{") else b"")
+    with zipfile.ZipFile(path) as archive:
+        return Ledger.from_bytes(archive.read(FILE)) if FILE in archive.namelist() else None
+
+
+def _required_ledgers(paths: Iterable[Path]) -> dict[Path, Ledger]:
+    """Read the ledgers at these paths. Raises if any is missing or damaged."""
+    ledgers = {}
+    for path in paths:
+        try:
+            if ledger := _read(path):
+                ledgers[path] = ledger
+        except FileNotFoundError:
+            raise IsoglossError(f"{path} does not exist; nothing was restored") from None
+        except _READ_ERRORS:
+            raise IsoglossError(
+                f"{path} is damaged, or is not a ledger that this release can read; nothing was "
+                "restored. Use an intact copy, or move it away to restore without it."
+            ) from None
+    return ledgers
+
+
+def _in_folder(folder: Path) -> dict[Path, Ledger]:
+    """A data folder's ledgers. After a crash, an entry may be only in its database."""
+    ledgers = _required_ledgers(sorted(folder.glob(_LEDGER_FILES)))
+    if (database := folder / "isogloss.db").is_file():
+        query = {"mode": "ro", "uri": "true"}
+        address = URL.create("sqlite", database=database.resolve().as_uri(), query=query)
+        engine = create_engine(address, poolclass=NullPool)
+        with suppress(DatabaseError), engine.connect() as connection:
+            ledger = Ledger.of_database(connection)
+            # The copy's date is unknown, so trust it only up to its last entry.
+            epoch = datetime.fromtimestamp(0, UTC)
+            ledger.good_to = max((entry.at for entry in ledger.entries), default=epoch)
+            ledgers[database] = ledger
+    return ledgers

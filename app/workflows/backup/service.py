@@ -8,9 +8,11 @@ copied is erased before the end, the backup starts again.
 import os
 import shutil
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,12 +20,10 @@ from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import OperationalError
 
 from app.platform import storage
-from app.platform.database import Database, truncate_wal
+from app.platform.database import Database, describe_outage, truncate_wal
 from app.platform.ledger import LedgerEntry
-from app.platform.outages import describe_outage
 from app.platform.settings import Settings
 from app.platform.storage import referenced_paths
-from app.workflows.backup.archive import DATABASE, add_files, files_of, unpack
 from app.workflows.backup.checking import BadFile, FileChecker
 from app.workflows.backup.replay import AppliedLedger, apply_ledgers
 from app.workflows.backup.rows import copy_rows, count_rows, snapshot
@@ -35,6 +35,9 @@ from engine.core.files import replacing, sync
 from engine.core.progress import Progress, no_progress
 
 _ATTEMPTS = 5
+DATABASE = "isogloss.db"
+_ONE_ROW_PER_FILE = ("corpora", "studies")
+"""In these folders, a file that no row refers to has been erased and awaits removal."""
 
 
 @dataclass(frozen=True)
@@ -86,21 +89,19 @@ def restore(
                     "set ISOGLOSS_DATA_DIR to a new folder, and ISOGLOSS_DATABASE_URL, if you use "
                     "it, to an empty database"
                 )
-        taken = unpack(path, unpacked.data_dir, progress)
+        taken = _unpack(path, unpacked.data_dir, progress)
         with _open_and_close(unpacked) as saved:
             with snapshot(saved) as source:
                 # Refuse a path that leads out of the folder, before anything is removed.
-                files_of(unpacked.data_dir, referenced_paths(source))
+                _files_of(unpacked.data_dir, referenced_paths(source))
             progress("Applying the ledger of erasures", 0.0)
             applied = apply_ledgers(saved, path, taken, settings, ledger)
             with saved.session() as db:
                 faults = FileChecker(unpacked).faults(db, progress)
             with snapshot(saved) as source, live.engine.begin() as target:
                 copy_rows(source, target)
-                rows, files = (
-                    count_rows(source),
-                    files_of(unpacked.data_dir, referenced_paths(source)),
-                )
+                rows = count_rows(source)
+                files = _files_of(unpacked.data_dir, referenced_paths(source))
                 for name in files:
                     (settings.data_dir / name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.move(unpacked.data_dir / name, settings.data_dir / name)
@@ -119,36 +120,30 @@ def _write_backup(
     root = live.settings.data_dir
     with live.session() as db:
         storage.remove_orphans(db, live.settings)
-        first_files = files_of(root, referenced_paths(db.connection()))
+        first_files = _files_of(root, referenced_paths(db.connection()))
         checker.faults(db, progress)
-    add_files(archive, root, first_files, progress)
+    _add_files(archive, root, first_files, progress)
     progress("Copying the database", 0.0)
     with _scratch(scratch_parent) as scratch:
         with _open_and_close(scratch) as copy:
             with snapshot(live) as source, copy.engine.begin() as target:
                 copy_rows(source, target)
-                rows, referenced, erasures = (
-                    count_rows(target),
-                    referenced_paths(target),
-                    _count_erasures(target),
-                )
+                rows = count_rows(target)
+                referenced = referenced_paths(target)
+                erasures = _count_erasures(target)
             truncate_wal(live.engine)  # The snapshot may have kept erased rows in the log.
             with copy.session() as db:
                 faults = checker.faults(db, progress)
-        add_files(archive, root, files_of(root, referenced), progress)
+        _add_files(archive, root, _files_of(root, referenced), progress)
         files = set(archive.namelist())
         archive.write(scratch.data_dir / DATABASE, DATABASE, zipfile.ZIP_DEFLATED)
     archive.writestr(FILE, _latest_ledger(live).to_bytes(), zipfile.ZIP_DEFLATED)
     with snapshot(live) as afterwards:
-        if _count_erasures(afterwards) != erasures or not referenced <= referenced_paths(
-            afterwards
-        ):
-            return None
-    return (
-        BackupContents(rows, len(files), faults)
-        if files <= set(files_of(root, referenced))
-        else None
-    )
+        unchanged = _count_erasures(afterwards) == erasures
+        unchanged = unchanged and referenced <= referenced_paths(afterwards)
+    if unchanged and files <= set(_files_of(root, referenced)):
+        return BackupContents(rows, len(files), faults)
+    return None
 
 
 def _count_erasures(connection: Connection) -> int:
@@ -181,3 +176,41 @@ def _open_and_close(settings: Settings) -> Iterator[Database]:
         raise IsoglossError(describe_outage(error)) from None
     finally:
         database.engine.dispose()
+
+
+def _files_of(root: Path, referenced: set[str]) -> list[str]:
+    """Expand the referenced paths into files. Raises if a path leads out of the data folder."""
+    if outside := [name for name in referenced if Path(name).anchor or ".." in Path(name).parts]:
+        raise IsoglossError(f"a row names {outside[0]!r}, which is outside the data folder")
+    files = {root / name for name in referenced if (root / name).is_file()}
+    for name in referenced:
+        if not name.startswith(_ONE_ROW_PER_FILE):
+            for folder, _, names in os.walk(root / name):
+                files.update(Path(folder, file) for file in names)
+    return sorted(file.relative_to(root).as_posix() for file in files)
+
+
+def _add_files(archive: zipfile.ZipFile, root: Path, names: list[str], progress: Progress) -> None:
+    wanted = sorted(set(names) - set(archive.namelist()))
+    for done, name in enumerate(wanted):
+        progress("Copying audio and models", done / len(wanted))
+        with suppress(FileNotFoundError):  # Erased meanwhile, which the caller detects.
+            archive.write(root / name, name)
+
+
+def _unpack(path: Path, folder: Path, progress: Progress) -> datetime:
+    """Unpack a backup, and return the time at which it was taken."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if DATABASE not in (names := archive.namelist()):
+                raise IsoglossError(f"{path} is not a backup of Isogloss: it has no {DATABASE}")
+            for done, name in enumerate(names):
+                progress("Unpacking", done / len(names))
+                archive.extract(name, folder)
+            taken = datetime(*archive.getinfo(DATABASE).date_time).astimezone(UTC)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise IsoglossError(
+            f"{path} is not a backup, or is damaged or cut short ({error}); nothing was restored"
+        ) from None
+    storage.sync_folder(folder)
+    return taken

@@ -15,8 +15,7 @@ from app.platform.database import Database
 from app.platform.display_names import MAX_LENGTH, corpus_name
 from app.platform.jobs import running
 from app.platform.jobs.orm import Job
-from app.platform.resources import DEMO_CORPUS
-from app.platform.settings import Settings
+from app.platform.settings import DEMO_CORPUS, Settings
 from app.studies import service as studies
 from app.studies.design.files import demo_design
 from app.studies.orm import Study
@@ -30,8 +29,9 @@ RECIPE = "quick"
 
 
 def ensure_corpus(
-    db: Session, settings: Settings, manifest: Path, progress: Progress
+    db: Session, settings: Settings, manifest: Path | None, progress: Progress
 ) -> StoredCorpus:
+    manifest = manifest or DEMO_CORPUS
     corpus = load_corpus(manifest, progress=progress)
     if stored := db.scalar(select(StoredCorpus).filter_by(digest=corpus.digest).limit(1)):
         return stored

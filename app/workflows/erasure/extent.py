@@ -52,7 +52,7 @@ class ErasureExtent:
         return self.affected.reduced + self.affected.deleted
 
     def narrow(
-        self, uses: Mapping[Experiment, SpeakerUse], tables: AffectedComparisons
+        self, uses: Mapping[Experiment, SpeakerUse], affected: AffectedComparisons
     ) -> "ErasureExtent":
         """Keep only the experiments and models that were trained on the speaker."""
         trained_final = {experiment.id for experiment, use in uses.items() if use.trained_final}
@@ -61,7 +61,7 @@ class ErasureExtent:
             experiments=[experiment for experiment, use in uses.items() if use.trained],
             models=[model for model in self.models if model.experiment_id in trained_final],
             uses=uses,
-            affected=tables,
+            affected=affected,
         )
 
     def redact(self, message: str) -> str:
@@ -112,11 +112,7 @@ def speaker_extent(
     db: Session, settings: Settings, corpus: StoredCorpus, speaker: str
 ) -> ErasureExtent:
     extent = find_extent(db, settings, corpus, speaker)
-    return extent.narrow(
-        {
-            experiment: use_of(experiment, settings, extent.recordings)
-            for experiment in extent.experiments
-            if experiment.folder
-        },
-        affected_comparisons(db, partial(without_speaker, extent.recordings)),
-    )
+    recordings = extent.recordings
+    finished = [experiment for experiment in extent.experiments if experiment.folder]
+    uses = {experiment: use_of(experiment, settings, recordings) for experiment in finished}
+    return extent.narrow(uses, affected_comparisons(db, partial(without_speaker, recordings)))

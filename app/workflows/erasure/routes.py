@@ -1,22 +1,27 @@
-"""The researchers' pages and API routes that erase or delete. Each page asks first."""
+"""The pages and API routes that erase or delete, and a listener's withdrawal. Pages ask first."""
 
 from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Form, Request, Response
+from pydantic import Field
 from sqlalchemy import select
 
 from app.comparison.uploads.erasure import affected_comparisons, comparisons_naming
 from app.comparison.uploads.row_removal import without_listeners
 from app.corpora.orm import StoredCorpus
-from app.corpora.schemas import Erased
 from app.experiments import service as experiments
 from app.experiments.models.service import DEFAULT_GOES
 from app.experiments.orm import Experiment
+from app.listening import arrival
+from app.listening.visit import Visit, Visitor
 from app.platform.database import find
-from app.platform.web.api import api_router
+from app.platform.web.access import public
+from app.platform.web.api import Reply, api_router
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, redirect
 from app.studies.dependencies import PathStudy
+from app.studies.listeners.orm import ErasedListener
 from app.studies.listeners.service import find_listener
 from app.studies.orm import Scoring, Study
 from app.workflows.erasure import speakers, studies
@@ -24,6 +29,31 @@ from app.workflows.erasure.extent import ErasureExtent, find_extent, speaker_ext
 
 pages = APIRouter(include_in_schema=False)
 api = api_router()
+withdrawal = APIRouter(include_in_schema=False)
+"""The listener's own pages."""
+
+
+class Erased(Reply):
+    recordings: int = Field(examples=[2])
+    clips: int = Field(examples=[1])
+    models: list[int]
+    """Models that were trained on the speaker. They remain until they are deleted."""
+    experiments: list[int]
+    """Experiments with any model that was trained or calibrated on the speaker."""
+    tested_experiments: list[int]
+    """Experiments that only tested on the speaker."""
+    damaged_experiments: list[int]
+    """Experiments whose damaged files were deleted, since they may have named the speaker."""
+    corpora: list[int]
+    """Other corpora that have the same audio."""
+    comparisons: list[int]
+    """Uploaded comparisons from which the speaker's rows were removed."""
+    deleted_comparisons: list[int]
+    """Those comparisons that were deleted, because they had no other rows or were damaged."""
+    discarded_uploads: list[int]
+    """Uploads that held the speaker's audio and had not been imported."""
+    unchecked_uploads: list[int]
+    """Uploads that have not been read in full, and so may hold the speaker's audio."""
 
 
 def _corpus_page(
@@ -66,9 +96,8 @@ def erase_speaker_by_form(
     request: Request, db: Db, settings: AppSettings, corpus_id: int, speaker: str
 ) -> Response:
     corpus = find(db, StoredCorpus, corpus_id)
-    return _corpus_page(
-        request, "erased", corpus, speakers.erase_speaker(db, settings, corpus, speaker)
-    )
+    extent = speakers.erase_speaker(db, settings, corpus, speaker)
+    return _corpus_page(request, "erased", corpus, extent)
 
 
 @api.delete("/corpora/{corpus_id}", tags=["Corpora"], status_code=204)
@@ -174,3 +203,29 @@ def delete_study(db: Db, settings: AppSettings, study: PathStudy) -> None:
 def delete_study_by_form(db: Db, settings: AppSettings, study: PathStudy) -> Response:
     delete_study(db, settings, study)
     return redirect("/studies")
+
+
+@withdrawal.get("/listen/{link}/withdraw")
+@public
+def ask_to_withdraw(visit: Visitor) -> Response:
+    return visit.page("withdraw") if visit.may_withdraw else _cannot_withdraw(visit)
+
+
+@withdrawal.post("/listen/{link}/withdraw")
+@public
+def withdraw(visit: Visitor, listener: Annotated[str, Form()] = "") -> Response:
+    if not (visit.listener and visit.may_withdraw and visit.listener.pseudonym == listener):
+        return _cannot_withdraw(visit)
+    status = visit.listener.status
+    studies.erase_listener(visit.db, visit.listener, by="listener")
+    if visit.preview:  # A preview leaves no record for the home page to show.
+        return arrival.withdrawn_page(visit, ErasedListener(erased_by="listener", status=status))
+    return visit.go_home()
+
+
+def _cannot_withdraw(visit: Visit) -> Response:
+    if visit.erased_with(visit.key):
+        return visit.go_home()
+    if visit.listener and not visit.may_withdraw:
+        return visit.turn_away("resumed")
+    return visit.turn_away("preview_over" if visit.preview else "nobody")

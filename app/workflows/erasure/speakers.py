@@ -87,11 +87,7 @@ def erase_speaker(
                 erasure.remove([old])
                 _restart_scoring(db, experiment)
         _count_in_studies(db, extent)
-        erasure.remove(
-            path
-            for recording in extent.recordings
-            for path in (recording.file, recording.alignment)
-        )
+        erasure.remove(path for row in extent.recordings for path in (row.file, row.alignment))
         erasure.remove([*(clip.file for clip in extent.clips), *_discard_uploads(db, extent)])
         _remove_traces(db, corpus, extent)
         record(db, kinds.SPEAKER, extent.recordings[0])
@@ -126,15 +122,13 @@ def _discard_uploads(db: Session, extent: ErasureExtent) -> list[str]:
         cancel(db, upload.job)
         db.delete(upload)
     for upload in uploads.waiting(db):
-        if findings := upload.findings:
-            lines = {
-                kind: list(map(extent.redact, findings[kind])) for kind in ("problems", "notes")
-            }
-            upload.findings = findings | lines
-        if findings and not upload.folder:  # Without audio, a namesake is erased too.
-            speaker, seconds = extent.recordings[0].speaker, findings.get("speaker_seconds", {})
-            others = {name: length for name, length in seconds.items() if name != speaker}
-            upload.findings = findings | lines | {"speaker_seconds": others}
+        if findings := dict(upload.findings or {}):
+            for kind in ("problems", "notes"):
+                findings[kind] = list(map(extent.redact, findings[kind]))
+            if not upload.folder:  # Without audio, a namesake is erased too.
+                findings["speaker_seconds"] = dict(findings.get("speaker_seconds", {}))
+                findings["speaker_seconds"].pop(extent.recordings[0].speaker, None)
+            upload.findings = findings
     return [upload.folder for upload in extent.uploads]
 
 

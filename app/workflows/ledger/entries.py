@@ -10,9 +10,8 @@ from typing import Any
 from sqlalchemy import Result, event, insert, select
 from sqlalchemy.orm import ORMExecuteState, Session, SessionTransaction
 
-from app.platform.database import Numbered
+from app.platform.database import Numbered, logging_outages
 from app.platform.ledger import LedgerEntry
-from app.platform.outages import logging_outages
 from app.workflows.ledger.file import update_file
 from app.workflows.ledger.kinds import KINDS, EntryKind
 
@@ -50,13 +49,10 @@ def _around_statement(state: ORMExecuteState) -> Result[Any] | None:
 
 def _before_flush(db: Session, *_: object) -> None:
     changed = {"delete": db.deleted, "update": db.dirty}
-    db.info[_AT_RISK] = {
-        kind: kind.fingerprints(db.connection(), kind.table.id.in_(ids))
-        for kind in KINDS.values()
-        if (
-            ids := [row.id for row in changed.get(kind.ended_by, ()) if isinstance(row, kind.table)]
-        )
-    }
+    at_risk = db.info[_AT_RISK] = {}
+    for kind in KINDS.values():
+        if ids := [row.id for row in changed.get(kind.ended_by, ()) if isinstance(row, kind.table)]:
+            at_risk[kind] = kind.fingerprints(db.connection(), kind.table.id.in_(ids))
 
 
 def _after_flush(db: Session, *_: object) -> None:

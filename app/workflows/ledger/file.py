@@ -83,9 +83,8 @@ class Ledger(BaseModel):
         """A ledger with the entries of all of them. After a restore, two copies can diverge."""
         ledgers = (self, *others)
         entries: dict[str, SavedEntry] = {}
-        for entry in sorted(
-            (entry for ledger in ledgers for entry in ledger.entries), key=lambda entry: entry.at
-        ):
+        all_entries = [entry for ledger in ledgers for entry in ledger.entries]
+        for entry in sorted(all_entries, key=lambda entry: entry.at):
             entries.setdefault(entry.fingerprint, entry)
         return Ledger(
             good_to=max(ledger.good_to for ledger in ledgers),

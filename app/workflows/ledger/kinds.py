@@ -60,17 +60,7 @@ PASSWORD = EntryKind(
     "password", Researcher, ("password_hash",), "update", Researcher.password_hash.is_not(None)
 )
 
-DATA = (
-    LISTENER,
-    SPEAKER,
-    PROLIFIC_IDS,
-    CORPUS,
-    UPLOAD,
-    STUDY,
-    EXPERIMENT,
-    MODEL,
-    COMPARISON,
-    OUTSIDE_SYSTEM,
-)
+_PEOPLE = (LISTENER, SPEAKER, PROLIFIC_IDS)
+DATA = (*_PEOPLE, CORPUS, UPLOAD, STUDY, EXPERIMENT, MODEL, COMPARISON, OUTSIDE_SYSTEM)
 ACCESS = (INVITATION, COLLEAGUE, TOKEN, SIGN_IN, PASSWORD)
 KINDS = {kind.name: kind for kind in DATA + ACCESS}

@@ -7,7 +7,7 @@ from sqlalchemy import text
 
 from app.experiments.models import service as models
 from app.platform.database import Database
-from app.platform.resources import MIGRATIONS
+from app.platform.settings import MIGRATIONS
 from app.studies.orm import Study
 from app.workflows.demo import service as demo
 from app.workflows.schema import open_database

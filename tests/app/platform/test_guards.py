@@ -9,12 +9,11 @@ from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
 from app.accounts import keys
-from app.accounts.sign_in import ATTEMPTS_A_MINUTE
+from app.accounts.routes import ATTEMPTS_A_MINUTE
 from app.corpora.importing import import_corpus
 from app.experiments import service as experiments
 from app.platform.web.access import access_to
-from app.platform.web.headers import PAGE_POLICY
-from app.platform.web.replies import download
+from app.platform.web.replies import PAGE_POLICY, download
 from engine.corpus.recording import Corpus
 
 PUBLIC = re.compile(r"/(listen/.+|sign-in(/{secret})?|healthz|openapi\.json|docs(/{name})?)")

@@ -18,7 +18,7 @@ from app.experiments import service as experiments
 from app.experiments.orm import Experiment
 from app.platform.database import now
 from app.platform.pages import environment
-from app.platform.web import receipts
+from app.platform.web import idempotency
 from app.platform.web.orm import Receipt
 from app.server.application import create_app
 from app.studies import service as studies
@@ -94,7 +94,7 @@ def test_two_servers_at_one_moment_and_a_later_one_do_it_once(
 def test_a_server_that_stops_before_it_replies_does_not_do_it_again(client, db, monkeypatch):
     form = form_on(client.get("/account"), "/account/tokens") | {"token": "pipeline"}
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(receipts.KeyedRequest, "store_reply", lambda *_: 1 / 0)
+        patch.setattr(idempotency.KeyedRequest, "store_reply", lambda *_: 1 / 0)
         client.post("/account/tokens", data=form)
     again = client.post("/account/tokens", data=form)
     assert again.status_code == 409 and "received before" in again.text
@@ -142,7 +142,7 @@ def test_a_kept_reply_is_unreadable_and_is_only_for_its_sender_and_for_a_day(
     def age(days):
         db.execute(update(Receipt).values(created_at=now() - timedelta(days=days)))
         db.commit()
-        receipts.forget_old(db)
+        idempotency.forget_old_receipts(db)
 
     client.post("/account/colleagues", data={"colleague": "Wilhelmina"})
     form = form_on(client.get("/account"), "/account/tokens") | {"token": "pipeline"}

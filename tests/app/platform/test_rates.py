@@ -5,7 +5,7 @@ from time import sleep
 import pytest
 
 from app.accounts import keys, service
-from app.accounts.sign_in import ATTEMPTS_A_MINUTE
+from app.accounts.routes import ATTEMPTS_A_MINUTE
 
 
 @pytest.fixture

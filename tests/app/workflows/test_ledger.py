@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select
 
-from app.accounts import keys, removal
+from app.accounts import keys
 from app.accounts import service as accounts
 from app.accounts.orm import Researcher, Token
 from app.comparison.outside import add_systems, read_outside_scores, remove_system
@@ -50,7 +50,7 @@ def saved(db, settings, researcher, tmp_path):
     """A backup with Leaver and Stayer, of whom Leaver has been removed since."""
     leaver, _ = (accounts.add(db, name) for name in ("Leaver", "Stayer"))
     back_up(settings, path := tmp_path / "backups/monday.zip")
-    removal.remove(db, leaver, own_origin=[])
+    accounts.remove(db, leaver, own_origin=[])
     return path
 
 
@@ -146,7 +146,7 @@ def test_an_entry_that_never_reached_the_file_is_found_and_is_written_later(
 
     with monkeypatch.context() as patch:
         patch.setattr(ledger_file, "write_durably", full)
-        removal.remove(db, accounts.named(db, "Stayer"), own_origin=[])
+        accounts.remove(db, accounts.named(db, "Stayer"), own_origin=[])
     if database.engine.name == "sqlite":
         restore(fresh("from the folder"), saved, ledger=settings.data_dir)
         assert not names_in(fresh("from the folder"))
@@ -159,7 +159,7 @@ def test_another_installations_ledger_is_refused_or_passed_over(saved, fresh):
     with open_database(foreign := fresh("foreign")).session() as db:
         _, second, third = (accounts.add(db, name) for name in ("researcher", "Leaver", "Stayer"))
         for colleague in (second, third):
-            removal.remove(db, colleague, own_origin=[])
+            accounts.remove(db, colleague, own_origin=[])
     with pytest.raises(IsoglossError, match="another installation"):
         restore(fresh("refused"), saved, ledger=foreign.data_dir)
     back_up(foreign, saved.with_name("foreign.zip"))
@@ -173,12 +173,12 @@ def test_another_installations_ledger_is_refused_or_passed_over(saved, fresh):
 def test_a_restore_of_a_restore_joins_both_ledgers_and_knows_what_it_lacks(
     db, settings, saved, fresh, tmp_path
 ):
-    removal.remove(db, late := accounts.add(db, "Late"), own_origin=[])
+    accounts.remove(db, late := accounts.add(db, "Late"), own_origin=[])
     first = restore(copy := fresh("copy"), saved).applied.ledger
     with open_database(copy).session() as own:
         assert accounts.add(own, "Newcomer").id == late.id
         back_up(copy, second := tmp_path / "of the copy.zip")
-        removal.remove(own, accounts.named(own, "Stayer"), own_origin=[])
+        accounts.remove(own, accounts.named(own, "Stayer"), own_origin=[])
 
     alone = restore(fresh("alone"), second).applied.ledger
     assert [gap.start for gap in alone.gaps] == [first.good_to]

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli import main
-from app.cli.corpus_summary import list_counts
+from app.cli.corpus import list_counts
 from engine.core.errors import IsoglossError
 from engine.corpus.check import CorpusCheck, check_manifest, load_corpus
 from engine.corpus.manifest import preview_corpus, read_manifest

@@ -1,0 +1,77 @@
+"""`isogloss doctor` and `isogloss bench`: whether this machine computes correctly, and how fast."""
+
+import json
+import platform
+from importlib import metadata
+from typing import Annotated, Literal
+
+import typer
+
+from app.cli.options import AsJson
+from engine.core.progress_bar import progress_bar
+
+_LIBRARIES = ["numpy", "scipy", "numba", "scikit-learn", "av", "pocketsphinx"]
+_EXTRAS = {
+    "neural": ["torch", "transformers"],
+    "cuda12": ["cupy-cuda12x"],
+    "cuda13": ["cupy-cuda13x"],
+    "postgres": ["psycopg"],
+    "cluster": ["dask", "distributed"],
+}
+
+
+def doctor() -> None:
+    """Show what is installed and which device is used, and test it. Exits with 1 on failure."""
+    from app.platform.settings import Settings
+    from engine.hardware.selection import choose_device
+    from engine.hardware.selftest import CHECKS, failed_checks
+
+    settings = Settings()
+    system = f"Python {platform.python_version()}, {platform.platform()}"
+    typer.echo(f"{_version('isogloss')}, {system}")
+    typer.echo(f"Libraries: {', '.join(map(_version, _LIBRARIES))}\nExtras:")
+    for extra, packages in _EXTRAS.items():
+        typer.echo(f"  {extra}: {', '.join(map(_version, packages))}")
+    typer.echo(f"Data folder: {settings.data_dir}")
+
+    device = choose_device(settings.device)
+    typer.echo(f"Device: {device}, by ISOGLOSS_DEVICE={settings.device}")
+    if failures := failed_checks(device):
+        typer.echo("\n  ".join(["Self-test: FAILED", *failures]))
+        raise typer.Exit(1)
+    typer.echo(f"Self-test: all {len(CHECKS)} checks passed")
+
+
+def _version(package: str) -> str:
+    try:
+        return f"{package} {metadata.version(package)}"
+    except metadata.PackageNotFoundError:
+        return f"{package} is not installed"
+
+
+def bench(
+    cases: Annotated[
+        list[str] | None,
+        typer.Argument(help="Cases to run, such as em, score or frontend. All by default."),
+    ] = None,
+    device: Annotated[
+        Literal["auto", "cpu", "cuda"] | None,
+        typer.Option(case_sensitive=False, help="Overrides ISOGLOSS_DEVICE."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Time Isogloss against comparable libraries. Exits with 1 if their results disagree."""
+    from engine.benchmark.cases import describe, run
+    from engine.hardware.selection import choose_device
+    from engine.hardware.settings import EngineSettings
+
+    chosen = choose_device(device or EngineSettings().device)
+    typer.echo(f"Timing on {chosen}, with synthetic speech.", err=True)
+    with progress_bar() as progress:
+        results = run(chosen, cases or (), progress=progress)
+    if as_json:
+        typer.echo(json.dumps(results, indent=2))
+    else:
+        typer.echo("\n\n".join(describe(*item) for item in results.items()))
+    if not all(result["agrees"] for result in results.values()):
+        raise typer.Exit(1)
