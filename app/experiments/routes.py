@@ -73,7 +73,7 @@ async def show_experiment(reports: Reports, experiment_id: int) -> Response:
 
 @pages.get("/{experiment_id}/files/{name}")
 async def exhibit_file(reports: Reports, experiment_id: int, name: str) -> Response:
-    return await reports.file(name, views.file, experiment_id)
+    return await reports.named_file(views.file, experiment_id, name)
 
 
 @pages.post("/{experiment_id}/cancel")

@@ -55,7 +55,7 @@ def report(db: Session, settings: Settings, number: int) -> tuple[str, str]:
     return text, f"{shown_name(experiment)} report.html"
 
 
-def file(db: Session, settings: Settings, number: int, name: str) -> bytes:
+def file(db: Session, settings: Settings, number: int, name: str) -> tuple[bytes, str]:
     """A figure or a table, or all of them in a zip."""
     from engine.reports.exhibit_files import exhibit_files, file_named
     from engine.reports.exhibits import exhibits
@@ -65,4 +65,4 @@ def file(db: Session, settings: Settings, number: int, name: str) -> bytes:
     shown = exhibits(experiment_sections(results_of(experiment, settings)))
     marks = [experiment.erasure_mark] if experiment.erasure_mark else []
     files = exhibit_files(shown, synthetic=experiment.synthetic, footnotes=marks)
-    return file_named(files, name, archive=ARCHIVE)
+    return file_named(files, name, archive=ARCHIVE), name

@@ -99,8 +99,7 @@ def rename_experiment(db: Db, experiment_id: int, wanted: NewName) -> Any:
 @api.patch("/studies/{study_id}", tags=["Studies"])
 def rename_study(request: Request, db: Db, study_id: int, wanted: NewName) -> StudyReply:
     """Change what researchers call it. Listeners go on seeing its title."""
-    rename(db, Study, study_id, wanted.name)
-    return get_study(request, find(db, Study, study_id))
+    return get_study(request, rename(db, Study, study_id, wanted.name))
 
 
 @api.patch("/comparisons/{comparison_id}", tags=["Comparisons"])

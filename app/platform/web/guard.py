@@ -23,7 +23,6 @@ from app.platform.settings import Settings
 from app.platform.web import error_replies
 from app.platform.web.access import Access, RateLimit, access_to
 from app.platform.web.dependencies import SAFE_METHODS
-from app.platform.web.error_replies import NOTHING_HERE, SIGNED_OUT, is_api
 from app.platform.web.idempotency import StoreReply, any_sent_with, earlier_redirect
 from app.platform.web.replies import redirect
 
@@ -118,7 +117,7 @@ class Guard:
         if allowed:
             allow = ", ".join(sorted(allowed))
             raise HTTPException(405, f"This address takes only {allow}.", {"Allow": allow})
-        raise HTTPException(404, NOTHING_HERE)
+        raise HTTPException(404, error_replies.NOTHING_HERE)
 
     def _cross_site(self, request: Request) -> bool:
         """Browsers send one of these headers with every POST. Other clients carry no cookie."""
@@ -133,7 +132,7 @@ class Guard:
             return self.identify(request, db)
 
     async def _refuse_signed_out(self, request: Request) -> ASGIApp:
-        if is_api(request):
+        if error_replies.is_api(request):
             message = "Send a valid API token, as the header 'Authorization: Bearer TOKEN'."
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
         if request.method == "GET" and error_replies.wants_page(request):
@@ -143,13 +142,14 @@ class Guard:
         posted = request.method == "POST" and cookie
         if posted and await run_in_threadpool(any_sent_with, self.database, cookie):
             return RequestBodyLimitMiddleware(StoreReply(_repeat_or_refuse), 2**20)
-        raise HTTPException(401, SIGNED_OUT)
+        raise HTTPException(401, error_replies.SIGNED_OUT)
 
 
 async def _repeat_or_refuse(scope: Scope, receive: Receive, send: Send) -> None:
     """Answer a form whose sign-in has ended, perhaps because this same form was sent before."""
     request = Request(scope, receive)
-    reply = await earlier_redirect(request) or error_replies.error_reply(request, 401, SIGNED_OUT)
+    refusal = HTTPException(401, error_replies.SIGNED_OUT)
+    reply = await earlier_redirect(request) or error_replies.refused(request, refusal)
     await reply(scope, receive, send)
 
 

@@ -51,22 +51,15 @@ class ReportRunner:
         render_page = partial(_render, template, base_context(self._request), function)
         return HTMLResponse(await self.run(render_page, *arguments))
 
-    async def file(self, name: str, function: Callable[..., bytes], *arguments: object) -> Response:
-        """Download what the function returns. It gets `name` last, and refuses an unknown one."""
-        return _download(await self.run(function, *arguments, name), name)
-
     async def named_file(
         self, function: Callable[..., tuple[bytes, str]], *arguments: object
     ) -> Response:
         """Download a file, for a function that returns both its content and its name."""
-        return _download(*await self.run(function, *arguments))
+        content, name = await self.run(function, *arguments)
+        return download(content, name, MEDIA_TYPES[name.rpartition(".")[2]])
 
 
 Reports = Annotated[ReportRunner, Depends()]
-
-
-def _download(content: bytes, name: str) -> Response:
-    return download(content, name, MEDIA_TYPES[name.rpartition(".")[2]])
 
 
 def _in_session(settings: Settings, function: Callable[..., Built], *arguments: object) -> Built:
