@@ -6,7 +6,7 @@ from fastapi import Form, Request, Response
 
 from app.classify import service
 from app.classify.jobs import classify_later
-from app.classify.schemas import Classification, ClassificationJob, Submission
+from app.classify.service import Classification, ClassificationJob, Submission
 from app.platform.database import find
 from app.platform.jobs.orm import Job
 from app.platform.refusals import NotFoundError

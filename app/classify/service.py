@@ -1,4 +1,4 @@
-"""Classifying an upload at once, or as a job."""
+"""Classifying an upload at once or as a job, with the schemas of the request and its replies."""
 
 import json
 import shutil
@@ -6,26 +6,60 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from fastapi import Request, UploadFile
+from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
 from app.classify.answering import WAITING_SECONDS, ClassifyOptions, answer
 from app.classify.jobs import classify_later
-from app.classify.schemas import Classification, ClassificationJob, Submission
-from app.experiments.marks import mark_of_model
+from app.experiments.api import ErasureMark
 from app.experiments.models import service as models
-from app.experiments.orm import Experiment, StoredModel
+from app.experiments.orm import StoredModel
 from app.platform import storage
-from app.platform.database import Database, find
+from app.platform.database import Database
 from app.platform.jobs.orm import Job
+from app.platform.jobs.routes import JobReply
 from app.platform.process_pool import ProcessPool
 from app.platform.settings import Settings
 from engine.core.errors import IsoglossError
 from engine.core.names import name_key
 
 MAX_BYTES_IN_MEMORY = 32 * 2**20
+_EXAMPLE = {"Irish": 0.07, "Scottish": 0.81, "Welsh": 0.12}
+
+
+class Submission(BaseModel):
+    audio: UploadFile = Field(description="A recording of one speaker, in any common format.")
+    model: str = Field(
+        "", max_length=200, description="A published model's id or name. Left out: the default."
+    )
+    transcript: str = Field("", max_length=100_000, description="What is said, if it is known.")
+    labels: list[str] = Field(
+        [], description="Choose among these labels only. Repeat the field for each."
+    )
+
+
+class Classification(ErasureMark):
+    file: str = Field(examples=["interview.wav"])
+    label: str = Field(description="The label that the speech most resembles.")
+    probabilities: dict[str, float] = Field(description="Calibrated.", examples=[_EXAMPLE])
+    flags: list[str] = Field(description="Reasons for caution.", examples=[[]])
+    systems: dict[str, dict[str, float]] = Field(
+        description="Each system's own probabilities.", examples=[{"gmm-ubm": _EXAMPLE}]
+    )
+    explanation: dict[str, Any] = Field(
+        description="From the systems that give one.", examples=[{}]
+    )
+    model: int = Field(description="The id of the model that answered.", examples=[3])
+    synthetic: bool = Field(description="Whether that model was trained on synthetic speech.")
+    seconds: float = Field(description="The length of the audio.", examples=[31.5])
+
+
+class ClassificationJob(JobReply):
+    result: Classification | None = Field(description="Null until `state` is `done`.")
 
 
 async def classify_now(request: Request, submission: Submission) -> Classification:
@@ -75,7 +109,7 @@ def job_reply(db: Session, job: Job) -> ClassificationJob:
     """The answer gets the model's current erasure mark, which may be newer than the job."""
     reply = ClassificationJob.model_validate(job)
     if reply.result and (model := db.get(StoredModel, reply.result.model)):
-        mark = mark_of_model(find(db, Experiment, model.experiment_id))
+        mark = ErasureMark.model_validate(model).model_dump()
         reply.result = reply.result.model_copy(update=mark)
     return reply
 
@@ -88,7 +122,7 @@ def _options_of(db: Session, submission: Submission) -> ClassifyOptions:
         model_file=model.file,
         transcript=submission.transcript.strip() or None,
         labels=_labels(submission.labels, model.labels),
-        mark=mark_of_model(find(db, Experiment, model.experiment_id)),
+        mark=ErasureMark.model_validate(model).model_dump(),
     )
 
 

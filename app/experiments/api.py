@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.corpora.orm import StoredCorpus
 from app.experiments import service, views
-from app.experiments.marks import ErasureMark, mark_of_figures
 from app.experiments.orm import Experiment
 from app.platform.database import MAX_ID, find
 from app.platform.display_names import shown_name
@@ -32,6 +31,12 @@ class NewExperiment(BaseModel):
     )
     name: str = Field("", examples=["Baseline"])
     seed: int = Field(0, ge=0, le=MAX_ID)
+
+
+class ErasureMark(Reply):
+    erased_speakers: int = Field(0, description="Speakers trained on, and since erased.")
+    erased_test_speakers: int = Field(0, description="Speakers only tested, and since erased.")
+    erasure_mark: str = Field("", description="A notice of that, to show to readers. Or empty.")
 
 
 class Measures(Reply):
@@ -110,7 +115,8 @@ def cancel_experiment(db: Db, experiment_id: int) -> Any:
 @router.get("/experiments/{experiment_id}/results.json", response_model=Results)
 def get_results(db: Db, settings: AppSettings, experiment_id: int) -> Any:
     experiment = find(db, Experiment, experiment_id)
-    return service.results_of(experiment, settings).model_dump() | mark_of_figures(experiment)
+    mark = ErasureMark.model_validate(experiment)
+    return service.results_of(experiment, settings).model_dump() | mark.model_dump()
 
 
 @router.get("/experiments/{experiment_id}/scores.csv", **file_reply("text/csv"))

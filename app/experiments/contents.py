@@ -42,11 +42,8 @@ def read_contents(experiment: Experiment, settings: Settings) -> Contents:
         results = read_results(folder)
     with suppress(DamagedResultsError):
         scores = read_score_table(folder)
-    if (
-        results
-        and scores
-        and is_incomplete(scores, results, erased_from=bool(experiment.erasure_mark))
-    ):
+    erased_from = bool(experiment.erasure_mark)
+    if results and scores and is_incomplete(scores, results, erased_from=erased_from):
         scores = None
     present = (path.relative_to(folder).as_posix() for path in folder.glob("*/*.safetensors"))
     names = [model.file for model in results.models] if results else sorted(present)

@@ -59,11 +59,7 @@ def contrast(settings: Settings, pair: Sequence[Experiment]) -> list[Section]:
     headline = ReportTable(
         "best",
         "The system that each answers with",
-        caption(
-            intervals_note(rows),
-            "For EER and Cllr, lower is better.",
-            marks_note(rows),
-        ),
+        caption(intervals_note(rows), "For EER and Cllr, lower is better.", marks_note(rows)),
         [
             ReportColumn("Experiment"),
             *(ReportColumn(title, unit) for title, unit, _ in _MEASURES.values()),

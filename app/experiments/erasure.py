@@ -59,12 +59,12 @@ def use_of(
     """
     folder, speaker = folder_of(experiment, settings), recordings[0].speaker
     contents = read_contents(experiment, settings)
+    files = (*contents.fold_models, FINAL_MODEL)
     heard = {
         name: bool(fingerprints([speaker])[0] in model.heard_speakers)
-        for name in (*contents.fold_models, FINAL_MODEL)
+        for name in files
         if (model := read_model(folder / name))
     }
-    files = (*contents.fold_models, FINAL_MODEL)
     unread = [*contents.unreadable_tables, *(name for name in files if name not in heard)]
     damaged = [name for name in unread if (folder / name).exists()]
     if experiment.imported:

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from sqlalchemy.orm import Session
 
 from app.experiments.api import ExperimentReply
-from app.experiments.models.api import ModelReply, model_reply
+from app.experiments.models.api import ModelReply
 from app.experiments.orm import Experiment
 from app.platform import storage
 from app.platform.database import find
@@ -25,7 +25,6 @@ from engine.core.errors import IsoglossError
 Importable = Literal["model", "experiment"]
 TypedName = Annotated[str, Form(description="Left out: the file's name.")]
 
-router = APIRouter()
 pages = APIRouter(include_in_schema=False)
 api = api_router()
 
@@ -54,9 +53,7 @@ def _receive(
 @uploads()
 def upload_model(db: Db, reports: Reports, file: UploadFile, name: TypedName = "") -> ModelReply:
     """Import the file that `isogloss train` wrote. Publish it to classify with it."""
-    model = _receive(db, reports, "model", file, name).model
-    assert model
-    return model_reply(db, model)
+    return ModelReply.model_validate(_receive(db, reports, "model", file, name).model)
 
 
 @api.post(
@@ -87,5 +84,3 @@ def _add_pages(kind: Importable) -> None:
 
 _add_pages("model")
 _add_pages("experiment")
-router.include_router(pages)
-router.include_router(api)

@@ -9,21 +9,24 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from app.corpora.unpacking import unpack
 from app.experiments.contents import is_incomplete
-from app.experiments.import_checks import checked_model
 from app.experiments.jobs import store_model, store_results
 from app.experiments.orm import FINAL_MODEL, Experiment
 from app.platform import storage
 from app.platform.database import MAX_ID, now
 from app.platform.jobs.orm import Job
 from app.platform.settings import Settings
+from engine.analysis.encoders.encoder import EncoderSettings
+from engine.analysis.phones.alignment import PhoneSettings
 from engine.core.errors import IsoglossError
 from engine.core.fingerprints import as_hex
 from engine.experiments.folder import (
@@ -36,20 +39,23 @@ from engine.experiments.folder import (
 )
 from engine.experiments.results import Evaluation
 from engine.reports.experiment.report import report_body
+from engine.training.model import Model
 
 _MAX_UPLOADED_MB = {RESULTS_FILE: 50, SCORES_FILE: 200}
+_DEFAULT_SOURCES = ("", EncoderSettings.model, EncoderSettings.recogniser, PhoneSettings.ctc)
+_SOURCE_FIELDS = ("model", "recogniser")
+"""The fields in which a model's parts name a pretrained network, by its folder or hub name."""
 
 
 def import_model(db: Session, settings: Settings, file: Path, name: str, uploaded: bool) -> int:
     """Return the new experiment's id. Its `model` is unpublished."""
     with storage.new_folder(settings, "experiments") as folder:
         shutil.copyfile(file, folder / FINAL_MODEL)
-        model = checked_model(folder / FINAL_MODEL, file.name, uploaded=uploaded)
+        model = _checked_model(folder / FINAL_MODEL, file.name, uploaded=uploaded)
         storage.sync_folder(folder)
-        about, hashes = model.about, {FINAL_MODEL: as_hex(model.heard_audio)}
-        experiment = _new_experiment(name, about)
+        hashes = {FINAL_MODEL: as_hex(model.heard_audio)}
+        experiment = _new_experiment(name, model.about, hashes, synthetic=model.synthetic)
         experiment.folder = storage.relative_path(settings, folder)
-        experiment.audio_hashes, experiment.imported_synthetic = hashes, model.synthetic
         db.add(experiment)
         db.flush()
         store_model(db, experiment, model)
@@ -71,21 +77,23 @@ def import_experiment(
                     raise IsoglossError(f"The experiment's {file} is missing. Include every file.")
                 (folder / file).parent.mkdir(exist_ok=True)
                 shutil.copyfile(original / file, folder / file)
-                model = checked_model(folder / file, file, uploaded=uploaded)
+                model = _checked_model(folder / file, file, uploaded=uploaded)
                 if list(model.labels) != results.labels or model.best != results.best:
                     raise IsoglossError(f"{file} belongs to a different experiment.")
                 hashes[file] = as_hex(model.heard_audio)
         storage.sync_folder(folder)
-        experiment = _new_experiment(name, dict(results))
-        experiment.audio_hashes = hashes
-        experiment.imported_synthetic = results.corpus.synthetic
+        experiment = _new_experiment(
+            name, dict(results), hashes, synthetic=results.corpus.synthetic
+        )
         store_results(experiment, results, storage.relative_path(settings, folder))
         db.add(experiment)
         db.commit()
     return experiment.id
 
 
-def _new_experiment(name: str, about: Mapping[str, Any]) -> Experiment:
+def _new_experiment(
+    name: str, about: Mapping[str, Any], hashes: dict[str, list[str]], *, synthetic: bool
+) -> Experiment:
     """`about` is a model's, or the results. Any erasure mark in it gives the erased speakers."""
 
     def count(noun: str) -> int:
@@ -97,6 +105,8 @@ def _new_experiment(name: str, about: Mapping[str, Any]) -> Experiment:
         recipe="".join(filter(str.isprintable, str(about["recipe"].get("name")))),
         seed=about["seed"] if 0 <= about["seed"] <= MAX_ID else 0,  # The files keep any seed.
         job=Job(kind="import", lane="short", arguments={}, state="done", finished_at=now()),
+        audio_hashes=hashes,
+        imported_synthetic=synthetic,
         erased_speakers=count("speaker"),
         erased_test_speakers=count("test speaker"),
     )
@@ -136,3 +146,70 @@ def _checked_evaluation(folder: Path, uploaded: bool) -> Evaluation:
     ):
         raise IsoglossError(f"{SCORES_FILE} is incomplete, or belongs to a different experiment.")
     return Evaluation(results, scores)
+
+
+class _EncoderFacts(BaseModel):
+    model: str
+
+
+class _SystemFacts(BaseModel):
+    encoder: _EncoderFacts = _EncoderFacts(model="")
+
+
+class _RecipeFacts(BaseModel):
+    name: str
+    systems: dict[str, _SystemFacts]
+
+
+class _ModelFacts(BaseModel):
+    """What the app reads from a model, whose file may hold any values at all."""
+
+    labels: list[str] = Field(min_length=2)
+    best: str = Field(pattern=r"^[^\x00]+$")
+    synthetic: bool
+    recipe: _RecipeFacts
+    seed: int
+    traits: dict[str, dict[str, bool]]
+    notes: list[str]
+    left_out: dict[str, str]
+    erasure_mark: str = ""
+
+
+def _checked_model(path: Path, name: str, *, uploaded: bool) -> Model:
+    """Messages call the file `name`. Like a recipe, an upload may use only default networks."""
+    try:
+        model = Model.load(path)
+        stored = {"labels": model.labels, "best": model.best, "synthetic": model.synthetic}
+        facts = _ModelFacts.model_validate(model.about | stored)
+        hashes = model.heard_audio, model.heard_speakers
+        if facts.traits.keys() != model.scorers.keys() or any(h.dtype != "<i8" for h in hashes):
+            raise ValueError("its parts do not agree")
+    except IsoglossError as error:
+        raise IsoglossError(str(error).replace(path.name, name)) from None
+    except (AttributeError, StopIteration, TypeError, ValueError):
+        raise IsoglossError(f"{name} is not a model that Isogloss wrote.") from None
+    if uploaded and (sources := _outside_sources(model)):
+        raise IsoglossError(
+            f"{name} names files or models of its own ({', '.join(sorted(sources))}), which an "
+            "upload may not do. Import it on the server, with `isogloss model import` or "
+            "`isogloss experiment import`."
+        )
+    return model
+
+
+def _outside_sources(model: Model) -> set[str]:
+    """Search the objects that will run. The recipe that the file records could say anything."""
+    sources, seen = set(), set()
+    pending: list[object] = [model]
+    while pending:
+        if id(part := pending.pop()) in seen:
+            continue
+        seen.add(id(part))
+        if isinstance(part, dict | tuple):
+            pending += part.values() if isinstance(part, dict) else part
+        elif is_dataclass(part):
+            for field in fields(part):
+                pending.append(value := getattr(part, field.name, None))
+                if field.name in _SOURCE_FIELDS and not is_dataclass(value):
+                    sources.add(value[:200] if isinstance(value, str) else type(value).__name__)
+    return sources.difference(_DEFAULT_SOURCES)

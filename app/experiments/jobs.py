@@ -11,15 +11,13 @@ from app.platform import storage
 from app.platform.database import find
 from app.platform.jobs.service import JobContext, job_kind
 from engine.core.errors import IsoglossError
+from engine.core.progress import part_of
 from engine.experiments.results import Results
 from engine.scoring.performance import HEADLINE_MEASURES
 
 if TYPE_CHECKING:
     from engine.training.model import Model
     from engine.training.recipe import Recipe
-
-_EVALUATING = 0.8
-"""The share of the job's time that cross-validation takes."""
 
 
 def read_recipe(name: str, text: str | None) -> "Recipe":
@@ -54,27 +52,19 @@ def run_experiment(
     assert experiment.corpus, "an imported experiment is never run"
     corpus = as_corpus(db, experiment.corpus, settings)
     db.commit()
-    recipe = read_recipe(experiment.recipe, experiment.recipe_text)
-    check_recipe(corpus, recipe, seed=experiment.seed)
+    recipe, seed = read_recipe(experiment.recipe, experiment.recipe_text), experiment.seed
+    check_recipe(corpus, recipe, seed=seed)
     runtime = settings.runtime()
+    last_fifth = part_of(work.progress, 4, 5, "Final model: ")
+
+    def first_four_fifths(stage: str, share: float) -> None:
+        work.progress(stage, share * 0.8)
+
     with storage.new_folder(settings, "experiments") as folder:
         results, _ = evaluate(
-            corpus,
-            recipe,
-            seed=experiment.seed,
-            out=folder,
-            runtime=runtime,
-            progress=lambda stage, share: work.progress(stage, share * _EVALUATING),
+            corpus, recipe, seed=seed, out=folder, runtime=runtime, progress=first_four_fifths
         )
-        model = train(
-            corpus,
-            recipe,
-            seed=experiment.seed,
-            runtime=runtime,
-            progress=lambda stage, share: work.progress(
-                f"Final model: {stage}", _EVALUATING + share * (1 - _EVALUATING)
-            ),
-        )
+        model = train(corpus, recipe, seed=seed, runtime=runtime, progress=last_fifth)
         model.save(folder / FINAL_MODEL)
         storage.sync_folder(folder)
         work.progress("Saving the results", 1.0)

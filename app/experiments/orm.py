@@ -39,6 +39,25 @@ class StoredModel(Numbered):
     """Whether it answers when no model is named. At most one does, and it is published."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
+    experiment: Mapped["Experiment"] = relationship(viewonly=True, lazy="joined")
+
+    @property
+    def imported(self) -> bool:
+        return self.experiment.imported
+
+    @property
+    def erased_speakers(self) -> int:
+        return self.experiment.erased_speakers - self.experiment.erased_fold_speakers
+
+    @property
+    def erased_test_speakers(self) -> int:
+        """Speakers who only calibrated a fold's model count as test speakers of this one."""
+        return self.experiment.erased_test_speakers + self.experiment.erased_fold_speakers
+
+    @property
+    def erasure_mark(self) -> str:
+        return self.experiment.model_erasure_mark
+
 
 class Experiment(Numbered):
     __tablename__ = "experiments"

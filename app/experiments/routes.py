@@ -16,14 +16,14 @@ from app.platform.web.replies import page, redirect
 from app.platform.web.report_runner import Reports
 from engine.core.errors import IsoglossError
 
-pages = APIRouter(prefix="/experiments", include_in_schema=False)
+router = APIRouter(prefix="/experiments", include_in_schema=False)
 
 
 class ExperimentForm(api.NewExperiment):
     model_config = ConfigDict(extra="ignore")  # A form also carries its key.
 
 
-@pages.get("")
+@router.get("")
 def list_experiments(request: Request, db: Db) -> Response:
     experiments = db.scalars(service.listed().order_by(Experiment.id.desc())).all()
     return page(request, "experiments/list.html", experiments=experiments)
@@ -45,12 +45,12 @@ def _form(
     )
 
 
-@pages.get("/new")
+@router.get("/new")
 def show_form(request: Request, db: Db, corpus: int = 0) -> Response:
     return _form(request, db, api.NewExperiment.model_validate({"corpus_id": corpus}))
 
 
-@pages.post("/new")
+@router.post("/new")
 def start_experiment(
     request: Request, db: Db, typed: Annotated[ExperimentForm, Form()]
 ) -> Response:
@@ -61,33 +61,28 @@ def start_experiment(
     return redirect(f"/experiments/{experiment.id}")
 
 
-@pages.get("/compare")
+@router.get("/compare")
 async def compare(reports: Reports, first: int, second: int) -> Response:
     return await reports.page("experiments/compare.html", views.side_by_side, first, second)
 
 
-@pages.get("/{experiment_id}")
+@router.get("/{experiment_id}")
 async def show_experiment(reports: Reports, experiment_id: int) -> Response:
     return await reports.page("experiments/experiment.html", views.results, experiment_id)
 
 
-@pages.get("/{experiment_id}/files/{name}")
+@router.get("/{experiment_id}/files/{name}")
 async def exhibit_file(reports: Reports, experiment_id: int, name: str) -> Response:
     return await reports.named_file(views.file, experiment_id, name)
 
 
-@pages.post("/{experiment_id}/cancel")
+@router.post("/{experiment_id}/cancel")
 def cancel_experiment(db: Db, experiment_id: int) -> Response:
     service.stop(db, find(db, Experiment, experiment_id))
     return redirect(f"/experiments/{experiment_id}")
 
 
-@pages.post("/{experiment_id}/restart")
+@router.post("/{experiment_id}/restart")
 def restart_experiment(db: Db, experiment_id: int) -> Response:
     service.restart(db, find(db, Experiment, experiment_id))
     return redirect(f"/experiments/{experiment_id}")
-
-
-router = APIRouter()
-router.include_router(pages)
-router.include_router(api.router)

@@ -6,11 +6,14 @@ from fastapi import APIRouter, Depends
 from starlette.routing import BaseRoute
 
 import app.accounts.routes
+import app.classify.api
 import app.classify.routes
 import app.comparison.routes
 import app.corpora.api
 import app.corpora.routes
+import app.experiments.api
 import app.experiments.import_routes
+import app.experiments.models.api
 import app.experiments.models.routes
 import app.experiments.routes
 import app.listening.arrival
@@ -25,12 +28,16 @@ from app.platform.web.idempotency import claim_request
 ROUTERS = (
     app.accounts.routes.router,
     app.classify.routes.router,
+    app.classify.api.router,
     app.comparison.routes.router,
     app.corpora.routes.router,
     app.corpora.api.router,
-    app.experiments.import_routes.router,  # Before /experiments/{id}, which would match its page.
+    app.experiments.import_routes.pages,  # Before /experiments/{id}, which would match its page.
+    app.experiments.import_routes.api,
     app.experiments.models.routes.router,
+    app.experiments.models.api.router,
     app.experiments.routes.router,
+    app.experiments.api.router,
     app.platform.jobs.routes.router,
     app.server.routes.router,
     app.studies.routes.router,

@@ -6,11 +6,10 @@ from fastapi import Response
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from sqlalchemy import select
-from sqlalchemy.orm import Session
 
-from app.experiments.marks import ErasureMark, mark_of_model
+from app.experiments.api import ErasureMark
 from app.experiments.models import service
-from app.experiments.orm import Experiment, StoredModel
+from app.experiments.orm import StoredModel
 from app.platform.database import find
 from app.platform.display_names import tidy_name
 from app.platform.web.api import Page, Paging, api_router, file_reply
@@ -41,21 +40,14 @@ class ModelChange(BaseModel):
     name: str | None = Field(None, examples=["Baseline"])
 
 
-def model_reply(db: Session, model: StoredModel) -> ModelReply:
-    experiment = find(db, Experiment, model.experiment_id)
-    more = mark_of_model(experiment) | {"imported": experiment.imported}
-    return ModelReply.model_validate(model).model_copy(update=more)
-
-
 @router.get("/models")
 def list_models(db: Db, paging: Paging) -> Page[ModelReply]:
-    query = select(StoredModel).order_by(StoredModel.id)
-    return paging.of(db, query, lambda model: model_reply(db, model))
+    return paging.of(db, select(StoredModel).order_by(StoredModel.id), ModelReply.model_validate)
 
 
 @router.get("/models/{model_id}")
 def get_model(db: Db, model_id: int) -> ModelReply:
-    return model_reply(db, find(db, StoredModel, model_id))
+    return ModelReply.model_validate(find(db, StoredModel, model_id))
 
 
 @router.patch("/models/{model_id}")
@@ -69,7 +61,7 @@ def publish_model(db: Db, model_id: int, change: ModelChange) -> ModelReply:
         db.commit()
     if change.published is not None:
         service.set_published(db, model, change.published)
-    return model_reply(db, model)
+    return ModelReply.model_validate(model)
 
 
 @router.delete("/models/{model_id}", status_code=204)

@@ -3,41 +3,40 @@
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import select
 
-from app.experiments.models import api, service
-from app.experiments.orm import Experiment, StoredModel
+from app.experiments.models import service
+from app.experiments.orm import StoredModel
 from app.platform.database import find
 from app.platform.display_names import shown_name
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, redirect
 
-pages = APIRouter(prefix="/models", include_in_schema=False)
+router = APIRouter(prefix="/models", include_in_schema=False)
 
 
-@pages.get("")
+@router.get("")
 def list_models(request: Request, db: Db) -> Response:
-    query = select(StoredModel, Experiment).join(Experiment).order_by(StoredModel.id.desc())
-    default = service.default(db)
-    return page(request, "models/list.html", models=db.execute(query).all(), default=default)
+    models = db.scalars(select(StoredModel).order_by(StoredModel.id.desc())).all()
+    return page(request, "models/list.html", models=models, default=service.default(db))
 
 
-@pages.post("/{model_id}/publish")
+@router.post("/{model_id}/publish")
 def publish(db: Db, model_id: int) -> Response:
     service.set_published(db, find(db, StoredModel, model_id), True)
     return redirect("/models")
 
 
-@pages.post("/{model_id}/withdraw")
+@router.post("/{model_id}/withdraw")
 def withdraw(db: Db, model_id: int) -> Response:
     service.set_published(db, find(db, StoredModel, model_id), False)
     return redirect("/models")
 
 
-@pages.get("/{model_id}/delete")
+@router.get("/{model_id}/delete")
 def confirm_deletion(request: Request, db: Db, model_id: int) -> Response:
     model = find(db, StoredModel, model_id)
     goes = ["The model’s file."]
     stays = ["Its experiment’s results, and the folds’ models that score studies’ clips."]
-    if find(db, Experiment, model.experiment_id).model_only:
+    if model.experiment.model_only:
         goes, stays = [*goes, "Any scores that it gave to the clips of a study."], []
     if model.published_at:
         goes.append("It is published. Programs that ask for it will get an error.")
@@ -55,12 +54,7 @@ def confirm_deletion(request: Request, db: Db, model_id: int) -> Response:
     )
 
 
-@pages.post("/{model_id}/delete")
+@router.post("/{model_id}/delete")
 def delete_model(db: Db, settings: AppSettings, model_id: int) -> Response:
     service.delete(db, settings, find(db, StoredModel, model_id))
     return redirect("/models")
-
-
-router = APIRouter()
-router.include_router(pages)
-router.include_router(api.router)

@@ -4,9 +4,9 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from app.experiments import service as experiments
-from app.experiments.orm import Experiment, StoredModel
+from app.experiments.orm import StoredModel
 from app.platform import storage
-from app.platform.database import find, lock, now
+from app.platform.database import lock, now
 from app.platform.display_names import rows_named
 from app.platform.refusals import ConflictError, NotFoundError
 from app.platform.settings import Settings
@@ -60,8 +60,8 @@ def set_published(db: Session, model: StoredModel, publish: bool) -> None:
 
 def delete(db: Session, settings: Settings, model: StoredModel) -> None:
     """An imported model takes its scores of any study's clips with it."""
-    if (experiment := find(db, Experiment, model.experiment_id)).model_only:
-        experiments.delete(db, settings, experiment)
+    if model.experiment.model_only:
+        experiments.delete(db, settings, model.experiment)
         return
     lock(db, model)  # An erasure may be moving it to a new folder.
     db.delete(model)
