@@ -1,6 +1,5 @@
 """What a comparison's report is made from: the evidence, and facts about its origin."""
 
-import json
 import posixpath
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +13,7 @@ from engine.comparison.reading.exports import add_export
 from engine.comparison.reading.judgement_table import add_judgements
 from engine.comparison.reading.score_table import read_scores
 from engine.core.wording import counted
+from engine.experiments.folder import SCORES_FILE, DamagedResultsError, read_results
 from engine.formats.tables.mapping import ColumnMapping
 from engine.formats.tables.table import TableInput
 
@@ -132,15 +132,17 @@ def _erasures(path: Path) -> list[str]:
 
 def _with_marks(evidence: Evidence, scores: TableInput) -> Evidence:
     """Take the marks of an experiment's scores.csv from the results.json beside it."""
-    if not isinstance(scores, Path) or scores.name != "scores.csv":
+    if not isinstance(scores, Path) or scores.name != SCORES_FILE:
         return evidence
     try:
-        results = json.loads(scores.with_name("results.json").read_bytes())
-        summaries, synthetic = results["systems"], results["corpus"]["synthetic"]
-        systems = {}
-        for name, system in evidence.systems.items():
-            marks = {mark: summaries[name][mark] for mark in ("pretrained", "text")}
-            systems[name] = replace(system, **marks, custom=summaries[name].get("custom", False))
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        return evidence  # There is none, or it is from another program or experiment.
-    return replace(evidence, systems=systems, synthetic=evidence.synthetic or synthetic)
+        results = read_results(scores.parent)
+    except DamagedResultsError:
+        return evidence  # There is none, or it is from another program.
+    if not evidence.systems.keys() <= results.systems.keys():
+        return evidence  # It is from another experiment.
+    systems = {}
+    for name, system in evidence.systems.items():
+        marks = results.systems[name].model_dump(include={"pretrained", "text", "custom"})
+        systems[name] = replace(system, **marks)
+    synthetic = evidence.synthetic or results.corpus.synthetic
+    return replace(evidence, systems=systems, synthetic=synthetic)

@@ -1,13 +1,16 @@
 """A comparison of two tables: from the command line, and uploaded."""
 
 import json
+import zipfile
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 from app.cli import main
+from engine.formats.tables.mapping import ColumnMapping
 from engine.reports.comparison.filters import Filters
-from engine.reports.comparison.inputs import ERASED, read_stored_inputs
+from engine.reports.comparison.inputs import ERASED, read_inputs, read_stored_inputs
 from engine.reports.comparison.outputs import file_to_download
 from engine.reports.comparison.report import ComparisonReport
 
@@ -59,10 +62,16 @@ def test_a_bad_table_is_a_message_and_writes_nothing(folder):
 
 
 def test_an_experiments_results_mark_its_systems(folder):
-    results = {
-        "systems": {"mine": {"pretrained": True, "text": False}},
-        "corpus": {"synthetic": True},
-    }
+    with zipfile.ZipFile(Path(__file__).parents[2] / "formats/1/backup.zip") as backup:
+        (name,) = (name for name in backup.namelist() if name.endswith("results.json"))
+        results = json.loads(backup.read(name))
+    mine = {"mine": results["systems"][results["best"]] | {"pretrained": True}}
+    for other in ({"systems": mine, "corpus": results["corpus"]}, results):
+        (folder / "results.json").write_text(json.dumps(other))
+        tables = folder / "judgements.csv", folder / "scores.csv"
+        evidence = read_inputs("Another's", *tables, ColumnMapping()).evidence
+        assert not evidence.synthetic and not evidence.systems["mine"].pretrained
+    results["systems"] |= mine
     (folder / "results.json").write_text(json.dumps(results))
     assert compare(folder).output.startswith("This is synthetic speech.")
     assert "pretrained encoder" in (folder / "out" / "methods.txt").read_text()
