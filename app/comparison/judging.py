@@ -43,6 +43,8 @@ class ClipScorer:
     experiment: Experiment
     labels: Sequence[str]
     """Those that listeners are offered. The machine chooses among the same ones."""
+    shares_audio: bool
+    """Whether it is an import in which any audio of the study's corpus was recognised."""
     scores: list[ClipScore] = field(default_factory=list)
     _unscored: dict[str, str] = field(default_factory=dict)
     _namesakes: list[int] = field(default_factory=list)
@@ -71,6 +73,7 @@ class ClipScorer:
                 "labels": list(model.labels),
                 "not_offered": [x for x in self.labels if x not in self._offered(model).values()],
                 "namesakes": self._namesakes,
+                "shares_audio": self.shares_audio,
             }
         return about
 

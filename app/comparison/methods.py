@@ -67,7 +67,9 @@ def erasures(listeners: Mapping[ErasedBy, int], speakers: int) -> list[str]:
     return [f"In the whole study, {event}." for event in events]
 
 
-def training(about: Mapping[str, Any], systems: Mapping[str, SystemScores]) -> list[str]:
+def training(
+    about: Mapping[str, Any], systems: Mapping[str, SystemScores], names: Mapping[int, str]
+) -> list[str]:
     """`systems` may include outside ones, of which these sentences say nothing."""
     if not (trained := [name for name, system in systems.items() if not system.outside]):
         return []
@@ -75,14 +77,16 @@ def training(about: Mapping[str, Any], systems: Mapping[str, SystemScores]) -> l
     custom = about["recipe"] == OWN_RECIPE
     recipe = "A custom recipe" if custom else f"The recipe “{_without_folder(about['recipe'])}”"
     encoders = [_without_folder(name) for name in about.get("encoders", ())]
+    model = "the model that had not been trained on its speaker"
+    if "imported" in about:
+        model = "a model in whose training audio its speaker was not recognised"
     return [
         f"{recipe}, with seed {about['seed']}, gave {counted(len(trained), 'automatic system')} "
         f"({', '.join(trained)}).",
         f"Speech was encoded with {listed(encoders)}." if encoders else "",
         about["protocol"],
-        *(_imported_training(about["imported"]) if "imported" in about else ()),
-        f"{each_clip} was scored as it was played, by the model that had not been trained on its "
-        "speaker.",
+        *_imported_training(about, names),
+        f"{each_clip} was scored as it was played, by {model}.",
     ]
 
 
@@ -97,34 +101,36 @@ def unscored_clips(about: Mapping[str, Any], names: Mapping[int, str]) -> dict[s
 
 def import_cautions(about: Mapping[str, Any], names: Mapping[int, str]) -> list[str]:
     """What an imported machine was trained on, and which clips it could not score fairly."""
-    cautions = _imported_training(about["imported"]) if "imported" in about else []
+    cautions = _imported_training(about, names)
     for reason, recordings in unscored_clips(about, names).items():
         more = len(recordings) - _MAX_NAMED
         named = listed([*recordings[:_MAX_NAMED], f"{more:,} more"] if more > 0 else recordings)
         count = counted(len(recordings), "clip")
         cautions.append(f"In the whole study, {count} could not be scored, as {reason}: {named}.")
-    if namesakes := names.keys() & about.get("imported", {}).get("namesakes", ()):
-        cautions.append(
-            f"For {counted(len(namesakes), 'clip')}, a training speaker had the same name as the "
-            "clip's speaker, but no audio in common. If they are the same people, these figures "
-            "flatter the machine."
-        )
     return cautions
 
 
-def _imported_training(facts: Mapping[str, Any]) -> list[str]:
+def _imported_training(about: Mapping[str, Any], names: Mapping[int, str]) -> list[str]:
+    if not (facts := about.get("imported")):
+        return []
     recordings, speakers = zip(*facts["trained_on"], strict=True)
     models = "Its model was" if len(speakers) == 1 else "Each of its models was"
     speech = " of synthetic speech" if facts["synthetic"] else ""
-    sentences = [
+    namesakes, lacking = names.keys() & facts["namesakes"], facts["not_offered"]
+    sentences = {
         f"The machine was imported. {models} trained on {span(recordings)} recordings{speech} "
-        f"from {span(speakers)} speakers, labelled {quoted(facts['labels'])}.",
-        "Its training speakers were recognised by hashes of their audio, which do not match a copy "
-        "that was resampled, compressed or cut differently.",
-    ]
-    if lacking := facts["not_offered"]:
-        sentences.append(f"Unlike listeners, it could not answer {quoted(lacking)}.")
-    return sentences
+        f"from {span(speakers)} speakers, labelled {quoted(facts['labels'])}.": True,
+        "Its training speakers were recognised only by hashes of their audio. These miss audio "
+        "that was resampled, compressed or cut differently, and can miss a compressed file that "
+        "another computer decoded.": True,
+        "No audio of this corpus was recognised. If the machine was trained on any of these "
+        "speakers, the figures flatter it.": not facts["shares_audio"],
+        f"For {counted(len(namesakes), 'clip')}, a training speaker had the same name as the "
+        "clip's speaker, but no audio in common. If they are the same people, these figures "
+        "flatter the machine.": namesakes,
+        f"Unlike listeners, it could not answer {quoted(lacking)}.": lacking,
+    }
+    return that_apply(sentences)
 
 
 def _without_folder(name: str) -> str:

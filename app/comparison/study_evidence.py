@@ -60,7 +60,7 @@ def study_inputs(db: Session, study: Study, scoring: Scoring | None) -> Comparis
         title=shown_name(study),
         evidence=evidence,
         task=lambda counted: methods.task(study, [seconds[name] for name in counted]),
-        training=methods.training(about, evidence.systems) if about else (),
+        training=methods.training(about, evidence.systems, names) if about else (),
         participants=listeners,
         erasures=methods.erasures(count_erased(db, study.id), study.erased_speakers),
         experiment=_title(experiment) if experiment else "",

@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
@@ -28,7 +29,7 @@ from app.platform.settings import Settings
 from engine.analysis.encoders.encoder import EncoderSettings
 from engine.analysis.phones.alignment import PhoneSettings
 from engine.core.errors import IsoglossError
-from engine.core.fingerprints import as_hex
+from engine.core.fingerprints import as_hex, fingerprints
 from engine.experiments.folder import (
     RESULTS_FILE,
     SCORES_FILE,
@@ -49,6 +50,11 @@ _SOURCE_FIELDS = ("model", "recogniser")
 
 def import_model(db: Session, settings: Settings, file: Path, name: str, uploaded: bool) -> int:
     """Return the new experiment's id. Its `model` is unpublished."""
+    if file.is_dir() or _is_zip(file):
+        raise IsoglossError(
+            "A model is the one file that `isogloss train` wrote, not a folder or a zip. If this "
+            "came from `isogloss evaluate`, import it as an experiment."
+        )
     with storage.new_folder(settings, "experiments") as folder:
         shutil.copyfile(file, folder / FINAL_MODEL)
         model = _checked_model(folder / FINAL_MODEL, file.name, uploaded=uploaded)
@@ -72,14 +78,15 @@ def import_experiment(
             results, _ = evaluation = _checked_evaluation(original, uploaded)
             write_evaluation(evaluation, folder)
             hashes = {RESULTS_FILE: [h for some in results.audio_hashes.values() for h in some]}
-            for file in {model.file for model in results.models}:
+            for file, held_out in {fold.file: fold.speakers for fold in results.models}.items():
                 if not (original / file).is_file():
                     raise IsoglossError(f"The experiment's {file} is missing. Include every file.")
                 (folder / file).parent.mkdir(exist_ok=True)
                 shutil.copyfile(original / file, folder / file)
                 model = _checked_model(folder / file, file, uploaded=uploaded)
-                if list(model.labels) != results.labels or model.best != results.best:
-                    raise IsoglossError(f"{file} belongs to a different experiment.")
+                heard_them = np.isin(fingerprints(held_out), model.heard_speakers).any()
+                if heard_them or list(model.labels) != results.labels or model.best != results.best:
+                    raise IsoglossError(f"{file} belongs to a different experiment or fold.")
                 hashes[file] = as_hex(model.heard_audio)
         storage.sync_folder(folder)
         experiment = _new_experiment(
@@ -118,6 +125,11 @@ def _opened(settings: Settings, source: Path, room: Path, uploaded: bool) -> Ite
     if source.is_dir():
         yield source
         return
+    if not _is_zip(source):
+        raise IsoglossError(
+            "This is not a zip file. An experiment is the folder that `isogloss evaluate` wrote, "
+            "or a zip of it. Import a file from `isogloss train` as a model."
+        )
     with TemporaryDirectory(dir=room) as temporary:
         limit = settings.max_upload_mb if uploaded else settings.max_unpacked_mb
         unpack(source, unpacked := Path(temporary, "zip"), max_mb=limit)
@@ -128,6 +140,11 @@ def _opened(settings: Settings, source: Path, room: Path, uploaded: bool) -> Ite
                 "`isogloss evaluate` wrote."
             )
         yield matches[0].parent
+
+
+def _is_zip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"PK\x03\x04"
 
 
 def _checked_evaluation(folder: Path, uploaded: bool) -> Evaluation:

@@ -10,12 +10,16 @@ from sqlalchemy import select
 from app.comparison.uploads.erasure import affected_comparisons, comparisons_naming
 from app.comparison.uploads.row_removal import without_listeners
 from app.corpora.orm import StoredCorpus
+from app.corpora.service import recordings_of
 from app.experiments import service as experiments
+from app.experiments.audio_matching import imports_sharing_audio
 from app.experiments.models.service import DEFAULT_GOES
 from app.experiments.orm import Experiment
 from app.listening import arrival
 from app.listening.visit import Visit, Visitor
 from app.platform.database import find
+from app.platform.display_names import shown_name
+from app.platform.refusals import ConflictError
 from app.platform.web.access import public
 from app.platform.web.api import Reply, api_router
 from app.platform.web.dependencies import AppSettings, Db
@@ -101,9 +105,20 @@ def erase_speaker_by_form(
 
 
 @api.delete("/corpora/{corpus_id}", tags=["Corpora"], status_code=204)
-def delete_corpus(db: Db, settings: AppSettings, corpus_id: int) -> None:
-    """This also deletes its experiments, models, studies and judgements."""
-    speakers.delete_corpus(db, settings, find(db, StoredCorpus, corpus_id))
+def delete_corpus(db: Db, settings: AppSettings, corpus_id: int, imports: bool = False) -> None:
+    """This also deletes its experiments, models, studies and judgements.
+
+    Imported models and experiments that share its audio must go too. Unless `imports` is true, the
+    reply is 409 and names them.
+    """
+    corpus = find(db, StoredCorpus, corpus_id)
+    if not imports and (sharing := imports_sharing_audio(db, recordings_of(db, corpus.id))):
+        named = "; ".join(f"the {row.noun} “{shown_name(row)}”" for row in sharing)
+        raise ConflictError(
+            f"Deleting the corpus also deletes the imports that share its audio: {named}. To go "
+            "ahead, add ?imports=true."
+        )
+    speakers.delete_corpus(db, settings, corpus)
 
 
 @api.delete("/corpora/{corpus_id}/recordings", tags=["Corpora"])

@@ -111,9 +111,26 @@ def test_a_model_scores_only_speakers_whose_audio_it_never_heard(
     assert api.get(f"/api/v1/experiments/{experiment.id}").json()["name"] == "Theirs"
     assert "&lt;b&gt;US" in page and "<b>US" not in page
     assert "had the same name as the clip" in page and f"<li>{extra.name}" in page
+    assert "No audio of this corpus was recognised" not in page
 
     api.delete(f"/api/v1/models/{experiment.model_id}").raise_for_status()
     assert not db.scalar(select(ClipScore)) and not any(settings.data_dir.glob("experiments/*"))
+
+
+def test_the_methods_do_not_call_speakers_unheard_when_their_audio_was_not_recognised(
+    app, api, db, settings, run_jobs, corpus, made, tmp_path
+):
+    """The model heard every speaker, but in audio that was cut or decoded differently."""
+    model = Model.load(made / "final.safetensors")
+    replace(model, heard_audio=model.heard_audio + 1).save(tmp_path / "m")
+    experiment = imported(api, db, "model", (tmp_path / "m").read_bytes())
+    study = opened(db, settings, corpus, quick_design(clips={"per_label": 2}), experiment)
+    run_jobs()
+    ScriptedListener(app, study).begin().finish()
+    methods = api.get(f"/api/v1/studies/{study.id}/comparison/methods.txt").text
+    assert "No audio of this corpus was recognised" in methods
+    assert "For 6 clips, a training speaker had the same name" in methods
+    assert "had not been trained on its speaker" not in methods
 
 
 def test_an_experiment_has_its_report_and_scores_each_speaker_with_their_fold(
@@ -158,7 +175,9 @@ def test_erasure_and_deletion_reach_imports_and_a_restore_repeats_them(
     replace(unrelated, heard_audio=fingerprints(["other audio"])).save(tmp_path / "unrelated")
     kept = imported(api, db, "model", (tmp_path / "unrelated").read_bytes())
     assert client.get(f"/corpora/{renamed.id}/delete").text.count("The imported") == 4
-    api.delete(f"/api/v1/corpora/{renamed.id}").raise_for_status()
+    refusal = api.delete(f"/api/v1/corpora/{renamed.id}")
+    assert refusal.status_code == 409 and refusal.json()["error"].count("the imported") == 4
+    api.delete(f"/api/v1/corpora/{renamed.id}?imports=true").raise_for_status()
     assert db.scalars(select(Experiment)).all() == [kept]
     assert list(settings.data_dir.glob("experiments/*")) == [folder_of(kept, settings)]
 
@@ -188,6 +207,7 @@ def test_a_released_experiment_loses_an_erased_speakers_scores(
 def test_a_bad_file_is_refused_and_leaves_nothing(api, client, settings, made, fold, tmp_path):
     members, path = members_of(made), fold[0]
     results, model = json.loads(members["results.json"]), Model.load(path)
+    first, second = (entry["file"] for entry in results["models"][:2])
 
     def saved(root):
         model_file.write(tmp_path / "m", root)
@@ -205,7 +225,10 @@ def test_a_bad_file_is_refused_and_leaves_nothing(api, client, settings, made, f
         ("model", saved(model.back_end), "not an Isogloss model"),
         ("model", saved(replace(model, about={})), "not a model that Isogloss wrote"),
         ("model", saved(outside), "names files or models of its own"),
+        ("model", zipped(members), "import it as an experiment"),
         ("experiment", path.read_bytes(), "not a zip file"),
+        ("experiment", path.read_bytes(), "as a model"),
+        ("experiment", zipped(members | {first: members[second]}), "different experiment or fold"),
         ("experiment", zipped({"notes.txt": b""}), "holds no results.json"),
         ("experiment", zipped({"big": bytes(21 * 2**20)}), "larger than the limit of 20 MB"),
         ("experiment", zipped(members | {"scores.csv": members["scores.csv"][:-9]}), "scores.csv"),
