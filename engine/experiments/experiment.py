@@ -1,15 +1,16 @@
 """Run an experiment: cross-validate a recipe on a corpus, and keep the results and fold models."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from engine.analysis.features import spoken_seconds
 from engine.compute.device import one_blas_thread
 from engine.compute.runtime import Runtime
 from engine.core.progress import Progress, no_progress, part_of
-from engine.corpus.recording import Corpus
-from engine.experiments.crossvalidation import cross_validate, plan
+from engine.corpus.folds import assign_folds
+from engine.corpus.recording import Corpus, Recording
 from engine.experiments.folder import (
     MODELS_FOLDER,
     RESULTS_FILE,
@@ -17,10 +18,15 @@ from engine.experiments.folder import (
     fold_models,
     write_evaluation,
 )
-from engine.experiments.measuring import tabulate_sweep
-from engine.experiments.results import Evaluation
-from engine.systems.checkpoints import resumable
+from engine.experiments.measuring import describe_protocol, measure, tabulate_sweep
+from engine.experiments.results import Evaluation, FoldModel
+from engine.experiments.tested import Explainer, ScoredTestSet
+from engine.systems.checkpoints import Checkpoints, resumable
+from engine.systems.protocol import Scorer
+from engine.training.model import Model, raw_scores
+from engine.training.preparation import SILENCE, TEXT, prepare
 from engine.training.recipe import Recipe
+from engine.training.trainer import FoldTrainer
 
 _SWEEP_NOTE = "Outside the sweep's own table, every figure is from its first run."
 _CUSTOM_NOTE = "No fold models were kept, because a model file cannot hold a user's own system: {}."
@@ -56,16 +62,16 @@ def evaluate(
         resumable(runtime.cache) as checkpoints,
         _staging(out) if out else nullcontext() as folder,
     ):
-        plans = plan(corpus, recipe, seed, runtime, checkpoints, part_of(progress, 0, 4))
-        results, scores = cross_validate(plans[0], progress_of(0), folder if keep_models else None)
+        plans = _plan(corpus, recipe, seed, runtime, checkpoints, part_of(progress, 0, 4))
+        results, scores = _cross_validate(plans[0], progress_of(0), folder if keep_models else None)
+        sweep, notes = None, list(results.notes)
         if recipe.sweep:
-            later = [cross_validate(plans[k], progress_of(k)).results for k in range(1, len(runs))]
-            sweep, notes = tabulate_sweep(runs, [results, *later]), [*results.notes, _SWEEP_NOTE]
-            results = results.model_copy(update={"sweep": sweep, "notes": notes})
+            later = (_cross_validate(plans[k], progress_of(k)) for k in range(1, len(runs)))
+            sweep = tabulate_sweep(runs, [results, *(run.results for run in later)])
+            notes.append(_SWEEP_NOTE)
         if custom:
-            notes = [*results.notes, _CUSTOM_NOTE.format(custom)]
-            results = results.model_copy(update={"notes": notes})
-        evaluation = Evaluation(results, scores)
+            notes.append(_CUSTOM_NOTE.format(custom))
+        evaluation = Evaluation(results.model_copy(update={"sweep": sweep, "notes": notes}), scores)
         if folder:
             write_evaluation(evaluation, folder)
     return evaluation
@@ -83,3 +89,93 @@ def _staging(out: Path) -> Iterator[Path]:
         (out / MODELS_FOLDER).mkdir(exist_ok=True)
         for path in (*fold_models(staged), staged / SCORES_FILE, staged / RESULTS_FILE):
             path.replace(out / path.relative_to(staged))
+
+
+def _plan(
+    corpus: Corpus,
+    recipe: Recipe,
+    seed: int,
+    runtime: Runtime,
+    checkpoints: Checkpoints,
+    progress: Progress,
+) -> list[list[FoldTrainer]]:
+    """Check the sizes and fill the cache, and return a trainer for each run and partition."""
+    prepared_runs = prepare(corpus, recipe, seed, runtime, progress, testing=True)
+    return [
+        [FoldTrainer(corpus, run, prepared, fold, seed, checkpoints) for fold in folds]
+        for run, (prepared, folds) in zip(recipe.sweep or (recipe,), prepared_runs, strict=True)
+    ]
+
+
+def _cross_validate(
+    trainers: list[FoldTrainer], progress: Progress, folder: Path | None = None
+) -> Evaluation:
+    """Test each fold's model on its held-out speakers, and save it in `folder` if there is one.
+
+    This empties `trainers`, so that each fold's memory is freed when the fold is done.
+    """
+    corpus, recipe, prepared = trainers[0].corpus, trainers[0].recipe, trainers[0].prepared
+    partitions = [trainer.partition for trainer in trainers]
+    whole, explainer = ScoredTestSet(corpus.labels), Explainer(corpus.labels)
+    cuts = {seconds: ScoredTestSet(corpus.labels) for seconds in prepared.cuts}
+    saved: list[FoldModel] = []
+    for fold in range(1, len(partitions) + 1):
+        trainer = trainers.pop(0)
+        step = part_of(progress, fold - 1, len(partitions), f"Fold {fold} of {len(partitions)}: ")
+        for half, (model, scorers, test, unheard) in enumerate(_fit_models(trainer, step)):
+            uncut = [prepared.whole[r] for r in test]
+            test_sets = [(whole, uncut)] + [
+                (tested, [cut for r in test for cut in prepared.cuts[seconds][r]])
+                for seconds, tested in cuts.items()
+            ]
+            for tested, speech in test_sets:
+                if speech:
+                    raw = raw_scores(scorers, speech, prepared.scheduler)
+                    seconds = spoken_seconds(speech, prepared.scheduler)
+                    tested.add(speech, fold, model.back_end.apply(raw, seconds))
+            explainer.add(model.scorers, uncut, prepared.scheduler)
+            if folder:
+                file = f"{MODELS_FOLDER}/fold-{fold}{'b' if half else ''}.safetensors"
+                model.save(folder / file)
+                saved.append(FoldModel(fold=fold, file=file, speakers=list(unheard)))
+        if trainers:
+            del model, scorers  # The scheduler keeps their statistics for as long as they live.
+
+    progress("Measuring", 1.0)
+    notes = list(prepared.notes)
+    if recipe.protocol.control and SILENCE not in whole.scores:
+        notes.append("The recordings hold too little silence for the silence control.")
+    if TEXT in prepared.systems and TEXT not in whole.scores:
+        notes.append("Too few speakers of some label have text for the text control.")
+    results, scores = measure(
+        corpus,
+        model,
+        whole,
+        cuts,
+        seed=trainer.seed,
+        protocol=describe_protocol(recipe, partitions),
+        notes=notes,
+        explanations=explainer.to_json(prepared.scheduler),
+    )
+    return Evaluation(results.model_copy(update={"models": saved}), scores)
+
+
+def _fit_models(
+    trainer: FoldTrainer, progress: Progress
+) -> Iterator[tuple[Model, dict[str, Scorer], Sequence[Recording], Sequence[str]]]:
+    """Yield a model, its scorers and controls, its test recordings and its held-out speakers.
+
+    The thesis's protocol gives two models, each calibrated on the other's half of the test set.
+    """
+    partition = trainer.partition
+    if not trainer.recipe.protocol.on_halves(partition):
+        scorers, held_out = trainer.fit_and_hold_out(progress)
+        yield trainer.model(scorers, held_out), scorers, partition.test, partition.held_out_speakers
+        return
+    scorers = trainer.fit(partition.train, progress)
+    halves = assign_folds(partition.test, 2, trainer.seed)
+    for half in (0, 1):
+        calibration = [r for r in partition.test if halves[r.speaker] != half]
+        test = [r for r in partition.test if halves[r.speaker] == half]
+        unheard = [name for name in partition.held_out_speakers if halves.get(name, 0) == half]
+        yield trainer.model(scorers, trainer.hold_out(scorers, calibration)), scorers, test, unheard

@@ -8,7 +8,7 @@ import pytest
 
 from engine.analysis.speech import Speech
 from engine.corpus.recording import Recording
-from engine.experiments.explanations import Explainer
+from engine.experiments.tested import Explainer
 from engine.systems.corpus_checks import supported
 from engine.systems.neural.aligned_embedding import WordEvidence
 from engine.systems.phonetic.accdist import _shared_pairs
