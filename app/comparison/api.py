@@ -1,14 +1,18 @@
 """Comparisons through the API."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
+from anyio import from_thread
 from fastapi import Form, Query, Response, UploadFile
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.comparison import views
+from app.comparison import outside, views
 from app.comparison.jobs import begin_scoring
 from app.comparison.orm import StoredComparison
+from app.comparison.outside import AddedSystemsReply, OutsideSystemReply
 from app.comparison.schemas import (
     ComparisonReply,
     NewScoring,
@@ -25,6 +29,7 @@ from app.platform.web.api import Page, Paging, api_router, file_reply
 from app.platform.web.column_choices import ApiColumns, ApiRows
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.report_runner import Reports
+from app.studies.dependencies import PathStudy
 from app.studies.orm import Scoring, Study, scorings_of
 from engine.formats.tables.mapping import ColumnMapping
 
@@ -142,3 +147,26 @@ async def get_comparison_file(
 @router.delete("/comparisons/{comparison_id}", status_code=204)
 def delete_comparison(db: Db, settings: AppSettings, comparison_id: int) -> None:
     delete_upload(db, settings, find(db, StoredComparison, comparison_id))
+
+
+@router.get("/studies/{study_id}/outside-systems")
+def list_outside_systems(db: Db, study: PathStudy, paging: Paging) -> Page[OutsideSystemReply]:
+    return paging.of_list(outside.list_systems(db, study))
+
+
+@router.post("/studies/{study_id}/outside-systems", status_code=201)
+@takes_tables
+def add_outside_systems(
+    db: Db, reports: Reports, study: PathStudy, scores: UploadFile
+) -> AddedSystemsReply:
+    """Add every system in a table of scores of the study's exported clips, or else none."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, pending.safe_file_name(scores, "Scores"))
+        pending.save_upload(scores, path)
+        evidence = from_thread.run(reports.run, outside.read_outside_scores, study.id, path)
+    return outside.add_systems(db, study, evidence)
+
+
+@router.delete("/studies/{study_id}/outside-systems/{system_id}", status_code=204)
+def remove_outside_system(db: Db, study: PathStudy, system_id: int) -> None:
+    outside.remove_system(db, study, system_id)

@@ -10,11 +10,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, configure_mappers
 
 from app.comparison.methods import unscored_clips
 from app.comparison.orm import OutsideSystem, StoredComparison
 from app.comparison.schemas import Selection
+from app.comparison.study_evidence import study_inputs
 from app.comparison.uploads.stored import upload_inputs
 from app.experiments.orm import Experiment
 from app.experiments.service import able_to_score
@@ -58,7 +59,6 @@ def chosen_scoring(db: Session, study: Study, filters: Filters) -> Scoring | Non
 def compare_study(
     db: Session, settings: Settings, number: int, filters: Filters
 ) -> "ComparisonReport":
-    from app.comparison.study_evidence import study_inputs
     from engine.reports.comparison.report import ComparisonReport
 
     study = find(db, Study, number)
@@ -148,8 +148,9 @@ def download_file(
 
 def warm_up() -> None:
     """Import and compile what the first dashboard would otherwise wait for."""
-    import app.comparison.study_evidence  # noqa: F401
+    import engine.reports.comparison.outputs  # noqa: F401
 
+    configure_mappers()
     for template in environment.list_templates():
         environment.get_template(template)
     gc.freeze()  # Otherwise garbage collection takes a quarter of each page's time.

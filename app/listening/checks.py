@@ -31,6 +31,7 @@ _ATTENTION_QUESTION = Question(
     text="How many beeps did you hear?",
     options=[str(count) for count in range(1, 7)],
 )
+
 HUGGINS_RATE = 44_100
 HUGGINS_HZ = 600.0
 HUGGINS_WIDTH = 0.06

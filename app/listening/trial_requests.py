@@ -38,6 +38,7 @@ _TRIAL = (
     .where(Trial.token == bindparam("token"), Listener.has_key(bindparam("key")))
     .where(Study.link == bindparam("link"))
 )
+
 Write: TypeAlias = Callable[[Connection], Any]
 _QueuedWrite: TypeAlias = tuple[Write, Future[Any]]
 

@@ -31,6 +31,7 @@ from engine.corpus.paths import AUDIO_TYPES
 from engine.formats.tables.writing import csv_file
 
 ExportRow = Mapping[str, Any]
+
 _EXTENSION = re.compile(rf"\.({AUDIO_TYPES})$", re.IGNORECASE)
 _ILLEGAL_ON_WINDOWS = re.compile(r'(?i)[\x00-\x1f:*?"<>|]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))')
 _MAX_NAME_BYTES = 200
