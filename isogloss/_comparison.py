@@ -25,7 +25,7 @@ from isogloss._arguments import (
     reporting,
     wrong_argument,
 )
-from isogloss._display import ConfusionMatrix, choose_matrix, summary_frame, summary_text
+from isogloss._display import ConfusionMatrix, choose_matrix, summary_frame
 from isogloss._frames import check_no_label_is_lost
 
 if TYPE_CHECKING:  # It loads scikit-learn and numba, which a comparison does not need.
@@ -45,7 +45,10 @@ class ComparisonResults:
         `advantage` is a system's accuracy minus the listeners', with each clip counting once.
         Rates are fractions, and the `_low` and `_high` columns bound 95% intervals.
         """
-        return self._new_summary()
+        summary = self._report.summary
+        sides = [("listeners", summary["listeners"]), *summary["systems"].items()]
+        rows = [(name, _summary_row(side)) for name, side in sides]
+        return summary_frame(rows, synthetic=self._synthetic)
 
     @property
     def statistics(self) -> dict[str, Any]:
@@ -64,14 +67,15 @@ class ComparisonResults:
 
     def confusion(self, system: str = "listeners") -> ConfusionMatrix:
         """The listeners' confusion matrix, or a system's."""
-        report, matrices = self._report, self._report.matrices
-        others = [name for name in report.summary["systems"] if name != report.machine]
-        by_name = dict(zip(others, matrices.others, strict=True))
-        by_name |= {str(report.machine): matrices.panels[1], "listeners": matrices.panels[0]}
-        return choose_matrix(by_name, system, report.footnotes, synthetic=self._synthetic)
+        report = self._report
+        matrices = {
+            name: report.matrices.of_system(name, "system") for name in report.panel.systems
+        }
+        matrices["listeners"] = report.matrices.panels[0]
+        return choose_matrix(matrices, system, report.footnotes, synthetic=self._synthetic)
 
     def __repr__(self) -> str:
-        return summary_text(self._new_summary(), ["advantage", "correct", "answers"], self.notes)
+        return outputs.comparison_text(self._report)
 
     def _repr_html_(self) -> str:
         body = outputs.comparison_body(self._report)
@@ -81,29 +85,24 @@ class ComparisonResults:
     def _synthetic(self) -> bool:
         return self._report.inputs.evidence.synthetic
 
-    def _new_summary(self) -> pd.DataFrame:
-        summary = self._report.summary
-        sides = [("listeners", summary["listeners"]), *summary["systems"].items()]
-        return summary_frame([(name, self._summary_row(side)) for name, side in sides])
 
-    def _summary_row(self, side: Mapping[str, Any]) -> dict[str, Any]:
-        advantage = side.get("advantage", {})
-        estimates = {
-            "accuracy": (side["accuracy"], side["interval"]),
-            "uar": (side["uar"], side["uar_interval"]),
-            "advantage": (advantage.get("value"), advantage.get("interval")),
-        }
-        row: dict[str, Any] = {}
-        for name, (value, interval) in estimates.items():
-            low, high = interval or (None, None)
-            row |= {name: value, f"{name}_low": low, f"{name}_high": high}
-        return {
-            **row,
-            "chance": side["chance"]["accuracy"],
-            **{count: side[count] for count in ("correct", "answers", "clips")},
-            **{mark: side.get(mark, False) for mark in MARK_NAMES},
-            "synthetic": self._synthetic,
-        }
+def _summary_row(side: Mapping[str, Any]) -> dict[str, Any]:
+    advantage = side.get("advantage", {})
+    estimates = {
+        "accuracy": (side["accuracy"], side["interval"]),
+        "uar": (side["uar"], side["uar_interval"]),
+        "advantage": (advantage.get("value"), advantage.get("interval")),
+    }
+    row: dict[str, Any] = {}
+    for name, (value, interval) in estimates.items():
+        low, high = interval or (None, None)
+        row |= {name: value, f"{name}_low": low, f"{name}_high": high}
+    return {
+        **row,
+        "chance": side["chance"]["accuracy"],
+        **{count: side[count] for count in ("correct", "answers", "clips")},
+        **{mark: side.get(mark, False) for mark in MARK_NAMES},
+    }
 
 
 @explaining_errors()
@@ -136,7 +135,7 @@ def compare(
     if include_flagged not in (True, False):
         raise wrong_argument("include_flagged", "True or False", include_flagged)
     mapping, folder = as_mapping(columns, rows, codes), as_output_folder(out)
-    table = scores if isinstance(scores, pd.DataFrame) else getattr(scores, "scores", scores)
+    table: Any = scores if isinstance(scores, pd.DataFrame) else getattr(scores, "scores", scores)
     report = compare_tables(
         as_table(judgements, "judgements"),
         as_table(table, "scores"),

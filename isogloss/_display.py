@@ -9,7 +9,6 @@ import pandas as pd
 
 from engine.reports.exhibits import Matrix
 from engine.reports.html import matrices_html
-from engine.reports.marks import marked
 from isogloss._arguments import wrong_argument
 
 
@@ -45,16 +44,10 @@ def choose_matrix(
     return ConfusionMatrix(matrices[name], [*marks, "Synthetic speech"] if synthetic else marks)
 
 
-def summary_frame(rows: Sequence[tuple[str, Mapping[str, Any]]]) -> pd.DataFrame:
+def summary_frame(
+    rows: Sequence[tuple[str, Mapping[str, Any]]], *, synthetic: bool
+) -> pd.DataFrame:
     """A row for each named system. None becomes NaN, so that every measure stays numeric."""
     cells = [{key: np.nan if v is None else v for key, v in row.items()} for _, row in rows]
-    return pd.DataFrame(cells, index=pd.Index([name for name, _ in rows], name="system"))
-
-
-def summary_text(summary: pd.DataFrame, columns: Sequence[str], notes: Sequence[str]) -> str:
-    """A summary's accuracy and some other columns, with each system's marks after its name."""
-    rows: list[Any] = summary.to_dict("records")
-    names = list(map(marked, summary.index, rows))
-    shown = summary[["accuracy", "accuracy_low", "accuracy_high", *columns]].set_axis(names)
-    speech = ["The speech is synthetic."] if summary["synthetic"].any() else []
-    return "\n".join([*speech, shown.to_string(float_format="{:.3f}".format, na_rep="-"), *notes])
+    index = pd.Index([name for name, _ in rows], name="system")
+    return pd.DataFrame(cells, index=index).assign(synthetic=synthetic)

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from engine.experiments.results import Evaluation
-from engine.operations.evaluate import check_choice, evaluate_and_report, result_notes
-from engine.reports.exhibits import Matrix
+from engine.operations.evaluate import check_choice, evaluate_and_report
 from engine.reports.experiment.report import report_body
-from engine.reports.marks import marked
+from engine.reports.experiment.systems import confusion_matrices
+from engine.reports.experiment.text import result_notes, results_text
 from engine.reports.notebook import notebook_html
 from engine.scoring.performance import Performance
 from isogloss._arguments import (
@@ -23,10 +23,10 @@ from isogloss._arguments import (
     explaining_errors,
 )
 from isogloss._computing import CorpusArgument, RecipeArgument, as_recipe, computing
-from isogloss._display import ConfusionMatrix, choose_matrix, summary_frame, summary_text
+from isogloss._display import ConfusionMatrix, choose_matrix, summary_frame
 from isogloss._model import TrainedModel, load_model
 
-_MEASURES = ("accuracy", "uar", "eer", "cllr", "average_eer", "cavg", "min_cllr")
+_MEASURES = ("uar", "eer", "cllr", "average_eer", "cavg", "min_cllr")
 _COUNTS = ("correct", "recordings", "speakers", "labels_tested", "unscored")
 _MARKS = ("pretrained", "text", "custom")
 
@@ -47,7 +47,9 @@ class EvaluationResults:
         Rates are fractions, and `accuracy_low` and `accuracy_high` bound a 95% interval. A measure
         that the test recordings leave undefined is NaN.
         """
-        return self._new_summary()
+        results = self._evaluation.results
+        rows = [(name, _summary_row(row)) for name, row in results.systems_and_controls.items()]
+        return summary_frame(rows, synthetic=results.corpus.synthetic)
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -56,9 +58,12 @@ class EvaluationResults:
         The columns are `recording`, `speaker`, `label`, `fold`, `system`, `answer`, a `p_LABEL` for
         each label, `pretrained`, `text`, `custom` and `synthetic`. `compare` reads it as it is.
         """
-        table = self._evaluation.scores
+        results, table = self._evaluation
         rows = [(*row[:-1], *row.probabilities) for row in table.rows]
-        marks = self._new_summary()[[*_MARKS, "synthetic"]]
+        systems = [
+            (name, row.model_dump(include={*_MARKS})) for name, row in results.systems.items()
+        ]
+        marks = summary_frame(systems, synthetic=results.corpus.synthetic)
         return pd.DataFrame(rows, columns=table.header).join(marks, on="system")
 
     @cached_property
@@ -89,37 +94,27 @@ class EvaluationResults:
     def confusion(self, system: str | None = None) -> ConfusionMatrix:
         """A system's or a control's confusion matrix. By default, that of `best`."""
         results = self._evaluation.results
-        matrices = {}
-        for name, performance in results.systems_and_controls.items():
-            title, counts = marked(name, dict(performance)), performance.confusion
-            matrices[name] = Matrix(name, title, "", results.labels, counts, list(map(sum, counts)))
+        matrices = confusion_matrices(results)
         return choose_matrix(matrices, system or self.best, [], synthetic=results.corpus.synthetic)
 
     def __repr__(self) -> str:
-        sweep = [] if self.sweep.empty else [self.sweep.round(3).to_string(index=False)]
-        columns = ["uar", "eer", "cllr", "recordings"]
-        return summary_text(self._new_summary(), columns, [*sweep, *self.notes])
+        return results_text(self._evaluation.results)
 
     def _repr_html_(self) -> str:
         results = self._evaluation.results
         return notebook_html(report_body(results), synthetic=results.corpus.synthetic)
 
-    def _new_summary(self) -> pd.DataFrame:
-        """Not `summary`, which the user may have changed in place."""
-        systems = self._evaluation.results.systems_and_controls
-        return summary_frame([(name, self._summary_row(row)) for name, row in systems.items()])
 
-    def _summary_row(self, system: Performance) -> dict[str, Any]:
-        low, high = system.intervals.get("accuracy") or (None, None)
-        return {
-            "accuracy": system.accuracy,
-            "accuracy_low": low,
-            "accuracy_high": high,
-            "chance": system.chance.accuracy,
-            **{name: getattr(system, name) for name in (*_MEASURES, *_COUNTS)},
-            **{mark: getattr(system, mark, False) for mark in _MARKS},
-            "synthetic": self._evaluation.results.corpus.synthetic,
-        }
+def _summary_row(system: Performance) -> dict[str, Any]:
+    low, high = system.intervals.get("accuracy") or (None, None)
+    return {
+        "accuracy": system.accuracy,
+        "accuracy_low": low,
+        "accuracy_high": high,
+        "chance": system.chance.accuracy,
+        **{name: getattr(system, name) for name in (*_MEASURES, *_COUNTS)},
+        **{mark: getattr(system, mark, False) for mark in _MARKS},
+    }
 
 
 @explaining_errors()
@@ -158,18 +153,8 @@ def evaluate(
     if model is not None and not isinstance(model, TrainedModel):
         model = load_model(model)
     subject = as_recipe(recipe, systems) if model is None else model._model
-    with computing(corpus, scheduler, progress, training=model is None) as (
-        recordings,
-        runtime,
-        bar,
-    ):
+    with computing(corpus, scheduler, progress, training=model is None) as (loaded, runtime, bar):
         evaluation = evaluate_and_report(
-            recordings,
-            subject,
-            labels=choices,
-            seed=seed,
-            out=folder,
-            runtime=runtime,
-            progress=bar,
+            loaded, subject, labels=choices, seed=seed, out=folder, runtime=runtime, progress=bar
         )
     return EvaluationResults(evaluation)

@@ -35,8 +35,9 @@ def evaluate(
     scheduler: SchedulerAddress = None,
 ) -> None:
     """Cross-validate a recipe, and write results.json, scores.csv and report.html."""
-    from app.cli.computing import computing_on, print_results
+    from app.cli.computing import computing_on
     from engine.operations.evaluate import check_choice, evaluate_and_report
+    from engine.reports.experiment.text import results_text
     from engine.training.model import Model
     from engine.training.recipe import load_recipe
 
@@ -47,7 +48,7 @@ def evaluate(
         results, _ = evaluate_and_report(
             corpus, subject, labels=label or (), seed=seed, out=out, runtime=runtime, progress=bar
         )
-    print_results(results)
+    typer.echo(results_text(results))
     typer.echo(f"Report: {out / 'report.html'}")
 
 
@@ -144,9 +145,7 @@ def compare(
 ) -> None:
     """Write comparison.json, report.html, a methods paragraph, and every figure and table."""
     from engine.operations.compare import compare_tables
-    from engine.reports.comparison.outputs import write_files
-    from engine.reports.comparison.sections.summary_view import measured
-    from engine.reports.marks import stated
+    from engine.reports.comparison.outputs import comparison_text, write_files
 
     mapping = ColumnMapping.from_options(columns, rows, codes)
     with progress_bar() as progress:
@@ -154,12 +153,5 @@ def compare(
             judgements, scores, mapping=mapping, system=system, include_flagged=include_flagged
         )
         write_files(comparison, out, progress)
-    summary = comparison.summary
-    if summary["synthetic"]:
-        typer.echo("This is synthetic speech.")
-    for name, side in [("Listeners", summary["listeners"]), *summary["systems"].items()]:
-        counts = f"{side['correct']:,} of {side['answers']:,}"
-        typer.echo(f"{name}: {counts}, {stated(measured(side, 'accuracy'))}")
-    for note in comparison.notes:
-        typer.echo(note)
+    typer.echo(comparison_text(comparison))
     typer.echo(f"Report: {out / 'report.html'}")

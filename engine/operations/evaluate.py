@@ -8,7 +8,7 @@ from engine.core.errors import IsoglossError
 from engine.core.progress import Progress
 from engine.corpus.recording import Corpus
 from engine.experiments import experiment, transfer
-from engine.experiments.results import Evaluation, Results
+from engine.experiments.results import Evaluation
 from engine.reports.experiment.report import write_report
 from engine.training.model import Model
 from engine.training.recipe import Recipe
@@ -43,9 +43,3 @@ def evaluate_and_report(
     if out:
         write_report(out)
     return evaluation
-
-
-def result_notes(results: Results) -> list[str]:
-    """The protocol, the systems that were left out, and the notes, to print below a summary."""
-    left_out = (f"Left out {name}: {reason}" for name, reason in results.left_out.items())
-    return [results.protocol.description, *left_out, *results.notes]

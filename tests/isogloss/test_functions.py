@@ -39,7 +39,8 @@ def clip(manifest):
 def test_the_command_gives_the_same_results(manifest, results, tmp_path):
     (recipe := tmp_path / "custom.toml").write_text(tomli_w.dumps(RECIPE))
     arguments = ["evaluate", manifest, "--recipe", recipe, "--seed", 3, "--out", tmp_path]
-    assert CliRunner().invoke(main, list(map(str, arguments))).exit_code == 0
+    done = CliRunner().invoke(main, list(map(str, arguments)))
+    assert done.exit_code == 0 and str(results) in done.stdout
     assert results.statistics | {"models": None} == json.loads(
         (tmp_path / "results.json").read_text()
     ) | {"models": None}
@@ -87,6 +88,7 @@ def test_a_classifier_on_our_vectors_is_fitted_by_fold(corpus, results):
     mine = {"prior": isogloss.OnVectors(DummyClassifier(), "prosody")}
     both = isogloss.evaluate(corpus, RECIPE, seed=3, systems=mine)
     assert both.summary["custom"].to_dict() == {"gmm-ubm": False, "prior": True, "fused": True}
+    assert re.search(r"\nprior .* custom\n", repr(both))
     assert both.summary.loc["prior", "accuracy"] == 0.5
     ours = both.scores.query("system == 'gmm-ubm'").reset_index(drop=True)
     assert_frame_equal(ours, results.scores)
@@ -95,7 +97,9 @@ def test_a_classifier_on_our_vectors_is_fitted_by_fold(corpus, results):
 def test_marks_travel_with_the_scores(corpus, results):
     comparison = isogloss.compare(judgements_of(corpus), results.scores.assign(pretrained=True))
     assert list(comparison.summary["pretrained"]) == [False, True]
-    assert "The speech is synthetic" in repr(comparison) and "(pretrained)" in repr(comparison)
+    assert re.match(
+        r"This is synthetic speech.\nListeners.*\ngmm-ubm.*pretrained", repr(comparison)
+    )
 
 
 def test_notebook_output_escapes_labels_and_says_synthetic(corpus, results, model, clip):

@@ -43,7 +43,7 @@ class Matrices:
         people = self._matrix("listeners", "Listeners", panel.people, note)
         if system is None:
             return [people]
-        machine = self._of_system(system, "machine", "Machine: ", self.weights)
+        machine = self.of_system(system, "machine", "Machine: ", self.weights)
         note = (
             f"The machine's cell minus the listeners', on {counted(len(panel.clips), 'clip')} and "
             f"{counted(len(panel.people), 'judgement')}. Positive where the machine gives the "
@@ -59,12 +59,12 @@ class Matrices:
         A system's name is a user's text, so only its letters and digits go into a file's name.
         """
         return [
-            self._of_system(name, f"system-{number}-{_UNSAFE.sub('', name)[:40]}")
+            self.of_system(name, f"system-{number}-{_UNSAFE.sub('', name)[:40]}")
             for number, name in enumerate(self.panel.systems, start=1)
             if name != self.panel.evidence.machine or self.weights is not None
         ]
 
-    def _of_system(
+    def of_system(
         self, system: str, name: str, prefix: str = "", weights: Array | None = None
     ) -> Matrix:
         answers, judged = self.panel.systems[system], len(self.panel.judged_recordings)

@@ -15,10 +15,12 @@ from engine.formats.tables.writing import csv_file
 from engine.reports.comparison.filters import Filters, Subset
 from engine.reports.comparison.matrices import BY_JUDGEMENT
 from engine.reports.comparison.report import ComparisonReport
+from engine.reports.comparison.sections.summary_view import measured
 from engine.reports.exhibit_files import Files, exhibit_files, file_named
 from engine.reports.exhibits import Plot, exhibits
 from engine.reports.heatmap import heatmaps
 from engine.reports.html import report_html, sections_html
+from engine.reports.marks import marks, stated
 from engine.reports.templating import render
 
 ARCHIVE = "comparison.zip"
@@ -106,6 +108,17 @@ def _matrix_names(comparison: ComparisonReport) -> set[str]:
 
 def _matrix_suffix(comparison: ComparisonReport) -> str:
     return comparison.subset.suffix + ("" if comparison.matrices.percentages else "-counts")
+
+
+def comparison_text(comparison: ComparisonReport) -> str:
+    """Each side's accuracy, and the notes, for a terminal."""
+    summary = comparison.summary
+    lines = ["This is synthetic speech."] if summary["synthetic"] else []
+    for name, side in [("Listeners", summary["listeners"]), *summary["systems"].items()]:
+        counts = f"{side['correct']:,} of {side['answers']:,}"
+        line = f"{name}: {counts}, {stated(measured(side, 'accuracy'))}"
+        lines.append(", ".join([line, *marks(side)]))
+    return "\n".join([*lines, *comparison.notes])
 
 
 def statistics(comparison: ComparisonReport) -> dict[str, Any]:

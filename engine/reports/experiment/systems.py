@@ -103,8 +103,8 @@ def _measures_table(results: Results) -> ReportTable:
     )
 
 
-def confusions(results: Results) -> Section:
-    matrices = {
+def confusion_matrices(results: Results) -> dict[str, Matrix]:
+    return {
         name: Matrix(
             f"confusion-{number}",
             marked(name, dict(system)),
@@ -116,6 +116,10 @@ def confusions(results: Results) -> Section:
         )
         for number, (name, system) in enumerate(results.systems_and_controls.items(), start=1)
     }
+
+
+def confusions(results: Results) -> Section:
+    matrices = confusion_matrices(results)
     first = matrices.pop(results.best)
     by_label = ReportTable(
         "by-label",
