@@ -30,6 +30,7 @@ from engine.training.model import MIN_SECONDS, Model
 _BATCH = 8
 """The clips that are in memory, and share the cores, at one time."""
 _HEARD = "the machine was trained on audio of the same speaker"
+_SAME_NAME = "the machine was trained on a speaker of the same name"
 _UNKNOWN_LABEL = "the machine was not trained on that label"
 _NO_SPEECH = "no speech was found"
 _NO_ANSWER = "none of the machine's systems could use the speech"
@@ -56,7 +57,8 @@ class ClipScorer:
             if fold := models.get(clip.recording.speaker):
                 by_file[fold.file, fold.fold].append(clip)
             else:
-                self._unscored[str(clip.id)] = _HEARD
+                by_name = self.experiment.imported and not self.shares_audio
+                self._unscored[str(clip.id)] = _SAME_NAME if by_name else _HEARD
         model, trained_on = None, []
         for (file, number), assigned in by_file.items():
             model = self._load(file)

@@ -120,11 +120,13 @@ def _imported_training(about: Mapping[str, Any], names: Mapping[int, str]) -> li
     sentences = {
         f"The machine was imported. {models} trained on {span(recordings)} recordings{speech} "
         f"from {span(speakers)} speakers, labelled {quoted(facts['labels'])}.": True,
-        "Its training speakers were recognised only by hashes of their audio. These miss audio "
+        "Its training speakers were recognised by hashes of their audio. These miss audio "
         "that was resampled, compressed or cut differently, and can miss a compressed file that "
         "another computer decoded.": True,
-        "No audio of this corpus was recognised. If the machine was trained on any of these "
-        "speakers, the figures flatter it.": not facts["shares_audio"],
+        "No audio of this corpus was recognised, so speakers were matched by name. If the machine "
+        "was trained on any of them under another name, the figures flatter it.": not facts[
+            "shares_audio"
+        ],
         f"For {counted(len(namesakes), 'clip')}, a training speaker had the same name as the "
         "clip's speaker, but no audio in common. If they are the same people, these figures "
         "flatter the machine.": namesakes,

@@ -1,6 +1,7 @@
 """Recognise the app's recordings in imported experiments and models, by hashes of the audio.
 
-Names are no guide: one person can have two, and two people can share one.
+Names are a poor guide, since one person can have two and two people can share one. They are used
+only if no audio of a corpus is recognised, as when it was cut or decoded differently.
 """
 
 from collections import defaultdict
@@ -49,6 +50,10 @@ class AudioIndex:
         heard_by = {file for file, heard in self._heard.items() if heard & hashes}
         return SpeakerMatch(names, hashes, heard_by)
 
+    def models_trained_on_name(self, speaker: str) -> set[str]:
+        (name,) = as_hex(fingerprints([speaker]))
+        return {file for file, heard in self._heard.items() if name in heard}
+
 
 def audio_hashes(recordings: Iterable[StoredRecording]) -> set[str]:
     return set(as_hex(fingerprints(recording.digest for recording in recordings)))
@@ -76,8 +81,10 @@ def models_for_speakers(
     index, by_speaker, chosen = AudioIndex(experiment, results), defaultdict(list), {}
     for recording in recordings:
         by_speaker[recording.speaker].append(recording)
-    for speaker, theirs in by_speaker.items():
-        heard_by = index.match(theirs).heard_by
+    matches = {speaker: index.match(theirs) for speaker, theirs in by_speaker.items()}
+    recognised = any(match.names or match.heard_by for match in matches.values())
+    for speaker, match in matches.items():
+        heard_by = match.heard_by if recognised else index.models_trained_on_name(speaker)
         # The name only breaks a tie, in case it is the same person in other recordings.
         for model in filter(None, [held_out_by_name.get(speaker), *models]):
             if model.file not in heard_by:

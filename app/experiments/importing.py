@@ -59,7 +59,7 @@ def import_model(db: Session, settings: Settings, file: Path, name: str, uploade
         shutil.copyfile(file, folder / FINAL_MODEL)
         model = _checked_model(folder / FINAL_MODEL, file.name, uploaded=uploaded)
         storage.sync_folder(folder)
-        hashes = {FINAL_MODEL: as_hex(model.heard_audio)}
+        hashes = {FINAL_MODEL: _heard_by(model)}
         experiment = _new_experiment(name, model.about, hashes, synthetic=model.synthetic)
         experiment.folder = storage.relative_path(settings, folder)
         db.add(experiment)
@@ -87,7 +87,7 @@ def import_experiment(
                 heard_them = np.isin(fingerprints(held_out), model.heard_speakers).any()
                 if heard_them or list(model.labels) != results.labels or model.best != results.best:
                     raise IsoglossError(f"{file} belongs to a different experiment or fold.")
-                hashes[file] = as_hex(model.heard_audio)
+                hashes[file] = _heard_by(model)
         storage.sync_folder(folder)
         experiment = _new_experiment(
             name, dict(results), hashes, synthetic=results.corpus.synthetic
@@ -190,6 +190,10 @@ class _ModelFacts(BaseModel):
     notes: list[str]
     left_out: dict[str, str]
     erasure_mark: str = ""
+
+
+def _heard_by(model: Model) -> list[str]:
+    return [*as_hex(model.heard_audio), *as_hex(model.heard_speakers)]
 
 
 def _checked_model(path: Path, name: str, *, uploaded: bool) -> Model:

@@ -83,7 +83,7 @@ class Experiment(Numbered):
     erased_test_speakers: Mapped[int] = mapped_column(server_default="0", default=0)
     """Speakers since erased, who were only tested."""
     audio_hashes: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
-    """If imported: by file, the hashes of the audio that each model heard or the results tested."""
+    """If imported: by file, hashes of each model's training audio and names, or of test audio."""
     imported_synthetic: Mapped[bool | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
 

@@ -32,7 +32,8 @@ def plan_for(db: Session, settings: Settings, study: Study, design: Design) -> C
         if experiment.imported and rows and not unheard:
             raise IsoglossError(
                 f"The {experiment.noun} has no model that can score any speaker of the corpus. A "
-                "model cannot score the speakers that it was trained on."
+                "model cannot score the speakers that it was trained on, who are recognised by "
+                "their audio or else by their names. If these are other people, rename them."
             )
         rows = [row for row in rows if row.speaker in unheard]
     if not rows:

@@ -117,19 +117,24 @@ def test_a_model_scores_only_speakers_whose_audio_it_never_heard(
     assert not db.scalar(select(ClipScore)) and not any(settings.data_dir.glob("experiments/*"))
 
 
-def test_the_methods_do_not_call_speakers_unheard_when_their_audio_was_not_recognised(
-    app, api, db, settings, run_jobs, corpus, made, tmp_path
+def test_speakers_are_ruled_out_by_name_when_none_of_their_audio_is_recognised(
+    app, api, db, settings, run_jobs, corpus, fold, tmp_path
 ):
-    """The model heard every speaker, but in audio that was cut or decoded differently."""
-    model = Model.load(made / "final.safetensors")
+    """The model heard some speakers, but in audio that was cut or decoded differently."""
+    path, unheard = fold
+    model = Model.load(path)
     replace(model, heard_audio=model.heard_audio + 1).save(tmp_path / "m")
     experiment = imported(api, db, "model", (tmp_path / "m").read_bytes())
-    study = opened(db, settings, corpus, quick_design(clips={"per_label": 2}), experiment)
+    study = opened(db, settings, corpus, quick_design(**EVERY_CLIP))
+    scorings = f"/api/v1/studies/{study.id}/scorings"
+    api.post(scorings, json={"experiment_id": experiment.id}).raise_for_status()
     run_jobs()
+    assert scored_speakers(db).keys() == set(unheard)
+    unscored = api.get(scorings).json()["items"][0]["unscored"]
+    assert list(unscored) == ["the machine was trained on a speaker of the same name"]
     ScriptedListener(app, study).begin().finish()
     methods = api.get(f"/api/v1/studies/{study.id}/comparison/methods.txt").text
     assert "No audio of this corpus was recognised" in methods
-    assert "For 6 clips, a training speaker had the same name" in methods
     assert "had not been trained on its speaker" not in methods
 
 
