@@ -1,8 +1,8 @@
 """What a system must do. A new one is a subclass of each class here, and a line in `registry`.
 
 A `System` is a frozen dataclass of settings, which are also its keys in a recipe. Fitting it
-gives a `Scorer`: a dataclass marked `@stored`, which goes into model files as it is. Only `fit`
-and `score` are required. Both get what they read from the scheduler, as typed inputs.
+gives a `Scorer`: a dataclass marked `@stored`, which goes into model files as it is. Only `family`,
+`fit` and `score` are required. Both methods get what they read from the scheduler, as typed inputs.
 """
 
 import json
