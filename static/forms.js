@@ -71,7 +71,7 @@ function follow(form, submitter, request) {
   leftToTheBrowser = null;
 }
 
-/** Just as the browser would send it, or the server would take the two for different requests. */
+/** Encoded just as the browser would send it. Otherwise the server would not recognise a repeat. */
 function bodyOf(form, submitter) {
   const fields = new FormData(form, submitter);
   if (form.enctype === "multipart/form-data") return fields;

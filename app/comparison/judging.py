@@ -28,7 +28,7 @@ from engine.experiments.results import FoldModel
 from engine.training.model import MIN_SECONDS, Model
 
 _BATCH = 8
-"""The clips that are in memory, and share the cores, at one time."""
+"""How many clips are held in memory and scored in parallel at one time."""
 _HEARD = "the machine was trained on audio of the same speaker"
 _SAME_NAME = "the machine was trained on a speaker of the same name"
 _UNKNOWN_LABEL = "the machine was not trained on that label"
@@ -43,9 +43,9 @@ class ClipScorer:
     work: JobContext
     experiment: Experiment
     labels: Sequence[str]
-    """Those that listeners are offered. The machine chooses among the same ones."""
+    """The labels that listeners are offered. The machine chooses among the same ones."""
     shares_audio: bool
-    """Whether it is an import in which any audio of the study's corpus was recognised."""
+    """Whether the experiment is an import that shares any audio with the study's corpus."""
     scores: list[ClipScore] = field(default_factory=list)
     _unscored: dict[str, str] = field(default_factory=dict)
     _namesakes: list[int] = field(default_factory=list)

@@ -43,7 +43,7 @@ class AudioIndex:
         self._speaker_of = {h: name for name, hashes in self._tested.items() for h in hashes}
 
     def match(self, recordings: Iterable[StoredRecording]) -> SpeakerMatch:
-        """One matching recording of a speaker takes in all their others, on both sides."""
+        """Match one speaker's recordings, and all others of any tested speaker whom they match."""
         hashes = audio_hashes(recordings)
         names = {self._speaker_of[h] for h in hashes if h in self._speaker_of}
         hashes.update(*(self._tested[name] for name in names))
@@ -85,7 +85,7 @@ def models_for_speakers(
     recognised = any(match.names or match.heard_by for match in matches.values())
     for speaker, match in matches.items():
         heard_by = match.heard_by if recognised else index.models_trained_on_name(speaker)
-        # The name only breaks a tie, in case it is the same person in other recordings.
+        # Prefer the model that held out this name, in case it is the same person in other audio.
         for model in filter(None, [held_out_by_name.get(speaker), *models]):
             if model.file not in heard_by:
                 chosen[speaker] = model

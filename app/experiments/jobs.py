@@ -1,4 +1,4 @@
-"""The job that runs an experiment: cross-validate, then train a model on every speaker."""
+"""The job that runs an experiment: cross-validate, then train on all but any test split."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING

@@ -41,7 +41,7 @@ class Visit:
 
     @property
     def may_withdraw(self) -> bool:
-        """An invitation can be forwarded, so a browser that only resumed by one cannot."""
+        """False in a browser that only resumed by an invitation, which may have been forwarded."""
         listener = self.listener
         return listener is not None and (
             listener.status != "active" or listener.key_digest == digest(self.key)

@@ -6,7 +6,7 @@ The scheduler alone decides where a value is kept:
     Input          memory              memory, then a spill file
     CachedInput    memory and cache    cache
 
-Whatever is computed from an upload or a study's clip stays in memory.
+Whatever is computed from audio sent to be classified, or from a study's clip, stays in memory.
 """
 
 import threading

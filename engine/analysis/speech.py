@@ -36,7 +36,7 @@ class Speech:
 
     @classmethod
     def of_recording(cls, recording: Recording) -> "Speech":
-        """Those of one `Recording` object are equal, so they share their inputs."""
+        """All speech made from the same `Recording` object is equal, and so shares its inputs."""
         return cls(
             source=recording,
             digest=recording.digest,
@@ -46,7 +46,7 @@ class Speech:
 
     @classmethod
     def of_audio(cls, audio: Audio, transcript: str | None = None) -> "Speech":
-        """Nothing that is computed from it is written to disk."""
+        """Speech from samples in memory. Nothing that is computed from it is written to disk."""
         digest = decoding.digest(audio)
         return cls(source=audio, digest=digest, seconds=audio.seconds, transcript=transcript)
 

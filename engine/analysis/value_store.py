@@ -1,4 +1,4 @@
-"""Values in memory, each under the declarations that say how it is computed."""
+"""An in-memory cache, keyed by the inputs and settings that declare how each value is computed."""
 
 import weakref
 from collections.abc import Callable, Sequence

@@ -1,7 +1,7 @@
 """A recording's prosody as one short vector: pitch, energy, speaking rate, pauses and rhythm.
 
-It needs no transcript. Pitch is in semitones about the recording's median and energy is in
-decibels of difference, so neither the height of a voice nor the recording's gain is in it.
+It needs no transcript. Pitch is in semitones about the recording's median, and energy is measured
+only as differences in decibels. So the vector depends on neither a voice's height nor the gain.
 A phrase is the speech between two pauses. A syllable is a voiced peak of energy.
 """
 
@@ -50,7 +50,7 @@ MEASURES = {
     "syllable_varco": "As voiced_varco, for the times from one syllable's peak to the next",
     "syllable_npvi": "As voiced_npvi, for the times from one syllable's peak to the next",
 }
-"""The vector's entries, in order. No pair of neighbours or interval spans a pause."""
+"""The vector's entries, in order. Steps and intervals are within a phrase, never across a pause."""
 
 _HOP_SECONDS = 0.01
 _LOWEST_HZ = 55.0

@@ -12,7 +12,7 @@ from engine.frontend.settings import FrontEnd, mel
 
 BEFORE_SECONDS = 0.1
 AFTER_SECONDS = 0.2
-"""The distances kept from speech: a tail, with its reverberation, outlasts an onset."""
+"""The margins left around speech. The one after it is longer, to exclude reverberation."""
 ABOVE_FLOOR_DB = 6.0
 LEAST_SECONDS = 0.1
 BANDS = 24
@@ -47,7 +47,7 @@ def silence_profile(audio: Audio, settings: FrontEnd) -> Array | None:
 
 
 def quiet_frames(frames: Frames, activity: Activity) -> Array:
-    """(T,) true well clear of speech and near the noise floor, which also leaves out breaths."""
+    """(T,) true for frames well clear of speech and near the noise floor, so not for breaths."""
     quiet = activity.live.copy()
     if not quiet.any():
         return quiet

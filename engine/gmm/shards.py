@@ -34,7 +34,7 @@ class _Shard:
 
 @dataclass(frozen=True, eq=False)
 class Shards:
-    """Sums are taken in the shards' order, so they are the same wherever each is computed."""
+    """Training frames. Shards' statistics are added in order, so a cluster gives the same sums."""
 
     shards: Sequence[_Shard]
     device: Device

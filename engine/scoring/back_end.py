@@ -93,7 +93,10 @@ class BackEnd:
         return output
 
     def _fusable(self, answering: Sequence[str]) -> tuple[str, ...]:
-        """Drop the systems with fewest scores until the rest share a third of the speakers."""
+        """The systems to fuse, which must have a third of the held-out speakers in common.
+
+        Until they do, the system with the fewest held-out scores is dropped.
+        """
         used = list(answering)
         speakers = self.targets.speakers
         total = len(np.unique(speakers))

@@ -211,5 +211,5 @@ def _hash(speech: Speech) -> str:
 
 
 def _hash_order(speech: Sequence[Speech]) -> Array:
-    """The order in which a user's code gets speech. Ours is by speaker, which may show labels."""
+    """The order in which a user's code gets speech. Our order, by speaker, could reveal labels."""
     return np.argsort([_hash(item) for item in speech], kind="stable")

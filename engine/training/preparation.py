@@ -62,8 +62,8 @@ def prepare(
 ) -> list[tuple[Prepared, list[Partition]]]:
     """Prepare each run that is to be tested, or else the one model to deploy.
 
-    Each step costs more than the one before, and every run takes a step before any takes the next,
-    so a setting that cannot work is refused as early as it can be known.
+    The steps go from the cheapest to the slowest. All the runs of a sweep finish one step before
+    any starts the next, so a setting that cannot work is refused as early as possible.
     """
     scheduler = Scheduler(runtime)
     feasibility = Feasibility(corpus, seed, scheduler, testing=testing, deploying=not testing)
@@ -167,7 +167,10 @@ def fixed_cuts(speech: Speech, seconds: float) -> list[Speech]:
 
 
 def short_cut(speech: Speech) -> list[Speech]:
-    """A cut of up to half the speech. The audio's hash places it, so all seeds share its cache."""
+    """A random cut of up to half the speech.
+
+    It is seeded by the audio's hash, so runs with different seeds share its cached features.
+    """
     if speech.seconds < 2 * _SHORTEST_CUT:
         return []
     rng = np.random.default_rng(int(speech.digest, 16))

@@ -48,7 +48,8 @@ def without_speaker(recordings: Sequence[StoredRecording], folder: Path) -> Rema
     named = _names_any(recordings, tables.values())
     if len(tables) < len(COLUMNS):
         stems = (PurePosixPath(recording.name).stem for recording in recordings)
-        # Readable scores say who speaks in each recording. Without them, its name is enough.
+        # If the scores are unreadable, a recording's name is enough to suspect the tables.
+        # Otherwise the judgements must name the speaker too.
         judgements = (data for name, data in contents.items() if name != SCORES)
         attributed = SCORES not in tables or _search([recordings[0].speaker], *judgements)
         suspected = attributed and _search(stems, *contents.values())

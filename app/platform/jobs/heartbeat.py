@@ -1,4 +1,4 @@
-"""The worker's heartbeat: a file that it touches each time it has reached its queues."""
+"""The worker's heartbeat: a file that it touches each time it has read its queues."""
 
 import socket
 import time

@@ -73,7 +73,10 @@ class ErasureExtent:
 def find_extent(
     db: Session, settings: Settings, corpus: StoredCorpus, speaker: str | None = None
 ) -> ErasureExtent:
-    """The extent for the whole corpus, or one speaker. It has every experiment until narrowed."""
+    """What erasing the whole corpus, or one speaker, affects.
+
+    It lists all the corpus's experiments. `narrow` keeps those that were trained on the speaker.
+    """
     is_erased = StoredRecording.corpus_id == corpus.id
     recordings = recordings_of(db, corpus.id)
     imports = [experiment.id for experiment in imports_sharing_audio(db, recordings)]

@@ -39,7 +39,7 @@ def altered_tiers(paths: Iterable[Path]) -> list[str]:
 
 
 def _were_upper_cased(stored: Tier) -> bool:
-    """ARPAbet consonants stand among another alphabet's symbols, or with no vowel at all."""
+    """Whether the tier has ARPAbet symbols among another alphabet's, or ARPAbet with no vowel."""
     read = Conventions.of((), stored.labels).applied_to(Alignment(phones=stored))
     symbols = set(read.phones.labels) - {UNKNOWN}
     is_arpabet = read.alphabet == "ARPAbet" and any(map(is_vowel, symbols))
