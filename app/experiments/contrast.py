@@ -126,7 +126,8 @@ def _difference(
         caption(
             f"On the {counted(len(both), 'recording')} that both tested.",
             intervals,
-            "Both meet the same resamples. An interval that spans zero does not show a difference."
+            "Both are measured on the same resamples of speakers. An interval that spans zero "
+            "does not show a difference."
             if intervals
             else "",
         ),

@@ -45,12 +45,16 @@ OWN_STAND_INS = {
     "backup": {"file": "new.zip"},
     "model import": {"file": str(SAMPLES / "acoustic.model")},
     "experiment import": {"folder": str(SAMPLES / "backup.zip")},
+    "experiment import": {"folder": "results"},
+    "model import": {"file": str(SAMPLES / "acoustic.model")},
     "restore": {"file": str(SAMPLES / "backup.zip")},
 }
 
 
 def given(name, words):
-    """What an example sets, by parameter. It must parse as it stands."""
+    """What an example sets, by parameter. It must parse as it stands, though its files are absent."""
+    for parameter in COMMANDS[name].params:
+        parameter.type.exists = False
     context = COMMANDS[name].make_context(name, list(words))
     return {
         key: value
@@ -86,7 +90,8 @@ def furnish():
     Path("small.toml").write_text(SMALL)
     Path("study.toml").write_text('template = "accent"\n')
     Path("lexicon.txt").write_text("harbour HH AA B AH\n")
-    shutil.copy(next(Path("data").glob("experiments/*/scores.csv")), ".")
+    shutil.copytree(next(Path("data").glob("experiments/*")), "results")
+    shutil.copy("results/scores.csv", ".")
     assert CliRunner().invoke(main, ["study", "export", "1", "--out", "."]).exit_code == 0
 
 
