@@ -16,7 +16,7 @@ Name = Annotated[str, typer.Option(help="Its name in the app. By default, the fi
 
 @model.command("import")
 def model_import(
-    file: Annotated[Path, typer.Argument(help="A file from isogloss train.", exists=True)],
+    file: Annotated[Path, typer.Argument(help="A file from isogloss train.")],
     name: Name = "",
     publish: Annotated[bool, typer.Option("--publish", help="Make it the default model.")] = False,
 ) -> None:
@@ -37,7 +37,7 @@ def model_import(
 @experiment.command("import")
 def experiment_import(
     folder: Annotated[
-        Path, typer.Argument(help="The folder from isogloss evaluate, or a zip of it.", exists=True)
+        Path, typer.Argument(help="The folder from isogloss evaluate, or a zip of it.")
     ],
     name: Name = "",
 ) -> None:

@@ -143,6 +143,8 @@ def _opened(settings: Settings, source: Path, room: Path, uploaded: bool) -> Ite
 
 
 def _is_zip(path: Path) -> bool:
+    if not path.is_file():
+        raise IsoglossError(f"There is no file or folder at {path}.")
     with path.open("rb") as file:
         return file.read(4) == b"PK\x03\x04"
 

@@ -43,8 +43,6 @@ OWN_STAND_INS = {
     "account link": {"name": None},
     "align": {"manifest": "one.csv"},
     "backup": {"file": "new.zip"},
-    "model import": {"file": str(SAMPLES / "acoustic.model")},
-    "experiment import": {"folder": str(SAMPLES / "backup.zip")},
     "experiment import": {"folder": "results"},
     "model import": {"file": str(SAMPLES / "acoustic.model")},
     "restore": {"file": str(SAMPLES / "backup.zip")},
@@ -52,9 +50,7 @@ OWN_STAND_INS = {
 
 
 def given(name, words):
-    """What an example sets, by parameter. It must parse as it stands, though its files are absent."""
-    for parameter in COMMANDS[name].params:
-        parameter.type.exists = False
+    """What an example sets, by parameter. It must parse as it stands."""
     context = COMMANDS[name].make_context(name, list(words))
     return {
         key: value
