@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from app.corpora.service import recordings_of
 from app.experiments import service as experiments
-from app.experiments.audio_matching import imports_sharing_audio, models_for_speakers
+from app.experiments.audio_matching import models_for_speakers, shares_audio
 from app.experiments.orm import Experiment
 from app.platform.database import find, lock
 from app.platform.jobs.service import JobContext, job_kind
@@ -45,9 +45,9 @@ def score_clips(work: JobContext, scoring_id: int) -> None:
     clips = clips_of(db, study, practice=False)
     recordings = recordings_of(db, study.corpus_id)
     models = models_for_speakers(experiment, work.settings, recordings)
-    shares_audio = experiment.imported and experiment in imports_sharing_audio(db, recordings)
+    recognised = shares_audio(experiment, recordings)
     db.commit()
-    scorer = ClipScorer(work, experiment, study.labels, shares_audio)
+    scorer = ClipScorer(work, experiment, study.labels, recognised)
     about = scorer.score(clips, models)
 
     work.finish()

@@ -4,7 +4,6 @@ Names are a poor guide, since one person can have two and two people can share o
 only if no audio of a corpus is recognised, as when it was cut or decoded differently.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -17,6 +16,7 @@ from app.experiments.orm import FINAL_MODEL, Experiment
 from app.experiments.service import results_of
 from app.platform.settings import Settings
 from engine.core.fingerprints import as_hex, fingerprints
+from engine.core.grouping import group_pairs
 from engine.experiments.folder import RESULTS_FILE
 from engine.experiments.results import FoldModel, Results
 
@@ -59,14 +59,20 @@ def audio_hashes(recordings: Iterable[StoredRecording]) -> set[str]:
     return set(as_hex(fingerprints(recording.digest for recording in recordings)))
 
 
+def _holds_any(experiment: Experiment, hashes: set[str]) -> bool:
+    return not hashes.isdisjoint(chain(*(experiment.audio_hashes or {}).values()))
+
+
+def shares_audio(experiment: Experiment, recordings: Iterable[StoredRecording]) -> bool:
+    """Whether it is an import that was trained or tested on any of this audio."""
+    return experiment.imported and _holds_any(experiment, audio_hashes(recordings))
+
+
 def imports_sharing_audio(db: Session, recordings: Iterable[StoredRecording]) -> list[Experiment]:
     hashes = audio_hashes(recordings)
     query = select(Experiment).filter_by(corpus_id=None).options(undefer(Experiment.audio_hashes))
-    return [
-        experiment
-        for experiment in db.scalars(query.order_by(Experiment.id))
-        if not hashes.isdisjoint(chain(*(experiment.audio_hashes or {}).values()))
-    ]
+    imports = db.scalars(query.order_by(Experiment.id))
+    return [experiment for experiment in imports if _holds_any(experiment, hashes)]
 
 
 def models_for_speakers(
@@ -78,13 +84,12 @@ def models_for_speakers(
     held_out_by_name = {speaker: model for model in models for speaker in model.speakers}
     if not (experiment.imported and models):
         return held_out_by_name
-    index, by_speaker, chosen = AudioIndex(experiment, results), defaultdict(list), {}
-    for recording in recordings:
-        by_speaker[recording.speaker].append(recording)
-    matches = {speaker: index.match(theirs) for speaker, theirs in by_speaker.items()}
-    recognised = any(match.names or match.heard_by for match in matches.values())
-    for speaker, match in matches.items():
-        heard_by = match.heard_by if recognised else index.models_trained_on_name(speaker)
+    index, chosen = AudioIndex(experiment, results), {}
+    by_audio = shares_audio(experiment, recordings)
+    for speaker, theirs in group_pairs((row.speaker, row) for row in recordings).items():
+        heard_by = (
+            index.match(theirs).heard_by if by_audio else index.models_trained_on_name(speaker)
+        )
         # Prefer the model that held out this name, in case it is the same person in other audio.
         for model in filter(None, [held_out_by_name.get(speaker), *models]):
             if model.file not in heard_by:
