@@ -10,8 +10,8 @@ from app.studies.listeners.orm import ErasedBy
 from app.studies.orm import Study
 from engine.comparison.evidence import SystemScores
 from engine.core.private_paths import without_folders
-from engine.core.wording import counted, quoted
-from engine.reports.captions import listed, span, that_apply
+from engine.core.wording import counted, listed, quoted
+from engine.reports.captions import span, that_apply
 
 _MAX_NAMED = 10
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from engine.core.grouping import group_pairs
 from engine.core.names import name_key
+from engine.core.wording import listed
 from engine.corpus.manifest import ManifestEntry
 from engine.corpus.sources.source import MIN_SPEAKERS
 
@@ -113,4 +114,4 @@ def _recording_name(entry: ManifestEntry) -> str:
 def _listed(items: Sequence[str]) -> str:
     if len(items) > 6:
         items = [*items[:5], f"{len(items) - 5} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+    return listed(items)

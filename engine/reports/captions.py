@@ -13,11 +13,6 @@ def that_apply(conditions: Mapping[str, object]) -> list[str]:
     return [sentence for sentence, applies in conditions.items() if applies]
 
 
-def listed(items: Sequence[str]) -> str:
-    """`a, b and c`."""
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
 def span(values: Sequence[float]) -> str:
     """`2 to 5`, or `3` if the values are all equal."""
     low, high = min(values, default=0), max(values, default=0)

@@ -6,8 +6,8 @@ import numpy as np
 
 from engine.comparison.panel import Panel
 from engine.comparison.summary import repeated
-from engine.core.wording import counted
-from engine.reports.captions import listed, span, that_apply
+from engine.core.wording import counted, listed
+from engine.reports.captions import span, that_apply
 from engine.reports.comparison.filters import Subset
 from engine.reports.comparison.inputs import ComparisonInputs
 from engine.reports.comparison.omissions import Omissions

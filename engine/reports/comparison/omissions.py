@@ -8,8 +8,8 @@ from functools import cached_property
 
 from engine.comparison.panel import Panel
 from engine.comparison.summary import unpaired
-from engine.core.wording import counted
-from engine.reports.captions import listed, that_apply
+from engine.core.wording import counted, listed
+from engine.reports.captions import that_apply
 from engine.reports.comparison.filters import Filters
 from engine.reports.comparison.inputs import ComparisonInputs
 
