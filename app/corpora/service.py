@@ -1,6 +1,5 @@
 """Reads stored corpora: their size, their balance, and their recordings as engine objects."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from math import ceil
@@ -12,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredCorpus, StoredRecording
 from app.platform.settings import Settings
+from engine.core.grouping import group_pairs
 from engine.corpus.recording import Corpus, Recording
 
 _MAX_EXAMINED = 200
@@ -33,10 +33,7 @@ def size_of(db: Session, corpus: StoredCorpus) -> dict[str, float]:
 
 def label_balance(recordings: Iterable[Recording | StoredRecording]) -> list[dict[str, Any]]:
     """The speakers, recordings and seconds of speech that each label has."""
-    by_label = defaultdict(list)
-    for recording in recordings:
-        if recording.label:
-            by_label[recording.label].append(recording)
+    by_label = group_pairs((row.label, row) for row in recordings if row.label)
     return [
         {
             "label": label,

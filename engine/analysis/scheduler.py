@@ -11,7 +11,6 @@ Whatever is computed from audio sent to be classified, or from a study's clip, s
 
 import threading
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -27,6 +26,7 @@ from engine.compute.runtime import Runtime
 from engine.compute.spill import LazySequence, SpillCache
 from engine.core.arrays import Arrays
 from engine.core.audio import Audio
+from engine.core.grouping import group_pairs
 from engine.core.progress import Progress, no_progress
 from engine.corpus.samples import load_audio
 from engine.formats.audio.decoding import resample
@@ -142,10 +142,7 @@ class Scheduler:
         progress: Progress = no_progress,
     ) -> None:
         """Compute every input of every speech, decoding a recording once for it and its cuts."""
-        by_digest = defaultdict(list)
-        for item in speech if inputs else ():
-            by_digest[item.digest].append(item)
-        groups = list(by_digest.values())
+        groups = list(group_pairs((item.digest, item) for item in speech if inputs).values())
         if self.device.cluster and len(groups) > 1 and all(map(self._may_write, speech)):
             finished = self._on_cluster(inputs, groups)
         else:

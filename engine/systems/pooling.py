@@ -1,12 +1,12 @@
 """Pooling frames over words or phones, and choosing the units that recordings share."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 import numpy as np
 from scipy import sparse
 
 from engine.core.arrays import Array
+from engine.core.grouping import group_pairs
 from engine.phonetics.units import Unit, commonest
 
 _MIN_SHARE = 0.1
@@ -30,9 +30,7 @@ def span_means(frames: Array, starts: Array, ends: Array) -> Array:
 
 def means_by_name(units: Sequence[Unit], vectors: Array) -> dict[str, Array]:
     """The mean vector of the units of each name."""
-    rows = defaultdict(list)
-    for row, unit in enumerate(units):
-        rows[unit.name].append(row)
+    rows = group_pairs((unit.name, row) for row, unit in enumerate(units))
     return {name: vectors[indices].mean(axis=0) for name, indices in rows.items()}
 
 

@@ -1,6 +1,6 @@
 """The pairs of vowels that ACCDIST's answers rest on, described for a phonetician."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,6 +10,7 @@ import numpy as np
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.core.arrays import Array
+from engine.core.grouping import group_pairs
 from engine.phonetics.symbols import ipa, is_vowel
 from engine.systems.corpus_checks import supported
 from engine.systems.phonetic.distance_tables import DistanceTables, column_moments
@@ -38,9 +39,7 @@ class VowelEvidence(LabelEvidence):
 
         Pairs that enough speakers have on both sides are ranked by d over its standard error.
         """
-        by_speaker = defaultdict(list)
-        for item in speech:
-            by_speaker[item.recording.speaker, item.recording.label].append(item)
+        by_speaker = group_pairs(((s.recording.speaker, s.recording.label), s) for s in speech)
         tables = np.array(
             [column_moments(self.tables.of(items, scheduler))[0] for items in by_speaker.values()]
         )
