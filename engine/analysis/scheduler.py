@@ -73,6 +73,13 @@ class CachedInput(Input[T]):
     def cache_key(self) -> object:
         """Its repr must hold everything but the audio that the arrays depend on, and a version."""
 
+    def precisions(self, device: Device) -> Sequence[str]:
+        """The number type that this device computes in, then any others that it may read.
+
+        Empty where all devices give the same arrays.
+        """
+        return ()
+
     @abstractmethod
     def arrays(self, speech: Speech, scheduler: "Scheduler") -> Arrays: ...
 
@@ -124,9 +131,13 @@ class Scheduler:
                     values[speech] = wanted.compute(speech, self)
         return values[speech]
 
+    def has(self, wanted: Input[Any], speech: Speech) -> bool:
+        """Whether this scheduler has already computed the value, and kept it."""
+        return speech in (self._values_of(wanted, speech) or ())
+
     def map(self, wanted: Input[T], speech: Sequence[Speech]) -> Sequence[T]:
         """The value for each speech, from all cores. Large ones are read only when indexed."""
-        missing = [item for item in speech if item not in (self._values_of(wanted, item) or ())]
+        missing = [item for item in speech if not self.has(wanted, item)]
         if wanted.large and self.device.cluster:
             self.precompute([wanted], missing)
         else:
@@ -196,9 +207,11 @@ class Scheduler:
                 if key not in self._arrays:
                     self._arrays[key] = wanted.arrays(speech, self)
                 return self._arrays[key]
-            path = cache.locate(self.runtime.cache, speech.digest, wanted.name, settings)
-            if (arrays := cache.read(path)) is None:
-                cache.write(path, arrays := wanted.arrays(speech, self))
+            locate = partial(cache.locate, self.runtime.cache, speech.digest, wanted.name)
+            precisions = wanted.precisions(self.device)
+            paths = [locate((*settings, name)) for name in precisions] or [locate(settings)]
+            if (arrays := next((a for a in map(cache.read, paths) if a is not None), None)) is None:
+                cache.write(paths[0], arrays := wanted.arrays(speech, self))
             return arrays
 
     def _may_write(self, speech: Speech) -> bool:

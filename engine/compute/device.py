@@ -50,6 +50,11 @@ class Device:
     def is_cpu(self) -> bool:
         return self.xp is np
 
+    @property
+    def free_threads(self) -> int:
+        """How many threads the caller may use: inside `map`, only its own."""
+        return 1 if hasattr(_thread_state, "in_pool") else self.threads
+
     def put(self, array: Array) -> DeviceArray:
         return self.xp.asarray(array)
 
@@ -60,7 +65,7 @@ class Device:
         """Apply `function` on the device's threads, in order. A nested call runs serially."""
         with one_blas_thread():
             single = isinstance(items, Sized) and len(items) < 2
-            if single or self.threads == 1 or hasattr(_thread_state, "in_pool"):
+            if single or self.free_threads == 1:
                 yield from map(function, items)
                 return
             pending: deque[Future[Result]] = deque()

@@ -101,6 +101,10 @@ class Gmm:
     def log_likelihoods(self, frames: DeviceArray, device: Device) -> Array:
         return gaussians.log_likelihoods(frames, self.projection(device), device)
 
+    def posteriors(self, frames: DeviceArray, device: Device) -> Array:
+        """(frames, components), for a small mixture."""
+        return gaussians.expect(frames, self.projection(device), np.eye(len(self)), device)
+
     def best(self, frames: DeviceArray, count: int, device: Device) -> Array:
         """(frames, count): each frame's likeliest components, best first."""
         return gaussians.best(frames, self.projection(device), count, device)

@@ -1,12 +1,12 @@
-"""The inputs that pretrained models give: encoded frames, transcripts and CTC tokens."""
+"""A pretrained encoder's settings, and the frames that it gives for some speech."""
 
-from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from dataclasses import dataclass, replace
+from typing import Annotated, Self, TypeVar
 
 import numpy as np
 from pydantic import Field
 
-from engine.analysis.conditioning import RATE, band, conditioned, windows
+from engine.analysis.conditioning import RATE, STEP, band, conditioned, spoken_steps, windows
 from engine.analysis.encoders import loading
 from engine.analysis.scheduler import CachedInput, Scheduler
 from engine.analysis.speech import Speech
@@ -15,16 +15,17 @@ from engine.core.arrays import Array, Arrays
 from engine.core.errors import IsoglossError
 from engine.core.stored import stored
 from engine.frontend.settings import FrontEnd
-from engine.phonetics.tiers import Tier
 
 T = TypeVar("T")
 
-VERSION = 1
+VERSION = 2
 """Raise this whenever the same audio, model and layer would give other frames."""
-FRAME_SECONDS = 0.04
+FRAME_SECONDS = STEP / RATE
+WINDOW_SECONDS = 30.0
 
-_WINDOW_SECONDS = 30.0
 _DEFAULT_DEPTH = 0.75
+_LONGEST_FRESH_CUT = 5.0
+"""Seconds. With more than this, a network hardly misses the audio around a cut."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +37,10 @@ class EncoderSettings:
     """Counted from 1. The default is the layer three quarters of the way up."""
     recogniser: Annotated[str, Field(min_length=1)] = "openai/whisper-base"
     """The Whisper model that writes a transcript where there is none."""
+    pauses: bool = False
+    """Whether pauses are encoded too."""
+    high_hz: Annotated[float, Field(ge=500, le=RATE / 2)] | None = None
+    """The top of the band that it hears, in place of the front end's."""
 
     def require(self) -> None:
         """Check what can be checked without loading the weights."""
@@ -58,26 +63,64 @@ class EncoderSettings:
             fingerprint=network.fingerprint,
             layers=tuple(sorted(layers)),
             recogniser=loading.resolved(self.recogniser),
+            revision=network.revision,
+            pauses=self.pauses,
+            high_hz=self.high_hz,
         )
 
 
-@stored("encoder")
+@stored("encoder", {2: lambda old: old | {"revision": None, "pauses": True, "high_hz": None}})
 @dataclass(frozen=True, kw_only=True)
 class PinnedEncoder:
-    """The exact weights and layers that a model was trained with."""
+    """The exact weights and layers that a model was trained with, and what they heard."""
 
     model: str
     fingerprint: str
     layers: tuple[int, ...]
     recogniser: str
+    revision: str | None
+    """The hub's commit. A folder has none."""
+    pauses: bool
+    high_hz: float | None
 
 
-@dataclass(frozen=True)
-class EncodedFrames(CachedInput[Array]):
-    """(frames of 40 ms, layers × width) float32. In each layer, a frame's mean square is 1.
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    frames: Array
+    """(frames, layers × width) float32. In each layer, a frame's mean square is 1.
 
     Unscaled, a transformer's few attention-sink frames, fifty times the size of the rest, would
-    swamp any mean. A cut is encoded afresh, because the whole's frames depend on all its audio.
+    swamp any mean.
+    """
+    positions: Array
+    """(frames,): which 40 ms of the speech each frame is, in order."""
+
+    def rows_at(self, seconds: Array) -> Array:
+        """Times in the speech as fractional rows of `frames`. A pause takes up no rows."""
+        steps = seconds / FRAME_SECONDS
+        first, after = (np.searchsorted(self.positions, steps // 1 + k) for k in (0, 1))
+        return np.asarray(first + (after - first) * (steps % 1))
+
+    def cut(self, start: float, end: float) -> Self:
+        first, last = round(start / FRAME_SECONDS), round(end / FRAME_SECONDS)
+        rows = slice(*np.searchsorted(self.positions, [first, last]))
+        return replace(self, frames=self.frames[rows], positions=self.positions[rows] - first)
+
+
+class NetworkOutput(CachedInput[T]):
+    def precisions(self, device: Device) -> list[str]:
+        """A cluster's workers may compute in another type than the machine that reads them."""
+        own = loading.precision(device)
+        return [own, *({"float32", "bfloat16"} - {own})] if device.cluster else [own]
+
+
+@stored("encoded-frames")
+@dataclass(frozen=True)
+class EncodedFrames(NetworkOutput[Encoding]):
+    """The speech is encoded with its pauses cut out, unless the encoder is set to keep them.
+
+    A frame depends on all the audio in its window. So a short cut is encoded afresh, as a clip of
+    that length would be, and only calibration's longer cuts are sliced from their recordings.
     """
 
     encoder: PinnedEncoder
@@ -85,81 +128,47 @@ class EncodedFrames(CachedInput[Array]):
     name = "encoded"
     slow_step = "encoding"
 
+    @property
+    def _encoder_front_end(self) -> FrontEnd:
+        """A front end with the band that the encoder hears."""
+        if (high_hz := self.encoder.high_hz) is None:
+            return self.front_end
+        return replace(self.front_end, rate=RATE, high_hz=high_hz)
+
     def cache_key(self) -> object:
-        model = loading.identity(self.encoder.model)
-        return VERSION, model, self.encoder.fingerprint, band(self.front_end), *self.encoder.layers
+        encoder = self.encoder
+        weights = loading.identity(encoder.model), encoder.fingerprint, encoder.layers
+        return VERSION, weights, band(self._encoder_front_end), encoder.pauses
+
+    def compute(self, speech: Speech, scheduler: Scheduler) -> Encoding:
+        if speech.whole and speech.span and speech.seconds > _LONGEST_FRESH_CUT:
+            return scheduler.get(self, speech.whole).cut(*speech.span)
+        return super().compute(speech, scheduler)
 
     def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
         encoder, device = self.encoder, scheduler.device
-        network = loading.load("layers", encoder.model, device, encoder.fingerprint)
-        pieces = _pieces(conditioned(scheduler.audio(speech), self.front_end))
-        encoded = device.map(lambda piece: np.hstack(network(piece, encoder.layers)), pieces)
-        return {"frames": np.concatenate(list(encoded))}
+        network = loading.load(
+            "layers", encoder.model, device, encoder.fingerprint, encoder.revision
+        )
+        samples = conditioned(scheduler.audio(speech), self._encoder_front_end)
+        positions = np.arange(-(-len(samples) // STEP))
+        # Where the detector finds no speech, as in a very narrow band, everything is encoded.
+        if not encoder.pauses and (spoken := spoken_steps(samples)).any():
+            positions = np.flatnonzero(spoken)
+            samples = samples[: len(spoken) * STEP].reshape(-1, STEP)[spoken].ravel()
+        cores = device.free_threads
+        encoded = device.map(
+            lambda piece: np.hstack(network(piece, encoder.layers, cores)), pieces(samples)
+        )
+        return {"frames": np.concatenate(list(encoded)), "positions": positions.astype(np.int32)}
 
-    def unpack(self, arrays: Arrays) -> Array:
+    def unpack(self, arrays: Arrays) -> Encoding:
         frames = arrays["frames"].astype(np.float32)
         for layer in np.hsplit(frames, len(self.encoder.layers)):
             layer /= np.sqrt((layer * layer).mean(axis=1, keepdims=True) + 1e-9)
-        return frames
+        return Encoding(frames, arrays["positions"])
 
 
-@dataclass(frozen=True)
-class _RecogniserOutput(CachedInput[T]):
-    model: str
-    front_end: FrontEnd
-
-    def cache_key(self) -> object:
-        return VERSION, loading.identity(self.model), band(self.front_end)
-
-
-class RecognisedText(_RecogniserOutput[str]):
-    """The English words that a Whisper model recognises."""
-
-    name = "transcript"
-
-    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
-        network = loading.load("transcriber", self.model, scheduler.device)
-        pieces = _pieces(conditioned(scheduler.audio(speech), self.front_end))
-        text = " ".join(scheduler.device.map(network, pieces))
-        return {"text": np.frombuffer(text.encode(), np.uint8)}
-
-    def unpack(self, arrays: Arrays) -> str:
-        return arrays["text"].tobytes().decode()
-
-
-class SoundsEnglish(_RecogniserOutput[bool]):
-    """Whether a Whisper model identifies the first 30 s as English."""
-
-    name = "english"
-
-    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
-        network = loading.load("transcriber", self.model, scheduler.device)
-        samples = conditioned(scheduler.audio(speech), self.front_end)
-        return {"english": np.array([network.is_english(samples[: int(_WINDOW_SECONDS * RATE)])])}
-
-    def unpack(self, arrays: Arrays) -> bool:
-        return bool(arrays["english"][0])
-
-
-@dataclass(frozen=True)
-class CtcTokens(_RecogniserOutput[Tier]):
-    """The tokens on a CTC model's best path."""
-
-    fingerprint: str | None = None
-    name = "ctc"
-
-    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
-        network = loading.load("ctc", self.model, scheduler.device, self.fingerprint)
-        samples = conditioned(scheduler.audio(speech), self.front_end)
-        return Tier.of(
-            (first / RATE + start, first / RATE + end, token)
-            for first, last in windows(samples, _WINDOW_SECONDS)
-            for start, end, token in network(samples[first:last])
-        ).pack("tokens")
-
-    def unpack(self, arrays: Arrays) -> Tier:
-        return Tier.unpack(arrays, "tokens")
-
-
-def _pieces(samples: Array) -> list[Array]:
-    return [samples[first:last] for first, last in windows(samples, _WINDOW_SECONDS)]
+def pieces(samples: Array) -> list[Array]:
+    """Samples in pieces that a network can take."""
+    return [samples[first:last] for first, last in windows(samples, WINDOW_SECONDS)]

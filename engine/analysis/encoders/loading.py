@@ -3,7 +3,7 @@
 import hashlib
 import re
 import threading
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -26,17 +26,43 @@ def require_extra() -> None:
         )
 
 
-def load(kind: NetworkKind, name: str, device: Device, fingerprint: str | None = None) -> Any:
-    """Load a network. If a fingerprint is given, weights that do not match it are refused."""
+def load(
+    kind: NetworkKind,
+    name: str,
+    device: Device,
+    fingerprint: str | None = None,
+    revision: str | None = None,
+) -> Any:
+    """Load a network, by default at the hub revision that was downloaded last.
+
+    If a fingerprint is given, weights that do not match it are refused.
+    """
     require_extra()
+    if revision and not re.fullmatch("[0-9a-f]{40}", revision):
+        raise IsoglossError(f"{revision!r:.60} is not a revision of {name}.")
     with _loading:
-        network = _load(kind, resolved(name), identity(name), device.gpu_allowed)
+        at = partial(_load, kind, resolved(name), identity(name), device.gpu_allowed)
+        try:
+            network = at(revision or _current_revision(resolved(name)))
+        except IsoglossError:
+            if not revision:
+                raise
+            network = at(_current_revision(resolved(name)))  # It may have the same weights.
     if fingerprint not in (None, network.fingerprint):
+        remedy = f"Download its revision {revision}" if revision else "Put those back"
         raise IsoglossError(
-            f"{name} no longer has the weights that this model was trained with. Put those back, "
+            f"{name} no longer has the weights that this model was trained with. {remedy}, "
             "or train again."
         )
     return network
+
+
+def precision(device: Device) -> str:
+    """The type in which networks compute their products on this device."""
+    require_extra()
+    from engine.analysis.encoders.networks import uses_bfloat16
+
+    return "bfloat16" if uses_bfloat16(gpu=device.gpu_allowed) else "float32"
 
 
 def depth(name: str) -> int:
@@ -70,13 +96,27 @@ def identity(name: str) -> str:
     return hashlib.sha256(repr((folder.resolve(), stamps)).encode()).hexdigest()
 
 
+def _current_revision(name: str) -> str | None:
+    """The hub's commit for a name. A folder has none."""
+    from transformers.utils.hub import cached_file
+
+    from engine.analysis.encoders.networks import downloaded_first
+
+    if Path(name).is_dir():
+        return None
+    try:
+        return Path(downloaded_first(cached_file, name, "config.json")).parent.name
+    except Exception as error:
+        raise _unavailable(name, error) from error
+
+
 @lru_cache(maxsize=4)
-def _load(kind: str, name: str, identity: str, gpu: bool) -> Any:
+def _load(kind: str, name: str, identity: str, gpu: bool, revision: str | None) -> Any:
     from engine.analysis.encoders.networks import NETWORKS, quietly
 
     try:
         with quietly():
-            return NETWORKS[kind](name, gpu=gpu)
+            return NETWORKS[kind](name, revision, gpu=gpu)
     except Exception as error:
         raise _unavailable(name, error) from error
 

@@ -1,8 +1,9 @@
 """Pretrained networks: Whisper's and the wav2vec2 family's layers, and their speech recognisers."""
 
 import hashlib
+import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from typing import Any
@@ -16,6 +17,10 @@ from engine.analysis.conditioning import RATE
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 
+# On a CPU, PyTorch keeps kernels for each length of audio that it meets, about 7 MB a length.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(32 * (os.cpu_count() or 1)))
+os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
+
 _MIN_SAMPLES = RATE // 10
 """Shorter audio is padded, since the convolutions need this much."""
 _STRIDE = RATE // 50
@@ -28,19 +33,23 @@ _QUERIES = 256
 """The scores of this many queries against 30 s of keys fit in a core's cache."""
 
 
-def fetch(kind: Any, name: str, **options: Any) -> Any:
+def downloaded_first(read: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     """Prefer a downloaded copy, so that the hub can neither change the model nor stall the run."""
-    options["trust_remote_code"] = False
     try:
-        return kind.from_pretrained(name, local_files_only=True, **options)
+        return read(*arguments, local_files_only=True, **options)
     except OSError:
-        return kind.from_pretrained(name, **options)
+        return read(*arguments, **options)
 
 
-def fetch_weights(kind: Any, name: str) -> Any:
+def fetch(kind: Any, name: str, revision: str | None = None, **options: Any) -> Any:
+    options |= {"revision": revision or "main", "trust_remote_code": False}
+    return downloaded_first(kind.from_pretrained, name, **options)
+
+
+def fetch_weights(kind: Any, name: str, revision: str | None) -> Any:
     """Load weights only from safetensors, since the other formats are pickles."""
     model, report = fetch(
-        kind, name, dtype=torch.float32, use_safetensors=True, output_loading_info=True
+        kind, name, revision, dtype=torch.float32, use_safetensors=True, output_loading_info=True
     )
     if missing := sorted(key for key in report["missing_keys"] if "masked_spec" not in key):
         raise IsoglossError(f"it is not that kind of model, having no weights for {missing[0]}")
@@ -60,17 +69,22 @@ def quietly() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def _one_torch_thread() -> Iterator[None]:
-    """Keep PyTorch to the calling thread, and then restore the user's thread count.
+def uses_bfloat16(*, gpu: bool) -> bool:
+    """Where the processor has bfloat16, products in it are three times as quick."""
+    return not (gpu and torch.cuda.is_available()) and torch.cpu._is_avx512_bf16_supported()
 
-    A new thread inherits the count that was set last, which may be our 1. So a caller that
+
+@contextmanager
+def _torch_threads(cores: int) -> Iterator[None]:
+    """Give PyTorch a share of the cores, and then restore the user's thread count.
+
+    A new thread inherits the count that was set last, which may be ours. So a caller that
     overlaps another restores the count that the other one found.
     """
     with _threads_lock:
         current = torch.get_num_threads()
         _user_threads.append(_user_threads[0] if _user_threads else current)
-        torch.set_num_threads(1)
+        _take_share(cores)
     try:
         yield
     finally:
@@ -78,32 +92,39 @@ def _one_torch_thread() -> Iterator[None]:
             torch.set_num_threads(_user_threads.pop())
 
 
+def _take_share(cores: int) -> None:
+    """Divide the cores among the calls that are running now."""
+    if (share := max(1, cores // len(_user_threads))) != torch.get_num_threads():
+        torch.set_num_threads(share)
+
+
 class Network:
     """A frozen model on a device. It may be called from several threads."""
 
-    def __init__(self, model: Any, name: str, *, gpu: bool) -> None:
+    def __init__(self, model: Any, name: str, revision: str | None, *, gpu: bool) -> None:
         self.device = torch.device("cuda" if gpu and torch.cuda.is_available() else "cpu")
-        self.extractor = fetch(transformers.AutoFeatureExtractor, name)
+        self.revision = revision
+        self.extractor = fetch(transformers.AutoFeatureExtractor, name, revision)
         weights = (
             tensor.detach().flatten()[:64].numpy().tobytes() for tensor in model.parameters()
         )
         self.fingerprint = hashlib.sha256(b"".join(sorted(weights))).hexdigest()[:16]
         self.model = model.eval().to(self.device)
-        # Where the processor has bfloat16, products in it are three times as quick. The sums
-        # between layers stay in float32.
-        self.bfloat16 = self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        if self.bfloat16:
+        self.bfloat16 = uses_bfloat16(gpu=gpu)
+        if self.bfloat16:  # The sums between layers stay in float32.
             for module in self.model.modules():
                 if isinstance(module, torch.nn.Linear):
                     module.weight = torch.nn.Parameter(module.weight.bfloat16(), False)
+            for weights in self.model.parameters():
+                if weights.dtype == torch.float32:
+                    weights.data = weights.data.clone()  # Otherwise the whole file stays mapped.
             if model.config.model_type == "whisper":
                 model.set_attn_implementation(_ATTENTION)
 
     @contextmanager
-    def running(self) -> Iterator[None]:
-        """Recordings are spread over the cores, so each one uses a single thread."""
+    def running(self, cores: int = 1) -> Iterator[None]:
         with (
-            _one_torch_thread(),
+            _torch_threads(cores),
             torch.inference_mode(),
             torch.autocast("cpu", torch.bfloat16, self.bfloat16),
         ):
@@ -116,8 +137,8 @@ class Network:
 
 
 class EncoderNetwork(Network):
-    def __init__(self, name: str, *, gpu: bool) -> None:
-        model = fetch_weights(transformers.AutoModel, name)
+    def __init__(self, name: str, revision: str | None, *, gpu: bool) -> None:
+        model = fetch_weights(transformers.AutoModel, name, revision)
         self.whisper = model.config.model_type == "whisper"
         if not self.whisper and getattr(model.config, "inputs_to_logits_ratio", 0) != _STRIDE:
             raise IsoglossError(
@@ -125,25 +146,26 @@ class EncoderNetwork(Network):
                 "family (wav2vec2, XLS-R, MMS, HuBERT, WavLM)"
             )
         self.depth: int = model.config.num_hidden_layers
-        super().__init__(model.encoder if self.whisper else model, name, gpu=gpu)
+        super().__init__(model.encoder if self.whisper else model, name, revision, gpu=gpu)
 
-    def __call__(self, samples: Array, layers: Sequence[int]) -> list[Array]:
+    def __call__(self, samples: Array, layers: Sequence[int], cores: int = 1) -> list[Array]:
         """Encode at most 30 s: (frames of 40 ms, width) float16 for each layer, counted from 1."""
-        with self.running():
+        with self.running(cores):
             if self.whisper:
-                states = self._whisper(samples, max(layers))
+                states = self._whisper(samples, max(layers), cores)
             else:
                 states = self.model(self.inputs(samples), output_hidden_states=True).hidden_states
             count = -(-len(samples) // (2 * _STRIDE))
             return [_pair_means(states[layer], count) for layer in layers]
 
-    def _whisper(self, samples: Array, depth: int) -> list[torch.Tensor]:
+    def _whisper(self, samples: Array, depth: int, cores: int) -> list[torch.Tensor]:
         """Whisper's own forward pass would pad to 30 s and run every layer, needlessly."""
         with torch.autocast("cpu", enabled=False):
             spectra = self.inputs(samples, padding="longest")
         state = gelu(self.model.conv2(gelu(self.model.conv1(spectra)))).transpose(1, 2)
         states = [state.contiguous() + self.model.embed_positions.weight[: state.shape[1]]]
         for layer in self.model.layers[:depth]:
+            _take_share(cores)
             states.append(layer(states[-1], None))
         return states
 
@@ -155,8 +177,9 @@ def _pair_means(state: torch.Tensor, count: int) -> Array:
 
 
 class CtcNetwork(Network):
-    def __init__(self, name: str, *, gpu: bool) -> None:
-        super().__init__(fetch_weights(transformers.AutoModelForCTC, name), name, gpu=gpu)
+    def __init__(self, name: str, revision: str | None, *, gpu: bool) -> None:
+        model = fetch_weights(transformers.AutoModelForCTC, name, revision)
+        super().__init__(model, name, revision, gpu=gpu)
 
     def __call__(self, samples: Array) -> list[tuple[float, float, str]]:
         """The start and end in seconds, and the number, of each token on the best path."""
@@ -171,17 +194,17 @@ class CtcNetwork(Network):
 
 
 class WhisperNetwork(Network):
-    def __init__(self, name: str, *, gpu: bool) -> None:
-        model = fetch_weights(transformers.AutoModelForSpeechSeq2Seq, name)
+    def __init__(self, name: str, revision: str | None, *, gpu: bool) -> None:
+        model = fetch_weights(transformers.AutoModelForSpeechSeq2Seq, name, revision)
         if model.config.model_type != "whisper":
             raise IsoglossError(f"it is a {model.config.model_type} model, and not Whisper")
-        super().__init__(model, name, gpu=gpu)
+        super().__init__(model, name, revision, gpu=gpu)
         # A copy that was downloaded as an encoder lacks these files, and loads without complaint.
-        self.settings = fetch(transformers.GenerationConfig, name)
-        self.tokeniser = fetch(transformers.AutoTokenizer, name)
+        self.settings = fetch(transformers.GenerationConfig, name, revision)
+        self.tokeniser = fetch(transformers.AutoTokenizer, name, revision)
         if len(self.tokeniser) <= self.settings.eos_token_id:
             self.tokeniser = transformers.AutoTokenizer.from_pretrained(
-                name, trust_remote_code=False
+                name, revision=revision or "main", trust_remote_code=False
             )
         if len(self.tokeniser) <= self.settings.eos_token_id:
             raise IsoglossError("its tokeniser's files are missing")

@@ -8,7 +8,13 @@ import numpy as np
 
 from engine.analysis.conditioning import band
 from engine.analysis.phones import sphinx
-from engine.analysis.phones.recognition import VERSION, RecognisedPhones, as_tier, pcm
+from engine.analysis.phones.recognition import (
+    VERSION,
+    RecognisedPhones,
+    SampledPhones,
+    as_tier,
+    pcm,
+)
 from engine.analysis.scheduler import CachedInput, Scheduler
 from engine.analysis.speech import Speech
 from engine.core.arrays import Array, Arrays
@@ -23,6 +29,7 @@ NOT_ENGLISH = "Most of the transcript's words are in neither the English lexicon
 MIN_MATCH = 0.25
 
 _DOUBTFUL_MATCH = 0.35
+_MIN_SAMPLED_SECONDS, _FLUENT, _SAMPLED_MATCH = 10.0, 0.9, 0.3
 _MAX_WORDS_A_SECOND = 12
 _PHONE_CLASSES = (
     "IY IH EY Y", "EH AE AY AH", "AA AO AW OY OW", "UW UH W L", "ER R", "M N NG",
@@ -80,6 +87,11 @@ def align(
     if len(words) > _MAX_WORDS_A_SECOND * speech.seconds:
         return Alignment(problem=MISMATCH)
     alignment = scheduler.get(BestPath(transcript, front_end, lexicon), speech)
+    # Recognition is slower than alignment. For a fluent reading, a sample of it is check enough.
+    if speech.seconds > _MIN_SAMPLED_SECONDS and _order_score(alignment, words) >= _FLUENT:
+        sample = scheduler.get(SampledPhones(front_end), speech)
+        if match_score(alignment, words, sample) >= _SAMPLED_MATCH:
+            return _in_lexicon_symbols(alignment, lexicon)
     recognised = scheduler.get(RecognisedPhones(front_end), speech)
     if match_score(alignment, words, recognised) < _DOUBTFUL_MATCH:
         alignment = scheduler.get(BestPath(transcript, front_end, lexicon, wide_beam=True), speech)
@@ -150,11 +162,16 @@ def match_score(alignment: Alignment, words: list[str], recognised: Tier) -> flo
     shares = [np.bincount(side[both], minlength=size) / both.sum() for side in (forced, free)]
     chance = min(shares[0] @ shares[1], 0.99)
     kappa = (np.mean(forced[both] == free[both]) - chance) / (1 - chance)
+    covered = both.sum() / (free >= 0).sum()
+    return float(kappa * covered * _order_score(alignment, words))
+
+
+def _order_score(alignment: Alignment, words: list[str]) -> float:
+    """1 where the aligner found every word once and in order."""
     spoken = alignment.words.labels
     matcher = SequenceMatcher(None, words, spoken, autojunk=False)
     in_order = sum(block.size for block in matcher.get_matching_blocks())
-    covered = both.sum() / (free >= 0).sum()
-    return float(kappa * covered * in_order / len(spoken) * (in_order / len(words)) ** 0.5)
+    return float(in_order / max(len(spoken), 1) * (in_order / len(words)) ** 0.5)
 
 
 def _frame_classes(phones: Tier, count: int) -> Array:

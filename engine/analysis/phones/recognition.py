@@ -20,6 +20,7 @@ VERSION = 1
 
 _NARROW_HZ = 4000
 _SHORTEST_SECONDS = 0.1
+_SAMPLED_SHARE, _MIN_EXCERPTS, _EXCERPT_FRAMES = 0.25, 4, 140
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,27 @@ class RecognisedPhones(CachedInput[Tier]):
 
     def unpack(self, arrays: Arrays) -> Tier:
         return Tier.unpack(arrays, "phones")
+
+
+@dataclass(frozen=True)
+class SampledPhones(RecognisedPhones):
+    """The phones in a few excerpts that are spread over the speech, for a fifth of the work."""
+
+    name = "sampled-phones"
+
+    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+        samples, size = pcm(scheduler.audio(speech), self.front_end), sphinx.FRAME_BYTES
+        count = max(_MIN_EXCERPTS, round(_SAMPLED_SHARE * 100 * speech.seconds / _EXCERPT_FRAMES))
+        share = len(samples) // size // count
+        length = min(share, _EXCERPT_FRAMES)
+        starts = [k * share + (share - length) // 2 for k in range(count)]
+        joined = b"".join(samples[start * size : (start + length) * size] for start in starts)
+        phones = []
+        for first, last, name in sphinx.in_worker(sphinx.recognise, joined, 2):
+            if (excerpt := first // length) == (last - 1) // length:
+                shift = starts[excerpt] - excerpt * length
+                phones.append((first + shift, last + shift, name))
+        return as_tier(phones).pack("phones")
 
 
 def pcm(audio: Audio, front_end: FrontEnd) -> bytes:

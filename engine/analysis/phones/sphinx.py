@@ -42,10 +42,13 @@ def in_worker(function: Callable[..., Result], *arguments: Any) -> Result:
     return result
 
 
-def recognise(pcm: bytes) -> list[Segment]:
-    """The likeliest phones under a phone trigram, without pauses and noises."""
+def recognise(pcm: bytes, stride: int = 1) -> list[Segment]:
+    """The likeliest phones under a phone trigram, without pauses and noises.
+
+    The acoustic model is searched in full only once in each `stride` frames.
+    """
     grammar = pocketsphinx.get_model_path("en-us/en-us-phone.lm.bin")
-    decoder = _decoder(allphone=grammar, lw=2.0, beam=1e-20, pbeam=1e-20)
+    decoder = _decoder(allphone=grammar, lw=2.0, beam=1e-20, pbeam=1e-20, ds=stride)
     return [
         (a, b, name) for a, b, name in _decode(decoder, pcm) if name.isalpha() and name != "SIL"
     ]

@@ -11,7 +11,7 @@ from app.cli import main
 from engine.analysis.conditioning import RATE, conditioned, windows
 from engine.analysis.phones import forced, sphinx
 from engine.analysis.phones.alignment import Aligner, alignment_of
-from engine.analysis.phones.recognition import pcm
+from engine.analysis.phones.recognition import SampledPhones, pcm
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.core.audio import Audio
@@ -110,6 +110,28 @@ def test_a_reader_may_skip_and_repeat(reading):
 def test_a_wrong_transcript_is_reported_and_not_aligned(reading, transcript, problem):
     found = alignment_of(Speech.of_audio(reading[0], transcript))
     assert found.problem == problem and not found.words and not found.phones
+
+
+def test_a_fluent_reading_is_checked_on_a_sample_which_refuses_other_speech(shared, monkeypatch):
+    audio = decode(shared / "corpora/speech-accent-archive/audio/english254.opus").cut(0, 12)
+    text = OPENING + " five thick slabs of blue cheese, and maybe a snack for her brother Bob"
+    in_worker, recognised = sphinx.in_worker, []
+
+    def counting(function, samples, *rest):
+        if function is sphinx.recognise:
+            recognised.append(len(samples) / 2 / RATE)
+        return in_worker(function, samples, *rest)
+
+    monkeypatch.setattr(sphinx, "in_worker", counting)
+    speech = Speech.of_audio(audio, text)
+    right = alignment_of(speech)
+    assert len(right.words) > 30 and sum(recognised) < 6
+    backwards = Speech.of_audio(Audio(audio.samples[::-1].copy(), audio.rate))
+    same, other = (Scheduler().get(SampledPhones(FrontEnd()), s) for s in (speech, backwards))
+    words = list(right.words.labels)
+    assert (
+        forced.match_score(right, words, same) > 0.3 > 2 * forced.match_score(right, words, other)
+    )
 
 
 def test_long_audio_is_aligned_piece_by_piece_to_the_same_result(reading, monkeypatch):
