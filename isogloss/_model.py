@@ -34,8 +34,11 @@ class Prediction(ModelAnswer):
         label: The most probable label.
         probabilities: Each label's probability.
         flags: Reasons for caution, such as "very short" and "unfamiliar speech".
+        familiarity: From 0 to 1, the share of held-out training speakers who were less familiar.
+        model_name: The name of the model's file or, if it was not loaded from one, of its recipe.
+        held_out_accuracy: The model's accuracy on training speakers who were held out.
         systems: The probabilities from each system and fusion that could answer.
-        explanation: What the answer rests on, from the systems that can say.
+        explanation: With `explain=True`, what the answer rests on, from the systems that can say.
         synthetic: Whether the model was trained on synthetic speech.
     """
 
@@ -51,6 +54,7 @@ class TrainedModel:
     """A trained and calibrated recogniser, from `train` or `load_model`."""
 
     _model: Model
+    _name: str | None = None
 
     @property
     def labels(self) -> list[str]:
@@ -83,6 +87,7 @@ class TrainedModel:
         *,
         transcript: str | None = None,
         labels: Iterable[str] | None = None,
+        explain: bool = False,
     ) -> Prediction:
         """Say which label some speech resembles. Nothing is cached or kept.
 
@@ -91,12 +96,15 @@ class TrainedModel:
                 shape (samples,), (samples, channels) or (channels, samples).
             transcript: The words that are spoken, for the systems that use text.
             labels: Choose only among these of the model's labels.
+            explain: Also work out what the answer rests on.
         """
         classification = self._model.classify(
             _as_audio(audio),
             runtime=EngineSettings().runtime(cache=False),
             transcript=as_text(transcript, "transcript"),
             labels=as_labels(labels),
+            explain=explain,
+            name=self._name,
         )
         return Prediction(**vars(classification))
 
@@ -130,7 +138,8 @@ def train(
 
 def load_model(path: PathArgument) -> TrainedModel:
     """Read a model file from `model.save`, `isogloss train` or the app. Nothing is unpickled."""
-    return TrainedModel(Model.load(as_path(path, "path")))
+    file = as_path(path, "path")
+    return TrainedModel(Model.load(file), file.name)
 
 
 def _as_audio(audio: Any) -> Audio:

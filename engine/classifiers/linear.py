@@ -27,6 +27,7 @@ MOST_RECORDINGS = 15_000
 MIN_LENGTH = 1e-12
 """The floor on a vector's length when it is normalised, to avoid dividing by zero."""
 _BLOCK_ROWS = 256
+_SHRINKAGE = 0.5
 
 
 @stored("linear")
@@ -45,6 +46,25 @@ def unit_length(vectors: Array) -> Array:
     return np.asarray(
         vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), MIN_LENGTH)
     )
+
+
+def principal_directions(vectors: Array, count: int) -> Array:
+    """(count, width): the directions in which the rows have most energy."""
+    width = vectors.shape[1]
+    _, axes = linalg.eigh(vectors.T @ vectors, subset_by_index=[width - count, width - 1])
+    return np.asarray(axes.T)
+
+
+def whitening(residuals: Array) -> Array:
+    """A (width, width) matrix that shrinks the directions in which these rows vary most.
+
+    This is within-class covariance normalisation, with the correlations shrunk towards zero.
+    """
+    covariance = residuals.T @ residuals / len(residuals)
+    spread = np.sqrt(covariance.diagonal())[:, None] + 1e-6
+    identity = np.eye(len(spread), dtype=covariance.dtype)
+    root = linalg.cholesky(covariance / spread / spread.T + _SHRINKAGE * identity)
+    return np.asarray(linalg.solve_triangular(root, identity) / spread, np.float32)
 
 
 def check_kernel_size(recordings: Sequence[Recording]) -> None:
@@ -90,11 +110,18 @@ def fit_svms(vectors: Any, truth: Array, labels: int, *, cost: float, device: De
 
 
 def fit_ridge(
-    vectors: Array | BlockMatrix, truth: Array, labels: int, *, penalty: float, device: Device
+    vectors: Array | BlockMatrix,
+    truth: Array,
+    labels: int,
+    *,
+    penalty: float,
+    device: Device,
+    kernel: Array | None = None,
 ) -> Linear:
     """Minimise Σ wᵢ‖yᵢ − Wxᵢ − b‖² + λ‖W‖², with one-hot y and equal total weight for each label.
 
-    λ is `penalty` times the rows' mean squared length.
+    λ is `penalty` times the rows' mean squared length. `kernel` is their Gram matrix, if it is
+    already known, and is overwritten.
     """
     count = len(truth)
     weights = count / labels / np.bincount(truth, minlength=labels)[truth]
@@ -107,7 +134,8 @@ def fit_ridge(
         solution = _solve(design.T @ design, strength, design.T @ targets)
     else:
         rows = vectors if isinstance(vectors, BlockMatrix) else BlockMatrix.of(vectors)
-        duals = _ridge_duals(rows.products(device), shares, roots, targets, penalty)
+        kernel = rows.products(device) if kernel is None else kernel
+        duals = _ridge_duals(kernel, shares, roots, targets, penalty)
         sums = rows.combine(np.column_stack([shares, duals]))
         centre = sums[0]
         solution = sums[1:].T - np.outer(centre, duals.sum(axis=0))

@@ -5,9 +5,12 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from engine.analysis.features import spoken_seconds
 from engine.compute.device import one_blas_thread
 from engine.compute.runtime import Runtime
+from engine.core.arrays import Array
 from engine.core.progress import Progress, no_progress, part_of
 from engine.corpus.folds import assign_folds
 from engine.corpus.recording import Corpus, Recording
@@ -19,8 +22,9 @@ from engine.experiments.folder import (
     write_evaluation,
 )
 from engine.experiments.measuring import describe_protocol, measure, tabulate_sweep
-from engine.experiments.results import Evaluation, FoldModel
+from engine.experiments.results import Evaluation, FoldModel, LeftOutLabel
 from engine.experiments.tested import Explainer, ScoredTestSet
+from engine.experiments.unfamiliar import leave_each_label_out, summarise_familiarity
 from engine.systems.checkpoints import Checkpoints, resumable
 from engine.systems.protocol import Scorer
 from engine.training.model import Model, raw_scores
@@ -63,10 +67,15 @@ def evaluate(
         _staging(out) if out else nullcontext() as folder,
     ):
         plans = _plan(corpus, recipe, seed, runtime, checkpoints, part_of(progress, 0, 4))
-        results, scores = _cross_validate(plans[0], progress_of(0), folder if keep_models else None)
+        first_run, left_out = progress_of(0), {}
+        if recipe.protocol.leave_labels_out:
+            left_out = leave_each_label_out(plans[0], part_of(first_run, 0, 2))
+            first_run = part_of(first_run, 1, 2)
+        models_folder = folder if keep_models else None
+        results, scores = _cross_validate(plans[0], first_run, left_out, models_folder)
         sweep, notes = None, list(results.notes)
         if recipe.sweep:
-            later = (_cross_validate(plans[k], progress_of(k)) for k in range(1, len(runs)))
+            later = (_cross_validate(plans[k], progress_of(k), {}) for k in range(1, len(runs)))
             sweep = tabulate_sweep(runs, [results, *(run.results for run in later)])
             notes.append(_SWEEP_NOTE)
         if custom:
@@ -108,7 +117,10 @@ def _plan(
 
 
 def _cross_validate(
-    trainers: list[FoldTrainer], progress: Progress, folder: Path | None = None
+    trainers: list[FoldTrainer],
+    progress: Progress,
+    left_out: dict[str, LeftOutLabel],
+    folder: Path | None = None,
 ) -> Evaluation:
     """Test each fold's model on its held-out speakers, and save it in `folder` if there is one.
 
@@ -119,6 +131,7 @@ def _cross_validate(
     whole, explainer = ScoredTestSet(corpus.labels), Explainer(corpus.labels)
     cuts = {seconds: ScoredTestSet(corpus.labels) for seconds in prepared.cuts}
     saved: list[FoldModel] = []
+    familiarity: list[Array] = []
     for fold in range(1, len(partitions) + 1):
         trainer = trainers.pop(0)
         step = part_of(progress, fold - 1, len(partitions), f"Fold {fold} of {len(partitions)}: ")
@@ -132,7 +145,9 @@ def _cross_validate(
                 if speech:
                     raw = raw_scores(scorers, speech, prepared.scheduler)
                     seconds = spoken_seconds(speech, prepared.scheduler)
-                    tested.add(speech, fold, model.back_end.apply(raw, seconds))
+                    tested.add(speech, fold, scored := model.back_end.apply(raw, seconds))
+                    if tested is whole:
+                        familiarity.append(model.familiarity_of(speech, scored, prepared.scheduler))
             explainer.add(model.scorers, uncut, prepared.scheduler)
             if folder:
                 file = f"{MODELS_FOLDER}/fold-{fold}{'b' if half else ''}.safetensors"
@@ -157,7 +172,8 @@ def _cross_validate(
         notes=notes,
         explanations=explainer.to_json(prepared.scheduler),
     )
-    return Evaluation(results.model_copy(update={"models": saved}), scores)
+    flagged = summarise_familiarity(np.concatenate(familiarity), left_out)
+    return Evaluation(results.model_copy(update={"models": saved, "familiarity": flagged}), scores)
 
 
 def _fit_models(

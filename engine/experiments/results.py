@@ -78,6 +78,28 @@ class SpeakerMap(Record):
     description: str
 
 
+class Flagged(Record):
+    """Test recordings, and how many of them were flagged as unfamiliar speech."""
+
+    recordings: int
+    flagged: int
+
+
+class LeftOutLabel(Record):
+    """A model that was trained without one label, tested on that label and on the others."""
+
+    unknown: Flagged
+    known: Flagged
+    auc: float
+    """The area under the ROC: the chance that a known recording is the more familiar of a pair."""
+
+
+class FamiliarityResults(Flagged):
+    left_out: dict[str, LeftOutLabel] = Field(default={})
+    auc: float | None = None
+    """The mean over the labels that were left out."""
+
+
 class CorpusFacts(Record):
     digest: str
     recordings: int
@@ -115,6 +137,7 @@ class Results(Record):
     fusion_gain: dict[str, FusionGain] = Field(default={})
     cuts: dict[str, dict[str, Performance]] = Field(default={})
     """By length in seconds, then by system."""
+    familiarity: FamiliarityResults | None = None
     sweep: Sweep | None = None
     explanations: dict[str, LabelExplanation] = Field(default={})
     map: SpeakerMap | None = None

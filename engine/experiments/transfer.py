@@ -11,6 +11,7 @@ from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.device import one_blas_thread
 from engine.compute.runtime import Runtime
+from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 from engine.core.fingerprints import fingerprints
 from engine.core.progress import Progress, no_progress
@@ -19,6 +20,7 @@ from engine.experiments.folder import fold_models, write_evaluation
 from engine.experiments.measuring import measure
 from engine.experiments.results import Evaluation, ProtocolFacts
 from engine.experiments.tested import ScoredTestSet
+from engine.experiments.unfamiliar import summarise_familiarity
 from engine.training.model import Model
 from engine.training.preparation import fixed_cuts, spoken
 
@@ -64,9 +66,13 @@ def evaluate_model(
     whole = ScoredTestSet(chosen)
     cuts = {seconds: ScoredTestSet(chosen) for seconds in model.about["recipe"]["protocol"]["cuts"]}
 
+    familiarity: list[Array] = []
+
     def test(tested: ScoredTestSet, speech: list[Speech], scheduler: Scheduler) -> None:
         if speech:
             scores = model.score(speech, scheduler)
+            if tested is whole:
+                familiarity.append(model.familiarity_of(speech, scores, scheduler))
             tested.add(
                 speech, 1, {k: log_softmax(v[:, columns], axis=1) for k, v in scores.items()}
             )
@@ -81,6 +87,10 @@ def evaluate_model(
                 pieces = [cut for item in batch for cut in fixed_cuts(item, seconds)]
                 test(tested, spoken(pieces, scheduler), scheduler)
         evaluation = measure(corpus, model, whole, cuts, seed=seed, protocol=protocol, notes=notes)
+    if model.familiarity:
+        flagged = summarise_familiarity(np.concatenate(familiarity), {})
+        results = evaluation.results.model_copy(update={"familiarity": flagged})
+        evaluation = evaluation._replace(results=results)
     if out:
         write_evaluation(evaluation, out)
     return evaluation

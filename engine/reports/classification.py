@@ -7,19 +7,29 @@ from engine.training.model import ModelAnswer
 _ROW = Markup('<tr><th>{0}</th><td>{1:.1%}</td><td><meter value="{1:f}"></meter></td></tr>')
 _ANSWER = Markup(
     '<div class="mathjax_ignore tex2jax_ignore">'  # A label may hold dollar signs.
-    "<p>The speech most resembles {}.</p><table>{}</table></div>"
+    "<p>The speech most resembles {}.</p><table>{}</table><p>{}</p></div>"
 )
 
 
 def classification_text(answer: ModelAnswer, name: str) -> str:
     """`name` says what was classified."""
     lines = (f"{probability:>9.1%}  {label}" for label, probability in _ranked(answer))
-    return "\n".join([f"{name}: the speech most resembles {_label_and_flags(answer)}", *lines])
+    heading = f"{name}: the speech most resembles {_label_and_flags(answer)}"
+    return "\n".join([heading, *lines, f"  {_model_facts(answer)}"])
 
 
 def classification_html(answer: ModelAnswer) -> str:
     rows = Markup().join(_ROW.format(*pair) for pair in _ranked(answer))
-    return str(_ANSWER.format(_label_and_flags(answer), rows))
+    return str(_ANSWER.format(_label_and_flags(answer), rows, _model_facts(answer)))
+
+
+def _model_facts(answer: ModelAnswer) -> str:
+    facts = [f"Model: {answer.model_name}"]
+    if answer.held_out_accuracy is not None:
+        facts.append(f"Held-out accuracy: {answer.held_out_accuracy:.0%}")
+    if answer.familiarity is not None:
+        facts.append(f"Familiarity: {answer.familiarity:.2f}")
+    return ". ".join(facts) + "."
 
 
 def _label_and_flags(answer: ModelAnswer) -> str:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import log_softmax
 
 from engine.core.arrays import Array
 from engine.core.stored import stored
-from engine.scoring.calibration import Calibration, Targets
+from engine.scoring.calibration import Calibration, Targets, TargetsNear, nearness
 from engine.scoring.fusion import Fuser, FusionMethod, fit_fusion
 from engine.scoring.normalisation import NormalisationMethod
 
@@ -23,7 +24,7 @@ class BackEndSettings:
     """The table [scores] of a recipe."""
 
     normalisation: NormalisationMethod = "none"
-    fusion: FusionMethod = "logistic"
+    fusion: FusionMethod = "by-duration"
 
 
 def fusions(
@@ -46,7 +47,7 @@ def has_scores(scores: Array) -> Array:
     return np.asarray(np.isfinite(scores).all(axis=-1))
 
 
-@stored("back-end")
+@stored("back-end", {2: lambda old: old | {"seconds": np.ones(len(old["targets"].truth))}})
 @dataclass(frozen=True, eq=False)
 class BackEnd:
     """Keeps the held-out scores, to fit a fusion for any subset of systems that score a row."""
@@ -56,6 +57,8 @@ class BackEnd:
     method: FusionMethod
     held_out: dict[str, Array]
     targets: Targets
+    seconds: Array
+    """Of each held-out speech. Only fusion `by-duration` reads them."""
 
     @classmethod
     def fit(
@@ -77,7 +80,7 @@ class BackEnd:
         fused = {name for members in groups.values() for name in members}
         calibrated = _calibrate(calibrations, raw, seconds)
         held_out = {name: calibrated[name].astype(np.float32) for name in raw if name in fused}
-        return cls(calibrations, groups, settings.fusion, held_out, targets)
+        return cls(calibrations, groups, settings.fusion, held_out, targets, seconds)
 
     def apply(self, raw: Mapping[str, Array], seconds: Array) -> dict[str, Array]:
         """Each system's and each fusion's log probabilities, with NaN for rows it cannot score."""
@@ -89,8 +92,23 @@ class BackEnd:
                 rows = (answered == pattern).all(axis=1)
                 used = self._fusable([members[i] for i in np.flatnonzero(pattern)])
                 scores = np.stack([output[member][rows] for member in used], axis=1)
-                output[name][rows] = self._fuser(used)(scores) if len(used) > 1 else scores[:, 0]
+                output[name][rows] = self._fused(used, scores, seconds[rows])
         return output
+
+    def _fused(self, names: tuple[str, ...], scores: Array, seconds: Array) -> Array:
+        """The best system on a sentence is seldom the best on a passage.
+
+        So `by-duration` fits weights at 1, 2, 4… seconds, and interpolates between them.
+        """
+        if len(names) == 1:
+            return scores[:, 0]
+        if self.method != "by-duration":
+            return self._fuser(names, None)(scores)
+        octaves, fused = np.log2(np.maximum(seconds, 1)), np.zeros_like(scores[:, 0])
+        for octave in np.unique([np.floor(octaves), np.ceil(octaves)]):
+            shares = np.maximum(1 - np.abs(octaves - octave), 0)
+            fused += shares[:, None] * self._fuser(names, 2**octave)(scores)
+        return np.asarray(log_softmax(fused, axis=1))
 
     def _fusable(self, answering: Sequence[str]) -> tuple[str, ...]:
         """The systems to fuse, which must have a third of the held-out speakers in common.
@@ -108,15 +126,19 @@ class BackEnd:
         return np.asarray(np.all([has_scores(self.held_out[name]) for name in names], axis=0))
 
     @cached_property
-    def _fusers(self) -> dict[tuple[str, ...], Fuser]:
+    def _fusers(self) -> dict[tuple[tuple[str, ...], float | None], Fuser]:
         return {}
 
-    def _fuser(self, names: tuple[str, ...]) -> Fuser:
-        if names not in self._fusers:
+    def _fuser(self, names: tuple[str, ...], seconds: float | None) -> Fuser:
+        if (names, seconds) not in self._fusers:
             rows = self._shared_rows(names)
             scores = np.stack([self.held_out[name][rows] for name in names], axis=1)
-            self._fusers[names] = fit_fusion(self.method, scores, self.targets[rows])
-        return self._fusers[names]
+            targets = self.targets[rows]
+            if seconds:
+                near = nearness(self.seconds[rows], seconds)
+                targets = TargetsNear(targets.truth, targets.speakers, targets.labels, near)
+            self._fusers[names, seconds] = fit_fusion(self.method, scores, targets)
+        return self._fusers[names, seconds]
 
 
 def _calibrate(

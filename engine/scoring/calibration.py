@@ -56,6 +56,25 @@ class Targets:
         return -float((weights * target * logs).sum()), weights * (np.exp(logs) - target)
 
 
+@dataclass(frozen=True, eq=False)
+class TargetsNear(Targets):
+    """Targets in which a row counts by how near it is to one duration. Labels keep their totals."""
+
+    nearness: Array
+
+    @cached_property
+    def weights(self) -> Array:
+        plain = Targets(self.truth, self.speakers, self.labels).weights
+        totals = [np.bincount(self.truth, w)[self.truth] for w in (plain, plain * self.nearness)]
+        return np.asarray(plain * self.nearness * totals[0] / totals[1])
+
+
+def nearness(seconds: Array, wanted: float) -> Array:
+    """From 1 where a duration is the wanted one, to 0.6 at twice or half of it, and then less."""
+    logs = _log(seconds)
+    return np.asarray(np.exp(-((logs - np.clip(np.log(wanted), logs.min(), logs.max())) ** 2)))
+
+
 @stored("calibration")
 @dataclass(frozen=True, eq=False)
 class Calibration:

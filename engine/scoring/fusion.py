@@ -4,31 +4,48 @@ from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from engine.classifiers.linear import fit_gaussians
 from engine.core.arrays import Array
 from engine.scoring.calibration import OFFSET_PRIOR, Calibration, Targets, minimise
 
-FusionMethod: TypeAlias = Literal["logistic", "least-squares", "gaussian"]
+FusionMethod: TypeAlias = Literal["by-duration", "logistic", "least-squares", "gaussian"]
 Fuser: TypeAlias = Callable[[Array], Array]
 
 WEIGHT_PRIOR = 0.3
 """The standard deviation of the prior on a system's weight."""
+_LEAD_NATS = 5.0
+"""A lead of this much in held-out log likelihood makes a system's expected weight e times more."""
 _GAUSSIAN_FOLDS = 5
 
 
 def fit_fusion(method: FusionMethod, scores: Array, targets: Targets) -> Fuser:
     """Fit a function from such scores to (rows, labels) log probabilities under equal priors."""
-    fitter = {"logistic": _logistic, "least-squares": _least_squares, "gaussian": _gaussian}[method]
-    fuse = fitter(_centred(scores), targets)
+    fitters: dict[FusionMethod, Callable[[Array, Targets], Fuser]] = {
+        "by-duration": _logistic_from_the_best,
+        "logistic": _logistic,
+        "least-squares": _least_squares,
+        "gaussian": _gaussian,
+    }
+    fuse = fitters[method](_centred(scores), targets)
     return lambda new: np.asarray(log_softmax(fuse(_centred(new)), axis=1))
 
 
-def _logistic(scores: Array, targets: Targets) -> Fuser:
-    """Equation 6.1 with an offset for each label. No system's weight may be negative."""
+def _logistic_from_the_best(scores: Array, targets: Targets) -> Fuser:
+    """A prior of equal weights would pull a system that is far ahead towards the others."""
+    losses = np.array([targets.cross_entropy(system)[0] for system in scores.swapaxes(0, 1)])
+    return _logistic(scores, targets, softmax(-losses / _LEAD_NATS))
+
+
+def _logistic(scores: Array, targets: Targets, weights: Array | None = None) -> Fuser:
+    """Equation 6.1 with an offset for each label. No system's weight may be negative.
+
+    The prior is centred on `weights`, which by default are equal.
+    """
     systems = scores.shape[1]
-    expected = np.r_[np.full(systems, 1 / systems), np.zeros(targets.labels)]
+    weights = np.full(systems, 1 / systems) if weights is None else weights
+    expected = np.r_[weights, np.zeros(targets.labels)]
     spread = np.r_[np.full(systems, WEIGHT_PRIOR), np.full(targets.labels, OFFSET_PRIOR)]
 
     def loss(x: Array) -> tuple[float, Array]:

@@ -6,9 +6,9 @@ Each fit is of a fresh copy, so that nothing passes between folds. None can go i
 import copy
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -158,6 +158,10 @@ class VectorSystem(CustomSystem):
 
     def require(self, recordings: Sequence[Recording]) -> None:
         self.kind.require(recordings)
+
+    def widened(self, high_hz: float) -> Self:
+        kind = self.kind.widened(high_hz) if isinstance(self.kind, System) else self.kind
+        return self if kind is self.kind else replace(self, kind=kind)
 
     def slow_inputs(self, speech: Sequence[Speech], scheduler: Scheduler) -> Sequence[Input[Any]]:
         return self.kind.slow_inputs(speech, scheduler)

@@ -103,6 +103,10 @@ class Scorer(ABC):
         """(speech,): how unlike the training speech each is, or NaN where it cannot tell."""
         return np.full(len(speech), np.nan)
 
+    def text_problem(self, speech: Speech, scheduler: Scheduler) -> str | None:
+        """Why it could not use the transcript that came with the speech."""
+        return None
+
     def explain(self, speech: Speech, scheduler: Scheduler) -> dict[str, Any]:
         """What the speech's scores rest on, ready for JSON. Empty where it cannot say."""
         return {}
@@ -155,6 +159,10 @@ class System(ABC):
     ) -> Iterable[SettingProblem]:
         """The settings that this fold is too small for. If `measured`, it may read quick inputs."""
         return ()
+
+    def widened(self, high_hz: float) -> Self:
+        """The system for a corpus that is wideband up to here, or `self` if it keeps its band."""
+        return self
 
     def slow_inputs(self, speech: Sequence[Speech], scheduler: Scheduler) -> Sequence[Input[Any]]:
         """What else it reads, such as alignments or an encoding, given the corpus's recordings."""

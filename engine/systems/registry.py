@@ -7,6 +7,7 @@ from engine.systems.acoustic.gmm_ubm import GmmUbm
 from engine.systems.acoustic.ivector import Ivector
 from engine.systems.neural.aligned_embedding import AlignedEmbedding
 from engine.systems.neural.embedding import Embedding
+from engine.systems.neural.unit_embedding import UnitEmbedding
 from engine.systems.phonetic.accdist import Accdist, AccdistFree
 from engine.systems.phonetic.prlm import Prlm
 from engine.systems.protocol import System
@@ -29,5 +30,6 @@ SYSTEMS: dict[str, System] = {
     "accdist-words": Accdist(classifier="svm", context="word"),
     "accdist-free": AccdistFree(),
     "embedding": Embedding(),
+    "unit-embedding": UnitEmbedding(),
     "aligned-embedding": AlignedEmbedding(),
 }

@@ -8,6 +8,7 @@ which no other fold can see.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, wraps
+from itertools import compress
 from typing import TypeVar, TypeVarTuple
 
 import numpy as np
@@ -77,6 +78,15 @@ class TrainingSet:
     def lacks_a_label(self, rows: Array | list[int]) -> bool:
         """Whether some label has no speech among these rows."""
         return len(np.unique(self.truth[rows])) < len(self.labels)
+
+    def where(self, kept: Array) -> "TrainingSet":
+        """The speech for which `kept` is true."""
+        return self if kept.all() else self.subset(list(compress(self.speech, kept)))
+
+    def with_cuts(self) -> "TrainingSet":
+        """The speech, and then all its cuts."""
+        cuts = [cut for item in self.speech for cut in self.cuts.get(item, ())]
+        return self.subset([*self.speech, *cuts])
 
     def subset(self, speech: Sequence[Speech]) -> "TrainingSet":
         """The same object for the same speech, so that systems share what they fit on it."""

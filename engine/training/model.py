@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 import engine.systems.registry  # noqa: F401 (importing a system lets model files hold it)
+from engine.analysis.bandwidth import WIDE_BANDS_HZ, Bandwidth
 from engine.analysis.features import SpokenSeconds, spoken_seconds
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
@@ -21,6 +22,7 @@ from engine.core.stored import stored
 from engine.formats import model_file
 from engine.frontend.features import NoSpeechError
 from engine.scoring.back_end import FUSED, BackEnd, has_scores
+from engine.scoring.familiarity import FLAGGED_SHARE, Familiarity
 from engine.systems.protocol import Need, Scorer
 
 MIN_SECONDS = 0.2
@@ -28,7 +30,7 @@ MIN_SECONDS = 0.2
 SHORT_SECONDS = 2.0
 """Less speech than this is flagged."""
 VERY_SHORT, UNFAMILIAR = "very short", "unfamiliar speech"
-MISMATCH = "transcript does not match"
+MISMATCH, NARROW = "transcript does not match", "narrow band"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +40,11 @@ class ModelAnswer:
     label: str
     probabilities: dict[str, float]
     flags: list[str]
+    familiarity: float | None
+    """The share of held-out training speakers whose speech was less familiar to the model."""
+    model_name: str = field(compare=False)
+    held_out_accuracy: float | None
+    """The model's accuracy on held-out speakers. It and `familiarity` are None in format 1."""
     systems: dict[str, dict[str, float]]
     """The probabilities of each system and fusion that could answer."""
     synthetic: bool = False
@@ -48,14 +55,22 @@ class ModelAnswer:
         return asdict(self)
 
 
-@stored("model")
+_NOT_IN_FORMAT_1 = {"familiarity": None, "novelty_system": None, "held_out_accuracy": None}
+
+
+@stored("model", {2: lambda old: old | _NOT_IN_FORMAT_1})
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Model:
     labels: tuple[str, ...]
     scorers: dict[str, Scorer]
     back_end: BackEnd
-    novelty_limits: dict[str, float]
-    """For each system that measures novelty, the value above which speech is flagged."""
+    familiarity: Familiarity | None = None
+    novelty_system: str | None = None
+    """The system whose novelty goes into `familiarity`."""
+    novelty_limits: dict[str, float] = field(default_factory=dict)
+    """How a model of format 1 flags speech: where some system's novelty is above its limit."""
+    held_out_accuracy: float | None = None
+    """On the whole recordings that calibrated it, by systems that had not heard their speakers."""
     synthetic: bool
     heard_audio: Array
     heard_speakers: Array
@@ -104,16 +119,19 @@ class Model:
     ) -> list[dict[str, dict[str, float]]]:
         """For each speech, each system's and fusion's probabilities among some of the labels."""
         columns = self.columns(labels)
-        offered = [self.labels[column] for column in columns]
-        log_probabilities = self.score(speech, scheduler) if speech else {}
-        return [
-            {
-                name: dict(zip(offered, softmax(scores[row, columns]).tolist(), strict=True))
-                for name, scores in log_probabilities.items()
-                if has_scores(scores[row])
-            }
-            for row in range(len(speech))
-        ]
+        scores = self.score(speech, scheduler) if speech else {}
+        return [self._among(columns, scores, row) for row in range(len(speech))]
+
+    def familiarity_of(
+        self, speech: Sequence[Speech], scores: Mapping[str, Array], scheduler: Scheduler
+    ) -> Array:
+        """(speech,) from what `score` gave. NaN where it cannot be measured."""
+        novelty = np.full(len(speech), np.nan)
+        if self.familiarity is None:
+            return novelty
+        if self.novelty_system:
+            novelty = self.scorers[self.novelty_system].novelty(speech, scheduler)
+        return self.familiarity.of(scores[self.best], novelty, spoken_seconds(speech, scheduler))
 
     def classify(
         self,
@@ -122,9 +140,14 @@ class Model:
         runtime: Runtime,
         transcript: str | None = None,
         labels: Sequence[str] | None = None,
+        explain: bool = True,
+        name: str | None = None,
     ) -> ModelAnswer:
-        """Nothing of the audio is kept. `labels` narrows the choice to some of the model's."""
-        self.columns(labels or self.labels)
+        """Nothing of the audio is kept. `labels` narrows the choice to some of the model's.
+
+        The answer calls the model `name`, or by default its recipe's name.
+        """
+        columns = self.columns(labels or self.labels)
         speech = Speech.of_audio(audio, (transcript or "").strip() or None)
         scheduler = Scheduler(runtime)
         with one_blas_thread():
@@ -133,17 +156,21 @@ class Model:
                     f"No speech was found in {audio.seconds:.2f} s of audio: it is silent, too "
                     "short, or holds only steady noise or a tone."
                 )
-            (systems,) = self.probabilities([speech], labels or self.labels, scheduler)
-            if self.best not in systems:
+            scores = self.score([speech], scheduler)
+            if self.best not in (systems := self._among(columns, scores, 0)):
                 need = min((scorer.need for scorer in self.scorers.values()), key=list(Need).index)
                 raise IsoglossError(
                     f"None of the model's systems ({', '.join(self.scorers)}) could score this "
                     f"speech. They need {need.value}."
                 )
-            reasons = {name: s.explain(speech, scheduler) for name, s in self.scorers.items()}
+            familiarity = float(self.familiarity_of([speech], scores, scheduler)[0])
+            reasons = {
+                key: _reason(s, speech, scheduler, explain) for key, s in self.scorers.items()
+            }
             flags = {
                 VERY_SHORT: seconds < SHORT_SECONDS,
-                UNFAMILIAR: self._is_unfamiliar(speech, scheduler),
+                UNFAMILIAR: familiarity < FLAGGED_SHARE or self._exceeds_limit(speech, scheduler),
+                NARROW: self._lacks_band(speech, scheduler),
                 MISMATCH: any("problem" in reason for reason in reasons.values()),
             }
         probabilities = systems[self.best]
@@ -152,21 +179,46 @@ class Model:
             label=label,
             probabilities=probabilities,
             flags=[flag for flag, raised in flags.items() if raised],
+            familiarity=None if np.isnan(familiarity) else familiarity,
+            model_name=name or self.about["recipe"]["name"],
+            held_out_accuracy=self.held_out_accuracy,
             systems=systems,
             synthetic=self.synthetic,
             # A system explains its own first choice, which `labels` may have ruled out.
             explanation={
-                name: reason
-                for name, reason in reasons.items()
-                if reason and reason.get("resembles", label) in probabilities
+                system: reason
+                for system, reason in reasons.items()
+                if explain and reason and reason.get("resembles", label) in probabilities
             },
         )
 
-    def _is_unfamiliar(self, speech: Speech, scheduler: Scheduler) -> bool:
+    def _among(
+        self, columns: list[int], scores: Mapping[str, Array], row: int
+    ) -> dict[str, dict[str, float]]:
+        offered = [self.labels[column] for column in columns]
+        return {
+            name: dict(zip(offered, softmax(values[row, columns]).tolist(), strict=True))
+            for name, values in scores.items()
+            if has_scores(values[row])
+        }
+
+    def _lacks_band(self, speech: Speech, scheduler: Scheduler) -> bool:
+        """Whether a model that learned from wideband speech is given much narrower speech."""
+        wideband = self.about.get("wideband", False)
+        return bool(wideband and scheduler.get(Bandwidth(), speech) < WIDE_BANDS_HZ[-1])
+
+    def _exceeds_limit(self, speech: Speech, scheduler: Scheduler) -> bool:
         return any(
-            scorer.novelty([speech], scheduler)[0] > self.novelty_limits.get(name, np.inf)
-            for name, scorer in self.scorers.items()
+            self.scorers[name].novelty([speech], scheduler)[0] > limit
+            for name, limit in self.novelty_limits.items()
+            if name in self.scorers
         )
+
+
+def _reason(scorer: Scorer, speech: Speech, scheduler: Scheduler, explain: bool) -> dict[str, Any]:
+    problem = scorer.text_problem(speech, scheduler)
+    explanation = scorer.explain(speech, scheduler) if explain else {}
+    return {"problem": problem, **explanation} if problem else explanation
 
 
 def raw_scores(

@@ -31,6 +31,7 @@ class ProtocolSettings:
     test: RowFilter = field(default_factory=dict)
     cuts: tuple[Annotated[float, Field(ge=0.5, le=3600)], ...] = ()
     control: bool = True
+    leave_labels_out: bool = False
 
     def on_halves(self, partition: "Partition") -> bool:
         """Whether each half of the test set calibrates the other. A dev split takes precedence."""
@@ -62,6 +63,11 @@ class Partition:
 
 def partitions(corpus: Corpus, protocol: ProtocolSettings, seed: int) -> list[Partition]:
     """The manifest's own split where it has one, and otherwise folds of speakers."""
+    if protocol.leave_labels_out and len(corpus.labels) < 3:
+        reason = "it trains without each label in turn, so it needs three labels"
+        raise SettingError(
+            SettingProblem("protocol.leave_labels_out", True, False, reason, UNUSABLE)
+        )
     recordings = corpus.recordings
     tested = select_recordings(recordings, protocol.test, "test")
     if any(recording.split for recording in recordings):

@@ -1,18 +1,20 @@
 """What is done once for a corpus, before any fold: cutting it, and computing systems' inputs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
 
+from engine.analysis.bandwidth import WIDE_BANDS_HZ, Bandwidth, shared_band
 from engine.analysis.features import SpokenSeconds, spoken_seconds
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.runtime import Runtime
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress, part_of
+from engine.core.wording import counted, listed
 from engine.corpus.recording import Corpus, Recording
 from engine.systems.controls import SilenceControl, TextControl
 from engine.systems.protocol import System
@@ -41,6 +43,11 @@ class Prepared:
     left_out: dict[str, str] = field(default_factory=dict)
     """The optional systems that cannot run, each with its reason."""
     notes: list[str] = field(default_factory=list)
+    widened: Collection[str] = ()
+    """The systems that hear the corpus's wide band."""
+    narrow: Collection[Recording] = ()
+    """The recordings that lack it. Those systems are not fitted on them, so that a missing band
+    is never learned as the sign of a label."""
 
     def all_speech(self) -> list[Speech]:
         """Each recording, then its cuts. Rows of one file are adjacent, to share its decoding."""
@@ -114,6 +121,7 @@ def _extract_features(
 
 def _analyse(prepared: Prepared, recipe: Recipe, progress: Progress) -> Prepared:
     """Compute the slow inputs of the systems that can run, and leave out any that then cannot."""
+    prepared = _widened(prepared)
     scheduler, speech = prepared.scheduler, prepared.all_speech()
     whole = [item for item in speech if item.span is None]
     left_out = dict(prepared.left_out)
@@ -140,7 +148,7 @@ def _analyse(prepared: Prepared, recipe: Recipe, progress: Progress) -> Prepared
         for name, wanted in inputs.items():
             with left_out_on_error(name):
                 scheduler.precompute(wanted, speech, progress)
-    notes: list[str] = []
+    notes = list(prepared.notes)
     for name, system in remaining().items():
         with left_out_on_error(name):
             notes += system.check(whole, scheduler)
@@ -157,6 +165,26 @@ def _analyse(prepared: Prepared, recipe: Recipe, progress: Progress) -> Prepared
         left_out=left_out,
         notes=list(dict.fromkeys(notes)),
     )
+
+
+def _widened(prepared: Prepared) -> Prepared:
+    """Give the band that the recordings share to the systems that gain from it."""
+    systems, scheduler = prepared.systems, prepared.scheduler
+    names = [
+        name
+        for name, system in systems.items()
+        if name not in prepared.left_out and system.widened(WIDE_BANDS_HZ[0]) is not system
+    ]
+    # Without the test split, `evaluate` chooses the band that `train` does.
+    whole = [item for r, item in prepared.whole.items() if r.split != "test"]
+    if not (names and (top := shared_band(whole, scheduler))):
+        return prepared
+    narrow = {item.recording for item in whole if scheduler.get(Bandwidth(), item) < top}
+    note = f"The recordings are wideband, so {listed(names)} heard them up to {top:,.0f} Hz."
+    if narrow:
+        note += f" No classifier of theirs was trained on {counted(len(narrow), 'narrower one')}."
+    systems = systems | {name: systems[name].widened(top) for name in names}
+    return replace(prepared, systems=systems, notes=[note], widened=names, narrow=narrow)
 
 
 def fixed_cuts(speech: Speech, seconds: float) -> list[Speech]:

@@ -25,7 +25,7 @@ from engine.training.recipe_keys import (
 )
 
 _FOLDER = Path(__file__).parent / "presets"
-BUILT_IN = ("auto", "classic", "quick", "thesis-language", "thesis-accent", "thesis-group")
+BUILT_IN = ("auto", "full", "classic", "quick", "thesis-language", "thesis-accent", "thesis-group")
 EXAMPLES = tuple(sorted(path.stem for path in _FOLDER.glob("ablation-*.toml")))
 MAX_BYTES = 100_000
 MAX_RUNS = 100

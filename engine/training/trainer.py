@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -19,8 +19,9 @@ from engine.core.fingerprints import fingerprints
 from engine.core.private_paths import without_folders
 from engine.core.progress import Progress, no_progress, part_of
 from engine.corpus.recording import Corpus, Recording
-from engine.scoring.back_end import BackEnd, fusions
+from engine.scoring.back_end import BackEnd, fusions, has_scores
 from engine.scoring.calibration import Targets
+from engine.scoring.familiarity import Familiarity
 from engine.systems.checkpoints import Checkpoints, resumable
 from engine.systems.protocol import Scorer, System
 from engine.systems.training_set import Pool, TrainingSet
@@ -28,9 +29,6 @@ from engine.training.model import Model, raw_scores
 from engine.training.partitions import Partition, inner_folds
 from engine.training.preparation import Prepared, prepare
 from engine.training.recipe import Recipe
-
-_NOVELTY_MARGIN = 0.5
-"""The limit's margin over held-out speech's 99th centile, as a share of that minus the median."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +68,15 @@ class FoldTrainer:
         cuts = {self.prepared.whole[r]: self.prepared.short[r] for r in recordings}
         speech = [self.prepared.whole[r] for r in recordings]
         training = TrainingSet(speech=speech, labels=self.corpus.labels, pool=self._pool, cuts=cuts)
+        wide = np.array([r not in self.prepared.narrow for r in recordings])
+        if training.lacks_a_label(np.flatnonzero(wide)):
+            wide[:] = True
+        wideband = training.where(wide)
         scorers = {}
         for index, (name, system) in enumerate(self.prepared.systems.items()):
             progress(f"Training {name}", index / len(self.prepared.systems))
             try:
-                scorers[name] = system.fit(training)
+                scorers[name] = system.fit(wideband if name in self.prepared.widened else training)
             except IsoglossError as error:
                 raise IsoglossError(f"{name}: {error}") from error
         return scorers
@@ -114,15 +116,10 @@ class FoldTrainer:
         seconds = spoken_seconds(held_out.speech, self.prepared.scheduler)
         kept = [name for name in systems if name in self.recipe.systems]
         used = [*self.partition.train, *recordings]
-        return Model(
+        model = Model(
             labels=labels,
             scorers={name: scorers[name] for name in kept},
             back_end=BackEnd.fit(held_out.scores, seconds, targets, groups, self.recipe.scores),
-            novelty_limits={
-                name: _novelty_limit(known)
-                for name, values in held_out.novelty.items()
-                if len(known := values[np.isfinite(values)]) > 1
-            },
             synthetic=self.corpus.synthetic,
             heard_audio=np.unique(fingerprints(r.digest for r in used)),
             heard_speakers=np.unique(fingerprints(r.speaker for r in used)),
@@ -132,9 +129,11 @@ class FoldTrainer:
                 "versions": versions(),
                 "left_out": without_folders(self.prepared.left_out),
                 "notes": without_folders(self.prepared.notes),
+                "wideband": any(name in self.prepared.widened for name in kept),
                 "traits": {name: _traits(systems[name]) for name in kept},
             },
         )
+        return _with_held_out_measures(model, held_out, seconds, targets)
 
 
 def train(
@@ -158,6 +157,23 @@ def _traits(system: System) -> dict[str, bool]:
     return traits | {"custom": True} if system.custom else traits
 
 
-def _novelty_limit(novelty: Array) -> float:
-    median, high = np.quantile(novelty, [0.5, 0.99])
-    return float(high + _NOVELTY_MARGIN * (high - median))
+def _with_held_out_measures(
+    model: Model, held_out: HeldOut, seconds: Array, targets: Targets
+) -> Model:
+    """Add the model's accuracy, and the scale on which it measures familiarity."""
+    scores = model.back_end.apply(held_out.scores, seconds)
+    right = {
+        name: has_scores(rows) & (rows.argmax(axis=1) == targets.truth)
+        for name, rows in scores.items()
+    }
+    whole = has_scores(scores[model.best]) & [item.span is None for item in held_out.speech]
+    # Of the systems that measure novelty, the most accurate knows the labels' speech best.
+    candidates = [name for name in model.scorers if np.isfinite(held_out.novelty[name]).any()]
+    system = max(candidates, key=lambda name: right[name].sum(), default=None)
+    novelty = held_out.novelty[system] if system else np.full(len(seconds), np.nan)
+    return replace(
+        model,
+        familiarity=Familiarity.fit(scores[model.best], novelty, seconds, targets.speakers),
+        novelty_system=system,
+        held_out_accuracy=float(right[model.best][whole].mean()) if whole.any() else None,
+    )

@@ -46,7 +46,8 @@ MODELS = {
         accdist-svm.units = 20
     """,
     "pretrained": """
-        systems = ["embedding", "aligned-embedding"]
+        systems = ["embedding", "unit-embedding", "aligned-embedding"]
+        unit-embedding.units = 8
         encoder.model = "openai/whisper-tiny"
         aligned-embedding.units = 8
     """,

@@ -44,7 +44,9 @@ def test_every_model_format_has_samples():
 
 
 @with_models
-@pytest.mark.parametrize("name", ["acoustic", "phonetic"])
+@pytest.mark.parametrize(
+    "name", ["acoustic", "phonetic", pytest.param("pretrained", marks=pytest.mark.pretrained)]
+)
 def test_a_model_gives_the_answers_that_it_gave(samples, expected, name):
     answer = Model.load(samples / f"{name}.model").classify(
         decode(samples / "unheard.opus"),

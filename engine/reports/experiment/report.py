@@ -10,6 +10,7 @@ from engine.experiments.results import Results
 from engine.reports.exhibits import Section
 from engine.reports.experiment import breakdowns, explanations, systems
 from engine.reports.experiment.controls import controls
+from engine.reports.experiment.familiarity import familiarity
 from engine.reports.html import report_html, sections_html
 from engine.reports.templating import render
 
@@ -39,6 +40,7 @@ def experiment_sections(results: Results) -> list[Section]:
         *controls(results),
         systems.confusions(results),
         systems.detection(results),
+        familiarity(results),
         explanations.speaker_map(results),
         explanations.explanations(results),
         breakdowns.groups(results),

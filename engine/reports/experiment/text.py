@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from engine.experiments.results import Results
+from engine.reports.experiment.familiarity import familiarity_summary
 from engine.reports.marks import marks
 from engine.scoring.performance import Headline, Performance
 
@@ -30,6 +31,8 @@ def _lines(results: Results) -> Iterator[str]:
     if sweep := results.sweep:
         runs = {_setting_values(run.values): run.systems[run.best] for run in sweep.runs}
         yield from _table(", ".join(sweep.settings), runs, labels)
+    if results.familiarity:
+        yield from ["", familiarity_summary(results.familiarity)]
     yield from ["", *result_notes(results)]
 
 

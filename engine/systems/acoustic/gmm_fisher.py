@@ -13,7 +13,7 @@ from engine.core.stored import stored
 from engine.gmm.mixture import Gmm, Statistics
 from engine.systems.acoustic.background_model import BackgroundModel
 from engine.systems.acoustic.base import AcousticSystem
-from engine.systems.acoustic.gmm_svm import Supervectors
+from engine.systems.acoustic.gmm_svm import GmmSupervectors
 from engine.systems.protocol import Scorer, Strength
 from engine.systems.training_set import TrainingSet
 
@@ -32,7 +32,7 @@ def fisher_vector(ubm: Gmm, statistics: Statistics) -> Array:
     return np.concatenate(scaled, dtype=np.float32)
 
 
-class FisherVectors(Supervectors):
+class FisherVectors(GmmSupervectors):
     @property
     def width(self) -> int:
         return 2 * super().width

@@ -1,6 +1,5 @@
 """GMM-SVM and GMM-SVM-GMM: a recording's adapted means, as one supervector, go to linear SVMs."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -12,7 +11,6 @@ from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.classifiers.linear import MIN_LENGTH, Linear, svm_duals, unit_length
 from engine.compute.block_matrix import BlockMatrix
-from engine.compute.spill import SpillCache
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.gmm.mixture import Gmm
@@ -20,12 +18,13 @@ from engine.systems.acoustic.background_model import BackgroundModel
 from engine.systems.acoustic.base import AcousticSystem
 from engine.systems.acoustic.gmm_ubm import LikelihoodRatios
 from engine.systems.protocol import Scorer, Strength
-from engine.systems.training_set import Pool, TrainingSet, shared
+from engine.systems.supervectors import Supervectors
+from engine.systems.training_set import TrainingSet
 
 
 @dataclass(frozen=True)
-class Supervectors(ABC):
-    """One long vector for each recording, with a Gram matrix that systems and inner folds share."""
+class GmmSupervectors(Supervectors):
+    """Supervectors with a value for each of a background model's means."""
 
     background: BackgroundModel
 
@@ -33,36 +32,9 @@ class Supervectors(ABC):
     def width(self) -> int:
         return self.background.ubm.means.size
 
-    @abstractmethod
-    def of(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
-        """(speech, width) float32."""
-
-    def rows(self, speech: Sequence[Speech], scheduler: Scheduler) -> BlockMatrix:
-        return BlockMatrix(lambda part: self.of(speech[part], scheduler), len(speech), self.width)
-
-    def gram(self, training: TrainingSet) -> Array:
-        """A new (speech, speech) matrix of inner products, cut from the pool's where that pays."""
-        speech, pool, scheduler = training.speech, training.pool, training.scheduler
-        # Compensated vectors differ between inner folds, and one gender is too little of the pool.
-        if self.background.session or 3 * len(speech) < 2 * len(pool.speech):
-            return self.rows(speech, scheduler).products(scheduler.device)
-        pool_rows = _gram_rows(pool, self)
-        position = {item: index for index, item in enumerate(pool.speech)}
-        columns = np.array([position[item] for item in speech])
-        gram = np.empty((len(speech), len(speech)))
-        for row, item in zip(gram, speech, strict=True):
-            row[:] = pool_rows[item][columns]
-        return gram
-
-
-@shared
-def _gram_rows(pool: Pool, vectors: Supervectors) -> SpillCache[Array]:
-    """Each speech's row of the pool's Gram matrix, in the float32 that it was computed in."""
-    rows: SpillCache[Array] = SpillCache(pool.scheduler.runtime.cache)
-    gram = vectors.rows(pool.speech, pool.scheduler).products(pool.scheduler.device)
-    for item, row in zip(pool.speech, gram, strict=True):
-        rows[item] = row.astype(np.float32)
-    return rows
+    @property
+    def same_in_inner_folds(self) -> bool:
+        return self.background.session is None
 
 
 def supervectors(shifts: Array, ubm: Gmm) -> Array:
@@ -71,7 +43,7 @@ def supervectors(shifts: Array, ubm: Gmm) -> Array:
 
 
 @dataclass(frozen=True)
-class KlSupervectors(Supervectors):
+class KlSupervectors(GmmSupervectors):
     """Supervectors whose inner product is the KL-divergence kernel."""
 
     relevance: float

@@ -1,14 +1,14 @@
 """ACCDIST's idea on a pretrained encoder: speakers are compared word by word."""
 
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal, Self
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from engine.analysis.encoders.encoder import EncoderSettings, SoundsEnglish
+from engine.analysis.encoders.recognisers import SoundsEnglish
 from engine.analysis.phones.alignment import Aligner, PhoneSettings, has_given_text
 from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
@@ -18,13 +18,11 @@ from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 from engine.core.stored import stored
 from engine.corpus.recording import Recording
-from engine.frontend.settings import FrontEnd
 from engine.systems.corpus_checks import (
     require_every_label,
-    speaker_counts,
-    supported,
     unused_text_notes,
 )
+from engine.systems.neural.base import EncoderSystem
 from engine.systems.neural.unit_vectors import (
     MIN_UNITS,
     Segmentation,
@@ -33,45 +31,12 @@ from engine.systems.neural.unit_vectors import (
     UnitSpace,
     display_name,
 )
-from engine.systems.protocol import Abstainer, LabelEvidence, Need, Scorer, Strength, System
+from engine.systems.neural.word_evidence import WordEvidence, top_words
+from engine.systems.protocol import Abstainer, Need, Scorer, Strength
 from engine.systems.training_set import Pool, TrainingSet, shared
 
-_MAX_WORDS = 10
 _LANGUAGE_SAMPLE = 15
 """How many recordings decide whether a corpus is in English."""
-
-
-@dataclass(frozen=True)
-class WordEvidence(LabelEvidence):
-    support: list[tuple[Recording, dict[str, float]]]
-    """For each test recording, what each word added to the score of its true label."""
-    heading = "words"
-
-    def merged(self, later: Self) -> Self:
-        return replace(self, support=self.support + later.support)
-
-    def by_label(self, speech: Sequence[Speech], scheduler: Scheduler) -> dict[str, list[Any]]:
-        counts = speaker_counts(speech)
-        return {label: self._words(label, speakers) for label, speakers in counts.items()}
-
-    def _words(self, label: str, speakers: int) -> list[dict[str, Any]]:
-        totals: dict[str, float] = defaultdict(float)
-        said_by = defaultdict(set)
-        for recording, words in self.support:
-            if recording.label == label:
-                for word, value in words.items():
-                    totals[word] += value
-                    said_by[word].add(recording.speaker)
-        rare = {word for word, names in said_by.items() if not supported(len(names), speakers)}
-        return [row | {"speakers": len(said_by[row["word"]])} for row in top_words(totals, rare)]
-
-
-def top_words(support: Mapping[str, float], excluded: Container[str] = ()) -> list[dict[str, Any]]:
-    """The words that add most to a score. Weights are shares of all support, excluded or not."""
-    total = sum(value for value in support.values() if value > 0)
-    allowed = [word for word in support if word not in excluded]
-    ranked = sorted(allowed, key=lambda word: (-support[word], word))[:_MAX_WORDS]
-    return [{"word": w, "weight": round(support[w] / total, 4)} for w in ranked if support[w] > 0]
 
 
 @stored("aligned-embedding")
@@ -89,14 +54,16 @@ class AlignedScorer(Scorer):
         sums = np.array([scores.sum(axis=0) for scores in self._unit_scores(speech, scheduler)])
         return np.asarray(sums + self.linear.offsets)
 
+    def text_problem(self, speech: Speech, scheduler: Scheduler) -> str | None:
+        return scheduler.get(self.space.reader, speech).problem
+
     def explain(self, speech: Speech, scheduler: Scheduler) -> dict[str, Any]:
         segmentation = scheduler.get(self.space.reader, speech)
-        problem = {"problem": segmentation.problem} if segmentation.problem else {}
         (support,) = self._support([speech], scheduler)
         if not support:
-            return problem
+            return {}
         best = int((sum(support.values()) + self.linear.offsets).argmax())
-        return problem | {
+        return {
             "resembles": self.labels[best],
             "words": top_words({word: float(scores[best]) for word, scores in support.items()}),
             "transcript": "recognised" if segmentation.recognised else "given",
@@ -128,21 +95,17 @@ class AlignedScorer(Scorer):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AlignedEmbedding(System):
-    front_end: FrontEnd = field(default_factory=FrontEnd)
+class AlignedEmbedding(EncoderSystem):
     phones: PhoneSettings = field(default_factory=PhoneSettings)
-    encoder: EncoderSettings = field(default_factory=EncoderSettings)
     unit: Literal["auto", "word", "triphone", "phone"] = "auto"
     units: Annotated[int, Field(ge=MIN_UNITS, le=1000)] = 200
     penalty: Strength = 0.3
 
-    family = "neural"
-    pretrained = True
     text = True
 
     def require(self, recordings: Sequence[Recording]) -> None:
         check_kernel_size(recordings)
-        self.encoder.require()
+        super().require(recordings)
         Aligner.of(self.front_end, self.phones)
 
     def slow_inputs(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Input[Any]]:

@@ -6,12 +6,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from engine.analysis.encoders.encoder import (
-    FRAME_SECONDS,
-    EncodedFrames,
-    PinnedEncoder,
-    RecognisedText,
-)
+from engine.analysis.encoders.encoder import EncodedFrames, PinnedEncoder
+from engine.analysis.encoders.recognisers import RecognisedText
 from engine.analysis.phones.alignment import Aligner
 from engine.analysis.phones.recognition import RecognisedPhones
 from engine.analysis.scheduler import Input, Scheduler
@@ -102,11 +98,12 @@ class UnitVectors(Input[NamedVectors]):
     large = True
 
     def compute(self, speech: Speech, scheduler: Scheduler) -> NamedVectors:
-        if not (spoken := scheduler.get(self.segmenter, speech).units(self.kind)):
+        spoken = scheduler.get(self.segmenter, speech).units(self.kind)
+        encoding = scheduler.get(self.segmenter.frames, speech)
+        if not (spoken and len(encoding.frames)):
             return NamedVectors([], np.empty((0, 0)))
-        frames = scheduler.get(self.segmenter.frames, speech)
-        starts, ends = np.array([(unit.start, unit.end) for unit in spoken]).T / FRAME_SECONDS
-        means = means_by_name(spoken, span_means(frames, starts, ends))
+        starts, ends = encoding.rows_at(np.array([(unit.start, unit.end) for unit in spoken]).T)
+        means = means_by_name(spoken, span_means(encoding.frames, starts, ends))
         return NamedVectors(list(means), np.array(list(means.values())))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from engine.analysis.phones.alignment import Aligner, PhoneSettings, has_given_text
-from engine.analysis.scheduler import Scheduler
+from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
 from engine.classifiers.linear import Linear, check_kernel_size, fit_ridge, fit_svms
 from engine.core.arrays import Array
@@ -62,10 +62,11 @@ class AccdistScorer(Scorer):
             scores = np.column_stack([correlations(tables, mean) for mean in self.means])
         return np.where(np.isfinite(tables).any(axis=1, keepdims=True), scores, np.nan)
 
+    def text_problem(self, speech: Speech, scheduler: Scheduler) -> str | None:
+        return scheduler.get(self.tables.measurer, speech).problem
+
     def explain(self, speech: Speech, scheduler: Scheduler) -> dict[str, Any]:
         """The pairs in which the speech differs from the average as its label's speakers do."""
-        if problem := scheduler.get(self.tables.measurer, speech).problem:
-            return {"problem": problem}
         if not (self.linear and np.isfinite(scores := self.score([speech], scheduler)[0]).all()):
             return {}
         table = _standardised(self.tables.of([speech], scheduler)[0], self.centre, self.spread)
@@ -107,8 +108,10 @@ class Accdist(System):
             reason = f"each cepstrum needs a filter, and the front end's band has room for {limit}"
             yield SettingProblem("cepstra", self.cepstra, limit, reason)
 
-    def slow_inputs(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[UnitCepstra]:
-        return [self._measurer()]
+    def slow_inputs(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Input[Any]]:
+        """The alignments are named too, so that a cluster returns them for explanations."""
+        measurer = self._measurer()
+        return [measurer, measurer.aligner] if measurer.aligner else [measurer]
 
     def check(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[str]:
         problems = [measured.problem for measured in scheduler.map(self._measurer(), speech)]

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from engine.analysis.encoders import loading
-from engine.analysis.encoders.encoder import CtcTokens
+from engine.analysis.encoders.recognisers import CtcTokens
 from engine.analysis.phones.alignment import PhoneSettings
 from engine.analysis.phones.recognition import RecognisedPhones
 from engine.analysis.scheduler import Input, Scheduler
@@ -35,7 +35,7 @@ _PAUSE_SECONDS = 0.2
 _PAUSE = " "
 
 
-@stored("phone-tokeniser")
+@stored("phone-tokeniser", {2: lambda old: old | {"revision": None}})
 @dataclass(frozen=True)
 class PhoneTokeniser(Input[list[str]]):
     """A string of phones. A pause is a token too, as in the thesis's recognisers."""
@@ -44,6 +44,7 @@ class PhoneTokeniser(Input[list[str]]):
     front_end: FrontEnd
     model: str = ""
     fingerprint: str | None = None
+    revision: str | None = None
     files: Path | None = field(default=None, init=False)
     """Left out of model files: files are matched by name, and another corpus may reuse names."""
     slow_step = "recognising phones"
@@ -69,7 +70,8 @@ class PhoneTokeniser(Input[list[str]]):
         if self.kind == "pocketsphinx":
             return scheduler.get(RecognisedPhones(self.front_end), speech)
         if self.kind == "ctc":
-            return scheduler.get(CtcTokens(self.model, self.front_end, self.fingerprint), speech)
+            tokens = CtcTokens(self.model, self.front_end, self.fingerprint, self.revision)
+            return scheduler.get(tokens, speech)
         if self.files is None or not isinstance(speech.source, Recording):
             return Tier()
         phones = given_phones(speech.source, self.files) or Tier()
@@ -149,8 +151,9 @@ class Prlm(System):
             return PhoneTokeniser.of_files(self.front_end, Path(self.phones.files).expanduser())
         if self.tokeniser == "ctc":
             model = loading.resolved(self.phones.ctc)
-            fingerprint = loading.load("ctc", model, device).fingerprint
-            return PhoneTokeniser("ctc", self.front_end, model, fingerprint)
+            network = loading.load("ctc", model, device)
+            weights = network.fingerprint, network.revision
+            return PhoneTokeniser("ctc", self.front_end, model, *weights)
         return PhoneTokeniser("pocketsphinx", self.front_end)
 
 

@@ -98,6 +98,20 @@ def test_logistic_fusion_of_two_labels_is_scikit_learns_regression():
     np.testing.assert_allclose(np.exp(ours), peer.predict_proba(ratios), atol=0.01)
 
 
+def test_fusion_by_duration_follows_whichever_system_is_better_at_that_length():
+    seconds = np.where(np.arange(ROWS) % 2, 2.0, 32.0)
+    raw = {"short": evidence(1.5, 4), "long": evidence(1.5, 5)}
+    true = np.where(seconds[:, None] < 8, raw["short"], raw["long"])
+    groups, gaps = {"fused": ("short", "long")}, {}
+    # Each says nothing new at the other's length: it repeats the other, with noise.
+    noise = np.random.default_rng(6).normal(0, 1.5, (ROWS, 3))
+    raw = {name: true + noise * (scores != true) for name, scores in raw.items()}
+    for method in ("by-duration", "logistic"):
+        back_end = BackEnd.fit(raw, seconds, TARGETS, groups, BackEndSettings(fusion=method))
+        gaps[method] = gap(back_end.apply(raw, seconds)["fused"], true)
+    assert gaps["by-duration"] < 0.015 < gaps["logistic"] / 2
+
+
 def test_the_systems_that_answer_are_fused_and_stay_calibrated():
     raw = {
         "a": evidence(1.0, 4),
@@ -122,7 +136,7 @@ def test_the_systems_that_answer_are_fused_and_stay_calibrated():
     st.integers(0, 99),
     st.sampled_from([0, 1e-9, 1, 1e9]),
     st.sampled_from(["none", "z", "t", "zt", "llr", "max"]),
-    st.sampled_from(["logistic", "least-squares", "gaussian"]),
+    st.sampled_from(["by-duration", "logistic", "least-squares", "gaussian"]),
 )
 def test_any_scores_give_probabilities(labels, seed, scale, normalisation, method):
     rng, rows = np.random.default_rng(seed), 2 * labels

@@ -35,6 +35,7 @@ def test_stored_text_names_a_file_or_network_only_in_the_fields_that_an_import_c
     checked = {"model", "recogniser"}
     never_opened = {"examples", "fingerprint", "labels", "lexicon", "names", "symbols"}
     never_opened |= {"about", "calibrations", "groups", "held_out", "novelty_limits", "scorers"}
+    never_opened |= {"novelty_system", "revision"}
     classes = [entry.cls for entry in CLASSES.values() if entry.cls.__module__.startswith("engine")]
     holding_text = {
         field.name

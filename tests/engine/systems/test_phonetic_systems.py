@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from engine.analysis.encoders import loading
-from engine.analysis.encoders.encoder import CtcTokens, EncodedFrames, EncoderSettings
+from engine.analysis.encoders.encoder import EncodedFrames, EncoderSettings
+from engine.analysis.encoders.recognisers import CtcTokens
 from engine.analysis.phones import sphinx
 from engine.analysis.phones.alignment import Aligner
 from engine.analysis.phones.recognition import RecognisedPhones
@@ -34,7 +35,7 @@ WAV2VEC2 = "facebook/wav2vec2-base-960h"
 PROTOCOL = "\n[protocol]\nfolds = 3\ninner_folds = 2\ncontrol = false\n"
 CLASSIC = 'systems = ["prlm-1", "prlm-2", "accdist-corr", "accdist-svm", "accdist-free"]'
 NEURAL = (
-    'systems = ["embedding", "aligned-embedding"]\n'
+    'systems = ["embedding", "aligned-embedding", "unit-embedding"]\n'
     f'[encoder]\nmodel = "{TINY}"\nrecogniser = "{TINY}"'
 )
 
@@ -71,7 +72,8 @@ def changed(corpus, change):
 
 
 def encoded(encoder, audio):
-    return Scheduler(Runtime(cpu())).get(EncodedFrames(encoder, FrontEnd()), Speech.of_audio(audio))
+    wanted = EncodedFrames(replace(encoder, pauses=True), FrontEnd())
+    return Scheduler(Runtime(cpu())).get(wanted, Speech.of_audio(audio)).frames
 
 
 def unheard(corpus, out):
@@ -171,7 +173,7 @@ def test_recipes_that_name_files_or_other_models_can_be_told():
 @pytest.mark.pretrained
 def test_the_encoder_systems_tell_accents_apart_and_name_words(neural, corpus):
     results, _ = neural
-    for name in ("embedding", "aligned-embedding"):
+    for name in ("embedding", "aligned-embedding", "unit-embedding"):
         assert results.systems[name].accuracy > 0.8 and results.systems[name].pretrained
     words = results.explanations[corpus.labels[0]].words
     assert words and all(one.word in corpus.recordings[0].transcript.lower() for one in words)

@@ -327,13 +327,11 @@ def test_embedding_vectors_are_those_of_the_recipes_encoder(corpus, cached_runti
 
 @pytest.mark.pretrained(TINY)
 def test_a_classifier_on_embeddings_tells_accents_apart(accents, cached_runtime):
-    speakers = sorted({r.speaker for r in accents.recordings})[2:8]
-    kept = [
-        r for r in accents.recordings if r.speaker in speakers and r.label in accents.labels[:2]
-    ]
+    """It takes all ten voices: with six, calibration rests on a classifier that heard only one."""
+    kept = [r for r in accents.recordings if r.label in accents.labels[:2]]
     recipe = parse_recipe(f"systems = ['embedding']\nencoder.model = '{TINY}'\n{PROTOCOL}", "tiny")
     mine = {"mine": OnVectors(make_pipeline(StandardScaler(), LogisticRegression()), "embedding")}
     recipe = with_custom_systems(recipe, mine, built_in=False)
     corpus = replace(accents, recordings=tuple(kept))
     result = evaluate(corpus, recipe, seed=0, runtime=cached_runtime).results.systems["mine"]
-    assert result.pretrained and not result.unscored and result.accuracy > 0.7
+    assert result.pretrained and not result.unscored and result.accuracy > 0.9
