@@ -18,6 +18,7 @@ from engine.corpus.check import load_corpus
 from engine.corpus.folds import assign_folds
 from engine.systems.neural.aligned_embedding import AlignedEmbedding
 from engine.systems.neural.embedding import Embedding
+from engine.systems.neural.unit_embedding import UnitEmbedding
 from engine.systems.phonetic.accdist import Accdist, AccdistFree
 from engine.systems.training_set import Pool, TrainingSet
 from engine.training.preparation import short_cut, spoken
@@ -25,6 +26,8 @@ from engine.training.preparation import short_cut, spoken
 SEEDS, FOLDS = (10, 11), 5
 ROWS = {
     "default: embedding": Embedding(),
+    "default: unit-embedding": UnitEmbedding(),
+    "emphasis: unit-embedding, none": UnitEmbedding(emphasis=0),
     "default: aligned-embedding, words": AlignedEmbedding(),
     "units: aligned-embedding, phones": AlignedEmbedding(unit="phone"),
     "default: accdist-svm": Accdist(),

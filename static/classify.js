@@ -10,6 +10,9 @@ const models = form.elements.model;
 const details = form.querySelector("details"); // It holds the button that classifies again.
 
 let audio = null;
+let decoded = null;
+let sounding = null;
+let speakers = null;
 let asking = null;
 let recorder = null;
 let openingMicrophone = false;
@@ -71,10 +74,28 @@ function changeModel() {
 function take(file) {
   if (!file) return;
   audio = file;
+  decoded = null;
   URL.revokeObjectURL(player.src);
   player.src = URL.createObjectURL(file);
   player.hidden = false;
   classify();
+}
+
+/** Plays part of the audio. An <audio> element could not stop so exactly. */
+async function playStretch(button) {
+  speakers ??= new AudioContext();
+  decoded ??= audio.arrayBuffer().then((bytes) => speakers.decodeAudioData(bytes));
+  const buffer = await decoded.catch(() => null);
+  if (!buffer) {
+    const textContent = "This browser cannot play the file. Find that time in an audio editor.";
+    return button.replaceWith(`${button.textContent}: `, Object.assign(document.createElement("em"), { textContent }));
+  }
+  player.pause();
+  sounding?.stop();
+  sounding = new AudioBufferSourceNode(speakers, { buffer });
+  sounding.connect(speakers.destination);
+  const { start, end } = button.dataset;
+  sounding.start(0, Number(start), end - start);
 }
 
 async function record() {
@@ -118,6 +139,7 @@ async function record() {
 }
 
 recordButton.addEventListener("click", record);
+answer.addEventListener("click", ({ target }) => target.dataset.start && playStretch(target));
 models.addEventListener("change", changeModel);
 picker.addEventListener("change", () => take(picker.files[0]));
 player.addEventListener("error", () => (player.hidden = true));

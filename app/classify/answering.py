@@ -1,7 +1,7 @@
 """Decode an upload and classify it. This runs in the analysis process or in the worker."""
 
 import io
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,6 +29,10 @@ class ClassifyOptions:
     labels: list[str] | None
     mark: dict[str, Any] = field(default_factory=dict)
     """The model's erasure mark, to include in the answer."""
+    explain: bool = True
+    model_name: str | None = None
+    accuracy: float | None = None
+    """The accuracy that the model's experiment measured, if it has one."""
 
 
 def answer(
@@ -49,16 +53,20 @@ def answer(
             runtime=settings.runtime(cache=False),
             transcript=options.transcript,
             labels=options.labels,
+            explain=options.explain,
+            name=options.model_name,
         )
     except IsoglossError as error:
         raise IsoglossError(f"{options.file}: {error}") from None
+    if options.accuracy is not None:
+        classification = replace(classification, held_out_accuracy=options.accuracy)
     about = {"file": options.file, "model": options.model_id, "seconds": audio.seconds}
     return about | options.mark | classification.to_json()
 
 
 def warm_up(settings: Settings, model_file: str) -> None:
     """Load a model and compile the front end, so that the first caller need not wait for that."""
-    options = ClassifyOptions("", 0, model_file, None, None)
+    options = ClassifyOptions("", 0, model_file, None, None, explain=False)
     answer(settings, options, min(DEMO_CORPUS.parent.glob("audio/*")), WAITING_SECONDS)
 
 

@@ -40,6 +40,7 @@ class Submission(BaseModel):
     labels: list[str] = Field(
         [], description="Choose among these labels only. Repeat the field for each."
     )
+    explain: bool = Field(False, description="Also work out what the answer rests on.")
 
 
 class Classification(ErasureMark):
@@ -47,13 +48,23 @@ class Classification(ErasureMark):
     label: str = Field(description="The label that the speech most resembles.")
     probabilities: dict[str, float] = Field(description="Calibrated.", examples=[_EXAMPLE])
     flags: list[str] = Field(description="Reasons for caution.", examples=[[]])
+    familiarity: float | None = Field(
+        None,
+        description="The share of held-out training speakers whose speech was less familiar to "
+        "the model. Null if the model's file has format 1.",
+        examples=[0.62],
+    )
     systems: dict[str, dict[str, float]] = Field(
         description="Each system's own probabilities.", examples=[{"gmm-ubm": _EXAMPLE}]
     )
     explanation: dict[str, Any] = Field(
-        description="From the systems that give one.", examples=[{}]
+        description="With `explain`, from the systems that give one.", examples=[{}]
     )
     model: int = Field(description="The id of the model that answered.", examples=[3])
+    model_name: str = Field("", examples=["British accents"])
+    held_out_accuracy: float | None = Field(
+        None, description="That model's accuracy on speakers it had not heard.", examples=[0.91]
+    )
     synthetic: bool = Field(description="Whether that model was trained on synthetic speech.")
     seconds: float = Field(description="The length of the audio.", examples=[31.5])
 
@@ -63,7 +74,7 @@ class ClassificationJob(JobReply):
 
 
 async def classify_now(request: Request, submission: Submission) -> Classification:
-    """While it waits, this holds no thread and no connection that a listener might need."""
+    """While it waits, this holds no request thread or connection that a listener might need."""
     database: Database = request.app.state.database
     pool: ProcessPool = request.app.state.analysis_pool
 
@@ -73,7 +84,9 @@ async def classify_now(request: Request, submission: Submission) -> Classificati
 
     options = await run_in_threadpool(read_options)
     async with pool.upload_slots, _audio_source(database.settings, submission.audio) as source:
-        reply = await pool.run(answer, database.settings, options, source, WAITING_SECONDS)
+        reply = await pool.run_in_thread(
+            answer, database.settings, options, source, WAITING_SECONDS
+        )
     return Classification.model_validate(reply)
 
 
@@ -123,6 +136,9 @@ def _options_of(db: Session, submission: Submission) -> ClassifyOptions:
         transcript=submission.transcript.strip() or None,
         labels=_labels(submission.labels, model.labels),
         mark=ErasureMark.model_validate(model).model_dump(),
+        explain=submission.explain,
+        model_name=model.name,
+        accuracy=(model.experiment.headline or {}).get("accuracy"),
     )
 
 

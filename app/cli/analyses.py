@@ -104,7 +104,12 @@ def classify(
             progress(f"Classifying {file}", done / len(audio))
             try:
                 answer = trained.classify(
-                    decode(Path(file)), runtime=runtime, transcript=transcript, labels=label
+                    decode(Path(file)),
+                    runtime=runtime,
+                    transcript=transcript,
+                    labels=label,
+                    explain=as_json,
+                    name=model.name,
                 )
                 replies.append({"file": file, **answer.to_json()})
                 texts.append(classification_text(answer, file))

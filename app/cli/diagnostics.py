@@ -3,11 +3,12 @@
 import json
 import platform
 from importlib import metadata
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from app.cli.options import AsJson
+from app.cli.options import AsJson, RecipeName
 from engine.core.progress_bar import progress_bar
 
 _LIBRARIES = ["numpy", "scipy", "numba", "scikit-learn", "av", "pocketsphinx"]
@@ -52,8 +53,13 @@ def _version(package: str) -> str:
 def bench(
     cases: Annotated[
         list[str] | None,
-        typer.Argument(help="Cases to run, such as em, score or frontend. All by default."),
+        typer.Argument(help="Cases to run, such as em or score. By default, all but recogniser."),
     ] = None,
+    corpus: Annotated[
+        Path | None,
+        typer.Option(help="Run the case recogniser on this corpus, and not on the demo's."),
+    ] = None,
+    recipe: RecipeName = None,
     device: Annotated[
         Literal["auto", "cpu", "cuda"] | None,
         typer.Option(case_sensitive=False, help="Overrides ISOGLOSS_DEVICE."),
@@ -66,9 +72,21 @@ def bench(
     from engine.hardware.settings import EngineSettings
 
     chosen = choose_device(device or EngineSettings().device)
-    typer.echo(f"Timing on {chosen}, with synthetic speech.", err=True)
+    speech = f"the speech in {corpus}" if corpus else "synthetic speech"
+    typer.echo(f"Timing on {chosen}, with {speech}.", err=True)
+    with_recogniser = corpus or recipe or "recogniser" in (cases or ())
+    others = [name for name in cases or () if name != "recogniser"]
     with progress_bar() as progress:
-        results = run(chosen, cases or (), progress=progress)
+        results = run(chosen, others, progress=progress) if others or not with_recogniser else {}
+        if with_recogniser:
+            from app.platform.settings import DEMO_CORPUS
+            from engine.benchmark.recognisers import recogniser
+            from engine.corpus.check import load_corpus
+            from engine.training.recipe import load_recipe
+
+            ours = load_recipe(recipe or "auto")
+            timing = recogniser(load_corpus(corpus or DEMO_CORPUS), ours, chosen, progress)
+            results["recogniser"] = timing.to_json(chosen)
     if as_json:
         typer.echo(json.dumps(results, indent=2))
     else:

@@ -9,16 +9,20 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
+from multiprocessing.connection import Connection
 from multiprocessing.util import Finalize
 from typing import Any, TypeVar
 
 from fastapi import HTTPException
 
 Returned = TypeVar("Returned")
+
+_KILLED = "The analysis was killed, perhaps for lack of memory. Try again."
 
 
 class ProcessPool:
@@ -30,7 +34,7 @@ class ProcessPool:
     def __init__(self, processes: int = 1, prepare: Callable[[], None] | None = None) -> None:
         self._new_pool = partial(_new_pool, processes, prepare)
         self._pool = self._new_pool()
-        self.upload_slots = asyncio.Semaphore(2)
+        self.upload_slots = asyncio.Semaphore(4)
         """Limits how many requests hold a large upload in memory at once."""
 
     def submit(self, function: Callable[..., Returned], *arguments: Any) -> Future[Returned]:
@@ -44,8 +48,13 @@ class ProcessPool:
         try:
             return await asyncio.wrap_future(self.submit(function, *arguments))
         except BrokenProcessPool:
-            message = "The analysis was killed, perhaps for lack of memory. Try again."
-            raise HTTPException(503, message) from None
+            raise HTTPException(503, _KILLED) from None
+
+    async def run_in_thread(self, function: Callable[..., Returned], *arguments: Any) -> Returned:
+        """Like `run`, but the process takes other work meanwhile, with the models that it holds."""
+        receiver = await self.run(_start_thread, partial(function, *arguments))
+        returned: Returned = await asyncio.to_thread(_receive, receiver)
+        return returned
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -55,6 +64,35 @@ def _new_pool(processes: int, prepare: Callable[[], None] | None) -> ProcessPool
     return ProcessPoolExecutor(
         processes, multiprocessing.get_context("spawn"), _start_process, (prepare,)
     )
+
+
+def _start_thread(work: Callable[[], Any]) -> Connection:
+    """Returns the pipe from which to read the result."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+
+    def reply() -> None:
+        with sender:
+            try:
+                sender.send(work())
+            except Exception as error:
+                error.add_note(traceback.format_exc())  # A traceback does not pickle.
+                sender.send(error)
+
+    threading.Thread(target=reply, daemon=True).start()
+    return receiver
+
+
+def _receive(receiver: Connection) -> Any:
+    with receiver:
+        try:
+            reply = receiver.recv()
+        except EOFError:
+            raise HTTPException(503, _KILLED) from None
+    if isinstance(reply, BrokenProcessPool):  # One of the aligner's own workers died.
+        raise HTTPException(503, _KILLED)
+    if isinstance(reply, Exception):
+        raise reply
+    return reply
 
 
 def _start_process(prepare: Callable[[], None] | None) -> None:

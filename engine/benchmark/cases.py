@@ -1,7 +1,6 @@
 """The benchmark's cases by name, and running them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -40,13 +39,13 @@ def run(
 ) -> dict[str, dict[str, Any]]:
     """Ready for JSON. With no names, every case runs but, on a CPU, `em-million`."""
     if unknown := [name for name in names if name not in CASES]:
-        raise IsoglossError(f"There is no case {unknown[0]!r}. The cases are {', '.join(CASES)}.")
+        known = f"{', '.join(CASES)} and, for `isogloss bench`, recogniser"
+        raise IsoglossError(f"There is no case {unknown[0]!r}. The cases are {known}.")
     names = names or [name for name in CASES if name != "em-million" or not device.is_cpu]
     workload, results = Workload(device, scale), {}
     for index, name in enumerate(names):
         progress(name, index / len(names))
-        result = CASES[name](workload)
-        results[name] = asdict(result) | {"agrees": result.agrees, "device": str(device)}
+        results[name] = CASES[name](workload).to_json(device)
     return results
 
 
@@ -62,6 +61,8 @@ def describe(name: str, result: dict[str, Any]) -> str:
     off = ", ".join(f"{who} {by:.0e}" for who, by in result["differences"].items())
     verdict = "Agrees" if result["agrees"] else "DISAGREES"
     lines = [f"  {who:<20}{taken:>10.4f} s  {remark}".rstrip() for who, taken, remark in rows]
+    if accuracies := [f"{who} {share:.1%}" for who, share in result["accuracies"].items()]:
+        lines.append(f"  Accuracy: {', '.join(accuracies)}")
     return "\n".join(
         [f"{name}: {result['work']}", *lines, f"  {verdict} with {result['reference']} ({off})"]
     )

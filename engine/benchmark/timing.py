@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,8 @@ class Timing:
     """The seconds that each installed peer took."""
     estimated: tuple[str, ...] = ()
     """Peers that were timed on part of the work, and scaled up."""
+    accuracies: dict[str, float] = field(default_factory=dict)
+    """Ours and the peers', where the work is recognition."""
     floor: float | None = None
     """The seconds of the frames × components product in float32, at the best BLAS rate."""
     real_time: float | None = None
@@ -36,6 +38,9 @@ class Timing:
     @property
     def agrees(self) -> bool:
         return all(difference < self.tolerance for difference in self.differences.values())
+
+    def to_json(self, device: Device) -> dict[str, Any]:
+        return asdict(self) | {"agrees": self.agrees, "device": str(device)}
 
 
 def timed(work: Callable[[], T]) -> tuple[float, T]:

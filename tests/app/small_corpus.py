@@ -9,6 +9,7 @@ from app.platform.settings import DEMO_CORPUS
 
 DEMO = DEMO_CORPUS.parent
 LABELS = ["Caribbean", "Scottish", "US"]
+UNHEARD = DEMO / "audio" / "synthetic-m7-scottish.opus"
 
 
 def write_small_corpus(folder):

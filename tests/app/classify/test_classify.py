@@ -9,13 +9,11 @@ import numpy as np
 import pytest
 import soundfile
 from fastapi import HTTPException
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from app.classify import api as classify_api
 from app.classify import routes
 from app.classify.answering import QUEUED_SECONDS
-from app.experiments.models import service as models
-from app.experiments.orm import StoredModel
 from app.platform.database import now
 from app.platform.jobs.orm import Job
 from app.platform.process_pool import ProcessPool
@@ -26,16 +24,7 @@ from app.workflows.upkeep import keep_up
 from engine.formats.audio.decoding import decode
 from engine.training.model import Model
 from tests.app.processes import memory_cap
-from tests.app.small_corpus import DEMO, LABELS, files_in
-
-UNHEARD = DEMO / "audio" / "synthetic-m7-scottish.opus"
-
-
-@pytest.fixture
-def model(db, experiment):
-    model = db.scalars(select(StoredModel)).one()
-    models.set_published(db, model, True)
-    return model
+from tests.app.small_corpus import LABELS, UNHEARD, files_in
 
 
 @pytest.fixture
@@ -87,6 +76,40 @@ def test_the_page_explains_only_labels_that_were_offered(model, client, monkeypa
     )
     assert "points to Caribbean" in every and pairs[0]["text"] in every
     assert "Caribbean" not in some and "“&lt;b&gt;loch”" in some
+
+
+def test_the_reply_names_its_model_and_says_how_far_to_trust_it(ask, model, db):
+    found = ask().json()
+    assert (found["model"], found["model_name"]) == (model.id, model.name)
+    assert found["held_out_accuracy"] == model.experiment.headline["accuracy"] > 0.5
+    assert ("unfamiliar speech" in found["flags"]) == (0 <= found["familiarity"] < 0.05)
+    model.experiment.headline = None  # As for a model that was imported alone.
+    db.commit()
+    assert 0.5 < ask().json()["held_out_accuracy"] <= 1
+
+
+def test_the_api_explains_only_on_request(ask, monkeypatch):
+    calls = []
+    monkeypatch.setattr(
+        "engine.systems.protocol.Scorer.explain", lambda *_: calls.append(1) or {"words": []}
+    )
+    assert ask().json()["explanation"] == {} and not calls
+    assert ask(explain="true").json()["explanation"] == {"gmm-ubm": {"words": []}}
+
+
+def test_one_process_answers_several_at_once_and_reports_its_errors_and_its_death(tmp_path):
+    async def use(pool):
+        os.mkfifo(pipe := tmp_path / "pipe")  # Neither end opens until the other does.
+        both = pool.run_in_thread(pipe.read_text), pool.run_in_thread(pipe.write_text, "met")
+        assert await asyncio.wait_for(asyncio.gather(*both), 120) == ["met", 3]
+        with pytest.raises(ValueError, match="not a number"):
+            await pool.run_in_thread(int, "not a number")
+        with pytest.raises(HTTPException, match="killed"):
+            await pool.run_in_thread(os._exit, 1)
+
+    pool = ProcessPool()
+    asyncio.run(use(pool))
+    pool.close()
 
 
 def test_a_model_is_chosen_by_id_or_name_and_only_if_published(ask, api, model):

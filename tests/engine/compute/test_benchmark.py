@@ -41,6 +41,25 @@ def test_a_wrong_answer_is_noticed(monkeypatch):
     assert "DISAGREES" in cases.describe("score", result)
 
 
+@pytest.mark.pretrained
+def test_the_recogniser_runs_beside_the_usual_recipe(accents):
+    from dataclasses import replace
+
+    from engine.benchmark.recognisers import recogniser
+    from engine.training.recipe import parse_recipe
+
+    kept = [r for r in accents.recordings if r.label in accents.labels[:2]][:12]
+    text = """
+        systems = ["unit-embedding"]
+        encoder.model = "openai/whisper-tiny"
+        protocol = {folds = 2, inner_folds = 2, control = false}
+    """
+    timing = recogniser(replace(accents, recordings=tuple(kept)), parse_recipe(text, "own"), cpu())
+    assert timing.agrees and timing.peers["transformers"] > 0
+    assert len(timing.accuracies) == 3 and min(timing.accuracies.values()) > 0.6
+    assert "Accuracy: isogloss" in cases.describe("recogniser", timing.to_json(cpu()))
+
+
 def test_an_unknown_case_is_told_the_real_ones():
     with pytest.raises(IsoglossError, match=r"no case 'emm'. The cases are em, "):
         cases.run(cpu(), ["emm"])

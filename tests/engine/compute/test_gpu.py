@@ -82,3 +82,17 @@ def test_gram_matrices_in_blocks(device, monkeypatch, block):
     matrix, weights = block_matrix.BlockMatrix.of(vectors), vectors[:, :2]
     assert difference(matrix.products(device), vectors @ vectors.T) < 1e-6
     assert difference(matrix.combine(weights), weights.T @ vectors) < 1e-6
+
+
+def test_learned_units_give_the_cpus_supervector(gpu):
+    units = pytest.importorskip("engine.systems.neural.learned_units", exc_type=ImportError)
+    rng = np.random.default_rng(0)
+    frames, projection, centres, means, whitening = (
+        rng.standard_normal(shape, np.float32)
+        for shape in ((90, 12), (12, 5), (7, 5), (7, 12), (12, 12))
+    )
+    mixture = units._spherical(units.unit_length(centres), 20)
+    learned = units.LearnedUnits(None, projection, mixture, means, whitening)
+    encoding = units.Encoding(frames, np.arange(90))
+    expected = learned.supervector(encoding, cpu())
+    np.testing.assert_allclose(learned.supervector(encoding, gpu), expected, atol=1e-3)
