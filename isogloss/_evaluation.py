@@ -76,6 +76,24 @@ class EvaluationResults:
             for name, system in run.systems.items()
         )
 
+    @cached_property
+    def conditions(self) -> pd.DataFrame:
+        """A row for each of the recipe's conditions and each system. Empty if it has none.
+
+        `matched` is true for a system that was trained under the condition, and false for one
+        that was trained on clear speech. `series` and `value` place a condition in its series.
+        """
+        results = self._evaluation.results
+        return pd.DataFrame(
+            {"condition": name, "series": run.series, "value": run.value, "system": system}
+            | {"matched": matched, **_summary_row(performance)}
+            | results.systems[system].model_dump(include={*_MARKS})
+            for name, run in results.conditions.items()
+            for matched, systems in ((True, run.systems), (False, run.trained_on_clear))
+            for system, performance in systems.items()
+            if system in results.systems
+        )
+
     @property
     def best(self) -> str:
         """The system or fusion that a model answers with. It is not chosen by its test scores."""

@@ -13,6 +13,8 @@ from engine.core.files import remove_tree, replacing
 
 CHECKPOINTS = "checkpoints"
 """The folder for unfinished mixtures, each of which comes from many recordings."""
+MIXED = "mixed"
+"""The folder for speech in babble, which holds other speakers' voices too."""
 
 
 def locate(cache: Path, digest: str, name: str, settings: object) -> Path:
@@ -38,9 +40,10 @@ def write(path: Path, arrays: Arrays) -> None:
 
 
 def forget(cache: Path, digest: str) -> None:
-    """Erase all that was computed from one recording, its cuts included, and every checkpoint."""
+    """Erase all that was computed from one recording, and all that mixes several."""
     remove_tree(_folder(cache, digest))
     remove_tree(cache / CHECKPOINTS)
+    remove_tree(cache / MIXED)
 
 
 def _folder(cache: Path, digest: str) -> Path:

@@ -1,7 +1,7 @@
 """The inputs that come straight from the front end: features, and the length of the speech."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,8 +25,9 @@ class FeatureFrames(CachedInput[features.Features]):
 
     def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
         audio = scheduler.audio(speech, self.front_end.rate)
+        front_end = replace(self.front_end, vad="none") if speech.noisy else self.front_end
         try:
-            extracted = features.extract(audio, self.front_end, device=scheduler.device)
+            extracted = features.extract(audio, front_end, device=scheduler.device)
         except features.NoSpeechError:
             frames = np.empty((0, self.front_end.dimensions), np.float32)
             return {"frames": frames, "positions": np.empty(0, np.int32)}
@@ -57,7 +58,8 @@ class SpokenSeconds(CachedInput[float]):
         return features.VERSION
 
     def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
-        return {"seconds": np.array([speech_seconds(scheduler.audio(speech))])}
+        seconds = speech.seconds if speech.noisy else speech_seconds(scheduler.audio(speech))
+        return {"seconds": np.array([seconds])}
 
     def unpack(self, arrays: Arrays) -> float:
         return float(arrays["seconds"][0])

@@ -153,7 +153,7 @@ class Scheduler:
         progress: Progress = no_progress,
     ) -> None:
         """Compute every input of every speech, decoding a recording once for it and its cuts."""
-        groups = list(group_pairs((item.digest, item) for item in speech if inputs).values())
+        groups = list(group_pairs((_audio_key(item), item) for item in speech if inputs).values())
         if self.device.cluster and len(groups) > 1 and all(map(self._may_write, speech)):
             finished = self._on_cluster(inputs, groups)
         else:
@@ -200,14 +200,16 @@ class Scheduler:
         return self._in_memory.get([wanted], dict[Speech, T])
 
     def _cached_arrays(self, wanted: CachedInput[Any], speech: Speech) -> Arrays:
-        settings = (wanted.cache_key(), speech.span)
+        settings = (wanted.cache_key(), speech.span, *speech.alteration)
         key = (speech.digest, wanted.name, repr(settings))
         with self._computing(key, speech):
             if not (self.runtime.cache and self._may_write(speech)):
                 if key not in self._arrays:
                     self._arrays[key] = wanted.arrays(speech, self)
                 return self._arrays[key]
-            locate = partial(cache.locate, self.runtime.cache, speech.digest, wanted.name)
+            mixed = speech.rendering and speech.rendering.condition.has_babble
+            folder = self.runtime.cache / cache.MIXED if mixed else self.runtime.cache
+            locate = partial(cache.locate, folder, speech.digest, wanted.name)
             precisions = wanted.precisions(self.device)
             paths = [locate((*settings, name)) for name in precisions] or [locate(settings)]
             if (arrays := next((a for a in map(cache.read, paths) if a is not None), None)) is None:
@@ -225,7 +227,7 @@ class Scheduler:
             yield
 
     def _decoder(self, speech: Speech) -> "_Decoder":
-        return self._shared(speech.digest, partial(_Decoder, speech))
+        return self._shared(_audio_key(speech), partial(_Decoder, speech))
 
     def _shared(self, key: Hashable, create: Callable[[], T]) -> T:
         with self._lock:
@@ -237,13 +239,20 @@ class _Decoder:
     """A speech's whole source, decoded when it is first needed."""
 
     def __init__(self, speech: Speech) -> None:
-        self._source, self._lock = speech.source, threading.Lock()
+        self._speech, self._source, self._lock = speech, speech.source, threading.Lock()
 
     def audio(self) -> Audio:
         with self._lock:
             if not isinstance(self._source, Audio):
-                self._source = load_audio(self._source)
+                audio, speech = load_audio(self._source), self._speech
+                if speech.rendering:
+                    audio = speech.rendering.for_machines(audio, speech.digest, speech.excerpt)
+                self._source = audio
             return self._source
+
+
+def _audio_key(speech: Speech) -> Hashable:
+    return speech.digest, speech.alteration
 
 
 def _only_in_cache(wanted: Input[Any]) -> bool:

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
+from engine.conditions.condition import Condition
+from engine.conditions.rendering import Rendering
 from engine.core.audio import Audio
+from engine.core.spans import Span
 from engine.corpus.recording import Recording
 from engine.formats.audio import decoding
 
@@ -25,7 +28,12 @@ class Speech:
     Only calibration's cuts have it. A cut that is tested is analysed on its own.
     """
     origin: "Speech | None" = None
-    """For a study's clip, the cut of a recording that it was made from, which has its text."""
+    """For speech under a condition, the cut of a recording that it was made from, with its text."""
+    rendering: Rendering | None = None
+    excerpt: Span | None = None
+    """How the source is altered, and which part of it, before any `span` is cut from that."""
+    noisy: bool = False
+    """Whether noise was added. It hides speech from the detector, so all then counts as speech."""
     _identity: object = field(default_factory=object, init=False, repr=False)
 
     def __eq__(self, other: object) -> bool:
@@ -49,6 +57,30 @@ class Speech:
         """Speech from samples in memory. Nothing that is computed from it is written to disk."""
         digest = decoding.digest(audio)
         return cls(source=audio, digest=digest, seconds=audio.seconds, transcript=transcript)
+
+    def played(self, audio: Audio, condition: Condition) -> "Speech":
+        """A clip that was made from this speech."""
+        return self._with_text(Speech.of_audio(audio), condition)
+
+    def under(self, rendering: Rendering, excerpt: Span | None = None) -> "Speech":
+        """A whole recording, or an excerpt of it, as it sounds under a condition."""
+        origin = self.cut(*excerpt) if excerpt else self
+        altered = replace(self, rendering=rendering, excerpt=excerpt, seconds=origin.seconds)
+        return origin._with_text(altered, rendering.condition)
+
+    def _with_text(self, altered: "Speech", condition: Condition) -> "Speech":
+        """Reversed speech has no words."""
+        return replace(
+            altered,
+            origin=None if condition.reverse else self,
+            transcript=None if condition.reverse else self.transcript,
+            noisy=condition.snr_db is not None,
+        )
+
+    @property
+    def alteration(self) -> tuple[object, ...]:
+        """With `digest` and `span`, this decides the samples. It is empty for unaltered speech."""
+        return (self.rendering.key, self.excerpt) if self.rendering else ()
 
     @property
     def recording(self) -> Recording:

@@ -1,6 +1,6 @@
 """Run an experiment: cross-validate a recipe on a corpus, and keep the results and fold models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,8 +12,8 @@ from engine.compute.device import one_blas_thread
 from engine.compute.runtime import Runtime
 from engine.core.arrays import Array
 from engine.core.progress import Progress, no_progress, part_of
-from engine.corpus.folds import assign_folds
-from engine.corpus.recording import Corpus, Recording
+from engine.corpus.recording import Corpus
+from engine.experiments.conditions import ConditionTests
 from engine.experiments.folder import (
     MODELS_FOLDER,
     RESULTS_FILE,
@@ -26,8 +26,7 @@ from engine.experiments.results import Evaluation, FoldModel, LeftOutLabel
 from engine.experiments.tested import Explainer, ScoredTestSet
 from engine.experiments.unfamiliar import leave_each_label_out, summarise_familiarity
 from engine.systems.checkpoints import Checkpoints, resumable
-from engine.systems.protocol import Scorer
-from engine.training.model import Model, raw_scores
+from engine.training.model import raw_scores
 from engine.training.preparation import SILENCE, TEXT, prepare
 from engine.training.recipe import Recipe
 from engine.training.trainer import FoldTrainer
@@ -54,6 +53,9 @@ def evaluate(
     custom = ", ".join(name for name, system in recipe.systems.items() if system.custom)
     keep_models = keep_models and not custom
 
+    steps, overall = 1 + sum(not condition.is_clear for condition in recipe.conditions), progress
+    progress = part_of(overall, 0, steps)
+
     def after_preparation(stage: str, share: float) -> None:
         progress(stage, (1 + 3 * share) / 4)
 
@@ -72,7 +74,8 @@ def evaluate(
             left_out = leave_each_label_out(plans[0], part_of(first_run, 0, 2))
             first_run = part_of(first_run, 1, 2)
         models_folder = folder if keep_models else None
-        results, scores = _cross_validate(plans[0], first_run, left_out, models_folder)
+        tests = ConditionTests(plans[0])
+        results, scores = _cross_validate(plans[0], first_run, left_out, models_folder, tests)
         sweep, notes = None, list(results.notes)
         if recipe.sweep:
             later = (_cross_validate(plans[k], progress_of(k), {}) for k in range(1, len(runs)))
@@ -80,7 +83,8 @@ def evaluate(
             notes.append(_SWEEP_NOTE)
         if custom:
             notes.append(_CUSTOM_NOTE.format(custom))
-        evaluation = Evaluation(results.model_copy(update={"sweep": sweep, "notes": notes}), scores)
+        additions = {"sweep": sweep, "notes": notes} | tests.finish(results, overall, steps)
+        evaluation = Evaluation(results.model_copy(update=additions), scores)
         if folder:
             write_evaluation(evaluation, folder)
     return evaluation
@@ -121,6 +125,7 @@ def _cross_validate(
     progress: Progress,
     left_out: dict[str, LeftOutLabel],
     folder: Path | None = None,
+    conditions: ConditionTests | None = None,
 ) -> Evaluation:
     """Test each fold's model on its held-out speakers, and save it in `folder` if there is one.
 
@@ -135,7 +140,7 @@ def _cross_validate(
     for fold in range(1, len(partitions) + 1):
         trainer = trainers.pop(0)
         step = part_of(progress, fold - 1, len(partitions), f"Fold {fold} of {len(partitions)}: ")
-        for half, (model, scorers, test, unheard) in enumerate(_fit_models(trainer, step)):
+        for half, (model, scorers, test, unheard) in enumerate(trainer.fit_models(step)):
             uncut = [prepared.whole[r] for r in test]
             test_sets = [(whole, uncut)] + [
                 (tested, [cut for r in test for cut in prepared.cuts[seconds][r]])
@@ -149,6 +154,8 @@ def _cross_validate(
                     if tested is whole:
                         familiarity.append(model.familiarity_of(speech, scored, prepared.scheduler))
             explainer.add(model.scorers, uncut, prepared.scheduler)
+            if conditions:
+                conditions.add_clear_model(model, test, fold, prepared.scheduler, step)
             if folder:
                 file = f"{MODELS_FOLDER}/fold-{fold}{'b' if half else ''}.safetensors"
                 model.save(folder / file)
@@ -174,24 +181,3 @@ def _cross_validate(
     )
     flagged = summarise_familiarity(np.concatenate(familiarity), left_out)
     return Evaluation(results.model_copy(update={"models": saved, "familiarity": flagged}), scores)
-
-
-def _fit_models(
-    trainer: FoldTrainer, progress: Progress
-) -> Iterator[tuple[Model, dict[str, Scorer], Sequence[Recording], Sequence[str]]]:
-    """Yield a model, its scorers and controls, its test recordings and its held-out speakers.
-
-    The thesis's protocol gives two models, each calibrated on the other's half of the test set.
-    """
-    partition = trainer.partition
-    if not trainer.recipe.protocol.on_halves(partition):
-        scorers, held_out = trainer.fit_and_hold_out(progress)
-        yield trainer.model(scorers, held_out), scorers, partition.test, partition.held_out_speakers
-        return
-    scorers = trainer.fit(partition.train, progress)
-    halves = assign_folds(partition.test, 2, trainer.seed)
-    for half in (0, 1):
-        calibration = [r for r in partition.test if halves[r.speaker] != half]
-        test = [r for r in partition.test if halves[r.speaker] == half]
-        unheard = [name for name in partition.held_out_speakers if halves.get(name, 0) == half]
-        yield trainer.model(scorers, trainer.hold_out(scorers, calibration)), scorers, test, unheard

@@ -100,6 +100,28 @@ class FamiliarityResults(Flagged):
     """The mean over the labels that were left out."""
 
 
+class ConditionResults(Record):
+    description: str
+    series: str
+    varied: str
+    value: float | None
+    """Its series' name, the setting that this varies, and its own value of that."""
+    systems: dict[str, Performance]
+    """Each trained and tested under the condition."""
+    trained_on_clear: dict[str, Performance]
+    """The experiment's own models, tested under the condition."""
+    left_out: list[str]
+    """The systems that could not be trained under it."""
+    notes: Annotated[list[str], _NO_PATHS]
+
+
+class Curves(Record):
+    """By system, the `accuracy` and `cost` of each condition, and each series' `thresholds`."""
+
+    matched: dict[str, dict[str, Any]]
+    trained_on_clear: dict[str, dict[str, Any]]
+
+
 class CorpusFacts(Record):
     digest: str
     recordings: int
@@ -137,6 +159,8 @@ class Results(Record):
     fusion_gain: dict[str, FusionGain] = Field(default={})
     cuts: dict[str, dict[str, Performance]] = Field(default={})
     """By length in seconds, then by system."""
+    conditions: dict[str, ConditionResults] = Field(default={})
+    curves: Curves | None = None
     familiarity: FamiliarityResults | None = None
     sweep: Sweep | None = None
     explanations: dict[str, LabelExplanation] = Field(default={})

@@ -23,7 +23,13 @@ def crossing_rate(frames: Frames) -> Array:
 
 
 def pitch(frames: Frames, *, lowest_hz: float = PITCH_RANGE_HZ[0]) -> tuple[Array, Array]:
-    """Each frame's likeliest pitch in hertz, and its strength, near 1 if periodic. (T,) each.
+    """Each frame's likeliest pitch in hertz, and its strength, near 1 if periodic. (T,) each."""
+    hertz, strengths, _ = pitch_candidates(frames, 1, lowest_hz=lowest_hz)
+    return hertz[:, 0], strengths[:, 0]
+
+
+def pitch_candidates(frames: Frames, count: int, *, lowest_hz: float) -> tuple[Array, Array, Array]:
+    """Each frame's likeliest pitches, their strengths and their merits. (T, count) each.
 
     Boersma's method: the autocorrelation of three of the longest periods under a Hann window,
     divided by the window's own.
@@ -38,11 +44,11 @@ def pitch(frames: Frames, *, lowest_hz: float = PITCH_RANGE_HZ[0]) -> tuple[Arra
     def peaks(piece: Frames) -> Array:
         lags = (scipy.fft.irfft(power) for power in piece.spectra(taper, size=size))
         return np.concatenate(
-            [_best_peaks(r[:, : longest + 2] / taper_lags, shortest) for r in lags]
+            [_best_peaks(r[:, : longest + 2] / taper_lags, shortest, count) for r in lags]
         )
 
-    periods, strengths = np.concatenate(list(frames.device.map(peaks, frames.pieces()))).T
-    return frames.rate / periods, strengths
+    best = np.concatenate(list(frames.device.map(peaks, frames.pieces())))
+    return frames.rate / best[..., 0], best[..., 1], best[..., 2]
 
 
 def voiced(frames: Frames, *, threshold: float) -> Array:
@@ -52,13 +58,13 @@ def voiced(frames: Frames, *, threshold: float) -> Array:
 
 
 @compiled
-def _best_peaks(lags: Array, shortest: int) -> Array:
-    """(T, 2): the position and height of each row's best peak, on a parabola through it."""
+def _best_peaks(lags: Array, shortest: int, count: int) -> Array:
+    """(T, count, 3): the position, height and merit of each row's best peaks, on parabolas."""
     longest = lags.shape[1] - 2
-    out = np.zeros((len(lags), 2))
-    out[:, 0] = longest
+    out = np.zeros((len(lags), count, 3))
+    out[:, :, 0] = longest
     for t in range(len(lags)):
-        r, best = lags[t], 0.0
+        r = lags[t]
         for n in range(shortest, longest + 1):
             if r[0] > 0 and r[n] > 0 and r[n - 1] < r[n] and r[n] >= r[n + 1]:
                 slope = (r[n + 1] - r[n - 1]) / 2
@@ -66,7 +72,7 @@ def _best_peaks(lags: Array, shortest: int) -> Array:
                 height = (r[n] + slope * shift / 2) / r[0]
                 height = min(height, 1 / height)  # Above 1 is a change of level, not a period.
                 merit = height + OCTAVE_COST * np.log2(longest / (n + shift))
-                if merit > best:
-                    best = merit
-                    out[t, 0], out[t, 1] = n + shift, height
+                worst = np.argmin(out[t, :, 2])
+                if merit > out[t, worst, 2]:
+                    out[t, worst, 0], out[t, worst, 1], out[t, worst, 2] = n + shift, height, merit
     return out

@@ -11,10 +11,16 @@ from engine.core.errors import IsoglossError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Unit: TypeAlias = Literal["text", "count", "percent", "points", "number", "years"]
+Unit: TypeAlias = Literal["text", "count", "percent", "points", "number", "measure"]
 Drawing: TypeAlias = Callable[["Figure"], None]
 
-_FORMATS = {"count": ",.0f", "percent": ".1f", "points": "+z.1f", "number": "z.2f", "years": "z.1f"}
+_FORMATS = {
+    "count": ",.0f",
+    "percent": ".1f",
+    "points": "+z.1f",
+    "number": "z.2f",
+    "measure": "z.1f",
+}
 _LONGEST_HEADING = 24
 
 

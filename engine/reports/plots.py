@@ -143,7 +143,9 @@ def reliability(curves: Sequence[Curve], axis: str, *, diagonal: bool) -> Drawin
     return draw if curves else None
 
 
-def trend(curves: Sequence[Curve], steps: Sequence[str], axis: str) -> Drawing | None:
+def trend(
+    curves: Sequence[Curve], steps: Sequence[str], axis: str, guessing: float | None = None
+) -> Drawing | None:
     """Accuracy at each of some named steps. A curve's x holds indices into `steps`."""
 
     def draw(figure: Figure) -> None:
@@ -155,6 +157,8 @@ def trend(curves: Sequence[Curve], steps: Sequence[str], axis: str) -> Drawing |
             for curve, nudge in zip(curves, nudges, strict=True)
         ]
         _lines(axes, spread, _percent, points=True)
+        if guessing:
+            axes.axhline(100 * guessing, color=QUIET, linewidth=0.8, dashes=(3, 2))
         slanted: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
         crowded = max(map(len, steps)) * len(steps) > 40
         axes.set_xticks(range(len(steps)), map(wrap_label, steps), **(slanted if crowded else {}))

@@ -211,7 +211,8 @@ def _utterance_scores(fitted: Any, utterances: Sequence[Utterance]) -> Any:
 
 
 def _hash(speech: Speech) -> str:
-    return hashlib.sha256(repr((speech.digest, speech.span)).encode()).hexdigest()[:16]
+    audio = speech.digest, speech.span, *speech.alteration
+    return hashlib.sha256(repr(audio).encode()).hexdigest()[:16]
 
 
 def _hash_order(speech: Sequence[Speech]) -> Array:

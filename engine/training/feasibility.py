@@ -8,10 +8,12 @@ from typing import Any, TypeAlias
 
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
+from engine.conditions.babble_voices import choose_voices
 from engine.core.errors import IsoglossError
 from engine.corpus.recording import Corpus, Recording
 from engine.systems.protocol import SettingError, SettingProblem, System
 from engine.systems.training_set import Pool, TrainingSet
+from engine.training.matching import Matching
 from engine.training.partitions import (
     Partition,
     ProtocolSettings,
@@ -23,6 +25,10 @@ from engine.training.recipe import Recipe, parse_recipe, with_base
 from engine.training.recipe_keys import TomlTable, merge, nest
 
 KeyPath: TypeAlias = tuple[str, ...]
+
+
+class NoSystemError(IsoglossError):
+    """Every system of a recipe was optional, and was left out."""
 
 
 def check_recipe(corpus: Corpus, recipe: Recipe, *, seed: int) -> None:
@@ -70,9 +76,11 @@ class Feasibility:
     scheduler: Scheduler
     testing: bool
     deploying: bool
+    matching: Matching | None = None
 
     def __post_init__(self) -> None:
-        self.speech = {r: Speech.of_recording(r) for r in self.corpus.recordings}
+        speech_of = self.matching.speech_of if self.matching else Speech.of_recording
+        self.speech = {r: speech_of(r) for r in self.corpus.recordings}
         self._folds_by_protocol: dict[str, _Folds] = {}
 
     def runs(self, recipe: Recipe) -> Sequence[Recipe]:
@@ -88,6 +96,9 @@ class Feasibility:
             raise IsoglossError(self._advice(recipe, faults, measured))
         for run, reasons in zip(self.runs(recipe), left_out, strict=True):
             require_a_system(run, reasons)
+        if self.testing and any(condition.has_babble for condition in recipe.conditions):
+            tested = [r for fold in self.folds(recipe.protocol).partitions for r in fold.test]
+            choose_voices(self.corpus.recordings, tested)
         return left_out
 
     def _advice(self, recipe: Recipe, faults: Sequence[_Fault], measured: bool) -> str:
@@ -146,7 +157,10 @@ class Feasibility:
     def folds(self, protocol: ProtocolSettings) -> _Folds:
         if known := self._folds_by_protocol.get(repr(protocol)):
             return known
-        folds = _Folds(partitions(self.corpus, protocol, self.seed) if self.testing else [])
+        if self.matching:
+            folds = _Folds(list(self.matching.partitions))
+        else:
+            folds = _Folds(partitions(self.corpus, protocol, self.seed) if self.testing else [])
         if self.deploying:
             folds.partitions.append(for_deployment(self.corpus, protocol))
         labels = self.corpus.labels
@@ -165,7 +179,7 @@ class Feasibility:
 def require_a_system(recipe: Recipe, left_out: Mapping[str, str]) -> None:
     if recipe.systems.keys() <= left_out.keys():
         reasons = " ".join(f"{name}: {reason}" for name, reason in left_out.items())
-        raise IsoglossError(f"None of the recipe's systems can run. {reasons}")
+        raise NoSystemError(f"None of the recipe's systems can run. {reasons}")
 
 
 def _worst(faults: Sequence[_Fault]) -> list[_Fault]:

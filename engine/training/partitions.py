@@ -98,6 +98,12 @@ def partitions(corpus: Corpus, protocol: ProtocolSettings, seed: int) -> list[Pa
     return candidates
 
 
+def holding_out(corpus: Corpus, protocol: ProtocolSettings, speakers: set[str]) -> Partition:
+    """The partition that an experiment had for these test speakers, less any erased since."""
+    tested = [r for r in corpus.recordings if matches(r, protocol.test)]
+    return _partition(corpus, protocol, speakers, tested)
+
+
 def for_deployment(corpus: Corpus, protocol: ProtocolSettings) -> Partition:
     """Everyone but the manifest's test split, which can then still test the model."""
     _require_speakers(corpus, protocol, _MIN_TRAINING)

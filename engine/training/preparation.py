@@ -19,6 +19,7 @@ from engine.corpus.recording import Corpus, Recording
 from engine.systems.controls import SilenceControl, TextControl
 from engine.systems.protocol import System
 from engine.training.feasibility import Feasibility, require_a_system
+from engine.training.matching import Matching
 from engine.training.partitions import Partition
 from engine.training.recipe import Recipe
 
@@ -66,6 +67,7 @@ def prepare(
     progress: Progress,
     *,
     testing: bool,
+    matching: Matching | None = None,
 ) -> list[tuple[Prepared, list[Partition]]]:
     """Prepare each run that is to be tested, or else the one model to deploy.
 
@@ -73,13 +75,13 @@ def prepare(
     any starts the next, so a setting that cannot work is refused as early as possible.
     """
     scheduler = Scheduler(runtime)
-    feasibility = Feasibility(corpus, seed, scheduler, testing=testing, deploying=not testing)
+    feasibility = Feasibility(corpus, seed, scheduler, testing, not testing, matching)
     feasibility.check(recipe)
     runs = feasibility.runs(recipe)
     steps = (part_of(progress, step, 2 * len(runs)) for step in range(2 * len(runs)))
     folds = [feasibility.folds(run.protocol).partitions for run in runs]
     extracted = [
-        _extract_features(feasibility.speech, run, run_folds, scheduler, next(steps))
+        _extract_features(feasibility, run, run_folds, next(steps))
         for run, run_folds in zip(runs, folds, strict=True)
     ]
     left_out = feasibility.check(recipe, measured=True)
@@ -93,14 +95,14 @@ def prepare(
 
 
 def _extract_features(
-    speech: Mapping[Recording, Speech],
+    feasibility: Feasibility,
     recipe: Recipe,
     folds: Sequence[Partition],
-    scheduler: Scheduler,
     progress: Progress,
 ) -> Prepared:
     """Cut the recordings, add the controls, and compute every system's quick inputs."""
-    whole = {r: speech[r] for partition in folds for r in partition.recordings}
+    scheduler, matching = feasibility.scheduler, feasibility.matching
+    whole = {r: feasibility.speech[r] for partition in folds for r in partition.recordings}
     tested = [r for partition in folds for r in partition.test]
     systems = dict(recipe.systems)
     if tested and recipe.protocol.control:
@@ -110,7 +112,9 @@ def _extract_features(
     prepared = Prepared(
         scheduler=scheduler,
         whole=whole,
-        short={r: short_cut(item) for r, item in whole.items()},
+        short={
+            r: (matching and matching.cuts_of(item)) or short_cut(item) for r, item in whole.items()
+        },
         cuts={n: {r: fixed_cuts(whole[r], n) for r in tested} for n in recipe.protocol.cuts},
         systems=systems,
     )

@@ -7,6 +7,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
+from engine.conditions.condition import Condition
+from engine.conditions.settings import ConditionSettings, ConditionTables, expand
 from engine.core.errors import IsoglossError
 from engine.formats.text import decode_unicode, parse_toml
 from engine.frontend.settings import FrontEnd
@@ -54,6 +58,8 @@ class Recipe:
     """The settings in each top-level table."""
     scores: BackEndSettings
     protocol: ProtocolSettings
+    conditions: tuple[Condition, ...] = ()
+    """What `evaluate` also tests it under. Training a model to deploy ignores them."""
     sweep: tuple["Recipe", ...] = ()
     """Every run of a sweep. The recipe itself is then the first."""
     swept: dict[str, Any] = field(default_factory=dict)
@@ -85,13 +91,30 @@ def load_recipe(source: str | Path) -> Recipe:
 def parse_recipe(text: str, name: str) -> Recipe:
     try:
         source = parse_toml(text)
+        tables = with_base(source)
+        conditions = _conditions(tables.pop("conditions", {}))
         runs = [
-            replace(_recipe(table, name), swept=swept, source=source)
-            for swept, table in _runs(with_base(source))
+            replace(_recipe(table, name), conditions=conditions, swept=swept, source=source)
+            for swept, table in _runs(tables)
         ]
     except (IsoglossError, RecursionError) as error:
         raise IsoglossError(f"Recipe {name}: {error}") from None
     return replace(runs[0], sweep=tuple(runs)) if runs[0].swept else runs[0]
+
+
+def _conditions(tables: object) -> tuple[Condition, ...]:
+    if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
+        raise IsoglossError("Each condition must be a table, headed like [conditions.melody].")
+    for name, table in tables.items():
+        for key in table:
+            check_name(key, ConditionSettings.model_fields, "setting", f"conditions.{name}.")
+    try:
+        return tuple(expand(TypeAdapter(ConditionTables).validate_python(tables)))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(["conditions", *map(str, fault["loc"])])
+        reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "It should")
+        raise IsoglossError(f"{where}: {reason}.") from None
 
 
 def with_base(source: TomlTable) -> TomlTable:
@@ -165,7 +188,7 @@ def _recipe(table: TomlTable, name: str) -> Recipe:
             owners = (n for n, default in (SECTIONS | SYSTEMS).items() if key in as_table(default))
             if key not in SYSTEMS and (owner := next(owners, None)):
                 raise IsoglossError(f"{key} belongs under [{owner}].")
-            known = [*SECTIONS, *SYSTEMS, "systems", "optional", "base", "variants"]
+            known = [*SECTIONS, *SYSTEMS, "systems", "optional", "base", "variants", "conditions"]
             check_name(key, known, "setting or system")
     if "systems" not in table:
         required = [key for key in tables if key not in optional] or ["gmm-ubm"]

@@ -1,15 +1,16 @@
 """Fitting a recipe's systems, and then their back end on held-out speakers."""
 
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from engine.analysis.features import spoken_seconds
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.device import one_blas_thread
 from engine.compute.runtime import Runtime
@@ -18,6 +19,7 @@ from engine.core.errors import IsoglossError
 from engine.core.fingerprints import fingerprints
 from engine.core.private_paths import without_folders
 from engine.core.progress import Progress, no_progress, part_of
+from engine.corpus.folds import assign_folds
 from engine.corpus.recording import Corpus, Recording
 from engine.scoring.back_end import BackEnd, fusions, has_scores
 from engine.scoring.calibration import Targets
@@ -25,6 +27,7 @@ from engine.scoring.familiarity import Familiarity
 from engine.systems.checkpoints import Checkpoints, resumable
 from engine.systems.protocol import Scorer, System
 from engine.systems.training_set import Pool, TrainingSet
+from engine.training.matching import Matching, for_conditions
 from engine.training.model import Model, raw_scores
 from engine.training.partitions import Partition, inner_folds
 from engine.training.preparation import Prepared, prepare
@@ -46,6 +49,15 @@ class HeldOut:
             {name: np.concatenate([p.scores[name] for p in parts]) for name in parts[0].scores},
             {name: np.concatenate([p.novelty[name] for p in parts]) for name in parts[0].novelty},
         )
+
+
+class FoldFit(NamedTuple):
+    model: Model
+    scorers: dict[str, Scorer]
+    """The model's, and the controls'."""
+    test: Sequence[Recording]
+    unheard: Sequence[str]
+    """The speakers whom the model never heard."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +105,23 @@ class FoldTrainer:
             for k, (train, held_out) in enumerate(folds)
         ]
         return self.fit(self.partition.train, steps[-1]), HeldOut.join(parts)
+
+    def fit_models(self, progress: Progress) -> Iterator[FoldFit]:
+        """The thesis's protocol gives two models, each calibrated on the other's test speakers."""
+        partition = self.partition
+        if not self.recipe.protocol.on_halves(partition):
+            scorers, held_out = self.fit_and_hold_out(progress)
+            model = self.model(scorers, held_out)
+            yield FoldFit(model, scorers, partition.test, partition.held_out_speakers)
+            return
+        scorers = self.fit(partition.train, progress)
+        halves = assign_folds(partition.test, 2, self.seed)
+        for half in (0, 1):
+            calibration = [r for r in partition.test if halves[r.speaker] != half]
+            test = [r for r in partition.test if halves[r.speaker] == half]
+            unheard = [name for name in partition.held_out_speakers if halves.get(name, 0) == half]
+            model = self.model(scorers, self.hold_out(scorers, calibration))
+            yield FoldFit(model, scorers, test, unheard)
 
     def hold_out(self, scorers: Mapping[str, Scorer], recordings: Sequence[Recording]) -> HeldOut:
         prepared, scheduler = self.prepared, self.prepared.scheduler
@@ -145,6 +174,33 @@ def train(
         [(prepared, [fold])] = prepare(corpus, recipe, seed, runtime, first_half, testing=False)
         trainer = FoldTrainer(corpus, recipe, prepared, fold, seed, checkpoints)
         return trainer.model(*trainer.fit_and_hold_out(part_of(progress, 1, 2)))
+
+
+def train_matched(
+    corpus: Corpus,
+    recipe: Recipe,
+    matching: Matching,
+    *,
+    seed: int,
+    runtime: Runtime,
+    progress: Progress,
+) -> Iterator[tuple[FoldFit, Scheduler]]:
+    """Each fold's model under a condition, and the scheduler that has its speech analysed."""
+    recipe, steps = for_conditions(recipe), len(matching.partitions) + 1
+    with one_blas_thread(), resumable(runtime.cache) as checkpoints:
+        [(prepared, folds)] = prepare(
+            corpus,
+            recipe,
+            seed,
+            runtime,
+            part_of(progress, 0, steps),
+            testing=True,
+            matching=matching,
+        )
+        for step, fold in enumerate(folds, 1):
+            trainer = FoldTrainer(corpus, recipe, prepared, fold, seed, checkpoints)
+            for fit in trainer.fit_models(part_of(progress, step, steps)):
+                yield fit, prepared.scheduler
 
 
 def versions() -> dict[str, Any]:

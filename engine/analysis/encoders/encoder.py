@@ -153,7 +153,7 @@ class EncodedFrames(NetworkOutput[Encoding]):
         samples = conditioned(scheduler.audio(speech), self._encoder_front_end)
         positions = np.arange(-(-len(samples) // STEP))
         # Where the detector finds no speech, as in a very narrow band, everything is encoded.
-        if not encoder.pauses and (spoken := spoken_steps(samples)).any():
+        if not (encoder.pauses or speech.noisy) and (spoken := spoken_steps(samples)).any():
             positions = np.flatnonzero(spoken)
             samples = samples[: len(spoken) * STEP].reshape(-1, STEP)[spoken].ravel()
         cores = device.free_threads

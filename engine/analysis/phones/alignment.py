@@ -75,7 +75,7 @@ class Aligner(Input[Alignment]):
             return scheduler.get(self, speech.whole).cut(*speech.span)
         if speech.origin:
             return self._of_excerpt(speech, speech.origin, scheduler)
-        if isinstance(speech.source, Recording):
+        if isinstance(speech.source, Recording) and not speech.rendering:
             if speech.span:
                 return self._of_excerpt(speech, speech, scheduler)
             if (given := _given(speech.source)) or given.problem:

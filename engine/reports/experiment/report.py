@@ -9,6 +9,7 @@ from engine.experiments.folder import read_results
 from engine.experiments.results import Results
 from engine.reports.exhibits import Section
 from engine.reports.experiment import breakdowns, explanations, systems
+from engine.reports.experiment.conditions import conditions
 from engine.reports.experiment.controls import controls
 from engine.reports.experiment.familiarity import familiarity
 from engine.reports.html import report_html, sections_html
@@ -38,6 +39,7 @@ def experiment_sections(results: Results) -> list[Section]:
     sections = (
         systems.ranking(results),
         *controls(results),
+        conditions(results),
         systems.confusions(results),
         systems.detection(results),
         familiarity(results),

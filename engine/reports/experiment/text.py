@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from engine.experiments.results import Results
+from engine.reports.conditions import MATCHED, MISMATCHED
+from engine.reports.experiment.conditions import condition_notes
 from engine.reports.experiment.familiarity import familiarity_summary
 from engine.reports.marks import marks
 from engine.scoring.performance import Headline, Performance
@@ -15,7 +17,7 @@ def results_text(results: Results) -> str:
 def result_notes(results: Results) -> list[str]:
     """The protocol, the systems that were left out, and the notes."""
     left_out = (f"Left out {name}: {reason}" for name, reason in results.left_out.items())
-    return [results.protocol.description, *left_out, *results.notes]
+    return [results.protocol.description, *left_out, *results.notes, *condition_notes(results)]
 
 
 def _lines(results: Results) -> Iterator[str]:
@@ -28,12 +30,23 @@ def _lines(results: Results) -> Iterator[str]:
         yield from _table(f"Cuts of {seconds} s", systems, labels)
         if best in systems:
             yield _chance(systems[best])
+    yield from _conditions(results)
     if sweep := results.sweep:
         runs = {_setting_values(run.values): run.systems[run.best] for run in sweep.runs}
         yield from _table(", ".join(sweep.settings), runs, labels)
     if results.familiarity:
         yield from ["", familiarity_summary(results.familiarity)]
     yield from ["", *result_notes(results)]
+
+
+def _conditions(results: Results) -> Iterator[str]:
+    best, runs = results.best, results.conditions.items()
+    for training, by_condition in (
+        (MATCHED, {name: run.systems for name, run in runs}),
+        (MISMATCHED, {name: run.trained_on_clear for name, run in runs}),
+    ):
+        if rows := {name: scored[best] for name, scored in by_condition.items() if best in scored}:
+            yield from _table(f"{best}, {training}", rows, len(results.labels))
 
 
 def _setting_values(values: Mapping[str, object]) -> str:

@@ -102,7 +102,7 @@ def train_mixtures(
         key = (
             (version("isogloss"), np.__version__, features.VERSION),
             (settings, front_end, size, pool.seed, subspace.hexdigest()),
-            [(item.digest, item.span) for item in group],
+            [(item.digest, item.span, *item.alteration) for item in group],
         )
         rng = np.random.default_rng(pool.seed)
         mixture = em.train(

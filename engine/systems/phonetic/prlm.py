@@ -72,7 +72,7 @@ class PhoneTokeniser(Input[list[str]]):
         if self.kind == "ctc":
             tokens = CtcTokens(self.model, self.front_end, self.fingerprint, self.revision)
             return scheduler.get(tokens, speech)
-        if self.files is None or not isinstance(speech.source, Recording):
+        if self.files is None or speech.rendering or not isinstance(speech.source, Recording):
             return Tier()
         phones = given_phones(speech.source, self.files) or Tier()
         return phones.cut(*speech.span) if speech.span else phones

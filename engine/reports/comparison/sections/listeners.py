@@ -79,7 +79,7 @@ def _ages(view: SummaryView, ages: Summary) -> list[Exhibit]:
     errors = [Estimate(**ages[key]) for key in ("absolute_error", "bias")]
     row = ReportRow(["Age", ages["judgements"], *errors])
     header = columns("text", "Guess") + columns("count", "Judgements")
-    header += columns("years", "Mean absolute error", "Bias")
+    header += columns("measure", "Mean absolute error", "Bias")
     note = "In years. A negative bias means that speakers are taken for younger than they are."
     table = view.table("age", "The speaker's age", note, header, [row])
     note = "A point is a clip's mean guess. On the diagonal it is right."

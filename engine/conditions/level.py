@@ -1,4 +1,4 @@
-"""Renders a recording as a clip: an excerpt at the study's band, sample rate and loudness."""
+"""Gives audio the loudness, the ends and the file format that listeners get."""
 
 import io
 
@@ -8,44 +8,17 @@ import soundfile
 from scipy import ndimage
 
 from engine.core.arrays import Array
-from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
-from engine.formats.audio.decoding import resample
-from engine.frontend.channel import band_limit
 
 LOUDNESS_LUFS = -26.0
 CEILING = 10 ** (-1 / 20)
 FADE_SECONDS = 0.02
 
-_FRAME_SECONDS = 0.02
-_SPEECH_WITHIN_DB = 25.0
-_LEAD_SECONDS = 0.15
 _LIMITER_SECONDS = 0.01
 
 
-def excerpt_start(audio: Audio, seconds: float) -> float:
-    """Just before the first speech onset whose excerpt has 90% of the most speech possible."""
-    size = round(_FRAME_SECONDS * audio.rate)
-    frames = audio.samples[: len(audio.samples) // size * size].reshape(-1, size)
-    energy = frames.var(axis=1)
-    speech = energy > np.percentile(energy, 97) * 10 ** (-_SPEECH_WITHIN_DB / 10)
-    totals = np.concatenate([[0], np.cumsum(speech)])
-    ends = np.minimum(np.arange(len(speech)) + round(seconds * audio.rate / size), len(speech))
-    speech_frames = totals[ends] - totals[:-1]
-    onset = np.argmax(speech & (speech_frames >= 0.9 * speech_frames.max())) * size / audio.rate
-    return round(max(0.0, min(float(onset) - _LEAD_SECONDS, audio.seconds - seconds)), 3)
-
-
-def render(
-    audio: Audio, *, start: float, seconds: float, rate: int, low_hz: float, high_hz: float | None
-) -> Audio:
-    """An excerpt of exactly `seconds` at `rate`: band-limited, faded and loudness-normalised."""
-    excerpt = resample(audio.cut(start, start + seconds), rate)
-    centred = Audio(excerpt.samples - excerpt.samples.mean(), rate)
-    count = round(seconds * rate)
-    samples = band_limit(centred, low_hz, high_hz or rate / 2).samples[:count]
-    faded = fade(np.pad(samples, (0, count - len(samples))), rate)
-    return Audio(normalise_loudness(faded, rate), rate)
+class SilentError(IsoglossError):
+    """Audio that no gain can bring to the usual loudness."""
 
 
 def fade(samples: Array, rate: int) -> Array:
@@ -63,7 +36,7 @@ def normalise_loudness(samples: Array, rate: int) -> Array:
     for _ in range(20):
         shortfall = LOUDNESS_LUFS - meter.integrated_loudness(scaled)
         if not np.isfinite(shortfall):
-            raise IsoglossError("the excerpt is silent")
+            raise SilentError("the excerpt is silent")
         if abs(shortfall) < 0.05 and np.abs(scaled).max() <= CEILING * 1.0001:
             break
         scaled = _limit(scaled * 10 ** (shortfall / 20), rate)

@@ -1,0 +1,1 @@
+"""Listening conditions: seeded, pure functions that take cues out of speech."""
