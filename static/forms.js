@@ -39,11 +39,10 @@ function explain(form, request) {
   complain(form, label ? `${label.textContent.trim()}: ${error}` : error);
 }
 
-function goTo(address) {
+function goTo(address, keepScroll) {
   const next = new URL(address, location.href);
-  if (!next.hash || next.pathname + next.search !== location.pathname + location.search) {
-    return location.assign(next);
-  }
+  const elsewhere = next.pathname + next.search !== location.pathname + location.search;
+  if (!keepScroll && (!next.hash || elsewhere)) return location.assign(next);
   history.replaceState(null, "", next); // A change of fragment alone would load nothing.
   location.reload();
 }
@@ -59,7 +58,7 @@ function redraw(form, page) {
 
 function follow(form, submitter, request) {
   const next = request.getResponseHeader("Location");
-  if (next) return goTo(next);
+  if (next) return goTo(next, "keepScroll" in form.dataset);
   const page = new DOMParser().parseFromString(request.responseText, "text/html");
   if (!request.getResponseHeader("Content-Type")?.includes("html") || !page.getElementById("main")) {
     return explain(form, request);

@@ -36,11 +36,28 @@ def _study(number: int) -> Iterator[tuple["Session", "Settings", "Study"]]:
 
 
 @group.command()
-def template(name: Annotated[str, typer.Argument(help="accent or two-groups.")]) -> None:
+def template(
+    name: Annotated[str, typer.Argument(help="accent, two-groups, rating or same-different.")],
+) -> None:
     """Print a template as a study file to start from."""
     from app.studies.design import files
 
     typer.echo(files.design_text(files.template_design(name)).encode(), nl=False)
+
+
+@group.command()
+def wording(
+    language: Annotated[str, typer.Argument(help="en, de, fr, es, ar or zh.")] = "en",
+) -> None:
+    """Print every message that a listener can see, as a table for a study file."""
+    from app.studies.design.files import wording_text
+    from app.studies.design.wording import LANGUAGES, Wording
+
+    if (code := language.strip().lower()) not in LANGUAGES:
+        raise IsoglossError(
+            f"There is no catalogue {language!r}. There are {', '.join(LANGUAGES)}."
+        )
+    typer.echo(wording_text(Wording(code)).encode(), nl=False)
 
 
 @group.command()

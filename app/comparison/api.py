@@ -1,5 +1,6 @@
 """Comparisons through the API."""
 
+import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
@@ -18,6 +19,7 @@ from app.comparison.schemas import (
     NewScoring,
     QueryFilters,
     ScoringReply,
+    TaskComparisonReply,
     UploadedReply,
 )
 from app.comparison.uploads import pending
@@ -50,17 +52,18 @@ _FILE_REPLIES["responses"][200]["content"] |= {
 
 async def _statistics(
     reports: Reports, compare: views.Compare, number: int, filters: QueryFilters
-) -> ComparisonReply:
+) -> Any:
     content, _ = await reports.run(views.download_file, compare, number, filters, "comparison.json")
-    return ComparisonReply.model_validate_json(content)
+    return json.loads(content)
 
 
 @router.get("/studies/{study_id}/comparison")
 async def get_study_comparison(
     reports: Reports, study_id: int, filters: FilterQuery
-) -> ComparisonReply:
+) -> ComparisonReply | TaskComparisonReply:
     """Every statistic of the study's listeners beside its systems, as in comparison.json."""
-    return await _statistics(reports, views.compare_study, study_id, filters)
+    statistics = await _statistics(reports, views.compare_study, study_id, filters)
+    return (TaskComparisonReply if "task" in statistics else ComparisonReply)(**statistics)
 
 
 @router.get("/studies/{study_id}/comparison/{name}", **_FILE_REPLIES)
@@ -132,7 +135,9 @@ def upload_comparison(
 async def get_comparison(
     reports: Reports, comparison_id: int, filters: FilterQuery
 ) -> ComparisonReply:
-    return await _statistics(reports, views.compare_upload, comparison_id, filters)
+    return ComparisonReply(
+        **await _statistics(reports, views.compare_upload, comparison_id, filters)
+    )
 
 
 @router.get("/comparisons/{comparison_id}/{name}", **_FILE_REPLIES)

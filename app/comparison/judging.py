@@ -1,30 +1,35 @@
 """Score each of a study's clips as it is played, with a model that never heard its speaker."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 from sklearn.utils import gen_batches
 
+from app.comparison.matched import MatchedTrainer, trained_under
 from app.corpora.service import as_recording
 from app.experiments.orm import Experiment
 from app.experiments.service import folder_of, results_of
 from app.platform.jobs.service import JobContext
 from app.platform.settings import Settings
+from app.studies.clip_maker import ClipMaker
 from app.studies.clips import clip_audio
-from app.studies.orm import ClipScore, StoredClip
+from app.studies.orm import ClipScore, StoredClip, Study
 from engine.analysis.features import SpokenSeconds
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.device import one_blas_thread
+from engine.conditions.condition import Condition
 from engine.core.errors import IsoglossError
 from engine.core.fingerprints import fingerprints
+from engine.core.grouping import group_pairs
 from engine.core.names import name_key
+from engine.core.progress import Progress, part_of
 from engine.core.wording import quoted
 from engine.experiments.measuring import system_traits
 from engine.experiments.results import FoldModel
+from engine.training.feasibility import NoSystemError
 from engine.training.model import MIN_SECONDS, Model
 
 _BATCH = 8
@@ -42,15 +47,21 @@ class ClipScorer:
 
     work: JobContext
     experiment: Experiment
-    labels: Sequence[str]
-    """The labels that listeners are offered. The machine chooses among the same ones."""
+    study: Study
     shares_audio: bool
     """Whether the experiment is an import that shares any audio with the study's corpus."""
     scores: list[ClipScore] = field(default_factory=list)
     _unscored: dict[str, str] = field(default_factory=dict)
     _namesakes: list[int] = field(default_factory=list)
 
-    def score(self, clips: Sequence[StoredClip], models: Mapping[str, FoldModel]) -> dict[str, Any]:
+    @property
+    def labels(self) -> Sequence[str]:
+        """The labels that listeners are offered. The machine chooses among the same ones."""
+        return self.study.labels
+
+    def score(
+        self, clips: Sequence[StoredClip], models: Mapping[str, FoldModel], progress: Progress
+    ) -> dict[str, Any]:
         """`models` is by speaker. Fill `scores`, and return the scoring's `about`."""
         by_file = defaultdict(list)
         for clip in clips:
@@ -65,7 +76,7 @@ class ClipScorer:
             trained_on.append((len(model.heard_audio), len(model.heard_speakers)))
             for rows in gen_batches(len(assigned), _BATCH):
                 done = len({*self._unscored, *(str(score.clip_id) for score in self.scores)})
-                self.work.progress("Scoring the clips as they are played", done / len(clips))
+                progress("Scoring the clips as they are played", done / len(clips))
                 self._score_batch(model, number, assigned[rows])
         about = self._describe(model) | {"unscored": self._unscored}
         if self.experiment.imported and model:
@@ -78,6 +89,62 @@ class ClipScorer:
                 "shares_audio": self.shares_audio,
             }
         return about
+
+    def add_matched(
+        self,
+        clips: Sequence[StoredClip],
+        trainer: MatchedTrainer,
+        maker: ClipMaker,
+        best: str,
+        progress: Progress,
+    ) -> dict[str, Any]:
+        """Score the clips again with matched models, and return what the `about` gains."""
+        design, scores, lost = self.study.design, {x.clip_id: x for x in self.scores}, []
+        by_condition = group_pairs((clip.condition, clip) for clip in clips if clip.id in scores)
+        levels = [level for level in design.levels if level.name in by_condition]
+        for step, level in enumerate(levels):
+            group = by_condition[level.name]
+            if (condition := trained_under(design, level, group)).is_clear:
+                for clip in group:
+                    scores[clip.id].matched = scores[clip.id].probabilities
+                continue
+            rendering = replace(maker.renderings[level.name], condition=condition)
+            title = (
+                f"Training under “{level.name}”: "
+                if level.name
+                else "Training to match the clips: "
+            )
+            speakers = {clip.recording.speaker for clip in group}
+            try:
+                for model, unheard in trainer.models(
+                    rendering, speakers, part_of(progress, step, len(levels), title)
+                ):
+                    held_out = [clip for clip in group if clip.recording.speaker in unheard]
+                    for clip, systems in self._matched_answers(model, held_out, best):
+                        scores[clip.id].matched = systems
+            except NoSystemError:
+                lost.append(level.name)
+        return {"matched": any(score.matched for score in self.scores), "unmatched": lost}
+
+    def _matched_answers(
+        self, model: Model, clips: Sequence[StoredClip], best: str
+    ) -> Iterator[tuple[StoredClip, dict[str, Any]]]:
+        """A matched model that has lost all but one system has no fusion, so that one stands in."""
+        for first in range(0, len(clips), _BATCH):
+            scheduler, played = self._played(batch := clips[first : first + _BATCH])
+            with one_blas_thread():
+                answers = model.probabilities(played, model.labels, scheduler)
+            for clip, systems in zip(batch, answers, strict=True):
+                yield clip, systems | ({best: systems[model.best]} if model.best in systems else {})
+
+    def _played(self, clips: Sequence[StoredClip]) -> tuple[Scheduler, list[Speech]]:
+        settings = self.work.settings
+        conditions = {level.name: level for level in self.study.design.levels}
+        runtime = settings.runtime()
+        played = runtime.device.map(
+            lambda x: as_played(settings, x, conditions[x.condition]), clips
+        )
+        return Scheduler(runtime), list(played)
 
     def _load(self, file: str) -> Model:
         if not (path := folder_of(self.experiment, self.work.settings) / file).is_file():
@@ -99,9 +166,7 @@ class ClipScorer:
         return offered
 
     def _score_batch(self, model: Model, fold: int, clips: Sequence[StoredClip]) -> None:
-        settings, offered, spoken = self.work.settings, self._offered(model), {}
-        scheduler = Scheduler(runtime := settings.runtime())
-        played = runtime.device.map(partial(as_played, settings), clips)
+        offered, spoken, (scheduler, played) = self._offered(model), {}, self._played(clips)
         for clip, speech in zip(clips, played, strict=True):
             if clip.recording.label not in offered.values():
                 self._unscored[str(clip.id)] = _UNKNOWN_LABEL
@@ -155,8 +220,8 @@ class ClipScorer:
         }
 
 
-def as_played(settings: Settings, clip: StoredClip) -> Speech:
+def as_played(settings: Settings, clip: StoredClip, condition: Condition) -> Speech:
     """The samples that listeners hear, with the corpus's text for just that span."""
     recording = Speech.of_recording(as_recording(clip.recording, settings))
     origin = recording.cut(clip.start, clip.start + clip.seconds)
-    return replace(Speech.of_audio(clip_audio(settings, clip)), origin=origin)
+    return origin.played(clip_audio(settings, clip), condition)

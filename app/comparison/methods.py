@@ -5,18 +5,29 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
+from sqlalchemy.orm import Session
+
 from app.experiments.orm import OWN_RECIPE
+from app.studies.clips import babble_of
+from app.studies.design.schema import Design
 from app.studies.listeners.orm import ErasedBy
 from app.studies.orm import Study
-from engine.comparison.evidence import SystemScores
+from app.studies.tasks.registry import TASKS
+from engine.comparison.evidence import Level, SystemScores, descriptions
+from engine.conditions.condition import BABBLE_VOICES
 from engine.core.private_paths import without_folders
 from engine.core.wording import counted, listed, quoted
+from engine.corpus.row_filter import described
 from engine.reports.captions import span, that_apply
 
 _MAX_NAMED = 10
+_MATCHED = (
+    "Matched systems were trained again in the same folds, on the training recordings under the "
+    "clips' filter, noise or other alteration, and were calibrated on cuts of any chosen length."
+)
 
 
-def task(study: Study, seconds: Sequence[float]) -> list[str]:
+def task(study: Study, seconds: Sequence[float], material: Sequence[str]) -> list[str]:
     """What listeners did. `seconds` holds the lengths of the clips that are counted."""
     design = study.design
     clips, quality, practice = design.clips, design.quality, design.practice
@@ -26,6 +37,7 @@ def task(study: Study, seconds: Sequence[float]) -> list[str]:
     high = min(clips.high_hz or study.rate / 2, study.rate / 2)
     limited = clips.low_hz > 0 or high < study.rate / 2
     band = f", limited to {clips.low_hz:g}–{high:g} Hz" if limited else ""
+    task = TASKS[design.task]
     everyone = practice.given_to == "everyone"
     who = "Listeners" if everyone else "A random half of the study's listeners"
     sentences = {
@@ -34,14 +46,72 @@ def task(study: Study, seconds: Sequence[float]) -> list[str]:
         f"at equal loudness and a sample rate of {study.rate:,} Hz{band}.": True,
         f"Each could be played at most {counted(clips.max_plays or 0, 'time')}.": clips.max_plays,
         "They could be replayed freely.": not clips.max_plays,
-        "Listeners rated their confidence in each answer on a five-point scale.": True,
-        f"{who} first had {counted(practice.per_label, 'practice clip')} of each label, with "
-        "feedback, from speakers who were not in the test.": practice.per_label,
+        "The two clips of a pair were from different speakers, under one condition, with a beep "
+        "between them. Half of each listener's pairs shared a label.": task.clips_per_trial == 2,
+        f"Listeners were asked “{design.prompt}” on a scale of {design.rating.points} points.": (
+            not task.has_right_answers
+        ),
+        "Listeners rated their confidence in each answer on a five-point scale.": (
+            task.has_right_answers
+        ),
+        f"The study was presented in {design.say.language_name}.": design.language != "en",
+        f"{who} first had {counted(practice.per_label, 'practice clip')} of each label, "
+        f"{'with' if task.has_right_answers else 'without'} feedback, from speakers who were not "
+        "in the test.": practice.per_label,
         "Headphone use was tested with Huggins pitch (Milne et al., 2021).": (
             quality.headphones != "off"
         ),
         f"The test included {counted(quality.attention_checks, 'attention check')}.": (
             quality.attention_checks
+        ),
+    }
+    return [*that_apply(sentences), *material, *_conditions(design)]
+
+
+def material(db: Session, study: Study) -> list[str]:
+    """Which speech the clips were made from."""
+    clips, voices = study.design.clips, len(babble_of(db, study.id))
+    has_babble = any(level.has_babble for level in study.design.levels)
+    end = f" to “{clips.to_words}”" if clips.to_words else " on"
+    rows = described({column: tuple(values) for column, values in clips.rows.items()})
+    sentences = {
+        f"Only recordings whose {rows} were played.": rows,
+        f"Every clip ran from “{clips.from_words}”{end}, as timed by alignment.": clips.from_words,
+        f"Those words could not be timed in {counted(study.unaligned_recordings, 'recording')}, "
+        "for which no clip was made.": study.unaligned_recordings,
+        f"The researcher dropped {counted(len(clips.dropped), 'recording')} before the study "
+        "opened.": clips.dropped,
+        f"The babble mixed {BABBLE_VOICES} speakers who were not in the test.": has_babble,
+        f"It was made again without {counted(BABBLE_VOICES - voices, 'speaker')} since erased, so "
+        "earlier judgements and scores were of slightly different babble.": (
+            has_babble and voices < BABBLE_VOICES
+        ),
+    }
+    return that_apply(sentences)
+
+
+def _conditions(design: Design) -> list[str]:
+    levels, presentation = design.levels, design.presentation
+    if not design.conditions:
+        return []
+    several, within = len(levels) > 1, presentation.conditions == "within"
+    order = "in a random order"
+    if presentation.order == "blocks":
+        order = "in blocks whose order was counterbalanced by a Williams square"
+    sentences = {
+        descriptions(list(map(Level.of, levels))): True,
+        "Signal-to-noise ratios were of active speech to noise, in the band played, up to 8 kHz.": (
+            any(level.snr_db is not None for level in levels)
+        ),
+        f"Each listener heard all {len(levels)} conditions, {order}.": several and within,
+        "Each of a listener's recordings was played under every condition.": (
+            several and presentation.repeat_speakers
+        ),
+        "Each recording's condition was counterbalanced across listeners.": (
+            several and within and not presentation.repeat_speakers
+        ),
+        "Each listener heard one condition, assigned so as to keep the groups equal in size.": (
+            several and not within
         ),
     }
     return that_apply(sentences)
@@ -87,6 +157,7 @@ def training(
         about["protocol"],
         *_imported_training(about, names),
         f"{each_clip} was scored as it was played, by {model}.",
+        _MATCHED if about.get("matched") else "",
     ]
 
 
@@ -99,7 +170,14 @@ def unscored_clips(about: Mapping[str, Any], names: Mapping[int, str]) -> dict[s
     return {reason: sorted(recordings) for reason, recordings in by_reason.items()}
 
 
-def import_cautions(about: Mapping[str, Any], names: Mapping[int, str]) -> list[str]:
+def cautions(about: Mapping[str, Any], names: Mapping[int, str], *, imported: bool) -> list[str]:
+    if imported:
+        return _import_cautions(about, names)
+    lost = about.get("unmatched")
+    return [f"No system could be trained under {quoted(lost)}."] if lost and any(lost) else []
+
+
+def _import_cautions(about: Mapping[str, Any], names: Mapping[int, str]) -> list[str]:
     """What an imported machine was trained on, and which clips it could not score fairly."""
     cautions = _imported_training(about, names)
     for reason, recordings in unscored_clips(about, names).items():

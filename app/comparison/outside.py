@@ -17,11 +17,12 @@ from app.platform.web.api import Reply
 from app.studies.clips import clips_of
 from app.studies.export import file_names
 from app.studies.orm import StoredClip, Study, scorings_of
-from engine.comparison.evidence import Evidence, Score, SystemScores
+from engine.comparison.evidence import CLEAR_SUFFIX, Evidence, Score, SystemScores
 from engine.comparison.reading.recordings import RecordingIndex
 from engine.comparison.reading.row_parser import RowParser
 from engine.comparison.reading.score_table import read_scores
 from engine.core.errors import IsoglossError
+from engine.core.grouping import group_pairs
 from engine.core.names import column_key, name_key
 from engine.core.wording import counted
 from engine.formats.tables.reader import read_table
@@ -52,7 +53,7 @@ def add_systems(db: Session, study: Study, evidence: Evidence) -> AddedSystemsRe
     """Store every system of a table that `read_outside_scores` has read, or else none."""
     lock(db, study)
     _require_free_names(db, study, evidence.systems)
-    clip_ids = {clip.recording.name: clip.id for clip in clips_of(db, study, practice=False)}
+    clip_ids = {clip.name: clip.id for clip in clips_of(db, study, practice=False)}
     if not evidence.clips.keys() <= clip_ids.keys():
         raise ConflictError("A speaker was erased while the table was being read. Try again.")
     notes = list(evidence.notes)
@@ -83,7 +84,12 @@ def add_systems(db: Session, study: Study, evidence: Evidence) -> AddedSystemsRe
 def _require_free_names(db: Session, study: Study, names: Collection[str]) -> None:
     added = [name_key(system.name) for system in list_systems(db, study)]
     scorings = [scoring.about for scoring in scorings_of(db, study) if scoring.about]
-    ours = {name_key(name) for about in scorings for name in about["systems"]}
+    ours = {
+        name_key(x + end)
+        for about in scorings
+        for x in about["systems"]
+        for end in ("", CLEAR_SUFFIX)
+    }
     for name in names:
         if name_key(name) in ours:
             raise ConflictError(
@@ -145,14 +151,20 @@ def read_outside_scores(db: Session, settings: Settings, study_id: int, path: Pa
     if study.status == "draft":
         raise ConflictError("A study has no clips to score until it has been opened.")
     table = read_table(path, required=("system",))
-    if not (names := next((key for key in ("recording", "file") if key in table.columns), None)):
+    if not (
+        names := next((key for key in _naming_columns(study, table) if key in table.columns), None)
+    ):
         raise IsoglossError(f"{path.name}: there is no 'recording' or 'file' column")
     labels = {column_key(study.design.name_of(label)): label for label in study.labels}
     labels |= {column_key(label): label for label in study.labels}
     probabilities = _probability_columns(path.name, table, labels, study.labels)
 
     parser, given = RowParser(path.name, table), {row.cells[names] for row in table.rows}
-    clip_of = parser.column(names, clip_finder(clips_of(db, study), given))
+    clips = clips_of(db, study)
+    if names == "recording" and "condition" in table.columns and study.design.conditions:
+        clip_of = _by_recording_and_condition(parser, clips, given)
+    else:
+        clip_of = parser.column(names, clip_finder(clips, given))
     rows, practice = {}, set()
 
     def add(row: Row) -> None:
@@ -177,6 +189,32 @@ def read_outside_scores(db: Session, settings: Settings, study_id: int, path: Pa
     if not probabilities:
         notes.append("The table has no p_LABEL columns, so only its answers were read.")
     return replace(evidence, notes=notes)
+
+
+def _naming_columns(study: Study, table: Table) -> tuple[str, ...]:
+    """A recording has a clip for each condition, so its name alone would not say which."""
+    if not study.design.conditions or "condition" in table.columns:
+        return "recording", "file"
+    return "file", "recording"
+
+
+def _by_recording_and_condition(
+    parser: RowParser, clips: Sequence[StoredClip], given: Collection[str]
+) -> Callable[[Row], StoredClip]:
+    by_condition = group_pairs((name_key(clip.condition), clip) for clip in clips)
+    finders = {
+        key: parser.column("recording", clip_finder(group, given, by_recording_alone=True))
+        for key, group in by_condition.items()
+    }
+
+    def find(row: Row) -> StoredClip:
+        if not (finder := finders.get(name_key(row.cells["condition"]))):
+            raise ValueError(
+                f"{row.cells['condition'][:80]!r} is not one of the study's conditions"
+            )
+        return finder(row)
+
+    return find
 
 
 def _probability_columns(
@@ -218,19 +256,21 @@ def _in_study_terms(
         )
     if label and labels.get(column_key(label)) != recording.label:
         raise ValueError(f"{recording.name!r} has the label {recording.label!r}, not {label!r}")
-    known = {"recording": recording.name, "speaker": recording.speaker, "label": recording.label}
+    known = {"recording": clip.name, "speaker": recording.speaker, "label": recording.label}
     return {**cells, **known, "answer": labels.get(column_key(answer), answer)}
 
 
 def clip_finder(
-    clips: Sequence[StoredClip], given: Collection[str] = ()
+    clips: Sequence[StoredClip], given: Collection[str] = (), *, by_recording_alone: bool = False
 ) -> Callable[[str], StoredClip]:
     """Finds a clip by its recording's name or its file's, with or without folders and extension.
 
     `given` holds every name in the table. Other folders are accepted only if no name has the
     export's, since one stray name is more likely a recording that is not in the study.
     """
-    by_recording = {clip.recording.name: clip for clip in clips}
+    by_recording = {
+        clip.recording.name if by_recording_alone else clip.name: clip for clip in clips
+    }
     by_file = {name: clip for clip, name in file_names(clips).items()}
     files, recordings = RecordingIndex(by_file), RecordingIndex(by_recording)
     if not any(files.candidates(name) or recordings.candidates(name) for name in given):
@@ -241,6 +281,9 @@ def clip_finder(
             return by_file[file]
         if recording := recordings.find(text):
             return by_recording[recording]
-        raise ValueError(f"{text[:80]!r} is not one of the clips in clips.csv, or has been erased")
+        hint = "; give its file, or add a condition column" if clips and clips[0].condition else ""
+        raise ValueError(
+            f"{text[:80]!r} is not one of the clips in clips.csv, or has been erased{hint}"
+        )
 
     return find

@@ -4,7 +4,7 @@ docs/comparison-reference.md lists the replies' further fields.
 """
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -72,6 +72,18 @@ class Side(Reply):
     """A row for each true label and a column for each answer."""
     error_consistency: float | None = Field(examples=[0.21])
     """Cohen's κ between its right and wrong answers and a listener's."""
+
+
+class TaskComparisonReply(Reply):
+    """Of a study whose task is `rating` or `same-different`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    task: str = Field(examples=["rating"])
+    listeners: dict[str, Any]
+    systems: dict[str, dict[str, Any]]
+    notes: list[str]
+    methods: str
 
 
 class ComparisonReply(Reply):

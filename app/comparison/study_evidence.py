@@ -10,6 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.comparison import methods
+from app.comparison.matched import alters_speech
 from app.comparison.outside import outside_scores
 from app.experiments.orm import Experiment
 from app.platform.database import find
@@ -19,11 +20,15 @@ from app.studies.design.schema import Design
 from app.studies.listeners import judgements
 from app.studies.listeners.judgements import ListenerSummary, is_test_clip
 from app.studies.listeners.service import count_erased
-from app.studies.orm import ClipScore, Scoring, Study
+from app.studies.orm import ClipScore, Scoring, StoredClip, Study
+from app.studies.tasks.registry import TASKS
 from engine.comparison.evidence import (
+    CLEAR_SUFFIX,
     Clip,
+    ClipQuestion,
     Evidence,
     Judgement,
+    Level,
     Score,
     SystemScores,
     decade,
@@ -32,39 +37,44 @@ from engine.comparison.evidence import (
 )
 from engine.reports.comparison.inputs import ComparisonInputs, Participant
 
+_ANALYSED_ELSEWHERE = {("cues", "multiple"), ("guessed_gender", "choice")}
+
 
 def study_inputs(db: Session, study: Study, scoring: Scoring | None) -> ComparisonInputs:
     """The experiment's systems are included only once `scoring` has finished."""
     design, clips = study.design, clips_of(db, study, practice=False)
-    names = {clip.id: clip.recording.name for clip in clips}
-    seconds = {clip.recording.name: clip.seconds for clip in clips}
+    names = {clip.id: clip.name for clip in clips}
+    seconds = {clip.name: clip.seconds for clip in clips}
     summaries = judgements.summarise_listeners(db, study)
     listeners = {row.listener.pseudonym: _participant(row, design, names) for row in summaries}
     rows = judgements.judgements_of(summaries, clips)
     experiment = find(db, Experiment, scoring.experiment_id) if scoring else None
     about, imported = scoring.about if scoring else None, experiment and experiment.imported
-    systems = _systems(db, scoring, names, study.labels) if scoring else {}
-    outside = outside_scores(db, study, names, taken=about["systems"] if about else ())
+    systems = _systems(db, scoring, names, study) if scoring else {}
+    outside = outside_scores(db, study, names, taken=[*systems, *(about or {}).get("systems", ())])
     best = about["best"] if about else None
-    recordings = (clip.recording for clip in clips)
     evidence = Evidence(
         labels=study.labels,
-        clips={row.name: Clip(row.speaker, row.label, row.sex, row.age) for row in recordings},
-        judgements=[_judgement(row, listeners[row.listener].groups) for row in rows],
+        clips={clip.name: _clip(clip) for clip in clips},
+        judgements=[_judgement(row, listeners[row.listener].groups, names) for row in rows],
         systems=systems | outside,
         machine=best if best in systems else default_machine(outside),
         synthetic=study.synthetic,
+        levels=[Level.of(level) for level in design.levels if level.name],
+        questions=_questions(design, study.labels),
+        reference=design.reference_among(study.labels),
     )
+    material = methods.material(db, study)
     address = f"/studies/{study.id}/comparison/sounds"
     return ComparisonInputs(
         title=shown_name(study),
         evidence=evidence,
-        task=lambda counted: methods.task(study, [seconds[name] for name in counted]),
+        task=lambda counted: methods.task(study, [seconds[name] for name in counted], material),
         training=methods.training(about, evidence.systems, names) if about else (),
         participants=listeners,
         erasures=methods.erasures(count_erased(db, study.id), study.erased_speakers),
         experiment=_title(experiment) if experiment else "",
-        cautions=methods.import_cautions(about, names) if about and imported else (),
+        cautions=methods.cautions(about, names, imported=bool(imported)) if about else (),
         erasure_mark=experiment.erasure_mark if experiment and about else "",
         names={label: design.name_of(label) for label in study.labels},
         label_questions={question.key for question in design.questionnaire if question.from_labels},
@@ -77,16 +87,38 @@ def _title(experiment: Experiment) -> str:
     return f"{experiment.noun} {number}, “{experiment.name}”"
 
 
-def _judgement(row: judgements.Judgement, groups: Mapping[str, Sequence[str]]) -> Judgement:
+def _clip(clip: StoredClip) -> Clip:
+    recording = clip.recording
+    return Clip(recording.speaker, recording.label, recording.sex, recording.age, clip.condition)
+
+
+def _questions(design: Design, labels: Sequence[str]) -> list[ClipQuestion]:
+    """The scales and choices that no other part of the comparison analyses."""
+    asked = [q for q in TASKS[design.task].questions(design)[:1] if q.kind == "scale"]
+    asked += [q for q in design.clip_questions if (q.key, q.kind) not in _ANALYSED_ELSEWHERE]
+    return [
+        ClipQuestion(
+            question.key, question.text, question.kind, question.names(labels, design.name_of)
+        )
+        for question in asked
+        if question.values(labels)
+    ]
+
+
+def _judgement(
+    row: judgements.Judgement, groups: Mapping[str, Sequence[str]], names: Mapping[int, str]
+) -> Judgement:
     """The keys are those of our templates, but a study may use them for other kinds of question."""
     cues, age = row.extra.get("cues"), row.extra.get("guessed_age")
     return Judgement(
         listener=row.listener,
-        recording=row.recording,
+        recording=names[row.clip_id],
+        second=names[row.second_clip_id] if row.second_clip_id else "",
+        replies={**row.extra, "answer": row.answer},
         answer=row.answer,
         confidence=row.confidence,
         excluded=bool(row.exclusions),
-        condition=row.condition,
+        condition=row.practice,
         position=row.position,
         groups=groups,
         cues=cues if isinstance(cues, list) else None,
@@ -124,22 +156,30 @@ def _groups(replies: Mapping[str, Any], design: Design) -> dict[str, Sequence[st
 
 
 def _systems(
-    db: Session, scoring: Scoring, names: Mapping[int, str], labels: Sequence[str]
+    db: Session, scoring: Scoring, names: Mapping[int, str], study: Study
 ) -> dict[str, SystemScores]:
-    """The experiment's systems that scored any clip. `names` has each clip's recording name."""
-    rows = db.scalars(select(ClipScore).filter_by(scoring_id=scoring.id)).all()
-    given_text = any(row.with_text for row in rows)
-    systems = {}
-    for system, traits in (scoring.about or {}).get("systems", {}).items():
-        scores = {
-            names[row.clip_id]: Score(
-                max(by_label, key=by_label.get), [by_label.get(label, 0.0) for label in labels]
-            )
-            for row in rows
-            if row.clip_id in names and (by_label := row.probabilities.get(system))
-        }
-        if scores:
-            systems[system] = SystemScores(
-                scores, traits["pretrained"], traits["text"] and given_text
-            )
+    """The experiment's systems that scored any clip. `names` has each clip's name.
+
+    Matched systems have the plain names, and come first.
+    """
+    query = select(*ClipScore.__table__.columns).filter_by(scoring_id=scoring.id)
+    rows = [row for row in db.execute(query) if row.clip_id in names]
+    given_text, systems = any(row.with_text for row in rows), {}
+    sides = [("probabilities", "", {"mismatched": alters_speech(study.design)})]
+    if scoring.has_matched:
+        sides = [("matched", "", {"matched": True}), ("probabilities", CLEAR_SUFFIX, sides[0][2])]
+    for column, suffix, training in sides:
+        for system, traits in (scoring.about or {}).get("systems", {}).items():
+            scores = {
+                names[row.clip_id]: Score(
+                    max(by_label, key=by_label.get), [by_label.get(x, 0.0) for x in study.labels]
+                )
+                for row in rows
+                if (by_label := (getattr(row, column) or {}).get(system))
+            }
+            if scores:
+                text = traits["text"] and given_text
+                systems[system + suffix] = SystemScores(
+                    scores, traits["pretrained"], text, **training
+                )
     return systems

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, configure_mappers
 
+from app.comparison.matched import lacks_matched
 from app.comparison.methods import unscored_clips
 from app.comparison.orm import OutsideSystem, StoredComparison
 from app.comparison.schemas import Selection
@@ -20,6 +21,7 @@ from app.comparison.uploads.stored import upload_inputs
 from app.experiments.orm import Experiment
 from app.experiments.service import able_to_score
 from app.platform.database import find
+from app.platform.jobs.orm import Job
 from app.platform.pages import environment
 from app.platform.refusals import NotFoundError
 from app.platform.settings import Settings
@@ -28,13 +30,14 @@ from app.studies.clips import clips_of
 from app.studies.listeners.orm import Answer, Listener, Trial, real_listeners
 from app.studies.listeners.service import count_erased
 from app.studies.orm import Scoring, Study, scorings_of
+from app.studies.tasks.registry import TASKS
 from engine.reports.comparison.filters import Filters
 from engine.reports.comparison.inputs import ComparisonInputs
 
 if TYPE_CHECKING:
-    from engine.reports.comparison.report import ComparisonReport
+    from engine.reports.comparison.report import Report
 
-Compare: TypeAlias = Callable[[Session, Settings, int, Filters], "ComparisonReport"]
+Compare: TypeAlias = Callable[[Session, Settings, int, Filters], "Report"]
 
 _MAX_GROUPS = 40
 """A question with more different replies than this, such as an id, offers no filter."""
@@ -56,19 +59,13 @@ def chosen_scoring(db: Session, study: Study, filters: Filters) -> Scoring | Non
     raise NotFoundError(f"Experiment {filters.experiment} has not scored this study's clips.")
 
 
-def compare_study(
-    db: Session, settings: Settings, number: int, filters: Filters
-) -> "ComparisonReport":
-    from engine.reports.comparison.report import ComparisonReport
-
+def compare_study(db: Session, settings: Settings, number: int, filters: Filters) -> "Report":
     study = find(db, Study, number)
     inputs = study_inputs(db, study, chosen_scoring(db, study, filters))
-    return ComparisonReport(inputs, filters, f"/studies/{number}/comparison")
+    return TASKS[study.design.task].report()(inputs, filters, f"/studies/{number}/comparison")
 
 
-def compare_upload(
-    db: Session, settings: Settings, number: int, filters: Filters
-) -> "ComparisonReport":
+def compare_upload(db: Session, settings: Settings, number: int, filters: Filters) -> "Report":
     from engine.reports.comparison.report import ComparisonReport
 
     inputs = upload_inputs(settings, find(db, StoredComparison, number))
@@ -84,6 +81,9 @@ def data_version(db: Session, study: Study) -> str:
         select(func.count(Listener.id)).where(real),
         select(func.count(Listener.id)).where(real, Listener.status != "active"),
         select(func.sum(Listener.id)).where(real, Listener.excluded_because != ""),
+        select(func.sum(Scoring.job_id))
+        .join(Job)
+        .where(Scoring.study_id == study.id, Job.state == "done"),
         select(func.count(Scoring.about)).filter_by(study_id=study.id),
         select(func.sum(OutsideSystem.id)).filter_by(study_id=study.id),
         select(func.sum(erased)).join(Scoring).where(Scoring.study_id == study.id),
@@ -96,7 +96,7 @@ def unscored(db: Session, study: Study, scoring: Scoring | None) -> dict[str, li
     """By reason, the recordings whose clips a finished scoring could not score."""
     if not (scoring and scoring.about and scoring.about.get("unscored")):
         return {}
-    names = {clip.id: clip.recording.name for clip in clips_of(db, study, practice=False)}
+    names = {clip.id: clip.name for clip in clips_of(db, study, practice=False)}
     return unscored_clips(scoring.about, names)
 
 
@@ -107,10 +107,21 @@ def study_dashboard(db: Session, settings: Settings, number: int, filters: Filte
         "version": data_version(db, study),  # Read first, so that no new judgement is missed.
         **_dashboard(compare_study(db, settings, number, filters)),
         "scoring": (scoring := chosen_scoring(db, study, filters)),
+        "can_match": scoring
+        and lacks_matched(study, scoring, find(db, Experiment, scoring.experiment_id)),
+        "joining": _joining(db, study, scoring) if not filters.experiment else None,
         "unscored": unscored(db, study, scoring),
         "scored": {scoring.experiment_id for scoring in scorings_of(db, study) if scoring.about},
         "experiments": able_to_score(db, study.corpus_id),
     }
+
+
+def _joining(db: Session, study: Study, shown: Scoring | None) -> Experiment | None:
+    """The study's own experiment, while another's scores are shown and its own are on their way."""
+    if not (shown and study.experiment_id) or shown.experiment_id == study.experiment_id:
+        return None
+    own, first = find(db, Experiment, study.experiment_id), scorings_of(db, study)[0]
+    return own if own.job.active or (first is not shown and first.job.active) else None
 
 
 def upload_dashboard(db: Session, settings: Settings, number: int, filters: Filters) -> Context:
@@ -131,8 +142,11 @@ def clips_part(
     db: Session, settings: Settings, compare: Compare, number: int, selection: Selection
 ) -> Context:
     from app.comparison.cell_clips import cell_figures, select_clips
+    from engine.reports.comparison.report import ComparisonReport
 
     comparison = compare(db, settings, number, selection)
+    if not isinstance(comparison, ComparisonReport):
+        raise NotFoundError("Only a study that asks for labels has confusion matrices.")
     heading, clips = select_clips(comparison, selection)
     figures = "" if selection.recording else cell_figures(comparison, selection)
     return {**_dashboard(comparison), "heading": heading, "figures": figures, "clips": clips}
@@ -156,7 +170,7 @@ def warm_up() -> None:
     gc.freeze()  # Otherwise garbage collection takes a quarter of each page's time.
 
 
-def _dashboard(comparison: "ComparisonReport") -> Context:
+def _dashboard(comparison: "Report") -> Context:
     synthetic = comparison.inputs.evidence.synthetic
     return {"comparison": comparison, "choices": choices(comparison.inputs), "synthetic": synthetic}
 
@@ -170,6 +184,7 @@ def choices(inputs: ComparisonInputs) -> dict[str, list[tuple[str, str]]]:
         for question, given in groups.items():
             replies[question].update(given)
     conditions = sorted({judgement.condition for judgement in evidence.judgements} - {""})
+    conditions = [level.name for level in evidence.levels] + conditions
     sexes = sorted({clip.sex for clip in evidence.clips.values() if clip.sex})
     return {
         "group": [

@@ -25,6 +25,7 @@ from app.studies.design.schema import Design
 from app.studies.listeners.orm import Answer, Listener, Trial
 from app.studies.listeners.service import takes_answers
 from app.studies.orm import StoredClip, stored_design
+from app.studies.tasks.registry import TASKS
 
 router = APIRouter()
 
@@ -114,10 +115,10 @@ def _end_block(connection: Connection, trial: Row[Any], design: Design, digest: 
 
 def _answer_row(trial: Row[Any], design: Design, submitted: SubmittedAnswer) -> dict[str, Any]:
     questions = [] if submitted.unheard else checks.questions_for(trial.kind, trial.block, design)
-    replies = read_replies(questions, submitted.replies, trial.labels)
+    replies = read_replies(questions, submitted.replies, trial.labels, design.say)
     return {
         "trial_id": trial.id,
-        "answer": None if submitted.unheard else replies.pop("answer", "heard"),
+        "answer": None if submitted.unheard else str(replies.pop("answer", "heard")),
         "confidence": replies.pop("confidence", None),
         "extra": replies,
         "plays": submitted.plays,
@@ -135,11 +136,17 @@ def _feedback(
     connection: Connection, trial: Row[Any], design: Design, answer: str
 ) -> dict[str, Any] | None:
     """Only the headphone example and practice clips tell the listener the right answer."""
+    say, task = design.say, TASKS[design.task]
     if trial.kind == "example":
-        right, text = answer == str(trial.target), f"The tone was in noise {trial.target}."
-    elif trial.block == "practice":
-        label = connection.execute(_CLIP_LABEL, {"clip": trial.clip_id}).scalar_one()
-        right, text = answer == label, f"The answer is {design.name_of(label)}."
+        right, text = answer == str(trial.target), say("tone_was_in", number=trial.target)
+    elif trial.block == "practice" and task.has_right_answers:
+        clips = filter(None, (trial.clip_id, trial.second_clip_id))
+        labels = [connection.execute(_CLIP_LABEL, {"clip": clip}).scalar_one() for clip in clips]
+        truth = str(task.right_answer(labels))
+        right, text = answer == truth, say("answer_is", answer=task.name_of_answer(design, truth))
     else:
         return None
-    return {"right": right, "text": f"{'Right' if right else 'Not quite'}. {text}"}
+    return {
+        "right": right,
+        "text": f"{say('feedback_right' if right else 'feedback_wrong')} {text}",
+    }

@@ -14,12 +14,14 @@ from app.platform.database import lock, now
 from app.platform.refusals import ConflictError
 from app.platform.web.dependencies import Db
 from app.platform.web.replies import redirect
-from app.studies.clips import common_rate, new_clips, plan_for
+from app.studies.clips import common_rate, new_clips
 from app.studies.dependencies import PathStudy
 from app.studies.listeners import prolific
 from app.studies.listeners.orm import ErasedListener, Listener
 from app.studies.listeners.service import takes_answers
+from app.studies.material import plan_for
 from app.studies.orm import StoredClip
+from app.studies.plan import TEST_ROLES, repeats
 
 _PREVIEWS_KEPT_FOR = timedelta(days=1)
 
@@ -104,8 +106,9 @@ def _next_page(visit: Visit, listener: Listener) -> Response:
     if stage == "trials":
         context |= stages.trials_context(db, listener, design)
     elif stage == "instructions":
-        test_clips = select(func.count()).where(StoredClip.role != "practice")
-        context["all_clips"] = db.scalar(test_clips.where(StoredClip.study_id == study.id))
+        tested = select(func.count()).where(StoredClip.role.in_(TEST_ROLES))
+        clips = db.scalars(tested.where(StoredClip.study_id == study.id)).one()
+        context["all_clips"] = clips // len(design.levels) * repeats(design)
     return visit.page(stage, 200, **context)
 
 
@@ -123,8 +126,8 @@ def start_preview(request: Request, db: Db, study: PathStudy) -> Response:
     """
     if study.rate is None:
         design, settings = study.design, db.info["settings"]
-        clips = new_clips(db, study, plan_for(db, settings, study, design))
-        rate = common_rate(settings, design, (clip.recording for clip in clips))
+        clips = new_clips(db, study, design, plan_for(db, settings, study, design))
+        rate = common_rate(settings, design, (c.recording for c in clips if c.role != "babble"))
         lock(db, study)
         if study.design != design:
             raise ConflictError("Someone has just changed the study. Preview it again.")

@@ -11,42 +11,34 @@ from sqlalchemy.orm import Session
 
 from app.platform.database import now
 from app.studies.design.questions import Question
-from app.studies.design.schema import CONFIDENCE, Design
+from app.studies.design.schema import Design
 from app.studies.listeners.orm import Answer, Listener, Trial, TrialBlock, TrialKind
-from app.studies.rendering import fade, normalise_loudness, wav_bytes
+from app.studies.tasks.protocol import built_in_question
+from app.studies.tasks.registry import TASKS
+from engine.conditions.level import fade, normalise_loudness, wav_bytes
 from engine.core.arrays import Array
 
 HEADPHONE_TRIALS = 6
 BEEP_COUNTS = (2, 3, 4, 5)
-
-_HEADPHONE_QUESTION = Question(
-    key="answer",
-    kind="choice",
-    text="Which noise had the faint tone in it?",
-    options=["1", "2", "3"],
-)
-_ATTENTION_QUESTION = Question(
-    key="answer",
-    kind="choice",
-    text="How many beeps did you hear?",
-    options=[str(count) for count in range(1, 7)],
-)
 
 HUGGINS_RATE = 44_100
 HUGGINS_HZ = 600.0
 HUGGINS_WIDTH = 0.06
 
 _RATE = 16_000
+_SOFT_BEEP = 0.03
 _NOISE_RMS = 0.025  # In each ear. Both ears together are about as loud as a clip.
 
 
 def questions_for(kind: TrialKind, block: TrialBlock, design: Design) -> list[Question]:
     if kind == "clip":
         further = design.clip_questions if block == "test" else []
-        return [design.label_question, CONFIDENCE, *further]
+        return [*TASKS[design.task].questions(design), *further]
     if kind == "volume":
         return []
-    return [_ATTENTION_QUESTION if kind == "attention" else _HEADPHONE_QUESTION]
+    key, most = ("attention_question", 6) if kind == "attention" else ("headphones_question", 3)
+    options = [str(number) for number in range(1, most + 1)]
+    return [built_in_question("answer", kind="choice", text=design.say(key), options=options)]
 
 
 def add_first_trials(db: Session, listener: Listener, design: Design) -> None:
@@ -121,7 +113,14 @@ def volume_tune() -> bytes:
     return wav_bytes(normalise_loudness(np.concatenate(notes), _RATE), _RATE)
 
 
-def _note(hertz: float, seconds: float, pause: float) -> Array:
-    phase = 2 * np.pi * hertz * np.arange(round(seconds * _RATE)) / _RATE
+@cache
+def between_speakers(rate: int) -> Array:
+    """One second that parts the two clips of a pair: a soft beep, with silence on each side."""
+    beep = _SOFT_BEEP * _note(660, 0.15, 0.425, rate)
+    return np.pad(beep, (rate - len(beep), 0))
+
+
+def _note(hertz: float, seconds: float, pause: float, rate: int = _RATE) -> Array:
+    phase = 2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate
     tone = np.sin(phase) + np.sin(2 * phase) / 2 + np.sin(3 * phase) / 4
-    return np.pad(fade(tone, _RATE), (0, round(pause * _RATE)))
+    return np.pad(fade(tone, rate), (0, round(pause * rate)))

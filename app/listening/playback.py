@@ -4,6 +4,7 @@ import asyncio
 from functools import partial
 from typing import Any
 
+import numpy as np
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
@@ -14,11 +15,12 @@ from app.listening.trial_requests import Seconds, commit, find_trial, read_body
 from app.platform.database import Database, find
 from app.platform.refusals import NotFoundError
 from app.platform.web.access import public
-from app.studies.clips import make_wav
+from app.studies.clip_maker import ClipMaker
+from app.studies.clips import babble_of, clip_audio
 from app.studies.listeners.orm import Trial
 from app.studies.listeners.service import takes_answers
 from app.studies.orm import StoredClip, stored_design
-from app.studies.rendering import wav_bytes
+from engine.conditions.level import wav_bytes
 
 router = APIRouter()
 
@@ -69,7 +71,7 @@ def _audio(request: Request) -> Response:
         trial.preview or takes_answers(stored_design(trial.design_json), trial.closed_at)
     ):
         raise NotFoundError("There is no such sound.")
-    if trial.file is None:
+    if trial.file is None or trial.second_clip_id:
         wav = _generate_wav(database, trial, request.path_params["token"])
         return Response(wav, media_type="audio/wav")
     path = database.settings.data_dir / trial.file
@@ -79,7 +81,7 @@ def _audio(request: Request) -> Response:
 
 
 def _generate_wav(database: Database, trial: Row[Any], token: str) -> bytes:
-    """The audio that has no file: a check's, or a draft's clip in a preview."""
+    """The audio that has no file: a check's, a pair of clips, or a draft's clip in a preview."""
     if trial.kind == "volume":
         return checks.volume_tune()
     if trial.kind == "attention":
@@ -87,5 +89,14 @@ def _generate_wav(database: Database, trial: Row[Any], token: str) -> bytes:
     if trial.kind != "clip":
         return wav_bytes(checks.huggins(trial.target, int(token, 16)), checks.HUGGINS_RATE)
     with database.session() as db:
-        clip = find(db, StoredClip, trial.clip_id)
-    return make_wav(database.settings, stored_design(trial.design_json), clip, trial.rate)[1]
+        clips = [find(db, StoredClip, i) for i in (trial.clip_id, trial.second_clip_id) if i]
+        voices = babble_of(db, trial.study_id) if trial.file is None else []
+    settings = database.settings
+    if trial.file:
+        sounds = [clip_audio(settings, clip).samples for clip in clips]
+    else:
+        maker = ClipMaker(settings, stored_design(trial.design_json), trial.rate, voices)
+        sounds = [maker.preview(c.recording, c.seconds, c.condition).samples for c in clips]
+    if sounds[1:]:
+        sounds.insert(1, checks.between_speakers(trial.rate))
+    return wav_bytes(np.concatenate(sounds), trial.rate)

@@ -93,11 +93,12 @@ def _listener_at(visit: Visit, stage: stages.Stage) -> Listener | None:
 @public
 def about(visit: Visitor, form: FormFields) -> Response:
     """Store the questionnaire. The page's script gets the same JSON replies as for an answer."""
+    design = visit.study.design
     by_script = visit.request.headers.get("accept") == "application/json"
     if (listener := _listener_at(visit, "questionnaire")) is None:
         return JSONResponse(answers.RELOAD) if by_script else visit.go_home()
     try:
-        replies = read_replies(visit.study.design.questionnaire, form, visit.study.labels)
+        replies = read_replies(design.questionnaire, form, visit.study.labels, design.say)
     except RepliesError as error:
         if by_script:
             return JSONResponse({"problems": error.problems}, 422)

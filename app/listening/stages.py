@@ -12,19 +12,12 @@ from app.corpora.orm import StoredRecording
 from app.listening.checks import questions_for
 from app.platform.database import lock, now
 from app.studies.design.schema import Design
-from app.studies.listeners.judgements import ANSWER_ROWS, summarise
+from app.studies.listeners.judgements import ANSWER_ROWS, clips_played, is_judgement, summarise
 from app.studies.listeners.orm import Answer, Listener, Trial
-from app.studies.orm import ClipScore, StoredClip, Study, scorings_of
+from app.studies.orm import StoredClip, Study, best_probabilities, first_finished, scorings_of
+from app.studies.tasks.registry import TASKS
 
 Stage: TypeAlias = Literal["consent", "questionnaire", "trials", "instructions", "end"]
-
-_HEADINGS = {
-    "volume": "Set your volume",
-    "example": "Headphone check: an example",
-    "headphones": "Headphone check: {number} of {total}",
-    "attention": "Attention check",
-    "clip": "Clip {number} of {total}",
-}
 
 
 def stage_of(db: Session, listener: Listener, design: Design) -> Stage:
@@ -72,12 +65,13 @@ def _form_name(trial: Trial) -> str:
 
 
 def _trial_json(trial: Trial, total: int, design: Design) -> dict[str, Any]:
-    heading = _HEADINGS[trial.kind].format(number=trial.number, total=total)
     is_clip = trial.kind == "clip"
+    kind = TASKS[design.task].noun if is_clip else trial.kind
+    heading = f"practice_{kind}_heading" if trial.block == "practice" else f"{kind}_heading"
     return {
         "token": trial.token,
         "form": _form_name(trial),
-        "heading": f"Practice {heading.lower()}" if trial.block == "practice" else heading,
+        "heading": design.say(heading, number=trial.number, total=total),
         "plays": trial.plays,
         "position": trial.played_to,
         "max_plays": design.clips.max_plays if is_clip else None,
@@ -96,6 +90,7 @@ def finish(db: Session, listener: Listener, design: Design) -> None:
 class DebriefRow(NamedTuple):
     number: int
     label: str
+    """The right answer."""
     answer: str
     machine: str | None
 
@@ -109,31 +104,17 @@ class DebriefRow(NamedTuple):
 
 
 def debrief_rows(db: Session, study: Study, listener: Listener) -> list[DebriefRow]:
-    machine = machine_answers(db, study)
-    query = (
-        select(Trial.number, StoredRecording.label, Answer.answer, StoredClip.id)
-        .join_from(Trial, Answer)
-        .join(StoredClip, StoredClip.id == Trial.clip_id)
-        .join(StoredRecording)
-        .where(Trial.listener_id == listener.id, Trial.block == "test")
-        .order_by(Trial.id)
-    )
-    return [
-        DebriefRow(number, label, answer, machine.get(clip_id))
-        for number, label, answer, clip_id in db.execute(query)
-        if answer is not None
-    ]
-
-
-def machine_answers(db: Session, study: Study) -> dict[int, str]:
-    """The best system's answer for each clip, once scored. Outside systems are never used."""
-    for scoring in scorings_of(db, study):
-        if scoring.about:
-            best = ClipScore.probabilities[scoring.about["best"]]
-            rows = db.execute(select(ClipScore.clip_id, best).filter_by(scoring_id=scoring.id))
-            return {
-                clip: max(probabilities, key=probabilities.get)
-                for clip, probabilities in rows
-                if probabilities
-            }
-    return {}
+    """The machine is the best system, once it has scored. Outside systems are never used."""
+    design, scoring = study.design, first_finished(scorings_of(db, study))
+    scores = best_probabilities(db, scoring, matched=scoring.has_matched) if scoring else {}
+    labelled = select(StoredClip.id, StoredRecording.label).join(StoredRecording)
+    labels = dict(db.execute(labelled.where(StoredClip.study_id == study.id)).all())
+    task, rows = TASKS[design.task], []
+    for row in filter(
+        is_judgement, db.execute(ANSWER_ROWS.where(Trial.listener_id == listener.id))
+    ):
+        clips = clips_played(row)
+        truth = task.right_answer([labels[clip] for clip in clips])
+        machine = task.answer_from_scores(scores, clips)
+        rows.append(DebriefRow(row.number, str(truth), row.answer, machine))
+    return rows

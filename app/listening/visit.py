@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 from typing import Annotated
 
 from fastapi import Depends, Request, Response
@@ -12,14 +13,20 @@ from app.listening import admission
 from app.listening.admission import Ticket, digest, read_ticket
 from app.platform.web.dependencies import Db
 from app.platform.web.replies import page, redirect, set_cookie, site
+from app.studies.design.schema import Design
 from app.studies.listeners import prolific
 from app.studies.listeners.orm import ErasedListener, Listener
 from app.studies.orm import Study
+from app.studies.tasks.registry import TASKS
 
 DECLINED_COOKIE = "isogloss_declined"
 """Declining stores nothing on the server. This cookie lets the link show its code again."""
 
 _COOKIE_LIFETIME = timedelta(days=400)  # The most that browsers allow.
+_SCRIPT_KEYS = (
+    *("saving", "answer_refused", "loading", "play", "play_again", "resume", "pause"),
+    *("play_first", "listen_to_end", "sound_delayed", "sound_failed"),
+)
 
 
 @dataclass(frozen=True)
@@ -70,10 +77,16 @@ class Visit:
         return self.db.scalar(query.limit(1))
 
     def page(self, name: str, status: int = 200, **context: object) -> Response:
-        listener = self.listener
+        listener, design = self.listener, self.study.design
+        task = TASKS[design.task]
         shared = {
             "study": self.study,
-            "design": self.study.design,
+            "design": design,
+            "say": design.say,
+            "script_wording": _script_wording(design),
+            "trial_noun": task.noun,
+            "has_right_answers": task.has_right_answers,
+            "name_of_answer": partial(task.name_of_answer, design),
             "listener": listener,
             "storage_name": digest(listener.key_digest)[:32] if listener else "",
             "home": self.home,
@@ -107,6 +120,18 @@ class Visit:
         for cookie in (admission.COOKIE, DECLINED_COOKIE):
             response.delete_cookie(cookie, path=self.home)
         return response
+
+
+def _script_wording(design: Design) -> dict[str, object]:
+    """A message with a number is a list, so that scripts need know no language's plurals."""
+    say, most = design.say, design.clips.max_plays or 0
+    return {key: say(key) for key in _SCRIPT_KEYS} | {
+        "noise_number": [say("noise_number", number=number) for number in (1, 2, 3)],
+        "plays_left": [
+            say("no_plays_left"),
+            *(say("plays_left", count=n + 1) for n in range(most)),
+        ],
+    }
 
 
 def set_key_cookie(request: Request, response: Response, home: str, key: str) -> Response:

@@ -46,7 +46,8 @@ def duration(seconds: float) -> str:
 def paragraphs(text: str) -> Markup:
     """Split plain text into HTML paragraphs at empty lines. Any markup in it is escaped."""
     parts = re.split(r"\n\s*\n", text.strip())
-    return Markup("\n").join(Markup('<p class="written">{}</p>').format(part) for part in parts)
+    paragraph = Markup('<p class="written" dir="auto">{}</p>')
+    return Markup("\n").join(map(paragraph.format, parts))
 
 
 environment = create_environment()

@@ -10,12 +10,12 @@ COLUMNS = {
     "recording": "The recording that the clip was cut from, named as in scores.csv.",
     "speaker": "The speaker, as the corpus names them.",
     "label": "The corpus's label for the recording.",
-    "answer": "The label that the listener chose.",
-    "correct": "1 if the answer is the label, else 0.",
+    "answer": "What the listener chose.",
+    "correct": "1 if the answer is right, else 0.",
     "confidence": "From 1 (guessing) to 5 (certain).",
     "excluded": "1 if an exclusion rule or the researcher flagged the listener, else 0.",
     "exclusion_reasons": "Why the listener is flagged, separated by |.",
-    "condition": "practice or no-practice. Empty if the study has no practice.",
+    "condition": "The clip's condition or, in a study with none, practice or no-practice.",
     "position": "Where the clip came among the listener's test clips, from 1.",
     "common": "1 if the clip is in the core that every listener hears, else 0.",
     "plays": "How many times the listener started the clip.",
@@ -28,6 +28,8 @@ COLUMNS = {
     "speaker_age": "From the corpus, if it gives one.",
     "synthetic": "1 if the corpus holds synthetic speech, else 0.",
 }
+PRACTICE = "practice or no-practice. Empty if the study has no practice."
+SECOND_CLIP_FIELDS = ("recording", "speaker", "label")
 ABOUT_PREFIX = "listener_"
 """In the export, this comes before the key of each question in the questionnaire."""
 
@@ -36,7 +38,7 @@ LISTENER_COLUMNS = {
     "status": "complete, active, idle (their reservation expired) or screened_out.",
     "excluded": COLUMNS["excluded"],
     "exclusion_reasons": COLUMNS["exclusion_reasons"],
-    "condition": COLUMNS["condition"],
+    "condition": PRACTICE,
     "takes_all": "1 if the listener was given all the clips, 0 for a set.",
     "judged": "Test clips that they judged.",
     "unheard": "Test clips that they skipped because they could not hear them.",
@@ -53,7 +55,8 @@ OTHER_COLUMNS = {
     "kind": "volume, example, headphones, attention or clip.",
     "number": "Its place among the trials of its kind in its block, from 1.",
     "recording": "For a clip, the recording that it was cut from.",
-    "right_answer": "The label, the noise that held the tone, or the number of beeps.",
+    "condition": "For a clip, its condition.",
+    "right_answer": "A clip's right answer, the noise with the tone, or the number of beeps.",
     "answer": "What the listener chose. Empty if they could not hear the sound.",
     "confidence": "For a practice clip, from 1 (guessing) to 5 (certain).",
     "plays": "How many times the listener started the sound.",
@@ -63,6 +66,7 @@ OTHER_COLUMNS = {
 CLIP_COLUMNS = {
     "file": "The clip's WAV file in this export, byte for byte as listeners were sent it.",
     **{name: COLUMNS[name] for name in ("recording", "speaker", "label")},
+    "condition": "The clip's condition. Empty if the study has none.",
     "practice": "1 for a practice clip, which is not part of the comparison, else 0.",
     **{name: COLUMNS[name] for name in ("common", "clip_start", "clip_seconds", "synthetic")},
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Self
+from typing import Any, Self
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field, ValidationError
@@ -14,11 +14,27 @@ from app.platform.refusals import NotFoundError
 from app.platform.web.dependencies import AppSettings, Db, FormFields
 from app.platform.web.replies import page, redirect
 from app.studies import service
+from app.studies.clip_routes import sample_address
+from app.studies.dependencies import PathStudy
 from app.studies.design import editor
-from app.studies.design.files import QUESTION_LISTS, DesignError, build_design, title_of
+from app.studies.design.fields import read_number
+from app.studies.design.files import (
+    QUESTION_LISTS,
+    DesignError,
+    build_design,
+    message_for_pages,
+    title_of,
+)
 from app.studies.design.questions import Question
 from app.studies.design.schema import Design
+from app.studies.design.steps import STEPS
+from app.studies.forecast import Forecast
 from app.studies.orm import Study
+from app.studies.tasks.registry import TASKS
+from engine.conditions.settings import ConditionSettings
+from engine.core.errors import IsoglossError
+
+USUAL_HALF_WIDTH = 7
 
 router = APIRouter(prefix="/studies/{study_id}/design", include_in_schema=False)
 
@@ -77,6 +93,29 @@ def change_design(
     return redirect(f"/studies/{copy.id}")
 
 
+@router.post("/summary")
+def summarise_design(request: Request, db: Db, study: PathStudy, form: FormFields) -> Response:
+    """The summary of the form as it stands, for the page's script. Nothing is saved."""
+    draft = editor.read_form(form, _read_origin(db, study.id, form).labels)
+    context = _summary(db, study, draft, form.get("half_width", [""])[0])
+    return page(request, "studies/design_summary.html", study=study, **context)
+
+
+def _summary(db: Session, study: Study, draft: editor.DesignValues, width: str) -> dict[str, Any]:
+    try:
+        design = build_design(draft)
+        plan = service.checked_plan(db, db.info["settings"], study, design)
+    except IsoglossError as error:
+        return {"forecast": None, "fault": message_for_pages(error)}
+    try:
+        points = read_number(width or str(USUAL_HALF_WIDTH))
+    except ValueError:
+        points = 0
+    samples = {level.name: sample_address(study, design, plan, level) for level in design.levels}
+    task = TASKS[design.task]
+    return {"forecast": Forecast(design, plan), "task": task, "points": points, "samples": samples}
+
+
 def _lock_if_present(db: Session, study_id: int) -> Study | None:
     with suppress(NotFoundError):
         lock(db, study := find(db, Study, study_id))
@@ -104,6 +143,10 @@ def _editor_page(
     focus: str = "",
 ) -> Response:
     typed, editable = request.method == "POST", study is not None and study.editable
+    inputs = editor.controls(Design, draft)
+    for name, section in editor.sections().items():
+        inputs += editor.controls(section, draft[name], f"{name}.")
+    conditions = list(draft["conditions"])
     return page(
         request,
         "studies/design.html",
@@ -114,12 +157,16 @@ def _editor_page(
         typed=typed,
         frozen=not editable and not typed,
         as_new=not editable and typed,
-        words=editor.controls(Design, draft),
+        steps=STEPS,
+        inputs={control.name: control for control in inputs},
         names=draft["names"],
-        sections={
-            name: editor.controls(section, draft[name], f"{name}.")
-            for name, section in editor.sections().items()
+        conditions={
+            name: editor.controls(ConditionSettings, settings, f"conditions.{number}.")
+            for number, (name, settings) in enumerate(draft["conditions"].items(), 1)
         },
+        presets=editor.PRESETS,
+        summary=_summary(db, study, draft, "") if study and editable else None,
+        usual_half_width=USUAL_HALF_WIDTH,
         questions={
             name: [
                 editor.controls(Question, question, f"{name}.{number}.")
@@ -127,14 +174,18 @@ def _editor_page(
             ]
             for name in QUESTION_LISTS
         },
-        problems={_control_of(name): fault for name, fault in problems.items()},
+        problems={_control_of(name, conditions): fault for name, fault in problems.items()},
+        titles={_control_of(name, conditions): title_of(name) for name in problems},
         conflicts=conflicts,
         title_of=title_of,
         focus=focus,
     )
 
 
-def _control_of(name: str) -> str:
-    """The input that holds a setting. All of a question's options share one text box."""
-    parts = name.split(".")
-    return ".".join(parts[:3]) if parts[0] in QUESTION_LISTS else name
+def _control_of(name: str, conditions: list[str]) -> str:
+    """The input that holds a setting. All the items of a list or a table share one text box."""
+    first, *rest = parts = name.split(".")
+    if first == "conditions" and rest and rest[0] in conditions:
+        parts[1] = str(conditions.index(rest[0]) + 1)
+    depths = {"names": len(parts), "wording": 1, "conditions": 3} | dict.fromkeys(QUESTION_LISTS, 3)
+    return ".".join(parts[: depths.get(first, 2)])

@@ -15,17 +15,20 @@ from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
 from app.studies.clips import clip_path, clips_of
 from app.studies.columns import ABOUT_PREFIX, CLIP_COLUMNS, COLUMNS, LISTENER_COLUMNS, OTHER_COLUMNS
-from app.studies.design.files import design_text
+from app.studies.design.files import design_text, wording_text
 from app.studies.design.questions import Question
+from app.studies.export_additions import added_columns
 from app.studies.listeners import prolific
 from app.studies.listeners.judgements import (
     clip_fields,
+    clips_played,
     is_judgement,
     judgements_of,
     summarise_listeners,
 )
 from app.studies.listeners.recruitment import invitations_of, submissions_of
 from app.studies.orm import StoredClip, Study
+from app.studies.tasks.registry import TASKS
 from engine.core.names import name_key
 from engine.corpus.paths import AUDIO_TYPES
 from engine.formats.tables.writing import csv_file
@@ -60,13 +63,16 @@ class Export:
             raise ConflictError("A study's clips are made when it opens.")
         names = file_names(self.clips) if clips else {}
         self._clip_names = {clip: f"clips/{name}" for clip, name in names.items()}
-        self._with_clips = clips
+        self._with_clips, self._task = clips, TASKS[self.design.task]
+        self._added = added_columns(db, study, self.clips, self._own_columns)
 
     def judgements(self) -> bytes:
         rows = (
             {name: getattr(row, name) for name in COLUMNS if hasattr(row, name)}
             | self._listener_fields(row.exclusions, row.about)
-            | {"correct": row.answer == row.label, "synthetic": self.study.synthetic}
+            | {"correct": row.answer == self._task.right_answer(row.labels)}
+            | {"synthetic": self.study.synthetic}
+            | {column.name: column.value(row) for column in self._added}
             | dict(row.extra)
             for row in judgements_of(self.summaries, self.clips)
         )
@@ -99,6 +105,8 @@ class Export:
             "codebook.csv": self.codebook(),
             "design-as-run.toml": design_text(self.design).encode(),
         }
+        if self.design.language != "en":
+            files["wording.toml"] = wording_text(self.design.say).encode()
         if self._with_clips:
             files["clips.csv"] = csv_bytes(CLIP_COLUMNS, self._clip_rows())
         return files
@@ -112,7 +120,7 @@ class Export:
 
     def _clip_rows(self) -> Iterator[ExportRow]:
         for clip, name in self._clip_names.items():
-            other = {"file": name, "practice": clip.role == "practice"}
+            other = {"file": name, "condition": clip.condition, "practice": clip.role == "practice"}
             yield clip_fields(clip) | other | {"synthetic": self.study.synthetic}
 
     def _listener_fields(self, exclusions: Sequence[str], about: ExportRow) -> dict[str, Any]:
@@ -120,39 +128,50 @@ class Export:
         return flags | {ABOUT_PREFIX + key: reply for key, reply in about.items()}
 
     def _other_trials(self) -> Iterator[ExportRow]:
-        recordings = {clip.id: clip.recording for clip in self.clips}
+        clips = {clip.id: clip for clip in self.clips}
         for summary in self.summaries:
             for row in summary.answers:
                 if not is_judgement(row):
-                    recording = recordings.get(row.clip_id)
+                    played = [clips[clip_id] for clip_id in clips_played(row) if clip_id in clips]
+                    labels = [clip.recording.label for clip in played]
                     yield row._asdict() | {
                         "listener": summary.listener.pseudonym,
-                        "recording": recording and recording.name,
-                        "right_answer": recording.label if recording else row.target,
+                        "recording": [clip.recording.name for clip in played],
+                        "condition": played[0].condition if played else None,
+                        "right_answer": self._task.right_answer(labels) if played else row.target,
                     }
 
     @cached_property
+    def _about(self) -> dict[str, str]:
+        return {ABOUT_PREFIX + x.key: self._meaning(x) for x in self.design.questionnaire}
+
+    @cached_property
+    def _own_columns(self) -> dict[str, str]:
+        """Those of judgements.csv that come from the listeners' answers."""
+        task, design = self._task, self.design
+        columns = COLUMNS | {
+            "answer": f"{task.answer_meaning} {self._meaning(task.questions(design)[0])}"
+        }
+        if not task.has_right_answers:
+            del columns["correct"], columns["confidence"]
+        return columns | {x.key: self._meaning(x) for x in design.clip_questions} | self._about
+
+    @cached_property
     def _columns(self) -> dict[str, dict[str, str]]:
-        questionnaire = self.design.questionnaire
-        about = {ABOUT_PREFIX + question.key: self._meaning(question) for question in questionnaire}
-        extra = {question.key: self._meaning(question) for question in self.design.clip_questions}
-        answer = {"answer": f"{COLUMNS['answer']} {self._meaning(self.design.label_question)}"}
         return {
-            "judgements.csv": COLUMNS | answer | extra | about,
-            "listeners.csv": LISTENER_COLUMNS | about,
+            "judgements.csv": self._own_columns | {x.name: x.meaning for x in self._added},
+            "listeners.csv": LISTENER_COLUMNS | self._about,
             "other-trials.csv": OTHER_COLUMNS,
             "clips.csv": CLIP_COLUMNS if self._with_clips else {},
         }
 
     def _meaning(self, question: Question) -> str:
-        values = list(question.values(self.study.labels))
+        names = question.names(self.study.labels, self.design.name_of)
+        values = list(names.values())
         if question.from_labels:
-            names = {label: self.design.name_of(label) for label in values}.items()
-            values = [key if name == key else f"{key} (shown as {name})" for key, name in names]
-        if question.kind == "scale":
-            for end, name in ((0, question.min_name), (-1, question.max_name)):
-                if name:
-                    values[end] += f" ({name})"
+            values = [
+                key if name == key else f"{key} (shown as {name})" for key, name in names.items()
+            ]
         kinds = {"number": "A number", "text": "Free text", "multiple": "Any of these, joined by |"}
         listed = f": {' | '.join(values)}" if values else ""
         return f"Asked: “{question.text}” {kinds.get(question.kind, 'One of')}{listed}."
@@ -169,11 +188,17 @@ def submissions_csv(db: Session, study: Study) -> bytes:
 
 
 def file_names(clips: Sequence[StoredClip]) -> dict[StoredClip, str]:
-    """Each clip's relative path: its recording's name as a .wav, with its id if two would clash."""
+    """Each clip's relative path: its recording's name as a .wav, in any condition's folder.
+
+    It has the clip's id too if two would clash.
+    """
     names = [clip.recording.name for clip in clips]
     absolute = [posixpath.dirname(name) for name in names if name.startswith("/")]
     shared = posixpath.join(posixpath.commonpath(absolute), "") if absolute else ""
-    stems = [_portable(_EXTENSION.sub("", name.removeprefix(shared))) for name in names]
+    stems = [
+        _portable(f"{clip.condition}/" + _EXTENSION.sub("", name.removeprefix(shared)))
+        for clip, name in zip(clips, names, strict=True)
+    ]
     uses = Counter(map(name_key, stems))
     return {
         clip: f"{stem}.wav" if stem and uses[name_key(stem)] == 1 else f"{stem}~{clip.id}.wav"

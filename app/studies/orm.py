@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias
@@ -14,6 +15,7 @@ from app.platform.database import Base, Numbered, now
 from app.platform.jobs.orm import Job
 from app.studies.design.schema import Design
 from app.studies.plan import ClipRole
+from engine.comparison.evidence import clip_name
 
 Status: TypeAlias = Literal["draft", "open", "closed"]
 
@@ -57,6 +59,8 @@ class Study(Numbered):
     """The job that makes the clips and then opens the study."""
     erased_speakers: Mapped[int] = mapped_column(server_default="0", default=0)
     """How many speakers have been erased, with their test clips and the judgements of them."""
+    unaligned_recordings: Mapped[int] = mapped_column(server_default="0", default=0)
+    """How many recordings were left out on opening, since the chosen words could not be timed."""
     created_at: Mapped[datetime] = mapped_column(default=now)
     opened_at: Mapped[datetime | None]
     closed_at: Mapped[datetime | None]
@@ -92,7 +96,7 @@ class Study(Numbered):
 
 
 class StoredClip(Numbered):
-    """A draft's clips exist only for previews, and have no file."""
+    """A recording's excerpt under one condition. A draft's exist for previews, and have no file."""
 
     __tablename__ = "clips"
 
@@ -101,12 +105,18 @@ class StoredClip(Numbered):
         ForeignKey("recordings.id", ondelete="CASCADE"), index=True
     )
     role: Mapped[ClipRole] = mapped_column(Text)
+    condition: Mapped[str] = mapped_column(server_default="", default="")
+    """Empty if the study has no conditions."""
     start: Mapped[float] = mapped_column(default=0.0)
     """Where the clip starts in its recording, in seconds."""
     seconds: Mapped[float]
     file: Mapped[str | None]
 
     recording: Mapped[StoredRecording] = relationship(lazy="joined")
+
+    @property
+    def name(self) -> str:
+        return clip_name(self.recording.name, self.condition)
 
 
 class Scoring(Numbered):
@@ -125,6 +135,11 @@ class Scoring(Numbered):
 
     job: Mapped[Job] = relationship(lazy="joined")
 
+    @property
+    def has_matched(self) -> bool:
+        """Whether systems were also trained under the clips' conditions. Those are the default."""
+        return bool(self.about and self.about.get("matched"))
+
 
 class ClipScore(Base):
     """A clip has no score if every model was trained on its speaker, or if it holds no speech."""
@@ -142,6 +157,22 @@ class ClipScore(Base):
     """Whether the systems were given the clip's transcript."""
     probabilities: Mapped[dict[str, Any]]
     """For each system that scored the clip, the probability of each label."""
+    matched: Mapped[dict[str, Any] | None]
+    """The same from systems that were trained under the clip's condition, if any were."""
+
+
+def first_finished(scorings: Sequence[Scoring]) -> Scoring | None:
+    return next((scoring for scoring in scorings if scoring.about), None)
+
+
+def best_probabilities(
+    db: Session, scoring: Scoring, *, matched: bool
+) -> dict[int, dict[str, float]]:
+    """By clip, those of the system that the experiment answers with."""
+    column = ClipScore.matched if matched else ClipScore.probabilities
+    query = select(ClipScore.clip_id, column[(scoring.about or {})["best"]])
+    rows = db.execute(query.filter_by(scoring_id=scoring.id))
+    return {clip_id: probabilities for clip_id, probabilities in rows if probabilities}
 
 
 def scorings_of(db: Session, study: Study) -> list[Scoring]:

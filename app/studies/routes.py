@@ -14,22 +14,24 @@ from app.platform.settings import Settings
 from app.platform.web.access import uploads
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, redirect, site
-from app.studies import api, editor_routes, service
-from app.studies.clips import plan_for
+from app.studies import api, clip_routes, editor_routes, service
 from app.studies.dependencies import PathStudy
 from app.studies.design.files import (
     MAX_BYTES,
     TEMPLATES,
-    DesignError,
+    message_for_pages,
     parse_design,
     template_design,
 )
+from app.studies.forecast import Forecast
 from app.studies.jobs import begin_opening
 from app.studies.listeners import routes as listeners
 from app.studies.listeners.orm import Listener
 from app.studies.listeners.recruitment import entry_link
 from app.studies.listeners.service import minutes_to_finish, progress_of
+from app.studies.material import plan_for
 from app.studies.orm import Study
+from app.studies.tasks.registry import TASKS
 from engine.core.errors import IsoglossError
 
 pages = APIRouter(prefix="/studies", include_in_schema=False)
@@ -74,7 +76,7 @@ def create_study(
         corpus, experiment = options[source]
         study = service.create(db, settings, corpus, design, experiment)
     except IsoglossError as error:
-        message = str(error) if file and file.filename else _message(error)
+        message = str(error) if file and file.filename else message_for_pages(error)
         typed = {"source": source, "template": template, "error": message}
         return page(request, "studies/new.html", 422, sources=options, templates=TEMPLATES, **typed)
     return redirect(f"/studies/{study.id}" + ("" if file and file.filename else "/design"))
@@ -109,18 +111,15 @@ def show_study(request: Request, db: Db, settings: AppSettings, study: PathStudy
     )
 
 
-def _message(error: IsoglossError) -> str:
-    return error.for_pages if isinstance(error, DesignError) else str(error)
-
-
 def _plan_context(db: Session, settings: Settings, study: Study) -> dict[str, Any]:
     """The clips that opening the draft would make, or why the corpus no longer allows it."""
     try:
         plan = plan_for(db, settings, study, study.design)
     except IsoglossError as error:
-        return {"plan": None, "error": _message(error)}
+        return {"plan": None, "error": message_for_pages(error)}
     roles = Counter((candidate.label, role) for candidate, role in plan.roles.items())
-    return {"plan": plan, "roles": roles, "error": None}
+    forecast, task = Forecast(study.design, plan), TASKS[study.design.task]
+    return {"plan": plan, "roles": roles, "forecast": forecast, "task": task, "error": None}
 
 
 @pages.post("/{study_id}/open")
@@ -136,5 +135,13 @@ def close_study(db: Db, study: PathStudy) -> Response:
 
 
 router = APIRouter()
-for part in (pages, editor_routes.router, listeners.pages, api.router, listeners.api, api.exports):
+for part in (
+    pages,
+    editor_routes.router,
+    clip_routes.router,
+    listeners.pages,
+    api.router,
+    listeners.api,
+    api.exports,
+):
     router.include_router(part)

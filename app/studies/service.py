@@ -2,23 +2,34 @@
 
 import secrets
 from collections.abc import Callable
+from functools import partial
 
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredCorpus
+from app.corpora.service import as_recording, recordings_of
 from app.experiments.orm import Experiment
 from app.platform import storage
 from app.platform.database import find, lock, now
 from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
-from app.studies.clips import common_rate, make_wav, new_clips, plan_for
+from app.studies.clip_maker import ClipMaker, timed_words
+from app.studies.clips import RATES, common_rate, new_clips
 from app.studies.design.files import DesignError
 from app.studies.design.schema import Design
 from app.studies.listeners.orm import Listener
+from app.studies.material import plan_for
 from app.studies.orm import StoredClip, Study
+from app.studies.plan import ClipPlan
+from app.studies.tasks.registry import TASKS
+from engine.compute.device import cpu
+from engine.conditions.settings import NARROWEST_BAND_HZ
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress, no_progress
+from engine.core.wording import counted
+
+_LOW_EDGE_AT_ANY_RATE = RATES[0] / 2 - NARROWEST_BAND_HZ
 
 
 def create(
@@ -83,17 +94,13 @@ def open_study(
         reopen(db, study)
         return
     design = study.design
-    plan = plan_for(db, settings, study, design)
-    clips = new_clips(db, study, plan)
+    plan, unaligned = _aligned_plan(db, settings, study, progress)
+    clips = new_clips(db, study, design, plan)
     db.commit()
-    rate = common_rate(settings, design, (clip.recording for clip in clips))
+    rate = common_rate(settings, design, (c.recording for c in clips if c.role != "babble"))
+    maker = ClipMaker(settings, design, rate, (c.recording for c in clips if c.role == "babble"))
     with storage.new_folder(settings, "studies") as folder:
-        for done, clip in enumerate(clips):
-            progress("Making clips", done / len(clips))
-            path = folder / f"{secrets.token_hex(8)}.wav"
-            clip.start, wav = make_wav(settings, design, clip, rate)
-            path.write_bytes(wav)
-            clip.file = storage.relative_path(settings, path)
+        maker.write_all(clips, folder, progress)
         storage.sync_folder(folder)
         progress("Opening the study", 1.0)
 
@@ -104,9 +111,37 @@ def open_study(
         db.add_all(clips)
         study.folder, study.rate = storage.relative_path(settings, folder), rate
         study.status, study.opened_at, study.set_size = "open", now(), plan.set_size
+        study.unaligned_recordings = unaligned
         db.flush()
         then(db, study)
         db.commit()
+
+
+def _aligned_plan(
+    db: Session, settings: Settings, study: Study, progress: Progress
+) -> tuple[ClipPlan, int]:
+    """The plan without any recording whose chosen words cannot be timed, and how many those are."""
+    design, tried, unaligned = study.design, set[int](), set[int]()
+    rows = {row.id: as_recording(row, settings) for row in recordings_of(db, study.corpus_id)}
+    while True:
+        try:
+            plan = plan_for(db, settings, study, design, unaligned)
+        except DesignError as error:
+            if not unaligned:
+                raise
+            count = counted(len(unaligned), "recording")
+            problem = f"They could not be timed in {count}, or ran too near the end for a clip"
+            raise DesignError({"clips.from_words": problem} | error.problems) from None
+        new = [c.id for c, role in plan.roles.items() if role != "babble" and c.id not in tried]
+        if not (design.clips.from_words and new):
+            return plan, len(unaligned)
+        db.commit()
+        spans = cpu().map(partial(timed_words, settings, design), [rows[number] for number in new])
+        for done, (number, span) in enumerate(zip(new, spans, strict=True), 1):
+            progress("Finding the chosen words", done / len(new))
+            tried.add(number)
+            if span is None:
+                unaligned.add(number)
 
 
 def reopen(db: Session, study: Study) -> None:
@@ -124,10 +159,24 @@ def close(db: Session, study: Study) -> None:
     db.commit()
 
 
+def checked_plan(db: Session, settings: Settings, study: Study, design: Design) -> ClipPlan:
+    """Raise a DesignError if the design cannot be run on the study's corpus."""
+    _check_names(design, study.labels)
+    if problems := TASKS[design.task].problems(design):
+        raise DesignError(problems)
+    plan = plan_for(db, settings, study, design)
+    if max(design.in_band(level).low_hz for level in design.levels) > _LOW_EDGE_AT_ANY_RATE:
+        rows, played = (
+            recordings_of(db, study.corpus_id),
+            {candidate.id for candidate in plan.roles},
+        )
+        common_rate(settings, design, (row for row in rows if row.id in played))
+    return plan
+
+
 def _set_design(db: Session, settings: Settings, study: Study, design: Design) -> None:
     design = _with_completion_codes(design)
-    _check_names(design, study.labels)
-    study.set_size = plan_for(db, settings, study, design).set_size
+    study.set_size = checked_plan(db, settings, study, design).set_size
     if study.name == study.title:
         study.name = design.title
     study.title, study.design_json = design.title, design.model_dump_json()
@@ -144,6 +193,8 @@ def _check_names(design: Design, labels: list[str]) -> None:
     for label, name in zip(labels, shown, strict=True):
         if shown.count(name) > 1 and design.names.get(label):
             problems[f"names.{label}"] = "Another label has the same name"
+    if design.rating.reference and design.reference_among(labels) is None:
+        problems["rating.reference"] = f"The corpus has no such label. Its labels are {known}"
     if problems:
         raise DesignError(problems)
 

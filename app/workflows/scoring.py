@@ -29,11 +29,11 @@ def score_new_study(db: Session, study: Study) -> None:
 
 
 def score_waiting_studies(db: Session, experiment: Experiment) -> None:
-    """Queue scoring for the corpus's opened studies that have none yet. The caller commits."""
+    """Queue scoring for opened studies that have none yet, or are its own. The caller commits."""
     waiting = select(Study).where(
         Study.corpus_id == experiment.corpus_id,
         Study.status != "draft",
-        Study.id.not_in(select(Scoring.study_id)),
+        Study.id.not_in(select(Scoring.study_id)) | (Study.experiment_id == experiment.id),
     )
     for study in db.scalars(waiting).all():
         begin_scoring(db, study, experiment)

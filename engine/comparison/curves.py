@@ -2,32 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
+from engine.comparison.evidence import Level
 from engine.comparison.jackknife import Clusters, EstimateDict, from_sums, mean, undefined
 from engine.conditions.condition import Condition
 from engine.core.arrays import Array
 from engine.core.grouping import group_pairs
 
 CLEAR = Condition().description
-
-
-@dataclass(frozen=True)
-class Level:
-    """A condition, as far as the statistics and reports need to know it."""
-
-    name: str
-    description: str = ""
-    series: str = ""
-    varied: str = ""
-    value: float | None = None
-
-    @classmethod
-    def of(cls, condition: Condition) -> Self:
-        c = condition
-        return cls(c.name, c.description, c.series, c.varied, c.level)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,56 @@
 """The data of a comparison: clips, listeners' judgements of them, and systems' scores."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import Any, Self
 
+from engine.conditions.condition import Condition
 from engine.corpus import cells
 
-MARK_NAMES = ("outside", "custom", "pretrained", "text")
+MARK_NAMES = ("outside", "custom", "pretrained", "text", "matched", "mismatched")
+CLEAR_SUFFIX = "-clear"
+"""Ends the name of a system that was trained on clear speech, beside its matched twin."""
+SAME, DIFFERENT = "same", "different"
+
+
+def clip_name(recording: str, condition: str) -> str:
+    return f"{recording} [{condition}]" if condition else recording
+
+
+@dataclass(frozen=True)
+class Level:
+    """A condition, as far as the statistics and reports need to know it."""
+
+    name: str
+    description: str = ""
+    series: str = ""
+    varied: str = ""
+    value: float | None = None
+
+    @classmethod
+    def of(cls, condition: Condition) -> Self:
+        place = condition.series, condition.varied, condition.level
+        return cls(condition.name, condition.description, *place)
+
+
+def descriptions(levels: Sequence[Level]) -> str:
+    """A sentence that says what was done to the speech in each condition."""
+    known = [f"in “{level.name}”, {level.description}" for level in levels if level.description]
+    return f"The speech was: {'; '.join(known)}." if known else ""
+
+
+@dataclass(frozen=True)
+class ClipQuestion:
+    """A scale or a choice that was asked about each clip."""
+
+    key: str
+    text: str
+    kind: str
+    """`scale`, `choice` or `multiple`."""
+    options: Mapping[str, str]
+    """What each option or point is called."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +59,12 @@ class Clip:
     label: str
     sex: str | None = None
     age: float | None = None
+    condition: str = ""
+    """What was done to its sound. Empty unless the evidence has conditions."""
+
+    def recording(self, name: str) -> str:
+        """Its recording, given its own name."""
+        return name.removesuffix(clip_name("", self.condition))
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +73,13 @@ class Judgement:
 
     listener: str
     recording: str
+    """The clip's name, which is its recording's unless it has a condition."""
     answer: str
     confidence: float | None = None
     """On any scale where a higher number is more confident."""
     excluded: bool = False
     condition: str = ""
+    """A condition that left the sound as it was, such as having had practice."""
     position: float | None = None
     """The clip's place in the order in which the listener heard the clips."""
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -35,6 +87,10 @@ class Judgement:
     cues: Sequence[str] | None = None
     guessed_sex: str | None = None
     guessed_age: float | None = None
+    second: str = ""
+    """The other clip of a pair."""
+    replies: Mapping[str, Any] = field(default_factory=dict)
+    """To the evidence's `questions`, by key."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +110,10 @@ class SystemScores:
     """Whether it was trained and run outside Isogloss, so that nothing is known of its training."""
     custom: bool = False
     """Whether it is the researcher's own code, which Isogloss trained and ran in its folds."""
+    matched: bool = False
+    """Whether it was trained under each clip's condition."""
+    mismatched: bool = False
+    """Whether it was trained on clear speech, although clips were altered."""
 
     @property
     def marks(self) -> list[str]:
@@ -79,18 +139,37 @@ class Evidence:
     """For each reason, how many rows of another tool's results were not judgements at all."""
     faults: Sequence[str] = ()
     """Problems in stored tables for which a new upload would be refused."""
+    levels: Sequence[Level] = ()
+    """The clips' conditions."""
+    questions: Sequence[ClipQuestion] = ()
+    reference: str | None = None
+    """The label from which a system's distance is set beside ratings."""
+
+    @cached_property
+    def recordings(self) -> dict[str, Clip]:
+        """One clip of each recording."""
+        return {clip.recording(name): clip for name, clip in self.clips.items()}
+
+
+def same_or_different(first: Sequence[float], second: Sequence[float]) -> str:
+    """A system's answer for a pair, from its probabilities of each clip's label.
+
+    Their dot product is the chance that the labels match if they were drawn independently, which
+    is 1 / labels beforehand. A study plays as many pairs of each kind, so the evidence decides.
+    """
+    return SAME if sum(map(operator.mul, first, second)) * len(first) > 1 else DIFFERENT
 
 
 def default_machine(systems: Mapping[str, SystemScores]) -> str | None:
     """The system to compare with listeners when nobody has chosen one.
 
-    Ours come before outside ones, then fusions, then those that scored the most clips. Accuracy
-    plays no part, since that would be a choice made on the test clips.
+    Ours come before outside ones, then matched ones, fusions, and those that scored the most clips.
+    Accuracy plays no part, since that would be a choice made on the test clips.
     """
 
-    def rank(name: str) -> tuple[bool, bool, bool, int, str]:
-        system = systems[name]
-        return system.outside, name != "fused", "fused" not in name, -len(system.scores), name
+    def rank(name: str) -> tuple[object, ...]:
+        system, fusion = systems[name], (name != "fused", "fused" not in name)
+        return system.outside, system.mismatched, fusion, -len(system.scores), name
 
     return min(systems, key=rank, default=None)
 

@@ -40,21 +40,24 @@ class Clusters:
 
     speaker: Array
     listener: Array | None = None
+    partner: Array | None = None
+    """The second speaker of a pair. Leaving out either speaker leaves out the row."""
 
     def where(self, chosen: Array) -> "Clusters":
-        return Clusters(
-            self.speaker[chosen], None if self.listener is None else self.listener[chosen]
-        )
+        listener, partner = (x if x is None else x[chosen] for x in (self.listener, self.partner))
+        return Clusters(self.speaker[chosen], listener, partner)
 
     @cached_property
     def groupings(self) -> list[Array]:
-        """Each row's index by speaker and, if there are listeners, by listener and by pair."""
-        keys = [self.speaker]
+        """Each row's index by speaker and, if there are listeners, by listener and by pair.
+
+        With partners, the groupings that involve speakers run through the rows twice.
+        """
+        speaker = self.speaker if self.partner is None else np.r_[self.speaker, self.partner]
+        keys = [speaker]
         if self.listener is not None:
-            keys += [
-                self.listener,
-                self.listener * (self.speaker.max(initial=0) + 1) + self.speaker,
-            ]
+            listener = np.resize(self.listener, len(speaker))
+            keys += [self.listener, listener * (speaker.max(initial=0) + 1) + speaker]
         return [np.unique(key, return_inverse=True)[1] for key in keys]
 
     @cached_property
@@ -140,6 +143,8 @@ def from_sums(
 
     def shifts(groups: Array) -> Array:
         lost = parts if alone is None or groups is clusters.groupings[0] else alone
+        if len(groups) > len(lost[0]):
+            lost = [np.tile(part, 2) for part in lost]
         rest = (total - np.bincount(groups, part) for total, part in zip(totals, lost, strict=True))
         return formula(*rest) - value
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from engine.comparison.by_condition import MOST_CONDITIONS
 from engine.comparison.evidence import Judgement
 from engine.comparison.jackknife import from_sums, mean, undefined
 from engine.comparison.panel import Answers, Panel
@@ -13,7 +14,7 @@ from engine.core.arrays import Array
 
 _OLDEST = 125
 """Other tools write 999 or −1 for an age that was not given."""
-_MOST_CUES = _MOST_CONDITIONS = 30
+_MOST_CUES = 30
 
 
 def by_acquaintance(panel: Panel, question: str) -> dict[str, Any] | None:
@@ -37,7 +38,7 @@ def by_acquaintance(panel: Panel, question: str) -> dict[str, Any] | None:
 def by_condition(panel: Panel) -> dict[str, Any] | None:
     conditions = np.array([row.condition for row in panel.judgements], object)
     names = sorted(set(conditions) - {""}, key=lambda name: (name != "practice", name))
-    if len(names) > _MOST_CONDITIONS:
+    if len(names) > MOST_CONDITIONS:
         return None
     return _contrast(panel.people, {name: conditions == name for name in names})
 

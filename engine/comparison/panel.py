@@ -52,24 +52,36 @@ class Panel:
         self.scored: Container[str] = (
             evidence.systems[evidence.machine].scores if evidence.machine else evidence.clips
         )
+        paired = (row for row in evidence.judgements if not row.second or row.second in self.scored)
         self.judgements = sorted(
-            (row for row in evidence.judgements if row.recording in self.scored),
+            (row for row in paired if row.recording in self.scored),
             key=attrgetter("listener", "recording", "condition"),
         )
-        self.recordings, clip = _numbered([row.recording for row in self.judgements])
+        played = [row.recording for row in self.judgements]
+        seconds = [row.second for row in self.judgements if row.second]
+        self.recordings, both = _numbered(played + seconds)
+        self.clip, self.second = both[: len(played)], both[len(played) :]
+        """Each judgement's clip and, if pairs were played, the clip after it."""
         self.listeners, self.listener = _numbered([row.listener for row in self.judgements])
         self.clips = [evidence.clips[name] for name in self.recordings]
         self.speakers, self.speaker = _numbered([clip.speaker for clip in self.clips])
+        partner = self.speaker[self.second] if seconds else None
+        self.clusters = Clusters(self.speaker[self.clip], self.listener, partner)
         self._index = {label: index for index, label in enumerate(self.labels)}
         self.truth = self._indices([clip.label for clip in self.clips])
-        self.people = Answers(
-            clip,
-            self.truth[clip],
-            self._indices([row.answer for row in self.judgements]),
-            Clusters(self.speaker[clip], self.listener),
-            len(self.labels),
-        )
         self.systems = {name: self._answers(system) for name, system in evidence.systems.items()}
+
+    @cached_property
+    def people(self) -> Answers:
+        """Only where listeners answered with labels."""
+        answers = self._indices([row.answer for row in self.judgements])
+        return Answers(self.clip, self.truth[self.clip], answers, self.clusters, len(self.labels))
+
+    @cached_property
+    def level(self) -> Array:
+        """Each clip's index among the evidence's conditions."""
+        names = [level.name for level in self.evidence.levels] or [""]
+        return np.array([names.index(clip.condition) for clip in self.clips], int)
 
     @cached_property
     def votes(self) -> Array:
@@ -81,7 +93,7 @@ class Panel:
     @cached_property
     def judgement_counts(self) -> Array:
         """The number of judgements of each clip."""
-        return np.asarray(self.votes.sum(axis=1))
+        return np.bincount(self.clip, minlength=len(self.clips)).astype(float)
 
     @cached_property
     def repeats(self) -> int:
@@ -98,14 +110,15 @@ class Panel:
         ever compared with themselves.
         """
         if not self.repeats:
-            return self.people.clip
+            return self.clip
         conditions, condition = _numbered([row.condition for row in self.judgements])
-        return np.unique(self.people.clip * len(conditions) + condition, return_inverse=True)[1]
+        return np.unique(self.clip * len(conditions) + condition, return_inverse=True)[1]
 
     @cached_property
     def judged_recordings(self) -> set[str]:
         """Every recording that a listener judged, whether or not the machine answered."""
-        return {row.recording for row in self.evidence.judgements}
+        rows = self.evidence.judgements
+        return {row.recording for row in rows} | {row.second for row in rows if row.second}
 
     def answered(self, system: str) -> int:
         """How many of the `judged_recordings` a system answered."""

@@ -9,22 +9,32 @@ from engine.comparison.confusions import dendrogram, disagreements
 from engine.comparison.evidence import MARK_NAMES
 from engine.comparison.jackknife import EstimateDict
 from engine.comparison.panel import Answers, Panel
+from engine.comparison.ratings import analyse_questions
 
 FORMAT = 1
 
 
 def summarise(panel: Panel) -> dict[str, Any]:
-    evidence, machine_name = panel.evidence, panel.evidence.machine
+    machine_name = panel.evidence.machine
     return {
-        "format": FORMAT,
-        "labels": list(panel.labels),
-        "machine": machine_name,
-        "synthetic": evidence.synthetic,
-        "counts": counts(panel),
+        **about(panel),
         "chance": accuracy.chance(panel.truth),
         "listeners": _listeners(panel),
         "systems": {name: _system(panel, name) for name in panel.systems},
         "disagreements": disagreements(panel, machine_name) if machine_name else None,
+    }
+
+
+def about(panel: Panel) -> dict[str, Any]:
+    """What every task's summary holds."""
+    evidence = panel.evidence
+    return {
+        "format": FORMAT,
+        "labels": list(panel.labels),
+        "machine": evidence.machine,
+        "synthetic": evidence.synthetic,
+        "counts": counts(panel),
+        "questions": analyse_questions(panel),
         "notes": [*evidence.notes, *unpaired(panel), *repeated(panel)],
     }
 

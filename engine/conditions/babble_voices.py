@@ -39,8 +39,9 @@ def choose_voices(recordings: Sequence[R], tested: Iterable[Spoken]) -> list[R]:
         ]
         if not free:
             raise IsoglossError(
-                f"Babble needs {BABBLE_VOICES} speakers who are not tested, and the corpus can spare "
-                f"{len(chosen)}. Add {BABBLE_VOICES - len(chosen)} more, or use speech-shaped noise."
+                f"Babble needs {BABBLE_VOICES} speakers who are not tested, and the corpus can "
+                f"spare {len(chosen)}. Add {BABBLE_VOICES - len(chosen)} more, or use "
+                "speech-shaped noise."
             )
         voice = min(free, key=lambda r: (r.speaker in labels_of, taken[r.label], -left[r.label]))
         chosen[voice.speaker] = voice

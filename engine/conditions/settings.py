@@ -23,9 +23,10 @@ from engine.frontend.settings import TELEPHONE_BAND
 
 MAX_CONDITIONS = 24
 NARROWEST_BAND_HZ = 200
+HIGHEST_LOW_EDGE_HZ = 7000
 
 _RANGES = {
-    "low_hz": (0, 7000),
+    "low_hz": (0, HIGHEST_LOW_EDGE_HZ),
     "high_hz": (200, 24_000),
     "seconds": (0.5, 120),
     "snr_db": (-30, 60),

@@ -22,8 +22,8 @@ _LONGEST_RINGING_SECONDS = 0.25
 
 def band_edges(bands: int, low_hz: float, high_hz: float) -> Array:
     """Edges that are evenly spaced along the cochlea (Greenwood 1990)."""
-    ends = np.log(np.array([low_hz, high_hz]) / 165.4 + 0.88)
-    return np.asarray(165.4 * (np.exp(np.linspace(*ends, bands + 1)) - 0.88))
+    first, last = np.log(np.array([low_hz, high_hz]) / 165.4 + 0.88)
+    return np.asarray(165.4 * (np.exp(np.linspace(first, last, bands + 1)) - 0.88))
 
 
 def vocode(audio: Audio, condition: Condition, rng: Generator) -> Audio:

@@ -8,7 +8,8 @@ import numpy as np
 
 from engine.analysis.scheduler import CachedInput, Scheduler
 from engine.analysis.speech import Speech
-from engine.comparison.curves import Level, Outcomes, curve
+from engine.comparison.curves import Outcomes, curve
+from engine.comparison.evidence import Level
 from engine.comparison.jackknife import Clusters
 from engine.conditions import rendering
 from engine.conditions.babble_voices import choose_voices
@@ -89,8 +90,9 @@ class ConditionTests:
     def _new_test(self, condition: Condition) -> _ConditionTest:
         tested = [r for partition in self._partitions for r in partition.test]
         babble = babble_for(self._corpus, tested, self._seed) if condition.has_babble else Babble()
+        labels = self._corpus.labels
         rendered = Rendering(condition, rendering_rate(self._recipe), self._seed % 2**32, babble)
-        test = _ConditionTest(rendered, *(ScoredTestSet(self._corpus.labels) for _ in range(2)))
+        test = _ConditionTest(rendered, ScoredTestSet(labels), ScoredTestSet(labels))
         if voices := {r.speaker for r in babble.recordings} & {r.speaker for r in tested}:
             test.notes.append(f"It leaves out the {counted(len(voices), 'speaker')} in the babble.")
         if short := sum(r.seconds < (condition.seconds or 0) for r in tested):

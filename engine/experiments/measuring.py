@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from engine.core.errors import IsoglossError
 from engine.core.fingerprints import as_hex, fingerprints
 from engine.corpus.recording import Corpus
+from engine.corpus.row_filter import described
 from engine.experiments.results import Evaluation, ProtocolFacts, Results, Sweep
 from engine.experiments.speaker_map import speaker_map
 from engine.experiments.tested import ScoredTestSet
@@ -96,11 +97,7 @@ def describe_protocol(recipe: Recipe, partitions: Sequence[Partition]) -> Protoc
     sentences.append(f"Calibration and any fusion were fitted on {source}.")
     for side, material in (("Training", settings.train), ("Testing", settings.test)):
         if material:
-            chosen = " and ".join(
-                f"{column} is {' or '.join(map(str, v)) if isinstance(v, tuple) else v}"
-                for column, v in material.items()
-            )
-            sentences.append(f"{side} used only the recordings whose {chosen}.")
+            sentences.append(f"{side} used only the recordings whose {described(material)}.")
     return ProtocolFacts(
         name="test-halves" if halves else "split" if split else "cross-validation",
         folds=len(partitions),

@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from engine.comparison.curves import CLEAR, Level, baseline, series_in
+from engine.comparison.curves import CLEAR, baseline, series_in
+from engine.comparison.evidence import Level
 from engine.conditions.condition import SERIES_AXES
 from engine.reports import plots
 from engine.reports.captions import caption
@@ -65,12 +66,6 @@ def condition_exhibits(
     if series_in(levels):
         exhibits.append(_threshold_table(levels, judges))
     return exhibits
-
-
-def descriptions(levels: Sequence[Level]) -> str:
-    """A sentence that says what was done to the speech in each condition."""
-    known = [f"in “{level.name}”, {level.description}" for level in levels if level.description]
-    return f"The speech was: {'; '.join(known)}." if known else ""
 
 
 def _figures(

@@ -11,6 +11,8 @@ _EXPLANATIONS = {
     ("pretrained", "text"): "A pretrained system uses an encoder that may have heard these "
     "speakers. A system marked text was given a transcript.",
     ("custom",): "A system marked custom is the researcher's own code, run in the same folds.",
+    ("matched", "mismatched"): "A matched system was trained under each clip's condition, and a "
+    "mismatched one on clear speech.",
     ("outside",): "A system marked outside was not trained or run by Isogloss, and may have heard "
     "these speakers.",
 }
@@ -48,4 +50,5 @@ def best_without_encoder(systems: Mapping[str, Mapping[str, Any]]) -> str | None
     ]
     if not unaided or not any(system.get("pretrained") for system in systems.values()):
         return None
+    unaided = [name for name in unaided if not systems[name].get("mismatched")] or unaided
     return max(unaided, key=lambda name: (name.startswith("fused"), systems[name]["accuracy"]))

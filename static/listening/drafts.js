@@ -3,8 +3,8 @@
 import { forget, QUESTIONNAIRE, recall, remember } from "./memory.js";
 import { deliver } from "./network.js";
 import { clearProblems, showProblems } from "./problems.js";
+import { wording } from "./wording.js";
 
-const REFUSED = "Your answer was not saved. Shorten anything long that you typed, and try again.";
 const home = location.pathname.split("/").slice(0, 3).join("/");
 
 // A question named "elements" or "reset" would take the place of that member of its form.
@@ -36,7 +36,7 @@ export function restoreDraft(name, form) {
 export function showSaving(form, saving) {
   form.querySelector(".questions").disabled = saving;
   const button = form.querySelector("button");
-  button.textContent = saving ? "Saving…" : button.dataset.text;
+  button.textContent = saving ? wording.saving : button.dataset.text;
   button.setAttribute("aria-disabled", saving);
 }
 
@@ -71,7 +71,7 @@ export async function sendForm(name, form, answer) {
     location.replace(home);
   } else {
     showSaving(form, false);
-    showProblems(form, reply.problems ?? { _answer: REFUSED });
+    showProblems(form, reply.problems ?? { _answer: wording.answer_refused });
   }
   return null;
 }

@@ -5,6 +5,7 @@
 // its `position`, which is null between plays, so a limit on plays is a limit on what is heard.
 
 import { recall, remember } from "./memory.js";
+import { wording } from "./wording.js";
 
 export class Player {
   constructor(box) {
@@ -111,7 +112,7 @@ export class Player {
 
   failed() {
     this.stop();
-    this.report("The sound could not be played. Check your speakers or headphones and try again.");
+    this.report(wording.sound_failed);
   }
 
   // So that the limit also holds in another browser, or in one with its storage switched off.
@@ -125,9 +126,9 @@ export class Player {
 
   draw() {
     const { plays, position } = this.state;
-    let action = plays ? "Play again" : "Play";
-    if (position !== null) action = this.audio.paused ? "Carry on playing" : "Pause";
-    this.button.textContent = this.address ? action : "Loading…";
+    let action = plays ? wording.play_again : wording.play;
+    if (position !== null) action = this.audio.paused ? wording.resume : wording.pause;
+    this.button.textContent = this.address ? action : wording.loading;
     this.button.setAttribute("aria-disabled", !this.canPlay);
     const note = this.trouble || this.remark(position);
     if (this.note.textContent !== note) this.note.textContent = note;
@@ -135,9 +136,9 @@ export class Player {
 
   remark(position) {
     if (position !== null && this.trial.form === "headphones") {
-      return `Noise ${Math.min(Math.floor(position / 1.5) + 1, 3)} of 3`;
+      return wording.noise_number[Math.min(Math.floor(position / 1.5), 2)];
     }
     if (position !== null || this.playsLeft === Infinity) return "";
-    return `${this.playsLeft || "No"} ${this.playsLeft === 1 ? "play" : "plays"} left`;
+    return wording.plays_left[this.playsLeft];
   }
 }

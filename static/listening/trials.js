@@ -7,9 +7,9 @@ import { download } from "./network.js";
 import { Player } from "./player.js";
 import { clearProblems, showProblems } from "./problems.js";
 import { markNewScreen } from "./taps.js";
+import { wording } from "./wording.js";
 
 const AHEAD = 2;
-const NO_DOWNLOAD = "The sound has not arrived yet. We are trying again.";
 
 const $ = (id) => document.getElementById(id);
 const root = $("trials");
@@ -31,7 +31,7 @@ function sound(trial) {
   if (!sounds.has(trial)) {
     const url = `${location.pathname}/sounds/${trial.token}`;
     const isWanted = () => trials.indexOf(trial) >= trials.indexOf(current);
-    const onFailure = () => trial === current && player.report(NO_DOWNLOAD);
+    const onFailure = () => trial === current && player.report(wording.sound_delayed);
     sounds.set(trial, download(url, isWanted, onFailure));
   }
   return sounds.get(trial);
@@ -112,7 +112,7 @@ function submit(event) {
   event.preventDefault();
   if (isSaving(formOf(current))) return;
   if (current.hear_to_end ? player.heardThrough : player.state.plays) return send(answerOf(false));
-  const message = current.hear_to_end ? "Listen to the end first" : "Play the sound first";
+  const message = current.hear_to_end ? wording.listen_to_end : wording.play_first;
   showProblems(formOf(current), { _play: message });
 }
 

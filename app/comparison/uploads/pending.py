@@ -151,7 +151,7 @@ def _preview(
 ) -> tuple[TablePreview, list[str]]:
     folder = settings.data_dir / upload_folder
     judgements, scores = judgements_in(folder), read_scores(folder / SCORES)
-    return preview_judgements(judgements, scores, mapping), sorted(scores.clips)
+    return preview_judgements(judgements, scores, mapping), sorted(scores.recordings)
 
 
 def _write_tables(

@@ -7,17 +7,36 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any, Literal, get_args, get_origin
 
+from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from app.studies.design.fields import DesignSection
+from app.studies.design.fields import DesignSection, one_line
 from app.studies.design.files import QUESTION_LISTS
 from app.studies.design.questions import Question
 from app.studies.design.schema import Design
+from app.studies.design.wording import LANGUAGES, Wording
+from engine.conditions.condition import SERIES_AXES
+from engine.conditions.settings import ConditionSettings
 
 DesignValues = dict[str, Any]
 """Settings as they were typed, which may not yet be a valid design."""
+
+PRESETS: dict[str, tuple[str, DesignValues]] = {
+    "clear": ("Clear", {}),
+    "melody": ("Low-pass", {"high_hz": 400}),
+    "telephone": ("Telephone", {"telephone": True}),
+    "noise": ("Noise", {"snr_db": [0, 6, 12]}),
+    "monotone": ("Flat pitch", {"pitch": "flat"}),
+    "vocoder": ("Vocoder", {"vocoder_bands": [2, 4, 8]}),
+    "backwards": ("Reversed", {"reverse": True}),
+    "short": ("Shorter", {"seconds": 1}),
+}
+"""The conditions that a button adds: each one's name, the button's text, and its settings."""
+
+_KEYED_BY_USER = ("names", "conditions", "wording")
 
 
 @dataclass(frozen=True)
@@ -25,42 +44,56 @@ class FormControl:
     name: str
     title: str
     hint: str | None
-    kind: Literal["line", "prose", "lines", "number", "tick", "choice"]
-    options: tuple[str, ...]
+    kind: Literal["line", "prose", "lines", "pairs", "number", "values", "tick", "choice"]
+    options: Mapping[str, str]
+    """The text of each value."""
     value: Any
 
 
 def controls(
-    section: type[DesignSection], values: Mapping[str, Any], prefix: str = ""
+    section: type[BaseModel], values: Mapping[str, Any], prefix: str = ""
 ) -> list[FormControl]:
     """A form control for each of the section's settings that holds a plain value."""
-    return [
-        FormControl(
-            name=prefix + name,
-            title=field.title,
-            hint=field.description,
-            kind=_control_kind(field),
-            options=get_args(field.annotation) if _control_kind(field) == "choice" else (),
-            value=_display_value(values.get(name, None if field.is_required() else field.default)),
-        )
-        for name, field in section.model_fields.items()
-        if field.title and name != "names"
-    ]
+    found = []
+    for name, field in section.model_fields.items():
+        if field.title and name != "names":
+            kind = _control_kind(section, name, field)
+            value = _display_value(values.get(name, None if field.is_required() else field.default))
+            options = _options(name, field, value) if kind == "choice" else {}
+            found.append(
+                FormControl(prefix + name, field.title, field.description, kind, options, value)
+            )
+    return found
 
 
-def _control_kind(field: FieldInfo) -> Any:
+def _control_kind(section: type[BaseModel], name: str, field: FieldInfo) -> Any:
+    if name == "language":
+        return "choice"
+    if section is ConditionSettings and name in SERIES_AXES:
+        return "values"
     if field.annotation is str:
         longest = max(getattr(limit, "max_length", 0) for limit in field.metadata)
         return "prose" if longest > 1000 else "line"
     if field.annotation is bool:
         return "tick"
-    kinds: dict[Any, str] = {Literal: "choice", list: "lines"}
+    kinds: dict[Any, str] = {Literal: "choice", list: "lines", dict: "pairs"}
     return kinds.get(get_origin(field.annotation), "number")
 
 
+def _options(name: str, field: FieldInfo, value: str) -> dict[str, str]:
+    if name != "language":
+        return {option: option.capitalize() for option in get_args(field.annotation)}
+    names = {code: Wording(code).language_name for code in LANGUAGES}
+    return names | {value: names.get(value, value)}
+
+
 def _display_value(value: Any) -> Any:
+    if isinstance(value, dict):
+        lists = ((k, x if isinstance(x, list) else [x]) for k, x in value.items() if x is not None)
+        return "\n".join(f"{key} = {x}".replace("\n", "\\n") for key, each in lists for x in each)
     if isinstance(value, list):
-        return "\n".join(value)
+        is_text = all(isinstance(item, str) for item in value)
+        return ("\n" if is_text else ", ").join(str(_display_value(item)) for item in value)
     if isinstance(value, float):
         return f"{value:.12g}"
     return "" if value is None else value
@@ -84,12 +117,20 @@ def read_form(form: Mapping[str, Sequence[str]], labels: Sequence[str]) -> Desig
         questions: list[DesignValues] = draft.setdefault(name, [])
         while f"{(prefix := f'{name}.{len(questions) + 1}.')}text" in typed:
             questions.append(_read_section(Question, typed, prefix))
+    conditions: DesignValues = draft.setdefault("conditions", {})
+    while f"{(prefix := f'conditions.{len(conditions) + 1}.')}name" in typed:
+        settings = _read_section(ConditionSettings, typed, prefix)
+        _add_condition(conditions, one_line(typed[prefix + "name"]) or "condition", settings)
     return draft
 
 
-def _read_section(
-    section: type[DesignSection], typed: Mapping[str, str], prefix: str
-) -> DesignValues:
+def _add_condition(conditions: DesignValues, name: str, settings: DesignValues) -> None:
+    """A name that is taken gets a number, so that nothing typed is lost."""
+    names = (name if number == 1 else f"{name} {number}" for number in count(1))
+    conditions[next(name for name in names if name not in conditions)] = dict(settings)
+
+
+def _read_section(section: type[BaseModel], typed: Mapping[str, str], prefix: str) -> DesignValues:
     """A number that is left empty takes its default."""
     values: DesignValues = {}
     for control in controls(section, {}):
@@ -104,17 +145,32 @@ def _read_section(
 
 
 def rearrange(draft: DesignValues, action: str) -> str:
-    """Apply `add LIST 0`, `remove LIST N` or `raise LIST N`, and return the part to focus."""
-    verb, name, number = [*action.split(" "), "", ""][:3]
+    """Apply `add LIST 0`, `remove LIST N` or `raise LIST N`, and return the part to focus.
+
+    A condition is added by `add conditions PRESET`.
+    """
+    verb, name, which = [*action.split(" "), "", ""][:3]
+    if name == "conditions" and verb == "add" and which in PRESETS:
+        for preset in dict.fromkeys([which] if draft[name] else ["clear", which]):
+            _add_condition(draft[name], preset, PRESETS[preset][1])
+        return f"{name}.{len(draft[name])}"
+    if name == "conditions":
+        focus = _rearrange_list(items := list(draft[name].items()), verb, name, which)
+        draft[name] = dict(items)
+        return focus
     questions = draft[name] if name in QUESTION_LISTS else []
-    position = {str(index + 1): index for index in range(len(questions))}.get(number)
     if verb == "add":
         questions.append({"kind": "choice"})
         return f"{name}.{len(questions)}"
+    return _rearrange_list(questions, verb, name, which)
+
+
+def _rearrange_list(items: list[Any], verb: str, name: str, number: str) -> str:
+    position = {str(index + 1): index for index in range(len(items))}.get(number)
     if verb == "remove" and position is not None:
-        del questions[position]
+        del items[position]
     elif verb == "raise" and position:
-        questions.insert(position - 1, questions.pop(position))
+        items.insert(position - 1, items.pop(position))
         return f"{name}.{position}"
     return name
 
@@ -133,7 +189,7 @@ def merge(
     gives the saved value of each such conflict, as text.
     """
     typed, stored = _flatten(edited), _flatten(saved)
-    draft: DesignValues = {"names": {}}
+    draft: DesignValues = {name: {} for name in _KEYED_BY_USER}
     conflicts = {}
     for name in typed | stored:
         value, other = typed.get(name), stored.get(name)
@@ -145,7 +201,7 @@ def merge(
         section, _, key = name.partition(".")
         if not key:
             draft[name] = value
-        elif section != "names" or value:
+        elif section not in _KEYED_BY_USER or value:
             draft.setdefault(section, {})[key] = value
     return draft, conflicts
 
@@ -165,8 +221,10 @@ def _digest(value: object) -> str:
 
 
 def _describe(value: Any) -> str:
-    if isinstance(value, list):
-        return "\n\n".join(map(_describe_question, value)) or "No questions"
+    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        return "\n\n".join(map(_describe_question, value)) or "None"
+    if isinstance(value, dict | list):
+        return str(_display_value(value)) or "None"
     if isinstance(value, bool):
         return "Yes" if value else "No"
     if isinstance(value, float):

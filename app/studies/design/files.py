@@ -1,5 +1,7 @@
 """Reads and writes a design as a study file (TOML), and reports every problem in one."""
 
+import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -13,11 +15,18 @@ from app.platform.rewording import closest_name, describe_field_error
 from app.studies.design.fields import one_line
 from app.studies.design.questions import Question
 from app.studies.design.schema import Design
+from app.studies.design.wording import TEMPLATE_PREFIX, Wording
+from engine.conditions.settings import ConditionSettings
 from engine.core.errors import IsoglossError
 from engine.formats.text import decode_unicode, parse_toml
 
 MAX_BYTES = 1 << 20
-TEMPLATES = {"accent": "Accent identification", "two-groups": "Two groups"}
+TEMPLATES = {
+    "accent": "Accent identification",
+    "two-groups": "Two groups",
+    "rating": "Rating",
+    "same-different": "Same or different",
+}
 
 _TEMPLATE_FOLDER = Path(__file__).parent / "templates"
 _PATTERN_MESSAGES = {
@@ -39,6 +48,10 @@ class DesignError(FormFieldError):
         self.for_pages = "\n".join(f"{title_of(name)}: {text}" for name, text in problems.items())
 
 
+def message_for_pages(error: IsoglossError) -> str:
+    return error.for_pages if isinstance(error, DesignError) else str(error)
+
+
 def template_design(name: str) -> Design:
     return build_design({"template": name})
 
@@ -49,15 +62,8 @@ def demo_design() -> Design:
 
 def build_design(settings: Mapping[str, Any]) -> Design:
     """Validate the settings. With a `template`, any that are left out come from the template."""
-    merged = dict(settings)
-    if "template" in merged:
-        base = _template_settings(merged.pop("template"))
-        for name, value in merged.items():
-            both_tables = isinstance(value, dict) and isinstance(base.get(name), dict)
-            base[name] = base[name] | value if both_tables else value
-        merged = base
     try:
-        return Design.model_validate(merged)
+        return Design.model_validate(_with_template(settings))
     except ValidationError as error:
         problems = {_dotted_name(problem): _message(problem) for problem in error.errors()}
         raise DesignError(problems) from None
@@ -83,14 +89,37 @@ def design_text(design: Design) -> str:
     settings = design.model_dump(exclude_none=True)
     for name in QUESTION_LISTS:
         settings[name] = [q.model_dump(exclude_defaults=True) for q in getattr(design, name)]
+    tables = design.conditions.items()
+    settings["conditions"] = {
+        name: table.model_dump(exclude_defaults=True) for name, table in tables
+    }
     return tomli_w.dumps(settings, multiline_strings=True)
+
+
+def wording_text(say: Wording) -> str:
+    """Every message, as a table that a study file can hold. A plural has its commonest form."""
+    note = "# Model-translated: have a fluent speaker check it.\n" if say.model_translated else ""
+    return note + tomli_w.dumps({"wording": say.messages()}, multiline_strings=True)
+
+
+def _with_template(settings: Mapping[str, Any]) -> dict[str, Any]:
+    changes = dict(settings)
+    merged = _template_settings(changes.pop("template")) if "template" in changes else {}
+    for name, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(merged.get(name), dict)
+        merged[name] = merged[name] | value if both_tables else value
+    return merged
 
 
 def _template_settings(name: object) -> dict[str, Any]:
     key = one_line(str(name)).lower()
     if key not in TEMPLATES:
-        raise DesignError({"template": f"Use {' or '.join(TEMPLATES)}, not {name!r}"})
-    return parse_toml((_TEMPLATE_FOLDER / f"{key}.toml").read_text(encoding="utf-8"))
+        raise DesignError({"template": f"Use one of {', '.join(TEMPLATES)}, not {name!r}"})
+    text = (_TEMPLATE_FOLDER / f"{key}.toml").read_text(encoding="utf-8")
+    english = re.sub(
+        r'"@([a-z_]+)"', lambda key: json.dumps(Wording()(TEMPLATE_PREFIX + key[1])), text
+    )
+    return _with_template(parse_toml(english))
 
 
 def _dotted_name(problem: ErrorDetails) -> str:
@@ -112,10 +141,12 @@ def _suggestion(location: tuple[int | str, ...]) -> str:
         for kind in (field.annotation, *get_args(field.annotation)):
             if isinstance(kind, type) and BaseModel in kind.__mro__:
                 sections[name] = kind
+    sections["conditions"] = ConditionSettings
     key, here = str(location[-1]).lower(), sections[str(location[0]) if len(location) > 1 else ""]
     for name, section in sections.items():
         if section is not here and key in section.model_fields and key not in here.model_fields:
-            return f" here; it belongs {f'under [{name}]' if name else 'above the first table'}"
+            table = f"{name}.NAME" if section is ConditionSettings else name
+            return f" here; it belongs {f'under [{table}]' if name else 'above the first table'}"
     meant = closest_name(key, [*here.model_fields, "template"])
     return f"; did you mean {meant}?" if meant else ""
 
@@ -125,6 +156,13 @@ def title_of(name: str) -> str:
     first, _, rest = name.partition(".")
     if first == "names" and rest:
         return f"Name of the label “{rest}”"
+    if first == "conditions" and rest:
+        condition, _, setting = rest.partition(".")
+        return ", ".join(
+            filter(None, [f"Condition “{condition}”", _title(ConditionSettings, setting)])
+        )
+    if first == "wording" and rest:
+        return f"Wording of {rest}"
     if first in QUESTION_LISTS:
         number, _, setting = rest.partition(".")
         parts = [QUESTION_LISTS[first]]
@@ -134,7 +172,7 @@ def title_of(name: str) -> str:
             parts.append(_title(Question, setting.partition(".")[0]))
         return ", ".join(parts)
     if rest and first in Design.model_fields:
-        return _title(Design.model_fields[first].annotation, rest)
+        return _title(Design.model_fields[first].annotation, rest.partition(".")[0])
     return _title(Design, first) or "The design"
 
 

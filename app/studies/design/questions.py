@@ -1,6 +1,6 @@
 """The questions that a researcher can ask, and the validation of listeners' replies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
@@ -8,12 +8,14 @@ from pydantic import Field, model_validator
 from app.studies.design.fields import (
     ANY_CASE,
     DesignSection,
+    ReplyError,
     ShortText,
     TypedNumber,
     one_line,
     read_number,
     tidy,
 )
+from app.studies.design.wording import Wording
 
 MAX_TEXT = 2_000
 MAX_POINTS = 11
@@ -79,36 +81,45 @@ class Question(DesignSection):
             return [str(point) for point in range(int(low), int(high) + 1)]
         return labels if self.from_labels else self.options
 
+    def names(self, labels: Sequence[str], name_of: Callable[[str], str]) -> dict[str, str]:
+        """Each value, with a label's name in its place, or a scale's end's name after it."""
+        names = {x: name_of(x) if self.from_labels else x for x in self.values(labels)}
+        if self.kind == "scale":
+            first, *_, last = names
+            for end, name in ((first, self.min_name), (last, self.max_name)):
+                names[end] += f" ({name})" if name else ""
+        return names
+
     def read(self, given: Sequence[str], labels: Sequence[str]) -> QuestionReply:
-        """Parse the form's values for this question. A ValueError is shown to the listener."""
+        """Parse the form's values for this question. A ReplyError is shown to the listener."""
         typed = [text for text in map(tidy, given) if text]
         if not typed:
             if self.required:
-                raise ValueError("Select an answer" if self.values(labels) else "Enter an answer")
+                raise ReplyError("select_an_answer" if self.values(labels) else "enter_an_answer")
             return [] if self.kind == "multiple" else None
         if len(typed) > 1 and self.kind != "multiple":
-            raise ValueError("Give one answer")
+            raise ReplyError("give_one_answer")
         if self.kind == "number":
             return self._check_range(read_number(typed[0]))
         if self.kind == "text":
             if len(typed[0]) > MAX_TEXT:
-                raise ValueError(f"Use {MAX_TEXT:,} characters or fewer")
+                raise ReplyError("too_long", limit=MAX_TEXT)
             return typed[0]
         wanted = set(map(one_line, typed))
         picked = [
             value for value in self.values(labels) if value in given or one_line(value) in wanted
         ]
         if len(picked) < len(wanted):
-            raise ValueError("Select from the answers shown")
+            raise ReplyError("select_from_shown")
         if self.kind == "multiple":
             return picked
         return int(picked[0]) if self.kind == "scale" else picked[0]
 
     def _check_range(self, number: float) -> float:
         if self.min is not None and number < self.min:
-            raise ValueError(f"Enter {self.min:g} or more")
+            raise ReplyError("too_low", limit=f"{self.min:g}")
         if self.max is not None and number > self.max:
-            raise ValueError(f"Enter {self.max:g} or less")
+            raise ReplyError("too_high", limit=f"{self.max:g}")
         return int(number) if number.is_integer() else number
 
 
@@ -120,14 +131,17 @@ class RepliesError(Exception):
 
 
 def read_replies(
-    questions: Sequence[Question], form: Mapping[str, Sequence[str]], labels: Sequence[str]
+    questions: Sequence[Question],
+    form: Mapping[str, Sequence[str]],
+    labels: Sequence[str],
+    say: Wording,
 ) -> dict[str, QuestionReply]:
     replies, problems = {}, {}
     for question in questions:
         try:
             replies[question.key] = question.read(form.get(question.key, ()), labels)
-        except ValueError as error:
-            problems[question.key] = str(error)
+        except ReplyError as error:
+            problems[question.key] = say(error.key, **error.values)
     if problems:
         raise RepliesError(problems)
     return replies

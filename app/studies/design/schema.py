@@ -1,9 +1,12 @@
 """Everything that a researcher decides about a study. It is frozen when the study opens."""
 
+import math
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
+from app.platform.rewording import closest_name
 from app.studies.columns import ABOUT_PREFIX, COLUMNS
 from app.studies.design.fields import (
     ANY_CASE,
@@ -11,198 +14,51 @@ from app.studies.design.fields import (
     LongText,
     ShortText,
     TypedInteger,
-    TypedNumber,
     one_line,
+    pairs_in,
 )
 from app.studies.design.questions import Question
-
-MAX_CLIP_SECONDS = 120
-MAX_CLIPS = 10_000
-
-CONFIDENCE = Question(
-    key="confidence",
-    kind="scale",
-    text="How sure are you?",
-    min=1,
-    max=5,
-    min_name="Guessing",
-    max_name="Certain",
+from app.studies.design.sections import (
+    Clips,
+    Practice,
+    Presentation,
+    Quality,
+    Rating,
+    Recruitment,
 )
+from app.studies.design.wording import TEMPLATE_PREFIX, Wording, catalogue, locale_of, placeholders
+from engine.conditions.condition import Condition
+from engine.conditions.settings import HIGHEST_LOW_EDGE_HZ, ConditionTables, expand, require_band
+from engine.core.names import name_key
 
 
-def _completion_code(value: Any) -> Any:
-    """Accept a completion code, or the whole Prolific address that ends in one."""
-    return one_line(str(value)).rpartition("cc=")[2] if type(value) in (str, int) else value
+def _language_tag(value: Any) -> Any:
+    """`de_ch` is written `de-CH`."""
+    if not isinstance(value, str):
+        return value
+    language, *rest = one_line(value).replace("_", "-").lower().split("-")
+    tag = "-".join([language, *(part.title() if len(part) == 4 else part.upper() for part in rest)])
+    locale_of(tag[:40])
+    return tag
 
 
-Code = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{0,40}$"), BeforeValidator(_completion_code)]
-
-
-class Clips(DesignSection):
-    per_listener: TypedInteger | None = Field(
-        default=None,
-        ge=1,
-        le=1000,
-        title="Clips for each listener",
-        description="Left empty: 20, or one for each speaker if there are fewer.",
-    )
-    all_clips: Annotated[Literal["no", "offered", "everyone"], ANY_CASE] = Field(
-        default="no",
-        title="Taking all the clips",
-        description="With “Offered”, each listener chooses between a set and all of them.",
-    )
-    common: TypedInteger | None = Field(
-        default=None,
-        ge=0,
-        le=1000,
-        title="Clips that every listener hears",
-        description="They measure agreement between listeners. Left empty: a fifth of a set.",
-    )
-    seconds: TypedNumber | None = Field(
-        default=None,
-        ge=0.5,
-        le=MAX_CLIP_SECONDS,
-        title="Length of every clip, in seconds",
-        description="Shorter recordings are left out. "
-        "Left empty: the shortest recording's length, up to 30, ignoring a few under 3 seconds.",
-    )
-    whole_recordings: bool = Field(
-        default=False, title="Play whole recordings, although their lengths may hint at labels"
-    )
-    low_hz: TypedNumber = Field(default=0, ge=0, le=20_000, title="Low edge of the band, in hertz")
-    high_hz: TypedNumber | None = Field(
-        default=None,
-        ge=200,
-        le=24_000,
-        title="High edge of the band, in hertz",
-        description="The telephone band is 230 to 3400. Left empty: the widest band available.",
-    )
-    max_plays: TypedInteger | None = Field(
-        default=None,
-        ge=1,
-        le=100,
-        title="Most plays of a clip",
-        description="Left empty: no limit.",
-    )
-    hear_to_end: bool = Field(
-        default=True, title="A clip must be heard to its end before it is answered"
-    )
-    per_label: TypedInteger = Field(
-        default=200,
-        ge=1,
-        le=MAX_CLIPS,
-        title="Most clips of one label",
-        description="A larger corpus is sampled, from as many speakers as it has.",
-    )
-
-    @model_validator(mode="after")
-    def _check_consistent(self) -> Self:
-        if self.high_hz is not None and self.high_hz < self.low_hz + 200:
-            raise ValueError("The band's high edge must be at least 200 Hz above its low edge")
-        if self.whole_recordings and self.seconds is not None:
-            raise ValueError("Give a length or play whole recordings, but not both")
-        return self
-
-
-class Practice(DesignSection):
-    per_label: TypedInteger = Field(
-        default=0,
-        ge=0,
-        le=20,
-        title="Practice clips of each label",
-        description="Each is followed by its right answer. Their speakers are not in the test.",
-    )
-    given_to: Annotated[Literal["half", "everyone"], ANY_CASE] = Field(
-        default="half",
-        title="Who practises",
-        description="“Half” makes practice a randomised condition.",
-    )
-
-
-class Quality(DesignSection):
-    headphones: Annotated[Literal["off", "flag", "require"], ANY_CASE] = Field(
-        default="off",
-        title="Headphone test",
-        description="Anyone who fails it twice is flagged. With “Require”, they cannot continue.",
-    )
-    attention_checks: TypedInteger = Field(
-        default=2,
-        ge=0,
-        le=20,
-        title="Attention checks",
-        description="Each asks for a count of beeps.",
-    )
-    max_attention_misses: TypedInteger = Field(
-        default=0, ge=0, le=20, title="Flag a listener who misses more checks than"
-    )
-    min_median_seconds: TypedNumber = Field(
-        default=1, ge=0, le=600, title="Flag a listener whose median response, in seconds, is under"
-    )
-    max_unheard_share: TypedNumber = Field(
-        default=0.25,
-        ge=0,
-        le=1,
-        title="Flag a listener who could not hear a larger share of clips than",
-    )
-    flag_one_answer: bool = Field(
-        default=True, title="Flag a listener who gives one answer to every clip, of ten or more"
-    )
-    flag_unfinished: bool = Field(default=True, title="Flag a listener who leaves a set unfinished")
-
-
-class Recruitment(DesignSection):
-    by: Annotated[Literal["link", "invitations", "prolific"], ANY_CASE] = Field(
-        default="link", title="How listeners are recruited"
-    )
-    places: TypedInteger | None = Field(
-        default=None,
-        ge=1,
-        le=1_000_000,
-        title="Places",
-        description="The study is full when this many have finished or are under way. "
-        "Left empty: no limit. With Prolific, set the places there: it keeps the count.",
-    )
-    reservation_minutes: TypedInteger = Field(
-        default=60,
-        ge=1,
-        le=100_000,
-        title="Minutes for which an idle listener's clips stay reserved",
-        description="After that their clips and their place can go to others. "
-        "The listener can still return, unless the study is full.",
-    )
-    complete_code: Code = Field(
-        default="",
-        title="Completion code: finished",
-        description="For Prolific, any code that is left empty is made for you.",
-    )
-    screened_out_code: Code = Field(default="", title="Completion code: no sound or no headphones")
-    no_consent_code: Code = Field(default="", title="Completion code: did not consent")
-    withdrawn_code: Code = Field(default="", title="Completion code: withdrew")
-
-    @model_validator(mode="after")
-    def _check_codes_differ(self) -> Self:
-        codes = [code for code in self.codes.values() if code]
-        if len(set(codes)) < len(codes):
-            raise ValueError("Each outcome needs a completion code of its own")
-        return self
-
-    @property
-    def cap(self) -> int | None:
-        """The limit on places that Isogloss enforces. Prolific enforces its own."""
-        return None if self.by == "prolific" else self.places
-
-    @property
-    def codes(self) -> dict[str, str]:
-        return {
-            "complete": self.complete_code,
-            "screened_out": self.screened_out_code,
-            "no_consent": self.no_consent_code,
-            "withdrawn": self.withdrawn_code,
-        }
+def _messages(value: Any) -> Any:
+    """In the editor's text box, a backslash and an n stand for a line break."""
+    if not isinstance(value, str):
+        return value
+    return {key: message.replace("\\n", "\n") for key, message in pairs_in(value)}
 
 
 class Design(DesignSection):
     format: Literal[1] = 1
+    task: Annotated[Literal["identification", "rating", "same-different"], ANY_CASE] = Field(
+        default="identification", title="Task"
+    )
+    language: Annotated[str, Field(max_length=40), BeforeValidator(_language_tag)] = Field(
+        default="en",
+        title="The listeners' language",
+        description="It translates the standard wording, and any text that is still a template's.",
+    )
     title: ShortText = Field(
         min_length=1, title="Title", description="Listeners see it on every page."
     )
@@ -218,7 +74,7 @@ class Design(DesignSection):
         "An empty line starts a paragraph.",
     )
     instructions: LongText = Field(min_length=1, title="Instructions")
-    prompt: ShortText = Field(min_length=1, title="The question about each clip's label")
+    prompt: ShortText = Field(min_length=1, title="The question about each clip")
     debrief: LongText = Field(default="", title="Debrief")
     show_results: bool = Field(
         default=False, title="At the end, show listeners how they did beside the machine"
@@ -228,17 +84,66 @@ class Design(DesignSection):
         ge=0,
         lt=2**32,
         title="Seed",
-        description="Chooses the common and practice clips.",
+        description="Chooses the common and practice clips, and any noise.",
     )
     names: dict[str, ShortText] = Field(
         default={}, max_length=1000, title="Display names for labels"
     )
+    wording: Annotated[dict[str, LongText], BeforeValidator(_messages)] = Field(
+        default={},
+        title="Changes to the standard wording",
+        description="One a line, such as agree = Yes, I consent. The Wording page lists the keys.",
+    )
+    rating: Rating = Rating()
     clips: Clips = Clips()
+    conditions: ConditionTables = Field(default={})
+    presentation: Presentation = Presentation()
     practice: Practice = Practice()
     quality: Quality = Quality()
     recruitment: Recruitment = Recruitment()
     questionnaire: list[Question] = Field(default=[], max_length=50)
     clip_questions: list[Question] = Field(default=[], max_length=20)
+
+    @field_validator("wording")
+    @classmethod
+    def _check_wording(cls, wording: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+        english = catalogue("en")
+        for key, message in wording.items():
+            if key not in english:
+                hint = f"; did you mean {meant}?" if (meant := closest_name(key, english)) else ""
+                raise ValueError(f"There is no message {key[:60]}{hint}")
+            if not message:
+                raise ValueError(f"{key} is empty")
+            allowed, used = placeholders(english[key]), placeholders(message)
+            if unknown := used - allowed:
+                raise ValueError(f"{key} has nothing to put in place of {{{min(unknown)}}}")
+            if lost := (allowed - used) & {"link", "reference", "contact", "answer"}:
+                raise ValueError(f"{key} must hold {{{min(lost)}}}")
+        language = info.data.get("language", "en")
+        missing = [key for key in english if key not in wording]
+        missing = [key for key in missing if not key.startswith(TEMPLATE_PREFIX)]
+        if missing and not Wording(language).catalogue:
+            raise ValueError(
+                f"There is no catalogue for {language}, so every message is needed here, and "
+                f"{len(missing)} are missing, such as {missing[0]}. Start from "
+                "`isogloss study wording`"
+            )
+        return wording
+
+    @field_validator("conditions")
+    @classmethod
+    def _check_bands(cls, tables: ConditionTables, info: ValidationInfo) -> ConditionTables:
+        clips = info.data.get("clips", Clips())
+        if tables and clips.low_hz > HIGHEST_LOW_EDGE_HZ:
+            raise ValueError(f"The clips' low edge must be {HIGHEST_LOW_EDGE_HZ} Hz or less")
+        for level in expand(tables):
+            try:
+                require_band(level.within(clips.low_hz, clips.high_hz or math.inf))
+            except ValueError as error:
+                raise ValueError(
+                    f"{level.name}, within the band of all the clips: {error}"
+                ) from None
+        return tables
 
     @field_validator("questionnaire", "clip_questions")
     @classmethod
@@ -262,6 +167,28 @@ class Design(DesignSection):
         """The name that listeners see for a label."""
         return self.names.get(label) or label
 
+    def dropping(self, recordings: Sequence[str]) -> Self:
+        """The same design, with these recordings as the dropped ones."""
+        clips = self.clips.model_copy(update={"dropped": list(recordings)})
+        return self.model_copy(update={"clips": clips})
+
+    def reference_among(self, labels: Sequence[str]) -> str | None:
+        """The label that `rating.reference` names."""
+        return {name_key(label): label for label in labels}.get(name_key(self.rating.reference))
+
     @property
-    def label_question(self) -> Question:
-        return Question(key="answer", kind="choice", text=self.prompt, from_labels=True)
+    def say(self) -> Wording:
+        return Wording(self.language, self.wording)
+
+    @property
+    def levels(self) -> list[Condition]:
+        """Its conditions, with each series spelled out. With none, one that has no name."""
+        return expand(self.conditions) or [Condition()]
+
+    def in_band(self, condition: Condition) -> Condition:
+        """A condition as it is played, which is within the band of all the clips."""
+        return condition.within(self.clips.low_hz, self.clips.high_hz or math.inf)
+
+    @property
+    def alters_sound(self) -> bool:
+        return not all(level.at_any_length().is_clear for level in self.levels)

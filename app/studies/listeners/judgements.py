@@ -15,6 +15,7 @@ from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
 from app.studies.clips import clips_of
+from app.studies.columns import SECOND_CLIP_FIELDS
 from app.studies.design.schema import Design
 from app.studies.listeners.orm import Answer, Listener, Trial, idle_since, real_listeners
 from app.studies.orm import StoredClip, Study
@@ -24,7 +25,7 @@ UNFINISHED = "did not finish"
 _MIN_CLIPS_FOR_ONE_ANSWER = 10
 ANSWER_ROWS = (
     select(Trial.listener_id, Trial.block, Trial.kind, Trial.number, Trial.clip_id, Trial.target)
-    .add_columns(*Answer.__table__.columns)
+    .add_columns(Trial.second_clip_id, *Answer.__table__.columns)
     .join_from(Answer, Trial)
     .order_by(Trial.id)
 )
@@ -59,6 +60,11 @@ def is_test_clip(answer: Row[Any]) -> bool:
 
 def is_judgement(answer: Row[Any]) -> bool:
     return is_test_clip(answer) and answer.answer is not None
+
+
+def clips_played(answer: Row[Any]) -> list[int]:
+    """The ids of a trial's clip, or of its pair."""
+    return [clip for clip in (answer.clip_id, answer.second_clip_id) if clip is not None]
 
 
 def summarise(listener: Listener, answers: Sequence[Row[Any]], design: Design) -> ListenerSummary:
@@ -110,9 +116,10 @@ class Judgement:
     speaker: str
     label: str
     answer: str
-    confidence: int
+    confidence: int | None
     exclusions: tuple[str, ...]
     condition: str
+    practice: str
     position: int
     common: bool
     plays: int
@@ -127,6 +134,14 @@ class Judgement:
     """The listener's replies to the questionnaire, by key."""
     extra: Mapping[str, Any]
     """Their replies to the further questions about this clip."""
+    second_clip_id: int | None = None
+    second_recording: str | None = None
+    second_speaker: str | None = None
+    second_label: str | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.label, self.second_label] if self.second_label else [self.label]
 
 
 def summarise_listeners(db: Session, study: Study) -> list[ListenerSummary]:
@@ -148,11 +163,17 @@ def judgements_of(
     listeners: Sequence[ListenerSummary], clips: Sequence[StoredClip]
 ) -> list[Judgement]:
     fields = {clip.id: clip_fields(clip) for clip in clips}
+    conditions = {clip.id: clip.condition for clip in clips}
+    seconds = {
+        clip_id: {f"second_{name}": its[name] for name in ("clip_id", *SECOND_CLIP_FIELDS)}
+        for clip_id, its in fields.items()
+    }
     return [
         Judgement(
             listener=summary.listener.pseudonym,
             exclusions=summary.exclusions,
-            condition=summary.listener.condition,
+            condition=conditions[row.clip_id] or summary.listener.condition,
+            practice=summary.listener.condition,
             about=summary.listener.about or {},
             answer=row.answer,
             confidence=row.confidence,
@@ -163,10 +184,12 @@ def judgements_of(
             answered_at=row.answered_at,
             extra=row.extra,
             **fields[row.clip_id],
+            **seconds.get(row.second_clip_id, {}),
         )
         for summary in listeners
         for row in summary.answers
         if is_judgement(row) and row.clip_id in fields
+        if row.second_clip_id is None or row.second_clip_id in fields
     ]
 
 

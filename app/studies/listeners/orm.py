@@ -43,6 +43,9 @@ class Listener(Numbered):
     """Replies to the questionnaire."""
     headphones: Mapped[Literal["passed", "failed"] | None] = mapped_column(Text)
     condition: Mapped[str] = mapped_column(default="")
+    """practice or no-practice. Empty if the study has no practice."""
+    arm: Mapped[int | None]
+    """The index of their one condition, or of their order of blocks."""
     takes_all: Mapped[bool] = mapped_column(default=False)
     excluded_because: Mapped[str] = mapped_column(default="")
     """The researcher's own reason. The rules' reasons are computed when they are needed."""
@@ -93,6 +96,10 @@ class Trial(Numbered):
     clip_id: Mapped[int | None] = mapped_column(
         ForeignKey("clips.id", ondelete="CASCADE"), index=True
     )
+    second_clip_id: Mapped[int | None] = mapped_column(
+        ForeignKey("clips.id", ondelete="CASCADE"), index=True
+    )
+    """The clip that follows, if the task plays pairs."""
     target: Mapped[int | None]
     """A check's right answer."""
     plays: Mapped[int] = mapped_column(server_default="0", default=0)

@@ -11,7 +11,7 @@ from app.platform.refusals import NotFoundError
 from app.studies.clips import clips_of
 from app.studies.design.fields import one_line
 from app.studies.design.schema import Design
-from app.studies.listeners.judgements import is_judgement, summarise_listeners
+from app.studies.listeners.judgements import clips_played, is_judgement, summarise_listeners
 from app.studies.listeners.orm import (
     ErasedBy,
     ErasedListener,
@@ -97,8 +97,10 @@ class StudyProgress:
     """This leaves out listeners whose only flag is that they are still answering."""
     judgements: int
     conditions: dict[str, int]
-    """How many of the listeners who finished were in each condition."""
+    """How many of the listeners who finished had practice, and how many had none."""
     labels: list[LabelProgress]
+    by_condition: dict[str, int]
+    """The judgements under each of the design's conditions."""
 
 
 def progress_of(db: Session, study: Study) -> StudyProgress:
@@ -106,8 +108,8 @@ def progress_of(db: Session, study: Study) -> StudyProgress:
     statuses = Counter(summary.status for summary in summaries)
     answers = [row for summary in summaries for row in summary.answers if is_judgement(row)]
     balancing = set(db.scalars(select(Listener.id).where(counts_for_balance(db, study))))
-    judged = Counter(answer.clip_id for answer in answers)
-    balanced = Counter(answer.clip_id for answer in answers if answer.listener_id in balancing)
+    judged = Counter(clip for answer in answers for clip in clips_played(answer))
+    balanced = Counter(c for a in answers if a.listener_id in balancing for c in clips_played(a))
     test_clips = [clip for clip in clips_of(db, study, practice=False) if clip.file]
     labels = []
     for label in study.labels:
@@ -119,6 +121,8 @@ def progress_of(db: Session, study: Study) -> StudyProgress:
     conditions = Counter(
         summary.listener.condition for summary in summaries if summary.status == "complete"
     )
+    condition_of = {clip.id: clip.condition for clip in test_clips}
+    heard = Counter(condition_of.get(answer.clip_id) for answer in answers)
     erased = count_erased(db, study.id)
     return StudyProgress(
         complete=statuses["complete"],
@@ -128,7 +132,8 @@ def progress_of(db: Session, study: Study) -> StudyProgress:
         withdrawn=erased.total(),
         erased_by_researcher=erased["researcher"],
         flagged=sum(bool(summary.current_flags) for summary in summaries),
-        judgements=judged.total(),
+        judgements=len(answers),
         conditions={name: count for name, count in sorted(conditions.items()) if name},
         labels=labels,
+        by_condition={x.name: heard[x.name] for x in study.design.levels if x.name},
     )

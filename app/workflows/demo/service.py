@@ -3,9 +3,10 @@
 from pathlib import Path
 from time import sleep
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
+from app.comparison.jobs import begin_scoring
 from app.corpora.importing import import_corpus
 from app.corpora.orm import StoredCorpus
 from app.experiments import service as experiments
@@ -26,6 +27,12 @@ from engine.core.progress import Progress
 from engine.corpus.check import load_corpus
 
 RECIPE = "quick"
+FULLER_RECIPE = """\
+base = "classic"
+systems = ["gmm-ubm", "gmm-svm"]
+optional = ["accdist-svm"]
+"""
+"""Two language-ID systems and ACCDIST, which take too long to wait for."""
 
 
 def ensure_corpus(
@@ -69,16 +76,54 @@ def ensure_study(
     database: Database, db: Session, experiment: Experiment, progress: Progress
 ) -> Study:
     design, settings = demo_design(), database.settings
-    query = select(Study).filter_by(experiment_id=experiment.id, title=design.title)
+    query = (
+        select(Study)
+        .filter_by(title=design.title)
+        .where(Study.experiment_id.in_(_demo_ids(experiment)))
+    )
     study = db.scalar(query.where(Study.status != "closed").order_by(Study.id).limit(1))
     assert experiment.corpus
     study = study or studies.create(db, settings, experiment.corpus, design, experiment)
     if study.status == "draft":
-        earlier = set(running.job_ids(database, "queued"))
         scoring.open_study(db, settings, study, progress)
-        for job_id in set(running.job_ids(database, "queued")) - earlier:
-            _run_to_end(database, db, db.get_one(Job, job_id), progress)
     return study
+
+
+def queue_fuller_experiment(db: Session, study: Study) -> Experiment | None:
+    """The worker runs it, and its systems then take over the study's comparison.
+
+    None if the corpus is too small for it.
+    """
+    name = _fuller_name(study.corpus)
+    experiment = db.scalar(
+        select(Experiment).filter_by(corpus_id=study.corpus_id, name=name).limit(1)
+    )
+    try:
+        experiment = experiment or experiments.start(
+            db, study.corpus, "", recipe_text=FULLER_RECIPE, name=name
+        )
+    except IsoglossError:
+        return None
+    study.experiment_id = experiment.id
+    experiments.restart(db, experiment)
+    if experiment.folder:
+        begin_scoring(db, study, experiment)
+    db.commit()
+    return experiment
+
+
+def _demo_ids(experiment: Experiment) -> Select[int]:
+    assert experiment.corpus
+    names = experiment.name, _fuller_name(experiment.corpus)
+    return (
+        select(Experiment.id)
+        .filter_by(corpus_id=experiment.corpus_id)
+        .where(Experiment.name.in_(names))
+    )
+
+
+def _fuller_name(corpus: StoredCorpus) -> str:
+    return f"Demo with ACCDIST on {corpus.name}"[:MAX_LENGTH].strip()
 
 
 def _experiment_name(corpus: StoredCorpus) -> str:

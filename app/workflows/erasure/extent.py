@@ -98,7 +98,7 @@ def find_extent(
     holding = [upload for upload in waiting if uploads.holds_any(settings, upload, digests)]
     return ErasureExtent(
         recordings=recordings,
-        clips=clips,
+        clips=[clip for clip in clips if clip.role != "babble"],
         studies=[study for study in studies if speaker is None or study.id in study_ids],
         experiments=experiments,
         models=list(db.scalars(select(StoredModel).join(Experiment).where(uses_audio))),

@@ -20,8 +20,10 @@ from app.platform.jobs.orm import Job
 from app.platform.jobs.service import cancel
 from app.platform.settings import Settings
 from app.studies.orm import Scoring, Study
+from app.studies.plan import TEST_ROLES
 from app.workflows.erasure.extent import ErasureExtent, find_extent
 from app.workflows.erasure.studies import erase_listeners_from_uploads
+from app.workflows.erasure.voices import BabbleRemaker, forget_dropped
 from app.workflows.ledger import kinds
 from app.workflows.ledger.entries import record
 from engine.analysis.cache import forget
@@ -74,6 +76,8 @@ def erase_speaker(
         for experiment in extent.experiments:
             if experiment.folder:
                 copy(experiment, experiment.folder)
+        babble = BabbleRemaker(db, settings, erasure, extent.recordings)
+        babble.prepare()
         affected = erase_from_comparisons(db, erasure, partial(without_speaker, extent.recordings))
         lock(db, corpus)
         db.expire_all()
@@ -87,6 +91,8 @@ def erase_speaker(
                 erasure.remove([old])
                 _restart_scoring(db, experiment)
         _count_in_studies(db, extent)
+        babble.switch()
+        forget_dropped(db, extent.recordings)
         erasure.remove(path for row in extent.recordings for path in (row.file, row.alignment))
         erasure.remove([*(clip.file for clip in extent.clips), *_discard_uploads(db, extent)])
         _remove_traces(db, corpus, extent)
@@ -108,7 +114,7 @@ def _restart_scoring(db: Session, experiment: Experiment) -> None:
 
 
 def _count_in_studies(db: Session, extent: ErasureExtent) -> None:
-    tested = {clip.study_id for clip in extent.clips if clip.role != "practice"}
+    tested = {clip.study_id for clip in extent.clips if clip.role in TEST_ROLES}
     for study in extent.studies:
         lock(db, study)
         if study.status != "draft" and study.id in tested:

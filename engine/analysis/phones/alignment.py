@@ -135,6 +135,12 @@ def has_given_text(recording: Recording) -> bool:
     return bool(_given(recording))
 
 
+def given_words(recording: Recording) -> list[str]:
+    """The words or utterances in its alignment file."""
+    given = _given(recording)
+    return given.words.labels or given.utterances.labels
+
+
 def _given(recording: Recording) -> Alignment:
     """The alignment file's contents. Empty where there is no file, or it has only turns."""
     if not recording.alignment:

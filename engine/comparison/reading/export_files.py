@@ -66,7 +66,7 @@ def open_export(source: TableInput, scores: Evidence, mapping: ColumnMapping) ->
     subheadings = [second_row.get(keys.get(index, ""), "") for index in range(len(table.headings))]
     codes = {**(tool.codes if tool else {}), **mapping.codes}
     codebook = Codebook(scores.labels, codes, numbered_buttons=bool(tool))
-    removed, recordings = sum(map(len, headers)), RecordingIndex(sorted(scores.clips))
+    removed, recordings = sum(map(len, headers)), RecordingIndex(sorted(scores.recordings))
     return OpenExport(
         table, tool, subheadings, removed, unused, mapping, scores, recordings, codebook
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from engine.comparison.evidence import Clip, Evidence, Judgement, decade, guessed_sex
+from engine.comparison.evidence import Clip, Evidence, Judgement, clip_name, decade, guessed_sex
 from engine.comparison.reading.codebook import LabelIndex
 from engine.comparison.reading.reading_log import ReadingLog
 from engine.comparison.reading.recordings import RecordingIndex
@@ -16,7 +16,7 @@ from engine.core.errors import IsoglossError
 from engine.core.names import name_key
 from engine.corpus import cells
 from engine.formats.tables.reader import read_table
-from engine.formats.tables.table import Row
+from engine.formats.tables.table import Row, quoted_list
 
 MAX_JUDGEMENTS = 250_000
 JUDGEMENT_COLUMNS = ("listener", "recording", "answer")
@@ -30,7 +30,7 @@ _SUSPICIOUS_RUN = 10
 def add_judgements(scores: Evidence, path: Path, *, stored: bool = False) -> Evidence:
     """Read the table as it is, without guessing anything."""
     parser = RowParser(path.name, read_table(path, required=JUDGEMENT_COLUMNS))
-    evidence = parse_judgements(scores, parser, RecordingIndex(scores.clips), stored=stored)
+    evidence = parse_judgements(scores, parser, RecordingIndex(scores.recordings), stored=stored)
     return ReadingLog.beside(path).added_to(evidence)
 
 
@@ -47,7 +47,7 @@ def parse_judgements(
     if unscored and not judgements:
         raise IsoglossError(
             f"{name}: none of its recordings has a score. It names them as in "
-            f"{unscored[0][:200]!r}, and the scores as in {next(iter(scores.clips))!r}."
+            f"{unscored[0][:200]!r}, and the scores as in {next(iter(scores.recordings))!r}."
         )
     if not judgements and not stored:
         raise IsoglossError(
@@ -103,7 +103,16 @@ class _JudgementReader:
             "confidence", lambda t: parser.number(t) if has_value(t) else None
         )
         self._excluded = column("excluded", parse_flag)
-        self._condition = column("condition", self._parse_condition)
+        self._levels = {name_key(level.name): level.name for level in scores.levels}
+        if self._levels and "condition" not in table.columns:
+            raise IsoglossError(
+                f"{parser.name}: the scores are of several conditions, and there is no 'condition' "
+                "column; name it with --column condition=HEADING"
+            )
+        self._level = column("condition", self._parse_level)
+        self._condition = column(
+            f"{ABOUT_LISTENER}practice" if self._levels else "condition", self._parse_condition
+        )
         self._position = column("position", lambda t: table.number(t) if has_value(t) else None)
         self._synthetic = column("synthetic", parse_flag)
 
@@ -112,7 +121,7 @@ class _JudgementReader:
         if not self._labels.is_answered(row.cells["answer"]):
             # A row of totals or of units lacks a listener or a recording, and is not counted.
             self.blank += bool(row.cells["listener"] and row.cells["recording"])
-        elif (recording := self._recording(row)) is None:
+        elif (recording := self._clip(row)) is None:
             self.unscored.append(row.cells["recording"])
         else:
             self._update_clip(row, recording)
@@ -123,6 +132,19 @@ class _JudgementReader:
                 self.judgements[trial] = new
             self.synthetic |= self._synthetic(row)
 
+    def _clip(self, row: Row) -> str | None:
+        """The name of the clip that was judged, if it has a score."""
+        recording = self._recording(row)
+        if recording and self._levels:
+            recording = clip_name(recording, self._level(row))
+        return recording if recording in self.clips else None
+
+    def _parse_level(self, text: str) -> str:
+        if (level := self._levels.get(name_key(text))) is None:
+            known = quoted_list(list(self._levels.values()))
+            raise ValueError(f"{text[:60]!r} is not one of the scores' conditions ({known})")
+        return level
+
     def _update_clip(self, row: Row, recording: str) -> None:
         """Check the clip's label, and add the speaker's sex and age, which scores lack."""
         clip, label = self.clips[recording], row.cells.get("label", "")
@@ -132,7 +154,8 @@ class _JudgementReader:
                 "the scores; correct one, or ignore the column with --column label="
             )
         sex, age = self._sex(row), self._age(row.cells.get("speaker_age", ""))
-        self.clips[recording] = Clip(clip.speaker, clip.label, sex or clip.sex, age or clip.age)
+        known = sex or clip.sex, age or clip.age
+        self.clips[recording] = Clip(clip.speaker, clip.label, *known, clip.condition)
 
     def _judgement(self, row: Row, recording: str) -> Judgement:
         return Judgement(

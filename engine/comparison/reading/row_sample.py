@@ -16,7 +16,7 @@ class RowSample:
     """A `key` is the key of a heading, and `rows` are indices into the sample."""
 
     def __init__(self, export: OpenExport, view: TableView) -> None:
-        self._index, self._clips = view.layout.headings.index, export.scores.clips
+        self._index, self._clips = view.layout.headings.index, export.scores.recordings
         self._label = export.codebook.label
         accepted = (cells for _, cells in view.lines() if view.accepts(cells))
         self._rows = list(islice(accepted, _SAMPLED_CELLS // len(view.file.headings)))

@@ -1,15 +1,19 @@
 """Reads a table of scores, which has a row for each recording and system."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 
+from engine.comparison.by_condition import MOST_CONDITIONS
 from engine.comparison.evidence import (
     MARK_NAMES,
     Clip,
     Evidence,
+    Level,
     Score,
     SystemScores,
+    clip_name,
     default_machine,
 )
 from engine.comparison.reading.codebook import LabelIndex
@@ -44,6 +48,8 @@ def read_scores(source: TableInput, *, stored: bool = False) -> Evidence:
     marks_of = {mark: parser.column(mark, parse_flag) for mark in (*MARK_NAMES, "synthetic")}
     if stored:  # It may have been stored when a column with such a heading could hold any text.
         marks_of |= {mark: parser.column(mark, _flag_or_no) for mark in ("outside", "custom")}
+    marks_of |= {mark: parser.column(mark, _flag_or_no) for mark in ("matched", "mismatched")}
+    conditions = _conditions(source.name, table)
     clips: dict[str, Clip] = {}
     scores: dict[str, dict[str, Score]] = {}
     marked: set[tuple[str, str]] = set()
@@ -58,7 +64,11 @@ def read_scores(source: TableInput, *, stored: bool = False) -> Evidence:
 
     def add(row: Row) -> None:
         recording, system, _ = recording_of(row), system_of(row), check_label(row)
-        clip = Clip(speaker_of(row), label_of(row))
+        condition = conditions.get(name_key(row.cells.get("condition", "")), "")
+        if conditions and not condition:
+            raise ValueError(f"{recording!r} has no condition, and other rows have one")
+        clip = Clip(speaker_of(row), label_of(row), condition=condition)
+        recording = clip_name(recording, condition)
         if clips.setdefault(recording, clip) != clip:
             raise ValueError(f"{recording!r} has another speaker or label in an earlier row")
         by_recording = scores.setdefault(system, {})
@@ -85,7 +95,30 @@ def read_scores(source: TableInput, *, stored: bool = False) -> Evidence:
         "these are counted as labels"
     )
     machine, faults = default_machine(systems), [fault] if extra_labels else []
-    return Evidence(labels.names, clips, [], systems, machine, synthetic, notes, faults=faults)
+    evidence = Evidence(labels.names, clips, [], systems, machine, synthetic, notes, faults=faults)
+    return replace(evidence, levels=[Level(name) for name in conditions.values()])
+
+
+def _conditions(name: str, table: Table) -> dict[str, str]:
+    """Each condition's first spelling, by its key, if the column parts one recording's scores.
+
+    Otherwise the column only describes recordings, and is ignored.
+    """
+    if "condition" not in table.columns:
+        return {}
+    spellings: dict[str, str] = {}
+    scores = defaultdict(set)
+    for row in table.rows:
+        spellings.setdefault(key := name_key(row.cells["condition"]), row.cells["condition"])
+        scores[row.cells["recording"], row.cells["system"]].add(key)
+    spellings.pop("", None)
+    if all(len(keys - {""}) < 2 for keys in scores.values()):
+        return {}
+    if len(spellings) > MOST_CONDITIONS:
+        raise IsoglossError(
+            f"{name}: there can be {MOST_CONDITIONS} conditions, not {len(spellings):,}"
+        )
+    return spellings
 
 
 def check_label_spelling(scores: Evidence, answers: set[str], *, stored: bool) -> list[str]:

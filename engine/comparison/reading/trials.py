@@ -73,7 +73,7 @@ class TrialRows:
 
     def is_right(self, row: Row) -> bool:
         recording = self.export.recordings.candidates(row.cells["recording"])[0]
-        return self.label(row) == self.export.scores.clips[recording].label
+        return self.label(row) == self.export.scores.recordings[recording].label
 
     def skip(self, reason: str, is_unwanted: Callable[[Row], bool]) -> None:
         kept = [row for row in self.rows if not is_unwanted(row)]

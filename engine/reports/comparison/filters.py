@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
@@ -24,7 +24,7 @@ class Filters(BaseModel):
     group: str = Field(
         default="", description="Only listeners with this reply.", examples=["gender:Female"]
     )
-    condition: str = Field(default="", description="Only listeners in this condition.")
+    condition: str = Field(default="", description="Only judgements made under this condition.")
     sex: Literal["", "female", "male"] = Field(default="", description="Only speakers of this sex.")
     listeners: Literal["usable", "all", "flagged"] = Field(
         default="usable",
@@ -40,14 +40,22 @@ class Filters(BaseModel):
         if self.system and self.system not in evidence.systems:
             known = ", ".join(evidence.systems) or "none yet"
             raise IsoglossError(f"There is no system {self.system!r}. The systems are: {known}.")
+        listeners, clips = self.split(evidence)
         kept = [
             judgement
             for judgement in evidence.judgements
             if self.admits_flag(judgement.excluded)
-            and self.admits_listener(judgement.condition, judgement.groups)
-            and self.admits_clip(evidence.clips[judgement.recording])
+            and listeners.admits_listener(judgement.condition, judgement.groups)
+            and clips.admits_clip(evidence.clips[judgement.recording])
+            and (not judgement.second or clips.admits_clip(evidence.clips[judgement.second]))
         ]
         return replace(evidence, judgements=kept, machine=self.system or evidence.machine)
+
+    def split(self, evidence: Evidence) -> tuple[Self, Self]:
+        """The filters on listeners, and those on clips. A condition belongs to one or the other."""
+        without = self.model_copy(update={"condition": ""})
+        of_clips = any(level.name == self.condition for level in evidence.levels)
+        return (without, self) if of_clips else (self, without)
 
     def admits_flag(self, flagged: bool) -> bool:
         return self.listeners in ("all", "flagged" if flagged else "usable")
@@ -58,7 +66,7 @@ class Filters(BaseModel):
         return in_group and self.condition in ("", condition)
 
     def admits_clip(self, clip: Clip) -> bool:
-        return self.sex in ("", clip.sex)
+        return self.sex in ("", clip.sex) and self.condition in ("", clip.condition)
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,10 @@ class Omissions:
         return [*self._dropouts(), *self.inputs.erasures, *self._skipped_rows(), *self._flags()]
 
     def _dropouts(self) -> list[str]:
-        filters, clips = self.filters, self.inputs.evidence.clips
+        clips, (filters, on_clips) = (
+            self.inputs.evidence.clips,
+            self.filters.split(self.inputs.evidence),
+        )
         admitted = [
             person
             for person in self.inputs.participants.values()
@@ -85,7 +88,7 @@ class Omissions:
         screened = sum(person.screened_out for person in admitted)
         silent = sum(not (person.screened_out or person.judged) for person in admitted)
         skipped = sum(
-            recording in self.panel.scored and filters.admits_clip(clips[recording])
+            recording in self.panel.scored and on_clips.admits_clip(clips[recording])
             for person in admitted
             if filters.admits_flag(bool(person.flags))
             for recording in person.skipped

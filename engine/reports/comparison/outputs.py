@@ -13,8 +13,8 @@ from engine.core.files import replacing
 from engine.core.progress import Progress
 from engine.formats.tables.writing import csv_file
 from engine.reports.comparison.filters import Filters, Subset
-from engine.reports.comparison.matrices import BY_JUDGEMENT
-from engine.reports.comparison.report import ComparisonReport
+from engine.reports.comparison.matrices import BY_JUDGEMENT, Matrices
+from engine.reports.comparison.report import Report
 from engine.reports.comparison.sections.summary_view import measured
 from engine.reports.exhibit_files import Files, exhibit_files, file_named
 from engine.reports.exhibits import Plot, exhibits
@@ -29,7 +29,7 @@ _LISTING = ".written"
 _SIDE_BY_SIDE = "side-by-side"
 
 
-def comparison_files(comparison: ComparisonReport) -> Files:
+def comparison_files(comparison: Report) -> Files:
     """The files by their paths in the output folder or the zip.
 
     Figures and tables have the subset in their names, since they get copied elsewhere. Programs
@@ -44,7 +44,8 @@ def comparison_files(comparison: ComparisonReport) -> Files:
     if comparison.inputs.clip_urls and comparison.inputs.evidence.systems:
         files["scores.csv"] = partial(_score_table, comparison)
     if comparison.panel.judgements:
-        files |= _matrix_files(comparison)
+        if comparison.matrices:
+            files |= _matrix_files(comparison, comparison.matrices)
         files |= exhibit_files(
             exhibits(comparison.sections),
             synthetic=comparison.inputs.evidence.synthetic,
@@ -54,7 +55,7 @@ def comparison_files(comparison: ComparisonReport) -> Files:
     return files
 
 
-def file_to_download(comparison: ComparisonReport, name: str) -> tuple[bytes, str]:
+def file_to_download(comparison: Report, name: str) -> tuple[bytes, str]:
     """The content of the file that a URL names, and the name to save it under."""
     files, suffix = comparison_files(comparison), comparison.subset.suffix
     stem, _, form = name.rpartition(".")
@@ -68,7 +69,7 @@ def file_to_download(comparison: ComparisonReport, name: str) -> tuple[bytes, st
     return file_named(files, held, archive=ARCHIVE), saved
 
 
-def write_files(comparison: ComparisonReport, out: Path, progress: Progress) -> None:
+def write_files(comparison: Report, out: Path, progress: Progress) -> None:
     """Write the files into a folder, and remove stale figures and tables of an earlier run."""
     files = comparison_files(comparison)
     listing = out / _LISTING
@@ -83,8 +84,8 @@ def write_files(comparison: ComparisonReport, out: Path, progress: Progress) -> 
     listing.write_text("\n".join(files), encoding="utf-8")
 
 
-def _matrix_files(comparison: ComparisonReport) -> Files:
-    matrices, footnotes = comparison.matrices, comparison.footnotes
+def _matrix_files(comparison: Report, matrices: Matrices) -> Files:
+    footnotes = comparison.footnotes
     files = partial(
         exhibit_files,
         synthetic=comparison.inputs.evidence.synthetic,
@@ -101,16 +102,18 @@ def _matrix_files(comparison: ComparisonReport) -> Files:
     )
 
 
-def _matrix_names(comparison: ComparisonReport) -> set[str]:
-    matrices = comparison.matrices
+def _matrix_names(comparison: Report) -> set[str]:
+    if not (matrices := comparison.matrices):
+        return set()
     return {_SIDE_BY_SIDE, *(matrix.name for matrix in (*matrices.panels, *matrices.others))}
 
 
-def _matrix_suffix(comparison: ComparisonReport) -> str:
-    return comparison.subset.suffix + ("" if comparison.matrices.percentages else "-counts")
+def _matrix_suffix(comparison: Report) -> str:
+    in_counts = comparison.matrices and not comparison.matrices.percentages
+    return comparison.subset.suffix + ("-counts" if in_counts else "")
 
 
-def comparison_text(comparison: ComparisonReport) -> str:
+def comparison_text(comparison: Report) -> str:
     """Each side's accuracy, and the notes, for a terminal."""
     summary = comparison.summary
     lines = ["This is synthetic speech."] if summary["synthetic"] else []
@@ -118,12 +121,22 @@ def comparison_text(comparison: ComparisonReport) -> str:
         counts = f"{side['correct']:,} of {side['answers']:,}"
         line = f"{name}: {counts}, {stated(measured(side, 'accuracy'))}"
         lines.append(", ".join([line, *marks(side)]))
+    for name, panel in comparison.by_condition.items() if comparison.curves else ():
+        sides = {"listeners": panel.people}
+        sides |= (
+            {comparison.machine: panel.systems[comparison.machine]} if comparison.machine else {}
+        )
+        counts = ", ".join(f"{who} {x.right.sum():,.0f} of {len(x):,}" for who, x in sides.items())
+        lines.append(f"Under {name}: {counts}")
     return "\n".join([*lines, *comparison.notes])
 
 
-def statistics(comparison: ComparisonReport) -> dict[str, Any]:
+def statistics(comparison: Report) -> dict[str, Any]:
     """The content of comparison.json."""
+    conditions = comparison.by_condition.items()
     return comparison.summary | {
+        "conditions": {name: comparison.summarise(panel) for name, panel in conditions},
+        "curves": comparison.curves,
         "names": dict(zip(comparison.panel.labels, comparison.labels, strict=True)),
         "filters": comparison.subset.restrictions,
         "subset": comparison.subset.described,
@@ -133,20 +146,20 @@ def statistics(comparison: ComparisonReport) -> dict[str, Any]:
     }
 
 
-def _statistics_json(comparison: ComparisonReport) -> bytes:
+def _statistics_json(comparison: Report) -> bytes:
     text = json.dumps(statistics(comparison), indent=1, ensure_ascii=False, allow_nan=False)
     return f"{text}\n".encode()
 
 
-def comparison_body(comparison: ComparisonReport) -> Markup:
+def comparison_body(comparison: Report) -> Markup:
     """The report below its title, with no links to the server. It needs comparison.css."""
     if comparison.address:
-        comparison = ComparisonReport(comparison.inputs, comparison.filters)
+        comparison = type(comparison)(comparison.inputs, comparison.filters)
     sections = sections_html(comparison.sections)
     return Markup(render("comparison/report.html", comparison=comparison, sections=sections))
 
 
-def comparison_html(comparison: ComparisonReport) -> str:
+def comparison_html(comparison: Report) -> str:
     """The whole report, as a stand-alone HTML document."""
     title = f"Listeners and machines: {comparison.inputs.title}"
     if subset := comparison.subset.described:
@@ -155,12 +168,13 @@ def comparison_html(comparison: ComparisonReport) -> str:
     return report_html(title, body, synthetic=synthetic, sheets=["comparison.css"])
 
 
-def _score_table(comparison: ComparisonReport) -> bytes:
+def _score_table(comparison: Report) -> bytes:
     """The scores of every clip, whatever the filters, in the form that `isogloss compare` reads."""
     evidence = comparison.inputs.evidence
     used = {mark for system in evidence.systems.values() for mark in system.marks}
-    rare_marks = [mark for mark in ("outside", "custom") if mark in used]
+    rare_marks = [mark for mark in ("outside", "custom", "matched", "mismatched") if mark in used]
     experiment = ["experiment"] if comparison.filters.experiment else []
+    condition = ["condition"] if evidence.levels else []
     header = ["recording", "speaker", "label", "system", "answer"]
     header += [*(f"p_{label}" for label in evidence.labels), "pretrained", "text", "synthetic"]
     rows = []
@@ -168,9 +182,9 @@ def _score_table(comparison: ComparisonReport) -> bytes:
         origin = ["" if system.outside else comparison.inputs.experiment for _ in experiment]
         about = [int(mark in system.marks) for mark in ("pretrained", "text")]
         about += [int(evidence.synthetic), *(int(mark in system.marks) for mark in rare_marks)]
-        for recording, clip in evidence.clips.items():
-            if score := system.scores.get(recording):
-                row = [recording, clip.speaker, clip.label, name, score.answer]
+        for clip_name, clip in evidence.clips.items():
+            if score := system.scores.get(clip_name):
+                row = [clip.recording(clip_name), clip.speaker, clip.label, name, score.answer]
                 shares: Sequence[object] = score.probabilities or [None] * len(evidence.labels)
-                rows.append([*row, *shares, *about, *origin])
-    return csv_file([*header, *rare_marks, *experiment], rows)
+                rows.append([*row, *shares, *about, *origin, *(clip.condition for _ in condition)])
+    return csv_file([*header, *rare_marks, *experiment, *condition], rows)

@@ -1,6 +1,6 @@
 """The section of an experiment's report on listening conditions."""
 
-from engine.comparison.curves import Level
+from engine.comparison.evidence import Level, descriptions
 from engine.core.wording import listed
 from engine.experiments.results import Results
 from engine.reports.conditions import (
@@ -8,7 +8,6 @@ from engine.reports.conditions import (
     MISMATCHED,
     Judge,
     condition_exhibits,
-    descriptions,
     line_colours,
 )
 from engine.reports.exhibits import Matrix, Section

@@ -1,11 +1,12 @@
 """The kinds of plot that only a comparison uses."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from engine.core.arrays import Array
 from engine.reports.comparison.sections.summary_view import Summary
 from engine.reports.drawing import INK, PEOPLE, line_count, wrap_label, wrap_to_width
 from engine.reports.exhibits import Drawing
@@ -53,6 +54,40 @@ def dendrogram(tree: Summary, names: Sequence[str], most: float, colour: str, wh
         axes.set(xlim=(start, 0), ylim=(count - 0.3, -0.5), yticks=[])
         axes.locator_params("x", nbins=5, steps=[1, 2, 5, 10])
         axes.spines["left"].set_visible(False)
+
+    return draw
+
+
+def scatter(x: Array, y: Array, across: str, up: str) -> Drawing | None:
+    def draw(figure: Figure) -> None:
+        figure.set_size_inches(2.5, 2.3)
+        across_lines = "\n".join(map(wrap_label, across.splitlines()))
+        axes = figure.add_axes((0, 0, 1, 1), xlabel=across_lines, ylabel=wrap_label(up))
+        axes.plot(x, y, "o", color=PEOPLE, alpha=0.6, markersize=3)
+        axes.grid()
+
+    return draw if len(x) else None
+
+
+def label_map(
+    points: Mapping[str, Sequence[float]], reach: float, colour: str, who: str
+) -> Drawing:
+    """`reach` is half the width of the square, so that two maps can share a scale."""
+
+    def draw(figure: Figure) -> None:
+        figure.set_size_inches(2.5, 2.5)
+        axes = figure.add_axes((0, 0, 1, 1), xlabel=wrap_to_width(who, 2.5, 8))
+        placed: list[tuple[float, float]] = []
+        for name, (x, y) in sorted(points.items(), key=lambda item: item[1][1]):
+            crowd = [top for left, top in placed if abs(left - x) < 0.55 * reach]
+            placed.append((x, max([y, *(top + 0.11 * reach for top in crowd)])))
+            axes.plot(
+                [x, x], [y, placed[-1][1]], color=colour, linewidth=0.4, marker="o", markevery=[0]
+            )
+            axes.annotate(
+                wrap_label(name), placed[-1], (4, 0), textcoords="offset points", va="center"
+            )
+        axes.set(xlim=(-reach, reach), ylim=(-reach, reach), xticks=[], yticks=[])
 
     return draw
 

@@ -1,0 +1,1 @@
+"""What listeners are asked to do with the clips: identify, rate, or tell same from different."""
