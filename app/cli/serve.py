@@ -96,7 +96,7 @@ def demo(
             with progress_bar() as progress:
                 study = service.ensure_study(database, db, experiment, progress)
             if (fuller := service.queue_fuller_experiment(db, study)) and not fuller.folder:
-                typer.echo("Study:      open. The machines judge its clips in the background")
+                typer.echo("Study:      open. Slower systems, ACCDIST among them, will join it")
             link = keys.sign_in_link(db, accounts.first(db), site)
         typer.echo(
             f"Data:       {settings.data_dir}\n\n"

@@ -13,9 +13,20 @@ def upgrade() -> None:
     op.add_column("clips", sa.Column("condition", sa.Text(), server_default="", nullable=False))
     op.add_column("clip_scores", sa.Column("matched", sa.JSON(), nullable=True))
     op.add_column("listeners", sa.Column("arm", sa.Integer(), nullable=True))
-    # Alembic would copy SQLite's whole table to add a foreign key, which plain SQL need not do.
-    op.execute(
-        "ALTER TABLE trials ADD COLUMN second_clip_id INTEGER "
-        "CONSTRAINT fk_trials_second_clip_id_clips REFERENCES clips (id) ON DELETE CASCADE"
-    )
+    # SQLite copies the table, and would forget the highest id that it has given out.
+    sqlite = op.get_bind().dialect.name == "sqlite"
+    if sqlite:
+        op.execute("UPDATE sqlite_sequence SET name = 'kept' WHERE name = 'trials'")
+    with op.batch_alter_table("trials", table_kwargs={"sqlite_autoincrement": True}) as table:
+        table.add_column(sa.Column("second_clip_id", sa.Integer(), nullable=True))
+        table.create_foreign_key(
+            "fk_trials_second_clip_id_clips",
+            "clips",
+            ["second_clip_id"],
+            ["id"],
+            ondelete="CASCADE",
+        )
+    if sqlite:
+        op.execute("DELETE FROM sqlite_sequence WHERE name = 'trials'")
+        op.execute("UPDATE sqlite_sequence SET name = 'trials' WHERE name = 'kept'")
     op.create_index("ix_trials_second_clip_id", "trials", ["second_clip_id"])

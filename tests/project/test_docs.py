@@ -9,6 +9,7 @@ import pytest
 from app.platform.settings import Settings
 from app.studies.design.files import parse_design
 from app.studies.design.schema import Design
+from engine.conditions.settings import ConditionSettings
 from engine.corpus.manifest import read_manifest
 from engine.corpus.sources.columns import NAMES
 from engine.systems.registry import SYSTEMS
@@ -42,7 +43,7 @@ def test_every_recipe_setting_is_documented():
     tables = [*SECTIONS.values(), *SYSTEMS.values()]
     settings = [setting.name for table in tables for setting in fields(table)]
     systems = [name for name in SYSTEMS if not name[-1].isdigit()]  # Orders go as `prlm-N`.
-    assert_documented([*BUILT_IN, *SECTIONS, *settings, *systems])
+    assert_documented([*ConditionSettings.model_fields, *BUILT_IN, *SECTIONS, *settings, *systems])
 
 
 def test_every_setting_of_a_study_is_documented():

@@ -86,6 +86,10 @@ def ensure_study(
     study = study or studies.create(db, settings, experiment.corpus, design, experiment)
     if study.status == "draft":
         scoring.open_study(db, settings, study, progress)
+    if study.experiment_id == experiment.id:
+        job = begin_scoring(db, study, experiment).job
+        db.commit()
+        _run_to_end(database, db, job, progress)
     return study
 
 

@@ -95,8 +95,8 @@ def test_the_demo_goes_from_consent_to_the_comparison(
 
     monkeypatch.setattr(startup, "serve", lambda *arguments: None)
     assert listening.rpartition("/")[2] in isogloss(*command).stdout
-    for table in (StoredCorpus, Experiment, Study):
-        assert db.scalar(select(func.count(table.id))) == 1
+    tables = StoredCorpus, Experiment, Study
+    assert [db.scalar(select(func.count(table.id))) for table in tables] == [1, 2, 1]
 
 
 def alive(process):

@@ -6,6 +6,9 @@ import pytest
 from benchmarks.interval_coverage import Setting, simulate
 from engine.comparison.evidence import Score, SystemScores
 from tests.app.comparison.scripted import store_study
+from tests.app.studies.fixtures import arrive, truth
+
+__all__ = ["arrive", "truth"]
 
 
 @pytest.fixture(scope="session")

@@ -8,9 +8,9 @@ from sqlalchemy import delete, func, select
 
 from app.comparison.orm import OutsideScore
 from app.comparison.views import data_version
-from app.listening.stages import machine_answers
 from app.studies.clips import clips_of
 from app.studies.orm import Scoring
+from tests.app.comparison.answers import machine_answers
 
 SHOWN = {"label-0": "North East", "label-1": "Côte d’Azur"}
 HEADER = "recording,system,p_label-0,p_label-1,p_label-2\n"

@@ -11,13 +11,14 @@ from sqlalchemy import select
 
 from app.comparison.judging import as_played
 from app.experiments import service as experiments
-from app.listening.stages import machine_answers
 from app.studies.clips import clip_audio, clips_of
 from app.studies.orm import ClipScore, Scoring
 from engine.analysis.phones.alignment import alignment_of
+from engine.conditions.condition import Condition
 from engine.core.fingerprints import fingerprints
 from engine.systems.protocol import Abstainer
 from engine.training.model import Model
+from tests.app.comparison.answers import machine_answers
 from tests.app.studies.scripted import ScriptedListener, opened, quick_design
 from tests.engine.experiments.folders import held_out_models
 
@@ -68,7 +69,7 @@ def test_a_clip_is_given_the_corpus_alignment_cut_to_it(db, settings, study):
     grid.addTier(IntervalTier("phones", [(start, end, "AH") for start, end, _ in spoken], 0))
     grid.save(str(settings.data_dir / "given.TextGrid"), "long_textgrid", True)
     clip.recording.alignment, clip.recording.transcript = "given.TextGrid", "before the bath after"
-    alignment = alignment_of(as_played(settings, clip))
+    alignment = alignment_of(as_played(settings, clip, Condition()))
     assert alignment.words.labels == ["the", "bath"]
     assert list(alignment.phones) == [
         (pytest.approx(0.05), pytest.approx(1), "AH"),

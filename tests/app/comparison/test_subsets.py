@@ -61,7 +61,11 @@ def test_flagged_listeners_are_counted_only_in_their_own_subset(db, compare):
     listener(db, "L1").headphones = "failed"
     methods = compare(**WOMEN).methods
     assert "of 1 listener (failed the headphone test) were left out" in methods
-    heard = select(StoredClip).join(Trial).filter_by(listener_id=listener(db, "L1").id)
+    heard = (
+        select(StoredClip)
+        .join(Trial, Trial.clip_id == StoredClip.id)
+        .filter_by(listener_id=listener(db, "L1").id)
+    )
     of_men = sum(clip.recording.sex == "male" for clip in db.scalars(heard))
     assert 0 < of_men < 10
     assert f"1 listener ({of_men} judgements;" in compare(**WOMEN, sex="male").notes[1]

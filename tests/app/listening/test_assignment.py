@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.listening.assignment import AssignableClip, choose_clips
 from app.studies.design.files import DesignError, build_design
-from app.studies.plan import Candidate, plan_clips
+from app.studies.plan import plan_clips
+from app.studies.tasks.dealing import Candidate, choose_clips
 
 
 def corpus(pairs, seconds=10.0):
@@ -30,9 +30,7 @@ def planned(sources, **settings):
 
 
 def cards(plan, role):
-    return [
-        AssignableClip(s.id, s.speaker, s.label) for s, given in plan.roles.items() if given == role
-    ]
+    return [candidate for candidate, given in plan.roles.items() if given == role]
 
 
 def dealt(plan, listeners):
@@ -99,9 +97,9 @@ def test_practice_speakers_are_not_in_the_test():
 
 def test_clips_are_by_default_as_long_as_the_shortest_recording():
     sources = [s._replace(seconds=16.47 + s.id) for s in one_each([15, 15])]
-    assert (planned(sources).seconds, planned(sources).too_short) == (16.4, 0)
+    assert (planned(sources).seconds, sum(planned(sources).left_out.values())) == (16.4, 0)
     sources[0] = sources[0]._replace(seconds=1.0)
-    assert (planned(sources).seconds, planned(sources).too_short) == (3.0, 1)
+    assert (planned(sources).seconds, sum(planned(sources).left_out.values())) == (3.0, 1)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +107,7 @@ def test_clips_are_by_default_as_long_as_the_shortest_recording():
     [
         ({"clips": {"per_listener": 7}}, "only 6 speakers"),
         ({"clips": {"seconds": 11}}, "No recording of label 0 lasts 11 seconds"),
-        ({"clips": {"common": 7}}, "hears only 6 clips"),
+        ({"clips": {"common": 7}}, "only 6 recordings. Use 6 or fewer"),
         ({"practice": {"per_label": 3}}, "no speaker of label 0"),
     ],
 )

@@ -31,7 +31,9 @@ def truth(db):
 
     def look_up(trial):
         query = select(Trial.target, StoredRecording.label).select_from(Trial)
-        query = query.outerjoin(StoredClip).outerjoin(StoredRecording)
+        query = query.outerjoin(StoredClip, StoredClip.id == Trial.clip_id).outerjoin(
+            StoredRecording
+        )
         target, label = db.execute(query.where(Trial.token == trial["token"])).one()
         return {"answer": label or target}
 

@@ -127,7 +127,8 @@ def test_any_recordings_get_safe_and_distinct_file_names_that_lead_back_to_them(
         "what?.wav#1:30": "what_.wav#1_30.wav",
     }
     clips = [
-        StoredClip(id=n, recording=StoredRecording(name=name)) for n, name in enumerate(expected)
+        StoredClip(id=n, condition="", recording=StoredRecording(name=name))
+        for n, name in enumerate(expected)
     ]
     assert list(file_names(clips).values()) == list(expected.values())
     find = clip_finder(clips)

@@ -126,7 +126,11 @@ def test_a_listener_can_finish_after_a_speaker_is_erased(db, settings, corpus, o
     *earlier, last = listener.trials
     for trial in earlier:
         listener.send(trial)
-    clip = db.scalar(select(StoredClip).join(Trial).where(Trial.token == last["token"]))
+    clip = db.scalar(
+        select(StoredClip)
+        .join(Trial, Trial.clip_id == StoredClip.id)
+        .where(Trial.token == last["token"])
+    )
     erase_speaker(db, settings, corpus, clip.recording.speaker)
     assert listener.send(last).json() == {"reload": True}
     assert listener.load().heading == "Thank you. You have finished"
@@ -135,7 +139,10 @@ def test_a_listener_can_finish_after_a_speaker_is_erased(db, settings, corpus, o
 def test_a_study_that_cannot_open_says_why_and_stays_a_draft(
     client, db, settings, corpus, run_jobs
 ):
-    study = service.create(db, settings, corpus, quick_design(clips={"low_hz": 19_000}))
+    study = service.create(db, settings, corpus, quick_design())
+    # The first release checked the band only when a study opened.
+    study.design_json = quick_design(clips={"low_hz": 19_000}).model_dump_json()
+    db.commit()
     client.post(f"/studies/{study.id}/open")
     run_jobs()
     assert "the band would be empty" in client.get(f"/studies/{study.id}").text

@@ -8,7 +8,9 @@ from scipy import signal
 
 from app.listening import checks
 from app.listening.checks import BEEP_COUNTS
-from app.studies.rendering import CEILING, LOUDNESS_LUFS, excerpt_start, render, wav_bytes
+from engine.conditions.condition import Condition
+from engine.conditions.level import CEILING, LOUDNESS_LUFS, wav_bytes
+from engine.conditions.rendering import Rendering, excerpt_start
 from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
 from engine.formats.audio.decoding import decode
@@ -20,9 +22,9 @@ def noise(seconds, gain=0.1, rate=RATE):
     return gain * np.random.default_rng(0).standard_normal(round(seconds * rate), np.float32)
 
 
-def rendered(samples, source_rate=RATE, **options):
-    settings = {"start": 0, "seconds": 2, "rate": RATE, "low_hz": 0, "high_hz": None} | options
-    return render(Audio(samples, source_rate), **settings).samples
+def rendered(samples, source_rate=RATE, start=0, seconds=2, **band):
+    rendering = Rendering(Condition(**band), RATE)
+    return rendering.clip(Audio(samples, source_rate), "0", start=start, seconds=seconds).samples
 
 
 def loudness(samples, rate=RATE):

@@ -24,7 +24,7 @@ def test_intervals_cover_about_95_percent_where_the_usual_one_does_not():
     [
         lambda people: balanced_mean(people.right, people.truth, people.clusters),
         lambda people: _chance_corrected_agreement(
-            people, people.clip, people.answer, unbiased=True
+            people.clusters, people.clip, people.answer, unbiased=True
         ),
     ],
     ids=["uar", "alpha"],
