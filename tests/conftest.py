@@ -24,6 +24,8 @@ _SLOWEST_FILES = [
     "app/cli/test_commands.py",
     "app/workflows/test_whole_erasure.py",
     "app/server/test_whole_job.py",
+    "app/comparison/test_conditions.py",
+    "app/server/test_conditions_in_a_browser.py",
     "app/studies/test_pages.py",
     "app/server/test_api_schema.py",
     "app/listening/test_accessibility.py",

@@ -1,6 +1,6 @@
 """Makes the samples of a format version: python -m tests.formats.make VERSION
 
-VERSION is a model format, such as 2, or a database revision, such as revision-0009, which needs no
+VERSION is a model format, such as 2, or a database revision, such as revision-0010, which needs no
 models. Run it for a new version only. A released version's samples stand for users' files, and
 never change. The speech is synthetic, and the listeners are scripted.
 """

@@ -1,5 +1,6 @@
 """A listener's steps in a real browser."""
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 
@@ -7,6 +8,17 @@ def heading(page, text):
     """Wait for the page with this heading, and for its scripts, which run after it is drawn."""
     expect(page.get_by_role("heading", level=1)).to_have_text(text)
     page.wait_for_load_state()
+
+
+def accessible(page):
+    page.wait_for_load_state()
+    results = Axe().run(page)
+    assert results.violations_count == 0, results.generate_report()
+
+
+def step(page, title):
+    """Go to a step of the design editor."""
+    page.get_by_role("navigation", name="Steps").get_by_role("link", name=title).click()
 
 
 def press(page, name):

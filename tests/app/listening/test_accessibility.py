@@ -3,11 +3,12 @@
 import json
 import re
 
-from axe_playwright_python.sync_playwright import Axe
+import pytest
 from playwright.sync_api import expect
 
+from app.studies.design.files import template_design
 from app.studies.listeners.judgements import judgements
-from tests.app.listening.pages import heading
+from tests.app.listening.pages import accessible, heading
 
 STARTED = re.compile("Pause|Play again")  # On a slow machine the sound may already have ended.
 EVERY_KIND = [
@@ -25,8 +26,7 @@ class Keyboard:
 
     def check(self, title):
         heading(self.page, title)
-        results = Axe().run(self.page)
-        assert results.violations_count == 0, results.generate_report()
+        accessible(self.page)
         assert self.page.evaluate("document.documentElement.scrollWidth") <= 360
 
     def reach(self, target):
@@ -147,3 +147,56 @@ def test_the_whole_test_by_keyboard_on_a_phone(db, open_with, live_server, new_p
     user.press("Withdraw and erase my answers")
     user.check("You have withdrawn")
     assert all(address.startswith(live_server) for address in requested)
+
+
+@pytest.mark.parametrize(
+    ("template", "noun", "answer"),
+    [("rating", "clip", "2"), ("same-different", "pair", "different")],
+)
+def test_the_other_tasks_by_keyboard_on_a_phone_from_right_to_left(
+    db, open_with, live_server, new_page, template, noun, answer
+):
+    taken = {"task", "title", "prompt", "consent", "instructions", "rating", "questionnaire"}
+    study = open_with(
+        **template_design(template).model_dump(include=taken),
+        language="ar",
+        clips={"per_listener": 1, "seconds": 0.5, "common": 0},
+        conditions={"melody": {"high_hz": 400}},
+    )
+    page, say = new_page(viewport={"width": 360, "height": 640}), study.design.say
+    user = Keyboard(page, None)
+
+    def play():
+        user.press(say("play"))
+        page.get_by_role("button", name=say("play_again")).wait_for()
+
+    page.goto(live_server + study.path)
+    user.check(say("consent_heading"))
+    assert page.evaluate("getComputedStyle(document.body).direction") == "rtl"
+    user.press(say("agree"))
+    user.check(say("questionnaire_heading"))
+    user.pick("gender")
+    user.reach(page.locator("[name=age]"))
+    page.keyboard.type("٣٤")
+    user.press(say("continue_button"))
+    heading(page, say("volume_heading"))
+    play()
+    user.press(say("volume_is_set"))
+    user.check(say("instructions_heading"))
+    user.press(say("start"))
+
+    heading(page, title := say(f"{noun}_heading", number=1, total=1))
+    play()
+    user.press(say("save_and_continue"))
+    expect(page.locator("#clip-answer-error")).to_have_text(say("select_an_answer"))
+    user.check(title)
+    user.pick("answer", 1)
+    if template == "rating":
+        first, second = (page.locator(f"[name=answer][value='{n}']").bounding_box() for n in "12")
+        assert first["x"] > second["x"]
+    else:
+        user.pick("confidence")
+    user.press(say("save_and_continue"))
+    user.check(say("finished_heading"))
+    (row,) = judgements(db, study)
+    assert (row.answer, row.about["age"]) == (answer, 34)

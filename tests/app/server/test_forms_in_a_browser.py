@@ -16,6 +16,7 @@ from app.studies.orm import Study
 from app.workflows import scoring
 from tests.app.copies import namesake
 from tests.app.forms import count
+from tests.app.listening.pages import step
 from tests.app.small_corpus import DEMO
 from tests.app.studies.scripted import quick_design
 
@@ -72,6 +73,7 @@ def test_a_double_click_a_reload_or_a_lost_reply_does_a_thing_once(page, db, set
     page.wait_for_load_state()
     questions, posts = page.locator(".question").count(), []
     page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+    step(page, "Questions")
     button(page, "Add a question").first.click()
     expect(page.locator("summary:focus")).to_contain_text("New question")
     button(page, "Add a question").first.hover()  # A double click's second half, after the reply.
@@ -96,10 +98,12 @@ def test_a_failed_save_keeps_the_form_and_offers_a_way_on(
     page, db, settings, researcher, corpus, live_server
 ):
     study = studies.create(db, settings, corpus, quick_design())
-    page.goto("/studies/1/design")
+    page.goto("/studies/1/design#step-text")
     consent = page.get_by_label("Consent text")
     consent.fill("An hour's\nwork")
+    step(page, "Listeners")
     page.get_by_label("Places", exact=True).fill("none")
+    step(page, "Task")
     button(page, "Save the design").click()
     expect_on_screen(page, "Places: Enter a number")
     page.get_by_label("Places", exact=True).fill("")

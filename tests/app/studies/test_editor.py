@@ -5,7 +5,10 @@ import html
 import pytest
 
 from app.studies import service
+from app.studies.design import editor
 from app.studies.design.files import template_design
+from app.studies.design.schema import Design
+from app.studies.design.steps import STEPS
 from app.studies.orm import Study
 from tests.app.forms import form_on
 
@@ -97,3 +100,10 @@ def test_a_program_can_change_a_design_only_if_nobody_else_has(api, draft):
     assert put("A", revision=seen).json()["revision"] != seen
     assert put("B", revision=seen).status_code == 409
     assert api.get("/api/v1/studies/1").json()["title"] == "A" and put("C").is_success
+
+
+def test_every_setting_is_in_one_step():
+    wanted = set(Design.model_fields) - set(editor.sections()) - {"format"}
+    for name, section in editor.sections().items():
+        wanted |= {f"{name}.{setting}" for setting in section.model_fields}
+    assert sorted(name for step in STEPS for name in step.usual + step.rare) == sorted(wanted)

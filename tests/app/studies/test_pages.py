@@ -1,20 +1,13 @@
 """The researcher's pages."""
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from sqlalchemy import select
 
 from app.studies.design.files import design_text, template_design
 from app.studies.listeners import recruitment
 from app.studies.orm import Study
-from tests.app.listening.pages import heading, press
+from tests.app.listening.pages import accessible, heading, press, step
 from tests.app.studies.scripted import quick_design
-
-
-def accessible(page):
-    page.wait_for_load_state()
-    results = Axe().run(page)
-    assert results.violations_count == 0, results.generate_report()
 
 
 def test_a_study_is_built_previewed_opened_watched_and_closed_in_the_browser(
@@ -31,11 +24,16 @@ def test_a_study_is_built_previewed_opened_watched_and_closed_in_the_browser(
 
     page.get_by_role("link", name="Design", exact=True).click()
     page.wait_for_url("**/design")
-    page.get_by_label("Title", exact=True).fill("Three <b>accents</b>")
+    page.get_by_text("Names of the labels").click()
     page.get_by_label("US", exact=True).fill("American")
+    page.get_by_role("link", name="Next: text").click()
+    page.get_by_label("Title", exact=True).fill("Three <b>accents</b>")
+    step(page, "Clips")
     page.get_by_label("Length of every clip").fill("0,5")
     page.get_by_label("Clips for each listener").fill("30")
+    step(page, "Listeners")
     page.get_by_label("Attention checks", exact=True).fill("0")
+    step(page, "Questions")
     for last in (2, 1):
         page.locator("[id='clip_questions.1'] summary").click()
         press(page, "Remove this question")
