@@ -102,6 +102,7 @@ class ClipScorer:
         design, scores, lost = self.study.design, {x.clip_id: x for x in self.scores}, []
         by_condition = group_pairs((clip.condition, clip) for clip in clips if clip.id in scores)
         levels = [level for level in design.levels if level.name in by_condition]
+        left_out: dict[str, list[str]] = {}
         for step, level in enumerate(levels):
             group = by_condition[level.name]
             if (condition := trained_under(design, level, group)).is_clear:
@@ -119,12 +120,14 @@ class ClipScorer:
                 for model, unheard in trainer.models(
                     rendering, speakers, part_of(progress, step, len(levels), title)
                 ):
+                    left_out[level.name] = list(model.about["left_out"])
                     held_out = [clip for clip in group if clip.recording.speaker in unheard]
                     for clip, systems in self._matched_answers(model, held_out, best):
                         scores[clip.id].matched = systems
             except NoSystemError:
                 lost.append(level.name)
-        return {"matched": any(score.matched for score in self.scores), "unmatched": lost}
+        matched = any(score.matched for score in self.scores)
+        return {"matched": matched, "unmatched": lost, "left_out": left_out}
 
     def _matched_answers(
         self, model: Model, clips: Sequence[StoredClip], best: str

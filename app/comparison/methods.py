@@ -38,6 +38,8 @@ def task(study: Study, seconds: Sequence[float], material: Sequence[str]) -> lis
     limited = clips.low_hz > 0 or high < study.rate / 2
     band = f", limited to {clips.low_hz:g}–{high:g} Hz" if limited else ""
     task = TASKS[design.task]
+    pairs = task.clips_per_trial == 2
+    examples = f"{counted(practice.per_label, 'practice clip')} of each label"
     everyone = practice.given_to == "everyone"
     who = "Listeners" if everyone else "A random half of the study's listeners"
     sentences = {
@@ -46,8 +48,10 @@ def task(study: Study, seconds: Sequence[float], material: Sequence[str]) -> lis
         f"at equal loudness and a sample rate of {study.rate:,} Hz{band}.": True,
         f"Each could be played at most {counted(clips.max_plays or 0, 'time')}.": clips.max_plays,
         "They could be replayed freely.": not clips.max_plays,
-        "The two clips of a pair were from different speakers, under one condition, with a beep "
-        "between them. Half of each listener's pairs shared a label.": task.clips_per_trial == 2,
+        "The two clips of a pair were from different speakers, with a beep between them. Half of "
+        f"each listener's pairs{', to the nearest pair,' if study.set_size % 2 else ''} shared a "
+        "label.": pairs,
+        "Both were under one condition.": pairs and len(design.levels) > 1,
         f"Listeners were asked “{design.prompt}” on a scale of {design.rating.points} points.": (
             not task.has_right_answers
         ),
@@ -55,7 +59,7 @@ def task(study: Study, seconds: Sequence[float], material: Sequence[str]) -> lis
             task.has_right_answers
         ),
         f"The study was presented in {design.say.language_name}.": design.language != "en",
-        f"{who} first had {counted(practice.per_label, 'practice clip')} of each label, "
+        f"{who} first had {'practice pairs' if pairs else examples}, "
         f"{'with' if task.has_right_answers else 'without'} feedback, from speakers who were not "
         "in the test.": practice.per_label,
         "Headphone use was tested with Huggins pitch (Milne et al., 2021).": (
@@ -173,8 +177,16 @@ def unscored_clips(about: Mapping[str, Any], names: Mapping[int, str]) -> dict[s
 def cautions(about: Mapping[str, Any], names: Mapping[int, str], *, imported: bool) -> list[str]:
     if imported:
         return _import_cautions(about, names)
-    lost = about.get("unmatched")
-    return [f"No system could be trained under {quoted(lost)}."] if lost and any(lost) else []
+    lost = about.get("unmatched", ())
+    cautions = [f"No system could be trained under {quoted(lost)}."] if any(lost) else []
+    for condition, left_out in about.get("left_out", {}).items():
+        if systems := [name for name in left_out if name in about["systems"]]:
+            where = f"under “{condition}”" if condition else "to match the clips"
+            cautions.append(
+                f"The machine's {listed(systems)} could not be trained {where}, so there the "
+                f"matched {about['best']} rests on the other systems alone."
+            )
+    return cautions
 
 
 def _import_cautions(about: Mapping[str, Any], names: Mapping[int, str]) -> list[str]:

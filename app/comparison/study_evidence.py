@@ -37,7 +37,7 @@ from engine.comparison.evidence import (
 )
 from engine.reports.comparison.inputs import ComparisonInputs, Participant
 
-_ANALYSED_ELSEWHERE = {("cues", "multiple"), ("guessed_gender", "choice")}
+_IDENTIFICATION_ANALYSES = {("cues", "multiple"), ("guessed_gender", "choice")}
 
 
 def study_inputs(db: Session, study: Study, scoring: Scoring | None) -> ComparisonInputs:
@@ -95,7 +95,8 @@ def _clip(clip: StoredClip) -> Clip:
 def _questions(design: Design, labels: Sequence[str]) -> list[ClipQuestion]:
     """The scales and choices that no other part of the comparison analyses."""
     asked = [q for q in TASKS[design.task].questions(design)[:1] if q.kind == "scale"]
-    asked += [q for q in design.clip_questions if (q.key, q.kind) not in _ANALYSED_ELSEWHERE]
+    elsewhere = _IDENTIFICATION_ANALYSES if design.task == "identification" else ()
+    asked += [q for q in design.clip_questions if (q.key, q.kind) not in elsewhere]
     return [
         ClipQuestion(
             question.key, question.text, question.kind, question.names(labels, design.name_of)

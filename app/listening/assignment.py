@@ -147,7 +147,8 @@ def _under_conditions(
     task = TASKS[design.task]
     kinds = [task.right_answer([r.label for r in item]) or item[0].label for item in items]
     by_item = np.array([sum(heard[recording] for recording in item) for item in items])
-    return list(zip(items, spread_conditions(kinds, by_item, totals, rng), strict=True))
+    conditions = spread_conditions(kinds, by_item, totals, rng, strict=task.kinds_of_trial > 1)
+    return list(zip(items, conditions, strict=True))
 
 
 def _shuffled(played: Sequence[_Played], rng: Generator) -> list[_Played]:

@@ -20,12 +20,13 @@ def block_orders(count: int) -> list[list[int]]:
 
 
 def spread_conditions(
-    labels: Sequence[object], heard: Array, totals: Array, rng: Generator
+    labels: Sequence[object], heard: Array, totals: Array, rng: Generator, *, strict: bool
 ) -> list[int]:
     """A condition for each item: equally many of each, and those that the item has had least.
 
     `heard` is (items, conditions). Items left over go to the conditions with the lowest `totals`.
-    Ties are settled so that each label's items are spread over the conditions.
+    Ties are settled so that each label's items are spread over the conditions. With `strict`,
+    that comes before what the items have had.
     """
     count, chosen = len(totals), np.zeros(len(labels), int)
     rotation = np.lexsort((rng.random(count), totals))
@@ -36,5 +37,8 @@ def spread_conditions(
         items = by_label[first : first + count * _ROUNDS_AT_ONCE]
         slots = np.resize(rotation, len(items))
         costs = excess[items][:, slots] ** 2 * (len(items) + 1) + (slots[:, None] != slots)
+        if strict:
+            kinds = np.array([rank[labels[item]] for item in items])
+            costs = np.where(kinds[:, None] == kinds, costs, np.inf)
         chosen[items] = slots[linear_sum_assignment(costs)[1]]
     return list(chosen.tolist())

@@ -15,7 +15,7 @@ from app.studies.design.schema import Design
 from app.studies.orm import StoredClip, Study
 from app.studies.plan import TEST_ROLES, ClipPlan
 from engine.conditions.condition import Condition
-from engine.conditions.settings import NARROWEST_BAND_HZ
+from engine.conditions.settings import NARROWEST_BAND_HZ, require_distinct
 from engine.core.audio import Audio
 
 RATES = (8_000, 16_000, 24_000, 48_000)
@@ -52,6 +52,10 @@ def common_rate(settings: Settings, design: Design, recordings: Iterable[StoredR
                 f"Some recordings hold nothing above {rate / 2:g} Hz, so the band would be empty"
             )
             raise DesignError({setting: f"{fault}. Use {most:g} or less"})
+    try:
+        require_distinct(design.levels, design.clips.low_hz, min(high_hz, rate / 2))
+    except ValueError as error:
+        raise DesignError({"conditions": str(error)}) from None
     return rate
 
 

@@ -105,7 +105,7 @@ class Export:
             "codebook.csv": self.codebook(),
             "design-as-run.toml": design_text(self.design).encode(),
         }
-        if self.design.language != "en":
+        if self.design.language != "en" or self.design.wording:
             files["wording.toml"] = wording_text(self.design.say).encode()
         if self._with_clips:
             files["clips.csv"] = csv_bytes(CLIP_COLUMNS, self._clip_rows())

@@ -12,9 +12,15 @@ from app.studies.listeners.judgements import Judgement
 from app.studies.orm import StoredClip, Study, best_probabilities, first_finished, scorings_of
 from app.studies.tasks.protocol import Probabilities, Task
 from app.studies.tasks.registry import TASKS
+from engine.comparison.reading.tools import JUDGEMENTS
 from engine.core.names import column_key
+from engine.formats.tables.layout import matching_keys
 
-_READ_BY_COMPARE = ("group", "cues", "guessed_gender", "guessed_age")
+_READ_BY_COMPARE = (
+    *(name for column in JUDGEMENTS.columns for name in (column.name, *column.other_headings)),
+    *(mark for tool in JUDGEMENTS.presets for mark in tool.marks),
+    f"{ABOUT_PREFIX}*",
+)
 
 
 class AddedColumn(NamedTuple):
@@ -87,7 +93,7 @@ def _of_machine(db: Session, study: Study) -> Iterator[AddedColumn]:
 def _of_manifest(study: Study, clips: Sequence[StoredClip]) -> Iterator[AddedColumn]:
     details = {clip.id: clip.recording.details for clip in clips}
     for key in dict.fromkeys(key for cells in details.values() for key in cells):
-        misread = key in _READ_BY_COMPARE or key.startswith(ABOUT_PREFIX)
+        misread = matching_keys(_READ_BY_COMPARE, [key])
         for prefix, clip, clip_id in _clips_of_trial(study):
             name = prefix + ("corpus_" if misread else "") + key
             meaning = f"The manifest's column {key}, for {clip}."

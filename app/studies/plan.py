@@ -64,15 +64,15 @@ def plan_clips(
     `outsiders` are the corpus's other recordings, which may serve as babble.
     """
     rng = random.Random(design.seed)
-    seconds = _clip_seconds(candidates, design.clips)
-    usable = [clip for clip in candidates if clip.seconds >= (seconds or MIN_SECONDS)]
-    _require_labels(candidates, usable, seconds)
-    too_short = len(candidates) - len(usable)
-    rng.shuffle(usable)
-    labels = {clip.label for clip in usable}
-    usable = [clip for clip in usable if clip.id not in dropped]
-    if lost := labels - {clip.label for clip in usable}:
+    kept = [clip for clip in candidates if clip.id not in dropped]
+    if lost := {clip.label for clip in candidates} - {clip.label for clip in kept}:
         raise DesignError({"clips.dropped": f"No recording of {min(lost)} would be left"})
+    seconds = _clip_seconds(kept, design.clips)
+    usable = [clip for clip in candidates if clip.seconds >= (seconds or MIN_SECONDS)]
+    _require_labels(kept, seconds)
+    too_short = len(set(kept) - set(usable))
+    rng.shuffle(usable)
+    usable = [clip for clip in usable if clip.id not in dropped]
     babble = _choose_babble([c for c in outsiders if c.id not in dropped], usable, design, rng)
     usable = _without_speakers(usable, babble)
     practice = _choose_practice(usable, design.practice.per_label)
@@ -87,7 +87,7 @@ def plan_clips(
     roles |= dict.fromkeys(practice, "practice")
     roles |= dict.fromkeys(babble, "babble")
     plan = ClipPlan(roles, set_size, seconds, {"too short for a clip": too_short})
-    _require_lengths(design, plan.usual_seconds)
+    _require_lengths(design, seconds or min(clip.seconds for clip in plan.test))
     return plan
 
 
@@ -101,10 +101,9 @@ def conditions_each(design: Design) -> int:
     return len(design.levels) if design.presentation.conditions == "within" else 1
 
 
-def _require_labels(
-    candidates: Sequence[Candidate], usable: Sequence[Candidate], seconds: float | None
-) -> None:
-    if lost := {clip.label for clip in candidates} - {clip.label for clip in usable}:
+def _require_labels(candidates: Sequence[Candidate], seconds: float | None) -> None:
+    usable = {clip.label for clip in candidates if clip.seconds >= (seconds or MIN_SECONDS)}
+    if lost := {clip.label for clip in candidates} - usable:
         most = min(max(c.seconds for c in candidates if c.label == label) for label in lost)
         problem = f"No recording of {min(lost)} lasts {seconds or MIN_SECONDS:g} seconds"
         if most >= MIN_SECONDS:
@@ -116,8 +115,8 @@ def _require_lengths(design: Design, seconds: float) -> None:
     for level in design.levels:
         if (level.seconds or 0) > seconds:
             problem = (
-                f"It is cut from clips of {seconds:.1f} seconds. Use {_rounded_down(seconds):g} or "
-                "less, or make the clips longer"
+                f"It is cut from clips as short as {seconds:.1f} seconds. Use "
+                f"{_rounded_down(seconds):g} or less, or make the clips longer"
             )
             raise DesignError({f"conditions.{level.series or level.name}.seconds": problem})
 
@@ -204,13 +203,16 @@ def _set_size(test: Sequence[Candidate], design: Design) -> int:
     if most < each:
         problem = f"The test has {speakers}, enough for {counted(most, task.noun)} a listener"
         if not most:
-            raise DesignError({"task": f"{problem}. It needs two labels, one with two speakers"})
+            raise DesignError(
+                {"task": f"{problem}. It needs three of one label and one of another"}
+            )
         raise DesignError(
             {"conditions": f"{problem}. Have {most} or fewer, or vary them between listeners"}
         )
     size = design.clips.per_listener
     if everyone or size is None:
-        return most if everyone else max(min(DEFAULT_SET_SIZE, most) // each, 1) * each
+        unit = each * task.kinds_of_trial if most >= each * task.kinds_of_trial else each
+        return most if everyone else max(min(DEFAULT_SET_SIZE, most) // unit, 1) * unit
     if size > most:
         problem = f"No listener hears a speaker twice, and the test has only {speakers}"
         if step > 1:

@@ -1,5 +1,6 @@
 """Creating, revising, opening and closing a study."""
 
+import math
 import secrets
 from collections.abc import Callable
 from functools import partial
@@ -29,7 +30,7 @@ from engine.core.errors import IsoglossError
 from engine.core.progress import Progress, no_progress
 from engine.core.wording import counted
 
-_LOW_EDGE_AT_ANY_RATE = RATES[0] / 2 - NARROWEST_BAND_HZ
+_EDGE_AT_ANY_RATE = RATES[0] / 2 - NARROWEST_BAND_HZ
 
 
 def create(
@@ -165,7 +166,8 @@ def checked_plan(db: Session, settings: Settings, study: Study, design: Design) 
     if problems := TASKS[design.task].problems(design):
         raise DesignError(problems)
     plan = plan_for(db, settings, study, design)
-    if max(design.in_band(level).low_hz for level in design.levels) > _LOW_EDGE_AT_ANY_RATE:
+    edges = [design.clips.low_hz, *(edge for x in design.levels for edge in (x.low_hz, x.high_hz))]
+    if any(_EDGE_AT_ANY_RATE < edge < math.inf for edge in edges):
         rows, played = (
             recordings_of(db, study.corpus_id),
             {candidate.id for candidate in plan.roles},

@@ -114,6 +114,10 @@ class Panel:
         conditions, condition = _numbered([row.condition for row in self.judgements])
         return np.unique(self.clip * len(conditions) + condition, return_inverse=True)[1]
 
+    @property
+    def has_pairs(self) -> bool:
+        return len(self.second) > 0
+
     @cached_property
     def judged_recordings(self) -> set[str]:
         """Every recording that a listener judged, whether or not the machine answered."""

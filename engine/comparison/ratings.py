@@ -48,22 +48,26 @@ def _scale(
         difference = from_sums(lambda a, m, b, n: a / m - b / n, parts, clusters.where(here | base))
         return undefined() if index == baseline(levels) else difference.estimate()
 
+    alpha, correlations = undefined(), []
+    if not panel.has_pairs:
+        alpha = interval_alpha(clusters, panel.item[given], values)
+        correlations = _correlations(panel, clip_means(panel, question.key))
     return {
         **group(np.ones(len(values), bool)),
-        "by_label": {x: group(panel.truth[clip] == i) for i, x in enumerate(panel.labels)},
+        "by_label": {name: group(rows[given]) for name, rows in _by_label(panel).items()},
         "by_condition": {
             level.name: group(panel.level[clip] == index) | {"change": change(index)}
             for index, level in enumerate(levels)
         },
-        "alpha": interval_alpha(clusters, panel.item[given], values),
-        "correlations": _correlations(panel, clip_means(panel, question.key)),
+        "alpha": alpha,
+        "correlations": correlations,
     }
 
 
 def _choice(
     panel: Panel, question: ClipQuestion, given: Array, replies: Sequence[Any]
 ) -> dict[str, Any]:
-    clusters, truth = panel.clusters.where(given), panel.truth[panel.clip[given]]
+    clusters = panel.clusters.where(given)
     lists = replies if question.kind == "multiple" else [[reply] for reply in replies]
     chosen = {x: np.array([x in reply for reply in lists], float) for x in question.options}
 
@@ -73,10 +77,19 @@ def _choice(
         return {"answers": int(rows.sum()), "shares": shares}
 
     alpha = undefined()
-    if question.kind == "choice":
+    if question.kind == "choice" and not panel.has_pairs:
         alpha = nominal_alpha(clusters, panel.item[given], np.argmax(list(chosen.values()), axis=0))
-    by_label = {label: group(truth == index) for index, label in enumerate(panel.labels)}
-    return {**group(np.ones(len(truth), bool)), "by_label": by_label, "alpha": alpha}
+    by_label = {name: group(rows[given]) for name, rows in _by_label(panel).items()}
+    return {**group(np.ones(len(replies), bool)), "by_label": by_label, "alpha": alpha}
+
+
+def _by_label(panel: Panel) -> dict[str, Array]:
+    """Which judgements are of each label. Those of pairs are of one label, or of two."""
+    truth = panel.truth[panel.clip]
+    if panel.has_pairs:
+        same = truth == panel.truth[panel.second]
+        return {"one label": same, "two labels": ~same}
+    return {label: truth == index for index, label in enumerate(panel.labels)}
 
 
 def clip_means(panel: Panel, key: str) -> Array:

@@ -2,7 +2,9 @@
 
 import math
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import (
@@ -139,7 +141,12 @@ def expand(tables: Mapping[str, ConditionSettings]) -> list[Condition]:
 
 def _check_tables(tables: dict[str, ConditionSettings]) -> dict[str, ConditionSettings]:
     for name in tables:
-        if not _NAME.fullmatch(name) or name != name.strip() or name_key(name) in _RESERVED_NAMES:
+        letters = "".join(x for x in name if not unicodedata.category(x).startswith("M"))
+        if (
+            not _NAME.fullmatch(letters)
+            or name != name.strip()
+            or name_key(name) in _RESERVED_NAMES
+        ):
             raise ValueError(
                 f"A condition cannot be called {name[:60]!r}. Use up to 40 letters, digits, spaces "
                 f"and hyphens, and none of {', '.join(_RESERVED_NAMES)}"
@@ -148,19 +155,40 @@ def _check_tables(tables: dict[str, ConditionSettings]) -> dict[str, ConditionSe
         raise ValueError(
             f"These are {len(conditions)} conditions, and the limit is {MAX_CONDITIONS}"
         )
-    for index, condition in enumerate(conditions):
-        for earlier in conditions[:index]:
-            if name_key(earlier.name) == name_key(condition.name):
-                raise ValueError(f"Two conditions are called {condition.name}")
-            if earlier == condition:
-                raise ValueError(
-                    f"{earlier.name} and {condition.name} are both {condition.description}. "
-                    "Change one, or remove it"
-                )
+    for earlier, later in combinations(conditions, 2):
+        if name_key(earlier.name) == name_key(later.name):
+            raise ValueError(f"Two conditions are called {later.name}")
+        if earlier == later:
+            raise ValueError(
+                f"{earlier.name} and {later.name} are both {later.description}. "
+                "Change one, or remove it"
+            )
     return tables
 
 
-ConditionTables: TypeAlias = Annotated[dict[str, ConditionSettings], AfterValidator(_check_tables)]
+def require_distinct(conditions: Sequence[Condition], low_hz: float, high_hz: float) -> None:
+    """Raise a ValueError, for the user, if two would be alike on speech that has only this band."""
+    for earlier, later in combinations(conditions, 2):
+        if earlier.within(low_hz, high_hz) == later.within(low_hz, high_hz):
+            too_high = earlier.high_hz != later.high_hz
+            edge = f"above {high_hz:g}" if too_high else f"below {low_hz:g}"
+            advice = f"less than {high_hz:g}" if too_high else f"more than {low_hz:g}"
+            raise ValueError(
+                f"{earlier.name} and {later.name} would sound the same, since the clips hold "
+                f"nothing {edge} Hz. Use {advice}"
+            )
+
+
+def _require_tables(given: Any) -> Any:
+    tables = given.values() if isinstance(given, dict) else [None]
+    if not all(isinstance(table, dict | ConditionSettings) for table in tables):
+        raise ValueError("Each condition must be a table, headed like [conditions.melody]")
+    return given
+
+
+ConditionTables: TypeAlias = Annotated[
+    dict[str, ConditionSettings], BeforeValidator(_require_tables), AfterValidator(_check_tables)
+]
 
 
 def _split(text: str) -> list[str]:

@@ -20,7 +20,7 @@ FAMILIES = {
     "encoder": ("unit-embedding", "embedding", "aligned-embedding"),
 }
 """How the names of each family's systems begin. The first that is present draws its line."""
-MATCHED, MISMATCHED = "trained under each condition", "trained on clear speech"
+MATCHED, MISMATCHED = "matched to each condition", "trained on clear speech"
 
 _COLOURS = (MACHINE, *(colour for colour in SERIES if colour not in (MACHINE, PEOPLE)))
 
@@ -84,6 +84,9 @@ def _figures(
     figures = []
     for training in [kind for kind in (MATCHED, MISMATCHED) if kind in present] or [""]:
         shown = [judge for judge in judges if judge.colour and judge.training in ("", training)]
+        best = [judge.curve for judge in shown if judge.colour == MACHINE]
+        # With one family of systems, its fusion is the machine, and would only hide that line.
+        shown = [x for x in shown if x.colour in (MACHINE, PEOPLE) or x.curve not in best]
         curves = [line for judge in shown if (line := _line(judge, levels, noun))]
         estimates = (judge.estimate("accuracy", level.name) for judge in shown for level in levels)
         note = caption(

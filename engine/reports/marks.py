@@ -11,7 +11,7 @@ _EXPLANATIONS = {
     ("pretrained", "text"): "A pretrained system uses an encoder that may have heard these "
     "speakers. A system marked text was given a transcript.",
     ("custom",): "A system marked custom is the researcher's own code, run in the same folds.",
-    ("matched", "mismatched"): "A matched system was trained under each clip's condition, and a "
+    ("matched", "mismatched"): "A matched system was fitted to each clip's condition, and a "
     "mismatched one on clear speech.",
     ("outside",): "A system marked outside was not trained or run by Isogloss, and may have heard "
     "these speakers.",

@@ -1,5 +1,7 @@
 """Clips under conditions, matched models' scores, and trials that play a pair of clips."""
 
+import json
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -13,6 +15,7 @@ def upgrade() -> None:
     op.add_column("clips", sa.Column("condition", sa.Text(), server_default="", nullable=False))
     op.add_column("clip_scores", sa.Column("matched", sa.JSON(), nullable=True))
     op.add_column("listeners", sa.Column("arm", sa.Integer(), nullable=True))
+    _record_material_as_played()
     # SQLite copies the table, and would forget the highest id that it has given out.
     sqlite = op.get_bind().dialect.name == "sqlite"
     if sqlite:
@@ -30,3 +33,14 @@ def upgrade() -> None:
         op.execute("DELETE FROM sqlite_sequence WHERE name = 'trials'")
         op.execute("UPDATE sqlite_sequence SET name = 'trials' WHERE name = 'kept'")
     op.create_index("ix_trials_second_clip_id", "trials", ["second_clip_id"])
+
+
+def _record_material_as_played() -> None:
+    """Studies that are already open played any material, whatever their experiment tested."""
+    connection = op.get_bind()
+    opened = sa.text("SELECT id, design_json FROM studies WHERE status != 'draft'")
+    for number, text in connection.execute(opened).all():
+        design = json.loads(text)
+        design.setdefault("clips", {})["follow_experiment"] = False
+        update = sa.text("UPDATE studies SET design_json = :design WHERE id = :id")
+        connection.execute(update, {"design": json.dumps(design), "id": number})

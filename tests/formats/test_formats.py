@@ -74,7 +74,8 @@ def test_a_database_still_serves_its_study_and_model(request, samples, expected,
     app = create_app(settings)
     with app.state.database.session() as db:
         assert compare_metadata(MigrationContext.configure(db.connection()), metadata) == []
-        found = judgements(db, db.get(Study, 1))
+        found = judgements(db, study := db.get(Study, 1))
+        assert study.design.clips.follow_experiment == (samples.name not in ("1", "2"))
         cookies = {keys.COOKIE: keys.issue(db, accounts.first(db), "cookie")}
     assert sorted([j.listener, j.recording, j.answer] for j in found) == sorted(
         expected["judgements"]

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -29,6 +30,7 @@ TEMPLATES = {
 }
 
 _TEMPLATE_FOLDER = Path(__file__).parent / "templates"
+_TASK_TEXTS = ("title", "prompt", "consent", "instructions", "debrief")
 _PATTERN_MESSAGES = {
     "key": "Use only letters, digits and underscores, starting with a letter, and at most 40",
     "code": "Use only letters, digits, hyphens and underscores, and at most 40",
@@ -63,7 +65,7 @@ def demo_design() -> Design:
 def build_design(settings: Mapping[str, Any]) -> Design:
     """Validate the settings. With a `template`, any that are left out come from the template."""
     try:
-        return Design.model_validate(_with_template(settings))
+        return _worded_for_its_task(Design.model_validate(_with_template(settings)))
     except ValidationError as error:
         problems = {_dotted_name(problem): _message(problem) for problem in error.errors()}
         raise DesignError(problems) from None
@@ -109,6 +111,25 @@ def _with_template(settings: Mapping[str, Any]) -> dict[str, Any]:
         both_tables = isinstance(value, dict) and isinstance(merged.get(name), dict)
         merged[name] = merged[name] | value if both_tables else value
     return merged
+
+
+def _worded_for_its_task(design: Design) -> Design:
+    """Replace any text that is still that of a template for another task."""
+    own = [template for template in _templates() if template.task == design.task]
+    changes: dict[str, Any] = {}
+    for name in _TASK_TEXTS:
+        text = getattr(design, name)
+        if {t.task == design.task for t in _templates() if getattr(t, name) == text} == {False}:
+            changes[name] = getattr(own[0], name)
+    if "prompt" in changes and not (design.rating.min_name or design.rating.max_name):
+        ends = own[0].rating.model_dump(include={"min_name", "max_name"})
+        changes["rating"] = design.rating.model_copy(update=ends)
+    return design.model_copy(update=changes)
+
+
+@cache
+def _templates() -> list[Design]:
+    return [Design.model_validate(_template_settings(name)) for name in TEMPLATES]
 
 
 def _template_settings(name: object) -> dict[str, Any]:

@@ -28,7 +28,13 @@ from app.studies.design.sections import (
 )
 from app.studies.design.wording import TEMPLATE_PREFIX, Wording, catalogue, locale_of, placeholders
 from engine.conditions.condition import Condition
-from engine.conditions.settings import HIGHEST_LOW_EDGE_HZ, ConditionTables, expand, require_band
+from engine.conditions.settings import (
+    HIGHEST_LOW_EDGE_HZ,
+    ConditionTables,
+    expand,
+    require_band,
+    require_distinct,
+)
 from engine.core.names import name_key
 
 
@@ -52,7 +58,9 @@ def _messages(value: Any) -> Any:
 class Design(DesignSection):
     format: Literal[1] = 1
     task: Annotated[Literal["identification", "rating", "same-different"], ANY_CASE] = Field(
-        default="identification", title="Task"
+        default="identification",
+        title="Task",
+        description="Any text that is still a template's changes with the task.",
     )
     language: Annotated[str, Field(max_length=40), BeforeValidator(_language_tag)] = Field(
         default="en",
@@ -143,6 +151,7 @@ class Design(DesignSection):
                 raise ValueError(
                     f"{level.name}, within the band of all the clips: {error}"
                 ) from None
+        require_distinct(expand(tables), clips.low_hz, clips.high_hz or math.inf)
         return tables
 
     @field_validator("questionnaire", "clip_questions")

@@ -63,8 +63,9 @@ class Wording:
 
     @property
     def catalogue(self) -> str | None:
-        """The catalogue that serves its language: `de` for `de-CH`."""
-        return base if (base := self.language.partition("-")[0]) in LANGUAGES else None
+        """The catalogue that serves it: `de` for `de-CH`, but not `zh` for Traditional."""
+        base = self.language.partition("-")[0]
+        return base if base in LANGUAGES and locale_of(self.language).script != "Hant" else None
 
     @property
     def model_translated(self) -> bool:

@@ -26,6 +26,8 @@ class Task(ABC):
     noun: ClassVar[str] = "clip"
     """What one trial is called, here and in the keys of the wording."""
     clips_per_trial: ClassVar[int] = 1
+    kinds_of_trial: ClassVar[int] = 1
+    """How many kinds, such as same and different, must have equal shares of each condition."""
     has_right_answers: ClassVar[bool] = True
     measure: ClassVar[str] = "percentage points of accuracy"
     deviation: ClassVar[float] = 0.5

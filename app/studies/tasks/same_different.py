@@ -1,5 +1,6 @@
 """Same or different: the listener hears two speakers, and says whether they share a label."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 class SameDifferent(Task):
     noun = "pair"
     clips_per_trial = 2
+    kinds_of_trial = 2
     answer_meaning = "Whether the listener judged the two speakers to have the same label."
 
     def problems(self, design: Design) -> dict[str, str]:
@@ -41,9 +43,8 @@ class SameDifferent(Task):
 
     def capacity(self, test: Sequence[Candidate]) -> int:
         """Half the pairs must share a label, and half must not."""
-        sizes = _speakers_by_label(test).values()
-        same, different = sum(size // 2 for size in sizes), sum(sizes) - max(sizes)
-        return min(super().capacity(test) // 2, 2 * same, 2 * different)
+        sizes, most = _speakers_by_label(test), super().capacity(test) // 4
+        return 2 * next(half for half in range(most, -1, -1) if _can_make(sizes, half, half))
 
     def deal(
         self,
@@ -87,25 +88,37 @@ def _speakers_by_label(recordings: Sequence[Candidate]) -> Counter[str]:
     return Counter(label for label, _ in {(r.label, r.speaker) for r in recordings})
 
 
+def _can_make(speakers: Counter[str], same: int, different: int) -> bool:
+    """Whether the speakers of each label suffice for these pairs, with nobody used twice."""
+    sizes, unpaired = speakers.values(), speakers.total() - 2 * same
+    if unpaired < 2 * different or sum(size // 2 for size in sizes) < same:
+        return False
+    # Each different pair needs a speaker from outside the largest label that is left.
+    largest = unpaired - different
+    return sum(math.ceil((size - largest) / 2) for size in sizes if size > largest) <= same
+
+
 def _label_pairs(
     pool: Sequence[Candidate], dealt: Mapping[Item, int], size: int, rng: Generator
 ) -> list[tuple[str, ...]]:
-    """Alternately same and different, each the pair of labels that has been dealt least."""
+    """Alternately same and different, each the least dealt that leaves the rest possible."""
     left, used = _speakers_by_label(pool), Counter[tuple[str, ...]]()
     for item, count in dealt.items():
         used[tuple(sorted(recording.label for recording in item))] += count
     same_so_far = sum(count for pair, count in used.items() if pair[0] == pair[-1])
     starts_same = 2 * same_so_far + rng.random() - 0.5 < used.total()
     pairs: list[tuple[str, ...]] = []
-    for number in range(size):
+    are_same = [starts_same == (number % 2 == 0) for number in range(size)]
+    for number, is_same in enumerate(are_same, 1):
         labels = sorted(+left)
         same = [(label, label) for label in labels if left[label] > 1]
         different = list(combinations(labels, 2))
-        wants_same = starts_same == (number % 2 == 0)
-        if not (options := (same if wants_same else different) or same or different):
+        if not (options := (same if is_same else different) or same or different):
             break
         in_set = Counter(label for pair in pairs for label in pair)
-        pair = min(options, key=lambda p: (used[p], in_set[p[0]] + in_set[p[1]], rng.random()))
+        options.sort(key=lambda p: (used[p], in_set[p[0]] + in_set[p[1]], rng.random()))
+        rest = are_same[number:].count(True), are_same[number:].count(False)
+        pair = next((p for p in options if _can_make(left - Counter(p), *rest)), options[0])
         pairs.append(pair)
         used[pair] += 1
         left.subtract(pair)

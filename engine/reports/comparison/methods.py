@@ -80,14 +80,13 @@ def training_notes(panel: Panel) -> list[str]:
     name, machine = evidence.machine, evidence.systems[evidence.machine]
     twins = any(system.mismatched for system in evidence.systems.values())
     sentences = {
-        f"The machine, {name}, was trained on speech that was altered as each clip was.": (
-            machine.matched
-        ),
+        f"The machine, {name}, was matched to the clips: trained under any change to their sound, "
+        "and calibrated at any chosen length.": machine.matched,
         f"The systems whose names end in {CLEAR_SUFFIX} were trained on clear speech.": (
             machine.matched and twins
         ),
-        f"The machine, {name}, was trained on clear speech, and not on speech that was altered as "
-        "the clips were, which may put it at a disadvantage.": machine.mismatched,
+        f"The machine, {name}, was trained on clear speech, and was not matched to the clips' "
+        "sound or length, which may put it at a disadvantage.": machine.mismatched,
     }
     return that_apply(sentences)
 
@@ -116,7 +115,7 @@ def curve_statistics(panel: Panel) -> list[str]:
 def _other_statistics(panel: Panel) -> list[str]:
     machine, has_intervals = panel.evidence.machine, panel.clusters.enough
     system_has_intervals = machine and panel.systems[machine].clusters.enough
-    rated = any(question.kind == "scale" for question in panel.evidence.questions)
+    rated = not panel.has_pairs and any(q.kind == "scale" for q in panel.evidence.questions)
     sentences = {
         "Agreement on ratings is Krippendorff's α for interval data.": rated,
         "Clips' mean ratings were correlated (Spearman's ρ) with a system's distance from a label, "

@@ -14,6 +14,7 @@ import soundfile
 from sqlalchemy import select
 
 import isogloss
+from app.comparison import methods
 from app.corpora.importing import import_corpus
 from app.corpora.service import as_recording
 from app.experiments import service as experiments
@@ -41,11 +42,16 @@ def table(content):
 
 @pytest.fixture
 def described(db, settings, small_corpus):
-    """The small corpus, with two more columns. Half the speakers' material is `spa`."""
+    """The small corpus, with three more columns. Half the speakers' material is `spa`."""
     speakers = sorted({r.speaker for r in small_corpus.recordings})
     rows = (
         replace(
-            r, metadata={"material": ["spa", "other"][speakers.index(r.speaker) % 2], "group": "x"}
+            r,
+            metadata={
+                "material": ["spa", "other"][speakers.index(r.speaker) % 2],
+                "group": "x",
+                "response": "y",
+            },
         )
         for r in small_corpus.recordings
     )
@@ -189,11 +195,11 @@ def test_a_band_study_that_was_scored_without_matching_says_so_and_can_be_matche
     arrive(study).begin().finish()
     address = f"/studies/{study.id}/comparison"
     page = client.get(address).text
-    assert "was trained on clear speech, and not" in page and "Train a matched machine" in page
+    assert "and was not matched to the clips" in page and "Train a matched machine" in page
     client.post(f"{address}/score", data={"experiment": experiment.id})
     run_jobs()
     page = client.get(address).text
-    assert "altered as each clip was" in page and "Train a matched machine" not in page
+    assert "was matched to the clips" in page and "Train a matched machine" not in page
 
 
 def test_a_study_plays_its_experiments_test_material_unless_told_otherwise(
@@ -334,7 +340,12 @@ def test_a_study_of_pairs_plays_both_clips_and_reports_d_prime_and_maps(
     conditions = {"clear": {}, "backwards": {"reverse": True}}
     clips = {"per_listener": 4, "common": 0, "per_label": 8}
     design = quick_design(
-        template="same-different", clips=clips, conditions=conditions, show_results=True
+        template="same-different",
+        clips=clips,
+        conditions=conditions,
+        show_results=True,
+        clip_questions=[{"key": "alike", "kind": "scale", "text": "How alike?"}],
+        rating={"reference": "US"},
     )
     study = opened(db, settings, described, design, experiment)
     run_jobs()
@@ -342,7 +353,7 @@ def test_a_study_of_pairs_plays_both_clips_and_reports_d_prime_and_maps(
         listener = arrive(study).begin()
         assert listener.heading == "Pair 1 of 4"
         samples, rate = soundfile.read(io.BytesIO(listener.sound(listener.trials[0]).content))
-        listener.finish(lambda trial, answer=answer: {"answer": answer})
+        listener.finish(lambda trial, answer=answer: {"answer": answer, "alike": 2})
         assert listener.text_of("your-score") == "2 of 4" and listener.text_of("machine-score")
     first, by_id = judgements(db, study)[-4], {clip.id: clip for clip in clips_of(db, study)}
     for part, clip in (
@@ -352,6 +363,12 @@ def test_a_study_of_pairs_plays_both_clips_and_reports_d_prime_and_maps(
         assert np.array_equal(part, clip_audio(settings, by_id[clip]).samples)
     summary = api.get(f"/api/v1/studies/{study.id}/comparison").json()
     assert summary["listeners"]["d_prime"]["value"] == 0 and len(summary["listeners"]["map"]) == 3
+    alike = summary["questions"]["alike"]
+    assert {name: x["answers"] for name, x in alike["by_label"].items()} == {
+        "one label": 12,
+        "two labels": 12,
+    }
+    assert not alike["correlations"] and "Spearman" not in summary["methods"]
     rows = table(api.get(f"/api/v1/studies/{study.id}/judgements.csv").content)
     assert all(
         (x["label"] == x["second_label"]) == ((x["answer"] == "same") == (x["correct"] == "1"))
@@ -365,3 +382,13 @@ def test_a_study_of_pairs_plays_both_clips_and_reports_d_prime_and_maps(
     speaker = first.second_speaker
     erase_speaker(db, settings, described, speaker)
     assert speaker not in api.get(f"/api/v1/studies/{study.id}/judgements.csv").text
+
+
+def test_a_member_that_a_condition_defeats_is_named():
+    about = {
+        "best": "fused",
+        "systems": {"gmm-ubm": {}, "accdist-svm": {}, "fused": {}},
+        "left_out": {"backwards": ["accdist-svm", "embedding"], "noise": ["embedding"]},
+    }
+    (caution,) = methods.cautions(about, {}, imported=False)
+    assert "accdist-svm could not be trained under “backwards”" in caution

@@ -7,6 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sqlalchemy import insert, select
 
 from app.corpora.orm import StoredCorpus, StoredRecording
@@ -19,6 +21,9 @@ from app.studies.design.files import DesignError, build_design
 from app.studies.forecast import LISTENER_SHARE, SPEAKER_SHARE, Forecast
 from app.studies.listeners.orm import Listener, Trial
 from app.studies.material import plan_for
+from app.studies.plan import plan_clips
+from app.studies.tasks.dealing import Candidate
+from app.studies.tasks.registry import TASKS
 from engine.comparison.jackknife import Clusters, mean
 
 THREE = {"clear": {}, "melody": {"high_hz": 400}, "backwards": {"reverse": True}}
@@ -145,6 +150,51 @@ def test_pairs_are_half_same_under_one_condition_and_cover_the_pairs_of_labels(d
     assert spread(Counter(clip.recording for pair in pairs for clip in pair)) <= 1
 
 
+@given(st.lists(st.integers(1, 30), min_size=2, max_size=5), st.integers(0, 9))
+def test_half_the_pairs_share_a_label_however_unequal_the_labels(sizes, seed):
+    labels = [str(label) for label, size in enumerate(sizes) for _ in range(size)]
+    pool = [Candidate(i, f"s{i}", label) for i, label in enumerate(labels)]
+    task, rng, dealt = TASKS["same-different"], np.random.default_rng(seed), Counter()
+    for _ in range(3):
+        dealt.update(pairs := task.deal([], pool, dealt, size := task.capacity(pool), rng))
+        assert len({clip for pair in pairs for clip in pair}) == 2 * size
+        assert 2 * sum(a.label == b.label for a, b in pairs) == size
+
+
+def test_each_of_a_listeners_conditions_has_as_many_same_pairs_as_different(draft, deal):
+    for trials in deal(draft(task="same-different"), 12).values():
+        kinds = Counter((a.condition, a.recording.label == b.recording.label) for a, b in trials)
+        assert list(kinds.values()) == [3] * 6
+
+
+def test_text_that_is_still_a_templates_follows_the_task():
+    changed = build_design({"template": "accent", "task": "rating", "title": "Mine"})
+    expected = build_design({"template": "rating", "title": "Mine"})
+    assert changed.model_copy(update={"clip_questions": []}) == expected
+    assert (
+        build_design({"template": "two-groups"}).prompt
+        != build_design({"template": "accent"}).prompt
+    )
+
+
+def test_a_dropped_recording_does_not_set_the_length_and_the_shortest_limits_a_cut():
+    lengths = [3.2, 150, *[20] * 6]
+    pool = [Candidate(i, f"s{i}", "ab"[i % 2], seconds) for i, seconds in enumerate(lengths)]
+    plan = plan_clips(pool, build_design({"template": "accent"}), dropped={0})
+    assert (plan.seconds, sum(plan.left_out.values())) == (20, 0)
+    whole = {"clips": {"whole_recordings": True}, "conditions": {"cut": {"seconds": [3, 6]}}}
+    with pytest.raises(DesignError, match=r"Use 3\.2 or less"):
+        plan_clips(pool, build_design({"template": "accent"} | whole), dropped={1})
+
+
+def test_conditions_that_the_recordings_rate_makes_alike_are_refused(db, settings, corpus):
+    conditions = {"clear": {}, "स्पष्ट": {"high_hz": [2000, 9000]}}
+    with pytest.raises(DesignError, match=r"clear and स्पष्ट_9000 would sound .* less than 8000"):
+        service.create(
+            db, settings, corpus, build_design({"template": "accent", "conditions": conditions})
+        )
+
+
 @pytest.mark.parametrize(
     ("changes", "setting", "number"),
     [
@@ -182,6 +232,9 @@ def test_an_impossible_design_is_refused_with_a_number_that_works(draft, changes
             {"clips": {"seconds": 4}, "conditions": {"cut": {"seconds": [2, 5]}}},
             "cut.seconds: .* Use 4 or",
         ),
+        ({"clips": {"high_hz": 400}}, "clear and melody would sound the same"),
+        ({"conditions": {"high_hz": 400}}, "headed like .conditions.melody."),
+        ({"language": "zh-TW"}, "no catalogue for zh-TW"),
         ({"clips": {"low_hz": 300}}, "melody, within the band .* at least 500"),
         ({"clips": {"from_words": "six", "to_words": "cheese"}}, "No transcript .* “six” and then"),
         ({"clips": {"rows": {"material": "spa"}}}, "clips.rows: It names the column 'material'"),

@@ -67,7 +67,7 @@ def test_each_condition_has_a_matched_model_and_a_clear_one_in_the_same_folds(
     cost = results.curves.matched["gmm-ubm"]["cost"]["melody"]["value"]
     assert cost == pytest.approx(clear["systems"]["accuracy"] - melody["systems"]["accuracy"])
     for shown in (results_text(results), report_body(results)):
-        assert "trained under each condition" in shown and "trained on clear speech" in shown
+        assert "matched to each condition" in shown and "trained on clear speech" in shown
         assert "6 speakers in the babble" in shown and "30 shorter recordings" in shown
 
     mixed = cached_runtime.cache / cache.MIXED

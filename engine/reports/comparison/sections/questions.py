@@ -25,7 +25,7 @@ def sections(view: SummaryView, panel: Panel) -> Iterator[Section]:
                 exhibits = _scale(view, panel, question, analysis, name)
             else:
                 exhibits = [_shares(view, question, analysis, name)]
-            if question.kind != "multiple":
+            if question.kind != "multiple" and not panel.has_pairs:
                 exhibits.append(_agreement(view, question, analysis, name))
             yield Section(name, f"“{question.text}”", exhibits)
 
@@ -43,7 +43,8 @@ def _scale(
         )
     if analysis["correlations"]:
         exhibits.append(_correlations(view, analysis["correlations"], name))
-    if (reference := panel.evidence.reference) and view.machine_name and view.has_enough:
+    reference = panel.evidence.reference if analysis["correlations"] else None
+    if reference and view.machine_name and view.has_enough:
         points = distances(panel, view.machine_name, reference), clip_means(panel, question.key)
         both, machine = np.isfinite(sum(points)), marked(view.machine_name, view.machine or {})
         across = f"Distance from {view.name_of(reference)}\n{machine}"
