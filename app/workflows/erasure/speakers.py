@@ -23,7 +23,7 @@ from app.studies.orm import Scoring, Study
 from app.studies.plan import TEST_ROLES
 from app.workflows.erasure.extent import ErasureExtent, find_extent
 from app.workflows.erasure.studies import erase_listeners_from_uploads
-from app.workflows.erasure.voices import BabbleRemaker, forget_dropped
+from app.workflows.erasure.voices import BabbleRemaker, forget_names
 from app.workflows.ledger import kinds
 from app.workflows.ledger.entries import record
 from engine.analysis.cache import forget
@@ -92,7 +92,7 @@ def erase_speaker(
                 _restart_scoring(db, experiment)
         _count_in_studies(db, extent)
         babble.switch()
-        forget_dropped(db, extent.recordings)
+        forget_names(db, extent.recordings)
         erasure.remove(path for row in extent.recordings for path in (row.file, row.alignment))
         erasure.remove([*(clip.file for clip in extent.clips), *_discard_uploads(db, extent)])
         _remove_traces(db, corpus, extent)

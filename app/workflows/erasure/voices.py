@@ -1,4 +1,4 @@
-"""Takes an erased speaker out of studies' babble, and their recordings' names out of designs."""
+"""Takes an erased speaker out of studies' babble, and their names out of designs."""
 
 from collections.abc import Sequence
 
@@ -11,9 +11,10 @@ from app.platform.database import lock
 from app.platform.settings import Settings
 from app.studies.clip_maker import ClipMaker, new_clip_path
 from app.studies.clips import babble_of, clips_of
+from app.studies.design.schema import Design
 from app.studies.orm import StoredClip, Study
 from engine.core.files import write_durably
-from engine.core.names import name_key
+from engine.core.names import column_key, name_key
 
 
 class BabbleRemaker:
@@ -67,12 +68,20 @@ class BabbleRemaker:
         return {clip: self._files[key] for clip, key in keys.items()}
 
 
-def forget_dropped(db: Session, recordings: Sequence[StoredRecording]) -> None:
-    """The caller commits."""
-    erased = {name_key(recording.name) for recording in recordings}
+def forget_names(db: Session, recordings: Sequence[StoredRecording]) -> None:
+    """Remove the speaker and their recordings from the lists in designs. The caller commits."""
     for study in db.scalars(select(Study).filter_by(corpus_id=recordings[0].corpus_id)).all():
-        if erased.intersection(map(name_key, study.design.clips.dropped)):
+        if _without(study.design, recordings) != study.design:
             lock(db, study)
-            design = study.design
-            kept = [name for name in design.clips.dropped if name_key(name) not in erased]
-            study.design_json = design.dropping(kept).model_dump_json()
+            study.design_json = _without(study.design, recordings).model_dump_json()
+
+
+def _without(design: Design, recordings: Sequence[StoredRecording]) -> Design:
+    names, speaker = {name_key(row.name) for row in recordings}, name_key(recordings[0].speaker)
+    dropped = [name for name in design.clips.dropped if name_key(name) not in names]
+    rows = dict(design.clips.rows)
+    for column in [column for column in rows if column_key(column) == "speaker"]:
+        # With no value left, the design would play everyone.
+        rows[column] = [x for x in rows[column] if name_key(x) != speaker] or ["(erased)"]
+    clips = design.clips.model_copy(update={"dropped": dropped, "rows": rows})
+    return design.model_copy(update={"clips": clips})

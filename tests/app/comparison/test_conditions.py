@@ -288,7 +288,11 @@ def test_an_erased_speaker_leaves_the_babble_and_no_judgement_goes(db, settings,
     db.commit()
     before = {clip.id: (settings.data_dir / clip.file).read_bytes() for clip in clips_of(db, study)}
     assert not {voice.speaker} & {clip.recording.speaker for clip in clips_of(db, study)}
-    name = voice.name
+    name, speaker = voice.name, voice.speaker
+    rows = {"Speaker": [speaker.upper(), *{clip.recording.speaker for clip in clips_of(db, study)}]}
+    draft = service.create(
+        db, settings, corpus, quick_design(clips={"rows": rows, "per_listener": 2})
+    )
     erase_speaker(db, settings, corpus, voice.speaker)
     db.expire_all()
     clips = clips_of(db, study)
@@ -299,6 +303,7 @@ def test_an_erased_speaker_leaves_the_babble_and_no_judgement_goes(db, settings,
     assert files_in(settings, "studies") == {settings.data_dir / clip.file for clip in clips}
     assert (len(babble_of(db, study.id)), len(judgements(db, study))) == (5, 2)
     assert name not in study.design_json and study.erased_speakers == 0
+    assert list(draft.design.clips.rows.values()) == [rows["Speaker"][1:]]
 
 
 def test_a_rating_study_asks_no_label_and_reports_means_agreement_and_correlation(
