@@ -15,6 +15,7 @@ from app.studies.orm import Study
 from app.studies.tasks.registry import TASKS
 from engine.comparison.evidence import Level, SystemScores, descriptions
 from engine.conditions.condition import BABBLE_VOICES
+from engine.core.grouping import group_pairs
 from engine.core.private_paths import without_folders
 from engine.core.wording import counted, listed, quoted
 from engine.corpus.row_filter import described
@@ -179,13 +180,18 @@ def cautions(about: Mapping[str, Any], names: Mapping[int, str], *, imported: bo
         return _import_cautions(about, names)
     lost = about.get("unmatched", ())
     cautions = [f"No system could be trained under {quoted(lost)}."] if any(lost) else []
-    for condition, left_out in about.get("left_out", {}).items():
-        if systems := [name for name in left_out if name in about["systems"]]:
-            where = f"under “{condition}”" if condition else "to match the clips"
-            cautions.append(
-                f"The machine's {listed(systems)} could not be trained {where}, so there the "
-                f"matched {about['best']} rests on the other systems alone."
-            )
+    left_out = group_pairs(
+        (system, condition)
+        for condition, systems in about.get("left_out", {}).items()
+        for system in systems
+        if system in about["systems"]
+    )
+    for system, conditions in left_out.items():
+        where = f"under {quoted(conditions)}" if any(conditions) else "to match the clips"
+        cautions.append(
+            f"The system {system} could not be trained {where}, so there the matched "
+            f"{about['best']} does without it."
+        )
     return cautions
 
 

@@ -84,9 +84,10 @@ def _figures(
     figures = []
     for training in [kind for kind in (MATCHED, MISMATCHED) if kind in present] or [""]:
         shown = [judge for judge in judges if judge.colour and judge.training in ("", training)]
-        best = [judge.curve for judge in shown if judge.colour == MACHINE]
-        # With one family of systems, its fusion is the machine, and would only hide that line.
-        shown = [x for x in shown if x.colour in (MACHINE, PEOPLE) or x.curve not in best]
+        systems = [judge for judge in shown if judge.colour != PEOPLE]
+        if len(systems) == 2 and systems[0].curve == systems[1].curve:
+            # There is one family of systems, whose line would only hide the machine's.
+            shown = [judge for judge in shown if judge.colour in (MACHINE, PEOPLE)]
         curves = [line for judge in shown if (line := _line(judge, levels, noun))]
         estimates = (judge.estimate("accuracy", level.name) for judge in shown for level in levels)
         note = caption(
