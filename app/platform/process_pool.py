@@ -100,13 +100,13 @@ def _start_process(prepare: Callable[[], None] | None) -> None:
     if sys.platform != "win32":
         os.nice(5)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    Finalize(None, _end_children, exitpriority=100)
+    Finalize(None, end_children, exitpriority=100)
     if prepare:
         prepare()
 
 
-def _end_children() -> None:
-    """Without this, the aligner's idle workers delay the server's shutdown by a minute."""
+def end_children() -> None:
+    """Without this, the aligner's idle workers outlast the process by a minute."""
     for child in multiprocessing.active_children():
         child.terminate()
 
@@ -114,4 +114,5 @@ def _end_children() -> None:
 def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
+        end_children()
         os._exit(0)

@@ -17,6 +17,7 @@ from app.platform.jobs import heartbeat, running
 from app.platform.jobs.orm import Lane
 from app.platform.jobs.service import JobQueue
 from app.platform.logs import log_to_terminal
+from app.platform.process_pool import end_children
 from app.platform.settings import Settings
 from app.workflows.jobs import JOB_KINDS
 from app.workflows.schema import open_database
@@ -67,6 +68,7 @@ def work(settings: Settings) -> NoReturn:
     with suppress(OperationalError):
         for job_id in list(in_progress):
             running.update_if(database, job_id, "running", state="queued", stage="", share=0.0)
+    end_children()
     os._exit(0)  # Do not wait for a job's computing threads.
 
 
