@@ -88,11 +88,12 @@ def _figures(
         if len(systems) == 2 and systems[0].curve == systems[1].curve:
             # There is one family of systems, whose line would only hide the machine's.
             shown = [judge for judge in shown if judge.colour in (MACHINE, PEOPLE)]
-        curves = [line for judge in shown if (line := _line(judge, levels, noun))]
+        most = [max(_clips(judge, level) for judge in judges) for level in levels]
+        curves = [line for judge in shown if (line := _line(judge, levels, most, noun))]
         estimates = (judge.estimate("accuracy", level.name) for judge in shown for level in levels)
         note = caption(
             plots.lines_note(estimates, "Upright lines"),
-            "The dashed line is guessing. A missing point is a condition with no answers.",
+            f"The dashed line is guessing. A point needs answers to half the {noun}s.",
         )
         about = f"systems {training}" if training else ""
         drawing = plots.trend(
@@ -103,12 +104,20 @@ def _figures(
     return figures
 
 
-def _line(judge: Judge, levels: Sequence[Level], noun: str) -> Curve | None:
-    points = [judge.estimate("accuracy", level.name) for level in levels]
+def _clips(judge: Judge, level: Level) -> int:
+    return int(judge.curve["accuracy"][level.name]["clips"])
+
+
+def _line(judge: Judge, levels: Sequence[Level], most: Sequence[int], noun: str) -> Curve | None:
+    """`most` is each level's number of clips. The few that an aligner survives would mislead."""
+    drawn = [x for x, count in zip(levels, most, strict=True) if 2 * _clips(judge, x) >= count]
+    points = [
+        judge.estimate("accuracy", x.name) if x in drawn else Estimate(None, None) for x in levels
+    ]
     if all(point.value is None for point in points):
         return None
     shares = [float("nan") if point.value is None else point.value for point in points]
-    counts = {judge.curve["accuracy"][level.name]["clips"] for level in levels} - {0}
+    counts = {_clips(judge, level) for level in drawn} - {0}
     size = " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
     name = f"{judge.name} ({', '.join([*judge.marks, f'{size} {noun}s'])})"
     return Curve(name, range(len(levels)), shares, judge.colour, [p.interval for p in points])
@@ -127,8 +136,7 @@ def _accuracy_table(levels: Sequence[Level], judges: Sequence[Judge], noun: str)
     for judge in judges:
         cells: list[Any] = []
         for level in levels:
-            clips = judge.curve["accuracy"][level.name]["clips"]
-            cells += [judge.estimate("accuracy", level.name), clips]
+            cells += [judge.estimate("accuracy", level.name), _clips(judge, level)]
         rows.append(_row(judge, cells))
     note = f"Each {noun} counts once, and n counts {noun}s. In brackets are any 95% intervals."
     return ReportTable("by-condition", "Accuracy under each condition", note, columns, rows)

@@ -26,6 +26,7 @@ from engine.comparison.jackknife import Clusters, Statistic, mean
 from engine.comparison.pairs import scaled, summarise_pairs
 from engine.comparison.panel import Panel
 from engine.comparison.ratings import analyse_questions
+from engine.reports.conditions import Judge, _line
 
 RATIOS = [-12, -6, 0, 6, 12]
 LEVELS = [
@@ -171,3 +172,18 @@ def test_pairs_give_d_prime_and_a_map_on_which_confused_labels_are_close():
     assert (machine["accuracy"], machine["advantage"]["value"]) == (1, 18 / 72)
     assert pdist(list(people["map"].values())) == pytest.approx([0, 1, 1], abs=1e-5)
     assert pdist(list(machine["map"].values())) == pytest.approx([1, 1, 1], abs=1e-5)
+
+
+def test_a_figure_leaves_out_a_point_that_rests_on_few_of_the_clips():
+    points = [
+        {"value": 0.6, "interval": None, "clips": 40},
+        {"value": 1, "interval": None, "clips": 1},
+    ]
+    levels = LEVELS[:2]
+    judge = Judge(
+        "accdist-svm",
+        {"accuracy": {x.name: point for x, point in zip(levels, points, strict=True)}},
+    )
+    line = _line(judge, levels, [40, 40], "clip")
+    assert line.name == "accdist-svm (40 clips)"
+    assert line.y == pytest.approx([0.6, np.nan], nan_ok=True)
