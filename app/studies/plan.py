@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 from app.studies.design.files import DesignError
 from app.studies.design.schema import Design
 from app.studies.design.sections import MAX_CLIP_SECONDS, MAX_CLIPS, Clips
-from app.studies.tasks.dealing import Candidate
+from app.studies.tasks.dealing import Candidate, speakers_by_label
 from app.studies.tasks.registry import TASKS
 from engine.conditions.babble_voices import choose_voices
 from engine.core.errors import IsoglossError
@@ -163,7 +163,7 @@ def _choose_practice(candidates: Sequence[Candidate], per_label: int) -> list[Ca
         chosen += sorted(speakers.values(), key=lambda clip: clip.speaker not in used)[:per_label]
     remaining = {candidate.label for candidate in _without_speakers(candidates, chosen)}
     if missing := [label for label in labels if label not in remaining]:
-        fewest = min(len({c.speaker for c in candidates if c.label == x}) for x in labels)
+        fewest = min(speakers_by_label(candidates).values())
         problem = f"Practice would leave no speaker of {missing[0]} for the test"
         problem += f". Use {min(fewest, per_label) - 1} or fewer"
         raise DesignError({"practice.per_label": problem})

@@ -123,6 +123,8 @@ def _aligned_plan(
 ) -> tuple[ClipPlan, int]:
     """The plan without any recording whose chosen words cannot be timed, and how many those are."""
     design, tried, unaligned = study.design, set[int](), set[int]()
+    if not design.clips.from_words:
+        return plan_for(db, settings, study, design), 0
     rows = {row.id: as_recording(row, settings) for row in recordings_of(db, study.corpus_id)}
     while True:
         try:
@@ -134,7 +136,7 @@ def _aligned_plan(
             problem = f"They could not be timed in {count}, or ran too near the end for a clip"
             raise DesignError({"clips.from_words": problem} | error.problems) from None
         new = [c.id for c, role in plan.roles.items() if role != "babble" and c.id not in tried]
-        if not (design.clips.from_words and new):
+        if not new:
             return plan, len(unaligned)
         db.commit()
         spans = cpu().map(partial(timed_words, settings, design), [rows[number] for number in new])

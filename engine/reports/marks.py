@@ -12,7 +12,7 @@ _EXPLANATIONS = {
     "speakers. A system marked text was given a transcript.",
     ("custom",): "A system marked custom is the researcher's own code, run in the same folds.",
     ("matched", "mismatched"): "A matched system was fitted to each clip's condition, and a "
-    "mismatched one on clear speech.",
+    "mismatched one to clear speech.",
     ("outside",): "A system marked outside was not trained or run by Isogloss, and may have heard "
     "these speakers.",
 }

@@ -14,6 +14,7 @@ from app.studies.design.fields import (
     pairs_in,
 )
 from app.studies.design.questions import MAX_POINTS
+from engine.conditions.settings import NARROWEST_BAND_HZ
 from engine.core.grouping import group_pairs
 from engine.phonetics.transcripts import words
 
@@ -124,8 +125,10 @@ class Clips(DesignSection):
 
     @model_validator(mode="after")
     def _check_consistent(self) -> Self:
-        if self.high_hz is not None and self.high_hz < self.low_hz + 200:
-            raise ValueError("The band's high edge must be at least 200 Hz above its low edge")
+        if self.high_hz is not None and self.high_hz < self.low_hz + NARROWEST_BAND_HZ:
+            raise ValueError(
+                f"The band's high edge must be at least {NARROWEST_BAND_HZ} Hz above its low edge"
+            )
         if self.whole_recordings and self.seconds is not None:
             raise ValueError("Give a length or play whole recordings, but not both")
         if any(text and not words(text) for text in (self.from_words, self.to_words)):

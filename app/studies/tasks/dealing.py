@@ -19,6 +19,10 @@ class Candidate(NamedTuple):
     seconds: float = 0.0
 
 
+def speakers_by_label(recordings: Sequence[Candidate]) -> Counter[str]:
+    return Counter(label for label, _ in {(r.label, r.speaker) for r in recordings})
+
+
 def choose_clips(
     core: Sequence[Candidate],
     pool: Sequence[Candidate],
@@ -90,7 +94,7 @@ def _slot_labels(
     rng: Generator,
 ) -> list[str]:
     """A label for each slot: even within the set, with any extra for the least assigned labels."""
-    speakers_left = Counter(label for label, _ in {(clip.label, clip.speaker) for clip in pool})
+    speakers_left = speakers_by_label(pool)
     times_assigned: Counter[str] = Counter()
     for clip in (*core, *pool):
         times_assigned[clip.label] += counts.get(clip.id, 0)

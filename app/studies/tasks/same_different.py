@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from app.studies.design.questions import Question
 from app.studies.design.schema import Design
-from app.studies.tasks.dealing import Candidate, fill_slots
+from app.studies.tasks.dealing import Candidate, fill_slots, speakers_by_label
 from app.studies.tasks.protocol import (
     Item,
     Probabilities,
@@ -43,7 +43,7 @@ class SameDifferent(Task):
 
     def capacity(self, test: Sequence[Candidate]) -> int:
         """Half the pairs must share a label, and half must not."""
-        sizes, most = _speakers_by_label(test), super().capacity(test) // 4
+        sizes, most = speakers_by_label(test), super().capacity(test) // 4
         return 2 * next(half for half in range(most, -1, -1) if _can_make(sizes, half, half))
 
     def deal(
@@ -84,10 +84,6 @@ class SameDifferent(Task):
         return PairReport
 
 
-def _speakers_by_label(recordings: Sequence[Candidate]) -> Counter[str]:
-    return Counter(label for label, _ in {(r.label, r.speaker) for r in recordings})
-
-
 def _can_make(speakers: Counter[str], same: int, different: int) -> bool:
     """Whether the speakers of each label suffice for these pairs, with nobody used twice."""
     sizes, unpaired = speakers.values(), speakers.total() - 2 * same
@@ -102,7 +98,7 @@ def _label_pairs(
     pool: Sequence[Candidate], dealt: Mapping[Item, int], size: int, rng: Generator
 ) -> list[tuple[str, ...]]:
     """Alternately same and different, each the least dealt that leaves the rest possible."""
-    left, used = _speakers_by_label(pool), Counter[tuple[str, ...]]()
+    left, used = speakers_by_label(pool), Counter[tuple[str, ...]]()
     for item, count in dealt.items():
         used[tuple(sorted(recording.label for recording in item))] += count
     same_so_far = sum(count for pair, count in used.items() if pair[0] == pair[-1])
