@@ -142,9 +142,10 @@ def test_audio_far_past_the_limit_is_refused_without_being_decoded(ask):
         assert "limit of 600 s" in ask(file.getvalue()).json()["error"]
 
 
-def test_a_truncated_model_is_named_and_not_used(ask, settings, model):
+def test_a_truncated_model_is_named_and_not_used(request, settings, model):
+    """The server starts only after the damage, since it loads its default model as it starts."""
     os.truncate(settings.data_dir / model.file, 1000)
-    reply = ask()
+    reply = request.getfixturevalue("ask")()
     assert reply.status_code == 409 and f"Model {model.id} cannot be used" in reply.json()["error"]
 
 
