@@ -5,6 +5,7 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from engine.core.private_paths import without_folders
+from engine.experiments.map_results import SpeakerMap
 from engine.scoring.performance import Counts, Difference, Headline, Performance, Record
 
 _NO_PATHS = AfterValidator(without_folders)
@@ -61,21 +62,6 @@ class LabelExplanation(Record):
     speakers: int | None = None
     vowel_pairs: list[VowelPair]
     words: list[TellingWord]
-
-
-class MapPoint(Record):
-    speaker: str
-    label: str
-    x: float
-    y: float
-
-
-class SpeakerMap(Record):
-    system: str
-    variance: tuple[float, float]
-    points: list[MapPoint]
-    centres: dict[str, tuple[float, float]]
-    description: str
 
 
 class Flagged(Record):

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -14,7 +15,7 @@ from engine.conditions.settings import ConditionSettings, ConditionTables, expan
 from engine.core.errors import IsoglossError
 from engine.formats.text import decode_unicode, parse_toml
 from engine.frontend.settings import FrontEnd
-from engine.scoring.back_end import RESERVED, BackEndSettings
+from engine.scoring.back_end import RESERVED, BackEndSettings, fusions
 from engine.systems.protocol import System
 from engine.systems.registry import SYSTEMS
 from engine.training.partitions import ProtocolSettings
@@ -66,6 +67,13 @@ class Recipe:
     """The values that set this run apart from the others."""
     source: TomlTable = field(default_factory=dict, compare=False)
     """The tables as their user wrote them. A built-in recipe has only its `base`."""
+
+    def fusions_of(self, systems: Mapping[str, System]) -> dict[str, tuple[str, ...]]:
+        """Each fusion's members, among the systems that could run."""
+        return fusions(
+            {name: system.family for name, system in systems.items()},
+            [name for name, system in systems.items() if system.pretrained],
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -21,7 +21,7 @@ from engine.core.private_paths import without_folders
 from engine.core.progress import Progress, no_progress, part_of
 from engine.corpus.folds import assign_folds
 from engine.corpus.recording import Corpus, Recording
-from engine.scoring.back_end import BackEnd, fusions, has_scores
+from engine.scoring.back_end import BackEnd, has_scores
 from engine.scoring.calibration import Targets
 from engine.scoring.familiarity import Familiarity
 from engine.systems.checkpoints import Checkpoints, resumable
@@ -138,10 +138,7 @@ class FoldTrainer:
             np.unique([r.speaker for r in recordings], return_inverse=True)[1],
             len(labels),
         )
-        groups = fusions(
-            {name: system.family for name, system in systems.items()},
-            [name for name, system in systems.items() if system.pretrained],
-        )
+        groups = self.recipe.fusions_of(systems)
         seconds = spoken_seconds(held_out.speech, self.prepared.scheduler)
         kept = [name for name in systems if name in self.recipe.systems]
         used = [*self.partition.train, *recordings]

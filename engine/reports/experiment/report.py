@@ -12,6 +12,7 @@ from engine.reports.experiment import breakdowns, explanations, systems
 from engine.reports.experiment.conditions import conditions
 from engine.reports.experiment.controls import controls
 from engine.reports.experiment.familiarity import familiarity
+from engine.reports.experiment.speaker_map import speaker_map
 from engine.reports.html import report_html, sections_html
 from engine.reports.templating import render
 
@@ -43,7 +44,7 @@ def experiment_sections(results: Results) -> list[Section]:
         systems.confusions(results),
         systems.detection(results),
         familiarity(results),
-        explanations.speaker_map(results),
+        speaker_map(results),
         explanations.explanations(results),
         breakdowns.groups(results),
         breakdowns.sweep(results),
