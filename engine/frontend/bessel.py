@@ -12,6 +12,7 @@ from engine.compute.cuda import launch
 from engine.core.arrays import Array, DeviceArray
 from engine.frontend.filterbanks import mel_points
 from engine.frontend.framing import KERNELS, Frames
+from engine.frontend.frequency_warp import FrequencyWarp
 from engine.frontend.settings import FrontEnd
 
 _TRANSIENT_LEVEL = 1e-11
@@ -21,12 +22,12 @@ _MOST_FILTERS = 128
 
 
 @lru_cache(maxsize=32)
-def bessel_sections(settings: FrontEnd) -> Array:
+def bessel_sections(settings: FrontEnd, vtln: FrequencyWarp | None = None) -> Array:
     """(filters, 2, 6): fourth-order Bessel band-passes (equation 3.1) as second-order sections.
 
     Neighbours cross at half power.
     """
-    points = mel_points(settings)
+    points = mel_points(settings, vtln)
     edges = (points[:-1] + points[1:]) / 2
     bank = []
     for band in pairwise(edges):
@@ -39,7 +40,7 @@ def bessel_sections(settings: FrontEnd) -> Array:
 
 def iir_energies(frames: Frames, settings: FrontEnd) -> Iterator[DeviceArray]:
     """Continuous filtering, rectifying and two-stage smoothing, read once a hop."""
-    device, bank = frames.device, bessel_sections(settings)
+    device, bank = frames.device, bessel_sections(settings, frames.vtln)
     sections = device.put(np.ascontiguousarray(bank.transpose(1, 2, 0)))
     # Two stages delay the envelope by half a frame, so a frame's last sample describes its centre.
     pole = np.exp(-4 / frames.window)

@@ -50,7 +50,7 @@ def _by_prediction(frames: Frames, settings: FrontEnd, out: DeviceArray) -> None
 
 
 def _by_filter_bank(frames: Frames, settings: FrontEnd, out: DeviceArray) -> None:
-    xp, dct = frames.device.xp, frames.device.put(_dct(settings.filters, out.shape[1]))
+    xp, dct = frames.device.xp, frames.device.put(dct_matrix(settings.filters, out.shape[1]))
     done = 0
     for energies in _FILTER_BANKS[settings.analysis](frames, settings):
         energies += np.float32(FLOOR)
@@ -59,5 +59,6 @@ def _by_filter_bank(frames: Frames, settings: FrontEnd, out: DeviceArray) -> Non
 
 
 @lru_cache(maxsize=32)
-def _dct(filters: int, count: int) -> Array:
+def dct_matrix(filters: int, count: int) -> Array:
+    """(filters, count): from log energies to cepstra."""
     return np.array(scipy.fft.dct(np.eye(filters), norm="ortho")[:, :count], np.float32)

@@ -14,6 +14,7 @@ from engine.frontend.activity import Activity, detect
 from engine.frontend.cepstra import cepstra, log_energy
 from engine.frontend.channel import TRANSITION_HZ, band_limit
 from engine.frontend.framing import Frames, frame
+from engine.frontend.frequency_warp import FrequencyWarp
 from engine.frontend.settings import TELEPHONE_BAND, FrontEnd
 
 VERSION = 1
@@ -32,10 +33,13 @@ class Features:
     """(T,) int32: each frame's index before silence was dropped. See `FrontEnd.times`."""
 
 
-def extract(audio: Audio, settings: FrontEnd, *, device: Device = ONE_CORE) -> Features:
+def extract(
+    audio: Audio, settings: FrontEnd, *, warp_factor: float = 1.0, device: Device = ONE_CORE
+) -> Features:
     """The normalised feature vectors of a recording's speech. Gain has no effect on them.
 
     The speech is found on the CPU. All that follows stays on the device until it is done.
+    `warp_factor` is VTLN's. It changes the vectors, but not which frames are speech.
     """
     cores = device if device.is_cpu else ONE_CORE
     frames, activity = frame_and_detect(audio, settings, cores=cores)
@@ -43,10 +47,10 @@ def extract(audio: Audio, settings: FrontEnd, *, device: Device = ONE_CORE) -> F
     if not len(positions):
         raise NoSpeechError(_no_speech_message(frames, activity, settings))
 
-    frames = _within_band(frames, settings).on(device)
-    tracks = cepstra(
-        frames, settings, count=max(settings.cepstra, settings.sdc * settings.sdc_cepstra)
-    )
+    frames = within_band(frames, settings).on(device)
+    vtln = None if warp_factor == 1 else FrequencyWarp(warp_factor, settings.band)
+    count = max(settings.cepstra, settings.sdc * settings.sdc_cepstra)
+    tracks = cepstra(replace(frames, vtln=vtln), settings, count=count)
     if settings.c0 == "energy":
         tracks[:, 0] = log_energy(frames, settings)
     # Digital silence before and after the recording proper must not reach the filters below.
@@ -82,7 +86,7 @@ def frame_and_detect(
     return replace(frames, gain=frames.gain * gain), activity
 
 
-def _within_band(frames: Frames, settings: FrontEnd) -> Frames:
+def within_band(frames: Frames, settings: FrontEnd) -> Frames:
     """Filter out what lies beyond a narrowed band, since every analysis leaks a little."""
     low, high = settings.band
     low = low - TRANSITION_HZ / 2 if settings.low_hz > FrontEnd.low_hz else 0

@@ -12,13 +12,15 @@ import numpy as np
 from engine.compute.compiled import compiled
 from engine.core.arrays import Array, DeviceArray
 from engine.frontend.framing import Frames, transform_size
+from engine.frontend.frequency_warp import FrequencyWarp
 from engine.frontend.settings import FrontEnd, mel
 
 
-def mel_points(settings: FrontEnd) -> Array:
+def mel_points(settings: FrontEnd, vtln: FrequencyWarp | None = None) -> Array:
     """(filters + 2,) hertz: the band's edges with the filters' centres between them."""
     low, high = settings.band
-    return 700 * np.expm1(np.linspace(mel(low), mel(high), settings.filters + 2) / 1127)
+    points = 700 * np.expm1(np.linspace(mel(low), mel(high), settings.filters + 2) / 1127)
+    return vtln.source(points) if vtln else points
 
 
 def hamming(length: int) -> Array:
@@ -47,14 +49,14 @@ def fft_energies(frames: Frames, settings: FrontEnd) -> Iterator[DeviceArray]:
 
 
 @lru_cache(maxsize=32)
-def quadrature_pairs(settings: FrontEnd) -> Array:
+def quadrature_pairs(settings: FrontEnd, vtln: FrequencyWarp | None = None) -> Array:
     """(taps, 2 × filters): the in-phase, then the quadrature filters of equations 3.2 to 3.5.
 
     There is half a frame of taps. Where a band is wider than so long a window would make it,
     its window is shorter, and padded. Phase is measured from the middle.
     """
     taps = settings.window // 2
-    points = mel_points(settings)
+    points = mel_points(settings, vtln)
     # A Hamming window of n samples passes 1.3 × rate / n hertz between its half-power points.
     lengths = np.minimum(taps, 1.3 * settings.rate / ((points[2:] - points[:-2]) / 2))
     n = (np.arange(taps) - (taps - 1) / 2)[:, None]
@@ -67,7 +69,7 @@ def quadrature_pairs(settings: FrontEnd) -> Array:
 
 def fir_energies(frames: Frames, settings: FrontEnd) -> Iterator[DeviceArray]:
     """I² + Q² at two places half a hop apart, about the frame's centre, averaged (§9.5.2)."""
-    pairs = frames.device.put(quadrature_pairs(settings))
+    pairs = frames.device.put(quadrature_pairs(settings, frames.vtln))
     taps, lag = len(pairs), frames.hop // 2
     for block in frames.blocks(np.ones(taps + lag), pre_emphasis=settings.pre_emphasis):
         first, second = block[:, :taps] @ pairs, block[:, lag:] @ pairs

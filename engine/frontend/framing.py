@@ -12,6 +12,7 @@ from engine.compute.device import ONE_CORE, Device
 from engine.core.arrays import Array, DeviceArray
 from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
+from engine.frontend.frequency_warp import FrequencyWarp
 
 KERNELS = Path(__file__).with_name("kernels.cu")
 
@@ -31,6 +32,8 @@ class Frames:
     device: Device = ONE_CORE
     piece: range | None = None
     """The indices of the frames to process. None means all."""
+    vtln: FrequencyWarp | None = None
+    """A warp that every analysis applies: `spectra` does, and so must a bank of filters."""
 
     @property
     def indices(self) -> range:
@@ -79,10 +82,11 @@ class Frames:
         """Yield (frames, size / 2 + 1) blocks of power spectra."""
         for block in self.blocks(taper, size=size, pre_emphasis=pre_emphasis):
             if self.device.is_cpu:
-                yield _power(scipy.fft.rfft(block).view(np.float32))
+                power = _power(scipy.fft.rfft(block).view(np.float32))
             else:
                 spectrum = self.device.xp.fft.rfft(block)
-                yield spectrum.real**2 + spectrum.imag**2
+                power = spectrum.real**2 + spectrum.imag**2
+            yield self.vtln.spectra(power, self.rate, self.device) if self.vtln else power
 
     def _gather(self, start: int, emphasis: float, taper: DeviceArray, out: DeviceArray) -> None:
         """The GPU's form of `_cut`, in whole-array operations."""

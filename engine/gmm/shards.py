@@ -12,6 +12,7 @@ import numpy as np
 from engine.compute.device import Device
 from engine.compute.spill import SpillCache
 from engine.core.arrays import Array, DeviceArray
+from engine.gmm.hlda import class_moments
 from engine.gmm.mixture import Gmm, Statistics
 
 T = TypeVar("T")
@@ -61,6 +62,10 @@ class Shards:
     def statistics(self, gmm: Gmm) -> Statistics:
         return reduce(add, self._map(_statistics, gmm))
 
+    def class_moments(self, gmm: Gmm) -> Array:
+        """For HLDA: the moments of the frames for which each component is the likeliest."""
+        return reduce(add, self._map(_class_moments, gmm))
+
     def subset(self, indices: Array) -> "Shards":
         """The frames at ascending indices."""
         starts = np.cumsum([0, *(shard.size for shard in self.shards[:-1])])
@@ -83,6 +88,11 @@ class Shards:
 
 def _statistics(shard: _Shard, device: Device, gmm: Gmm) -> Statistics:
     return gmm.statistics(shard.frames(device), device)
+
+
+def _class_moments(shard: _Shard, device: Device, gmm: Gmm) -> Array:
+    frames = shard.frames(device)
+    return class_moments(device.get(frames), gmm.best(frames, 1, device)[:, 0], len(gmm))
 
 
 def _load(shard: _Shard, device: Device) -> Array:

@@ -7,34 +7,46 @@ from operator import add
 
 import numpy as np
 
-from engine.analysis.features import FeatureFrames, FrameCount
+from engine.analysis.features import FrameCount
 from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.frontend.settings import FrontEnd
 from engine.gmm.adaptation import mean_shift
+from engine.gmm.hlda import Hlda
 from engine.gmm.mixture import Gmm, Statistics
 from engine.gmm.session import SessionSubspace
+from engine.systems.acoustic.feature_space import FeatureSpace, WarpChooser
 
 
-@stored("acoustics")
+@stored("acoustics", {2: lambda old: old | {"vtln": None, "hlda": None}})
 @dataclass(frozen=True, eq=False)
 class BackgroundModel:
-    """A UBM or MLM, with the front end and the compensation that give it its frames."""
+    """A UBM or MLM, with the front end, transforms and compensation that give it its frames."""
 
     front_end: FrontEnd
     ubm: Gmm
     session: SessionSubspace | None = None
     """If given, features are compensated for the session before anything else reads them."""
+    vtln: WarpChooser | None = None
+    hlda: Hlda | None = None
+
+    @classmethod
+    def over(cls, space: FeatureSpace, ubm: Gmm) -> "BackgroundModel":
+        return cls(space.front_end, ubm, vtln=space.vtln, hlda=space.hlda)
+
+    @property
+    def space(self) -> FeatureSpace:
+        return FeatureSpace(self.front_end, self.vtln, self.hlda)
 
     def frames(self, speech: Speech, scheduler: Scheduler) -> Array:
-        return compensated_frames(speech, self.front_end, self.session, scheduler)
+        return compensated_frames(speech, self.space, self.session, scheduler)
 
     def statistics(
         self, speech: Sequence[Speech], scheduler: Scheduler, *, order: int = 1
     ) -> Sequence[Statistics]:
-        return scheduler.map(UbmStatistics(self.front_end, self.ubm, self.session, order), speech)
+        return scheduler.map(UbmStatistics(self.space, self.ubm, self.session, order), speech)
 
     def total(self, speech: Sequence[Speech], scheduler: Scheduler, order: int = 1) -> Statistics:
         return reduce(add, self.statistics(speech, scheduler, order=order))
@@ -56,14 +68,14 @@ class BackgroundModel:
 class UbmStatistics(Input[Statistics]):
     """Baum-Welch statistics up to the first or second order, which all systems share."""
 
-    front_end: FrontEnd
+    space: FeatureSpace
     ubm: Gmm
     session: SessionSubspace | None
     order: int
     large = True
 
     def compute(self, speech: Speech, scheduler: Scheduler) -> Statistics:
-        frames = compensated_frames(speech, self.front_end, self.session, scheduler)
+        frames = compensated_frames(speech, self.space, self.session, scheduler)
         return self.ubm.statistics(frames, scheduler.device, order=self.order).compact()
 
 
@@ -84,22 +96,22 @@ class TopComponents(Input[Array]):
 class SessionFactors(Input[Array]):
     """(eigenchannels,): x of equation 5.28, from the statistics of the uncompensated features."""
 
-    front_end: FrontEnd
+    space: FeatureSpace
     session: SessionSubspace
 
     def compute(self, speech: Speech, scheduler: Scheduler) -> Array:
-        statistics = scheduler.get(UbmStatistics(self.front_end, self.session.ubm, None, 1), speech)
+        statistics = scheduler.get(UbmStatistics(self.space, self.session.ubm, None, 1), speech)
         return self.session.factors(statistics, scheduler.device)
 
 
 def compensated_frames(
-    speech: Speech, front_end: FrontEnd, session: SessionSubspace | None, scheduler: Scheduler
+    speech: Speech, space: FeatureSpace, session: SessionSubspace | None, scheduler: Scheduler
 ) -> Array:
-    """The front end's frames, minus the session's offset (equation 5.30) if there is a subspace."""
-    frames = scheduler.get(FeatureFrames(front_end), speech).frames
+    """The space's frames, minus the session's offset (equation 5.30) if there is a subspace."""
+    frames = space.frames(speech, scheduler)
     if session is None or not len(frames):
         return frames
-    factors = scheduler.get(SessionFactors(front_end, session), speech)
+    factors = scheduler.get(SessionFactors(space, session), speech)
     return session.compensate(frames, factors, scheduler.device)
 
 

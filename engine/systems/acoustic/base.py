@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import ClassVar, get_args
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 
@@ -19,14 +19,17 @@ from engine.frontend.settings import FrontEnd
 from engine.gmm.adaptation import mean_shift
 from engine.systems.acoustic.background_model import BackgroundModel, audible
 from engine.systems.acoustic.compensation import Compensation
+from engine.systems.acoustic.feature_space import FeatureSpace
+from engine.systems.acoustic.hlda import HldaSettings
 from engine.systems.acoustic.mixture_training import (
     BackgroundSettings,
     fit_mlm,
     fit_ubm,
     too_many_components,
 )
+from engine.systems.acoustic.vtln import VtlnSettings
 from engine.systems.protocol import UNUSABLE, Scorer, SettingProblem, System
-from engine.systems.training_set import TrainingSet, of_sex, shared
+from engine.systems.training_set import Pool, TrainingSet, of_sex, shared
 
 _BATCH = 256
 
@@ -42,13 +45,15 @@ class AcousticScorer(Scorer):
     pulls: tuple[Array, ...]
     """For each background model, the shift of its means when adapted to the training speech."""
 
-    def inputs(self) -> list[FrameCount]:
-        return [FrameCount(self.backgrounds[0].front_end)]
+    def inputs(self) -> list[Input[Any]]:
+        space = self.backgrounds[0].space
+        return [FrameCount(space.front_end), *space.inputs()]
 
     def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
         scores = np.full((len(speech), self.labels), np.nan)
         row_of = {item: row for row, item in enumerate(speech)}
         usable = audible(speech, self.backgrounds[0].front_end, scheduler)
+        self.backgrounds[0].space.precompute(usable, scheduler)
         groups = _split_by_background(usable, self.backgrounds, scheduler)
         for scorer, group in zip(self.scorers, groups, strict=True):
             for start in range(0, len(group), _BATCH):
@@ -57,6 +62,7 @@ class AcousticScorer(Scorer):
         return scores
 
     def novelty(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+        self.backgrounds[0].space.precompute(speech, scheduler)
         losses = []
         for background, shift in zip(self.backgrounds, self.pulls, strict=True):
             background.statistics(speech, scheduler)  # As one batch, which a cluster can share.
@@ -87,6 +93,8 @@ class AcousticSystem(System):
     front_end: FrontEnd = field(default_factory=FrontEnd)
     background: BackgroundSettings = field(default_factory=BackgroundSettings)
     compensation: Compensation = field(default_factory=Compensation)
+    vtln: VtlnSettings = field(default_factory=VtlnSettings)
+    hlda: HldaSettings = field(default_factory=HldaSettings)
 
     family = "acoustic"
     pairwise: ClassVar[bool] = True
@@ -104,12 +112,14 @@ class AcousticSystem(System):
         if self.pairwise:
             check_kernel_size(recordings)
 
-    def quick_inputs(self) -> list[FrameCount]:
-        return [FrameCount(self.front_end)]
+    def quick_inputs(self) -> list[Input[Any]]:
+        return [FrameCount(self.front_end), *self.vtln.inputs(self.front_end)]
 
     def setting_problems(
         self, training: TrainingSet, *, measured: bool
     ) -> Iterator[SettingProblem]:
+        yield from self.vtln.setting_problems(self.front_end)
+        yield from self.hlda.setting_problems(self.front_end)
         scheduler = training.scheduler
         if measured:
             usable = audible(training.speech, self.front_end, scheduler)
@@ -141,7 +151,8 @@ class AcousticSystem(System):
 
     def fit(self, training: TrainingSet) -> AcousticScorer:
         training = training.subset(audible(training.speech, self.front_end, training.scheduler))
-        backgrounds = tuple(self._background_model(training, sex) for sex in self._sexes)
+        space = self._feature_space(training.pool)
+        backgrounds = tuple(self._background_model(training, space, sex) for sex in self._sexes)
         parts = _split_by_sex(training, backgrounds) if len(backgrounds) > 1 else [training]
         scorers, shifts = [], []
         for background, part in zip(backgrounds, parts, strict=True):
@@ -153,10 +164,18 @@ class AcousticSystem(System):
     def _sexes(self) -> tuple[Sex | None, ...]:
         return get_args(Sex) if self.background.gender_dependent else (None,)
 
-    def _background_model(self, training: TrainingSet, sex: Sex | None) -> BackgroundModel:
+    def _feature_space(self, pool: Pool) -> FeatureSpace:
+        """It uses no label, so inner folds share it. So do the sexes, whose UBMs are compared."""
+        space = FeatureSpace(self.front_end, self.vtln.fit(pool, self.front_end))
+        space.precompute(pool.speech, pool.scheduler)
+        return self.hlda.fit(pool, space)
+
+    def _background_model(
+        self, training: TrainingSet, space: FeatureSpace, sex: Sex | None
+    ) -> BackgroundModel:
         if self.background.model == "ubm":
-            return fit_ubm(training.pool, self.background, self.front_end, sex)
-        return fit_mlm(_for_sex(training, sex), self.background, self.front_end)
+            return fit_ubm(training.pool, self.background, space, sex)
+        return fit_mlm(_for_sex(training, sex), self.background, space)
 
 
 @shared

@@ -128,8 +128,8 @@ def _mixtures(
             for total in totals
         ]
     else:
-        front_end, session = background.front_end, background.session
-        mixtures = train_mixtures(groups, size, settings, front_end, training.pool, session)
+        space, session = background.space, background.session
+        mixtures = train_mixtures(groups, size, settings, space, training.pool, session)
     return [concatenate(mixtures)] if tokeniser in ("mlm", "adapted-mlm") else mixtures
 
 

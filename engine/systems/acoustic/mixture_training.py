@@ -24,6 +24,7 @@ from engine.gmm.mixture import Gmm, concatenate
 from engine.gmm.session import SessionSubspace
 from engine.gmm.shards import Shards
 from engine.systems.acoustic.background_model import BackgroundModel, compensated_frames
+from engine.systems.acoustic.feature_space import FeatureSpace
 from engine.systems.protocol import SettingProblem
 from engine.systems.training_set import Pool, TrainingSet, of_sex, shared
 
@@ -57,29 +58,29 @@ class BackgroundSettings:
 
 @shared
 def fit_ubm(
-    pool: Pool, settings: BackgroundSettings, front_end: FrontEnd, sex: Sex | None
+    pool: Pool, settings: BackgroundSettings, space: FeatureSpace, sex: Sex | None
 ) -> BackgroundModel:
     """A universal background model: one mixture of all the speech of a sex, or of everyone."""
     groups = [of_sex(pool.speech, sex)]
-    (ubm,) = train_mixtures(groups, settings.components, settings, front_end, pool)
-    return BackgroundModel(front_end, ubm)
+    (ubm,) = train_mixtures(groups, settings.components, settings, space, pool)
+    return BackgroundModel.over(space, ubm)
 
 
 @shared
 def fit_mlm(
-    training: TrainingSet, settings: BackgroundSettings, front_end: FrontEnd
+    training: TrainingSet, settings: BackgroundSettings, space: FeatureSpace
 ) -> BackgroundModel:
     """A multi-language model (equation 5.31): one mixture for each label, concatenated."""
     groups = training.by_label()
-    mixtures = train_mixtures(groups, settings.components, settings, front_end, training.pool)
-    return BackgroundModel(front_end, concatenate(mixtures))
+    mixtures = train_mixtures(groups, settings.components, settings, space, training.pool)
+    return BackgroundModel.over(space, concatenate(mixtures))
 
 
 def train_mixtures(
     groups: Sequence[Sequence[Speech]],
     size: Components,
     settings: BackgroundSettings,
-    front_end: FrontEnd,
+    space: FeatureSpace,
     pool: Pool,
     session: SessionSubspace | None = None,
 ) -> list[Gmm]:
@@ -87,26 +88,27 @@ def train_mixtures(
 
     The pool gives only the scheduler, the seed and the checkpoints.
     """
-    counts = _frame_counts(groups, front_end, pool.scheduler)
+    counts = _frame_counts(groups, space.front_end, pool.scheduler)
     if size == "auto":
         target = max(settings.scale * np.sqrt(3 * np.mean(counts)), 1)
         limit = min(_MAX_AUTO_COMPONENTS, max(1, _largest_size(counts) // 4))
         size = min(2 ** round(np.log2(target)), 2 ** int(np.log2(limit)))
     max_frames = max(settings.sample * size, _FRAMES_ALWAYS_USED)
-    subspace = hashlib.sha256()
-    for array in (session.ubm.matrix, session.loadings) if session else ():
-        subspace.update(array.tobytes())
+    transforms = hashlib.sha256()
+    subspace = [session.ubm.matrix, session.loadings] if session else []
+    for array in space.fitted_arrays() + subspace:
+        transforms.update(array.tobytes())
     mixtures = []
     for group in groups:
         # Everything that decides the mixture. The device and its threads change only the rounding.
         key = (
             (version("isogloss"), np.__version__, features.VERSION),
-            (settings, front_end, size, pool.seed, subspace.hexdigest()),
+            (settings, space.front_end, size, pool.seed, transforms.hexdigest()),
             [(item.digest, item.span, *item.alteration) for item in group],
         )
         rng = np.random.default_rng(pool.seed)
         mixture = em.train(
-            _sample_frames(group, front_end, session, pool.scheduler, max_frames, rng),
+            sample_frames(group, space, session, pool.scheduler, max_frames, rng),
             size,
             initialisation=settings.initialisation,
             iterations=settings.iterations,
@@ -117,6 +119,11 @@ def train_mixtures(
         )
         mixtures.append(mixture)
     return mixtures
+
+
+def affordable_size(components: int, frames: int) -> int:
+    """Fewer components than were asked for, if the frames are too few for them."""
+    return min(components, _largest_size([frames]))
 
 
 def too_many_components(
@@ -167,23 +174,23 @@ class _Draw(NamedTuple):
     seed: int
 
 
-def _sample_frames(
+def sample_frames(
     speech: Sequence[Speech],
-    front_end: FrontEnd,
+    space: FeatureSpace,
     session: SessionSubspace | None,
     scheduler: Scheduler,
     max_frames: int,
     rng: np.random.Generator,
 ) -> Shards:
     """About `max_frames` frames, or all of them. Each speech gives the same share of its own."""
-    counts = scheduler.map(FrameCount(front_end), speech)
+    counts = scheduler.map(FrameCount(space.front_end), speech)
     share = min(1, max_frames / sum(counts))
     shards: list[list[_Draw]] = [[]]
     for item, count in zip(speech, counts, strict=True):
         if _shard_size(shards[-1]) >= SHARD_FRAMES or len(shards[-1]) == _SHARD_RECORDINGS:
             shards.append([])
         shards[-1].append(_Draw(item, int(np.ceil(share * count)), int(rng.integers(2**63))))
-    load = partial(_load_shard, front_end, session, scheduler)
+    load = partial(_load_shard, space, session, scheduler)
     loaders = [(partial(load, draws), _shard_size(draws)) for draws in shards]
     return Shards.of(loaders, scheduler.device, scheduler.runtime.cache)
 
@@ -193,7 +200,7 @@ def _shard_size(draws: Sequence[_Draw]) -> int:
 
 
 def _load_shard(
-    front_end: FrontEnd,
+    space: FeatureSpace,
     session: SessionSubspace | None,
     scheduler: Scheduler,
     draws: Sequence[_Draw],
@@ -202,7 +209,7 @@ def _load_shard(
     """One shard's frames. This may run on a worker."""
 
     def take(draw: _Draw) -> Array:
-        frames = compensated_frames(draw.speech, front_end, session, scheduler.on(device))
+        frames = compensated_frames(draw.speech, space, session, scheduler.on(device))
         return frames[np.random.default_rng(draw.seed).permutation(len(frames))[: draw.size]]
 
     return np.concatenate(list(device.map(take, draws)))

@@ -1,0 +1,98 @@
+"""A recipe's settings for vocal tract length normalisation (§12.2), and fitting it on a fold.
+
+The warp itself is in `engine.frontend.frequency_warp`.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from engine.analysis.features import WarpCandidates
+from engine.analysis.scheduler import Scheduler
+from engine.analysis.speech import Speech
+from engine.core.arrays import Array
+from engine.frontend.settings import FrontEnd
+from engine.frontend.warp_candidates import search_front_end
+from engine.gmm import em
+from engine.systems.acoustic.feature_space import WarpChooser
+from engine.systems.acoustic.mixture_training import affordable_size
+from engine.systems.protocol import UNUSABLE, SettingProblem
+from engine.systems.training_set import Pool, shared
+
+_MAX_RECORDINGS = 500
+_FRAMES_PER_RECORDING = 250
+
+
+@dataclass(frozen=True, kw_only=True)
+class VtlnSettings:
+    """A recipe's `[vtln]` table."""
+
+    enabled: bool = False
+    limit: Annotated[float, Field(ge=1.05, le=1.3)] = 1.25
+    """The largest factor. The smallest is its reciprocal."""
+    steps: Annotated[int, Field(ge=1, le=25)] = 9
+    """The factors on each side of 1, in equal ratios."""
+    components: Annotated[int, Field(ge=1, le=512)] = 64
+    iterations: Annotated[int, Field(ge=0, le=10)] = 2
+    """How often the reference mixture is trained again, on speech under its chosen warps."""
+
+    @property
+    def factors(self) -> tuple[float, ...]:
+        """From 1 outwards."""
+        powers = sorted(range(-self.steps, self.steps + 1), key=abs)
+        return tuple(round(self.limit ** (power / self.steps), 4) for power in powers)
+
+    def inputs(self, front_end: FrontEnd) -> list[WarpCandidates]:
+        if not self.enabled or any(self.setting_problems(front_end)):
+            return []
+        return [WarpCandidates(search_front_end(front_end), self.factors)]
+
+    def setting_problems(self, front_end: FrontEnd) -> Iterator[SettingProblem]:
+        low, high = front_end.band
+        if self.enabled and high < 2 * low:
+            reason = (
+                f"it moves formants within the front end's band, and {low:g} to {high:g} Hz is "
+                "too narrow: the top must be at least twice the bottom"
+            )
+            yield SettingProblem("vtln.enabled", True, False, reason, UNUSABLE)
+
+    def fit(self, pool: Pool, front_end: FrontEnd) -> WarpChooser | None:
+        """None if it is off, or if no recording has enough speech to choose a warp from."""
+        return _fit_chooser(pool, self, search_front_end(front_end)) if self.enabled else None
+
+
+@shared
+def _fit_chooser(pool: Pool, settings: VtlnSettings, front_end: FrontEnd) -> WarpChooser | None:
+    """Train a mixture on unwarped speech, then alternate choosing warps and training again."""
+    rng, scheduler = np.random.default_rng(pool.seed), pool.scheduler
+    speech = [pool.speech[i] for i in rng.permutation(len(pool.speech))[:_MAX_RECORDINGS]]
+    wanted, chooser = WarpCandidates(front_end, settings.factors), None
+    for _ in range(settings.iterations + 1):
+        frames = _warped_sample(speech, wanted, chooser, scheduler)
+        if not len(frames):
+            return None
+        size = affordable_size(settings.components, len(frames))
+        reference = em.train(
+            frames, size, initialisation="k-means", iterations=4, rng=rng, device=scheduler.device
+        )
+        chooser = WarpChooser(front_end, settings.factors, reference)
+    return chooser
+
+
+def _warped_sample(
+    speech: Sequence[Speech],
+    wanted: WarpCandidates,
+    chooser: WarpChooser | None,
+    scheduler: Scheduler,
+) -> Array:
+    """Some cepstra of each speech, under its likeliest warp, or unwarped if there is no chooser."""
+
+    def sample(item: Speech) -> Array:
+        candidates = scheduler.get(wanted, item)
+        cepstra = candidates.cepstra[chooser.best(candidates, scheduler.device) if chooser else 0]
+        return cepstra[:: max(1, len(cepstra) // _FRAMES_PER_RECORDING)].astype(np.float32)
+
+    return np.concatenate(list(scheduler.device.map(sample, speech)))
