@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from engine.analysis.features import spoken_seconds
+from engine.analysis.speech import Speech
 from engine.compute.device import one_blas_thread
 from engine.compute.runtime import Runtime
 from engine.core.arrays import Array
@@ -29,6 +30,7 @@ from engine.systems.checkpoints import Checkpoints, resumable
 from engine.training.model import raw_scores
 from engine.training.preparation import SILENCE, TEXT, prepare
 from engine.training.recipe import Recipe
+from engine.training.speaker_profiles import Profiler
 from engine.training.trainer import FoldTrainer
 
 _SWEEP_NOTE = "Outside the sweep's own table, every figure is from its first run."
@@ -78,7 +80,10 @@ def evaluate(
         results, scores = _cross_validate(plans[0], first_run, left_out, models_folder, tests)
         sweep, notes = None, list(results.notes)
         if recipe.sweep:
-            later = (_cross_validate(plans[k], progress_of(k), {}) for k in range(1, len(runs)))
+            later = (
+                _cross_validate(plans[k], progress_of(k), {}, mapped=False)
+                for k in range(1, len(runs))
+            )
             sweep = tabulate_sweep(runs, [results, *(run.results for run in later)])
             notes.append(_SWEEP_NOTE)
         if custom:
@@ -126,6 +131,8 @@ def _cross_validate(
     left_out: dict[str, LeftOutLabel],
     folder: Path | None = None,
     conditions: ConditionTests | None = None,
+    *,
+    mapped: bool = True,
 ) -> Evaluation:
     """Test each fold's model on its held-out speakers, and save it in `folder` if there is one.
 
@@ -137,11 +144,13 @@ def _cross_validate(
     cuts = {seconds: ScoredTestSet(corpus.labels) for seconds in prepared.cuts}
     saved: list[FoldModel] = []
     familiarity: list[Array] = []
+    test_speech: list[Speech] = []
     for fold in range(1, len(partitions) + 1):
         trainer = trainers.pop(0)
         step = part_of(progress, fold - 1, len(partitions), f"Fold {fold} of {len(partitions)}: ")
         for half, (model, scorers, test, unheard) in enumerate(trainer.fit_models(step)):
             uncut = [prepared.whole[r] for r in test]
+            test_speech += uncut
             test_sets = [(whole, uncut)] + [
                 (tested, [cut for r in test for cut in prepared.cuts[seconds][r]])
                 for seconds, tested in cuts.items()
@@ -164,6 +173,12 @@ def _cross_validate(
             del model, scorers  # The scheduler keeps their statistics for as long as they live.
 
     progress("Measuring", 1.0)
+    profiles, scheduler = None, prepared.scheduler
+    if mapped:  # A profile uses no label, so one space serves all the folds.
+        profiler = Profiler.fit(
+            prepared.whole.values(), model.scorers.values(), scheduler, trainer.seed
+        )
+        profiles = profiler.of(test_speech, scheduler)
     notes = list(prepared.notes)
     if recipe.protocol.control and SILENCE not in whole.scores:
         notes.append("The recordings hold too little silence for the silence control.")
@@ -177,6 +192,7 @@ def _cross_validate(
         seed=trainer.seed,
         protocol=describe_protocol(recipe, partitions),
         notes=notes,
+        profiles=profiles,
         explanations=explainer.to_json(prepared.scheduler),
     )
     flagged = summarise_familiarity(np.concatenate(familiarity), left_out)

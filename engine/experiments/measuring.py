@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
+from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 from engine.core.fingerprints import as_hex, fingerprints
 from engine.corpus.recording import Corpus
@@ -29,9 +30,13 @@ def measure(
     seed: int,
     protocol: ProtocolFacts,
     notes: Sequence[str],
+    profiles: Array | None,
     explanations: Mapping[str, Any] | None = None,
 ) -> Evaluation:
-    """`model` gives the recipe and the systems' traits, so any fold's model will do."""
+    """`model` gives the recipe and the systems' traits, so any fold's model will do.
+
+    `profiles` has a row for each of `whole`'s recordings. Without it there is no map.
+    """
     performances = whole.performances(seed)
     systems = _without_controls(performances)
     if model.best not in systems:
@@ -57,7 +62,9 @@ def measure(
             if _without_controls(tested.scores)
         },
         "explanations": explanations or {},
-        "map": speaker_map(whole.recordings, _without_controls(whole.scores), model.best),
+        "map": None
+        if profiles is None
+        else speaker_map(whole.recordings, whole.scores[model.best], profiles, model.best),
         "left_out": left_out,
         "notes": [*corpus.notes, *_notes(systems, cuts), *notes],
         "recipe": model.about["recipe"],

@@ -1,58 +1,68 @@
-"""A two-dimensional map on which speakers with similar scores lie close together."""
+"""An experiment's map, on which test speakers who sound alike lie close together."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
 from engine.core.arrays import Array
 from engine.corpus.recording import Recording
+from engine.experiments.map_results import Agreement, MapPoint, SpeakerMap, label_centres
+from engine.training.accent_space import MIN_POINTS, AccentSpace, by_speaker
 
 _DESCRIPTION = (
-    "Each speaker is placed by the scores of models that never heard them: the axes are the first "
-    "two principal components of those scores, and have no units. A speaker between two groups "
-    "resembles both."
+    "Each speaker’s vector joins the contrasts between labels, from a model that never heard them, "
+    "to a profile of their speech that uses no label. The axes are the vectors’ first two "
+    "principal components, and have no units. Neighbours are nearest in the whole space, so they "
+    "need not be nearest on the map."
 )
-_OTHERS_WEIGHT = 0.5
 
 
 def speaker_map(
-    recordings: Sequence[Recording], scores: Mapping[str, Array], best: str
-) -> dict[str, Any] | None:
-    """Map the speakers from held-out (recordings, labels) log probabilities, NaN where missing.
-
-    All folds' models are calibrated to the same labels, so their scores can share one map. With
-    only two labels, the second axis comes from the systems other than `best`.
-    """
-    rows_of = defaultdict(list)
-    for row in np.flatnonzero(np.isfinite(scores[best]).all(axis=1)).tolist():
-        rows_of[recordings[row].speaker, recordings[row].label].append(row)
-    if len(rows_of) < 3:
+    recordings: Sequence[Recording], scores: Array, profiles: Array, system: str
+) -> SpeakerMap | None:
+    """Map the speakers from each recording's profile and `system`'s held-out log probabilities."""
+    vectors = by_speaker(recordings, scores, profiles)
+    if len(firsts := [group[0] for group in vectors.recordings]) < MIN_POINTS:
         return None
-    weight = _OTHERS_WEIGHT / np.sqrt(max(len(scores) - 1, 1))
-    profiles = np.hstack(
-        [
-            np.nan_to_num(rows - rows.mean(axis=1, keepdims=True)) * (1 if name == best else weight)
-            for name, rows in sorted(scores.items())
-        ]
+    space = AccentSpace.of(vectors.scores, vectors.profiles)
+    _, speakers = np.unique([r.speaker for r in firsts], return_inverse=True)
+    points = [
+        MapPoint(
+            speaker=recording.speaker,
+            label=recording.label,
+            x=x,
+            y=y,
+            neighbours=[index for index, _ in neighbours],
+            distances=[round(distance, 3) for _, distance in neighbours],
+        )
+        for recording, (x, y), neighbours in zip(
+            firsts, space.points.round(4).tolist(), space.neighbours(speakers), strict=True
+        )
+    ]
+    return SpeakerMap(
+        system=system,
+        variance=space.variance.round(4).tolist(),
+        points=points,
+        centres=label_centres(points),
+        description=_DESCRIPTION,
+        same_label=_agreement(points, [r.label for r in firsts]),
+        same_sex=_agreement(points, [r.sex for r in firsts]),
     )
-    speakers = np.array([profiles[rows].mean(axis=0) for rows in rows_of.values()])
-    speakers -= speakers.mean(axis=0)
-    _, spreads, axes = np.linalg.svd(speakers, full_matrices=False)
-    axes = axes[:2] * np.sign(axes[[0, 1], np.abs(axes[:2]).round(9).argmax(axis=1)])[:, None]
-    points = (speakers @ axes.T).round(4)
-    labels = np.array([label for _, label in rows_of])
-    return {
-        "system": best,
-        "variance": (spreads[:2] ** 2 / max((spreads**2).sum(), 1e-12)).round(4).tolist(),
-        "points": [
-            {"speaker": speaker, "label": label, "x": x, "y": y}
-            for (speaker, label), (x, y) in sorted(zip(rows_of, points.tolist(), strict=True))
-        ],
-        "centres": {
-            label: points[labels == label].mean(axis=0).round(4).tolist()
-            for label in np.unique(labels).tolist()
-        },
-        "description": _DESCRIPTION,
-    }
+
+
+def _agreement(points: Sequence[MapPoint], values: Sequence[str | None]) -> Agreement | None:
+    """Over the points whose value is known. None unless they have more than one."""
+    known = [(p.speaker, value) for p, value in zip(points, values, strict=True) if value]
+    by_value, by_name = Counter(v for _, v in known), Counter(name for name, _ in known)
+    by_both = Counter(known)
+    same, chances = [], []
+    for point, value in zip(points, values, strict=True):
+        for other in (values[index] for index in point.neighbours):
+            if value and other:
+                same.append(value == other)
+                alike = by_value[value] - by_both[point.speaker, value]
+                chances.append(alike / (len(known) - by_name[point.speaker]))
+    if len(by_value) < 2 or not same:
+        return None
+    return Agreement(neighbours=np.mean(same).round(4), chance=np.mean(chances).round(4))

@@ -23,6 +23,7 @@ from engine.experiments.tested import ScoredTestSet
 from engine.experiments.unfamiliar import summarise_familiarity
 from engine.training.model import Model
 from engine.training.preparation import fixed_cuts, spoken
+from engine.training.speaker_profiles import Profiler
 
 _BATCH = 32
 
@@ -67,6 +68,7 @@ def evaluate_model(
     cuts = {seconds: ScoredTestSet(chosen) for seconds in model.about["recipe"]["protocol"]["cuts"]}
 
     familiarity: list[Array] = []
+    profiles: list[Array] = []
 
     def test(tested: ScoredTestSet, speech: list[Speech], scheduler: Scheduler) -> None:
         if speech:
@@ -78,15 +80,30 @@ def evaluate_model(
             )
 
     with one_blas_thread():
+        if model.map:
+            profiler = model.map.profiler
+        else:  # Supervectors alone, so that no slow input is computed twice.
+            everyone = map(Speech.of_recording, recordings)
+            profiler = Profiler.fit(everyone, [], Scheduler(runtime), seed)
         for rows in gen_batches(len(recordings), _BATCH):
             progress("Scoring", rows.start / len(recordings))
             batch = [Speech.of_recording(r) for r in recordings[rows]]
             scheduler = Scheduler(runtime)
             test(whole, batch, scheduler)
+            profiles.append(profiler.of(batch, scheduler))
             for seconds, tested in cuts.items():
                 pieces = [cut for item in batch for cut in fixed_cuts(item, seconds)]
                 test(tested, spoken(pieces, scheduler), scheduler)
-        evaluation = measure(corpus, model, whole, cuts, seed=seed, protocol=protocol, notes=notes)
+        evaluation = measure(
+            corpus,
+            model,
+            whole,
+            cuts,
+            seed=seed,
+            protocol=protocol,
+            notes=notes,
+            profiles=np.concatenate(profiles),
+        )
     if model.familiarity:
         flagged = summarise_familiarity(np.concatenate(familiarity), {})
         results = evaluation.results.model_copy(update={"familiarity": flagged})

@@ -1,9 +1,9 @@
 """A trained recogniser: its systems, their back end, and the settings that they need."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -24,6 +24,7 @@ from engine.frontend.features import NoSpeechError
 from engine.scoring.back_end import FUSED, BackEnd, has_scores
 from engine.scoring.familiarity import FLAGGED_SHARE, Familiarity
 from engine.systems.protocol import Need, Scorer
+from engine.training.model_map import ModelMap, Placement
 
 MIN_SECONDS = 0.2
 """Less speech than this, not counting pauses, is refused."""
@@ -50,12 +51,18 @@ class ModelAnswer:
     synthetic: bool = False
     """Whether the model was trained on synthetic speech."""
     explanation: dict[str, Any] = field(default_factory=dict)
+    map: Placement | None = None
+    """None if the model has no map."""
+
+    def named(self, names: Mapping[str, str]) -> Self:
+        """With the names of its nearest speakers, from `speaker_names`."""
+        return replace(self, map=self.map and self.map.named(names))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
 
-_NOT_IN_FORMAT_1 = {"familiarity": None, "novelty_system": None, "held_out_accuracy": None}
+_NOT_IN_FORMAT_1 = dict.fromkeys(["familiarity", "novelty_system", "held_out_accuracy", "map"])
 
 
 @stored("model", {2: lambda old: old | _NOT_IN_FORMAT_1})
@@ -71,6 +78,8 @@ class Model:
     """How a model of format 1 flags speech: where some system's novelty is above its limit."""
     held_out_accuracy: float | None = None
     """On the whole recordings that calibrated it, by systems that had not heard their speakers."""
+    map: ModelMap | None = None
+    """Of the speakers who calibrated it. A fold's model has none."""
     synthetic: bool
     heard_audio: Array
     heard_speakers: Array
@@ -173,6 +182,9 @@ class Model:
                 NARROW: self._lacks_band(speech, scheduler),
                 MISMATCH: any("problem" in reason for reason in reasons.values()),
             }
+            place = self.map and self.map.place(
+                speech, scores[self.best][0], self.labels, scheduler
+            )
         probabilities = systems[self.best]
         label = max(probabilities, key=probabilities.__getitem__)
         return ModelAnswer(
@@ -184,6 +196,7 @@ class Model:
             held_out_accuracy=self.held_out_accuracy,
             systems=systems,
             synthetic=self.synthetic,
+            map=place,
             # A system explains its own first choice, which `labels` may have ruled out.
             explanation={
                 system: reason

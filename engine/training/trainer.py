@@ -27,6 +27,7 @@ from engine.scoring.familiarity import Familiarity
 from engine.systems.checkpoints import Checkpoints, resumable
 from engine.systems.protocol import Scorer, System
 from engine.systems.training_set import Pool, TrainingSet
+from engine.training.mapping import map_held_out
 from engine.training.matching import Matching, for_conditions
 from engine.training.model import Model, raw_scores
 from engine.training.partitions import Partition, inner_folds
@@ -170,7 +171,12 @@ def train(
         first_half = part_of(progress, 0, 2)
         [(prepared, [fold])] = prepare(corpus, recipe, seed, runtime, first_half, testing=False)
         trainer = FoldTrainer(corpus, recipe, prepared, fold, seed, checkpoints)
-        return trainer.model(*trainer.fit_and_hold_out(part_of(progress, 1, 2)))
+        scorers, held_out = trainer.fit_and_hold_out(part_of(progress, 1, 2))
+        model = trainer.model(scorers, held_out)
+        speakers = map_held_out(
+            model, held_out.speech, held_out.scores, recipe.scores, prepared.scheduler, seed
+        )
+        return replace(model, map=speakers)
 
 
 def train_matched(

@@ -8,8 +8,6 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from engine.classifiers.linear import fit_ridge
 from engine.compute.device import ONE_CORE
-from engine.corpus.recording import Recording
-from engine.experiments.speaker_map import speaker_map
 from engine.systems.phonetic.accdist import correlations
 from engine.systems.phonetic.vowel_evidence import vowel_pairs
 from engine.systems.pooling import span_means
@@ -51,16 +49,3 @@ def test_a_pair_is_named_by_its_words_and_consonants_are_passed_over():
         "The vowels of “bath” /ɑ/ and “cat” /æ/ are closer together",
         "The vowels “cat” /æ/ and /i/ are farther apart",
     ]
-
-
-def test_the_map_puts_a_speaker_of_mixed_speech_between_the_groups():
-    speakers = ["a1", "a1", "a2", "b1", "b2", "mixed", "mute"]
-    recordings = [
-        Recording(id=str(n), path=None, speaker=name, label=name[0], digest="0", seconds=1)
-        for n, name in enumerate(speakers)
-    ]
-    chances = np.array([0.9, 0.95, 0.8, 0.1, 0.15, 0.5, np.nan])
-    found = speaker_map(recordings, {"one": np.log([chances, 1 - chances]).T}, "one")
-    order = [point["speaker"] for point in sorted(found["points"], key=lambda point: point["x"])]
-    assert order in (["a1", "a2", "mixed", "b2", "b1"], ["b1", "b2", "mixed", "a2", "a1"])
-    assert found["variance"] == [1, 0]
