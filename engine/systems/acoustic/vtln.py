@@ -5,14 +5,13 @@ The warp itself is in `engine.frontend.frequency_warp`.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from engine.analysis.features import WarpCandidates
-from engine.analysis.scheduler import Scheduler
-from engine.analysis.speech import Speech
 from engine.core.arrays import Array
 from engine.frontend.settings import FrontEnd
 from engine.frontend.warp_candidates import search_front_end
@@ -35,8 +34,8 @@ class VtlnSettings:
     """The largest factor. The smallest is its reciprocal."""
     steps: Annotated[int, Field(ge=1, le=25)] = 9
     """The factors on each side of 1, in equal ratios."""
-    components: Annotated[int, Field(ge=1, le=512)] = 64
-    iterations: Annotated[int, Field(ge=0, le=10)] = 2
+    components: Annotated[int, Field(ge=1, le=512)] = 32
+    iterations: Annotated[int, Field(ge=0, le=10)] = 3
     """How often the reference mixture is trained again, on speech under its chosen warps."""
 
     @property
@@ -66,33 +65,37 @@ class VtlnSettings:
 
 @shared
 def _fit_chooser(pool: Pool, settings: VtlnSettings, front_end: FrontEnd) -> WarpChooser | None:
-    """Train a mixture on unwarped speech, then alternate choosing warps and training again."""
+    """Train a mixture on unwarped speech, then alternate choosing warps and training again.
+
+    The mixture doubles each time. A large one would at first fit every unwarped voice as it is.
+    """
     rng, scheduler = np.random.default_rng(pool.seed), pool.scheduler
-    speech = [pool.speech[i] for i in rng.permutation(len(pool.speech))[:_MAX_RECORDINGS]]
-    wanted, chooser = WarpCandidates(front_end, settings.factors), None
-    for _ in range(settings.iterations + 1):
-        frames = _warped_sample(speech, wanted, chooser, scheduler)
-        if not len(frames):
-            return None
-        size = affordable_size(settings.components, len(frames))
+    drawn = [pool.speech[i] for i in rng.permutation(len(pool.speech))[:_MAX_RECORDINGS]]
+    candidates = partial(scheduler.get, WarpCandidates(front_end, settings.factors))
+    if not (speech := [item for item in drawn if candidates(item).cepstra.size]):
+        return None
+
+    def train(warps: Sequence[int], components: int) -> WarpChooser:
+        pairs = zip(speech, warps, strict=True)
+        frames = np.concatenate([_thinned(candidates(item).cepstra[warp]) for item, warp in pairs])
+        size = affordable_size(max(1, components), len(frames))
         reference = em.train(
             frames, size, initialisation="k-means", iterations=4, rng=rng, device=scheduler.device
         )
-        chooser = WarpChooser(front_end, settings.factors, reference)
+        return WarpChooser(front_end, settings.factors, reference)
+
+    chooser = train([0] * len(speech), settings.components >> settings.iterations)
+    for remaining in reversed(range(settings.iterations)):
+        warps = _centred(scheduler.map(chooser, speech), settings.factors)
+        chooser = train(warps, settings.components >> remaining)
     return chooser
 
 
-def _warped_sample(
-    speech: Sequence[Speech],
-    wanted: WarpCandidates,
-    chooser: WarpChooser | None,
-    scheduler: Scheduler,
-) -> Array:
-    """Some cepstra of each speech, under its likeliest warp, or unwarped if there is no chooser."""
+def _centred(chosen: Sequence[float], factors: Sequence[float]) -> list[int]:
+    """The indices of the nearest factors, once the mean is 1. Otherwise the reference drifts."""
+    logs = np.log(chosen)
+    return list(np.abs((logs - logs.mean())[:, None] - np.log(factors)).argmin(axis=1))
 
-    def sample(item: Speech) -> Array:
-        candidates = scheduler.get(wanted, item)
-        cepstra = candidates.cepstra[chooser.best(candidates, scheduler.device) if chooser else 0]
-        return cepstra[:: max(1, len(cepstra) // _FRAMES_PER_RECORDING)].astype(np.float32)
 
-    return np.concatenate(list(scheduler.device.map(sample, speech)))
+def _thinned(cepstra: Array) -> Array:
+    return cepstra[:: -(-len(cepstra) // _FRAMES_PER_RECORDING)].astype(np.float32)

@@ -39,6 +39,13 @@ def test_front_ends(gpu, analysis, settings):
     assert difference(ours.frames, theirs.frames) < 1e-4
 
 
+@pytest.mark.parametrize("analysis", ANALYSES)
+def test_front_ends_under_vtln(gpu, analysis):
+    audio, settings = TALK.cut(0, 2), FrontEnd(analysis=analysis, warp=False)
+    ours, theirs = (extract(audio, settings, warp_factor=1.1, device=d) for d in (gpu, ONE_CORE))
+    assert difference(ours.frames, theirs.frames) < 1e-4
+
+
 @pytest.mark.parametrize("seconds", [0.02, 1, 15])
 def test_the_whole_chain_with_warping(gpu, seconds):
     audio, settings = TALK.cut(0, seconds), FrontEnd(vad="none")

@@ -18,6 +18,8 @@ systems = {ACOUSTIC}
 background = {{components = 32, iterations = 2}}
 gmm-unigram.tokeniser = "mlm"
 gmm-svm-gmm.compensation.domain = "both"
+gmm-fisher.vtln = {{enabled = true, steps = 1, limit = 1.08, components = 8, iterations = 1}}
+gmm-fisher.hlda = {{enabled = true, components = 8, iterations = 2}}
 protocol = {{folds = 3, inner_folds = 2}}
 """
 

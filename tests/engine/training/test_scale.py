@@ -37,6 +37,10 @@ compensation.domain = "feature"
 gmm-unigram = {tokeniser = "mlm", tokeniser_components = 4}
 """
 ONE_MIXTURE = "background.components = 8\n"
+VTLN_AND_HLDA = """
+gmm-svm.vtln = {enabled = true, steps = 2, components = 4, iterations = 1}
+gmm-svm.hlda = {enabled = true, dimensions = 8, components = 2, iterations = 1}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -201,7 +205,7 @@ def test_every_acoustic_system_runs_on_the_gpus_path(corpus, tmp_path):
     short = replace(
         corpus, recordings=tuple(replace(r, end=2.5, seconds=2.5) for r in corpus.recordings)
     )
-    model = fit(short, Runtime(gpu, tmp_path), recipe)
+    model = fit(short, Runtime(gpu, tmp_path), recipe + VTLN_AND_HLDA)
     np.testing.assert_allclose(
         scores(model, short, gpu), scores(model, short), atol=0.02, rtol=0.02
     )
@@ -254,6 +258,20 @@ def test_no_frame_is_weighed_away_from_the_workers(corpus, address, tmp_path, mo
     recipe = 'systems = ["gmm-svm"]\nbackground.components = 8\nprotocol.inner_folds = 2'
     with cluster.on_cluster(Runtime(cpu(), tmp_path), address) as runtime:
         assert fit(corpus, runtime, recipe).labels == corpus.labels
+
+
+def test_a_cluster_warps_and_projects_as_one_machine_does(
+    corpus, cached_runtime, address, tmp_path, monkeypatch
+):
+    recipe = ONE_MIXTURE + 'systems = ["gmm-svm"]\nprotocol.inner_folds = 2' + VTLN_AND_HLDA
+    with (
+        monkeypatch.context() as patch,
+        cluster.on_cluster(Runtime(cpu(), tmp_path), address) as runtime,
+    ):
+        patch.setattr(features, "extract", refuse)
+        model = fit(corpus, runtime, recipe)
+    alone = fit(corpus, cached_runtime, recipe)
+    np.testing.assert_allclose(scores(model, corpus), scores(alone, corpus), rtol=1e-5, atol=1e-6)
 
 
 def test_a_worker_that_cannot_see_the_cache_is_named(address, tmp_path, monkeypatch):
