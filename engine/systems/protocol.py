@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, TypeAlias, get_args, get_type_hints
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeAlias, get_args, get_type_hints
 
 import numpy as np
 from pydantic import Field
@@ -66,6 +66,15 @@ class Need(Enum):
     PHONE_FILES = "phone strings from files, which only `isogloss evaluate --recipe` reads"
 
 
+class NgramSpace(NamedTuple):
+    """The vectors that a phonotactic scorer classifies."""
+
+    tokeniser: str
+    order: int
+    dimensions: int
+    """The n-grams that occurred in training (tables 8.1, 10.1 and 11.1)."""
+
+
 class LabelEvidence(ABC):
     """What one fold's scorer shows about how the labels differ."""
 
@@ -98,6 +107,10 @@ class Scorer(ABC):
     @property
     def need(self) -> Need:
         return Need.SPEECH
+
+    @property
+    def ngram_space(self) -> NgramSpace | None:
+        return None
 
     def novelty(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
         """(speech,): how unlike the training speech each is, or NaN where it cannot tell."""

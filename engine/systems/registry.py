@@ -8,6 +8,7 @@ from engine.systems.acoustic.ivector import Ivector
 from engine.systems.neural.aligned_embedding import AlignedEmbedding
 from engine.systems.neural.embedding import Embedding
 from engine.systems.neural.unit_embedding import UnitEmbedding
+from engine.systems.neural.unit_ngrams import PrlmUnits
 from engine.systems.phonetic.accdist import Accdist, AccdistFree
 from engine.systems.phonetic.prlm import Prlm
 from engine.systems.protocol import System
@@ -24,6 +25,7 @@ SYSTEMS: dict[str, System] = {
     "ivector": Ivector(),
     **{f"prlm-{n}": Prlm(order=n) for n in _ORDERS},
     **{f"prlm-ctc-{n}": Prlm(order=n, tokeniser="ctc") for n in _ORDERS},
+    **{f"prlm-units-{n}": PrlmUnits(order=n) for n in _ORDERS},
     **{f"prlm-files-{n}": Prlm(order=n, tokeniser="files") for n in _ORDERS},
     "accdist-corr": Accdist(classifier="correlation"),
     "accdist-svm": Accdist(classifier="svm"),

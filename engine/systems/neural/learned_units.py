@@ -58,6 +58,10 @@ class LearnedUnits:
         by_unit = frames @ unwhitened.T - (self.means * unwhitened).sum(axis=1)
         return np.asarray((posteriors * by_unit).sum(axis=1))
 
+    def nearest(self, encoding: Encoding, device: Device) -> Array:
+        """(frames,): the number of each frame's likeliest unit."""
+        return np.asarray(self._assigned(encoding, device)[1].argmax(axis=1))
+
     def _assigned(self, encoding: Encoding, device: Device) -> tuple[Array, Array]:
         """The centred frames, and their (frames, units) posteriors."""
         frames = _centred(encoding.frames)

@@ -1,5 +1,6 @@
 """Phone recognition followed by n-gram SVMs (chapter 4). Several of them fused are PPRLM."""
 
+from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -26,8 +27,8 @@ from engine.corpus.speaker_tiers.given import given_phones
 from engine.frontend.settings import FrontEnd
 from engine.phonetics.tiers import Tier
 from engine.systems.corpus_checks import require_every_label
-from engine.systems.protocol import Abstainer, Need, Scorer, Strength, System
-from engine.systems.training_set import TrainingSet
+from engine.systems.protocol import Abstainer, Need, NgramSpace, Scorer, Strength, System
+from engine.systems.training_set import Pool, TrainingSet
 
 PhoneSource: TypeAlias = Literal["pocketsphinx", "ctc", "files"]
 
@@ -35,11 +36,27 @@ _PAUSE_SECONDS = 0.2
 _PAUSE = " "
 
 
+class Tokeniser(Input[list[str]]):
+    """A string of tokens. A pause is a token too, as in the thesis's recognisers."""
+
+    kind: str
+
+    @abstractmethod
+    def tier(self, speech: Speech, scheduler: Scheduler) -> Tier: ...
+
+    def compute(self, speech: Speech, scheduler: Scheduler) -> list[str]:
+        tokens, previous_end = [], np.inf
+        for start, end, label in self.tier(speech, scheduler):
+            if start - previous_end >= _PAUSE_SECONDS:
+                tokens.append(_PAUSE)
+            tokens.append(label)
+            previous_end = end
+        return tokens
+
+
 @stored("phone-tokeniser", {2: lambda old: old | {"revision": None}})
 @dataclass(frozen=True)
-class PhoneTokeniser(Input[list[str]]):
-    """A string of phones. A pause is a token too, as in the thesis's recognisers."""
-
+class PhoneTokeniser(Tokeniser):
     kind: PhoneSource
     front_end: FrontEnd
     model: str = ""
@@ -55,18 +72,9 @@ class PhoneTokeniser(Input[list[str]]):
         object.__setattr__(tokeniser, "files", files)
         return tokeniser
 
-    def compute(self, speech: Speech, scheduler: Scheduler) -> list[str]:
-        tokens, previous_end = [], np.inf
-        for start, end, label in self._tier(speech, scheduler):
-            if start - previous_end >= _PAUSE_SECONDS:
-                tokens.append(_PAUSE)
-            tokens.append(label)
-            previous_end = end
-        return tokens
-
-    def _tier(self, speech: Speech, scheduler: Scheduler) -> Tier:
+    def tier(self, speech: Speech, scheduler: Scheduler) -> Tier:
         if speech.whole and speech.span:
-            return self._tier(speech.whole, scheduler).cut(*speech.span)
+            return self.tier(speech.whole, scheduler).cut(*speech.span)
         if self.kind == "pocketsphinx":
             return scheduler.get(RecognisedPhones(self.front_end), speech)
         if self.kind == "ctc":
@@ -81,17 +89,21 @@ class PhoneTokeniser(Input[list[str]]):
 @stored("prlm")
 @dataclass(frozen=True, eq=False)
 class PrlmScorer(Scorer):
-    tokeniser: PhoneTokeniser
+    tokeniser: Tokeniser
     symbols: tuple[str, ...]
     order: int
     svms: NgramSvms
 
-    def inputs(self) -> list[PhoneTokeniser]:
+    def inputs(self) -> list[Tokeniser]:
         return [self.tokeniser]
 
     @property
     def need(self) -> Need:
         return Need.PHONE_FILES if self.tokeniser.kind == "files" else Need.SPEECH
+
+    @property
+    def ngram_space(self) -> NgramSpace:
+        return NgramSpace(self.tokeniser.kind, self.order, len(self.svms.vocabulary))
 
     def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
         strings = scheduler.map(self.tokeniser, speech)
@@ -99,15 +111,41 @@ class PrlmScorer(Scorer):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prlm(System):
-    front_end: FrontEnd = field(default_factory=FrontEnd)
-    phones: PhoneSettings = field(default_factory=PhoneSettings)
-    tokeniser: PhoneSource = "pocketsphinx"
+class NgramSystem(System):
+    """SVMs on the weighted n-grams of some tokeniser."""
+
     order: Annotated[int, Field(ge=1, le=4)] = 1
     cost: Strength = 1.0
     power: Annotated[float, Field(gt=0, le=1)] = 1.0
 
     family = "phonotactic"
+
+    @abstractmethod
+    def tokeniser_for(self, pool: Pool) -> Tokeniser: ...
+
+    def fit(self, training: TrainingSet) -> PrlmScorer | Abstainer:
+        tokeniser = self.tokeniser_for(training.pool)
+        strings = training.scheduler.map(tokeniser, training.speech)
+        rows = [row for row, string in enumerate(strings) if len(string) >= self.order]
+        if training.lacks_a_label(rows):
+            return Abstainer(len(training.labels))
+        symbols = tuple(sorted({token for string in strings for token in string}))
+        svms = NgramSvms.fit(
+            _counts([strings[row] for row in rows], symbols, self.order),
+            training.truth[rows],
+            len(training.labels),
+            cost=self.cost,
+            power=self.power,
+            device=training.scheduler.device,
+        )
+        return PrlmScorer(tokeniser, symbols, self.order, svms)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prlm(NgramSystem):
+    front_end: FrontEnd = field(default_factory=FrontEnd)
+    phones: PhoneSettings = field(default_factory=PhoneSettings)
+    tokeniser: PhoneSource = "pocketsphinx"
 
     @property
     def pretrained(self) -> bool:
@@ -129,22 +167,8 @@ class Prlm(System):
         require_every_label(usable, speech, "a string of phones")
         return []
 
-    def fit(self, training: TrainingSet) -> PrlmScorer | Abstainer:
-        tokeniser = self._tokeniser(training.scheduler.device)
-        strings = training.scheduler.map(tokeniser, training.speech)
-        rows = [row for row, string in enumerate(strings) if len(string) >= self.order]
-        if training.lacks_a_label(rows):
-            return Abstainer(len(training.labels))
-        symbols = tuple(sorted({token for string in strings for token in string}))
-        svms = NgramSvms.fit(
-            _counts([strings[row] for row in rows], symbols, self.order),
-            training.truth[rows],
-            len(training.labels),
-            cost=self.cost,
-            power=self.power,
-            device=training.scheduler.device,
-        )
-        return PrlmScorer(tokeniser, symbols, self.order, svms)
+    def tokeniser_for(self, pool: Pool) -> PhoneTokeniser:
+        return self._tokeniser(pool.scheduler.device)
 
     def _tokeniser(self, device: Device) -> PhoneTokeniser:
         if self.tokeniser == "files":
