@@ -46,16 +46,19 @@ def computing(
 
 def as_recipe(recipe: object, systems: Mapping[str, object] | None = None) -> Recipe:
     """The user's own systems run beside those of a recipe, or alone if there is none."""
-    if systems is not None:
-        base = as_recipe("quick" if recipe is None else recipe)
-        return with_custom_systems(base, systems, built_in=recipe is not None)
-    if recipe is None:
-        return load_recipe("auto")
+    if systems is None:
+        return _read_recipe("auto" if recipe is None else recipe, [])
+    names = list(map(str, systems)) if isinstance(systems, Mapping) else []
+    base = _read_recipe("quick" if recipe is None else recipe, names)
+    return with_custom_systems(base, systems, built_in=recipe is not None)
+
+
+def _read_recipe(recipe: object, custom: list[str]) -> Recipe:
     if isinstance(recipe, Mapping):
-        return parse_recipe(_as_toml(recipe), "custom")
+        return parse_recipe(_as_toml(recipe), "custom", custom)
     if isinstance(recipe, str) and not recipe.startswith("~"):
-        return load_recipe(recipe)
-    return load_recipe(as_path(recipe, "recipe", "a built-in name, a path or a dictionary"))
+        return load_recipe(recipe, custom)
+    return load_recipe(as_path(recipe, "recipe", "a built-in name, a path or a dictionary"), custom)
 
 
 def _as_toml(recipe: Mapping[str, Any]) -> str:

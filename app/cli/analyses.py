@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +13,7 @@ from app.cli.options import (
     LabelOptions,
     RecipeName,
     RowOptions,
+    ScaleToFit,
     SchedulerAddress,
     Seed,
     reads_corpus,
@@ -22,6 +23,16 @@ from engine.core.progress_bar import progress_bar
 from engine.corpus.manifest_options import ManifestOptions
 from engine.formats.tables.mapping import ColumnMapping
 
+if TYPE_CHECKING:
+    from engine.training.recipe import Recipe
+
+
+def _recipe(name: str | None, scale_to_fit: bool) -> "Recipe":
+    from engine.training.recipe import load_recipe
+
+    recipe = load_recipe(name or "auto")
+    return recipe.scaling_to_fit() if scale_to_fit else recipe
+
 
 @reads_corpus
 def evaluate(
@@ -29,6 +40,7 @@ def evaluate(
     options: ManifestOptions,
     out: Annotated[Path, typer.Option(help="The folder for the results.", file_okay=False)],
     recipe: RecipeName = None,
+    scale_to_fit: ScaleToFit = False,
     seed: Seed = 0,
     model: Annotated[Path | None, typer.Option(help="Test this trained model instead.")] = None,
     label: LabelOptions = None,
@@ -39,10 +51,11 @@ def evaluate(
     from engine.operations.evaluate import check_choice, evaluate_and_report
     from engine.reports.experiment.text import results_text
     from engine.training.model import Model
-    from engine.training.recipe import load_recipe
 
     check_choice(has_recipe=bool(recipe), has_model=bool(model), has_labels=bool(label))
-    subject = Model.load(model) if model else load_recipe(recipe or "auto")
+    if model and scale_to_fit:
+        raise IsoglossError("--scale-to-fit changes a recipe, so it cannot be given with --model.")
+    subject = Model.load(model) if model else _recipe(recipe, scale_to_fit)
     computing = computing_on(manifest, options, scheduler, training=not model)
     with computing as (corpus, runtime, bar):
         results, _ = evaluate_and_report(
@@ -58,6 +71,7 @@ def train(
     options: ManifestOptions,
     out: Annotated[Path, typer.Option(help="The model file to write.", dir_okay=False)],
     recipe: RecipeName = None,
+    scale_to_fit: ScaleToFit = False,
     seed: Seed = 0,
     scheduler: SchedulerAddress = None,
 ) -> None:
@@ -65,9 +79,8 @@ def train(
     from app.cli.computing import computing_on
     from engine.operations.train import prepare_model_path, refuse_sweep, training_notes
     from engine.training import trainer
-    from engine.training.recipe import load_recipe
 
-    chosen = load_recipe(recipe or "auto")
+    chosen = _recipe(recipe, scale_to_fit)
     refuse_sweep(chosen)
     prepare_model_path(out)
     with computing_on(manifest, options, scheduler) as (corpus, runtime, progress):

@@ -32,6 +32,12 @@ RecipeName = Annotated[
         show_default="auto",
     ),
 ]
+ScaleToFit = Annotated[
+    bool,
+    typer.Option(
+        "--scale-to-fit", help="Lower any size that the corpus is too small for, and list each."
+    ),
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 SchedulerAddress = Annotated[

@@ -25,15 +25,21 @@ def start(
     recipe: str,
     *,
     recipe_text: str = "",
+    scale_to_fit: bool = False,
     name: str = "",
     seed: int = 0,
 ) -> Experiment:
     """`recipe` names a built-in recipe, unless there is a `recipe_text`."""
     from engine.training.feasibility import check_recipe
+    from engine.training.recipe_keys import as_toml
 
     text = recipe_text.strip() or None
     recipe = OWN_RECIPE if text else recipe.strip().lower()
-    check_recipe(as_corpus(db, corpus, db.info["settings"]), read_recipe(recipe, text), seed=seed)
+    chosen = read_recipe(recipe, text)
+    if scale_to_fit and not chosen.protocol.scale_to_fit:
+        chosen = chosen.scaling_to_fit()
+        text = as_toml(chosen.source)
+    check_recipe(as_corpus(db, corpus, db.info["settings"]), chosen, seed=seed)
     experiment = Experiment(
         corpus=corpus,
         name=tidy_name(name.strip() or f"{recipe} on {corpus.name}"[:MAX_LENGTH], "the experiment"),

@@ -26,6 +26,7 @@ from engine.scoring.back_end import has_scores
 from engine.training.feasibility import NoSystemError
 from engine.training.matching import Matching, rendering_rate
 from engine.training.model import Model
+from engine.training.remedies import SCALED
 from engine.training.trainer import FoldTrainer, train_matched
 
 
@@ -140,6 +141,8 @@ class ConditionTests:
                 speech, scores = test.score(fit.model, fit.test, scheduler, best)
                 test.matched.add(speech, 0, scores)
                 test.left_out = fit.model.about["left_out"]
+                changes = (n for n in fit.model.about["notes"] if n.startswith(SCALED))
+                test.notes += [n for n in changes if n not in (*self._recipe.changes, *test.notes)]
         except NoSystemError as error:
             test.matched = ScoredTestSet(self._corpus.labels)
             test.notes.append(f"No model could be trained under it. {error}")

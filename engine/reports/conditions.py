@@ -48,7 +48,7 @@ def line_colours(systems: Collection[str], best: str | None) -> dict[str, str]:
     for beginnings in FAMILIES.values():
         chosen += [name for start in beginnings for name in systems if name.startswith(start)][:1]
     every_beginning = tuple(start for beginnings in FAMILIES.values() for start in beginnings)
-    chosen += [name for name in systems if not name.startswith((*every_beginning, "fused"))]
+    chosen += [n for n in systems if not (n.startswith(every_beginning) or "fused" in n)]
     return dict(zip(dict.fromkeys(chosen), _COLOURS, strict=False))
 
 

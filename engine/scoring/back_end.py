@@ -28,10 +28,19 @@ class BackEndSettings:
 
 
 def fusions(
-    families: Mapping[str, str], pretrained: Collection[str] = ()
+    families: Mapping[str, str],
+    pretrained: Collection[str] = (),
+    named: Mapping[str, Sequence[str]] | None = None,
 ) -> dict[str, tuple[str, ...]]:
-    """Each fusion's members, given each system's family and which use a pretrained encoder."""
+    """Each fusion's members, given each system's family and which use a pretrained encoder.
+
+    A recipe's `named` fusions come first, with those of their members that are in `families`.
+    """
     groups = {
+        name: tuple(member for member in members if member in families)
+        for name, members in (named or {}).items()
+    }
+    groups |= {
         f"{wanted}-fused": tuple(name for name, family in families.items() if family == wanted)
         for wanted in _FUSED_FAMILIES
     }

@@ -1,17 +1,15 @@
 """Checks that a recipe can run on a corpus, before the slow analysis, and advises if it cannot."""
 
-import json
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from functools import reduce
 
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.conditions.babble_voices import choose_voices
 from engine.core.errors import IsoglossError
 from engine.corpus.recording import Corpus, Recording
-from engine.systems.protocol import SettingError, SettingProblem, System
+from engine.systems.protocol import SettingError, System
 from engine.systems.training_set import Pool, TrainingSet
 from engine.training.matching import Matching
 from engine.training.partitions import (
@@ -21,10 +19,14 @@ from engine.training.partitions import (
     inner_folds,
     partitions,
 )
-from engine.training.recipe import Recipe, parse_recipe, with_base
-from engine.training.recipe_keys import TomlTable, merge, nest
+from engine.training.recipe import Recipe, parse_recipe
+from engine.training.recipe_keys import KeyPath, as_toml, dotted
+from engine.training.remedies import Fault, key_to_change, remedied, with_remedy, worst
 
-KeyPath: TypeAlias = tuple[str, ...]
+_OFFER_OF_SCALING = (
+    "To have such changes made for you, and listed with the results, add --scale-to-fit to the "
+    "command, tick “Scale to fit” in the app, or set protocol.scale_to_fit = true in the recipe."
+)
 
 
 class NoSystemError(IsoglossError):
@@ -33,17 +35,8 @@ class NoSystemError(IsoglossError):
 
 def check_recipe(corpus: Corpus, recipe: Recipe, *, seed: int) -> None:
     """Raise an `IsoglossError` if `evaluate` or `train` is sure to refuse. This reads no audio."""
-    Feasibility(corpus, seed, Scheduler(), testing=True, deploying=True).check(recipe)
-
-
-@dataclass(frozen=True)
-class _Fault:
-    """A setting's problem, and the recipe's key that set it."""
-
-    key: KeyPath
-    problem: SettingProblem
-    required: bool
-    """Whether it stops the run, and not just an optional system."""
+    feasibility = Feasibility(corpus, seed, Scheduler(), testing=True, deploying=True)
+    feasibility.check(feasibility.scaled(recipe))
 
 
 @dataclass(eq=False)
@@ -86,6 +79,16 @@ class Feasibility:
     def runs(self, recipe: Recipe) -> Sequence[Recipe]:
         return recipe.sweep if recipe.sweep and self.testing else (recipe,)
 
+    def scaled(self, recipe: Recipe, *, measured: bool = False) -> Recipe:
+        """The recipe with each remedy applied, if it asks for that. No score plays a part."""
+        while any(run.protocol.scale_to_fit for run in self.runs(recipe)):
+            faults, _ = self._examine(recipe, measured)
+            if not (faults := [fault for fault in worst(faults) if fault.scalable(recipe)]):
+                break
+            recipe = reduce(remedied, faults, before := recipe)
+            assert recipe != before, "a remedy must change the recipe"
+        return recipe
+
     def check(self, recipe: Recipe, *, measured: bool = False) -> list[dict[str, str]]:
         """For each run, the optional systems to leave out and why. A required one is an error.
 
@@ -101,30 +104,33 @@ class Feasibility:
             choose_voices(self.corpus.recordings, tested)
         return left_out
 
-    def _advice(self, recipe: Recipe, faults: Sequence[_Fault], measured: bool) -> str:
+    def _advice(self, recipe: Recipe, faults: Sequence[Fault], measured: bool) -> str:
         """One change may call for another, so the changed recipe is checked in its turn."""
         source, sentences = recipe.source, dict[KeyPath, list[str]]()
+        custom = [name for name, system in recipe.systems.items() if system.custom]
+        scalable = all(f.scalable(recipe) for f in faults if f.required and f.problem.certain)
         while faults:
             before, explained = source, set(sentences)
-            for fault in _worst(faults):
+            for fault in worst(faults):
                 source = with_remedy(source, fault.key, fault.problem)
                 if fault.key not in explained:
                     sentence = fault.problem.describe(dotted(fault.key))
                     sentences.setdefault(fault.key, []).append(sentence)
             assert source != before, "a remedy must change the recipe"
-            faults, _ = self._examine(parse_recipe(as_toml(source), recipe.name), measured)
+            faults, _ = self._examine(parse_recipe(as_toml(source), recipe.name, custom), measured)
         return "\n".join(
             [
                 "The recipe does not fit this corpus.",
                 *(sentence for group in sentences.values() for sentence in group),
+                *([_OFFER_OF_SCALING] if scalable else []),
                 "Saved as a TOML file, or given to the app as your own recipe, this would do:",
                 as_toml(source),
             ]
         )
 
-    def _examine(self, recipe: Recipe, measured: bool) -> tuple[list[_Fault], list[dict[str, str]]]:
+    def _examine(self, recipe: Recipe, measured: bool) -> tuple[list[Fault], list[dict[str, str]]]:
         """All the faults, and for each run the optional systems that cannot take part."""
-        all_faults: list[_Fault] = []
+        all_faults: list[Fault] = []
         left_out: list[dict[str, str]] = []
         for run in self.runs(recipe):
             left_out.append(reasons := {})
@@ -132,7 +138,7 @@ class Feasibility:
                 folds = self.folds(run.protocol)
             except SettingError as error:
                 key = key_to_change(error.problem, None, run)
-                all_faults.append(_Fault(key, error.problem, required=True))
+                all_faults.append(Fault(key, error.problem, required=True))
                 continue
             for name, system in run.systems.items():
                 required = name not in run.optional
@@ -146,9 +152,7 @@ class Feasibility:
                     for training in folds.training_sets
                     for problem in system.setting_problems(training, measured=measured)
                 }
-                faults = _worst(
-                    [_Fault(key_to_change(p, name, run), p, required) for p in problems]
-                )
+                faults = worst([Fault(key_to_change(p, name, run), p, required) for p in problems])
                 all_faults += faults
                 if advice := [f.problem.advice(dotted(f.key)) for f in faults if f.problem.certain]:
                     reasons[name] = " ".join(advice)
@@ -180,68 +184,3 @@ def require_a_system(recipe: Recipe, left_out: Mapping[str, str]) -> None:
     if recipe.systems.keys() <= left_out.keys():
         reasons = " ".join(f"{name}: {reason}" for name, reason in left_out.items())
         raise NoSystemError(f"None of the recipe's systems can run. {reasons}")
-
-
-def _worst(faults: Sequence[_Fault]) -> list[_Fault]:
-    """For each value of each key, the fault that is certain and has the lowest remedy."""
-    worst: dict[tuple[KeyPath, object], _Fault] = {}
-    for fault in sorted(faults, key=_severity):
-        worst.setdefault((fault.key, fault.problem.value), fault)
-    return list(worst.values())
-
-
-def _severity(fault: _Fault) -> tuple[KeyPath, bool, int, str]:
-    remedy = fault.problem.remedy
-    size = remedy if isinstance(remedy, int) else 0
-    return fault.key, not fault.problem.certain, size, fault.problem.reason
-
-
-def key_to_change(problem: SettingProblem, system: str | None, run: Recipe) -> KeyPath:
-    """The key that gave the setting its value. A change to any other would be overridden."""
-    setting, table = tuple(problem.setting.split(".")), with_base(run.source)
-    keys = [(system, *setting)] if system else []
-    if len(setting) > 1:
-        keys.append(setting)
-    variant = ("variants", run.swept["variant"]) if "variant" in run.swept else ()
-    given = [(*variant, *key) for key in keys] + keys
-    return next((key for key in given if _value(table, key) is not None), keys[-1])
-
-
-def with_remedy(source: TomlTable, key: KeyPath, problem: SettingProblem) -> TomlTable:
-    """The recipe with the remedy at `key`. A sweep keeps its other values."""
-    given, value = _value(with_base(source), key), problem.remedy
-    if not isinstance(given, list) or problem.value not in given:
-        # A variant's name may state the old value. A list makes the results show the new one too.
-        return merge(source, nest(key, [value] if key[0] == "variants" else value))
-    values = dict.fromkeys(value if swept == problem.value else swept for swept in given)
-    return merge(source, nest(key, list(values)))
-
-
-def as_toml(table: TomlTable) -> str:
-    return "\n".join(_lines(table, ()))
-
-
-def dotted(key: KeyPath) -> str:
-    return ".".join(part if re.fullmatch("[A-Za-z0-9_-]+", part) else _toml(part) for part in key)
-
-
-def _value(table: Any, key: KeyPath) -> Any:
-    for part in key:
-        table = table.get(part) if isinstance(table, dict) else None
-    return table
-
-
-def _lines(table: TomlTable, above: KeyPath) -> Iterator[str]:
-    for name, value in table.items():
-        if isinstance(value, dict) and value:
-            yield from _lines(value, (*above, name))
-        else:
-            yield f"{dotted((*above, name))} = {_toml(value)}"
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return f"{{{', '.join(_lines(value, ()))}}}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
-    return json.dumps(value, ensure_ascii=False)

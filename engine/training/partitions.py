@@ -30,6 +30,8 @@ class ProtocolSettings:
     cuts: tuple[Annotated[float, Field(ge=0.5, le=3600)], ...] = ()
     control: bool = True
     leave_labels_out: bool = False
+    scale_to_fit: bool = False
+    """Whether settings that the corpus is too small for are changed, and not refused."""
 
     def on_halves(self, partition: "Partition") -> bool:
         """Whether each half of the test set calibrates the other. A dev split takes precedence."""

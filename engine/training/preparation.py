@@ -25,6 +25,7 @@ from engine.training.recipe import Recipe
 
 SILENCE, TEXT = "silence", "text control"
 """The controls' names, which no recipe may give to a system."""
+_TOO_FEW_TO_FUSE = "Fewer than two of this fusion's systems could run."
 _SHORTEST_CUT = 1.5
 _MIN_SPOKEN_SECONDS = 0.5
 
@@ -33,6 +34,8 @@ _MIN_SPOKEN_SECONDS = 0.5
 class Prepared:
     """A corpus that is ready for one run of a recipe."""
 
+    recipe: Recipe
+    """The run, with any changes that fit it to the corpus."""
     scheduler: Scheduler
     whole: Mapping[Recording, Speech]
     short: Mapping[Recording, Sequence[Speech]]
@@ -42,7 +45,7 @@ class Prepared:
     systems: dict[str, System]
     """The systems that can run, and the controls."""
     left_out: dict[str, str] = field(default_factory=dict)
-    """The optional systems that cannot run, each with its reason."""
+    """The optional systems and the named fusions that cannot run, each with its reason."""
     notes: list[str] = field(default_factory=list)
     widened: Collection[str] = ()
     """The systems that hear the corpus's wide band."""
@@ -76,20 +79,29 @@ def prepare(
     """
     scheduler = Scheduler(runtime)
     feasibility = Feasibility(corpus, seed, scheduler, testing, not testing, matching)
-    feasibility.check(recipe)
-    runs = feasibility.runs(recipe)
+    feasibility.check(provisional := feasibility.scaled(recipe))
+    runs = feasibility.runs(provisional)
     steps = (part_of(progress, step, 2 * len(runs)) for step in range(2 * len(runs)))
     folds = [feasibility.folds(run.protocol).partitions for run in runs]
     extracted = [
         _extract_features(feasibility, run, run_folds, next(steps))
         for run, run_folds in zip(runs, folds, strict=True)
     ]
+    # Scaling starts again from the recipe's own sizes, now that the frames have been counted.
+    recipe = feasibility.scaled(recipe, measured=True)
     left_out = feasibility.check(recipe, measured=True)
     prepared = []
-    for k, run in enumerate(runs):
+    for k, run in enumerate(feasibility.runs(recipe)):
         # The runs of a sweep share only the cache, so that memory does not grow with their number.
-        forked = replace(extracted[k], scheduler=scheduler.fork(), left_out=left_out[k])
-        analysed = _analyse(forked, run, next(steps))
+        forked = replace(
+            extracted[k],
+            recipe=run,
+            scheduler=scheduler.fork(),
+            systems=extracted[k].systems | run.systems,
+            left_out=left_out[k],
+            notes=list(run.changes),
+        )
+        analysed = _analyse(forked, next(steps))
         prepared.append(replace(analysed, scheduler=scheduler.fork()) if runs[1:] else analysed)
     return list(zip(prepared, folds, strict=True))
 
@@ -110,6 +122,7 @@ def _extract_features(
         if text_control := TextControl.of(list(whole)):
             systems[TEXT] = text_control
     prepared = Prepared(
+        recipe=recipe,
         scheduler=scheduler,
         whole=whole,
         short={
@@ -123,10 +136,10 @@ def _extract_features(
     return prepared
 
 
-def _analyse(prepared: Prepared, recipe: Recipe, progress: Progress) -> Prepared:
+def _analyse(prepared: Prepared, progress: Progress) -> Prepared:
     """Compute the slow inputs of the systems that can run, and leave out any that then cannot."""
     prepared = _widened(prepared)
-    scheduler, speech = prepared.scheduler, prepared.all_speech()
+    recipe, scheduler, speech = prepared.recipe, prepared.scheduler, prepared.all_speech()
     whole = [item for item in speech if item.span is None]
     left_out = dict(prepared.left_out)
 
@@ -157,6 +170,8 @@ def _analyse(prepared: Prepared, recipe: Recipe, progress: Progress) -> Prepared
         with left_out_on_error(name):
             notes += system.check(whole, scheduler)
     require_a_system(recipe, left_out)
+    made = recipe.fusions_of(remaining())
+    left_out |= {name: _TOO_FEW_TO_FUSE for name in recipe.fusions if name not in made}
 
     def with_speech(cuts: Mapping[Recording, Sequence[Speech]]) -> dict[Recording, list[Speech]]:
         return {r: spoken(items, scheduler) for r, items in cuts.items()}
@@ -188,7 +203,8 @@ def _widened(prepared: Prepared) -> Prepared:
     if narrow:
         note += f" No classifier of theirs was trained on {counted(len(narrow), 'narrower one')}."
     systems = systems | {name: systems[name].widened(top) for name in names}
-    return replace(prepared, systems=systems, notes=[note], widened=names, narrow=narrow)
+    notes = [*prepared.notes, note]
+    return replace(prepared, systems=systems, notes=notes, widened=names, narrow=narrow)
 
 
 def fixed_cuts(speech: Speech, seconds: float) -> list[Speech]:

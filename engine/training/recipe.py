@@ -1,21 +1,17 @@
 """What to train, and how to test it: a validated TOML file."""
 
 import math
-import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
 from engine.conditions.condition import Condition
-from engine.conditions.settings import ConditionSettings, ConditionTables, expand
 from engine.core.errors import IsoglossError
 from engine.formats.text import decode_unicode, parse_toml
 from engine.frontend.settings import FrontEnd
-from engine.scoring.back_end import RESERVED, BackEndSettings, fusions
+from engine.scoring.back_end import BackEndSettings, fusions
 from engine.systems.protocol import System
 from engine.systems.registry import SYSTEMS
 from engine.training.partitions import ProtocolSettings
@@ -28,12 +24,21 @@ from engine.training.recipe_keys import (
     swept_settings,
     validated,
 )
+from engine.training.recipe_tables import (
+    Fusions,
+    check_own_name,
+    fusions_without,
+    read_conditions,
+    read_fusions,
+)
 
 _FOLDER = Path(__file__).parent / "presets"
 BUILT_IN = ("auto", "full", "classic", "quick", "thesis-language", "thesis-accent", "thesis-group")
 EXAMPLES = tuple(sorted(path.stem for path in _FOLDER.glob("ablation-*.toml")))
 MAX_BYTES = 100_000
 MAX_RUNS = 100
+_LISTS = ("systems", "optional", "fusions")
+"""The top-level keys whose lists name systems, and so are not swept."""
 
 SECTIONS: dict[str, Any] = {
     **{
@@ -59,6 +64,8 @@ class Recipe:
     """The settings in each top-level table."""
     scores: BackEndSettings
     protocol: ProtocolSettings
+    fusions: Fusions = field(default_factory=dict)
+    """Those that it names, beside the built-in ones."""
     conditions: tuple[Condition, ...] = ()
     """What `evaluate` also tests it under. Training a model to deploy ignores them."""
     sweep: tuple["Recipe", ...] = ()
@@ -67,24 +74,37 @@ class Recipe:
     """The values that set this run apart from the others."""
     source: TomlTable = field(default_factory=dict, compare=False)
     """The tables as their user wrote them. A built-in recipe has only its `base`."""
+    changes: tuple[str, ...] = field(default=(), compare=False)
+    """A note of each setting that was changed to fit the corpus."""
 
-    def fusions_of(self, systems: Mapping[str, System]) -> dict[str, tuple[str, ...]]:
-        """Each fusion's members, among the systems that could run."""
+    def fusions_of(self, systems: Mapping[str, System]) -> Fusions:
+        """Each fusion's members, among the systems that could run. A fusion needs two."""
         return fusions(
             {name: system.family for name, system in systems.items()},
             [name for name, system in systems.items() if system.pretrained],
+            self.fusions,
+        )
+
+    def scaling_to_fit(self) -> "Recipe":
+        """The recipe with `protocol.scale_to_fit` turned on."""
+        return replace(
+            self,
+            protocol=replace(self.protocol, scale_to_fit=True),
+            source=merge(self.source, {"protocol": {"scale_to_fit": True}}),
+            sweep=tuple(run.scaling_to_fit() for run in self.sweep),
         )
 
     def to_json(self) -> dict[str, Any]:
         return {
             "name": self.name,
             "systems": {name: as_table(system) for name, system in self.systems.items()},
+            "fusions": {name: list(members) for name, members in self.fusions.items()},
             "scores": as_table(self.scores),
             "protocol": as_table(self.protocol),
         }
 
 
-def load_recipe(source: str | Path) -> Recipe:
+def load_recipe(source: str | Path, custom: Collection[str] = ()) -> Recipe:
     """Load a built-in recipe by name, or a recipe file by path."""
     if source in BUILT_IN + EXAMPLES:
         return parse_recipe(f'base = "{source}"', str(source))
@@ -93,36 +113,22 @@ def load_recipe(source: str | Path) -> Recipe:
         check_name(str(source), BUILT_IN + EXAMPLES, "recipe file, nor built-in recipe,")
     if path.stat().st_size > MAX_BYTES:
         raise IsoglossError(f"{path.name} is not a recipe: it is over {MAX_BYTES:,} bytes long.")
-    return parse_recipe(decode_unicode(path.read_bytes(), path.name), path.stem)
+    return parse_recipe(decode_unicode(path.read_bytes(), path.name), path.stem, custom)
 
 
-def parse_recipe(text: str, name: str) -> Recipe:
+def parse_recipe(text: str, name: str, custom: Collection[str] = ()) -> Recipe:
+    """`custom` names the user's own systems, which are added later. Fusions may list them."""
     try:
         source = parse_toml(text)
         tables = with_base(source)
-        conditions = _conditions(tables.pop("conditions", {}))
+        conditions = read_conditions(tables.pop("conditions", {}))
         runs = [
-            replace(_recipe(table, name), conditions=conditions, swept=swept, source=source)
+            replace(_recipe(table, name, custom), conditions=conditions, swept=swept, source=source)
             for swept, table in _runs(tables)
         ]
     except (IsoglossError, RecursionError) as error:
         raise IsoglossError(f"Recipe {name}: {error}") from None
     return replace(runs[0], sweep=tuple(runs)) if runs[0].swept else runs[0]
-
-
-def _conditions(tables: object) -> tuple[Condition, ...]:
-    if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
-        raise IsoglossError("Each condition must be a table, headed like [conditions.melody].")
-    for name, table in tables.items():
-        for key in table:
-            check_name(key, ConditionSettings.model_fields, "setting", f"conditions.{name}.")
-    try:
-        return tuple(expand(TypeAdapter(ConditionTables).validate_python(tables)))
-    except ValidationError as error:
-        fault = error.errors()[0]
-        where = ".".join(["conditions", *map(str, fault["loc"])])
-        reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "It should")
-        raise IsoglossError(f"{where}: {reason}.") from None
 
 
 def with_base(source: TomlTable) -> TomlTable:
@@ -140,13 +146,16 @@ def with_base(source: TomlTable) -> TomlTable:
 
 
 def _without_overridden(inherited: TomlTable, table: TomlTable) -> TomlTable:
-    """Drop what a base set for single systems, where the recipe sets it for all of them."""
+    """Drop what a base set for systems that the recipe lacks, or that it sets for all systems."""
     lists = merge(inherited, table)
     relisted = "systems" in table or ("optional" in table and "systems" in inherited)
     chosen = _names(lists, "systems") + _names(lists, "optional") if relisted else None
     kept = {}
     for name, settings in inherited.items():
-        if name not in (*SECTIONS, "variants") and isinstance(settings, dict):
+        if name == "fusions":
+            dropped = () if chosen is None else {*SYSTEMS, *inherited} - {*chosen}
+            settings = fusions_without(settings, dropped)
+        elif name not in (*SECTIONS, "variants") and isinstance(settings, dict):
             if chosen is not None and name not in chosen:
                 continue
             settings = {
@@ -170,7 +179,7 @@ def _runs(table: TomlTable) -> list[tuple[dict[str, Any], TomlTable]]:
         lists = {
             (name, *path): values
             for name, settings in merged.items()
-            if isinstance(settings, dict)
+            if isinstance(settings, dict) and name not in _LISTS
             for path, values in swept_settings(
                 settings, SECTIONS.get(name) or SYSTEMS.get(str(settings.get("kind", name)))
             )
@@ -187,16 +196,18 @@ def _runs(table: TomlTable) -> list[tuple[dict[str, Any], TomlTable]]:
     return runs
 
 
-def _recipe(table: TomlTable, name: str) -> Recipe:
-    tables = [key for key in table if key not in (*SECTIONS, "systems", "optional")]
+def _recipe(table: TomlTable, name: str, custom: Collection[str]) -> Recipe:
+    tables = [key for key in table if key not in (*SECTIONS, *_LISTS)]
     optional = _names(table, "optional")
     required = _names(table, "systems") if "systems" in table else []
+    if isinstance(table.get("fusion"), dict) and "kind" not in table["fusion"]:
+        raise IsoglossError("The table that names fusions is headed [fusions].")
     for key in tables:
         if not (isinstance(table[key], dict) and "kind" in table[key]):
             owners = (n for n, default in (SECTIONS | SYSTEMS).items() if key in as_table(default))
             if key not in SYSTEMS and (owner := next(owners, None)):
                 raise IsoglossError(f"{key} belongs under [{owner}].")
-            known = [*SECTIONS, *SYSTEMS, "systems", "optional", "base", "variants", "conditions"]
+            known = [*SECTIONS, *SYSTEMS, *_LISTS, "base", "variants", "conditions"]
             check_name(key, known, "setting or system")
     if "systems" not in table:
         required = [key for key in tables if key not in optional] or ["gmm-ubm"]
@@ -215,6 +226,7 @@ def _recipe(table: TomlTable, name: str) -> Recipe:
         sections=sections,
         scores=sections["scores"],
         protocol=sections["protocol"],
+        fusions=read_fusions(table.get("fusions", {}), [*names, *custom]),
     )
 
 
@@ -231,11 +243,7 @@ def _system(name: str, table: TomlTable) -> System:
     if not isinstance(settings, dict):
         raise IsoglossError(f"{name} must be a table of settings, headed [{name}].")
     check_name(kind := settings.get("kind", name), SYSTEMS, "system")
-    if name in (*RESERVED, "silence") or not re.fullmatch("[a-z][a-z0-9-]{0,39}", name):
-        raise IsoglossError(
-            f"A system cannot be called {name!r}: use up to 40 small letters, digits and hyphens, "
-            f"and none of silence, {', '.join(RESERVED)}."
-        )
+    check_own_name(name, "system")
     default = SYSTEMS[kind]
     shared = {key: table[key] for key in as_table(default) if key in SECTIONS and key in table}
     return validated(

@@ -1,5 +1,7 @@
 """A recipe's nested tables: merging them, checking their keys, and turning them into settings."""
 
+import json
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from difflib import get_close_matches
@@ -10,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from engine.core.errors import IsoglossError
 
 TomlTable: TypeAlias = dict[str, Any]
+KeyPath: TypeAlias = tuple[str, ...]
 T = TypeVar("T")
 
 
@@ -23,9 +26,40 @@ def merge(*tables: Mapping[str, Any]) -> TomlTable:
     return merged
 
 
-def nest(path: tuple[str, ...], value: object) -> TomlTable:
+def nest(path: KeyPath, value: object) -> TomlTable:
     """Nested tables that hold one value at `path`."""
     return {path[0]: nest(path[1:], value) if path[1:] else value}
+
+
+def value_at(table: Any, key: KeyPath) -> Any:
+    """None if the table has no such key."""
+    for part in key:
+        table = table.get(part) if isinstance(table, dict) else None
+    return table
+
+
+def as_toml(table: TomlTable) -> str:
+    return "\n".join(_lines(table, ()))
+
+
+def dotted(key: KeyPath) -> str:
+    return ".".join(p if re.fullmatch("[A-Za-z0-9_-]+", p) else toml_value(p) for p in key)
+
+
+def toml_value(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(_lines(value, ()))}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(toml_value, value))}]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _lines(table: TomlTable, above: KeyPath) -> Iterator[str]:
+    for name, value in table.items():
+        if isinstance(value, dict) and value:
+            yield from _lines(value, (*above, name))
+        else:
+            yield f"{dotted((*above, name))} = {toml_value(value)}"
 
 
 def as_table(settings: Any) -> TomlTable:

@@ -36,6 +36,29 @@ def clip(manifest):
     return manifest.with_name("f1-us.wav")
 
 
+def test_a_named_fusion_takes_a_users_own_system_and_answers(corpus, clip):
+    systems = {"Mine": isogloss.OnVectors(DummyClassifier(), "prosody")}
+    recipe = RECIPE | {"systems": ["gmm-ubm", "gmm-svm"], "fusions": {"pair": ["gmm-ubm", "Mine"]}}
+    answer = isogloss.train(corpus, recipe, systems=systems).classify(clip)
+    assert sum(answer.systems["pair"].values()) == pytest.approx(1)
+    with pytest.raises(isogloss.IsoglossError, match="There is no system Mine"):
+        isogloss.train(corpus, recipe)
+    with pytest.raises(isogloss.IsoglossError, match="cannot be called 'pair'"):
+        isogloss.train(corpus, recipe, systems=systems | {"pair": systems["Mine"]})
+
+
+def test_the_command_scales_a_recipe_to_fit_and_says_what_changed(manifest, tmp_path):
+    def run(*arguments):
+        return CliRunner().invoke(main, list(map(str, [*arguments, "--scale-to-fit"])))
+
+    large = RECIPE | {"background": {"components": 4096}}
+    (recipe := tmp_path / "large.toml").write_text(tomli_w.dumps(large))
+    trained = run("train", manifest, "--recipe", recipe, "--out", tmp_path / "m")
+    assert "Changed to fit the corpus: background.components, from 4096 to" in trained.stdout
+    tested = run("evaluate", manifest, "--model", tmp_path / "m", "--out", tmp_path)
+    assert "cannot be given with --model" in tested.stderr
+
+
 def test_the_command_gives_the_same_results(manifest, results, tmp_path):
     (recipe := tmp_path / "custom.toml").write_text(tomli_w.dumps(RECIPE))
     arguments = ["evaluate", manifest, "--recipe", recipe, "--seed", 3, "--out", tmp_path]

@@ -55,7 +55,8 @@ def ranking(results: Results) -> Section:
         ),
         plots.dots(dots, "Accuracy, %", line=("chance", chance.accuracy)),
     )
-    shown = [_measures_table(results), plot, *_fusion(results), *_left_out(results)]
+    shown = [_measures_table(results), plot, *_fusion(results), *_members(results)]
+    shown += _left_out(results)
     return Section("systems", "Systems", shown, text)
 
 
@@ -149,7 +150,8 @@ def detection(results: Results) -> Section | None:
 
 def _det(results: Results) -> Plot:
     systems, best = results.systems, results.best
-    leading = [best, _best_without_encoder(results), *(name for name in systems if "fused" in name)]
+    fusions = [name for name in systems if "fused" in name and name not in _named_fusions(results)]
+    leading = [best, _best_without_encoder(results), *fusions]
     named = list(dict.fromkeys(filter(None, [*leading, *(systems if len(systems) <= 6 else ())])))
     colours = dict(zip(named, SERIES, strict=False))
     control_colours = dict(zip(results.controls, (QUIET, INK), strict=False))
@@ -221,6 +223,17 @@ def _fusion(results: Results) -> list[Exhibit]:
         *COUNT_COLUMNS,
     ]
     return [ReportTable("fusion", "What fusion adds", note, columns, rows)] if rows else []
+
+
+def _named_fusions(results: Results) -> list[str]:
+    return [name for name in results.recipe.get("fusions", ()) if name in results.systems]
+
+
+def _members(results: Results) -> list[Exhibit]:
+    members = {name: results.systems[name].members for name in _named_fusions(results)}
+    rows = [ReportRow([name, ", ".join(systems)]) for name, systems in members.items()]
+    columns = [ReportColumn("Fusion"), ReportColumn("Systems")]
+    return [ReportTable("members", "The recipe's own fusions", "", columns, rows)] if rows else []
 
 
 def _left_out(results: Results) -> list[Exhibit]:

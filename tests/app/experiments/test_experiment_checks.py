@@ -5,6 +5,7 @@ import json
 from sqlalchemy import select
 
 from app.corpora.service import recordings_of
+from app.experiments.jobs import read_recipe
 from app.experiments.orm import Experiment
 from app.workflows.erasure.extent import find_extent
 from engine.core.private_paths import without_folders
@@ -20,6 +21,17 @@ def test_a_recipe_that_is_too_large_is_refused_at_once_with_one_that_runs(
     api.post("/api/v1/experiments", json=wanted | {"recipe_text": advised}).raise_for_status()
     run_jobs()
     assert db.scalars(select(Experiment)).one().folder
+
+
+def test_the_tick_box_is_kept_in_the_recipe_that_the_job_reads(client, db, corpus):
+    form = {"corpus_id": corpus.id, "recipe": "thesis-accent"}
+    refused = client.post("/experiments/new", data=form)
+    assert refused.status_code == 422 and "tick “Scale to fit”" in refused.text
+    client.post("/experiments/new", data=form | {"scale_to_fit": "true"})
+    experiment = db.scalars(select(Experiment)).one()
+    stored = read_recipe(experiment.recipe, experiment.recipe_text)
+    assert stored.to_json() == read_recipe("thesis-accent", None).scaling_to_fit().to_json()
+    assert stored.protocol.scale_to_fit
 
 
 def test_stored_results_are_served_without_paths_or_undefined_figures(api, settings, experiment):

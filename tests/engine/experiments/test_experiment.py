@@ -13,7 +13,7 @@ from engine.experiments.experiment import evaluate
 from engine.experiments.transfer import evaluate_model
 from engine.training.model import Model
 from engine.training.partitions import ProtocolSettings, for_deployment, partitions
-from engine.training.recipe import load_recipe, parse_recipe
+from engine.training.recipe import parse_recipe
 from engine.training.trainer import train
 from tests.engine.experiments.folders import held_out_models
 
@@ -183,16 +183,21 @@ def test_a_model_is_tested_on_new_speakers_with_some_of_its_labels(
 
 
 @pytest.mark.parametrize("name", ["thesis-language", "thesis-accent", "thesis-group"])
-def test_a_thesis_recipe_names_sizes_that_do_and_then_runs(name, accents, cached_runtime, tmp_path):
-    acoustic = [n for n, s in load_recipe(name).systems.items() if s.family == "acoustic"]
-    only = f"\nsystems = {acoustic}\nprotocol.cuts = []\nbackground.iterations = 0"
-    published = parse_recipe(f'base = "{name}"' + only, name)
+def test_a_thesis_recipe_is_scaled_to_fit(name, accents, cached_runtime, tmp_path, monkeypatch):
+    monkeypatch.setattr("engine.scoring.intervals.RESAMPLES", 10)
+    only = "\noptional = []\nprotocol.cuts = []\nbackground.iterations = 0"
+    published = parse_recipe(f'base = "{name}"' + only + "\nprotocol.inner_folds = 2", name)
     corpus = changed(accents, lambda n: {"split": "test" if n % 5 > 2 else "train"})
-    with pytest.raises(IsoglossError, match=r"background\.components = 4096 is too high") as error:
-        evaluate(corpus, published, seed=0, out=tmp_path, runtime=cached_runtime)
-    advised = parse_recipe(str(error.value).split("would do:\n")[1], "advised")
-    results, _ = evaluate(corpus, advised, seed=0, out=tmp_path, runtime=cached_runtime)
+    with pytest.raises(IsoglossError, match=r"(?s)components = 4096 is too high.*--scale-to-fit"):
+        evaluate(corpus, published, seed=0, runtime=cached_runtime)
+    scaling = published.scaling_to_fit()
+    results, _ = evaluate(corpus, scaling, seed=0, out=tmp_path, runtime=cached_runtime)
     assert results.systems["fused"].accuracy > 0.6
+    model = Model.load(tmp_path / results.models[0].file)
+    size = len(model.scorers["gmm-svm"].backgrounds[0].ubm)
+    assert results.recipe["systems"]["gmm-ubm"]["background"]["components"] == size
+    for notes in (results.notes, model.about["notes"]):
+        assert sum(f"background.components, from 4096 to {size}," in note for note in notes) == 1
 
 
 def test_testing_a_model_never_removes_an_experiments_models(experiment, accents, cached_runtime):

@@ -1,6 +1,5 @@
 """A recipe that cannot run is refused before the slow work, with advice that works."""
 
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -12,9 +11,10 @@ from engine.corpus.recording import Corpus, Recording
 from engine.experiments.experiment import evaluate
 from engine.formats.text import parse_toml
 from engine.frontend.settings import FrontEnd
-from engine.training.feasibility import as_toml, check_recipe
+from engine.training.feasibility import check_recipe
 from engine.training.model import Model
 from engine.training.recipe import BUILT_IN, EXAMPLES, load_recipe, parse_recipe
+from engine.training.recipe_keys import as_toml
 from engine.training.trainer import train
 
 
@@ -44,14 +44,6 @@ def refusal(corpus, recipe):
 
 def advised(message):
     return parse_recipe(message.split("would do:\n")[1], "advised")
-
-
-@pytest.fixture(scope="module")
-def six(accents):
-    """The smallest corpus that the checks allow: three speakers of each of two labels."""
-    own = ([r for r in accents.recordings if r.label == label][:3] for label in accents.labels[:2])
-    kept = (replace(r, speaker=r.id, sex=None) for recordings in own for r in recordings)
-    return replace(accents, recordings=tuple(kept))
 
 
 CASES = {

@@ -15,7 +15,9 @@ def test_every_shipped_recipe_loads(name):
     recipe = load_recipe(name)
     assert recipe.systems
     assert bool(recipe.sweep) == (name in EXAMPLES)
-    assert (recipe.protocol.fusion_data == "test-halves") == name.startswith("thesis-")
+    assert (recipe.protocol.fusion_data == "test-halves") == (
+        name in ("thesis-accent", "thesis-group")
+    )
 
 
 def test_the_group_recipe_has_pitch_detection_and_deltas():
@@ -26,6 +28,81 @@ def test_the_group_recipe_has_pitch_detection_and_deltas():
         False,
         38,
     )
+
+
+def test_only_the_accent_recipe_passes_speech_through_a_telephone_channel():
+    bands = {
+        name: {system.front_end.band for system in load_recipe(f"thesis-{name}").systems.values()}
+        for name in ("language", "accent", "group")
+    }
+    assert bands == {"language": {(64, 3500)}, "accent": {(230, 3400)}, "group": {(64, 3500)}}
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes"),
+    [
+        ("language", {"order-3": 3, "phonotactic": 12, "four-acoustic": 4, "phono-acoustic": 16}),
+        ("accent", {"order-3": 4, "ctc": 3, "orders-2-to-4": 12, "phono-acoustic": 17}),
+        ("group", {"order-1": 4, "files": 3, "acoustic": 5, "phonotactic": 16}),
+    ],
+)
+def test_a_thesis_recipe_fuses_as_many_systems_as_its_chapter(name, sizes):
+    recipe = load_recipe(f"thesis-{name}")
+    fusions = recipe.fusions_of(recipe.systems)
+    assert {key: len(fusions[f"{key}-fused"]) for key in sizes} == sizes
+
+
+def test_a_fusion_takes_the_members_that_ran_and_needs_two():
+    recipe = load_recipe("thesis-group")
+    unaided = {name: s for name, s in recipe.systems.items() if not s.pretrained}
+    assert recipe.fusions_of(unaided)["order-2-fused"] == ("prlm-2", "prlm-files-2")
+    del unaided["prlm-files-2"]
+    assert "order-2-fused" not in recipe.fusions_of(unaided)
+
+
+def test_a_bases_fusions_follow_the_systems_and_can_be_replaced_or_removed():
+    recipe = parse("""
+        base = "thesis-group"
+        optional = ["prlm-2", "prlm-3", "prlm-ctc-2", "prlm-ctc-3"]
+        fusions = {order-3-fused = [], ctc-fused = ["prlm-ctc-2", "gmm-ubm"]}
+    """)
+    assert recipe.to_json()["fusions"] == {
+        "order-2-fused": ["prlm-2", "prlm-ctc-2"],
+        "pocketsphinx-fused": ["prlm-2", "prlm-3"],
+        "ctc-fused": ["prlm-ctc-2", "gmm-ubm"],
+        "orders-2-to-4-fused": ["prlm-2", "prlm-3", "prlm-ctc-2", "prlm-ctc-3"],
+    }
+
+
+def test_a_fusions_members_are_not_swept_and_follow_each_variant():
+    recipe = parse("""
+        systems = ["gmm-ubm", "gmm-svm", "ivector"]
+        fusions.pair = ["gmm-ubm", "ivector"]
+        variants = {all = {}, fewer.systems = ["gmm-ubm", "gmm-svm"]}
+    """)
+    assert [run.fusions for run in recipe.sweep] == [{"pair": ("gmm-ubm", "ivector")}, {}]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("fusions.a = ['gmm-ubm', 'gmm-smv']", "fusions.a: There is no system gmm-smv. Did you"),
+        ("fusions.a = ['gmm-ubm', 'ivector']", "ivector, which the recipe does not run"),
+        ("fusions.a = ['gmm-ubm', 'acoustic-fused']", "a fusion. List its systems"),
+        ("fusions.a = ['gmm-ubm', 'gmm-ubm']", "fusions.a has one system"),
+        ("fusions.a = 'gmm-ubm'", "fusions.a must list systems"),
+        ("fusions.a = [['gmm-ubm', 'gmm-svm']]", "fusions.a must list systems"),
+        ("fusions = ['gmm-ubm', 'gmm-svm']", "fusions must be a table"),
+        ("fusions.gmm-svm = ['gmm-ubm', 'gmm-svm']", "cannot be called 'gmm-svm'"),
+        ("fusions.acoustic-fused = ['gmm-ubm', 'gmm-svm']", "These names are taken"),
+        ("fusions.fused-2 = ['gmm-ubm', 'gmm-svm']", "cannot be called 'fused-2'"),
+        ("fusions.'text control' = ['gmm-ubm', 'gmm-svm']", "cannot be called 'text control'"),
+        ("fusion.a = ['gmm-ubm', 'gmm-svm']", "headed [fusions]"),
+    ],
+)
+def test_a_mistake_in_a_fusion_is_named(text, message):
+    with pytest.raises(IsoglossError, match=re.escape(message)):
+        parse(f"systems = ['gmm-ubm', 'gmm-svm']\n{text}")
 
 
 def test_a_systems_own_table_wins_over_the_shared_one():
