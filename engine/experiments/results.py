@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from engine.core.private_paths import without_folders
 from engine.experiments.map_results import SpeakerMap
+from engine.experiments.vowel_results import VowelChart
 from engine.scoring.performance import Counts, Difference, Headline, Performance, Record
 
 _NO_PATHS = AfterValidator(without_folders)
@@ -62,6 +63,7 @@ class LabelExplanation(Record):
     speakers: int | None = None
     vowel_pairs: list[VowelPair]
     words: list[TellingWord]
+    vowel_chart: VowelChart | None = None
 
 
 class Flagged(Record):

@@ -11,9 +11,13 @@ from engine.analysis.speech import Speech
 from engine.core.arrays import Array
 from engine.corpus.recording import Recording
 from engine.experiments.results import ScoreRow, ScoreTable
+from engine.experiments.vowel_space import vowel_charts
+from engine.experiments.vowel_tokens import measure_speakers
+from engine.phonetics.tiers import Alignment
 from engine.scoring.back_end import has_scores
 from engine.scoring.performance import Difference, Performance
 from engine.scoring.summary import paired_difference, summarise
+from engine.systems.aligned_evidence import AlignedEvidence
 from engine.systems.corpus_checks import speaker_counts
 from engine.systems.protocol import LabelEvidence, Scorer
 
@@ -75,6 +79,8 @@ class Explainer:
     _speech: list[Speech] = field(default_factory=list)
     _evidence: dict[str, LabelEvidence] = field(default_factory=dict)
     """By heading."""
+    _alignments: dict[Speech, Alignment] = field(default_factory=dict)
+    """Those that have phones, from the first scorer that offers one."""
 
     def add(
         self, scorers: Mapping[str, Scorer], speech: Sequence[Speech], scheduler: Scheduler
@@ -85,6 +91,10 @@ class Explainer:
         best: dict[str, LabelEvidence] = {}
         for evidence in sorted(offered, key=lambda evidence: -evidence.priority):
             best.setdefault(evidence.heading, evidence)
+            if isinstance(evidence, AlignedEvidence):
+                for item in speech:
+                    if (alignment := evidence.alignment(item, scheduler)).phones:
+                        self._alignments.setdefault(item, alignment)
         for heading, evidence in best.items():
             earlier = self._evidence.get(heading)
             self._evidence[heading] = earlier.merged(evidence) if earlier else evidence
@@ -100,4 +110,8 @@ class Explainer:
         for heading, evidence in self._evidence.items():
             for label, findings in evidence.by_label(self._speech, scheduler).items():
                 explanations[label][heading] = findings
+        if self._alignments:
+            measured = measure_speakers(self._speech, self._alignments, scheduler)
+            for label, chart in vowel_charts(measured).items():
+                explanations[label]["vowel_chart"] = chart.model_dump()
         return explanations

@@ -23,7 +23,7 @@ def lp_autocorrelations(
     size = transform_size(frames.window + settings.lp_order)
     hz = np.fft.rfftfreq(size, 1 / frames.rate)
     inside = np.flatnonzero((hz >= settings.band[0]) & (hz <= settings.band[1]))
-    cosines = frames.device.put(_cosines(len(inside), settings.lp_order))
+    cosines = frames.device.put(lag_cosines(len(inside), settings.lp_order))
     taper = hamming(frames.window)
     for power in frames.spectra(taper, size=size, pre_emphasis=settings.pre_emphasis):
         lags = power[:, inside[0] : inside[-1] + 1].astype(np.float64) @ cosines
@@ -38,7 +38,7 @@ def plp_autocorrelations(
 
     The equal-loudness curve does the work of pre-emphasis; the cube root turns power to loudness.
     """
-    cosines = _cosines(settings.filters + 2, settings.lp_order)
+    cosines = lag_cosines(settings.filters + 2, settings.lp_order)
     # The spectrum's two ends repeat their neighbours.
     cosines[[1, -2]] += cosines[[0, -1]]
     weights, inner = frames.device.put(critical_bands(settings)), frames.device.put(cosines[1:-1])
@@ -92,7 +92,7 @@ def all_pole_cepstra(
     return weighted.T / xp.maximum(xp.arange(count), 1)
 
 
-def _cosines(points: int, order: int) -> Array:
+def lag_cosines(points: int, order: int) -> Array:
     """(points, order + 1): from a power spectrum on 0 to π, ends included, to autocorrelations."""
     cosines = np.cos(np.linspace(0, np.pi, points)[:, None] * np.arange(order + 1)) / (points - 1)
     cosines[[0, -1]] /= 2

@@ -13,6 +13,7 @@ from engine.phonetics.tiers import UNKNOWN, Alignment, Interval, Tier
 # L2-ARCTIC writes the expected phone, the one heard, and substitution, addition or deletion.
 _ERROR_LABEL = re.compile(r"([^,]+),[^,]+,\s*([sad])", re.IGNORECASE)
 _POSITION_SUFFIX = re.compile(r"_[BIES]$")
+_PRIMARY_STRESS = re.compile(r"[AEIOU][A-Z]+\+?1(_[BIES])?", re.IGNORECASE)
 # FAVE's and Buckeye's noise labels. In another alphabet they could be consonant clusters.
 _NOISES = frozenset(["ns", "lg", "br", "cg", "ls", "unknown"])
 _RELEASES = {"D": ("D", "JH"), "T": ("T", "CH")}
@@ -53,7 +54,11 @@ class Conventions:
             self._phones(alignment.phones),
             utterances=Tier.of(u for u in alignment.utterances if transcripts.words(u.label)),
             alphabet=self.alphabet,
+            stressed=Tier.of(phone for phone in alignment.phones if self._is_stressed(phone.label)),
         )
+
+    def _is_stressed(self, label: str) -> bool:
+        return self.alphabet == "ARPAbet" and bool(_PRIMARY_STRESS.fullmatch(_canonical(label)))
 
     def _words(self, tier: Tier) -> Tier:
         """Normalise English like a transcript. Other languages keep their accents and digits."""

@@ -1,7 +1,8 @@
 """Labelled stretches of time: words, phones, and an alignment of both."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,11 @@ class Tier:
     def end(self) -> float:
         return max((interval.end for interval in self), default=0.0)
 
+    def around(self, inner: Interval) -> Interval | None:
+        """The last interval to start by another's middle, if the two overlap: a phone's word."""
+        nth = bisect_right(self.intervals, inner.middle, key=lambda interval: interval.start) - 1
+        return self.intervals[nth] if nth >= 0 and inner.start < self.intervals[nth].end else None
+
     def cut(self, start: float, end: float) -> "Tier":
         """The intervals whose middles lie between two times, clipped and timed from `start`."""
         return Tier.of(
@@ -94,6 +100,8 @@ class Alignment:
     utterances: Tier = Tier()
     """Timed text as it was typed, from a file that gives no times for its words."""
     alphabet: Alphabet = "ARPAbet"
+    stressed: Tier = field(default=Tier(), compare=False)
+    """The phones that a file gave ARPAbet's digit for primary stress, which `phones` drops."""
 
     def __bool__(self) -> bool:
         return bool(self.words or self.phones or self.utterances)
@@ -105,7 +113,14 @@ class Alignment:
             words=change(self.words),
             phones=change(self.phones),
             utterances=change(self.utterances),
+            stressed=change(self.stressed),
         )
+
+    def with_stress_digits(self) -> "Alignment":
+        """A copy to write to a file, from which `stressed` can be read again."""
+        stressed = set(self.stressed.spans)
+        phones = ((a, b, f"{name}1" if (a, b) in stressed else name) for a, b, name in self.phones)
+        return replace(self, phones=Tier.of(phones))
 
     def cut(self, start: float, end: float) -> "Alignment":
         return self.retimed(lambda tier: tier.cut(start, end))

@@ -1,13 +1,12 @@
 """Units that can be compared across recordings: a word, or a phone in a given context."""
 
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
 from engine.phonetics.alphabets import unambiguous
 from engine.phonetics.symbols import common_name, is_vowel, unstressed
-from engine.phonetics.tiers import UNKNOWN, Alignment
+from engine.phonetics.tiers import UNKNOWN, Alignment, Interval
 
 Context: TypeAlias = Literal["word", "triphone", "phone"]
 
@@ -29,22 +28,21 @@ def words(alignment: Alignment) -> list[Unit]:
 
 def phones(alignment: Alignment, context: Context, *, only_vowels: bool) -> list[Unit]:
     """Phone units, named by the phone, its triphone (§10.1.2) or its position in a word."""
-    tier, spoken = alignment.phones.intervals, alignment.words.intervals
+    tier = alignment.phones.intervals
     symbols = [unstressed(unambiguous(label, alignment.alphabet)) for _, _, label in tier]
     names = ["", *map(common_name, symbols), ""]
-    starts = [word.start for word in spoken]
-    position_in_word: Counter[int] = Counter()
+    position_in_word: Counter[Interval | None] = Counter()
     units = []
     for index, ((start, end, _), phone) in enumerate(zip(tier, symbols, strict=True)):
         if phone == UNKNOWN or (only_vowels and not is_vowel(phone)):
             continue
-        nth = bisect_right(starts, (start + end) / 2) - 1
-        word = spoken[nth].label if nth >= 0 and start < spoken[nth].end else ""
-        position_in_word[nth] += 1
+        spoken = alignment.words.around(tier[index])
+        word = spoken.label if spoken else ""
+        position_in_word[spoken] += 1
         if context == "triphone":
             name = "{}-{}+{}".format(*names[index : index + 3])
         elif context == "word":
-            name = word and f"{word} {position_in_word[nth]}"
+            name = word and f"{word} {position_in_word[spoken]}"
         else:
             name = names[index + 1]
         if name:

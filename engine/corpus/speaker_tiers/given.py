@@ -110,7 +110,7 @@ def copy_alignment(recording: Recording, target: Path) -> Path | None:
     """Write a recording's own part of its alignment file as a TextGrid, if it has any text."""
     if not (recording.alignment and (alignment := given_alignment(recording, recording.alignment))):
         return None
-    write_textgrid(target, alignment, recording.seconds, state_alphabet=True)
+    write_textgrid(target, alignment.with_stress_digits(), recording.seconds, state_alphabet=True)
     return target
 
 

@@ -1,5 +1,7 @@
 """The section of an experiment's report that says what sets labels apart."""
 
+from dataclasses import replace
+
 from engine.experiments.results import Results, TellingWord
 from engine.reports.captions import caption
 from engine.reports.exhibits import (
@@ -9,6 +11,7 @@ from engine.reports.exhibits import (
     ReportTable,
     Section,
 )
+from engine.reports.experiment.vowels import vowel_section
 
 _PAIRS_SHOWN, _WORDS_SHOWN = 3, 6
 
@@ -54,7 +57,9 @@ def explanations(results: Results) -> Section | None:
         ],
     )
     tables: list[Exhibit] = [table for table in (pairs, words) if not table.empty]
-    return Section("explanations", "What sets each label apart", tables) if tables else None
+    section = vowel_section(results, Section("explanations", "What sets each label apart"))
+    section = replace(section, exhibits=[*section.exhibits, *tables])
+    return section if section.exhibits or section.text else None
 
 
 def _support(results: Results, what: str) -> str:

@@ -75,7 +75,7 @@ class AlignedScorer(Scorer):
         for item, support in zip(speech, self._support(speech, scheduler), strict=True):
             truth = self.labels.index(item.recording.label)
             rows.append((item.recording, {word: float(s[truth]) for word, s in support.items()}))
-        return WordEvidence(rows)
+        return WordEvidence(rows, self.space.reader)
 
     def _support(
         self, speech: Sequence[Speech], scheduler: Scheduler

@@ -8,17 +8,24 @@ from typing import Any, Self
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.corpus.recording import Recording
+from engine.phonetics.tiers import Alignment
+from engine.systems.aligned_evidence import AlignedEvidence
 from engine.systems.corpus_checks import speaker_counts, supported
-from engine.systems.protocol import LabelEvidence
+from engine.systems.neural.unit_vectors import Segmenter
 
 _MAX_WORDS = 10
 
 
 @dataclass(frozen=True)
-class WordEvidence(LabelEvidence):
+class WordEvidence(AlignedEvidence):
     support: list[tuple[Recording, dict[str, float]]]
     """For each test recording, what each word added to the score of its true label."""
+    segmenter: Segmenter | None = None
+    """None where the words are from another system's alignments."""
     heading = "words"
+
+    def alignment(self, speech: Speech, scheduler: Scheduler) -> Alignment:
+        return scheduler.get(self.segmenter, speech).alignment if self.segmenter else Alignment()
 
     def merged(self, later: Self) -> Self:
         return replace(self, support=self.support + later.support)

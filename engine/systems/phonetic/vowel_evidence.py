@@ -12,16 +12,17 @@ from engine.analysis.speech import Speech
 from engine.core.arrays import Array
 from engine.core.grouping import group_pairs
 from engine.phonetics.symbols import ipa, is_vowel
+from engine.phonetics.tiers import Alignment
+from engine.systems.aligned_evidence import AlignedEvidence
 from engine.systems.corpus_checks import supported
 from engine.systems.phonetic.distance_tables import DistanceTables, column_moments
-from engine.systems.protocol import LabelEvidence
 
 _MAX_PAIRS = 8
 _MAX_PAIRS_A_VOWEL = 2
 
 
 @dataclass(frozen=True)
-class VowelEvidence(LabelEvidence):
+class VowelEvidence(AlignedEvidence):
     tables: DistanceTables
     heading = "vowel_pairs"
 
@@ -29,6 +30,10 @@ class VowelEvidence(LabelEvidence):
     def priority(self) -> int:
         """Aligned vowels are preferred to recognised ones, because they come with their words."""
         return int(self.tables.measurer.aligner is not None)
+
+    def alignment(self, speech: Speech, scheduler: Scheduler) -> Alignment:
+        aligner = self.tables.measurer.aligner
+        return scheduler.get(aligner, speech) if aligner else Alignment()
 
     def merged(self, later: Self) -> Self:
         """The first fold's choice of units, which used no labels, serves for every speaker."""
