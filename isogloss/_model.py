@@ -1,10 +1,11 @@
 """`train` and `load_model`, the model that they return, and its predictions."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from typing import Any
 
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from engine.core.audio import Audio
@@ -15,6 +16,7 @@ from engine.operations.train import prepare_model_path, refuse_sweep, training_n
 from engine.reports.classification import classification_html, classification_text
 from engine.training import trainer
 from engine.training.model import Model, ModelAnswer
+from engine.training.model_map import MappedSpeaker, speaker_names
 from isogloss._arguments import (
     PathArgument,
     ProgressArgument,
@@ -40,6 +42,8 @@ class Prediction(ModelAnswer):
         systems: The probabilities from each system and fusion that could answer.
         explanation: With `explain=True`, what the answer rests on, from the systems that can say.
         synthetic: Whether the model was trained on synthetic speech.
+        map: The speech's `x` and `y` on the model's `map`, and its nearest `neighbours` there.
+            None if the model has no map.
     """
 
     def __repr__(self) -> str:
@@ -55,6 +59,7 @@ class TrainedModel:
 
     _model: Model
     _name: str | None = None
+    _speakers: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def labels(self) -> list[str]:
@@ -74,6 +79,25 @@ class TrainedModel:
     def notes(self) -> list[str]:
         """Which systems were left out and why, and what else was assumed in training."""
         return training_notes(self._model)
+
+    @property
+    def map(self) -> pd.DataFrame:
+        """The `speaker`, `label`, `x`, `y` and `fingerprint` of each of its held-out speakers.
+
+        A loaded model names nobody until `with_speakers`. A model of format 1 has no rows.
+        """
+        points = self._model.map.points(self.labels) if self._model.map else []
+        rows = [vars(point.named(self._speakers)) for point in points]
+        return pd.DataFrame(rows, columns=[column.name for column in fields(MappedSpeaker)])
+
+    @explaining_errors()
+    def with_speakers(self, corpus: CorpusArgument) -> "TrainedModel":
+        """The same model, naming the speakers on its map whose audio is in this corpus.
+
+        A model file holds no names, and saving this one adds none.
+        """
+        with computing(corpus, None, False, training=False) as (loaded, _, _):
+            return replace(self, _speakers=speaker_names(loaded.recordings))
 
     def save(self, path: PathArgument) -> None:
         """Write a model file. It replaces an earlier model, but no other kind of file."""
@@ -106,7 +130,7 @@ class TrainedModel:
             explain=explain,
             name=self._name,
         )
-        return Prediction(**vars(classification))
+        return Prediction(**vars(classification.named(self._speakers)))
 
     def __repr__(self) -> str:
         speech = " of synthetic speech" if self.synthetic else ""
@@ -133,7 +157,7 @@ def train(
     refuse_sweep(chosen)
     with computing(corpus, scheduler, progress, training=True) as (recordings, runtime, bar):
         model = trainer.train(recordings, chosen, seed=seed, runtime=runtime, progress=bar)
-    return TrainedModel(model)
+    return TrainedModel(model, _speakers=speaker_names(recordings.recordings))
 
 
 def load_model(path: PathArgument) -> TrainedModel:

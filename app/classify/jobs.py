@@ -1,6 +1,7 @@
 """Classifying long audio in the worker."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -9,7 +10,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.classify.answering import QUEUED_SECONDS, ClassifyOptions, answer
-from app.experiments.orm import StoredModel
+from app.experiments.orm import Experiment, StoredModel
 from app.platform import storage
 from app.platform.database import now
 from app.platform.jobs.orm import Job
@@ -28,9 +29,21 @@ def classify_later(work: JobContext, folder: str) -> dict[str, Any]:
             options = replace(options, model_file=model.file)
         work.db.commit()
         work.progress("Classifying", 0.0)
-        return answer(work.settings, options, path / "audio", QUEUED_SECONDS)
+        reply = answer(work.settings, options, path / "audio", QUEUED_SECONDS)
+        # If the model has moved or gone since, a neighbour may have been erased.
+        current = work.db.scalar(select(StoredModel.file).filter_by(id=options.model_id))
+        return reply if current == options.model_file else reply | {"map": None}
     finally:
         storage.remove(work.settings, folder)
+
+
+def forget_neighbours(db: Session, experiments: Iterable[Experiment]) -> None:
+    """Take the map out of these models' answers, when a speaker is erased. The caller commits."""
+    owners = StoredModel.experiment_id.in_([experiment.id for experiment in experiments])
+    models = set(db.scalars(select(StoredModel.id).where(owners)))
+    for job in db.scalars(select(Job).filter_by(kind=classify_later.kind, state="done")).all():
+        if job.result and job.result["model"] in models:
+            job.result = job.result | {"map": None}
 
 
 def forget_finished(db: Session, settings: Settings) -> None:

@@ -16,6 +16,7 @@ from starlette.concurrency import run_in_threadpool
 from app.classify.answering import WAITING_SECONDS, ClassifyOptions, answer
 from app.classify.jobs import classify_later
 from app.experiments.api import ErasureMark
+from app.experiments.maps import SpeakerOnMap, identity, playable_by_fingerprint
 from app.experiments.models import service as models
 from app.experiments.orm import StoredModel
 from app.platform import storage
@@ -43,6 +44,17 @@ class Submission(BaseModel):
     explain: bool = Field(False, description="Also work out what the answer rests on.")
 
 
+class NearSpeaker(SpeakerOnMap):
+    fingerprint: str = Field(description="Of that recording.", examples=["5d41402abc4b2a76"])
+    distance: float = Field(description="In the whole space, not on the map.", examples=[0.52])
+
+
+class PlaceOnMap(BaseModel):
+    x: float = Field(examples=[0.38])
+    y: float = Field(examples=[-0.2])
+    neighbours: list[NearSpeaker] = Field(description="The nearest speakers, nearest first.")
+
+
 class Classification(ErasureMark):
     file: str = Field(examples=["interview.wav"])
     label: str = Field(description="The label that the speech most resembles.")
@@ -59,6 +71,9 @@ class Classification(ErasureMark):
     )
     explanation: dict[str, Any] = Field(
         description="With `explain`, from the systems that give one.", examples=[{}]
+    )
+    map: PlaceOnMap | None = Field(
+        None, description="The speech's place on `/models/{id}/map`. Null if the model has none."
     )
     model: int = Field(description="The id of the model that answered.", examples=[3])
     model_name: str = Field("", examples=["British accents"])
@@ -87,7 +102,24 @@ async def classify_now(request: Request, submission: Submission) -> Classificati
         reply = await pool.run_in_thread(
             answer, database.settings, options, source, WAITING_SECONDS
         )
-    return Classification.model_validate(reply)
+
+    def name_neighbours() -> Classification:
+        with database.session() as db:
+            return _with_names(db, Classification.model_validate(reply))
+
+    return await run_in_threadpool(name_neighbours)
+
+
+def _with_names(db: Session, reply: Classification) -> Classification:
+    """Names are looked up for each reply, so that neither a model nor a job holds any."""
+    if not (reply.map and (model := db.get(StoredModel, reply.model))):
+        return reply
+    stored = playable_by_fingerprint(db, model.experiment)
+    reply.map.neighbours = [
+        speaker.model_copy(update=identity(stored.get(speaker.fingerprint)))
+        for speaker in reply.map.neighbours
+    ]
+    return reply
 
 
 @asynccontextmanager
@@ -123,7 +155,7 @@ def job_reply(db: Session, job: Job) -> ClassificationJob:
     reply = ClassificationJob.model_validate(job)
     if reply.result and (model := db.get(StoredModel, reply.result.model)):
         mark = ErasureMark.model_validate(model).model_dump()
-        reply.result = reply.result.model_copy(update=mark)
+        reply.result = _with_names(db, reply.result.model_copy(update=mark))
     return reply
 
 

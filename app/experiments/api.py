@@ -7,7 +7,7 @@ from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.corpora.orm import StoredCorpus
-from app.experiments import service, views
+from app.experiments import maps, service, views
 from app.experiments.orm import Experiment
 from app.platform.database import MAX_ID, find
 from app.platform.display_names import shown_name
@@ -117,6 +117,12 @@ def get_results(db: Db, settings: AppSettings, experiment_id: int) -> Any:
     experiment = find(db, Experiment, experiment_id)
     mark = ErasureMark.model_validate(experiment)
     return service.results_of(experiment, settings).model_dump() | mark.model_dump()
+
+
+@router.get("/experiments/{experiment_id}/map")
+async def get_experiment_map(reports: Reports, experiment_id: int) -> maps.MapReply:
+    """Each test speaker's place, nearest neighbours and recording."""
+    return await reports.run(maps.experiment_map, experiment_id)
 
 
 @router.get("/experiments/{experiment_id}/scores.csv", **file_reply("text/csv"))

@@ -10,7 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredRecording
-from app.experiments.audio_matching import AudioIndex
+from app.experiments.audio_matching import AudioIndex, audio_hashes
 from app.experiments.contents import Contents, read_contents, read_model
 from app.experiments.orm import FINAL_MODEL, Experiment, StoredModel
 from app.experiments.service import folder_of
@@ -120,7 +120,7 @@ def copy_without(
     use: SpeakerUse,
     into: Path,
 ) -> None:
-    """Remove the speaker's scores, map point and name. The overall figures stay, with a mark."""
+    """Remove the speaker's scores, map points and name. The overall figures stay, with a mark."""
     folder, marked = folder_of(experiment, settings), Experiment(**use.counts_after(experiment))
     contents, titles = read_contents(experiment, settings), {r.name for r in recordings}
     if (scores := contents.scores) and SCORES_FILE not in use.damaged:
@@ -135,13 +135,16 @@ def copy_without(
         results = _without_speakers(contents.results, use.names)
         write_results(Results(**results | _remarks(results, redact, marked.erasure_mark)), into)
     marks = dict.fromkeys(contents.fold_models, "") | {FINAL_MODEL: marked.model_erasure_mark}
+    hashes = use.hashes | audio_hashes(recordings)
     for name, mark in marks.items():
         if model := read_model(folder / name):
             changes = _remarks(model.about, redact, mark)
-            if changes == _remarks(model.about, str, model.about.get("erasure_mark", "")):
+            before = _remarks(model.about, str, model.about.get("erasure_mark", ""))
+            others = model.map and model.map.without(hashes)
+            if changes == before and others is model.map:
                 storage.link_or_copy(folder / name, into / name)
             else:
-                replace(model, about=model.about | changes).save(into / name)
+                replace(model, about=model.about | changes, map=others).save(into / name)
     storage.sync_folder(into)
 
 
@@ -162,9 +165,7 @@ def _without_speakers(results: Results, names: set[str]) -> dict[str, Any]:
     kept = results.model_dump(exclude={"audio_hashes": names})
     for model in kept["models"]:
         model["speakers"] = [name for name in model["speakers"] if name not in names]
-    if plane := kept["map"]:
-        plane["points"] = [point for point in plane["points"] if point["speaker"] not in names]
-    return kept
+    return kept | {"map": results.map and results.map.without(names)}
 
 
 def _remarks(about: Mapping[str, Any], redact: Callable[[str], str], mark: str) -> dict[str, Any]:

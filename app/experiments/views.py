@@ -1,5 +1,7 @@
 """The contents of an experiment's pages and downloads. Each is a task for the report runner."""
 
+from functools import partial
+
 from sqlalchemy.orm import Session
 
 from app.experiments.orm import Experiment
@@ -20,8 +22,11 @@ def results(db: Session, settings: Settings, number: int) -> Context:
     report = damage = None
     try:
         if experiment.folder:
-            downloads = f"/experiments/{number}/files/FILE"
-            report = report_body(results_of(experiment, settings), downloads=downloads)
+            report = report_body(
+                results_of(experiment, settings),
+                downloads=f"/experiments/{number}/files/FILE",
+                map_source=f"/api/v1/experiments/{number}/map",
+            )
     except ConflictError as error:
         damage = str(error)
     return {
@@ -60,9 +65,18 @@ def file(db: Session, settings: Settings, number: int, name: str) -> tuple[bytes
     from engine.reports.exhibit_files import exhibit_files, file_named
     from engine.reports.exhibits import exhibits
     from engine.reports.experiment.report import experiment_sections
+    from engine.reports.experiment.speaker_map import (
+        NEIGHBOURS_FILE,
+        has_neighbours,
+        neighbours_csv,
+    )
 
     experiment = find(db, Experiment, number)
-    shown = exhibits(experiment_sections(results_of(experiment, settings)))
+    results = results_of(experiment, settings)
+    shown = exhibits(experiment_sections(results))
     marks = [experiment.erasure_mark] if experiment.erasure_mark else []
     files = exhibit_files(shown, synthetic=experiment.synthetic, footnotes=marks)
+    if has_neighbours(results):
+        table = partial(neighbours_csv, results, experiment.erasure_mark)
+        files[f"tables/{NEIGHBOURS_FILE}"] = table
     return file_named(files, name, archive=ARCHIVE), name

@@ -7,7 +7,7 @@ from engine.training.model import ModelAnswer
 _ROW = Markup('<tr><th>{0}</th><td>{1:.1%}</td><td><meter value="{1:f}"></meter></td></tr>')
 _ANSWER = Markup(
     '<div class="mathjax_ignore tex2jax_ignore">'  # A label may hold dollar signs.
-    "<p>The speech most resembles {}.</p><table>{}</table><p>{}</p></div>"
+    "<p>The speech most resembles {}.</p><table>{}</table>{}</div>"
 )
 
 
@@ -15,12 +15,24 @@ def classification_text(answer: ModelAnswer, name: str) -> str:
     """`name` says what was classified."""
     lines = (f"{probability:>9.1%}  {label}" for label, probability in _ranked(answer))
     heading = f"{name}: the speech most resembles {_label_and_flags(answer)}"
-    return "\n".join([heading, *lines, f"  {_model_facts(answer)}"])
+    return "\n".join([heading, *lines, *(f"  {remark}" for remark in _remarks(answer))])
 
 
 def classification_html(answer: ModelAnswer) -> str:
     rows = Markup().join(_ROW.format(*pair) for pair in _ranked(answer))
-    return str(_ANSWER.format(_label_and_flags(answer), rows, _model_facts(answer)))
+    remarks = Markup().join(map(Markup("<p>{}</p>").format, _remarks(answer)))
+    return str(_ANSWER.format(_label_and_flags(answer), rows, remarks))
+
+
+def _remarks(answer: ModelAnswer) -> list[str]:
+    if not (place := answer.map):
+        return [_model_facts(answer)]
+    nearest = ", ".join(
+        f"{other.speaker} ({other.label})" if other.speaker else other.label
+        for other in place.neighbours
+    )
+    where = f"On the map: ({place.x:z.2f}, {place.y:z.2f}). Nearest speakers: {nearest}."
+    return [where, _model_facts(answer)]
 
 
 def _model_facts(answer: ModelAnswer) -> str:

@@ -7,6 +7,7 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
+from app.experiments import maps
 from app.experiments.api import ErasureMark
 from app.experiments.models import service
 from app.experiments.orm import StoredModel
@@ -14,6 +15,7 @@ from app.platform.database import find
 from app.platform.display_names import tidy_name
 from app.platform.web.api import Page, Paging, api_router, file_reply
 from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.report_runner import Reports
 from engine.core.errors import IsoglossError
 
 router = api_router("Models")
@@ -67,6 +69,12 @@ def publish_model(db: Db, model_id: int, change: ModelChange) -> ModelReply:
 @router.delete("/models/{model_id}", status_code=204)
 def delete_model(db: Db, settings: AppSettings, model_id: int) -> None:
     service.delete(db, settings, find(db, StoredModel, model_id))
+
+
+@router.get("/models/{model_id}/map")
+async def get_model_map(reports: Reports, model_id: int) -> maps.MapReply:
+    """The held-out speakers among whom it places the speech that it classifies."""
+    return await reports.run(maps.model_map, model_id)
 
 
 @router.get("/models/{model_id}/file", **file_reply("application/octet-stream"))

@@ -5,6 +5,7 @@ from functools import partial
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from app.classify.jobs import forget_neighbours
 from app.comparison.jobs import begin_scoring
 from app.comparison.uploads.erasure import erase_from_comparisons
 from app.comparison.uploads.row_removal import without_speaker
@@ -139,7 +140,8 @@ def _discard_uploads(db: Session, extent: ErasureExtent) -> list[str]:
 
 
 def _remove_traces(db: Session, corpus: StoredCorpus, extent: ErasureExtent) -> None:
-    """Remove speakers' names from the corpus's upload and failed jobs, and clear the cache."""
+    """Remove speakers' names from the corpus's upload and from jobs, and clear the cache."""
+    forget_neighbours(db, extent.experiments)
     db.execute(delete(Upload).filter_by(corpus_id=corpus.id))
     for job in db.scalars(select(Job).filter_by(state="failed")).all():
         job.error = job.error and extent.redact(job.error)

@@ -12,7 +12,7 @@ from engine.reports.experiment import breakdowns, explanations, systems
 from engine.reports.experiment.conditions import conditions
 from engine.reports.experiment.controls import controls
 from engine.reports.experiment.familiarity import familiarity
-from engine.reports.experiment.speaker_map import speaker_map
+from engine.reports.experiment.speaker_map import SECTION, map_html, speaker_map
 from engine.reports.html import report_html, sections_html
 from engine.reports.templating import render
 
@@ -27,12 +27,20 @@ def write_report(folder: Path) -> Path:
     return folder / "report.html"
 
 
-def report_body(results: Results, *, downloads: str = "", mark: str = "") -> Markup:
+def report_body(
+    results: Results, *, downloads: str = "", mark: str = "", map_source: str = ""
+) -> Markup:
     """The report from its first h2 down, for a page that links reports.css.
 
-    A `mark`, such as that a speaker has since been erased, comes before every figure.
+    A `mark`, such as that a speaker has since been erased, comes before every figure. With
+    `map_source`, the address of the map's points, the page must load speaker_map.js too.
     """
-    sections = sections_html(experiment_sections(results), downloads=downloads)
+    sections = Markup().join(
+        map_html(results, section, downloads=downloads, mark=mark, source=map_source)
+        if section.name == SECTION
+        else sections_html([section], downloads=downloads)
+        for section in experiment_sections(results)
+    )
     return Markup(render("reports/experiment.html", results=results, sections=sections, mark=mark))
 
 
