@@ -17,6 +17,7 @@ MIN_TOKENS, MIN_VOWELS = 8, 3
 """What it takes to estimate the size of a speaker's vocal tract."""
 
 _OUTLIER_DEVIATIONS, _LEAST_DEVIATION = 3.0, 0.05
+_POLISHES = 5
 _MAX_WORDS, _MIN_SPEAKERS_OF_A_WORD = 3, 3
 
 
@@ -67,7 +68,7 @@ def _normalised(labels: Mapping[str, Sequence[SpeakerVowels]]) -> dict[str, list
     if not fits:
         return {}
     shared = [_of_most(fits[label][1], speakers) for label, speakers in labels.items()]
-    label_offsets, _ = _offsets_and_vowels(shared)
+    label_offsets = _median_offsets(shared)
     return {
         label: [
             _shifted(speaker, label_offset + offset)
@@ -90,6 +91,15 @@ def _offsets_and_vowels(rows: Sequence[Mapping[str, Array]]) -> tuple[Array, dic
     offsets = row_means - shares @ values
     centre = offsets.mean(axis=0)
     return offsets - centre, dict(zip(names, values + centre, strict=True))
+
+
+def _median_offsets(rows: Sequence[Mapping[str, Array]]) -> Array:
+    """The same offsets by median polish, so that one shifted vowel does not move all the others."""
+    offsets, values = _offsets_and_vowels(rows)
+    logs = np.array([[row.get(name, (np.nan, np.nan)) for name in values] for row in rows])
+    for _ in range(_POLISHES):
+        offsets = np.nanmedian(logs - np.nanmedian(logs - offsets[:, None], axis=0), axis=1)
+    return np.asarray(offsets - offsets.mean(axis=0))
 
 
 def _of_most(values: dict[str, Array], speakers: Sequence[SpeakerVowels]) -> dict[str, Array]:

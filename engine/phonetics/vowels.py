@@ -14,6 +14,7 @@ from engine.phonetics.tiers import Alignment
 SHORTEST_SECONDS = 0.05
 
 _TONE = re.compile("[˥-˩0-9¹²³⁴⁵\u0300\u0301\u0302\u0304\u030b\u030c\u030f]")
+_NON_SYLLABIC = "\u032f"
 _PRIMARY_STRESS = re.compile("ˈ|^'")
 _FUNCTION_WORD = re.compile(
     "(a|an|the|and|but|or|nor|as|if|than|that|at|by|for|from|in|into|of|on|onto|to|with|i|me|my"
@@ -58,7 +59,7 @@ def chart_vowels(alignment: Alignment) -> list[Vowel]:
     for word, phones in words:
         if is_english and _FUNCTION_WORD.fullmatch(word):
             continue
-        places = [place for place, phone in enumerate(phones) if is_vowel(phone.symbol)]
+        places = [place for place, phone in enumerate(phones) if _is_nucleus(phone.symbol)]
         if has_marks:
             places = _marked(phones, places)
         elif is_english and word:
@@ -84,6 +85,10 @@ def _words(alignment: Alignment) -> Iterator[tuple[str, list[_Phone]]]:
             toneless = _TONE.sub("", unicodedata.normalize("NFD", symbol))
             phones.append(_Phone(common_name(toneless), start, end, marked))
         yield word.label if word else "", phones
+
+
+def _is_nucleus(symbol: str) -> bool:
+    return is_vowel(symbol) and symbol[1:] != _NON_SYLLABIC
 
 
 def _marked(phones: Sequence[_Phone], places: list[int]) -> list[int]:

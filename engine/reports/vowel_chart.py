@@ -10,13 +10,14 @@ from matplotlib.figure import Figure
 
 from engine.core.arrays import Array
 from engine.experiments.vowel_results import ChartVowel
-from engine.reports.drawing import INK, MACHINE, PAPER, QUIET, one_line, text_width, wrap_to_width
+from engine.reports.drawing import INK, MACHINE, QUIET, one_line, text_width, wrap_to_width
 from engine.reports.exhibits import Drawing
 
 _SIZE = np.array([2.3, 2.1]) * 72
 """Of the axes, in points. With its ticks, the chart fits a screen of 360 pixels."""
 _TICKS_HZ = (600, 800, 1000, 1500, 2000, 2500, 3000), (200, 300, 400, 500, 600, 800, 1000, 1200)
-_MARGIN = 0.1
+_MARGINS = 0.1, 0.2
+"""The least and most room around the means, in log hertz. Ellipses decide between them."""
 _MAX_LARGE_NAMES = 20
 _GAPS, _DIRECTIONS = (3.0, 6.0, 10.0, 15.0, 21.0, 28.0), 16
 _LEADER_FROM = 6.0
@@ -30,7 +31,10 @@ def place(vowel: ChartVowel) -> Array:
 def limits(vowels: Sequence[ChartVowel]) -> Array:
     """(2, 2): the F2 and F1 of the bottom left corner, and of the top right, to hold them all."""
     points = np.log(np.concatenate([_path(vowel) for vowel in vowels]))
-    return np.exp([points.max(axis=0) + _MARGIN, points.min(axis=0) - _MARGIN])
+    outlines = np.log(np.concatenate([_ellipse(vowel) for vowel in vowels]))
+    high, low = points.max(axis=0), points.min(axis=0)
+    above, below = np.clip([outlines.max(axis=0) - high, low - outlines.min(axis=0)], *_MARGINS)
+    return np.exp([high + above, low - below])
 
 
 def vowel_chart(
@@ -41,7 +45,7 @@ def vowel_chart(
     def at(hertz: Array) -> Array:
         """In points from the bottom left corner."""
         first, last = np.log(corners)
-        return np.asarray((np.log(np.maximum(hertz, 1)) - first) / (last - first) * _SIZE)
+        return np.asarray((np.log(hertz) - first) / (last - first) * _SIZE)
 
     def draw(figure: Figure) -> None:
         figure.set_size_inches(*_SIZE / 72)
@@ -60,8 +64,7 @@ def vowel_chart(
         axes.plot(*means.T, "o", color=MACHINE, zorder=4, label=wrap_to_width(name, 2, 7.5))
         if ties:
             axes.add_collection(LineCollection(ties, color=QUIET, linewidth=0.5))
-            ring = {"mfc": PAPER, "mec": QUIET, "mew": 0.7, "ms": 3.5, "label": "Other labels"}
-            axes.plot(*np.array(ties)[:, 1].T, "o", **ring)
+            axes.plot(*np.array(ties)[:, 1].T, "s", color=QUIET, ms=2.4, label="Other labels")
         _name_points(axes, [one_line(vowel.vowel) for vowel in vowels], means, ties + glides)
         lines = axes.get_lines()
         axes.legend(
@@ -137,4 +140,4 @@ def _ellipse(vowel: ChartVowel) -> Array:
     """The points that are one standard deviation from the mean, in hertz."""
     angles = np.linspace(0, 2 * np.pi, 28, endpoint=False)
     unit = np.column_stack([np.cos(angles), np.cos(angles - np.arccos(vowel.correlation))])
-    return np.asarray(place(vowel) + unit * (vowel.f2.deviation, vowel.f1.deviation))
+    return np.asarray(place(vowel) + unit * (vowel.f2.deviation, vowel.f1.deviation)).clip(1)

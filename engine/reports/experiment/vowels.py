@@ -22,7 +22,7 @@ _METHOD = (
 )
 _KEY = (
     "A dot is the mean over speakers, and its ellipse is one standard deviation. An arrow is a "
-    "diphthong's glide. A ring is the mean of the other labels."
+    "diphthong's glide. A grey square is the same vowel's mean over the other labels."
 )
 
 
