@@ -10,7 +10,7 @@ from scipy import stats
 from engine.core.arrays import Array
 from engine.core.grouping import group_pairs
 from engine.experiments.vowel_results import ChartVowel, Formant, VowelChart
-from engine.experiments.vowel_tokens import SpeakerVowels, Token
+from engine.experiments.vowel_tokens import SpeakerVowels, Token, known_median
 from engine.systems.corpus_checks import supported
 
 MIN_TOKENS, MIN_VOWELS = 8, 3
@@ -120,10 +120,10 @@ def _without_outliers(speakers: Sequence[SpeakerVowels]) -> list[SpeakerVowels]:
     by_vowel = group_pairs((t.vowel, (t.nucleus, t.glide)) for s in speakers for t in s.tokens)
     limits = {}
     for vowel, points in by_vowel.items():
-        logs = np.ma.masked_invalid(points)
-        centre = np.ma.median(logs, axis=0)
-        deviation = np.ma.median(abs(logs - centre), axis=0).filled(0) / stats.norm.ppf(0.75)
-        limits[vowel] = centre.filled(0), _OUTLIER_DEVIATIONS * deviation.clip(_LEAST_DEVIATION)
+        logs: Array = np.array(points)
+        centre = known_median(logs)
+        deviation = known_median(abs(logs - centre)) / stats.norm.ppf(0.75)
+        limits[vowel] = centre, _OUTLIER_DEVIATIONS * np.fmax(deviation, _LEAST_DEVIATION)
     kept = []
     for speaker in speakers:
         tokens = []

@@ -69,15 +69,15 @@ def tokens_of(vowels: Sequence[Vowel], formants: Array) -> list[Token]:
     hertz, widths = formants[..., 0].astype(float), formants[..., 1]
     possible = ((hertz > _LOWEST_HZ) & (hertz < _HIGHEST_HZ)).all(axis=-1, keepdims=True)
     logs = np.log(np.where(possible, hertz, np.nan))
-    rows = np.flatnonzero(possible[:, 0].any(axis=(1, 2)))
-    if not len(rows):
+    rows = np.flatnonzero(np.isfinite(logs[:, 0]).any(axis=(1, 2))).tolist()
+    if not rows:
         return []
     names = np.array([vowels[row].name for row in rows])
     ceiling = _best_ceiling(names, logs[rows, 0], widths[rows, 0])
     return [
         Token(vowels[row].name, vowels[row].word, *logs[row, :, ceiling])
         for row in rows
-        if possible[row, 0, ceiling, 0]
+        if np.isfinite(logs[row, 0, ceiling]).all()
     ]
 
 
@@ -87,10 +87,15 @@ def _best_ceiling(names: Array, logs: Array, widths: Array) -> int:
     Too few poles merge two formants in a broad peak, and too many add a peak that comes and goes.
     `logs` and `widths` are (tokens, ceilings, 2).
     """
-    found = np.ma.masked_invalid(logs)
-    scatter = np.ma.concatenate(
-        [abs(found[names == v] - np.ma.median(found[names == v], axis=0)) for v in np.unique(names)]
-    ).filled(_MISSING_SCATTER)
+    repeats = (logs[names == name] for name in np.unique(names))
+    scatter = np.concatenate([abs(tokens - known_median(tokens)) for tokens in repeats])
+    scatter[np.isnan(scatter)] = _MISSING_SCATTER
     widths = np.where(np.isfinite(logs), np.maximum(widths, 1), _MISSING_WIDTH_HZ)
     costs = np.log(widths).mean(axis=(0, 2)) + np.log(scatter.mean(axis=(0, 2)) + _SCATTER_FLOOR)
     return int(costs.argmin())
+
+
+def known_median(rows: Array) -> Array:
+    """`np.nanmedian` over the rows, without its warning where none has a value."""
+    unknown = np.isnan(rows).all(axis=0)
+    return np.where(unknown, np.nan, np.nanmedian(np.where(unknown, 0, rows), axis=0))
