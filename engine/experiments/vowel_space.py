@@ -24,8 +24,7 @@ _MAX_WORDS, _MIN_SPEAKERS_OF_A_WORD = 3, 3
 def vowel_charts(speakers: Sequence[SpeakerVowels]) -> dict[str, VowelChart]:
     by_label = group_pairs((speaker.label, speaker) for speaker in speakers)
     enough = {label: list(filter(_has_enough, group)) for label, group in by_label.items()}
-    measured = {label: group for label, group in enough.items() if group}
-    kept = _normalised({k: _without_outliers(group) for k, group in _normalised(measured).items()})
+    kept = _normalised({k: _without_outliers(group) for k, group in _normalised(enough).items()})
     charts = {}
     for label, group in by_label.items():
         usable = kept.get(label, [])
@@ -57,6 +56,7 @@ def _normalised(labels: Mapping[str, Sequence[SpeakerVowels]]) -> dict[str, list
     Speakers are first scaled to their label's vowels, and then labels to each other's. So a speaker
     is not moved by which vowels they said, nor by lacking one in which their label is unusual.
     """
+    labels = {label: speakers for label, speakers in labels.items() if speakers}
     fits = {}
     for label, speakers in labels.items():
         fits[label] = _offsets_and_vowels(

@@ -68,6 +68,12 @@ def test_means_are_over_speakers_and_what_is_left_out_is_counted():
     assert (chart.outliers, chart.rare_vowels) == (1, ["y"])
 
 
+def test_a_label_may_lose_its_only_speaker_with_the_outliers():
+    lone = speaker("a", vowels="iiieeææ")
+    lone.tokens.append(Token("i", "word", np.log([300, 900]), NO_GLIDE))
+    assert vowel_charts([lone, speaker("b")])["a"].sparse_speakers == 1
+
+
 @given(st.integers(0, 10**6))
 def test_any_tokens_give_a_chart_that_accounts_for_every_speaker(seed):
     rng = np.random.default_rng(seed)
