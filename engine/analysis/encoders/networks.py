@@ -53,6 +53,9 @@ def fetch_weights(kind: Any, name: str, revision: str | None) -> Any:
     )
     if missing := sorted(key for key in report["missing_keys"] if "masked_spec" not in key):
         raise IsoglossError(f"it is not that kind of model, having no weights for {missing[0]}")
+    # Only training uses these. Left as they were made, they would change the fingerprint each time.
+    for key in report["missing_keys"]:
+        torch.nn.init.zeros_(model.get_parameter(key))
     return model
 
 

@@ -261,6 +261,9 @@ def test_a_wav2vec2_model_tokenises_and_encodes(shared):
     assert "|CALL|STELLA|" in "".join(letters)
     assert encoded(EncoderSettings(model=name).pinned(cpu()), audio).shape == (75, 768)
     assert loading.depth(name) == loading.load("layers", name, cpu()).depth
+    # The checkpoint lacks one tensor. A model file must still accept it when it is loaded again.
+    first = loading.load("ctc", name, cpu())
+    assert type(first)(name, first.revision, gpu=False).fingerprint == first.fingerprint
 
 
 @pytest.mark.pretrained
