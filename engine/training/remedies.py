@@ -21,6 +21,8 @@ SCALED = "Changed to fit the corpus"
 """How each note of a change begins."""
 _NEVER_SCALED = ("front_end.vad", "protocol.leave_labels_out")
 """Changing these would hide a fault in the audio, or drop a test that was asked for."""
+_HEADROOM = 4
+"""The largest background that fits is slow and overtrained, so scaling divides it by this."""
 
 
 @dataclass(frozen=True)
@@ -80,17 +82,20 @@ def remedied(recipe: Recipe, fault: Fault) -> Recipe:
     Systems that shared a background model then still do, and a sweep's runs stay comparable.
     """
     problem, path = fault.problem, tuple(fault.problem.setting.split("."))
+    remedy = problem.remedy
+    if problem.setting == "background.components" and isinstance(remedy, int):
+        remedy = max(1, remedy // _HEADROOM)
 
     def mended(name: str, system: System) -> System:
         has_setting = not system.custom and value_at(as_table(system), path) is not None
         if has_setting and key_to_change(problem, name, recipe) == fault.key:
-            return _replaced(system, path, problem.remedy)
+            return _replaced(system, path, remedy)
         return system
 
     changed = replace(recipe, systems={n: mended(n, s) for n, s in recipe.systems.items()})
     if path[0] == "protocol" and key_to_change(problem, None, recipe) == fault.key:
-        changed = _replaced(changed, path, problem.remedy)
-    before, after = toml_value(problem.value), toml_value(problem.remedy)
+        changed = _replaced(changed, path, remedy)
+    before, after = toml_value(problem.value), toml_value(remedy)
     note = f"{SCALED}: {dotted(fault.key)}, from {before} to {after}, because {problem.reason}."
     return replace(
         changed,
