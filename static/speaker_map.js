@@ -52,7 +52,7 @@ class SpeakerMap extends HTMLElement {
       this.plane.tie(this.upload, this.upload.neighbours);
     }
     const [across, up] = variance.map((share) => Math.round(100 * share));
-    this.find(".axes").textContent = `Across is ${across}% of the variance, and up is ${up}%.`;
+    this.find(".axes").textContent = `Across is ${across}% of the variance, and up is ${up}%. Each has its own scale.`;
     if (!points.some((point) => point.recording_id)) {
       const text = "No corpus here has these speakers’ audio. Upload it to play them.";
       this.find(".panel").prepend(element("p", { className: "notice" }, text));

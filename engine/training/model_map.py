@@ -5,7 +5,7 @@ match. A point is known by the fingerprints of its audio: only who has that can 
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -23,7 +23,7 @@ from engine.training.speaker_profiles import Profiler
 
 @dataclass(frozen=True, kw_only=True)
 class MappedSpeaker:
-    speaker: str | None = None
+    speaker: str | None = field(default=None, compare=False)
     """Their name, once `named` has found it."""
     label: str
     x: float

@@ -19,7 +19,6 @@ from engine.classifiers.linear import principal_directions, unit_length
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.frontend.settings import FrontEnd
-from engine.gmm.adaptation import mean_shift
 from engine.systems.acoustic.background_model import BackgroundModel
 from engine.systems.acoustic.feature_space import FeatureSpace
 from engine.systems.acoustic.gmm_svm import supervectors
@@ -128,17 +127,10 @@ def _vectors(source: Source, speech: Sequence[Speech], scheduler: Scheduler) -> 
         return source.of(speech, scheduler)[0]
     if isinstance(source, DistanceTables):
         return source.of(speech, scheduler)
-    ubm = source.ubm
-
-    def shift(item: Speech) -> Array:
-        """The scheduler would keep the statistics, which are never read again."""
-        if not len(frames := source.frames(item, scheduler)):
-            return np.full(ubm.means.shape, np.nan, np.float32)
-        statistics = ubm.statistics(frames, scheduler.device, order=1)
-        return mean_shift(ubm, statistics, relevance=_RELEVANCE)
-
-    shifts = np.array(list(scheduler.device.map(shift, speech)))
-    return supervectors(shifts, ubm).astype(np.float32)
+    # A fork frees the statistics, which are never read again. Speech with no frames has no shift.
+    shifts = source.shifts(speech, scheduler.fork(), relevance=_RELEVANCE)
+    shifts[~shifts.any(axis=(1, 2))] = np.nan
+    return supervectors(shifts, source.ubm).astype(np.float32)
 
 
 def _directions(rows: Array, nuisance: Array, rank: int) -> Array:
