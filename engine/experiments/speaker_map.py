@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -65,4 +66,4 @@ def _agreement(points: Sequence[MapPoint], values: Sequence[str | None]) -> Agre
                 chances.append(alike / (len(known) - by_name[point.speaker]))
     if len(by_value) < 2 or not same:
         return None
-    return Agreement(neighbours=np.mean(same).round(4), chance=np.mean(chances).round(4))
+    return Agreement(neighbours=round(fmean(same), 4), chance=round(fmean(chances), 4))

@@ -182,9 +182,9 @@ class Model:
                 NARROW: self._lacks_band(speech, scheduler),
                 MISMATCH: any("problem" in reason for reason in reasons.values()),
             }
-            place = self.map and self.map.place(
-                speech, scores[self.best][0], self.labels, scheduler
-            )
+            place = None
+            if self.map:
+                place = self.map.place(speech, scores[self.best][0], self.labels, scheduler)
         probabilities = systems[self.best]
         label = max(probabilities, key=probabilities.__getitem__)
         return ModelAnswer(

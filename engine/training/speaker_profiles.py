@@ -71,7 +71,8 @@ class Profiler:
         """It reads the inputs of these scorers, and nothing that they have learned."""
         sample = sorted(speech, key=lambda item: item.digest)[:_SAMPLE]
         pool = Pool(sample, scheduler, seed % 2**32)
-        parts, voices = [], None
+        parts: list[ProfilePart] = []
+        voices = None
         for source in _sources(pool, scorers):
             vectors = _vectors(source, pool.speech, scheduler)
             if (count := np.isfinite(vectors).any(axis=1).sum()) < 3:
