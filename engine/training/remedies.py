@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TypeVar
 
 from engine.systems.protocol import SettingProblem, System
 from engine.training.recipe import Recipe, with_base
@@ -16,6 +16,8 @@ from engine.training.recipe_keys import (
     toml_value,
     value_at,
 )
+
+Settings = TypeVar("Settings", System, Recipe)
 
 SCALED = "Changed to fit the corpus"
 """How each note of a change begins."""
@@ -104,6 +106,7 @@ def remedied(recipe: Recipe, fault: Fault) -> Recipe:
     )
 
 
-def _replaced(settings: Any, path: KeyPath, value: object) -> Any:
+def _replaced(settings: Settings, path: KeyPath, value: object) -> Settings:
     inner = _replaced(getattr(settings, path[0]), path[1:], value) if path[1:] else value
-    return replace(settings, **{path[0]: inner})
+    changes: TomlTable = {path[0]: inner}
+    return replace(settings, **changes)

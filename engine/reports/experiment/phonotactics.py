@@ -97,9 +97,9 @@ class _Grid:
         self, name: str, systems: Mapping[str, Performance], noun: str, where: str
     ) -> list[ReportTable]:
         def cell(system: str | None, measure: str) -> Cell:
-            return estimate(systems[system], measure) if system in systems else None
+            return estimate(systems[system], measure) if system and system in systems else None
 
-        present = [systems[s] for row in self.rows.values() for s in row if s in systems]
+        present = [systems[s] for row in self.rows.values() for s in row if s and s in systems]
         if not present:
             return []
         fullest = max(present, key=lambda system: system.recordings)

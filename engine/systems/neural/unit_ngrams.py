@@ -5,7 +5,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -29,7 +29,7 @@ class UnitTokeniser(Tokeniser):
     """Each frame takes its nearest unit, and a run of one unit is one token, as a phone is."""
 
     units: LearnedUnits
-    kind: ClassVar[str] = "units"
+    kind = "units"
     slow_step = "encoding"
 
     def tier(self, speech: Speech, scheduler: Scheduler) -> Tier:
