@@ -69,7 +69,7 @@ class AccentSpace:
     @property
     def variance(self) -> Array:
         """The share of the vectors' variance along each axis of the plane."""
-        return np.nan_to_num(np.asarray(self.plane.explained_variance_ratio_))
+        return np.asarray(np.nan_to_num(self.plane.explained_variance_ratio_))
 
     @property
     def points(self) -> Array:
