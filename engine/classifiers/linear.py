@@ -48,6 +48,14 @@ def unit_length(vectors: Array) -> Array:
     )
 
 
+def column_moments(rows: Array) -> tuple[Array, Array]:
+    """Each column's mean and deviation over the rows that have it; NaN where none has."""
+    present = np.isfinite(rows)
+    with np.errstate(invalid="ignore"):
+        mean = np.nansum(rows, axis=0) / present.sum(axis=0)
+        return mean, np.sqrt(np.nansum((rows - mean) ** 2, axis=0) / present.sum(axis=0))
+
+
 def principal_directions(vectors: Array, count: int) -> Array:
     """(count, width): the directions in which the rows have most energy."""
     width = vectors.shape[1]

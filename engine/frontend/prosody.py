@@ -2,25 +2,17 @@
 
 It needs no transcript. Pitch is in semitones about the recording's median, and energy is measured
 only as differences in decibels. So the vector depends on neither a voice's height nor the gain.
-A phrase is the speech between two pauses. A syllable is a voiced peak of energy.
+A phrase is the speech between two pauses.
 """
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy import ndimage
-from scipy.signal import find_peaks
 
 from engine.core.arrays import Array
-from engine.core.audio import Audio
-from engine.frontend import voicing
-from engine.frontend.activity import detect
-from engine.frontend.framing import frame
+from engine.frontend.contours import Contours
+from engine.frontend.pitch_track import HOP_SECONDS
 
-VERSION = 1
-"""Part of the cache key: raise it when a measure changes."""
-RATE = 8000
-"""Audio is brought to this rate first, so that the recording's bandwidth does not count."""
 PAUSE_SECONDS = 0.25
 MEASURES = {
     "pitch_low": "5th percentile of pitch, in semitones about the median",
@@ -52,42 +44,32 @@ MEASURES = {
 }
 """The vector's entries, in order. Steps and intervals are within a phrase, never across a pause."""
 
-_HOP_SECONDS = 0.01
-_LOWEST_HZ = 55.0
-_VOICING_THRESHOLD = 0.45
-_LOCAL_SEMITONES, _OVERALL_SEMITONES = 7.0, 15.0
-"""Pitch further than these from the median of a second, or of the recording, is an error."""
-_SYLLABLE_PROMINENCE_DB = 2.0
-_SYLLABLE_FRAMES = 8
 _FINAL_FRAMES = 25
 
 
-def prosody(audio: Audio) -> Array:
+def prosody(contours: Contours) -> Array:
     """(measures,), with NaN for each one that the speech is too short to define."""
-    semitones, decibels, speech = contours(audio)
-    voiced = np.isfinite(semitones)
-    if not voiced.any():
+    semitones, decibels, speech = contours.semitones, contours.decibels, contours.speech
+    if not (voiced := contours.voiced).any():
         return np.full(len(MEASURES), np.nan)
     spoken = np.flatnonzero(speech)
-    before_pause = np.flatnonzero((np.diff(spoken) - 1) * _HOP_SECONDS >= PAUSE_SECONDS)
+    before_pause = np.flatnonzero((np.diff(spoken) - 1) * HOP_SECONDS >= PAUSE_SECONDS)
     phrases = [np.arange(part[0], part[-1] + 1) for part in np.split(spoken, before_pause + 1)]
-    pauses = (np.diff(spoken)[before_pause] - 1) * _HOP_SECONDS
-    seconds = (spoken[-1] + 1 - spoken[0]) * _HOP_SECONDS
+    pauses = (np.diff(spoken)[before_pause] - 1) * HOP_SECONDS
+    seconds = (spoken[-1] + 1 - spoken[0]) * HOP_SECONDS
     phrase_seconds = seconds - pauses.sum()
 
-    is_peak = np.zeros(len(voiced), bool)
-    smooth = ndimage.gaussian_filter1d(decibels, 1.5)
-    peaks, _ = find_peaks(smooth, prominence=_SYLLABLE_PROMINENCE_DB, distance=_SYLLABLE_FRAMES)
-    is_peak[peaks] = voiced[peaks]
+    is_peak, smooth = np.zeros(len(voiced), bool), contours.smooth_decibels
+    is_peak[contours.syllables] = True
     # Each of these lists has an array for each phrase.
     syllables = [phrase[is_peak[phrase]] for phrase in phrases]
     voiced_frames = [phrase[voiced[phrase]] for phrase in phrases]
-    syllable_lengths = [np.diff(frames) * _HOP_SECONDS for frames in syllables]
+    syllable_lengths = [np.diff(frames) * HOP_SECONDS for frames in syllables]
     voiced_lengths = [_run_seconds(voiced[phrase]) for phrase in phrases]
     unvoiced_lengths = [_run_seconds(~voiced[phrase]) for phrase in phrases]
 
     low, high = np.percentile(semitones[voiced], [5, 95])
-    slopes = (semitones[4:] - semitones[:-4]) / (4 * _HOP_SECONDS)
+    slopes = (semitones[4:] - semitones[:-4]) / (4 * HOP_SECONDS)
     slopes = slopes[np.isfinite(slopes)]
     measures = {
         "pitch_low": low,
@@ -109,7 +91,7 @@ def prosody(audio: Audio) -> Array:
         "pause_share": pauses.sum() / seconds,
         "pause_seconds": _of(np.mean, pauses),
         "phrase_seconds": phrase_seconds / len(phrases),
-        "voiced_share": voiced.sum() * _HOP_SECONDS / phrase_seconds,
+        "voiced_share": voiced.sum() * HOP_SECONDS / phrase_seconds,
         "voiced_varco": _varco(voiced_lengths),
         "voiced_npvi": _normalised_pvi(voiced_lengths),
         "unvoiced_sd": _of(np.std, np.concatenate(unvoiced_lengths), least=2),
@@ -120,26 +102,6 @@ def prosody(audio: Audio) -> Array:
     return np.array([measures[name] for name in MEASURES], np.float64)
 
 
-def contours(audio: Audio) -> tuple[Array, Array, Array]:
-    """For each 10 ms: pitch in semitones (NaN if unvoiced), decibels, and whether it is speech."""
-    hop = round(_HOP_SECONDS * audio.rate)
-    frames = frame(audio, window=2 * hop, hop=hop)
-    activity = detect(frames)
-    semitones = np.full(len(frames), np.nan)
-    if activity.speech.any():
-        hertz, strength = voicing.pitch(frames, lowest_hz=_LOWEST_HZ)
-        strength = ndimage.median_filter(strength, 5, mode="mirror")
-        voiced = np.flatnonzero(activity.speech & (strength > _VOICING_THRESHOLD))
-        if len(voiced):
-            track = ndimage.median_filter(12 * np.log2(hertz[voiced]), 5, mode="nearest")
-            # The tracker judges each frame alone, so it jumps octaves and finds formants in creak.
-            local = ndimage.median_filter(track, 101, mode="reflect")
-            kept = np.abs(track - local) < _LOCAL_SEMITONES
-            kept &= np.abs(track - np.median(track)) < _OVERALL_SEMITONES
-            semitones[voiced[kept]] = track[kept] - _of(np.median, track[kept])
-    return semitones, activity.decibels.astype(np.float64), activity.speech
-
-
 def _of(statistic: Callable[[Array], object], values: Array, least: int = 1) -> float:
     """A statistic of the values, or NaN if there are too few."""
     return float(np.asarray(statistic(values))) if len(values) >= least else np.nan
@@ -147,13 +109,13 @@ def _of(statistic: Callable[[Array], object], values: Array, least: int = 1) -> 
 
 def _run_seconds(mask: Array) -> Array:
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return np.asarray((edges[1::2] - edges[::2]) * _HOP_SECONDS)
+    return np.asarray((edges[1::2] - edges[::2]) * HOP_SECONDS)
 
 
 def _median_slope(contour: Array, stretches: Sequence[Array]) -> float:
     """Per second, of a line fitted to each stretch of frames that is long enough."""
     slopes = [
-        np.polyfit((frames - frames[0]) * _HOP_SECONDS, contour[frames], 1)[0]
+        np.polyfit((frames - frames[0]) * HOP_SECONDS, contour[frames], 1)[0]
         for frames in stretches
         if len(frames) >= _FINAL_FRAMES
     ]

@@ -15,10 +15,10 @@ from sklearn.base import clone
 
 from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
+from engine.classifiers.linear import column_moments
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 from engine.corpus.recording import Recording
-from engine.systems.phonetic.distance_tables import column_moments
 from engine.systems.protocol import Abstainer, Need, Scorer, System
 from engine.systems.training_set import TrainingSet
 from engine.systems.user_code import ScoreScale, calling, classifier_scores, score_matrix

@@ -7,15 +7,16 @@ from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from engine.analysis.scheduler import CachedInput, Scheduler
+from engine.analysis.prosody import ProsodicAnalysis
+from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
-from engine.core.arrays import Array, Arrays
+from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 from engine.core.wording import quoted
-from engine.corpus.recording import Recording
-from engine.frontend import features, prosody
+from engine.frontend.prosody import MEASURES
 from engine.systems.neural.embedding import Embedding
 from engine.systems.phonetic.accdist import Accdist
+from engine.systems.prosodic.prosody import Prosody
 from engine.systems.training_set import Pool
 
 
@@ -57,35 +58,23 @@ class AccdistVectors(Accdist):
         return VectorSpace(tuple(map(" | ".join, combinations(tables.names, 2))), tables.of)
 
 
-@dataclass(frozen=True)
-class ProsodyVectors(CachedInput[Array]):
-    """The measures in `prosody.MEASURES`. It has no settings, and can run on any corpus."""
+@dataclass(frozen=True, kw_only=True)
+class ProsodyVectors(Prosody):
+    """The named measures of pitch, energy and rhythm. They can be taken from any corpus."""
 
-    name, large = "prosody", False
-    pretrained, text, settings_from = False, False, ""
+    settings_from: ClassVar[str] = "prosody"
 
-    def cache_key(self) -> object:
-        return prosody.VERSION, features.VERSION
-
-    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
-        return {"measures": prosody.prosody(scheduler.audio(speech, prosody.RATE))}
-
-    def unpack(self, arrays: Arrays) -> Array:
-        return arrays["measures"]
-
-    def require(self, recordings: Sequence[Recording]) -> None:
-        return
-
-    def slow_inputs(self, speech: Sequence[Speech], scheduler: Scheduler) -> list["ProsodyVectors"]:
-        return [self]
+    def slow_inputs(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[ProsodicAnalysis]:
+        return [self.analysis]
 
     def check(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[str]:
         return []
 
     def space(self, pool: Pool) -> VectorSpace:
-        return VectorSpace(
-            tuple(prosody.MEASURES), lambda speech, scheduler: np.array(scheduler.map(self, speech))
-        )
+        def measures(speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+            return np.array([each.measures for each in scheduler.map(self.analysis, speech)])
+
+        return VectorSpace(tuple(MEASURES), measures)
 
 
 VectorKind: TypeAlias = EmbeddingVectors | AccdistVectors | ProsodyVectors

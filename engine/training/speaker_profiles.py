@@ -15,7 +15,7 @@ from sklearn.utils import gen_batches
 from engine.analysis.features import FrameCount
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
-from engine.classifiers.linear import principal_directions, unit_length
+from engine.classifiers.linear import column_moments, principal_directions, unit_length
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.frontend.settings import FrontEnd
@@ -28,7 +28,6 @@ from engine.systems.phonetic.distance_tables import (
     MIN_UNITS,
     DistanceTables,
     UnitCepstra,
-    column_moments,
     fit_tables,
 )
 from engine.systems.protocol import Scorer

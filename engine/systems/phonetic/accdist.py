@@ -10,7 +10,8 @@ from pydantic import Field
 from engine.analysis.phones.alignment import Aligner, PhoneSettings, has_given_text
 from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
-from engine.classifiers.linear import Linear, check_kernel_size, fit_ridge, fit_svms
+from engine.classifiers.linear import Linear, check_kernel_size, column_moments, fit_ridge, fit_svms
+from engine.compute.device import Device
 from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 from engine.core.stored import stored
@@ -23,7 +24,6 @@ from engine.systems.phonetic.distance_tables import (
     DistanceTables,
     UnitCepstra,
     cepstra_only,
-    column_moments,
     fit_tables,
 )
 from engine.systems.phonetic.vowel_evidence import VowelEvidence, vowel_pairs
@@ -92,6 +92,7 @@ class Accdist(System):
 
     family = "accdist"
     text: ClassVar[bool] = True
+    measurer_type: ClassVar[type[UnitCepstra]] = UnitCepstra
 
     def require(self, recordings: Sequence[Recording]) -> None:
         if self.classifier != "correlation":
@@ -135,11 +136,7 @@ class Accdist(System):
         centre, spread = column_moments(tables)
         spread = np.fmax(spread, _MIN_SPREAD)
         means = np.array([column_moments(tables[truth == label])[0] for label in range(count)])
-        linear, vectors = None, _standardised(tables, centre, spread)
-        if self.classifier == "svm":
-            linear = fit_svms(vectors, truth, count, cost=self.cost, device=device)
-        elif self.classifier == "ridge":
-            linear = fit_ridge(vectors, truth, count, penalty=_PENALTY / self.cost, device=device)
+        linear = self._linear(_standardised(tables, centre, spread), truth, count, device)
         known = np.isfinite(means)
         if linear:  # The means then serve only explanations, which need enough speakers.
             speech = [training.speech[row] for row in rows.tolist()]
@@ -147,8 +144,15 @@ class Accdist(System):
         means = np.where(known, means, centre)
         return AccdistScorer(training.labels, layout, means, centre, spread, linear)
 
+    def _linear(self, vectors: Array, truth: Array, labels: int, device: Device) -> Linear | None:
+        if self.classifier == "correlation":
+            return None
+        if self.classifier == "svm":
+            return fit_svms(vectors, truth, labels, cost=self.cost, device=device)
+        return fit_ridge(vectors, truth, labels, penalty=_PENALTY / self.cost, device=device)
+
     def _measurer(self) -> UnitCepstra:
-        return UnitCepstra(
+        return self.measurer_type(
             Aligner.of(self.front_end, self.phones) if self.text else None,
             cepstra_only(self.front_end, self.cepstra),
             self.context,

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from scipy.spatial.distance import pdist
@@ -55,7 +56,7 @@ class UnitCepstra(Input[MeasuredUnits]):
             alignment = scheduler.get(self.aligner, speech)
         else:
             alignment = Alignment(phones=scheduler.get(RecognisedPhones(front_end), speech))
-        phones = units.phones(alignment, self.context, only_vowels=self.only_vowels)
+        phones = self._phones(alignment)
         if len(phones) < MIN_UNITS:
             return MeasuredUnits({}, [], alignment.problem)
         features = scheduler.get(FeatureFrames(front_end), speech)
@@ -68,10 +69,20 @@ class UnitCepstra(Input[MeasuredUnits]):
         halves = [
             span_means(features.frames, *span) for span in [(starts, middles), (middles, ends)]
         ]
-        vectors = np.column_stack([*halves, edges[:, 2] - edges[:, 0]])
+        return self._measured(phones, np.hstack(halves), edges[:, 2] - edges[:, 0])
+
+    def _phones(self, alignment: Alignment) -> list[units.Unit]:
+        return units.phones(alignment, self.context, only_vowels=self.only_vowels)
+
+    def _measured(self, phones: list[units.Unit], cepstra: Array, seconds: Array) -> MeasuredUnits:
+        vectors = np.column_stack([cepstra, seconds])
         if self.standardise:
-            vectors = (vectors - vectors.mean(axis=0)) / (vectors.std(axis=0) + 1e-9)
+            vectors = standardised_columns(vectors)
         return MeasuredUnits(means_by_name(phones, vectors), phones, None)
+
+
+def standardised_columns(vectors: Array) -> Array:
+    return np.asarray((vectors - vectors.mean(axis=0)) / (vectors.std(axis=0) + 1e-9))
 
 
 @stored("distance-tables")
@@ -83,17 +94,23 @@ class DistanceTables:
     names: tuple[str, ...]
     examples: tuple[tuple[str, str], ...]
     """For each unit, its phone and the word that it most often occurs in."""
+    dtype: ClassVar[type] = np.float64
 
     def of(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
         """(speech, pairs): upper triangles at mean 0 and deviation 1, with NaN where missing."""
-        tables = np.full((len(speech), len(self.names) * (len(self.names) - 1) // 2), np.nan)
+        pairs = len(self.names) * (len(self.names) - 1) // 2
+        tables = np.full((len(speech), pairs), np.nan, self.dtype)
         for row, measured in enumerate(scheduler.map(self.measurer, speech)):
             present = [name for name in self.names if name in measured.vectors]
             if len(present) >= MIN_UNITS:
                 missing = np.full_like(measured.vectors[present[0]], np.nan)
-                table = pdist([measured.vectors.get(name, missing) for name in self.names])
+                vectors = [measured.vectors.get(name, missing) for name in self.names]
+                table = self._distances(np.array(vectors))
                 tables[row] = (table - np.nanmean(table)) / (np.nanstd(table) + 1e-9)
         return tables
+
+    def _distances(self, vectors: Array) -> Array:
+        return np.asarray(pdist(vectors))
 
 
 @shared
@@ -126,11 +143,3 @@ def cepstra_only(front_end: FrontEnd, cepstra: int) -> FrontEnd:
         mvn=False,
         warp=False,
     )
-
-
-def column_moments(tables: Array) -> tuple[Array, Array]:
-    """Each column's mean and deviation over the rows that have it; NaN where none has."""
-    present = np.isfinite(tables)
-    with np.errstate(invalid="ignore"):
-        mean = np.nansum(tables, axis=0) / present.sum(axis=0)
-        return mean, np.sqrt(np.nansum((tables - mean) ** 2, axis=0) / present.sum(axis=0))

@@ -9,13 +9,14 @@ import numpy as np
 
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
+from engine.classifiers.linear import column_moments
 from engine.core.arrays import Array
 from engine.core.grouping import group_pairs
 from engine.phonetics.symbols import ipa, is_vowel
 from engine.phonetics.tiers import Alignment
 from engine.systems.aligned_evidence import AlignedEvidence
 from engine.systems.corpus_checks import supported
-from engine.systems.phonetic.distance_tables import DistanceTables, column_moments
+from engine.systems.phonetic.distance_tables import DistanceTables
 
 _MAX_PAIRS = 8
 _MAX_PAIRS_A_VOWEL = 2

@@ -3,7 +3,9 @@ import parselmouth
 import pytest
 
 from engine.core.audio import Audio
-from engine.frontend.prosody import MEASURES, RATE, contours, prosody
+from engine.frontend.contours import contours
+from engine.frontend.pitch_track import RATE
+from engine.frontend.prosody import MEASURES, prosody
 
 
 def phrase(lengths, gap=0.1, hertz=120.0, slope=0.0, decibels=None):
@@ -23,7 +25,9 @@ def measured(*phrases, pause=0.5, gain=0.1):
     samples = np.concatenate([np.pad(part, (round(pause * RATE), 0)) for part in phrases])
     samples = np.pad(samples, (0, RATE // 2))
     samples = gain * (samples + np.random.default_rng(0).normal(0, 1e-3, len(samples)))
-    return dict(zip(MEASURES, prosody(Audio(samples.astype(np.float32), RATE)), strict=True))
+    return dict(
+        zip(MEASURES, prosody(contours(Audio(samples.astype(np.float32), RATE))), strict=True)
+    )
 
 
 def test_rates_and_pauses_are_those_of_the_signal():
@@ -82,7 +86,7 @@ def test_neither_the_height_of_a_voice_nor_its_gain_counts():
 def test_what_the_audio_does_not_define_is_nan():
     noise = np.random.default_rng(0).normal(size=RATE).astype(np.float32)
     for samples in (noise, 0 * noise, noise[:50], noise[:0]):
-        assert np.isnan(prosody(Audio(samples, RATE))).all()
+        assert np.isnan(prosody(contours(Audio(samples, RATE)))).all()
     syllable = measured(phrase([0.2]))
     assert syllable["pause_rate"] == 0
     assert np.isnan([syllable[name] for name in ("pause_seconds", "voiced_npvi")]).all()
@@ -91,7 +95,7 @@ def test_what_the_audio_does_not_define_is_nan():
 def test_the_pitch_contour_agrees_with_praat_on_real_speech(readers):
     same_voicing, same_pitch = [], []
     for audio in readers:
-        ours = contours(audio)[0]
+        ours = contours(audio).semitones
         track = parselmouth.Sound(audio.samples.astype(float), RATE).to_pitch_ac(time_step=0.01)
         nearest = np.rint((0.01 * (np.arange(len(ours)) + 1) - track.x1) / 0.01).astype(int)
         hertz = track.selected_array["frequency"].take(nearest, mode="clip")

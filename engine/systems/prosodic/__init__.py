@@ -1,0 +1,1 @@
+"""The recogniser that hears only pitch, loudness and timing."""
