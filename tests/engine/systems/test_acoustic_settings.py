@@ -13,7 +13,10 @@ from engine.training.recipe import parse_recipe
 from engine.training.trainer import train
 
 SMALL = "protocol.inner_folds = 2\nbackground = {components = 32, iterations = 2, %s}\n"
-VTLN_AND_HLDA = "vtln.enabled = true\nhlda = {enabled = true, components = 16, iterations = 3}"
+VTLN_AND_HLDA = """
+vtln = {enabled = true, limit = 1.1, steps = 1, components = 8, iterations = 1}
+hlda = {enabled = true, components = 8, iterations = 2}
+"""
 CASES = [
     ("gmm-ubm", "", 'gmm-ubm.adapt = ["means", "weights", "variances"]'),
     ("gmm-ubm", "", "gmm-ubm.top = 1"),
@@ -23,7 +26,7 @@ CASES = [
     ("gmm-ubm", "", 'compensation.domain = "model"'),
     ("gmm-ubm", "", 'compensation.domain = "both"'),
     ("gmm-ubm", "", 'scores.normalisation = "zt"'),
-    ("gmm-ubm", "gender_dependent = true", 'compensation.domain = "both"\n' + VTLN_AND_HLDA),
+    ("gmm-ubm", "gender_dependent = true", 'compensation.domain = "both"' + VTLN_AND_HLDA),
     ("gmm-svm", "", 'compensation.domain = "feature"'),
     ("gmm-svm-gmm", "", 'compensation.domain = "model"'),
     ("gmm-unigram", "", 'gmm-unigram.tokeniser = "mlm"'),

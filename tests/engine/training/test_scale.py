@@ -108,6 +108,8 @@ def test_an_interrupted_training_resumes_from_its_cache(corpus, expected, tmp_pa
 def m_steps(cached_runtime, monkeypatch):
     """Counts the M steps of some work, and can interrupt it after a number of them."""
     maximise = em.maximise
+    # The map of speakers would train a mixture of its own.
+    monkeypatch.setattr("engine.training.speaker_profiles._sources", lambda *arguments: ())
 
     def count(work, most=None):
         steps = []
