@@ -76,12 +76,13 @@ class _Grid:
     def of(
         cls, results: Results, recognisers: Mapping[str, Mapping[int, str]], orders: list[int]
     ) -> "_Grid":
-        """A margin holds the largest fusion that stays within its row or column."""
+        """A margin holds the largest fusion within its row or column, the recipe's own first."""
+        named = results.recipe.get("fusions", ())
         members = {name: {*s.members} for name, s in results.systems.items() if s.members}
 
         def within(systems: Collection[str | None]) -> str | None:
             inside = (name for name in members if members[name] <= {*systems})
-            return max(inside, key=lambda name: len(members[name]), default=None)
+            return max(inside, key=lambda name: (name in named, len(members[name])), default=None)
 
         rows = {f"{n}-gram": [column.get(n) for column in recognisers.values()] for n in orders}
         rows[_FUSED] = [within(column.values()) for column in recognisers.values()]
