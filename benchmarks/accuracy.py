@@ -17,6 +17,13 @@ from engine.training.recipe import load_recipe
 def figures(results: Results) -> Iterator[tuple[str, float]]:
     for system, performance in results.systems_and_controls.items():
         yield system, performance.accuracy
+    if (uar := results.best_system.uar) is not None:
+        yield "unweighted average recall", uar
+    for name, condition in results.conditions.items():
+        sides = {"matched": condition.systems, "trained on clear": condition.trained_on_clear}
+        for side, systems in sides.items():
+            if results.best in systems and (uar := systems[results.best].uar) is not None:
+                yield f"unweighted average recall, {name}, {side}", uar
     cuts = {f"{seconds} s": systems[results.best] for seconds, systems in results.cuts.items()}
     for length, best in {"whole": results.best_system, **cuts}.items():
         confidence = sum(part.recordings * part.confidence for part in best.calibration)

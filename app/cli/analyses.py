@@ -99,16 +99,22 @@ def classify(
     audio: Annotated[list[str], typer.Argument(help="One or more audio files.")],
     transcript: Annotated[str | None, typer.Option(help="The words that are spoken.")] = None,
     label: LabelOptions = None,
+    corpus: Annotated[
+        Path | None, typer.Option(help="The training corpus, to name the nearest speakers.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Give each file's probability for every label. Exits with 1 if any cannot be classified."""
+    from engine.corpus.check import load_corpus
     from engine.formats.audio.decoding import decode
     from engine.hardware.settings import EngineSettings
     from engine.reports.classification import classification_text
     from engine.training.model import Model
+    from engine.training.model_map import speaker_names
 
     trained = Model.load(model)
     trained.columns(label or trained.labels)
+    names = speaker_names(load_corpus(corpus, training=False).recordings) if corpus else {}
     runtime = EngineSettings().runtime(cache=False)
     replies: list[dict[str, Any]] = []
     texts = []
@@ -123,7 +129,7 @@ def classify(
                     labels=label,
                     explain=as_json,
                     name=model.name,
-                )
+                ).named(names)
                 replies.append({"file": file, **answer.to_json()})
                 texts.append(classification_text(answer, file))
             except IsoglossError as error:

@@ -29,6 +29,7 @@ class NewExperiment(BaseModel):
     recipe_text: str = Field(
         "", max_length=100_000, description="A recipe in TOML, to use instead.", examples=[""]
     )
+    scale_to_fit: bool = Field(False, description="Lower sizes that the corpus is too small for.")
     name: str = Field("", examples=["Baseline"])
     seed: int = Field(0, ge=0, le=MAX_ID)
 

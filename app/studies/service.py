@@ -170,10 +170,8 @@ def checked_plan(db: Session, settings: Settings, study: Study, design: Design) 
     plan = plan_for(db, settings, study, design)
     edges = [design.clips.low_hz, *(edge for x in design.levels for edge in (x.low_hz, x.high_hz))]
     if any(_EDGE_AT_ANY_RATE < edge < math.inf for edge in edges):
-        rows, played = (
-            recordings_of(db, study.corpus_id),
-            {candidate.id for candidate in plan.roles},
-        )
+        played = {candidate.id for candidate, role in plan.roles.items() if role != "babble"}
+        rows = recordings_of(db, study.corpus_id)
         common_rate(settings, design, (row for row in rows if row.id in played))
     return plan
 

@@ -23,6 +23,7 @@ from engine.experiments.folder import (
     write_evaluation,
 )
 from engine.experiments.measuring import describe_protocol, measure, tabulate_sweep
+from engine.experiments.ngram_dimensions import DimensionCounter
 from engine.experiments.results import Evaluation, FoldModel, LeftOutLabel
 from engine.experiments.tested import Explainer, ScoredTestSet
 from engine.experiments.unfamiliar import leave_each_label_out, summarise_familiarity
@@ -120,8 +121,8 @@ def _plan(
     """Check the sizes and fill the cache, and return a trainer for each run and partition."""
     prepared_runs = prepare(corpus, recipe, seed, runtime, progress, testing=True)
     return [
-        [FoldTrainer(corpus, run, prepared, fold, seed, checkpoints) for fold in folds]
-        for run, (prepared, folds) in zip(recipe.sweep or (recipe,), prepared_runs, strict=True)
+        [FoldTrainer(corpus, prepared.recipe, prepared, fold, seed, checkpoints) for fold in folds]
+        for prepared, folds in prepared_runs
     ]
 
 
@@ -144,6 +145,7 @@ def _cross_validate(
     cuts = {seconds: ScoredTestSet(corpus.labels) for seconds in prepared.cuts}
     saved: list[FoldModel] = []
     familiarity: list[Array] = []
+    dimensions = DimensionCounter()
     test_speech: list[Speech] = []
     for fold in range(1, len(partitions) + 1):
         trainer = trainers.pop(0)
@@ -163,6 +165,7 @@ def _cross_validate(
                     if tested is whole:
                         familiarity.append(model.familiarity_of(speech, scored, prepared.scheduler))
             explainer.add(model.scorers, uncut, prepared.scheduler)
+            dimensions.add(model.scorers, fold)
             if conditions:
                 conditions.add_clear_model(model, test, fold, prepared.scheduler, step)
             if folder:
@@ -195,5 +198,6 @@ def _cross_validate(
         profiles=profiles,
         explanations=explainer.to_json(prepared.scheduler),
     )
+    results = results.model_copy(update={"ngram_dimensions": dimensions.by_system()})
     flagged = summarise_familiarity(np.concatenate(familiarity), left_out)
     return Evaluation(results.model_copy(update={"models": saved, "familiarity": flagged}), scores)

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from engine.core.private_paths import without_folders
 from engine.experiments.map_results import SpeakerMap
+from engine.experiments.ngram_results import NgramDimensions
 from engine.experiments.vowel_results import VowelChart
 from engine.scoring.performance import Counts, Difference, Headline, Performance, Record
 
@@ -145,6 +146,7 @@ class Results(Record):
     """The silence control."""
     text_control: Performance | None = None
     fusion_gain: dict[str, FusionGain] = Field(default={})
+    ngram_dimensions: dict[str, NgramDimensions] = Field(default={})
     cuts: dict[str, dict[str, Performance]] = Field(default={})
     """By length in seconds, then by system."""
     conditions: dict[str, ConditionResults] = Field(default={})

@@ -10,7 +10,9 @@ from engine.systems.neural.embedding import Embedding
 from engine.systems.neural.unit_embedding import UnitEmbedding
 from engine.systems.neural.unit_ngrams import PrlmUnits
 from engine.systems.phonetic.accdist import Accdist, AccdistFree
+from engine.systems.phonetic.accdist_weighted import AccdistWeighted
 from engine.systems.phonetic.prlm import Prlm
+from engine.systems.prosodic.prosody import Prosody
 from engine.systems.protocol import System
 
 _ORDERS = (1, 2, 3, 4)
@@ -31,6 +33,8 @@ SYSTEMS: dict[str, System] = {
     "accdist-svm": Accdist(classifier="svm"),
     "accdist-words": Accdist(classifier="svm", context="word"),
     "accdist-free": AccdistFree(),
+    "accdist-weighted": AccdistWeighted(),
+    "prosody": Prosody(),
     "embedding": Embedding(),
     "unit-embedding": UnitEmbedding(),
     "aligned-embedding": AlignedEmbedding(),

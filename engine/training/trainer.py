@@ -170,7 +170,7 @@ def train(
     with one_blas_thread(), resumable(runtime.cache) as checkpoints:
         first_half = part_of(progress, 0, 2)
         [(prepared, [fold])] = prepare(corpus, recipe, seed, runtime, first_half, testing=False)
-        trainer = FoldTrainer(corpus, recipe, prepared, fold, seed, checkpoints)
+        trainer = FoldTrainer(corpus, prepared.recipe, prepared, fold, seed, checkpoints)
         scorers, held_out = trainer.fit_and_hold_out(part_of(progress, 1, 2))
         model = trainer.model(scorers, held_out)
         speakers = map_held_out(
@@ -201,7 +201,7 @@ def train_matched(
             matching=matching,
         )
         for step, fold in enumerate(folds, 1):
-            trainer = FoldTrainer(corpus, recipe, prepared, fold, seed, checkpoints)
+            trainer = FoldTrainer(corpus, prepared.recipe, prepared, fold, seed, checkpoints)
             for fit in trainer.fit_models(part_of(progress, step, steps)):
                 yield fit, prepared.scheduler
 

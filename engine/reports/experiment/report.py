@@ -12,6 +12,7 @@ from engine.reports.experiment import breakdowns, explanations, systems
 from engine.reports.experiment.conditions import conditions
 from engine.reports.experiment.controls import controls
 from engine.reports.experiment.familiarity import familiarity
+from engine.reports.experiment.phonotactics import phonotactics
 from engine.reports.experiment.speaker_map import SECTION, map_html, speaker_map
 from engine.reports.html import report_html, sections_html
 from engine.reports.templating import render
@@ -48,6 +49,7 @@ def experiment_sections(results: Results) -> list[Section]:
     sections = (
         systems.ranking(results),
         *controls(results),
+        phonotactics(results),
         conditions(results),
         systems.confusions(results),
         systems.detection(results),

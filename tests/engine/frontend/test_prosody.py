@@ -3,7 +3,8 @@ import parselmouth
 import pytest
 
 from engine.core.audio import Audio
-from engine.frontend.contours import contours
+from engine.frontend.channel import band_limit
+from engine.frontend.contours import SHAPE_SAMPLES, contours
 from engine.frontend.pitch_track import RATE
 from engine.frontend.prosody import MEASURES, prosody
 
@@ -21,13 +22,15 @@ def phrase(lengths, gap=0.1, hertz=120.0, slope=0.0, decibels=None):
     return envelope * sum(np.sin(k * phase) / k for k in range(1, 11))
 
 
-def measured(*phrases, pause=0.5, gain=0.1):
+def spoken(*phrases, pause=0.5, gain=0.1):
     samples = np.concatenate([np.pad(part, (round(pause * RATE), 0)) for part in phrases])
     samples = np.pad(samples, (0, RATE // 2))
     samples = gain * (samples + np.random.default_rng(0).normal(0, 1e-3, len(samples)))
-    return dict(
-        zip(MEASURES, prosody(contours(Audio(samples.astype(np.float32), RATE))), strict=True)
-    )
+    return Audio(samples.astype(np.float32), RATE)
+
+
+def measured(*phrases, **options):
+    return dict(zip(MEASURES, prosody(contours(spoken(*phrases, **options))), strict=True))
 
 
 def test_rates_and_pauses_are_those_of_the_signal():
@@ -92,10 +95,26 @@ def test_what_the_audio_does_not_define_is_nan():
     assert np.isnan([syllable[name] for name in ("pause_seconds", "voiced_npvi")]).all()
 
 
-def test_the_pitch_contour_agrees_with_praat_on_real_speech(readers):
+def test_a_shape_is_centred_on_its_syllable_and_ignores_the_speakers_height_and_range():
+    narrow, wide = (
+        contours(spoken(phrase([0.15] * 8, hertz=hertz, slope=slope), gain=gain))
+        for hertz, slope, gain in ((110, 2, 0.3), (190, 4, 0.01))
+    )
+    assert np.diff(narrow.syllables) == pytest.approx(25, abs=1)
+    assert np.abs(narrow.shapes() - wide.shapes()).mean() < 0.1
+    assert narrow.shapes()[..., ::3] == pytest.approx(wide.shapes()[..., ::3], abs=0.15)
+    pitch, energy, voicing = narrow.shapes()[0].reshape(8, SHAPE_SAMPLES, 3).T
+    middle = SHAPE_SAMPLES // 2
+    assert (np.diff(pitch[middle]) > 0).all()
+    assert (energy[middle] > energy[middle + 6] + 2).all()
+    assert (voicing[middle] > 1.4).all() and (voicing[middle + 6] < 0.3).all()
+
+
+@pytest.mark.parametrize(("high_hz", "voicing", "pitch"), [(4000, 0.92, 0.96), (400, 0.88, 0.95)])
+def test_the_pitch_contour_agrees_with_praats_of_the_clear_speech(readers, high_hz, voicing, pitch):
     same_voicing, same_pitch = [], []
     for audio in readers:
-        ours = contours(audio).semitones
+        ours = contours(band_limit(audio, 0, high_hz)).semitones
         track = parselmouth.Sound(audio.samples.astype(float), RATE).to_pitch_ac(time_step=0.01)
         nearest = np.rint((0.01 * (np.arange(len(ours)) + 1) - track.x1) / 0.01).astype(int)
         hertz = track.selected_array["frequency"].take(nearest, mode="clip")
@@ -103,5 +122,5 @@ def test_the_pitch_contour_agrees_with_praat_on_real_speech(readers):
         difference = ours[both] - 12 * np.log2(hertz[both])
         same_voicing.append(np.mean(np.isfinite(ours) == (hertz > 0)))
         same_pitch.append(np.mean(abs(difference - np.median(difference)) < 1))
-    assert np.mean(same_voicing) > 0.85
-    assert np.mean(same_pitch) > 0.94
+    assert np.mean(same_voicing) > voicing
+    assert np.mean(same_pitch) > pitch

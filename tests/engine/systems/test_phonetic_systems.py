@@ -23,6 +23,7 @@ from engine.experiments.experiment import evaluate
 from engine.formats.annotations.textgrid import write_textgrid
 from engine.formats.audio.decoding import decode, resample
 from engine.frontend.settings import FrontEnd
+from engine.phonetics.tiers import Alignment
 from engine.systems.registry import SYSTEMS
 from engine.training.model import MISMATCH, UNFAMILIAR, Model
 from engine.training.recipe import parse_recipe
@@ -115,6 +116,27 @@ def test_without_the_right_transcript_the_other_systems_answer(classic, corpus, 
 def test_huckvales_word_context_is_a_setting(run):
     results, _ = run('[accdist-corr]\ncontext = "word"\ncepstra = 20\nstandardise = false')
     assert results.systems["accdist-corr"].accuracy > 0.8
+
+
+def test_weighted_tables_are_explained_saved_and_need_no_words(
+    run, corpus, cached_runtime, tmp_path
+):
+    results, out = run(recipe := 'systems = ["accdist-weighted"]')
+    assert results.systems["accdist-weighted"].accuracy > 0.9
+    assert all(results.explanations[label].vowel_pairs for label in corpus.labels)
+    recording, model = unheard(corpus, out)
+    audio = load_audio(recording)
+    answer = model.classify(audio, runtime=cached_runtime, transcript=recording.transcript)
+    assert answer.label == recording.label == answer.explanation["accdist-weighted"]["resembles"]
+
+    def with_phones_alone(recording):
+        alignment = Scheduler(cached_runtime).get(Aligner(), Speech.of_recording(recording))
+        path = tmp_path / f"{recording.path.stem}.TextGrid"
+        write_textgrid(path, Alignment(phones=alignment.phones), recording.seconds)
+        return replace(recording, transcript=None, alignment=path)
+
+    results, _ = run(recipe, changed(corpus, with_phones_alone))
+    assert results.systems["accdist-weighted"].accuracy > 0.8
 
 
 def test_files_serve_as_well_as_the_built_in_tools(classic, run, corpus, cached_runtime, tmp_path):
