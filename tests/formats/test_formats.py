@@ -99,6 +99,27 @@ def test_a_stored_class_that_no_sample_holds_has_its_released_fields():
             sampled |= {item["type"] for item in json.loads(file.metadata()["isogloss"])["objects"]}
     assert {tag: [f.name for f in fields(CLASSES[tag].cls)] for tag in set(CLASSES) - sampled} == {
         "abstainer": ["labels"],
+        "cosine-tables": ["measurer", "names", "examples", "metric"],
         "discriminant": ["projection", "targets"],
         "em-state": ["gmm", "floor", "iterations"],
+        "hlda": ["projection"],
+        "model-map": [
+            "profiler",
+            "scores",
+            "profiles",
+            "truth",
+            "speakers",
+            "longest",
+            "audio",
+            "audio_speakers",
+        ],
+        "profile-part": ["source", "centre", "projection"],
+        "profiler": ["parts"],
+        "prosodic-analysis": ["low_hz", "high_hz"],
+        "prosodic-supervectors": ["analysis", "types", "measure_means", "measure_spreads"],
+        "prosody": ["vectors", "linear"],
+        "syllable-types": ["centre", "projection", "mixture", "means", "shares"],
+        "unit-tokeniser": ["units"],
+        "warp-chooser": ["front_end", "factors", "reference"],
+        "whitened-unit-cepstra": ["aligner", "front_end", "context", "only_vowels", "standardise"],
     }

@@ -99,7 +99,7 @@ class DistanceTables:
     def of(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
         """(speech, pairs): upper triangles at mean 0 and deviation 1, with NaN where missing."""
         pairs = len(self.names) * (len(self.names) - 1) // 2
-        tables = np.full((len(speech), pairs), np.nan, self.dtype)
+        tables: Array = np.full((len(speech), pairs), np.nan, self.dtype)
         for row, measured in enumerate(scheduler.map(self.measurer, speech)):
             present = [name for name in self.names if name in measured.vectors]
             if len(present) >= MIN_UNITS:

@@ -1,6 +1,5 @@
 """VTLN finds known warps, and both transforms keep to a fold's training speech."""
 
-
 import numpy as np
 import pytest
 import soundfile
