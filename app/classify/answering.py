@@ -30,6 +30,8 @@ class ClassifyOptions:
     mark: dict[str, Any] = field(default_factory=dict)
     """The model's erasure mark, to include in the answer."""
     explain: bool = True
+    map: bool = False
+    """Whether to give the nearest speakers, whom a caller might pass on unawares."""
     model_name: str | None = None
     accuracy: float | None = None
     """The accuracy that the model's experiment measured, if it has one."""
@@ -58,6 +60,8 @@ def answer(
         )
     except IsoglossError as error:
         raise IsoglossError(f"{options.file}: {error}") from None
+    if not options.map:
+        classification = replace(classification, map=None)
     if options.accuracy is not None:
         classification = replace(classification, held_out_accuracy=options.accuracy)
     about = {"file": options.file, "model": options.model_id, "seconds": audio.seconds}

@@ -30,5 +30,6 @@ def show_form(request: Request, db: Db, settings: AppSettings, model: str = "") 
 @api.limited
 async def show_answer(request: Request, submission: api.Submitted) -> Response:
     """The part of the page that its script puts under the form."""
-    answer = await service.classify_now(request, submission.model_copy(update={"explain": True}))
+    in_full = submission.model_copy(update={"explain": True, "map": True})
+    answer = await service.classify_now(request, in_full)
     return page(request, "classify/answer.html", answer=answer)

@@ -42,6 +42,7 @@ class Submission(BaseModel):
         [], description="Choose among these labels only. Repeat the field for each."
     )
     explain: bool = Field(False, description="Also work out what the answer rests on.")
+    map: bool = Field(False, description="Also name the corpus's speakers who sound most like it.")
 
 
 class NearSpeaker(SpeakerOnMap):
@@ -73,7 +74,7 @@ class Classification(ErasureMark):
         description="With `explain`, from the systems that give one.", examples=[{}]
     )
     map: PlaceOnMap | None = Field(
-        None, description="The speech's place on `/models/{id}/map`. Null if the model has none."
+        None, description="With `map`, its place on `/models/{id}/map`, if the model has one."
     )
     model: int = Field(description="The id of the model that answered.", examples=[3])
     model_name: str = Field("", examples=["British accents"])
@@ -169,6 +170,7 @@ def _options_of(db: Session, submission: Submission) -> ClassifyOptions:
         labels=_labels(submission.labels, model.labels),
         mark=ErasureMark.model_validate(model).model_dump(),
         explain=submission.explain,
+        map=submission.map,
         model_name=model.name,
         accuracy=(model.experiment.headline or {}).get("accuracy"),
     )

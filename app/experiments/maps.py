@@ -92,7 +92,7 @@ def model_map(db: Session, settings: Settings, number: int) -> MapReply:
     if not (model := read_model(settings.data_dir / row.file)):
         raise ConflictError(f"The file of model {number} is missing or damaged.")
     if not model.map:
-        raise NotFoundError(f"Model {number} has no map. A model that is trained now has one.")
+        raise NotFoundError(f"Model {number} has no map: it has format 1, or too few speakers.")
     stored = playable_by_fingerprint(db, row.experiment)
     points = [
         vars(point) | identity(stored.get(point.fingerprint))

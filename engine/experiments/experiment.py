@@ -82,7 +82,7 @@ def evaluate(
         sweep, notes = None, list(results.notes)
         if recipe.sweep:
             later = (
-                _cross_validate(plans[k], progress_of(k), {}, mapped=False)
+                _cross_validate(plans[k], progress_of(k), {}, described=False)
                 for k in range(1, len(runs))
             )
             sweep = tabulate_sweep(runs, [results, *(run.results for run in later)])
@@ -133,11 +133,12 @@ def _cross_validate(
     folder: Path | None = None,
     conditions: ConditionTests | None = None,
     *,
-    mapped: bool = True,
+    described: bool = True,
 ) -> Evaluation:
     """Test each fold's model on its held-out speakers, and save it in `folder` if there is one.
 
-    This empties `trainers`, so that each fold's memory is freed when the fold is done.
+    This empties `trainers`, so that each fold's memory is freed when the fold is done. Only
+    with `described` do the results have a map and explanations.
     """
     corpus, recipe, prepared = trainers[0].corpus, trainers[0].recipe, trainers[0].prepared
     partitions = [trainer.partition for trainer in trainers]
@@ -177,7 +178,7 @@ def _cross_validate(
 
     progress("Measuring", 1.0)
     profiles, scheduler = None, prepared.scheduler
-    if mapped:  # A profile uses no label, so one space serves all the folds.
+    if described:  # A profile uses no label, so one space serves all the folds.
         profiler = Profiler.fit(
             prepared.whole.values(), model.scorers.values(), scheduler, trainer.seed
         )
@@ -196,7 +197,7 @@ def _cross_validate(
         protocol=describe_protocol(recipe, partitions),
         notes=notes,
         profiles=profiles,
-        explanations=explainer.to_json(prepared.scheduler),
+        explanations=explainer.to_json(scheduler) if described else None,
     )
     results = results.model_copy(update={"ngram_dimensions": dimensions.by_system()})
     flagged = summarise_familiarity(np.concatenate(familiarity), left_out)

@@ -48,9 +48,11 @@ class SpeakerMap(Record):
                 raise ValueError("a neighbour is not on the map")
         return self
 
-    def without(self, speakers: Collection[str]) -> Self:
+    def without(self, speakers: Collection[str]) -> Self | None:
         """The centres are found again, since the old ones would give a missing point away."""
         kept = [index for index, point in enumerate(self.points) if point.speaker not in speakers]
+        if not kept:
+            return None
         renumbered = {old: new for new, old in enumerate(kept)}
         points = []
         for point in (self.points[index] for index in kept):

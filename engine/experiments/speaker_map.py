@@ -13,7 +13,7 @@ from engine.training.accent_space import MIN_POINTS, AccentSpace, by_speaker
 
 _DESCRIPTION = (
     "Each speaker’s vector joins the contrasts between labels, from a model that never heard them, "
-    "to a profile of their speech that uses no label. The axes are the vectors’ first two "
+    "to a profile of their speech sounds that uses no label. The axes are the vectors’ first two "
     "principal components, and have no units. Neighbours are nearest in the whole space, so they "
     "need not be nearest on the map."
 )

@@ -15,11 +15,13 @@ from engine.reports.plots import Curve
 
 FAMILIES = {
     "acoustic": ("acoustic-fused", "gmm-", "ivector"),
-    "phonotactic": ("phonotactic-fused", "prlm-"),
-    "ACCDIST": ("accdist-svm", "accdist-"),
+    "ACCDIST": ("accdist-weighted", "accdist-svm", "accdist-"),
     "encoder": ("unit-embedding", "embedding", "aligned-embedding"),
+    "prosodic": ("prosody",),
+    "phonotactic": ("phonotactic-fused", "prlm-"),
 }
-"""How the names of each family's systems begin. The first that is present draws its line."""
+"""How the names of each family's systems begin. The first that is present draws its line, for
+as many families as there are colours."""
 MATCHED, MISMATCHED = "matched to each condition", "trained on clear speech"
 
 _COLOURS = (MACHINE, *(colour for colour in SERIES if colour not in (MACHINE, PEOPLE)))

@@ -62,7 +62,7 @@ class AccentSpace:
         vectors = _joined(scores, profiles, scale)
         with np.errstate(invalid="ignore"):  # Speakers who are all alike have no variance to share.
             plane = PCA(2, svd_solver="full").fit(vectors)
-        # The first label lies left and below, so that an experiment's map is like its model's.
+        # An axis's sign is arbitrary. The contrast with the first label points left and down.
         plane.components_ *= np.where(plane.components_[:, :1] > 0, -1, 1)
         return cls(scale, vectors, plane)
 

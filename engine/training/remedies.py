@@ -84,8 +84,9 @@ def remedied(recipe: Recipe, fault: Fault) -> Recipe:
     Systems that shared a background model then still do, and a sweep's runs stay comparable.
     """
     problem, path = fault.problem, tuple(fault.problem.setting.split("."))
-    remedy = problem.remedy
+    remedy, headroom = problem.remedy, ""
     if problem.setting == "background.components" and isinstance(remedy, int):
+        headroom = f" As many as {remedy} would fit, but would be overtrained."
         remedy = max(1, remedy // _HEADROOM)
 
     def mended(name: str, system: System) -> System:
@@ -101,7 +102,7 @@ def remedied(recipe: Recipe, fault: Fault) -> Recipe:
     note = f"{SCALED}: {dotted(fault.key)}, from {before} to {after}, because {problem.reason}."
     return replace(
         changed,
-        changes=(*recipe.changes, note),
+        changes=(*recipe.changes, note + headroom),
         sweep=tuple(remedied(run, fault) for run in recipe.sweep),
     )
 

@@ -82,7 +82,7 @@ class Profiler:
             if voices is None:
                 # The supervectors' first component follows sex, which a manifest need not give.
                 voices = principal_directions(rows.T, 1)[0]
-            rank = np.clip(count // _RECORDINGS_PER_DIMENSION, 1, _RANK)
+            rank = np.clip(count // _RECORDINGS_PER_DIMENSION, min(3, count - 2), _RANK)
             if isinstance(source, PooledFrames):
                 parts = []  # Beside it, the others add more of the voice than of the accent.
             projection = (_directions(rows, voices, int(rank)) / scale).T

@@ -45,10 +45,17 @@ class HeldOut:
 
     @classmethod
     def join(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
+        """In order of the audio's hash. A model keeps these rows, and must not hint at names."""
+        speech = [item for part in parts for item in part.speech]
+        order = np.argsort([item.digest for item in speech], kind="stable")
+
+        def joined(tables: Sequence[dict[str, Array]]) -> dict[str, Array]:
+            return {name: np.concatenate([t[name] for t in tables])[order] for name in tables[0]}
+
         return cls(
-            [item for part in parts for item in part.speech],
-            {name: np.concatenate([p.scores[name] for p in parts]) for name in parts[0].scores},
-            {name: np.concatenate([p.novelty[name] for p in parts]) for name in parts[0].novelty},
+            [speech[row] for row in order],
+            joined([part.scores for part in parts]),
+            joined([part.novelty for part in parts]),
         )
 
 
@@ -128,15 +135,16 @@ class FoldTrainer:
         prepared, scheduler = self.prepared, self.prepared.scheduler
         speech = [item for r in recordings for item in (prepared.whole[r], *prepared.short[r])]
         novelty = {name: scorer.novelty(speech, scheduler) for name, scorer in scorers.items()}
-        return HeldOut(speech, raw_scores(scorers, speech, scheduler), novelty)
+        return HeldOut.join([HeldOut(speech, raw_scores(scorers, speech, scheduler), novelty)])
 
     def model(self, scorers: Mapping[str, Scorer], held_out: HeldOut) -> Model:
         """Fit the back end. It calibrates the controls too, but the model does not hold them."""
         labels, systems = self.corpus.labels, self.prepared.systems
         recordings = [item.recording for item in held_out.speech]
+        numbers = {name: n for n, name in enumerate(dict.fromkeys(r.speaker for r in recordings))}
         targets = Targets(
             np.array([labels.index(r.label) for r in recordings]),
-            np.unique([r.speaker for r in recordings], return_inverse=True)[1],
+            np.array([numbers[r.speaker] for r in recordings]),
             len(labels),
         )
         groups = self.recipe.fusions_of(systems)

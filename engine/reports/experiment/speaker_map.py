@@ -34,7 +34,8 @@ def speaker_map(results: Results) -> Section | None:
     note = "A numbered circle is the centre of a label's n speakers. Each axis has its own scale."
     if (step := _step(results.map)) > 1:
         note += f" One speaker in {step} is drawn."
-    plot = Plot("map", f"As {results.map.system} hears them", note, _scatter(results.map))
+    title = f"By the scores of {results.map.system}, and by their profiles"
+    plot = Plot("map", title, note, _scatter(results.map))
     text = [results.map.description, " ".join(_agreements(results.map))]
     return Section(SECTION, "A map of the speakers", [plot], list(filter(None, text)))
 

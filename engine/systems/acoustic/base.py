@@ -62,6 +62,9 @@ class AcousticScorer(Scorer):
         return scores
 
     def novelty(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+        if self.backgrounds[0].hlda:
+            # The projection suits the speakers who set the scale, so all others would seem strange.
+            return super().novelty(speech, scheduler)
         self.backgrounds[0].space.precompute(speech, scheduler)
         losses = []
         for background, shift in zip(self.backgrounds, self.pulls, strict=True):

@@ -6,7 +6,7 @@ The warp itself is in `engine.frontend.frequency_warp`.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -29,7 +29,8 @@ _FRAMES_PER_RECORDING = 250
 class VtlnSettings:
     """A recipe's `[vtln]` table."""
 
-    enabled: bool = False
+    enabled: bool | Literal["auto"] = False
+    """`auto` is on wherever the front end's band is wide enough."""
     limit: Annotated[float, Field(ge=1.05, le=1.3)] = 1.25
     """The largest factor. The smallest is its reciprocal."""
     steps: Annotated[int, Field(ge=1, le=25)] = 9
@@ -44,14 +45,18 @@ class VtlnSettings:
         powers = sorted(range(-self.steps, self.steps + 1), key=abs)
         return tuple(round(self.limit ** (power / self.steps), 4) for power in powers)
 
+    def applies(self, front_end: FrontEnd) -> bool:
+        low, high = front_end.band
+        return bool(self.enabled) and high >= 2 * low
+
     def inputs(self, front_end: FrontEnd) -> list[WarpCandidates]:
-        if not self.enabled or any(self.setting_problems(front_end)):
+        if not self.applies(front_end):
             return []
         return [WarpCandidates(search_front_end(front_end), self.factors)]
 
     def setting_problems(self, front_end: FrontEnd) -> Iterator[SettingProblem]:
         low, high = front_end.band
-        if self.enabled and high < 2 * low:
+        if self.enabled is True and not self.applies(front_end):
             reason = (
                 f"it moves formants within the front end's band, and {low:g} to {high:g} Hz is "
                 "too narrow: the top must be at least twice the bottom"
@@ -60,7 +65,9 @@ class VtlnSettings:
 
     def fit(self, pool: Pool, front_end: FrontEnd) -> WarpChooser | None:
         """None if it is off, or if no recording has enough speech to choose a warp from."""
-        return _fit_chooser(pool, self, search_front_end(front_end)) if self.enabled else None
+        if not self.applies(front_end):
+            return None
+        return _fit_chooser(pool, self, search_front_end(front_end))
 
 
 @shared

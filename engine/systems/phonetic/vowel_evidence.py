@@ -78,6 +78,10 @@ def vowel_pairs(
     from all the others, so each vowel may appear in only a few pairs.
     """
     firsts, seconds = np.triu_indices(len(examples), 1)
+    # A vowel's overall mean would repeat the findings about its words.
+    in_words = {phone for phone, word in examples if word}
+    distinct = np.array([bool(word) or phone not in in_words for phone, word in examples], bool)
+    merits = np.where(distinct[firsts] & distinct[seconds], merits, 0)
     uses: Counter[tuple[str, str]] = Counter()
     pairs: list[dict[str, Any]] = []
     for index in np.argsort(-np.nan_to_num(merits), kind="stable"):

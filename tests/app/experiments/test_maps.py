@@ -34,8 +34,10 @@ def test_every_map_names_and_plays_its_speakers_until_one_is_erased(
         return [mapped(api.get(f"/api/v1/{path}/map").json()["points"]) for path in paths]
 
     files = {"audio": UNHEARD.read_bytes()}
-    place = api.post("/api/v1/classify", files=files).json()["map"]
-    queued = api.post("/api/v1/classifications", files=files).headers["Location"]
+    assert api.post("/api/v1/classify", files=files).json()["map"] is None
+    request = {"files": files, "data": {"map": True}}
+    place = api.post("/api/v1/classify", **request).json()["map"]
+    queued = api.post("/api/v1/classifications", **request).headers["Location"]
     run_jobs()
     assert maps() == [stored()] * 4 and mapped(place["neighbours"]) < stored()
     assert api.get(queued).json()["result"]["map"] == place
@@ -47,7 +49,7 @@ def test_every_map_names_and_plays_its_speakers_until_one_is_erased(
     erase_speaker(db, settings, experiment.corpus, first["speaker"])
     assert maps() == [stored()] * 4 and len(stored()) == 21
     assert api.get(queued).json()["result"]["map"] is None
-    again = api.post("/api/v1/classify", files=files).json()["map"]["neighbours"]
+    again = api.post("/api/v1/classify", **request).json()["map"]["neighbours"]
     assert len(again) == 5 and mapped(again) < stored()
 
     db.execute(StoredRecording.__table__.update().values(digest="other audio"))

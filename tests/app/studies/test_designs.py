@@ -25,6 +25,7 @@ from app.studies.plan import plan_clips
 from app.studies.tasks.dealing import Candidate
 from app.studies.tasks.registry import TASKS
 from engine.comparison.jackknife import Clusters, mean
+from tests.app.studies.scripted import quick_design
 
 THREE = {"clear": {}, "melody": {"high_hz": 400}, "backwards": {"reverse": True}}
 
@@ -193,6 +194,19 @@ def test_conditions_that_the_recordings_rate_makes_alike_are_refused(db, setting
         service.create(
             db, settings, corpus, build_design({"template": "accent", "conditions": conditions})
         )
+
+
+def test_the_rate_of_a_voice_in_babble_does_not_limit_the_band(db, settings, corpus, monkeypatch):
+    conditions = {"n": {"snr_db": 0, "noise": "babble", "low_hz": 4500}}
+    design = quick_design(conditions=conditions, clips={"per_listener": 2})
+    study = service.create(db, settings, corpus, design)
+    roles = plan_for(db, settings, study, study.design).roles
+    voices = [db.get(StoredRecording, c.id) for c, role in roles.items() if role == "babble"]
+    narrow = {settings.data_dir / voice.file for voice in voices}
+    monkeypatch.setattr(
+        "app.studies.clips._recorded_rate", lambda path: 8000 if path in narrow else 16_000
+    )
+    assert narrow and service.checked_plan(db, settings, study, study.design).roles == roles
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
 from engine.formats.audio.decoding import decode, resample
 from engine.frontend.pitch_track import HOP_SECONDS, RATE, track_pitch
+from engine.training.recipe import parse_recipe
 from tests.sounds import babble
 
 SPEECH = Audio(babble(0, 3, 16_000), 16_000)
@@ -102,6 +103,18 @@ def test_a_300_hz_low_pass_leaves_nothing_of_the_formants():
     samples = clip(Condition(high_hz=300), white)
     kept, removed = (power_between(samples, 16_000, *band) for band in ((50, 250), (400, 8000)))
     assert decibels(removed / kept) < -60
+
+
+def test_the_telephone_channel_passes_230_to_3400_hz_and_nothing_else():
+    white = Audio(np.random.default_rng(0).normal(0, 0.1, 96_000).astype(np.float32), 16_000)
+    [telephone] = parse_recipe("conditions.phone.telephone = true", "test").conditions
+    samples = clip(telephone, white)
+    below, low, high, above = (
+        power_between(samples, 16_000, *band) / (band[1] - band[0])
+        for band in ((20, 170), (290, 700), (2900, 3340), (3460, 8000))
+    )
+    assert decibels(low / high) == pytest.approx(0, abs=0.5)
+    assert decibels(max(below, above) / low) < -60
 
 
 def test_reversal_is_the_clear_clip_backwards():

@@ -93,6 +93,7 @@ def test_removing_a_speaker_leaves_the_others_their_other_neighbours(seed, count
     for label, centre in after.centres.items():
         places = [(point.x, point.y) for point in after.points if point.label == label]
         assert centre == pytest.approx(np.mean(places, axis=0), abs=1e-4)
+    assert before.without({point.speaker for point in before.points}) is None
 
 
 def test_results_that_name_a_missing_neighbour_are_refused():
@@ -165,6 +166,17 @@ def test_a_model_places_new_speech_and_holds_no_names(accents, cached_runtime, t
     model, names = Model.load(tmp_path / "model"), speaker_names(known.recordings)
     assert b"synthetic-" not in (tmp_path / "model").read_bytes()
     assert not np.isin(model.heard_speakers, [*model.map.audio, *model.map.speakers]).any()
+    renamed = [replace(r, speaker=r.speaker[::-1]) for r in known.recordings]
+    other = train(
+        replace(known, recordings=tuple(renamed)),
+        parse_recipe(SMALL, "small"),
+        seed=0,
+        runtime=cached_runtime,
+    )
+    for kept in ("speakers", "truth"):  # So the stored rows do not follow the order of the names.
+        assert (
+            getattr(other.back_end.targets, kept) == getattr(model.back_end.targets, kept)
+        ).all()
     points = [point.named(names) for point in model.map.points(model.labels)]
     assert {(p.speaker, p.label) for p in points} == {
         (r.speaker, r.label) for r in known.recordings

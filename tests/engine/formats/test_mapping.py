@@ -133,7 +133,7 @@ LINES = "".join(f"{json.dumps(record)}\n" for record in RECORDS)
     "data",
     [
         LINES,
-        gzip.compress(LINES.encode()),
+        gzip.compress(LINES.encode(), mtime=0),
         LINES.encode("utf-16"),
         json.dumps(RECORDS),
         json.dumps({"trials": RECORDS}, indent=1),
@@ -153,7 +153,7 @@ def test_json_is_flattened(saved, data):
         (LINES + '{"a": \n', "line 3 is not valid JSON"),
         (LINES + "7\n", "row 3 is not a JSON object"),
         ('[{"a": ' + "[" * 5000, "nested too deeply"),
-        (gzip.compress(LINES.encode())[:-9], "damaged or cut short"),
+        (gzip.compress(LINES.encode(), mtime=0)[:-9], "damaged or cut short"),
     ],
 )
 def test_faulty_json_is_named(saved, data, message):

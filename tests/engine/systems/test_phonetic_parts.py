@@ -42,6 +42,12 @@ def test_a_span_weighs_each_frame_by_its_overlap(start, length):
     assert found[1] == pytest.approx(frames[-1], abs=1e-5)
 
 
+def test_a_vowels_overall_mean_does_not_repeat_its_word():
+    examples = [("OY", "toy"), ("OY", ""), ("AH", "a")]
+    [pair] = vowel_pairs(examples, np.array([0.0, 2, 2]), np.array([0.0, 2, 2]))
+    assert pair["words"] == ["toy", "a"]
+
+
 def test_a_pair_is_named_by_its_words_and_consonants_are_passed_over():
     examples = [("AA", "bath"), ("S", "six"), ("AE", "cat"), ("IY", "")]
     effects = np.array([9, -2, 0, 9, 9, 1.0])

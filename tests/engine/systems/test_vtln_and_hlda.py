@@ -90,6 +90,14 @@ def test_systems_share_one_fit_and_read_each_clip_under_its_own_warp(voices, cac
     warped = features.extract(scheduler.audio(cuts[1]), FrontEnd(), warp_factor=high).frames
     np.testing.assert_array_equal(ubm.frames(cuts[1], scheduler), warped @ ubm.hlda.projection)
     assert ubm.ubm.means.shape == (4, 10)
+    assert model.novelty_system == "gmm-fisher", "HLDA's likelihoods favour the pool's speakers"
+
+
+def test_classic_leaves_vtln_out_of_a_band_that_is_too_narrow(voices):
+    recipe = parse_recipe('base = "classic"\nfront_end.low_hz = 2000', "test")
+    check_recipe(voices, recipe, seed=0)
+    vtln = recipe.systems["gmm-svm"].vtln
+    assert vtln.applies(FrontEnd()) and not vtln.applies(recipe.front_end)
 
 
 def test_unwarped_features_keep_their_place_in_the_cache():
