@@ -1,5 +1,6 @@
 """A recipe that cannot run is refused before the slow work, with advice that works."""
 
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -119,6 +120,9 @@ def test_a_detector_that_finds_no_speech_is_replaced(six, cached_runtime):
 @pytest.mark.parametrize("name", BUILT_IN + EXAMPLES)
 def test_a_built_in_recipe_fits_or_is_given_as_the_base_of_one_that_does(name):
     corpus, recipe = unreadable(), load_recipe(name)
+    if name == "ablation-accdist":  # It alone requires text.
+        read = (replace(r, transcript="Please call Stella") for r in corpus.recordings)
+        corpus = replace(corpus, recordings=tuple(read))
     try:
         check_recipe(corpus, recipe, seed=0)
     except IsoglossError as error:
