@@ -49,6 +49,8 @@ def answer(
         model = _load(settings.data_dir / options.model_file)
     except IsoglossError as error:
         raise ConflictError(f"Model {options.model_id} cannot be used. {error}") from None
+    if not options.map:
+        model = replace(model, map=None)
     try:
         classification = model.classify(
             audio,
@@ -60,8 +62,6 @@ def answer(
         )
     except IsoglossError as error:
         raise IsoglossError(f"{options.file}: {error}") from None
-    if not options.map:
-        classification = replace(classification, map=None)
     if options.accuracy is not None:
         classification = replace(classification, held_out_accuracy=options.accuracy)
     about = {"file": options.file, "model": options.model_id, "seconds": audio.seconds}
@@ -70,7 +70,7 @@ def answer(
 
 def warm_up(settings: Settings, model_file: str) -> None:
     """Load a model and compile the front end, so that the first caller need not wait for that."""
-    options = ClassifyOptions("", 0, model_file, None, None, explain=False)
+    options = ClassifyOptions("", 0, model_file, None, None, explain=False, map=True)
     answer(settings, options, min(DEMO_CORPUS.parent.glob("audio/*")), WAITING_SECONDS)
 
 
