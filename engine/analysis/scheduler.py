@@ -7,21 +7,23 @@ The scheduler alone decides where a value is kept:
     CachedInput    memory and cache    cache
 
 Whatever is computed from audio sent to be classified, or from a study's clip, stays in memory.
+
+On a CPU each core takes a recording. What a GPU computes, it is given in batches.
 """
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
-from engine.analysis import cache
+from engine.analysis.array_store import ArrayStore, Entry
 from engine.analysis.speech import Speech
 from engine.analysis.value_store import ValueStore
-from engine.compute.device import ONE_CORE, Device
+from engine.compute.device import BATCH_SECONDS, ONE_CORE, Device, batches
 from engine.compute.runtime import Runtime
 from engine.compute.spill import LazySequence, SpillCache
 from engine.core.arrays import Arrays
@@ -35,6 +37,7 @@ T = TypeVar("T")
 _Values: TypeAlias = dict[Speech, T] | SpillCache[T]
 _Group: TypeAlias = list[Speech]
 """A recording and its cuts, which share one decoding."""
+Request: TypeAlias = "tuple[BatchedInput[Any] | CachedInput[Any], Speech]"
 
 _LONG_SECONDS = 600
 _ONE_CORE_NO_CACHE = Runtime(ONE_CORE)
@@ -54,9 +57,27 @@ class Input(ABC, Generic[T]):
         """What the progress bar says while a slow input is computed. Empty for a quick one."""
         return ""
 
+    def batched(self, speech: Speech, device: Device) -> Sequence[Request]:
+        """What `compute` will read that this device computes faster for many speeches at once."""
+        return ()
+
     @abstractmethod
     def compute(self, speech: Speech, scheduler: "Scheduler") -> T:
         """Only the scheduler calls this. It may ask the scheduler for audio and other inputs."""
+
+
+class BatchedInput(Input[T]):
+    """An input that a GPU computes for many speeches at once. A CPU's batches hold one."""
+
+    def batched(self, speech: Speech, device: Device) -> Sequence[Request]:
+        return () if device.is_cpu else [(self, speech)]
+
+    @abstractmethod
+    def compute_batch(self, speech: Sequence[Speech], scheduler: "Scheduler") -> Iterable[T]: ...
+
+    def compute(self, speech: Speech, scheduler: "Scheduler") -> T:
+        (value,) = self.compute_batch([speech], scheduler)
+        return value
 
 
 class CachedInput(Input[T]):
@@ -83,6 +104,10 @@ class CachedInput(Input[T]):
     @abstractmethod
     def arrays(self, speech: Speech, scheduler: "Scheduler") -> Arrays: ...
 
+    def arrays_of_each(self, speech: Sequence[Speech], scheduler: "Scheduler") -> list[Arrays]:
+        """What `arrays` gives for each. An input that `batched` names computes them together."""
+        return [self.arrays(item, scheduler) for item in speech]
+
     @abstractmethod
     def unpack(self, arrays: Arrays) -> T: ...
 
@@ -96,8 +121,7 @@ class Scheduler:
     def __init__(self, runtime: Runtime = _ONE_CORE_NO_CACHE) -> None:
         self.runtime, self.device = runtime, runtime.device
         self._in_memory, self._spilling = ValueStore(), ValueStore()
-        self._arrays: dict[Hashable, Arrays] = {}
-        """Takes the cache's place where there is none, or where the speech may not be written."""
+        self._arrays = ArrayStore(runtime.cache)
         self._in_use: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
         """Locks and decoded recordings. Each lasts while some computation holds it."""
         self._lock = threading.Lock()
@@ -131,6 +155,11 @@ class Scheduler:
                     values[speech] = wanted.compute(speech, self)
         return values[speech]
 
+    def get_batch(self, wanted: Input[T], speech: Sequence[Speech]) -> list[T]:
+        """The values of one batch, which are all held in memory."""
+        self._compute_requests(self._requests([wanted], speech))
+        return list(self.device.map(partial(self.get, wanted), speech))
+
     def has(self, wanted: Input[Any], speech: Speech) -> bool:
         """Whether this scheduler has already computed the value, and kept it."""
         return speech in (self._values_of(wanted, speech) or ())
@@ -141,10 +170,17 @@ class Scheduler:
         if wanted.large and self.device.cluster:
             self.precompute([wanted], missing)
         else:
+            self._compute_requests(self._requests([wanted], missing))
             for _ in self.device.map(partial(self.get, wanted), missing):
                 pass
         values = LazySequence(partial(self.get, wanted), speech)
         return values if wanted.large else list(values)
+
+    def map_batches(
+        self, function: Callable[[list[Speech]], Iterable[T]], speech: Sequence[Speech]
+    ) -> list[T]:
+        """Values that are not kept, from a function that takes one of the device's batches."""
+        return list(self.device.map_batches(function, speech, _seconds))
 
     def precompute(
         self,
@@ -154,10 +190,10 @@ class Scheduler:
     ) -> None:
         """Compute every input of every speech, decoding a recording once for it and its cuts."""
         groups = list(group_pairs((_audio_key(item), item) for item in speech if inputs).values())
-        if self.device.cluster and len(groups) > 1 and all(map(self._may_write, speech)):
+        if self.device.cluster and len(groups) > 1 and all(map(self._arrays.may_write, speech)):
             finished = self._on_cluster(inputs, groups)
         else:
-            finished = self._on_cores(inputs, groups)
+            finished = self._in_batches(inputs, groups)
         steps = ", ".join(dict.fromkeys(wanted.slow_step for wanted in inputs if wanted.slow_step))
         for done, _ in enumerate(finished, 1):
             progress(steps.capitalize() or "Extracting features", done / len(groups))
@@ -167,9 +203,53 @@ class Scheduler:
         for group, rows in zip(groups, results, strict=True):
             for wanted, row in zip(inputs, rows, strict=True):
                 for item, value in zip(group, row, strict=False):
-                    if (values := self._values_of(wanted, item)) is not None:
-                        values[item] = value
+                    self._keep(wanted, item, value)
             yield
+
+    def _in_batches(self, inputs: Sequence[Input[Any]], groups: list[_Group]) -> Iterator[None]:
+        """Compute the batched inputs of some recordings, and then the rest of theirs."""
+        block: list[_Group] = []
+        requests: list[Request] = []
+        seconds = 0.0
+        for group in groups:
+            block.append(group)
+            requests += (needed := self._requests(inputs, group))
+            seconds += group[0].seconds if needed else 0
+            if seconds >= BATCH_SECONDS or group is groups[-1]:
+                _decoded_until_next = [self._decoder(item) for _, item in requests]
+                self._compute_requests(requests)
+                yield from self._on_cores(inputs, block)
+                block, requests, seconds, _decoded_until_next = [], [], 0.0, []
+
+    def _requests(self, inputs: Sequence[Input[Any]], speech: Sequence[Speech]) -> list[Request]:
+        """What these inputs need that is computed in batches, and has not been yet."""
+        return [
+            request
+            for wanted in inputs
+            for item in speech
+            for request in wanted.batched(item, self.device)
+            if not (self.has(wanted, item) or self._is_stored(*request))
+        ]
+
+    def _is_stored(self, wanted: Input[Any], speech: Speech) -> bool:
+        if isinstance(wanted, CachedInput):
+            return self._entry(wanted, speech).exists()
+        return self.has(wanted, speech)
+
+    def _compute_requests(self, requests: Sequence[Request]) -> None:
+        for wanted, speech in group_pairs(dict.fromkeys(requests)).items():
+            for batch in batches(speech, _seconds):
+                _decoded_until_next = [self._decoder(item) for item in batch]
+                if isinstance(wanted, CachedInput):
+                    for item, arrays in zip(batch, wanted.arrays_of_each(batch, self), strict=True):
+                        self._entry(wanted, item).write(arrays)
+                else:
+                    for item, value in zip(batch, wanted.compute_batch(batch, self), strict=True):
+                        self._keep(wanted, item, value)
+
+    def _keep(self, wanted: Input[T], speech: Speech, value: T) -> None:
+        if (values := self._values_of(wanted, speech)) is not None:
+            values[speech] = value
 
     def _on_cores(self, inputs: Sequence[Input[Any]], groups: list[_Group]) -> Iterator[None]:
         # To spare memory, a long recording's features are extracted alone, in pieces on all cores.
@@ -195,29 +275,20 @@ class Scheduler:
         """Where an input's value is kept. None if it is read from the cache each time."""
         if _only_in_cache(wanted):
             return None
-        if wanted.large and self._may_write(speech):
+        if wanted.large and self._arrays.may_write(speech):
             return self._spilling.get([wanted], partial(SpillCache, self.runtime.cache))
         return self._in_memory.get([wanted], dict[Speech, T])
 
-    def _cached_arrays(self, wanted: CachedInput[Any], speech: Speech) -> Arrays:
-        settings = (wanted.cache_key(), speech.span, *speech.alteration)
-        key = (speech.digest, wanted.name, repr(settings))
-        with self._computing(key, speech):
-            if not (self.runtime.cache and self._may_write(speech)):
-                if key not in self._arrays:
-                    self._arrays[key] = wanted.arrays(speech, self)
-                return self._arrays[key]
-            mixed = speech.rendering and speech.rendering.condition.has_babble
-            folder = self.runtime.cache / cache.MIXED if mixed else self.runtime.cache
-            locate = partial(cache.locate, folder, speech.digest, wanted.name)
-            precisions = wanted.precisions(self.device)
-            paths = [locate((*settings, name)) for name in precisions] or [locate(settings)]
-            if (arrays := next((a for a in map(cache.read, paths) if a is not None), None)) is None:
-                cache.write(paths[0], arrays := wanted.arrays(speech, self))
-            return arrays
+    def _entry(self, wanted: CachedInput[Any], speech: Speech) -> Entry:
+        precisions = wanted.precisions(self.device) if self._arrays.may_write(speech) else ()
+        return self._arrays.entry(speech, wanted.name, wanted.cache_key(), precisions)
 
-    def _may_write(self, speech: Speech) -> bool:
-        return self.runtime.cache is not None and not isinstance(speech.source, Audio)
+    def _cached_arrays(self, wanted: CachedInput[Any], speech: Speech) -> Arrays:
+        entry = self._entry(wanted, speech)
+        with self._computing(entry.key, speech):
+            if (arrays := entry.read()) is None:
+                entry.write(arrays := wanted.arrays(speech, self))
+            return arrays
 
     @contextmanager
     def _computing(self, key: Hashable, speech: Speech) -> Iterator[None]:
@@ -249,6 +320,10 @@ class _Decoder:
                     audio = speech.rendering.for_machines(audio, speech.digest, speech.excerpt)
                 self._source = audio
             return self._source
+
+
+def _seconds(speech: Speech) -> float:
+    return speech.seconds
 
 
 def _audio_key(speech: Speech) -> Hashable:

@@ -2,12 +2,14 @@
 
 import os
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Protocol, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -17,6 +19,11 @@ from engine.core.wording import counted
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+BATCH_SECONDS, BATCH_ITEMS = 1200.0, 256
+"""Either fills a GPU's batch. Even a short recording has megabytes of statistics."""
+_WORKING_BYTES_A_CELL = 64
+"""What a GPU keeps free for its work, for each cell of a tile."""
 
 _thread_state = threading.local()
 
@@ -61,6 +68,24 @@ class Device:
     def get(self, array: DeviceArray) -> Array:
         return np.asarray(array if self.is_cpu else self.xp.asnumpy(array))
 
+    def has_room(self, size: int) -> bool:
+        """Whether a GPU can keep this many more bytes, and still have the memory to work."""
+        if self.is_cpu:
+            return False
+        free = self.xp.cuda.runtime.memGetInfo()[0] + self.xp.get_default_memory_pool().free_bytes()
+        return bool(size + _WORKING_BYTES_A_CELL * self.tile <= free)
+
+    def map_batches(
+        self,
+        function: Callable[[list[Item]], Iterable[Result]],
+        items: Iterable[Item],
+        seconds: Callable[[Item], float],
+    ) -> Iterator[Result]:
+        """Each item's result in order. A GPU takes a batch at a time, and a core one item."""
+        if self.is_cpu:
+            return self.map(lambda item: next(iter(function([item]))), items)
+        return chain.from_iterable(map(function, batches(items, seconds)))
+
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Apply `function` on the device's threads, in order. A nested call runs serially."""
         with one_blas_thread():
@@ -69,9 +94,7 @@ class Device:
                 yield from map(function, items)
                 return
             pending: deque[Future[Result]] = deque()
-            pool = ThreadPoolExecutor(
-                self.threads, initializer=setattr, initargs=(_thread_state, "in_pool", True)
-            )
+            pool = _take_pool(self.threads)
             try:
                 for item in items:
                     pending.append(pool.submit(function, item))
@@ -80,7 +103,8 @@ class Device:
                 while pending:
                     yield pending.popleft().result()
             finally:
-                pool.shutdown(cancel_futures=True)
+                wait([future for future in pending if not future.cancel()])
+                _idle_pools[self.threads].append(pool)
 
     def spread(
         self, function: Callable[..., Result], items: Sequence[Any], *shared: Any
@@ -94,11 +118,47 @@ class Device:
         return self.map(lambda item: function(item, self, *shared), items)
 
 
-class ByDevice(dict[Device, Result]):
-    """A cache with an entry for each device. It is emptied when pickled for another process."""
+def batches(items: Iterable[Item], seconds: Callable[[Item], float]) -> Iterator[list[Item]]:
+    """The items in order, in batches for a GPU."""
+    batch: list[Item] = []
+    total = 0.0
+    for item in items:
+        batch.append(item)
+        total += seconds(item)
+        if total >= BATCH_SECONDS or len(batch) == BATCH_ITEMS:
+            yield batch
+            batch, total = [], 0.0
+    if batch:
+        yield batch
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ByDevice, ()
+
+_idle_pools: dict[int, list[ThreadPoolExecutor]] = defaultdict(list)
+"""By their number of threads. Threads are reused, since each has its own cuBLAS handle and cuFFT
+plans. A pool serves one `map` at a time, so that no caller waits behind another's tasks."""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle_pools.clear)
+
+
+def _take_pool(threads: int) -> ThreadPoolExecutor:
+    try:
+        return _idle_pools[threads].pop()
+    except IndexError:
+        return ThreadPoolExecutor(
+            threads, initializer=setattr, initargs=(_thread_state, "in_pool", True)
+        )
+
+
+_layouts: WeakKeyDictionary[Any, tuple[threading.Lock, dict[Device, Any]]] = WeakKeyDictionary()
+
+
+def once_per_device(model: object, device: Device, lay_out: Callable[[], Result]) -> Result:
+    """A model's layout for a device. One thread makes it, and it is freed with the model."""
+    lock, layouts = _layouts.setdefault(model, (threading.Lock(), {}))
+    with lock:
+        if device not in layouts:
+            layouts[device] = lay_out()
+        layout: Result = layouts[device]
+    return layout
 
 
 ONE_CORE = Device("cpu", np)

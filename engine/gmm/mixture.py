@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.compute import gaussians
-from engine.compute.device import ByDevice, Device
+from engine.compute.device import Device, once_per_device
 from engine.core.arrays import Array, DeviceArray
 from engine.core.stored import stored
 
@@ -83,14 +83,8 @@ class Gmm:
         constants = self.log_constants - np.einsum("ij,ij->i", linear, self.means) / 2
         return np.column_stack([constants, linear, precisions / -2]).T
 
-    @cached_property
-    def _projections(self) -> ByDevice[gaussians.Projection]:
-        return ByDevice()
-
     def projection(self, device: Device) -> gaussians.Projection:
-        if device not in self._projections:
-            self._projections[device] = gaussians.Projection.of(self.matrix, device)
-        return self._projections[device]
+        return once_per_device(self, device, lambda: gaussians.Projection.of(self.matrix, device))
 
     def statistics(self, frames: DeviceArray, device: Device, *, order: int = 2) -> Statistics:
         sums, total = gaussians.accumulate(frames, self.projection(device), device, order=order)

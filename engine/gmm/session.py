@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from engine.compute import gaussians
 from engine.compute.block_matrix import BlockMatrix
-from engine.compute.device import ByDevice, Device
+from engine.compute.device import Device, once_per_device
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.gmm.factors import FactorPosterior, principal_loadings
@@ -43,16 +42,13 @@ class SessionSubspace:
         loadings = principal_loadings(sessions, eigenchannels, device)
         return cls(ubm, loadings.reshape(*ubm.means.shape, -1))
 
-    @cached_property
-    def _posteriors(self) -> ByDevice[FactorPosterior]:
-        return ByDevice()
+    def _posterior(self, device: Device) -> FactorPosterior:
+        return once_per_device(self, device, lambda: FactorPosterior(self.loadings, device))
 
     def factors(self, statistics: Statistics, device: Device) -> Array:
         """(eigenchannels,) the channel factors Xc, from `FactorPosterior` (equation 5.28)."""
-        if device not in self._posteriors:
-            self._posteriors[device] = FactorPosterior(self.loadings, device)
         offsets = self.ubm.offsets(statistics)
-        return np.asarray(self._posteriors[device].means(statistics.counts[None], offsets[None])[0])
+        return np.asarray(self._posterior(device).means(statistics.counts[None], offsets[None])[0])
 
     def shift(self, factors: Array) -> Array:
         """(components, D) Ux, which the model domain adds to every model's means (5.25)."""
