@@ -20,7 +20,7 @@ def choose_device(choice: str) -> Device:
     if choice == "cpu":
         return cpu()
     try:
-        return working_gpu()
+        return replace(working_gpu(), gpu_required=choice == "cuda")
     except IsoglossError as error:
         if choice == "cuda":
             raise IsoglossError(
