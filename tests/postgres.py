@@ -5,10 +5,11 @@ import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+import psutil
 import pytest
 
 
@@ -18,12 +19,13 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, durable=False):
+        """Unless it is `durable`, a commit does not wait for the disk."""
         debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
         self._pg_ctl = shutil.which("pg_ctl", path=os.pathsep.join([*debian, os.environ["PATH"]]))
         if not self._pg_ctl:
             pytest.skip("needs the PostgreSQL server's programs (pg_ctl)")
-        self._folder = folder
+        self._folder, self._fsync = folder, "on" if durable else "off"
         self._user = "nobody" if os.geteuid() == 0 else None  # The server refuses to run as root.
         if self._user:
             shutil.chown(folder, self._user)
@@ -32,12 +34,25 @@ class Postgres:
         self._control("init", "-o", "-U isogloss -A trust -E UTF8 --no-locale --no-sync")
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k '' -F -c max_connections=300"
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync={self._fsync} -c max_connections=300"
         self._control("start", "--log", f"{self._folder}/log", "-o", options)
+
+    @property
+    def process(self):
+        return psutil.Process(int(Path(self._folder, "data/postmaster.pid").read_text().split()[0]))
 
     def kill(self):
         """Stop with no checkpoint and no goodbye, as a crash does. `start` recovers."""
         self._control("stop", "--mode", "immediate")
+
+    def sigkill(self):
+        """Send SIGKILL to all its processes. Unlike `kill`, it tells no client anything."""
+        (postmaster := self.process).suspend()  # So that it starts no child meanwhile.
+        members = [*postmaster.children(), postmaster]
+        for member in members:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        psutil.wait_procs(members, timeout=60)
 
     def new_database(self, copy_of="template1"):
         """The URL of a new database: empty, or a copy of the one at a URL."""
@@ -54,9 +69,9 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(durable=False):
     with tempfile.TemporaryDirectory() as folder:
-        server = Postgres(folder)
+        server = Postgres(folder, durable)
         server.start()
         try:
             yield server

@@ -1,0 +1,85 @@
+"""A real `isogloss serve` on loopback, which a benchmark starts, kills and starts again."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import psutil
+
+from benchmarks.revisions import CHECKOUT, Revision, family
+from tests.postgres import free_port
+
+PATIENCE_SECONDS = 120
+_POLL_SECONDS = 0.05
+
+
+class Server:
+    def __init__(
+        self, folder: Path, *options: str, database_url: str = "", revision: Revision = CHECKOUT
+    ) -> None:
+        """`options` are those of `isogloss serve`. With no `database_url`, it uses SQLite."""
+        self.folder, self.database_url, self.revision = folder, database_url, revision
+        self.port: int = free_port()
+        self.address, self.log = f"http://127.0.0.1:{self.port}", folder / "server.log"
+        self._options = options
+        self._environment = revision.environment(folder) | {"ISOGLOSS_DATABASE_URL": database_url}
+
+    def __enter__(self) -> "Server":
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    def run(self, *arguments: object) -> str:
+        """Run another command on the same data, and return what it prints."""
+        command = self.revision.command(*arguments)
+        return subprocess.check_output(command, env=self._environment, text=True)
+
+    def start(self) -> None:
+        command = self.revision.command("serve", "--port", self.port, *self._options)
+        with self.log.open("a") as log:
+            self.process = psutil.Popen(command, env=self._environment, stdout=log, stderr=log)
+        self.wait_until_healthy()
+
+    def wait_until_healthy(self) -> None:
+        """Return as soon as /healthz answers 200 on a new connection."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        limits = httpx.Limits(max_keepalive_connections=0)
+        with httpx.Client(verify=False, trust_env=False, limits=limits) as client:
+            while time.monotonic() < deadline and self.process.poll() is None:
+                with suppress(httpx.TransportError):
+                    if client.get(f"{self.address}/healthz").is_success:
+                        return
+                time.sleep(_POLL_SECONDS)
+        self.kill()
+        sys.exit(f"The server is not answering:\n{self.log.read_text()[-5000:]}")
+
+    def web_processes(self) -> dict[psutil.Process, int]:
+        """The children that hold the server's port, with the number of connections of each."""
+        held = {}
+        for child in self.process.children():
+            with suppress(psutil.NoSuchProcess):
+                if count := sum(c.laddr.port == self.port for c in child.net_connections("tcp4")):
+                    held[child] = count - 1  # One is the listening socket.
+        return held
+
+    def kill(self) -> None:
+        """Send SIGKILL to the server and all its children."""
+        with suppress(psutil.NoSuchProcess):
+            for member in family(self.process):
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
+        self.process.wait()
+
+
+def cpu_seconds(root: psutil.Process) -> float:
+    """User and system time so far of a process and its children, living and dead."""
+    total = 0.0
+    for member in family(root):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(member.cpu_times()[:4])
+    return total
