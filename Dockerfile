@@ -1,12 +1,19 @@
 FROM python:3.11-bookworm AS build
-# Extras besides postgres, such as "neural" or "neural,cuda12".
+# Extras besides neural and postgres, such as "cuda12" or "cluster".
 ARG EXTRAS=""
 COPY . /source
-RUN python -m venv /opt/isogloss \
-    && /opt/isogloss/bin/pip install --no-cache-dir --constraint /source/constraints.txt \
-        "/source[postgres${EXTRAS:+,$EXTRAS}]"
+# Without a CUDA extra, uv takes PyTorch's CPU build, which is gigabytes smaller.
+RUN case "$EXTRAS" in *cuda*) ;; *) export UV_TORCH_BACKEND=cpu ;; esac \
+    && pip install --no-cache-dir --constraint /source/constraints.txt uv \
+    && python -m venv /opt/isogloss \
+    && uv pip install --python /opt/isogloss/bin/python --no-cache --compile-bytecode \
+        --constraint /source/constraints.txt "/source[neural,postgres${EXTRAS:+,$EXTRAS}]"
 
 FROM python:3.11-slim-bookworm
+# For labels in scripts that matplotlib's own font lacks.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends fonts-noto-core fonts-noto-cjk \
+    && rm -r /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home isogloss \
     && install --directory --owner isogloss --group isogloss --mode 700 \
         /data /home/isogloss/.cache

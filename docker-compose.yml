@@ -62,6 +62,7 @@ services:
     build:
       context: .
       args:
+        # Its PyTorch is built for CUDA 12 too, and both also run on a driver for CUDA 13.
         EXTRAS: cuda12${EXTRAS:+,$EXTRAS}
     environment:
       <<: *environment

@@ -1,39 +1,22 @@
 import gc
 import os
 from collections import Counter
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
 
-from tests.hub import TINY, download_failure
 from tests.postgres import running_postgres
+from tests.slow import place_among_slow
+
+pytest_plugins = ["tests.skips"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 gc.set_threshold(*gc.get_threshold()[:2], 200)  # Fewer full collections, which walk every module.
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-_NO_MODEL = pytest.StashKey[bool]()
-_SLOWEST_FILES = [
-    "engine/experiments/test_real_speech.py",
-    "engine/systems/test_phonetic_systems.py",
-    "engine/compute/test_benchmark.py",
-    "app/cli/test_commands.py",
-    "app/workflows/test_whole_erasure.py",
-    "app/server/test_whole_job.py",
-    "app/comparison/test_conditions.py",
-    "app/server/test_conditions_in_a_browser.py",
-    "app/studies/test_pages.py",
-    "app/server/test_api_schema.py",
-    "app/listening/test_accessibility.py",
-    "app/listening/test_crowd.py",
-    "engine/experiments/test_shuffled_labels.py",
-    "project/test_compose.py",
-    "project/test_package.py",
-]
 
 
 def pytest_addoption(parser):
@@ -42,11 +25,6 @@ def pytest_addoption(parser):
         choices=["sqlite", "postgresql"],
         default="sqlite",
         help="where the app's tests keep their data",
-    )
-    parser.addoption(
-        "--no-skips",
-        action="store_true",
-        help="fail a test that lacks a browser, a database, real speech or a package",
     )
     parser.addoption(
         "--seed", type=int, default=0, help="of the draws that the app leaves to chance"
@@ -62,40 +40,8 @@ def pytest_collection_modifyitems(config, items):
         same = [item for item in items if "new_database_url" not in item.fixturenames]
         config.hook.pytest_deselected(items=same)
         items[:] = [item for item in items if item not in same]
-    places = {config.rootpath / "tests" / name: i for i, name in enumerate(_SLOWEST_FILES)}
     sizes = Counter(item.path for item in items)
-    items.sort(key=lambda item: (places.get(item.path, len(places)), -sizes[item.path], item.path))
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item):
-    """The `pretrained` marker names the models that a test needs, or else means the smallest."""
-    for marker in item.iter_markers("pretrained"):
-        for name in marker.args or [TINY]:
-            if reason := download_failure(name):
-                item.stash[_NO_MODEL] = True
-                pytest.skip(reason)
-        if not (find_spec("torch") and find_spec("transformers")):
-            pytest.skip("needs the neural extra")
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    return _fail_if_skipped((yield), item)
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_make_collect_report(collector):
-    return _fail_if_skipped((yield), collector)
-
-
-def _fail_if_skipped(report, node):
-    excused = (
-        hasattr(report, "wasxfail") or node.get_closest_marker("gpu") or _NO_MODEL in node.stash
-    )
-    if report.skipped and node.config.getoption("no_skips") and not excused:
-        report.outcome, report.longrepr = "failed", f"--no-skips: {report.longrepr[-1]}"
-    return report
+    items.sort(key=lambda item: (place_among_slow(item), -sizes[item.path], item.path))
 
 
 @pytest.fixture(scope="session")
