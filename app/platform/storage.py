@@ -15,12 +15,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from sqlalchemy import Connection, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from app.platform.database import Base, commit_erasure, logging_outages
+from app.platform.locks import temporary_lock
 from app.platform.settings import Settings
 from engine.core.files import remove_tree, sync, write_durably
 
@@ -113,8 +114,8 @@ def erasing(db: Session) -> Iterator[Erasure]:
 def remove_orphans(db: Session, settings: Settings) -> None:
     """Clean up after any process that was killed while it was writing or removing files."""
     for journal in settings.locks_dir.glob("*.json"):
-        lock = FileLock(journal.with_suffix(".lock"))
-        with after_commit(), suppress(Timeout, FileNotFoundError), lock.acquire(blocking=False):
+        lock = temporary_lock(journal.with_suffix(".lock"), blocking=False)
+        with after_commit(), suppress(Timeout, FileNotFoundError), lock:
             with suppress(json.JSONDecodeError):  # A power cut can empty a journal.
                 _remove_unreferenced(db, settings, json.loads(journal.read_bytes()))
             _delete_journal(journal)
@@ -161,7 +162,7 @@ def _journal(settings: Settings, paths: list[str], *, even_if_full: bool = True)
     By default a full disk is ignored, so that it cannot prevent a deletion that would make room.
     """
     journal = settings.locks_dir / f"{secrets.token_hex(8)}.json"
-    with FileLock(journal.with_suffix(".lock")):
+    with temporary_lock(journal.with_suffix(".lock"), blocking=True):
         try:
             write_durably(journal, json.dumps(paths).encode())
         except OSError:
@@ -172,9 +173,8 @@ def _journal(settings: Settings, paths: list[str], *, even_if_full: bool = True)
 
 
 def _delete_journal(journal: Path) -> None:
-    for path in (journal, journal.with_suffix(".lock")):
-        with suppress(OSError):
-            path.unlink()
+    with suppress(OSError):
+        journal.unlink()
 
 
 def _remove_unreferenced(db: Session, settings: Settings, paths: list[str]) -> None:

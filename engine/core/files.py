@@ -4,9 +4,12 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_PAUSES_SECONDS = (0.01, 0.03, 0.1, 0.3, 1.0)
 
 
 @contextmanager
@@ -16,7 +19,7 @@ def replacing(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         yield partial
-        partial.replace(path)
+        _once_closed(lambda: partial.replace(path))
     finally:
         partial.unlink(missing_ok=True)
 
@@ -55,10 +58,20 @@ def remove_tree(folder: Path) -> None:
     """Remove a folder, even while another process removes it too, or adds a last file to it."""
     while folder.exists():
         try:
-            shutil.rmtree(folder)
+            _once_closed(lambda: shutil.rmtree(folder))
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
                 raise
+
+
+def _once_closed(change: Callable[[], object]) -> object:
+    """Windows refuses to replace or delete an open file, so give its reader a moment to finish."""
+    for pause in _PAUSES_SECONDS:
+        try:
+            return change()
+        except PermissionError:
+            time.sleep(pause)
+    return change()
 
 
 def modified(path: Path) -> int:

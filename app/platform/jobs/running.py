@@ -6,19 +6,19 @@ process ends. So a "running" job whose lock is free has lost its worker.
 
 import logging
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from math import inf
-from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from sqlalchemy import select, update
 from sqlalchemy.exc import OperationalError
 
 from app.platform.database import Database, describe_outage, now
 from app.platform.jobs.orm import Job, JobState
 from app.platform.jobs.service import CancelledError, JobContext, JobKind
+from app.platform.locks import temporary_lock
 from app.platform.rewording import without_paths
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress, no_progress
@@ -36,17 +36,16 @@ JobKinds = Mapping[str, JobKind]
 
 def run(database: Database, kinds: JobKinds, job_id: int, progress: Progress = no_progress) -> None:
     """Run a queued job in this thread. Do nothing if it is running elsewhere, or has ended."""
-    with suppress(Timeout), (lock := _lock(database, job_id)).acquire(blocking=False):
+    with suppress(Timeout), _lock(database, job_id):
         if update_if(database, job_id, "queued", state="running", started_at=now()):
             outcome = _attempt(database, kinds, job_id, progress)
             update_if(database, job_id, "running", finished_at=now(), **outcome)
-            Path(lock.lock_file).unlink(missing_ok=True)
 
 
 def fail_abandoned(database: Database) -> None:
     """Mark as failed every running job whose worker has died."""
     for job_id in job_ids(database, "running"):
-        with suppress(Timeout), _lock(database, job_id).acquire(blocking=False):
+        with suppress(Timeout), _lock(database, job_id):
             update_if(
                 database, job_id, "running", state="failed", error=ABANDONED, finished_at=now()
             )
@@ -64,8 +63,8 @@ def update_if(database: Database, job_id: int, expected: JobState, /, **changes:
         return connection.execute(change).rowcount == 1
 
 
-def _lock(database: Database, job_id: int) -> FileLock:
-    return FileLock(database.settings.locks_dir / f"job-{job_id}.lock")
+def _lock(database: Database, job_id: int) -> AbstractContextManager[None]:
+    return temporary_lock(database.settings.locks_dir / f"job-{job_id}.lock", blocking=False)
 
 
 def _attempt(

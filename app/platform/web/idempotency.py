@@ -11,14 +11,14 @@ import hashlib
 import hmac
 import json
 import secrets
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from fastapi import HTTPException, Request, Response
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from sqlalchemy import delete, event, select, update
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
@@ -26,6 +26,7 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.platform.database import Database, logging_outages, now
+from app.platform.locks import temporary_lock
 from app.platform.pages import FORM_KEY
 from app.platform.web.access import SIGN_IN_LIFETIME
 from app.platform.web.dependencies import SAFE_METHODS, form_of, is_form, takes_form
@@ -55,9 +56,7 @@ async def claim_request(request: Request) -> None:
     if not is_api(request):
         key += content  # A form that was changed and sent again is a new request.
     claim = KeyedRequest(request.app.state.database, request.state.credential, key, content)
-    lock = FileLock(claim.database.settings.locks_dir / f"request-{claim.digest}.lock")
-    while not _acquired(lock):
-        await asyncio.sleep(_POLL_SECONDS)
+    lock = await _wait_for_lock(claim.database.settings.locks_dir / f"request-{claim.digest}.lock")
     request.state.claim, request.state.claim_lock = claim, lock
     if reply := await run_in_threadpool(claim.earlier_reply):
         raise RepeatedRequestError(reply)
@@ -92,9 +91,7 @@ class StoreReply:
             reply = repeated.reply
         finally:
             if lock := state.pop("claim_lock", None):
-                with suppress(OSError):
-                    Path(lock.lock_file).unlink()
-                lock.release()
+                lock.close()
         await reply(scope, receive, send)
 
 
@@ -109,10 +106,14 @@ async def earlier_redirect(request: Request) -> Response | None:
     return None
 
 
-def _acquired(lock: FileLock) -> bool:
-    with suppress(Timeout):
-        lock.acquire(blocking=False)
-    return lock.is_locked
+async def _wait_for_lock(path: Path) -> ExitStack:
+    """Closing the result releases the lock."""
+    held = ExitStack()
+    while True:
+        with suppress(Timeout):
+            held.enter_context(temporary_lock(path, blocking=False))
+            return held
+        await asyncio.sleep(_POLL_SECONDS)
 
 
 async def _idempotency_key(request: Request) -> str:
