@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from app.cli.garbage import rare_collections
 from app.cli.options import (
     AsJson,
     ColumnOptions,
@@ -140,6 +141,7 @@ def classify(
         raise typer.Exit(1)
 
 
+@rare_collections()
 def compare(
     judgements: Annotated[
         Path,

@@ -9,15 +9,19 @@ import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 from xml.etree import ElementTree
 
 import matplotlib.style
 from markupsafe import Markup
+from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
+from matplotlib.transforms import Bbox
 
 from engine.reports.exhibits import Drawing
 from engine.reports.fonts import FAMILY, fonts_for
@@ -26,11 +30,13 @@ from engine.reports.fonts import FAMILY, fonts_for
 INK, QUIET, RULE, PAPER = "#16191d", "#555e68", "#c9ced4", "#ffffff"
 MACHINE, PEOPLE = "#1b5a8f", "#b4500f"
 SERIES = (MACHINE, PEOPLE, "#0b6b43", "#7d4a9e", "#8a7400", "#b0356b")
+POINTS_AN_INCH = 72
 
 _PIXELS_PER_POINT = 1.6
 _LONGEST_LINE = 36
 _FOOTNOTE_SIZE = 7
 _COLUMN_INCHES = 3.3
+_MARGIN_INCHES = 0.04
 _NO_FONT = "No installed font has some of these letters. Use the SVG."
 _STYLE: Any = {
     "font.family": FAMILY,
@@ -57,8 +63,6 @@ _STYLE: Any = {
     **{f"{axis}tick.color": QUIET for axis in "xy"},
     **{f"{axis}tick.labelcolor": INK for axis in "xy"},
     **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
-    "savefig.bbox": "tight",
-    "savefig.pad_inches": 0.04,
     "savefig.transparent": True,
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
@@ -89,7 +93,7 @@ def text_width(text: str, size: float, weight: str = "normal") -> float:
         narrow = "".join(c for c in line if unicodedata.east_asian_width(c) not in "WF")
         points, _, _ = text_to_path.get_text_width_height_descent(narrow, font, ismath=False)
         widths.append(points + size * (len(line) - len(narrow)))
-    return max(widths) / 72
+    return max(widths) / POINTS_AN_INCH
 
 
 def wrap_to_width(text: str, inches: float, size: float, weight: str = "normal") -> str:
@@ -106,26 +110,50 @@ def figure_file(draw: Drawing, form: str, *, name: str, footnotes: Sequence[str]
     """`form` is svg or pdf. The same drawing and footnotes give the same bytes."""
     file = io.BytesIO()
     with _own_settings(name):
-        figure = Figure(figsize=(_COLUMN_INCHES, 2.7))
+        if draw not in _drawn:
+            _drawn[draw] = _DrawnFigure(draw)
+        _drawn[draw].save(file, form, footnotes)
+    return file.getvalue()
+
+
+class _DrawnFigure:
+    """A figure that is built and measured once, to be saved in any form with any footnotes."""
+
+    def __init__(self, draw: Drawing) -> None:
+        self._figure = figure = Figure(figsize=(_COLUMN_INCHES, 2.7), dpi=POINTS_AN_INCH)
         draw(figure)
-        footer = figure.text(0, 0, " ".join(footnotes), in_layout=False, visible=False)
-        if _choose_fonts(figure) and form == "pdf":
+        self._foreign_texts = [t for t in figure.findobj(Text) if not t.get_text().isascii()]
+        self._footer = figure.text(0, 0, "", va="top", color=QUIET, size=_FOOTNOTE_SIZE)
+        self._ruler = RendererSVG(*figure.bbox.size, io.StringIO())
+        _choose_fonts(self._foreign_texts)
+        self._box = figure.get_tightbbox(self._ruler)
+
+    def save(self, file: io.BytesIO, form: str, footnotes: Sequence[str]) -> None:
+        figure, footer, box = self._figure, self._footer, self._box
+        footer.set(text=" ".join(footnotes), family=FAMILY)
+        lacks_fonts = [_choose_fonts(self._foreign_texts), _choose_fonts([footer])]
+        if any(lacks_fonts) and form == "pdf":
             footnotes = [*footnotes, _NO_FONT]
         if footnotes:
-            box = figure.get_tightbbox()
             width = max(box.width, _COLUMN_INCHES)
             footer.set(
                 text="\n".join(wrap_to_width(note, width, _FOOTNOTE_SIZE) for note in footnotes),
                 position=(box.x0, box.y0 - 0.08) / figure.get_size_inches(),
-                va="top",
-                color=QUIET,
-                size=_FOOTNOTE_SIZE,
-                in_layout=True,
-                visible=True,
             )
-        undated = {"Date": None} if form == "svg" else {"CreationDate": None}
-        figure.savefig(file, format=form, metadata=undated)
-    return file.getvalue()
+            inches = figure.dpi_scale_trans.inverted()
+            box = Bbox.union([box, footer.get_window_extent(self._ruler).transformed(inches)])
+        save = partial(figure.savefig, file, format=form, bbox_inches=box.padded(_MARGIN_INCHES))
+        if form == "svg":
+            save(metadata={"Date": None})
+        else:
+            from engine.reports.embedded_fonts import fonts_parsed_once  # Slow to import.
+
+            with fonts_parsed_once():
+                save(metadata={"CreationDate": None})
+
+
+_drawn: WeakKeyDictionary[Drawing, _DrawnFigure] = WeakKeyDictionary()
+"""Each figure is freed with its drawing, and so with its report."""
 
 
 @contextmanager
@@ -141,9 +169,8 @@ def _own_settings(name: str) -> Iterator[None]:
             del fontManager.ttflist[registered:]
 
 
-def _choose_fonts(figure: Figure) -> bool:
+def _choose_fonts(texts: Sequence[Text]) -> bool:
     """Give each text the fonts that it needs. Returns whether any character is still missing."""
-    texts = [text for text in figure.findobj(Text) if not text.get_text().isascii()]
     fonts, missing = fonts_for(frozenset("".join(text.get_text() for text in texts)))
     for path in fonts.keys() - {font.fname for font in fontManager.ttflist}:
         fontManager.addfont(path)

@@ -34,13 +34,14 @@ def exhibit_files(
     """`footnotes` say which data the exhibits show, and `suffix` says so in the files' names."""
     footnotes = [*footnotes, "Synthetic speech"] if synthetic else footnotes
     renamed = (replace(exhibit, name=exhibit.name + suffix) for exhibit in exhibits)
-    return {
-        f"{_FOLDERS[form]}/{exhibit.name}.{form}": partial(
-            exhibit_file, exhibit, form, footnote="\n".join(footnotes)
-        )
-        for exhibit in renamed
-        for form in _FORMATS[exhibit.kind]
-    }
+    files: Files = {}
+    for exhibit in renamed:
+        plot = _as_plot(exhibit) if isinstance(exhibit, Matrix) else exhibit  # Drawn only once.
+        for form in _FORMATS[exhibit.kind]:
+            shown = plot if _FOLDERS[form] == "figures" else exhibit
+            make = partial(exhibit_file, shown, form, footnote="\n".join(footnotes))
+            files[f"{_FOLDERS[form]}/{exhibit.name}.{form}"] = make
+    return files
 
 
 def file_named(files: Files, name: str, *, archive: str) -> bytes:
@@ -58,7 +59,7 @@ def exhibit_file(exhibit: Exhibit, form: str, *, footnote: str = "") -> bytes:
     footnotes = footnote.splitlines()
     if form in ("svg", "pdf"):
         assert not isinstance(exhibit, ReportTable)
-        draw = exhibit.draw if isinstance(exhibit, Plot) else heatmaps([exhibit])
+        draw = (_as_plot(exhibit) if isinstance(exhibit, Matrix) else exhibit).draw
         assert draw is not None
         return figure_file(draw, form, name=exhibit.name, footnotes=footnotes)
     assert not isinstance(exhibit, Plot)
@@ -68,6 +69,10 @@ def exhibit_file(exhibit: Exhibit, form: str, *, footnote: str = "") -> bytes:
     return _csv(
         table, [f"Answers of {exhibit.system}", *footnotes] if exhibit.system else footnotes
     )
+
+
+def _as_plot(matrix: Matrix) -> Plot:
+    return Plot(matrix.name, matrix.title, matrix.note, heatmaps([matrix]))
 
 
 def _as_table(matrix: Matrix, *, written: bool) -> ReportTable:

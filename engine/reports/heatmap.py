@@ -1,17 +1,25 @@
 """Confusion matrices as figures. Pages show them as HTML tables instead."""
 
+import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
+from matplotlib.path import Path
+from matplotlib.text import Text
+from matplotlib.transforms import ScaledTranslation
 
+from engine.core.grouping import group_pairs
+from engine.reports.cell_text import CellText
 from engine.reports.drawing import (
     INK,
     PAPER,
+    POINTS_AN_INCH,
     QUIET,
     line_count,
     text_width,
@@ -22,7 +30,8 @@ from engine.reports.exhibits import Drawing, Matrix
 
 _LIGHT, _DARK, _MORE, _LESS = "#f4f5f6", "#2f4a5e", "#4a9bd6", "#e88f3f"
 _GAP, _LINE = 0.2, 0.135  # Inches.
-_TITLE_SIZE, _TOTAL_SIZE = 8.5, 7
+_TITLE_SIZE, _LABEL_SIZE, _TOTAL_SIZE = 8.5, 8, 7
+_TICK_PAD, _LABEL_PAD, _LINE_POINTS = 3.5, 4, 9.3  # Points.
 
 
 def heatmaps(matrices: Sequence[Matrix]) -> Drawing:
@@ -48,50 +57,72 @@ def heatmaps(matrices: Sequence[Matrix]) -> Drawing:
 
 
 def _cells(axes: Axes, matrix: Matrix) -> None:
+    """Cells of one colour are one path, and numbers of one colour are one artist."""
     count = len(matrix.labels)
-    shades = np.array([[matrix.shade(i, j) for j in range(count)] for i in range(count)])
+    cells = [(column, row) for row in range(count) for column in range(count)]
+    shades = np.array([matrix.shade(row, column) for column, row in cells])
     ends = [_LESS, _LIGHT, _MORE] if matrix.difference else [_LIGHT, _DARK]
-    edges = np.arange(count + 1) - 0.5
-    axes.pcolormesh(
-        edges,
-        edges,
-        shades,
-        cmap=LinearSegmentedColormap.from_list("shares", ends, 255),
-        vmin=-matrix.difference,
-        vmax=1,
-        edgecolors=PAPER,
-        linewidth=0.6,
+    scale = LinearSegmentedColormap.from_list("shares", ends, 255)
+    colours = scale((shades + 1) / 2 if matrix.difference else shades).tolist()
+    by_colour = group_pairs(zip(map(tuple, colours), cells, strict=True))
+    fills = [_squares(centres, 1) for centres in by_colour.values()]
+    diagonal = [_squares([(place, place) for place in range(count)], 0.96)]
+    for squares in (
+        PathCollection(fills, facecolors=list(by_colour), edgecolors=PAPER, linewidths=0.6),
+        PathCollection(diagonal, facecolors="none", edgecolors=QUIET, linewidths=0.5),
+    ):
+        squares.set(joinstyle="miter", in_layout=False)
+        axes.add_collection(squares, autolim=False)
+    numbers = group_pairs(
+        (PAPER if shade > 0.68 and not matrix.difference else INK, (text, (column, row)))
+        for (column, row), shade in zip(cells, shades, strict=True)
+        if (text := matrix.written(row, column))
     )
-    for (i, j), shade in np.ndenumerate(shades):
-        if i == j:
-            axes.add_patch(
-                Rectangle((j - 0.48, i - 0.48), 0.96, 0.96, fill=False, ec=QUIET, lw=0.5)
-            )
-        if text := matrix.written(i, j):
-            colour = PAPER if shade > 0.68 and not matrix.difference else INK
-            size = 7.5 if count <= 8 else 6
-            axes.text(
-                j, i, text, ha="center", va="center", size=size, color=colour, in_layout=False
-            )
+    for colour, texts in numbers.items():
+        axes.add_artist(CellText(texts, 7.5 if count <= 8 else 6, colour))
+
+
+def _squares(centres: Sequence[tuple[int, int]], side: float) -> Path:
+    corners = side / 2 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+    return Path.make_compound_path_from_polys(np.array(centres)[:, None] + corners)
 
 
 def _headings(axes: Axes, matrix: Matrix, cell_inches: float, *, first: bool) -> None:
-    """Draw the labels and, on the right, each row's n."""
+    """Draw the labels and, on the right, each row's n. Ticks would cost three times as much."""
     count, columns = len(matrix.labels), list(map(wrap_label, matrix.column_headings))
-    slanted: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    crowded = text_width("\n".join(columns), 8) > 0.9 * cell_inches
-    axes.set_xticks(range(count), columns, **(slanted if crowded else {}))
-    axes.set_yticks([])
-    if first:
-        axes.set_yticks(range(count), map(wrap_label, matrix.row_headings))
-        axes.set_ylabel("True label")
-    axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    axes.set(ylim=(count - 0.5, -0.5), xlabel=matrix.axis)
-    if matrix.difference:
-        return
-    beside: Any = {"textcoords": "offset points", "color": QUIET, "size": _TOTAL_SIZE}
-    axes.annotate("n", (1, 1), (3, 1), xycoords="axes fraction", style="italic", **beside)
-    rows = axes.get_yaxis_transform()
-    for row, total in enumerate(matrix.totals):
-        axes.annotate(f"{total:,.0f}", (1, row), (3, 0), xycoords=rows, va="center", **beside)
+    axes.set(xlim=(-0.5, count - 0.5), ylim=(count - 0.5, -0.5), xticks=[], yticks=[])
+    style: Any = {"ha": "center"}
+    depth = _LINE_POINTS * line_count(matrix.column_headings)
+    if (widest := text_width("\n".join(columns), _LABEL_SIZE)) > 0.9 * cell_inches:
+        style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        depth = (depth + POINTS_AN_INCH * widest) * math.sqrt(0.5)
+    below = [(column, count - 0.5) for column in range(count)]
+    _beside(axes, columns, below, (0, -_TICK_PAD), va="top", **style)
+    axes.set_xlabel(matrix.axis, labelpad=_TICK_PAD + depth + _LABEL_PAD)
+    if first:
+        rows = list(map(wrap_label, matrix.row_headings))
+        left = [(-0.5, row) for row in range(count)]
+        _beside(axes, rows, left, (-_TICK_PAD, 0), ha="right", va="center_baseline")
+        width = POINTS_AN_INCH * text_width("\n".join(rows), _LABEL_SIZE)
+        axes.set_ylabel("True label", labelpad=_TICK_PAD + width + _LABEL_PAD)
+    if not matrix.difference:
+        quiet = partial(_beside, axes, color=QUIET, size=_TOTAL_SIZE)
+        quiet(["n"], [(count - 0.5, -0.5)], (3, 1), style="italic")
+        right = [(count - 0.5, row) for row in range(count)]
+        quiet([f"{total:,.0f}" for total in matrix.totals], right, (3, 0), va="center")
+
+
+def _beside(
+    axes: Axes,
+    texts: Sequence[str],
+    places: Sequence[tuple[float, float]],
+    points: tuple[float, float],
+    **style: Any,
+) -> None:
+    """Write each text some `points` away from its place in the matrix."""
+    figure = axes.figure
+    x, y = np.divide(points, POINTS_AN_INCH)
+    transform = axes.transData + ScaledTranslation(x, y, figure.dpi_scale_trans)
+    for text, place in zip(texts, places, strict=True):
+        figure.add_artist(Text(*place, text, transform=transform, **style))

@@ -35,6 +35,14 @@ def latex_table(table: ReportTable, footnotes: Sequence[str] = (), *, upright: b
 
 
 @dataclass(frozen=True)
+class _TypesetRow:
+    cells: list[list[str]]
+    """The LaTeX of each line of each cell."""
+    height: int
+    ruled: bool
+
+
+@dataclass(frozen=True)
 class _Layout:
     """An interval has a column of its own, so that the values before it line up.
 
@@ -45,19 +53,18 @@ class _Layout:
     compact: bool
     upright: bool
 
-    def pages(self) -> Iterator[list[ReportRow]]:
-        page: list[ReportRow] = []
+    def pages(self) -> Iterator[list[_TypesetRow]]:
+        page: list[_TypesetRow] = []
         used = 0
-        for row in self.table.rows:
-            height = self._height(row)
-            if page and used + height > _PAGE_LINES:
+        for row in map(self._typeset, self.table.rows):
+            if page and used + row.height > _PAGE_LINES:
                 yield page
                 page, used = [], 0
             page.append(row)
-            used += height
+            used += row.height
         yield page
 
-    def tabular(self, rows: Sequence[ReportRow]) -> list[str]:
+    def tabular(self, rows: Sequence[_TypesetRow]) -> list[str]:
         columns = self.table.columns
         paired = [ranged and not self.compact for ranged in self.table.ranged]
         sides = [_alignment(column) for column in columns]
@@ -72,11 +79,11 @@ class _Layout:
             r"\midrule",
         ]
         for number, row in enumerate(rows):
-            if number and "ruled" in row.style:
+            if number and row.ruled:
                 lines.append(r"\midrule")
-            elif number and self._height(rows[number - 1]) > 1:
+            elif number and rows[number - 1].height > 1:
                 lines.append(r"\addlinespace[2pt]")
-            cells = (_stacked(self._lines(row, i), side, "t") for i, side in enumerate(sides))
+            cells = (_stacked(cell, side, "t") for cell, side in zip(row.cells, sides, strict=True))
             lines.append(" & ".join(cells) + r" \\")
         return [*lines, r"\bottomrule", r"\end{tabular}}"]
 
@@ -93,8 +100,9 @@ class _Layout:
         lines = textwrap.wrap(column.title, 11, break_long_words=False)
         return _stacked([escape(line) for line in lines], _alignment(column), "b")
 
-    def _height(self, row: ReportRow) -> int:
-        return max(len(self._lines(row, place)) for place in range(len(row.cells)))
+    def _typeset(self, row: ReportRow) -> _TypesetRow:
+        cells = [self._lines(row, place) for place in range(len(row.cells))]
+        return _TypesetRow(cells, max(map(len, cells)), "ruled" in row.style)
 
     def _lines(self, row: ReportRow, place: int) -> list[str]:
         """The LaTeX of each line of a cell."""
@@ -112,7 +120,9 @@ class _Layout:
         return [" ".join(lines + smaller)]
 
     def _wrapped(self, text: str) -> list[str]:
-        return (textwrap.wrap(text, _TEXT_CHARACTERS) if self.compact else []) or [text]
+        if not self.compact or len(text) <= _TEXT_CHARACTERS:
+            return [text]
+        return textwrap.wrap(text, _TEXT_CHARACTERS) or [text]
 
 
 def _written(table: ReportTable, row: ReportRow, place: int) -> tuple[str, str]:

@@ -1,9 +1,15 @@
 """Users' text stays text in every file, and the numbers are those of the page."""
 
 import csv
+import gc
 import io
 import re
+import shutil
+import subprocess
+import weakref
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -12,7 +18,8 @@ import pytest
 from matplotlib import font_manager
 from matplotlib.text import Text
 
-from engine.reports import drawing, fonts, plots
+from engine.reports import drawing, embedded_fonts, fonts, plots
+from engine.reports.cell_text import CellText
 from engine.reports.exhibit_files import exhibit_file
 from engine.reports.exhibits import Estimate, Matrix, Plot, ReportColumn, ReportRow, ReportTable
 from engine.reports.heatmap import heatmaps
@@ -25,6 +32,9 @@ TABLE = ReportTable(
     "κ at 95%",
     [ReportColumn("Judge"), ReportColumn("Accuracy", "percent"), ReportColumn("Gap", "points")],
     [ReportRow([name, Estimate(0.5825, [0.51, 0.65]), -0.031], ["text"]) for name in NASTY],
+)
+needs_poppler = pytest.mark.skipif(
+    not shutil.which("pdftotext"), reason="Needs Debian's poppler-utils"
 )
 
 
@@ -92,6 +102,80 @@ def test_a_pdf_takes_letters_from_installed_fonts_or_says_that_it_cannot(
     assert any("Use the SVG" in text.get_text() for text in figures[0].texts) != installed
 
 
+def as_plain_text(figure):
+    """Have matplotlib itself lay out each number in a matrix's cells."""
+    for cells in figure.findobj(CellText):
+        style = {"size": cells.size, "color": cells.colour, "ha": "center", "va": "center"}
+        for text, points in cells.points.items():
+            for point in points:
+                cells.axes.text(*point, text, in_layout=False, **style)
+        cells.remove()
+
+
+def words_in_svg(svg):
+    for text in ElementTree.fromstring(svg).findall(".//{*}text[@x]"):
+        yield text.text, float(text.get("x")), float(text.get("y"))
+
+
+def words_in_pdf(pdf):
+    page = subprocess.check_output(["pdftotext", "-bbox", "-", "-"], input=pdf).decode()
+    for x, y, word in re.findall(r'xMin="(.*?)" yMin="(.*?)".*>(.*)</word>', page):
+        yield word, float(x), float(y)
+
+
+@pytest.mark.parametrize(
+    ("form", "words_in"),
+    [("svg", words_in_svg), pytest.param("pdf", words_in_pdf, marks=needs_poppler)],
+)
+def test_the_numbers_in_cells_are_text_where_matplotlib_would_put_them(form, words_in):
+    people = Matrix("a", "", "", "xyz", [[95, 5, 0], [5, 5, 90], [1, 0, 999]], [100, 100, 1000])
+    people = replace(people, percentages=True)
+    machine = replace(people, values=people.values[::-1], totals=people.totals[::-1])
+    draw = heatmaps([people, machine.minus(people, "c", "", "")])
+
+    def plainly(figure):
+        draw(figure)
+        as_plain_text(figure)
+
+    ours, expected = (
+        sorted(words_in(drawing.figure_file(each, form, name="m")), key=str)
+        for each in (draw, plainly)
+    )
+    assert {"95", "<1" if form == "svg" else "&lt;1", "−95", "+95"} <= {word[0] for word in ours}
+    assert len(ours) == len(expected)
+    for word, x, y in expected:
+        assert (word, pytest.approx(x, abs=0.1), pytest.approx(y, abs=0.1)) in ours
+
+
+def test_a_figure_is_drawn_once_and_each_file_is_as_if_drawn_for_it():
+    calls = []
+
+    def draw(figure):
+        calls.append(figure)
+        heatmaps([MATRIX])(figure)
+
+    for form, footnotes in [("svg", ["東京"]), ("pdf", []), ("svg", []), ("pdf", ["A", "B"])]:
+        save = partial(drawing.figure_file, form=form, name="m", footnotes=footnotes)
+        assert save(draw) == save(heatmaps([MATRIX]))
+    assert len(calls) == 1
+    figure = weakref.ref(calls.pop())
+    del draw
+    gc.collect()
+    assert figure() is None
+
+
+@needs_poppler
+def test_a_pdf_looks_as_it_would_with_matplotlibs_own_embedding_of_fonts(monkeypatch):
+    def pixels():
+        pdf = exhibit_file(replace(MATRIX, labels=["fi", "Île", "κ", "AV"]), "pdf")
+        assert pdf.count(b"/FontFile2") >= 3, "regular, bold and italic, all TrueType"
+        return subprocess.check_output(["pdftoppm", "-"], input=pdf)
+
+    first, second = pixels(), pixels()
+    monkeypatch.setattr(embedded_fonts, "fonts_parsed_once", nullcontext)
+    assert first == second == pixels()
+
+
 def texts_drawn(exhibit, **options):
     """Each text of a figure, with the box that it takes."""
     figures = []
@@ -103,6 +187,7 @@ def texts_drawn(exhibit, **options):
 
     exhibit_file(replace(exhibit, draw=watched), "svg", **options)
     with matplotlib.rc_context({"text.parse_math": False}):
+        as_plain_text(figures[0])
         figures[0].draw_without_rendering()
         texts = [t for t in figures[0].findobj(Text) if t.get_text() and t.get_visible()]
         return [(text, text.get_window_extent()) for text in texts]
