@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.analysis.scheduler import CachedInput, Input, Scheduler
+from engine.analysis.scheduler import CachedInput, Input, Request, Scheduler
 from engine.analysis.speech import Speech
+from engine.compute.device import Device
 from engine.core.arrays import Array, Arrays
 from engine.frontend import features, warp_candidates
 from engine.frontend.activity import speech_seconds
@@ -26,17 +27,31 @@ class FeatureFrames(CachedInput[features.Features]):
         key = features.VERSION, self.front_end
         return key if self.warp_factor == 1 else (*key, warp_candidates.VERSION, self.warp_factor)
 
+    def batched(self, speech: Speech, device: Device) -> Sequence[Request]:
+        return () if device.is_cpu else [(self, speech)]
+
     def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
-        audio = scheduler.audio(speech, self.front_end.rate)
-        front_end = _for_speech(self.front_end, speech)
-        try:
-            extracted = features.extract(
-                audio, front_end, warp_factor=self.warp_factor, device=scheduler.device
-            )
-        except features.NoSpeechError:
-            frames = np.empty((0, self.front_end.dimensions), np.float32)
-            return {"frames": frames, "positions": np.empty(0, np.int32)}
-        return {"frames": extracted.frames, "positions": extracted.positions}
+        return self.arrays_of_each([speech], scheduler)[0]
+
+    def arrays_of_each(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Arrays]:
+        front_end, device = self.front_end, scheduler.device
+
+        def detect(item: Speech) -> features.DetectedSpeech | None:
+            audio = scheduler.audio(item, front_end.rate)
+            try:
+                return features.detect_speech(audio, _for_speech(front_end, item), device)
+            except features.NoSpeechError:
+                return None
+
+        detected = list(device.map(detect, speech))
+        analysed = iter(
+            features.analyse(audible, front_end, warp_factor=self.warp_factor, device=device)
+            if (audible := list(filter(None, detected)))
+            else ()
+        )
+        frames = np.empty((0, front_end.dimensions), np.float32)
+        silent = features.Features(frames, np.empty(0, np.int32))
+        return [vars(next(analysed) if item else silent) for item in detected]
 
     def unpack(self, arrays: Arrays) -> features.Features:
         return features.Features(**arrays)
@@ -67,6 +82,9 @@ class FrameCount(Input[int]):
     """How many frames of speech a front end finds."""
 
     front_end: FrontEnd
+
+    def batched(self, speech: Speech, device: Device) -> Sequence[Request]:
+        return FeatureFrames(self.front_end).batched(speech, device)
 
     def compute(self, speech: Speech, scheduler: Scheduler) -> int:
         return len(scheduler.get(FeatureFrames(self.front_end), speech).frames)

@@ -20,8 +20,8 @@ def isc(workload: Workload, *, count: int) -> Timing:
     subspace = SessionSubspace(ubm, loadings)
 
     def compensate(x: Array) -> Array:
-        factors = subspace.factors(ubm.statistics(x, device, order=1), device)
-        return subspace.compensate(x, factors, device)
+        factors = subspace.factors([ubm.statistics(x, device, order=1)], device)
+        return subspace.compensate([x], factors, device)[0]
 
     seconds, _ = timed(lambda: compensate(frames))
 

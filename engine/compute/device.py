@@ -47,6 +47,8 @@ class Device:
     gpu_allowed: bool = False
     """Whether a library with its own GPU support, such as PyTorch, may take one."""
     cluster: Cluster | None = None
+    gpu_required: bool = False
+    """Whether it is an error if such a library cannot use the card."""
 
     def __str__(self) -> str:
         cores = counted(self.threads, "core")
@@ -74,6 +76,11 @@ class Device:
             return False
         free = self.xp.cuda.runtime.memGetInfo()[0] + self.xp.get_default_memory_pool().free_bytes()
         return bool(size + _WORKING_BYTES_A_CELL * self.tile <= free)
+
+    def runs(self, count: int, cells: int) -> list[slice]:
+        """Runs of `count` items that each fill a tile, at so many cells an item."""
+        step = max(1, self.tile // cells)
+        return [slice(first, first + step) for first in range(0, count, step)]
 
     def map_batches(
         self,

@@ -11,10 +11,12 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, Generic, TypeVar, overload
 
+from engine.compute.device import ONE_CORE, Device
+
 T = TypeVar("T")
 
 MEMORY_BYTES = 600 << 20
-"""The limit for all of a process's spill caches together."""
+"""The limit for all of a process's spill caches together, in the host's memory."""
 
 _caches: "weakref.WeakSet[SpillCache[Any]]" = weakref.WeakSet()
 _lock = threading.Lock()
@@ -51,12 +53,15 @@ class SpillCache(Generic[T]):
             value: T = pickle.load(self._file)
         return value
 
-    def put(self, key: Hashable, value: Any, convert: Callable[[Any], T] = lambda x: x) -> None:
-        """`convert` is applied to a value that stays in memory, say to copy it to a GPU."""
+    def put(self, key: Hashable, value: Any, device: Device = ONE_CORE) -> None:
+        """Given a GPU, an array stays on it while it has room, and takes none of the host's."""
+        if device.has_room(value.nbytes):
+            self._in_memory[key] = device.put(value)
+            return
         with _lock:
             used = sum(cache._bytes for cache in _caches)
             if self._folder is None or used + value.nbytes <= MEMORY_BYTES:
-                self._in_memory[key] = convert(value)
+                self._in_memory[key] = value
                 self._bytes += value.nbytes
                 return
             if self._file is None:

@@ -38,15 +38,24 @@ def bessel_sections(settings: FrontEnd, vtln: FrequencyWarp | None = None) -> Ar
     return np.array(bank)
 
 
+def warm_up_samples(settings: FrontEnd, vtln: FrequencyWarp | None) -> int:
+    """How long the filters take to forget what came before."""
+    # A section's last coefficient is the square of its poles' radius.
+    squared_radius, pole = bessel_sections(settings, vtln)[..., 5].max(), _smoothing_pole(settings)
+    return int(np.log(_TRANSIENT_LEVEL) * (2 / np.log(squared_radius) + 1 / np.log(pole)))
+
+
+def _smoothing_pole(settings: FrontEnd) -> float:
+    """Two stages delay the envelope by half a frame, so a frame's last sample gives its centre."""
+    return float(np.exp(-4 / settings.window))
+
+
 def iir_energies(frames: Frames, settings: FrontEnd) -> Iterator[DeviceArray]:
     """Continuous filtering, rectifying and two-stage smoothing, read once a hop."""
     device, bank = frames.device, bessel_sections(settings, frames.vtln)
     sections = device.put(np.ascontiguousarray(bank.transpose(1, 2, 0)))
-    # Two stages delay the envelope by half a frame, so a frame's last sample describes its centre.
-    pole = np.exp(-4 / frames.window)
+    pole, warm_up = _smoothing_pole(settings), warm_up_samples(settings, frames.vtln)
     end = frames.indices.start * frames.hop + frames.window
-    # A section's last coefficient is the square of its poles' radius.
-    warm_up = int(np.log(_TRANSIENT_LEVEL) * (2 / np.log(bank[..., 5].max()) + 1 / np.log(pole)))
     gain, emphasis = frames.gain, settings.pre_emphasis
     out = device.xp.empty((len(frames), settings.filters), np.float32)
     if device.is_cpu:

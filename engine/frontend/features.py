@@ -1,19 +1,21 @@
 """The processing chain of figure 3.1, from a recording to its feature vectors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from engine.compute.device import ONE_CORE, Device
+from engine.compute.segments import Segments, joined
 from engine.core.arrays import Array, DeviceArray
 from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
-from engine.frontend import dynamics, normalisation, voicing
+from engine.frontend import bessel, dynamics, normalisation, voicing
 from engine.frontend.activity import Activity, detect
 from engine.frontend.cepstra import cepstra, log_energy
 from engine.frontend.channel import TRANSITION_HZ, band_limit
-from engine.frontend.framing import Frames, frame
+from engine.frontend.framing import Frames, end_to_end, frame
 from engine.frontend.frequency_warp import FrequencyWarp
 from engine.frontend.settings import TELEPHONE_BAND, FrontEnd
 
@@ -33,42 +35,81 @@ class Features:
     """(T,) int32: each frame's index before silence was dropped. See `FrontEnd.times`."""
 
 
+@dataclass(frozen=True, eq=False)
+class DetectedSpeech:
+    """A recording that is ready to be analysed."""
+
+    frames: Frames
+    """Within the band, and at unit power."""
+    positions: Array
+    """The frames to keep."""
+    proper: range
+    """The frames between any digital silence at the two ends, which must not reach the filters."""
+
+
 def extract(
     audio: Audio, settings: FrontEnd, *, warp_factor: float = 1.0, device: Device = ONE_CORE
 ) -> Features:
     """The normalised feature vectors of a recording's speech. Gain has no effect on them.
 
-    The speech is found on the CPU. All that follows stays on the device until it is done.
     `warp_factor` is VTLN's. It changes the vectors, but not which frames are speech.
     """
-    cores = device if device.is_cpu else ONE_CORE
-    frames, activity = frame_and_detect(audio, settings, cores=cores)
+    speech = detect_speech(audio, settings, device)
+    return analyse([speech], settings, warp_factor=warp_factor, device=device)[0]
+
+
+def detect_speech(audio: Audio, settings: FrontEnd, device: Device = ONE_CORE) -> DetectedSpeech:
+    """The first half of `extract`, which always runs on the CPU."""
+    frames, activity = frame_and_detect(
+        audio, settings, cores=device if device.is_cpu else ONE_CORE
+    )
     positions = np.flatnonzero(_frames_to_keep(frames, activity, settings))
     if not len(positions):
         raise NoSpeechError(_no_speech_message(frames, activity, settings))
+    live = np.flatnonzero(activity.live) if settings.vad != "none" else positions
+    return DetectedSpeech(within_band(frames, settings), positions, range(live[0], live[-1] + 1))
 
-    frames = within_band(frames, settings).on(device)
+
+def analyse(
+    batch: Sequence[DetectedSpeech], settings: FrontEnd, *, warp_factor: float, device: Device
+) -> list[Features]:
+    """The second half of `extract`, for many recordings. They stay on the device until done."""
+    tracks = _cepstral_tracks(batch, settings, warp_factor, device)
+    proper = Segments.of([speech.proper for speech in batch], device)
+    kept = Segments.of([speech.positions for speech in batch], device)
+    offsets = proper.starts - [speech.proper.start for speech in batch]
+    positions = joined([speech.positions for speech in batch])
+    rows = device.put(positions + np.repeat(offsets, kept.lengths))
+    if settings.rasta:
+        tracks = normalisation.rasta(tracks, rest=kept.means(tracks[rows]), segments=proper)
+
+    vectors = _stack(tracks, rows, settings, proper)
+    if settings.mvn:
+        vectors = normalisation.standardise(vectors, kept)
+    elif settings.cmn:
+        vectors = normalisation.subtract_mean(vectors, kept)
+    if settings.warp:
+        window = batch[0].frames.span(settings.warp_seconds)
+        vectors = normalisation.warp(vectors, window=window, segments=kept)
+    pairs = zip(kept.split(device.get(vectors)), batch, strict=True)
+    return [Features(frames, speech.positions.astype(np.int32)) for frames, speech in pairs]
+
+
+def _cepstral_tracks(
+    batch: Sequence[DetectedSpeech], settings: FrontEnd, warp_factor: float, device: Device
+) -> DeviceArray:
+    """The static cepstra of each recording's `proper` frames, end to end."""
     vtln = None if warp_factor == 1 else FrequencyWarp(warp_factor, settings.band)
+    gap = bessel.warm_up_samples(settings, vtln) if settings.analysis == "iir" else 0
+    frames, firsts = end_to_end([speech.frames for speech in batch], gap=gap)
+    frames = frames.on(device)
     count = max(settings.cepstra, settings.sdc * settings.sdc_cepstra)
     tracks = cepstra(replace(frames, vtln=vtln), settings, count=count)
     if settings.c0 == "energy":
         tracks[:, 0] = log_energy(frames, settings)
-    # Digital silence before and after the recording proper must not reach the filters below.
-    used = np.flatnonzero(activity.live) if settings.vad != "none" else positions
-    tracks, rows = tracks[used[0] : used[-1] + 1], device.put(positions - used[0])
-    if settings.rasta:
-        rest = tracks[rows].mean(axis=0, dtype=np.float64)
-        tracks = normalisation.rasta(tracks, rest=rest, device=device)
-
-    vectors = _stack(tracks, rows, settings, device.xp)
-    if settings.mvn:
-        vectors = normalisation.standardise(vectors)
-    elif settings.cmn:
-        vectors = normalisation.subtract_mean(vectors)
-    if settings.warp:
-        window = frames.span(settings.warp_seconds)
-        vectors = normalisation.warp(vectors, window=window, device=device)
-    return Features(device.get(vectors), positions.astype(np.int32))
+    spans = zip(firsts, (speech.proper for speech in batch), strict=True)
+    rows = joined([first + np.arange(proper.start, proper.stop) for first, proper in spans])
+    return tracks.take(device.put(rows), axis=0)
 
 
 def frame_and_detect(
@@ -119,18 +160,21 @@ def _no_speech_message(frames: Frames, activity: Activity, settings: FrontEnd) -
     return "No speech was found: the recording holds only steady noise or a tone."
 
 
-def _stack(tracks: DeviceArray, rows: DeviceArray, settings: FrontEnd, xp: Any) -> DeviceArray:
+def _stack(
+    tracks: DeviceArray, rows: DeviceArray, settings: FrontEnd, segments: Segments
+) -> DeviceArray:
     """The chosen rows of the statics and their dynamics, which are taken with silence in place."""
     statics = tracks[:, : settings.cepstra]
     parts = []
     if settings.statics:
         parts.append(statics[rows, int(settings.c0 == "drop") :])
     if settings.deltas or settings.double_deltas:
-        slopes = dynamics.deltas(statics, frames=settings.delta_frames, xp=xp)
+        deltas = partial(dynamics.deltas, frames=settings.delta_frames, segments=segments)
+        slopes = deltas(statics)
         if settings.deltas:
             parts.append(slopes[rows])
         if settings.double_deltas:
-            parts.append(dynamics.deltas(slopes, frames=settings.delta_frames, xp=xp)[rows])
+            parts.append(deltas(slopes)[rows])
     if settings.sdc:
         parts.append(
             dynamics.shifted_deltas(
@@ -139,7 +183,7 @@ def _stack(tracks: DeviceArray, rows: DeviceArray, settings: FrontEnd, xp: Any) 
                 shift=settings.sdc_shift,
                 blocks=settings.sdc_blocks,
                 at=rows,
-                xp=xp,
+                segments=segments,
             )
         )
-    return xp.concatenate(parts, axis=1)
+    return segments.device.xp.concatenate(parts, axis=1)

@@ -1,6 +1,6 @@
 """Overlapping frames and their power spectra, a block at a time so that memory stays small."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from engine.core.errors import IsoglossError
 from engine.frontend.frequency_warp import FrequencyWarp
 
 KERNELS = Path(__file__).with_name("kernels.cu")
+_FEWEST_TRANSFORMS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +85,10 @@ class Frames:
             if self.device.is_cpu:
                 power = _power(scipy.fft.rfft(block).view(np.float32))
             else:
-                spectrum = self.device.xp.fft.rfft(block)
+                # Each shape needs a cuFFT plan of its own, so blocks are padded to a few sizes.
+                spare = transform_size(max(len(block), _FEWEST_TRANSFORMS)) - len(block)
+                xp = self.device.xp
+                spectrum = xp.fft.rfft(xp.pad(block, ((0, spare), (0, 0))))[: len(block)]
                 power = spectrum.real**2 + spectrum.imag**2
             yield self.vtln.spectra(power, self.rate, self.device) if self.vtln else power
 
@@ -106,6 +110,24 @@ def frame(audio: Audio, *, window: int, hop: int) -> Frames:
     if not np.isfinite(peak):
         raise IsoglossError("The audio holds samples that are not finite numbers.")
     return Frames(samples, audio.rate, window, hop, 1 / peak if peak > 1e-30 else 1.0)
+
+
+def end_to_end(recordings: Sequence[Frames], *, gap: int) -> tuple[Frames, Array]:
+    """One signal of several recordings at their gains, and the number of each one's first frame.
+
+    Each starts at zero on a frame's boundary, after at least `gap` samples of silence.
+    """
+    if len(recordings) == 1:
+        return recordings[0], np.zeros(1, np.int64)
+    hop = recordings[0].hop
+    silence = gap // hop + 1
+    lengths = np.array([-(-len(frames.samples) // hop) for frames in recordings])
+    firsts = np.cumsum(lengths + silence) - lengths
+    samples = np.zeros((firsts[-1] + lengths[-1]) * hop, np.float32)
+    for frames, first in zip(recordings, firsts, strict=True):
+        place = samples[first * hop :][: len(frames.samples)]
+        np.multiply(frames.samples - frames.samples[0], np.float32(frames.gain), out=place)
+    return replace(recordings[0], samples=samples, gain=1.0), firsts
 
 
 def transform_size(samples: int) -> int:

@@ -37,8 +37,10 @@ extern "C" __global__ void envelopes(
 }
 
 // A thread is one column on `segment` frames. x is (count + 4, columns); out is (count, columns).
+// restarts is (count,), and marks where each recording begins.
 extern "C" __global__ void rasta(
-    const float* x, int count, int columns, int segment, int warm_up, float* out)
+    const float* x, const int* restarts, int count, int columns, int segment, int warm_up,
+    float* out)
 {
     const long long id = (long long)blockIdx.x * BLOCK + threadIdx.x;
     const int d = id % columns;
@@ -48,25 +50,31 @@ extern "C" __global__ void rasta(
     double state = 0;
     for (long long t = first > warm_up ? first - warm_up : 0; t < first + segment && t < count; t++) {
         const float* at = x + t * columns + d;
+        if (restarts[t]) state = 0;
         state = 0.98 * state + 0.2 * (at[4 * columns] - at[0]) + 0.1 * (at[3 * columns] - at[columns]);
         if (t >= first) out[t * columns + d] = state;
     }
 }
 
-// A thread ranks one value. Neighbouring threads read neighbouring columns.
+// A thread ranks one value. Neighbouring threads read neighbouring columns. owners gives each
+// frame's recording, whose row of layout is its first frame, length, window and first quantile.
 extern "C" __global__ void warp(
-    const float* features, int count, int columns, int window, const float* quantiles, float* out)
+    const float* features, int count, int columns, const int* owners, const long long* layout,
+    const float* quantiles, float* out)
 {
     const long long id = (long long)blockIdx.x * BLOCK + threadIdx.x;
     if (id >= (long long)count * columns) return;
+    const long long* recording = layout + 4 * owners[id / columns];
+    const long long first = recording[0], end = first + recording[1];
+    const int window = recording[2];
 
     long long start = id / columns - window / 2;
-    if (start > count - window) start = count - window;
-    if (start < 0) start = 0;
+    if (start > end - window) start = end - window;
+    if (start < first) start = first;
     const float value = features[id];
     const float* neighbour = features + start * columns + id % columns;
     int balance = 0;
     for (int n = 0; n < window; n++, neighbour += columns)
         balance += (*neighbour < value) - (*neighbour > value);
-    out[id] = quantiles[window - 1 + balance];
+    out[id] = quantiles[recording[3] + window - 1 + balance];
 }

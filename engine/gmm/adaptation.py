@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.compute import gaussians
 from engine.compute.device import Device
-from engine.core.arrays import Array
+from engine.core.arrays import Array, DeviceArray
 from engine.gmm.mixture import Gmm, Statistics
 
 Parameter: TypeAlias = Literal["means", "weights", "variances"]
@@ -45,7 +45,7 @@ class AdaptedModels:
 
     def __init__(self, models: Sequence[Gmm], device: Device) -> None:
         self._device = device
-        self._no_shift = np.zeros_like(models[0].means)
+        self._no_shift = device.xp.zeros((1, *models[0].means.shape), np.float32)
         self._arrays = (
             device.put(np.stack([gmm.means for gmm in models], axis=1)),
             device.put(np.stack([0.5 / gmm.variances for gmm in models], axis=1)),
@@ -53,13 +53,15 @@ class AdaptedModels:
         )
 
     def mean_log_likelihoods(
-        self, frames: Array, shortlist: Array, shift: Array | None = None
+        self,
+        recordings: Sequence[Array],
+        shortlists: Sequence[Array],
+        shifts: DeviceArray | None = None,
     ) -> Array:
-        """(models,) mean log likelihood per frame, over the UBM's best components.
+        """(recordings, models) mean log likelihood per frame, over the UBM's best components.
 
-        `shift` is added to every model's means, to compensate for the session.
+        A recording's row of `shifts` is added to every model's means, to match its session.
         """
-        shift = self._no_shift if shift is None else shift
-        on_device = self._device.put(frames)
-        sums = gaussians.shortlisted(on_device, shortlist, shift, self._arrays, self._device)
-        return sums / len(frames)
+        shifts = self._no_shift if shifts is None else shifts
+        sums = gaussians.shortlisted(recordings, shortlists, shifts, self._arrays, self._device)
+        return np.asarray(sums / [[len(frames)] for frames in recordings])

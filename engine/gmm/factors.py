@@ -4,11 +4,14 @@ Both model a recording's means as the UBM's plus `loadings` times a few factors 
 normal prior. Loadings are (components, D, rank), in the UBM's standard deviations.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from engine.compute.block_matrix import BlockMatrix
 from engine.compute.device import Device
 from engine.core.arrays import Array, DeviceArray
+from engine.gmm.mixture import Gmm, Statistics
 
 _MOST_PRECOMPUTED = 3 << 26
 """0.8 GB of float32, which holds the thesis's 2,048 components and 400 eigenchannels."""
@@ -27,6 +30,12 @@ def principal_loadings(rows: BlockMatrix, rank: int, device: Device) -> Array:
     return np.ascontiguousarray(rows.combine(leading / np.sqrt(len(rows))).T)
 
 
+def counts_and_offsets(ubm: Gmm, statistics: Sequence[Statistics]) -> tuple[Array, Array]:
+    """What `FactorPosterior` reads: (recordings, components) and (recordings, components, D)."""
+    counts = np.stack([sums.counts for sums in statistics]).astype(np.float32)
+    return counts, np.stack([ubm.offsets(sums) for sums in statistics])
+
+
 class FactorPosterior:
     """Estimates a recording's factors from its statistics, with a standard normal prior.
 
@@ -41,7 +50,9 @@ class FactorPosterior:
         # Precomputing each UᵢᵀUᵢ's upper triangle makes `precisions` D times faster.
         self._products: DeviceArray | None = None
         rows, columns = np.triu_indices(self._rank)
-        if components * len(rows) <= _MOST_PRECOMPUTED:
+        values = components * len(rows)
+        # On a GPU, training needs twice as much again for its own sums.
+        if values <= _MOST_PRECOMPUTED or device.has_room(3 * 4 * values):
             triangle_index = np.empty((self._rank, self._rank), np.intp)
             triangle_index[rows, columns] = triangle_index[columns, rows] = np.arange(len(rows))
             self._triangle_index, upper = (
@@ -53,9 +64,9 @@ class FactorPosterior:
                 products = self._loadings[part].transpose(0, 2, 1) @ self._loadings[part]
                 self._products[part] = products.reshape(len(products), -1).take(upper, axis=1)
 
-    def precisions(self, counts: Array) -> DeviceArray:
+    def precisions(self, counts: DeviceArray) -> DeviceArray:
         """A of equation 5.29, (recordings, rank, rank), from (recordings, components) counts."""
-        xp, n = self._device.xp, self._device.put(np.asarray(counts, np.float32))
+        xp, n = self._device.xp, self._device.put(counts).astype(np.float32, copy=False)
         if self._products is not None:
             return (n @ self._products).take(self._triangle_index, axis=1) + xp.eye(self._rank)
         sums = xp.zeros((len(n), self._rank, self._rank))
@@ -67,16 +78,22 @@ class FactorPosterior:
 
     def component_blocks(self, size: int) -> list[slice]:
         """Blocks of components that fill a few tiles, at `size` values each."""
-        step = max(1, 4 * self._device.tile // size)
-        return [slice(first, first + step) for first in range(0, len(self._loadings), step)]
+        return self._device.runs(len(self._loadings), -(-size // 4))
 
-    def projected_offsets(self, offsets: Array) -> DeviceArray:
+    def projected_offsets(self, offsets: DeviceArray) -> DeviceArray:
         """Σᵢ Uᵢᵀ fᵢ, (recordings, rank), from (recordings, components, D) offsets."""
         flat = self._device.put(offsets).reshape(len(offsets), -1)
         return (flat @ self._flat).astype(np.float64)
 
     def means(self, counts: Array, offsets: Array) -> Array:
         """Xc of equation 5.28, (recordings, rank)."""
-        a, b = self.precisions(counts), self.projected_offsets(offsets)
-        x = self._device.xp.linalg.solve(a, b[:, :, None])
+        xp, b = self._device.xp, self.projected_offsets(offsets)[:, :, None]
+        # A CPU's tile is sized to its cache, but reading the products once a run costs more.
+        runs = [slice(None)] if self._device.is_cpu else self._device.runs(len(b), self._rank**2)
+        x = xp.concatenate([xp.linalg.solve(self.precisions(counts[run]), b[run]) for run in runs])
         return self._device.get(x[:, :, 0]).astype(np.float32)
+
+    def offsets(self, factors: Array) -> DeviceArray:
+        """Ux, (recordings, components, D), from (recordings, rank) factors."""
+        flat = self._device.put(np.asarray(factors, np.float32)) @ self._flat.T
+        return flat.reshape(len(factors), *self._loadings.shape[:2])

@@ -1,6 +1,6 @@
 """A mixture of diagonal Gaussians (equations 5.1 to 5.3), and the statistics of frames under it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,16 +36,6 @@ class Statistics:
     @property
     def nbytes(self) -> int:
         return self.counts.nbytes + self.first.nbytes * (1 if self.second is None else 2)
-
-    def compact(self) -> "Statistics":
-        """In float32, for keeping one for every recording."""
-        second = None if self.second is None else self.second.astype(np.float32)
-        return Statistics(
-            self.counts.astype(np.float32),
-            self.first.astype(np.float32),
-            second,
-            self.log_likelihood,
-        )
 
 
 @stored("gmm")
@@ -87,17 +77,37 @@ class Gmm:
         return once_per_device(self, device, lambda: gaussians.Projection.of(self.matrix, device))
 
     def statistics(self, frames: DeviceArray, device: Device, *, order: int = 2) -> Statistics:
-        sums, total = gaussians.accumulate(frames, self.projection(device), device, order=order)
+        return self.total_statistics([frames], device, order=order)
+
+    def total_statistics(
+        self, pieces: Iterable[DeviceArray], device: Device, *, order: int = 2
+    ) -> Statistics:
+        return self._named(
+            *gaussians.accumulate(pieces, self.projection(device), device, order=order)
+        )
+
+    def statistics_of_each(
+        self, recordings: Sequence[Array], device: Device, *, order: int
+    ) -> list[Statistics]:
+        """In float32, for keeping one for every recording."""
+        results = gaussians.accumulate_each(
+            recordings, self.projection(device), device, order=order
+        )
+        return [self._named(*result) for result in results]
+
+    def _named(self, sums: Array, log_likelihood: float) -> Statistics:
         split = 1 + self.means.shape[1]
-        second = sums[:, split:] if order == 2 else None
-        return Statistics(sums[:, 0], sums[:, 1:split], second, total)
+        second = sums[:, split:] if sums.shape[1] > split else None
+        return Statistics(sums[:, 0], sums[:, 1:split], second, log_likelihood)
 
     def log_likelihoods(self, frames: DeviceArray, device: Device) -> Array:
         return gaussians.log_likelihoods(frames, self.projection(device), device)
 
     def posteriors(self, frames: DeviceArray, device: Device) -> Array:
         """(frames, components), for a small mixture."""
-        return gaussians.expect(frames, self.projection(device), np.eye(len(self)), device)
+        return gaussians.expect([frames], self.projection(device), np.eye(len(self))[None], device)[
+            0
+        ]
 
     def best(self, frames: DeviceArray, count: int, device: Device) -> Array:
         """(frames, count): each frame's likeliest components, best first."""

@@ -1,6 +1,6 @@
 """Inter-session compensation (§5.7): estimating and removing a recording's session offset."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +8,9 @@ import numpy as np
 from engine.compute import gaussians
 from engine.compute.block_matrix import BlockMatrix
 from engine.compute.device import Device, once_per_device
-from engine.core.arrays import Array
+from engine.core.arrays import Array, DeviceArray
 from engine.core.stored import stored
-from engine.gmm.factors import FactorPosterior, principal_loadings
+from engine.gmm.factors import FactorPosterior, counts_and_offsets, principal_loadings
 from engine.gmm.mixture import Gmm, Statistics
 
 
@@ -45,19 +45,18 @@ class SessionSubspace:
     def _posterior(self, device: Device) -> FactorPosterior:
         return once_per_device(self, device, lambda: FactorPosterior(self.loadings, device))
 
-    def factors(self, statistics: Statistics, device: Device) -> Array:
-        """(eigenchannels,) the channel factors Xc, from `FactorPosterior` (equation 5.28)."""
-        offsets = self.ubm.offsets(statistics)
-        return np.asarray(self._posterior(device).means(statistics.counts[None], offsets[None])[0])
+    def factors(self, statistics: Sequence[Statistics], device: Device) -> Array:
+        """(recordings, eigenchannels) the channel factors Xc (equation 5.28)."""
+        return self._posterior(device).means(*counts_and_offsets(self.ubm, statistics))
 
-    def shift(self, factors: Array) -> Array:
-        """(components, D) Ux, which the model domain adds to every model's means (5.25)."""
-        flat = self.loadings.reshape(-1, len(factors)) @ factors
-        return np.asarray(flat.reshape(self.ubm.means.shape) * self.ubm.deviations)
+    def shifts(self, factors: Array, device: Device) -> DeviceArray:
+        """(recordings, components, D) Ux, which the model domain adds to the means (5.25)."""
+        return self._posterior(device).offsets(factors) * device.put(self.ubm.deviations)
 
-    def compensate(self, frames: Array, factors: Array, device: Device) -> Array:
+    def compensate(
+        self, recordings: Sequence[Array], factors: Array, device: Device
+    ) -> list[Array]:
         """Compensation in the feature domain (5.30): each frame minus Σᵢ γᵢ Uᵢx."""
-        projection = self.ubm.projection(device)
-        return np.asarray(
-            frames - gaussians.expect(frames, projection, self.shift(factors), device)
-        )
+        shifts = self.shifts(factors, device)
+        expected = gaussians.expect(recordings, self.ubm.projection(device), shifts, device)
+        return [frames - offsets for frames, offsets in zip(recordings, expected, strict=True)]

@@ -29,7 +29,7 @@ class _Shard:
 
     def frames(self, device: Device) -> DeviceArray:
         if self.key not in self.cache:
-            self.cache.put(self.key, self.load(device), device.put)
+            self.cache.put(self.key, self.load(device), device)
         return self.cache[self.key]
 
 
@@ -60,7 +60,11 @@ class Shards:
         return sum(shard.size for shard in self.shards)
 
     def statistics(self, gmm: Gmm) -> Statistics:
-        return reduce(add, self._map(_statistics, gmm))
+        if self.device.cluster:
+            return reduce(add, self._map(_statistics, gmm))
+        return gmm.total_statistics(
+            (shard.frames(self.device) for shard in self.shards), self.device
+        )
 
     def class_moments(self, gmm: Gmm) -> Array:
         """For HLDA: the moments of the frames for which each component is the likeliest."""
@@ -100,4 +104,5 @@ def _load(shard: _Shard, device: Device) -> Array:
 
 
 def _pick(shard: _Shard, rows: Array, device: Device) -> Array:
-    return device.get(device.put(shard.frames(device))[device.put(rows)])
+    frames = shard.frames(device)
+    return frames[rows] if isinstance(frames, np.ndarray) else device.get(frames[device.put(rows)])

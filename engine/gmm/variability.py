@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.compute.block_matrix import BlockMatrix
-from engine.compute.device import Device
+from engine.compute.device import BATCH_ITEMS, Device
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.gmm.adaptation import mean_shift
-from engine.gmm.factors import FactorPosterior, principal_loadings
+from engine.gmm.factors import FactorPosterior, counts_and_offsets, principal_loadings
 from engine.gmm.mixture import Gmm, Statistics
 
 _BATCH = 64
@@ -45,8 +45,9 @@ class TotalVariability:
     def ivectors(self, statistics: Sequence[Statistics], device: Device) -> Array:
         """(recordings, rank)."""
         posterior = FactorPosterior(self.loadings, device)
-        batches = device.map(lambda batch: posterior.means(*batch), self._batches(statistics))
-        return np.concatenate(list(batches))
+        apply = device.map if device.is_cpu else map
+        batches = self._batches(statistics, device)
+        return np.concatenate(list(apply(lambda batch: posterior.means(*batch), batches)))
 
     def _em_step(self, statistics: Sequence[Statistics], device: Device) -> "TotalVariability":
         xp, posterior = device.xp, FactorPosterior(self.loadings, device)
@@ -54,15 +55,16 @@ class TotalVariability:
         second = xp.zeros((components, rank * rank), np.float32)
         cross = xp.zeros((components * dimensions, rank), np.float32)
         prior, component_blocks = xp.zeros((rank, rank)), posterior.component_blocks(rank * rank)
-        for counts, offsets in self._batches(statistics):
+        for batch in self._batches(statistics, device):
+            counts, offsets = map(device.put, batch)
             covariances = xp.linalg.inv(posterior.precisions(counts))
             means = covariances @ posterior.projected_offsets(offsets)[:, :, None]
             moments = covariances + means @ means.transpose(0, 2, 1)
             prior += moments.sum(axis=0)
-            single, n = moments.reshape(len(counts), -1).astype(np.float32), device.put(counts).T
+            single, n = moments.reshape(len(counts), -1).astype(np.float32), counts.T
             for part in component_blocks:
                 second[part] += n[part] @ single
-            flat = device.put(offsets).reshape(len(counts), -1)
+            flat = offsets.reshape(len(counts), -1)
             cross += flat.T @ means[:, :, 0].astype(np.float32)
         # Minimum divergence: rescale so that the factors' prior is again standard normal.
         rescaling = xp.linalg.cholesky(prior / len(statistics)).astype(np.float32)
@@ -74,8 +76,13 @@ class TotalVariability:
             loadings[part] = solved.transpose(0, 2, 1) @ rescaling
         return TotalVariability(self.ubm, device.get(loadings))
 
-    def _batches(self, statistics: Sequence[Statistics]) -> Iterator[tuple[Array, Array]]:
-        for start in range(0, len(statistics), _BATCH):
-            batch = statistics[start : start + _BATCH]
-            counts = np.stack([sums.counts for sums in batch]).astype(np.float32)
-            yield counts, np.stack([self.ubm.offsets(sums) for sums in batch])
+    def _batches(
+        self, statistics: Sequence[Statistics], device: Device
+    ) -> Iterator[tuple[Array, Array]]:
+        """Counts and offsets. A GPU takes more recordings at once, where they fit a tile."""
+        fitting = min(
+            BATCH_ITEMS, device.tile // max(self.loadings.shape[2] ** 2, self.ubm.means.size)
+        )
+        size = _BATCH if device.is_cpu else max(_BATCH, fitting)
+        for start in range(0, len(statistics), size):
+            yield counts_and_offsets(self.ubm, statistics[start : start + size])

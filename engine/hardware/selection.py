@@ -10,8 +10,9 @@ from engine.core.errors import IsoglossError
 
 _MOST_GPU_THREADS = 8
 """Threads that decode audio and feed the card. Each may hold a tile on it."""
-_BYTES_A_CELL = 32
-"""A tile's cell is four bytes, and a step may make several temporary copies."""
+_BYTES_A_CELL = 256
+"""Of free memory. A cell is four bytes, each thread makes temporary copies, and data stays too."""
+_MOST_FACTORS = 2000
 
 
 @cache
@@ -41,14 +42,17 @@ def working_gpu() -> Device:
 
     try:
         import cupy
+        from cupy import cublas
 
         runtime = cupy.cuda.runtime
         name = runtime.getDeviceProperties(runtime.getDevice())["name"].decode()
         free, _ = runtime.memGetInfo()
+        # Otherwise CuPy solves a stack of systems larger than 256 one by one, in Python.
+        cublas.set_batched_gesv_limit(_MOST_FACTORS)
     except Exception as error:
         raise IsoglossError(f"CuPy finds no GPU that it can use ({str(error).strip()}).") from error
     threads = min(cpu().threads, _MOST_GPU_THREADS)
-    tile = max(1 << 20, min(free // (threads * _BYTES_A_CELL), 1 << 27))
+    tile = max(1 << 20, min(free // _BYTES_A_CELL, 1 << 27))
     device = Device("cuda", cupy, threads, tile, name, gpu_allowed=True)
     if failures := failed_checks(device):
         raise IsoglossError(f"the GPU ({name}) failed its self-test: {'; '.join(failures)}.")

@@ -8,9 +8,10 @@ from scipy.special import logsumexp
 
 from engine.compute.block_matrix import BlockMatrix
 from engine.compute.device import ONE_CORE, Device
+from engine.compute.segments import Segments
 from engine.core.arrays import Array
 from engine.core.audio import Audio
-from engine.frontend.features import extract
+from engine.frontend.features import analyse, detect_speech
 from engine.frontend.normalisation import warp
 from engine.frontend.settings import FrontEnd
 from engine.gmm.adaptation import AdaptedModels, adapt, mean_shift
@@ -54,11 +55,13 @@ def _likelihoods(device: Device) -> Array:
 
 
 def _front_end(settings: FrontEnd, device: Device) -> Array:
-    return extract(_NOISE, settings, device=device).frames
+    batch = [detect_speech(_NOISE.cut(*span), settings) for span in [(0, 1.234), (1.234, 3)]]
+    analysed = analyse(batch, settings, warp_factor=1.0, device=device)
+    return np.concatenate([features.frames for features in analysed])
 
 
 def _warping(device: Device) -> Array:
-    return device.get(warp(device.put(_FRAMES), window=31, device=device))
+    return device.get(warp(device.put(_FRAMES), window=31, segments=Segments.of(_SESSIONS, device)))
 
 
 def _statistics(device: Device) -> Array:
@@ -74,22 +77,23 @@ def _scoring(device: Device) -> Array:
     ubm = Gmm(*_MIXTURE)
     sums = ubm.statistics(_SESSIONS[0], device)
     models = AdaptedModels([ubm, adapt(ubm, sums, relevance=4, parameters=["means"])], device)
-    return models.mean_log_likelihoods(_FRAMES, ubm.best(_FRAMES, 5, device))
+    shortlists = np.split(ubm.best(_FRAMES, 5, device), len(_SESSIONS))
+    return models.mean_log_likelihoods(list(_SESSIONS), shortlists)
 
 
 def _compensation(device: Device) -> Array:
-    ubm = Gmm(*_MIXTURE)
-    sums = [ubm.statistics(frames, device, order=1) for frames in _SESSIONS]
+    ubm, sessions = Gmm(*_MIXTURE), list(_SESSIONS)
+    sums = ubm.statistics_of_each(sessions, device, order=1)
     shifts = np.stack([mean_shift(ubm, session, relevance=4) for session in sums])
     subspace = SessionSubspace.fit(ubm, shifts.__getitem__, np.arange(6) % 2, 3, device)
-    factors = subspace.factors(sums[0], device)
-    return np.asarray(_FRAMES - subspace.compensate(_FRAMES, factors, device))
+    compensated = subspace.compensate(sessions, subspace.factors(sums, device), device)
+    return np.asarray(_SESSIONS - compensated)
 
 
 def _ivectors(device: Device) -> Array:
     """Their inner products, since each direction's sign is arbitrary."""
     ubm = Gmm(*_MIXTURE)
-    sums = [ubm.statistics(frames, device, order=1) for frames in _SESSIONS]
+    sums = ubm.statistics_of_each(list(_SESSIONS), device, order=1)
     vectors = TotalVariability.fit(ubm, sums, 3, 1, device).ivectors(sums, device)
     return np.asarray(vectors @ vectors.T)
 

@@ -2,7 +2,8 @@
 
 It computes with NumPy, and refuses what CuPy refuses: host arrays among device arrays, implicit
 conversion, and functions or options that CuPy lacks. Its `RawKernel` compiles the real CUDA
-source for the CPU and runs every thread of it. It says nothing about speed or device memory.
+source for the CPU and runs every thread of it. It counts launches, transfers and syncs (see
+`calls`), and says nothing else about speed.
 """
 
 from importlib.machinery import ModuleSpec
@@ -11,7 +12,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from tests.standin.array import FUNCTIONS, UFUNCS, ndarray, on_device
+from tests.standin import calls
+from tests.standin.array import FUNCTIONS, UFUNCS, ndarray, on_device, solver
 from tests.standin.kernels import RawKernel
 
 cupy = module_from_spec(ModuleSpec("cupy", None))
@@ -27,11 +29,14 @@ for _name, _options in (FUNCTIONS | dict.fromkeys(UFUNCS, "out dtype")).items():
 def _asarray(array, dtype=None):
     if isinstance(array, ndarray):
         return array if dtype is None else array.astype(dtype, copy=False)
+    calls.count("transfers")
     return ndarray(np.array(array, dtype))
 
 
 cupy.asarray = _asarray
 cupy.asnumpy = lambda array: array.get() if isinstance(array, ndarray) else np.asarray(array)
+cupy.cublas = SimpleNamespace(set_batched_gesv_limit=lambda limit: solver.update(limit=limit))
+cupy.get_default_memory_pool = lambda: SimpleNamespace(free_bytes=lambda: 0)
 cupy.cuda = SimpleNamespace(
     runtime=SimpleNamespace(
         getDevice=lambda: 0,

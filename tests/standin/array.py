@@ -4,6 +4,8 @@ import operator
 
 import numpy as np
 
+from tests.standin import calls
+
 _REDUCE = "axis out keepdims"
 METHODS = {
     "argmax": _REDUCE,
@@ -17,6 +19,7 @@ METHODS = {
     "astype": "copy",
     "clip": "out",
     "copy": "",
+    "cumsum": "axis dtype out",
     "ravel": "",
     "reshape": "",
     "take": "axis",
@@ -37,6 +40,22 @@ FUNCTIONS = {
 UFUNCS = ["abs", "cbrt", "exp", "isfinite", "log", "maximum", "minimum", "sqrt"]
 
 
+_MAY_BE_VIEWS = {"ascontiguousarray", "astype", "getitem", "ravel", "reshape", "transpose"}
+solver = {"limit": 256}
+"""Above this size, CuPy solves a stack of systems one at a time."""
+
+
+def _count(name, arguments, result):
+    if "matmul" in name:
+        calls.need_handle()
+    if name == "rfft":
+        calls.need_plan(arguments[0].shape)
+    looped = name == "solve" and arguments[0].shape[-1] > solver["limit"]
+    view = name in _MAY_BE_VIEWS and np.may_share_memory(result, arguments[0])
+    if not (view or name.startswith("empty")):
+        calls.count("launches", int(np.prod(arguments[0].shape[:-2])) if looped else 1)
+
+
 def _unwrap(value):
     if isinstance(value, np.ndarray):
         raise TypeError("a host array among device arrays")
@@ -55,7 +74,9 @@ def on_device(function, options=""):
         if unknown := set(keywords) - set(options.split()):
             raise TypeError(f"{function.__name__} is not known to take {unknown} in CuPy")
         given = {name: _unwrap(value) for name, value in keywords.items()}
-        return _wrap(function(*_unwrap(arguments), **given))
+        result = function(*(held := _unwrap(arguments)), **given)
+        _count(function.__name__, held, result)
+        return _wrap(result)
 
     return call
 
@@ -79,12 +100,15 @@ class ndarray:
         )
 
     def get(self):
+        calls.count("transfers")
+        calls.count("syncs")
         return self.held.copy()
 
     def __getitem__(self, key):
-        return _wrap(self.held[_unwrap(key)])
+        return on_device(operator.getitem)(self, key)
 
     def __setitem__(self, key, value):
+        calls.count("launches")
         self.held[_unwrap(key)] = _unwrap(value)
 
     def __iter__(self):
@@ -99,11 +123,11 @@ for _name, _options in METHODS.items():
 for _name in ["shape", "dtype", "ndim", "size", "nbytes", "flags"]:
     setattr(ndarray, _name, property(operator.attrgetter(f"held.{_name}")))
 for _name in ["T", "real", "imag"]:
-    setattr(ndarray, _name, property(on_device(operator.attrgetter(_name))))
+    setattr(ndarray, _name, property(lambda self, name=_name: _wrap(getattr(self.held, name))))
 for _name in ["add", "sub", "mul", "truediv", "pow", "matmul", "and", "or"]:
     for _form in (f"__{_name}__", f"__r{_name}__", f"__i{_name}__"):
         setattr(ndarray, _form, on_device(getattr(np.ndarray, _form)))
 for _name in ["neg", "abs", "invert", "lt", "le", "gt", "ge", "eq", "ne"]:
     setattr(ndarray, f"__{_name}__", on_device(getattr(np.ndarray, f"__{_name}__")))
 for _kind in (bool, int, float):
-    setattr(ndarray, f"__{_kind.__name__}__", lambda self, kind=_kind: kind(self.held))
+    setattr(ndarray, f"__{_kind.__name__}__", lambda self, kind=_kind: kind(self.get()))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.standin import calls
 from tests.standin.array import ndarray
 
 _TYPES = {"float": "float32", "double": "float64", "int": "int32", "long long": "int64"}
@@ -34,6 +35,7 @@ class RawKernel:
 
     def __call__(self, grid, block, arguments):
         """Where CuPy would pass the wrong bytes in silence, this raises."""
+        calls.count("launches")
         cells = []
         for kind, value in zip(self._kinds, arguments, strict=True):
             assert isinstance(value, ndarray if kind.endswith("*") else np.generic)

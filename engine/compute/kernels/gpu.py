@@ -5,13 +5,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from engine.compute.cuda import launch
 from engine.compute.device import Device
 from engine.compute.kernels.cpu import PRUNE_NATS
+from engine.compute.segments import Segments
 from engine.core.arrays import DeviceArray
 
 KERNELS = Path(__file__).with_name("gaussians.cu")
@@ -19,25 +19,30 @@ _WARP = 32
 
 
 def e_step(
-    frames: DeviceArray, matrix: DeviceArray, width: int, device: Device
-) -> tuple[DeviceArray, DeviceArray]:
-    """The first `width` columns of Σₜ γ·[1, xₜ, xₜ²] in float64, and each log p(xₜ)."""
-    sums = device.xp.zeros((matrix.shape[1], max(width, 1)))
-    likelihoods = device.xp.empty(len(frames), np.float32)
-    for rows, terms, densities in _tiles(frames, matrix, device):
-        arguments = (densities, *densities.shape, PRUNE_NATS, terms, len(matrix), width)
-        launch(device, KERNELS, "e_step", _WARP * len(terms), *arguments, sums, likelihoods[rows])
-    return sums, likelihoods
-
-
-def expect(
-    frames: DeviceArray, matrix: DeviceArray, table: DeviceArray, device: Device
+    frames: DeviceArray,
+    matrix: DeviceArray,
+    segments: Segments,
+    *,
+    sums: DeviceArray | None = None,
+    tables: DeviceArray | None = None,
+    expected: DeviceArray | None = None,
 ) -> DeviceArray:
-    expected = device.xp.empty((len(frames), table.shape[1]), np.float32)
-    for rows, _, densities in _tiles(frames, matrix, device):
-        _to_posteriors(densities, device.xp)
-        expected[rows] = densities @ table
-    return expected
+    """Each log p(xₜ). Like the CPU's `e_step`, it updates `sums` and `expected` if they are given.
+
+    `sums`, in float64, and `tables` have a (components, K) matrix for each recording.
+    """
+    device, xp = segments.device, segments.device.xp
+    likelihoods = xp.empty(len(frames), np.float32)
+    sums = xp.empty((0, 0, 0), np.float64) if sums is None else sums
+    if tables is None or expected is None:
+        tables = expected = xp.empty((0, 0), np.float32)
+    for rows, terms, densities in _tiles(frames, matrix, device):
+        tile = (densities, *densities.shape, PRUNE_NATS, segments.owners[rows])
+        summing = (terms, len(matrix), sums.shape[2], sums)
+        expecting = (tables, expected.shape[1], expected[rows])
+        threads = _WARP * len(terms)
+        launch(device, KERNELS, "e_step", threads, *tile, *summing, *expecting, likelihoods[rows])
+    return likelihoods
 
 
 def best(frames: DeviceArray, matrix: DeviceArray, count: int, device: Device) -> DeviceArray:
@@ -50,16 +55,20 @@ def best(frames: DeviceArray, matrix: DeviceArray, count: int, device: Device) -
     return chosen
 
 
-def shortlisted(*arrays: DeviceArray, device: Device) -> DeviceArray:
-    frames, shortlist, shift, means, halves, constants = arrays
-    totals = device.xp.zeros(means.shape[1])
-    step = max(1, device.tile // (shortlist.shape[1] * means[0].size))
-    for start in range(0, len(frames), step):
-        c = shortlist[start : start + step]
-        moved = frames[start : start + step, None] - shift[c]
-        values = constants[c] - ((moved[:, :, None] - means[c]) ** 2 * halves[c]).sum(axis=3)
-        totals += _to_posteriors(values, device.xp).sum(axis=0, dtype=np.float64)
-    return totals
+def shortlisted(
+    frames: DeviceArray,
+    shortlist: DeviceArray,
+    shifts: DeviceArray,
+    models: tuple[DeviceArray, DeviceArray, DeviceArray],
+    segments: Segments,
+) -> DeviceArray:
+    """(frames, models) log likelihoods. `shifts` has one for each recording, or one for all."""
+    device, count = segments.device, models[0].shape[1]
+    out = device.xp.empty((len(frames), count), np.float32)
+    listing = (frames, *frames.shape, shortlist, shortlist.shape[1], segments.owners)
+    stride = shifts[0].size if len(shifts) > 1 else 0
+    launch(device, KERNELS, "shortlisted", out.size, *listing, shifts, stride, *models, count, out)
+    return out
 
 
 def _tiles(
@@ -76,12 +85,3 @@ def _tiles(
         terms[: len(x), 1 : 1 + dimensions] = x
         terms[: len(x), 1 + dimensions :] = x * x
         yield rows, terms[: len(x)], xp.matmul(terms[: len(x)], matrix, out=densities[: len(x)])
-
-
-def _to_posteriors(densities: DeviceArray, xp: Any) -> DeviceArray:
-    """Normalise along axis 1 in place, and return the log of each sum."""
-    peaks = densities.max(axis=1, keepdims=True)
-    densities -= peaks
-    mass = xp.exp(densities, out=densities).sum(axis=1, keepdims=True)
-    densities /= mass
-    return (peaks + xp.log(mass))[:, 0]

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
 
 from engine.analysis.features import FrameCount
-from engine.analysis.scheduler import Input, Scheduler
+from engine.analysis.scheduler import BatchedInput, Scheduler
 from engine.analysis.speech import Speech
+from engine.compute.segments import framewise
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.frontend.settings import FrontEnd
@@ -40,8 +41,15 @@ class BackgroundModel:
     def space(self) -> FeatureSpace:
         return FeatureSpace(self.front_end, self.vtln, self.hlda)
 
-    def frames(self, speech: Speech, scheduler: Scheduler) -> Array:
+    def frames(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Array]:
         return compensated_frames(speech, self.space, self.session, scheduler)
+
+    def tokens(
+        self, gmm: Gmm, count: int, speech: Sequence[Speech], scheduler: Scheduler
+    ) -> list[Array]:
+        """For each speech in a batch, (frames, count): a mixture's likeliest components."""
+        best = partial(gmm.best, count=count, device=scheduler.device)
+        return [each.astype(np.uint16) for each in framewise(best, self.frames(speech, scheduler))]
 
     def statistics(
         self, speech: Sequence[Speech], scheduler: Scheduler, *, order: int = 1
@@ -65,7 +73,7 @@ class BackgroundModel:
 
 
 @dataclass(frozen=True)
-class UbmStatistics(Input[Statistics]):
+class UbmStatistics(BatchedInput[Statistics]):
     """Baum-Welch statistics up to the first or second order, which all systems share."""
 
     space: FeatureSpace
@@ -74,44 +82,46 @@ class UbmStatistics(Input[Statistics]):
     order: int
     large = True
 
-    def compute(self, speech: Speech, scheduler: Scheduler) -> Statistics:
+    def compute_batch(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Statistics]:
         frames = compensated_frames(speech, self.space, self.session, scheduler)
-        return self.ubm.statistics(frames, scheduler.device, order=self.order).compact()
+        return self.ubm.statistics_of_each(frames, scheduler.device, order=self.order)
 
 
 @dataclass(frozen=True)
-class TopComponents(Input[Array]):
+class TopComponents(BatchedInput[Array]):
     """(frames, count): the UBM's likeliest components for each frame."""
 
     background: BackgroundModel
     count: int
     large = True
 
-    def compute(self, speech: Speech, scheduler: Scheduler) -> Array:
-        frames = self.background.frames(speech, scheduler)
-        return self.background.ubm.best(frames, self.count, scheduler.device).astype(np.uint16)
+    def compute_batch(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Array]:
+        return self.background.tokens(self.background.ubm, self.count, speech, scheduler)
 
 
 @dataclass(frozen=True)
-class SessionFactors(Input[Array]):
+class SessionFactors(BatchedInput[Array]):
     """(eigenchannels,): x of equation 5.28, from the statistics of the uncompensated features."""
 
     space: FeatureSpace
     session: SessionSubspace
 
-    def compute(self, speech: Speech, scheduler: Scheduler) -> Array:
-        statistics = scheduler.get(UbmStatistics(self.space, self.session.ubm, None, 1), speech)
-        return self.session.factors(statistics, scheduler.device)
+    def compute_batch(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
+        wanted = UbmStatistics(self.space, self.session.ubm, None, 1)
+        return self.session.factors(scheduler.get_batch(wanted, speech), scheduler.device)
 
 
 def compensated_frames(
-    speech: Speech, space: FeatureSpace, session: SessionSubspace | None, scheduler: Scheduler
-) -> Array:
-    """The space's frames, minus the session's offset (equation 5.30) if there is a subspace."""
+    speech: Sequence[Speech],
+    space: FeatureSpace,
+    session: SessionSubspace | None,
+    scheduler: Scheduler,
+) -> list[Array]:
+    """A batch's frames, minus each session's offset (equation 5.30) if there is a subspace."""
     frames = space.frames(speech, scheduler)
-    if session is None or not len(frames):
+    if session is None:
         return frames
-    factors = scheduler.get(SessionFactors(space, session), speech)
+    factors = np.stack(scheduler.get_batch(SessionFactors(space, session), speech))
     return session.compensate(frames, factors, scheduler.device)
 
 

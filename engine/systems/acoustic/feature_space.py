@@ -1,26 +1,27 @@
 """The frames that a mixture models: a front end's, after any VTLN and HLDA."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from engine.analysis.features import FeatureFrames, WarpCandidates
-from engine.analysis.scheduler import Input, Scheduler
+from engine.analysis.scheduler import BatchedInput, Input, Scheduler
 from engine.analysis.speech import Speech
-from engine.compute.device import Device
+from engine.compute.segments import framewise
 from engine.core.arrays import Array
+from engine.core.grouping import group_pairs
 from engine.core.stored import stored
 from engine.frontend.settings import FrontEnd
-from engine.frontend.warp_candidates import Candidates
 from engine.gmm.hlda import Hlda
 from engine.gmm.mixture import Gmm
 
 
 @stored("warp-chooser")
 @dataclass(frozen=True, eq=False)
-class WarpChooser(Input[float]):
+class WarpChooser(BatchedInput[float]):
     """VTLN's factor for some speech: the one under which its cepstra are likeliest."""
 
     front_end: FrontEnd
@@ -28,18 +29,17 @@ class WarpChooser(Input[float]):
     """The first is 1, which is kept where there is too little speech to choose."""
     reference: Gmm
 
-    def best(self, candidates: Candidates, device: Device) -> int:
-        """An index into `factors`."""
-        warps, frames, width = candidates.cepstra.shape
-        if not frames:
-            return 0
-        cepstra = candidates.cepstra.reshape(-1, width).astype(np.float32)
-        likelihoods = self.reference.log_likelihoods(cepstra, device).reshape(warps, frames)
-        return int(np.argmax(likelihoods.mean(axis=1) + candidates.log_jacobians))
-
-    def compute(self, speech: Speech, scheduler: Scheduler) -> float:
-        candidates = scheduler.get(WarpCandidates(self.front_end, self.factors), speech)
-        return self.factors[self.best(candidates, scheduler.device)]
+    def compute_batch(self, speech: Sequence[Speech], scheduler: Scheduler) -> Iterator[float]:
+        batch = scheduler.get_batch(WarpCandidates(self.front_end, self.factors), speech)
+        width = self.front_end.cepstra
+        cepstra = [candidates.cepstra.reshape(-1, width).astype(np.float32) for candidates in batch]
+        score = partial(self.reference.log_likelihoods, device=scheduler.device)
+        for candidates, likelihoods in zip(batch, framewise(score, cepstra), strict=True):
+            if not len(likelihoods):
+                yield self.factors[0]
+                continue
+            means = likelihoods.reshape(len(self.factors), -1).mean(axis=1)
+            yield self.factors[int(np.argmax(means + candidates.log_jacobians))]
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,14 @@ class FeatureSpace:
     vtln: WarpChooser | None = None
     hlda: Hlda | None = None
 
-    def frames(self, speech: Speech, scheduler: Scheduler) -> Array:
-        factor = scheduler.get(self.vtln, speech) if self.vtln else 1.0
-        frames = scheduler.get(FeatureFrames(self.front_end, factor), speech).frames
-        return self.hlda.project(frames) if self.hlda else frames
+    def frames(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Array]:
+        """Those of each speech in a batch."""
+        factors = scheduler.get_batch(self.vtln, speech) if self.vtln else [1.0] * len(speech)
+        frames = {}
+        for factor, group in group_pairs(zip(factors, speech, strict=True)).items():
+            features = scheduler.get_batch(FeatureFrames(self.front_end, factor), group)
+            frames |= {item: each.frames for item, each in zip(group, features, strict=True)}
+        return [self.hlda.project(frames[item]) if self.hlda else frames[item] for item in speech]
 
     def inputs(self) -> list[Input[Any]]:
         """What VTLN reads from the audio: the warp, then the features under it."""
@@ -59,8 +63,14 @@ class FeatureSpace:
 
     def precompute(self, speech: Sequence[Speech], scheduler: Scheduler) -> None:
         """Extract the warped features, decoding a recording once for all its cuts."""
-        if inputs := self.inputs():
-            scheduler.precompute(inputs, [s for s in speech if not scheduler.has(inputs[-1], s)])
+        if not self.vtln:
+            return
+        missing = [item for item in speech if not scheduler.has(self.inputs()[-1], item)]
+        if not scheduler.device.is_cpu:
+            # A GPU's batch shares one warp, so speech under the same warp must be adjacent.
+            order = np.argsort(scheduler.map(self.vtln, missing), kind="stable")
+            missing = [missing[index] for index in order]
+        scheduler.precompute(self.inputs(), missing)
 
     def fitted_arrays(self) -> list[Array]:
         """With the front end, these decide the frames."""
@@ -69,11 +79,11 @@ class FeatureSpace:
 
 
 @dataclass(frozen=True)
-class _WarpedFrameCount(Input[int]):
+class _WarpedFrameCount(BatchedInput[int]):
     """Counting the frames leaves them in the cache."""
 
     front_end: FrontEnd
     vtln: WarpChooser
 
-    def compute(self, speech: Speech, scheduler: Scheduler) -> int:
-        return len(FeatureSpace(self.front_end, self.vtln).frames(speech, scheduler))
+    def compute_batch(self, speech: Sequence[Speech], scheduler: Scheduler) -> Iterator[int]:
+        return map(len, FeatureSpace(self.front_end, self.vtln).frames(speech, scheduler))

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from engine.analysis.features import FeatureFrames
-from engine.analysis.scheduler import Input, Scheduler
+from engine.analysis.scheduler import BatchedInput, Scheduler
 from engine.analysis.speech import Speech
 from engine.classifiers.ngrams import Ngrams, NgramSvms, count_ngrams
 from engine.core.arrays import Array
@@ -32,7 +32,7 @@ _RELEVANCE = 16.0
 
 @stored("gmm-tokeniser")
 @dataclass(frozen=True)
-class GmmTokeniser(Input[Ngrams]):
+class GmmTokeniser(BatchedInput[Ngrams]):
     """The n-gram counts of a mixture's `best` likeliest components for each frame."""
 
     acoustics: BackgroundModel
@@ -40,15 +40,17 @@ class GmmTokeniser(Input[Ngrams]):
     order: int
     best: int
 
-    def compute(self, speech: Speech, scheduler: Scheduler) -> Ngrams:
+    def compute_batch(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Ngrams]:
         background = self.acoustics
         if self.gmm is background.ubm:
-            tokens = scheduler.get(TopComponents(background, self.best), speech)
+            tokens = scheduler.get_batch(TopComponents(background, self.best), speech)
         else:
-            frames = background.frames(speech, scheduler)
-            tokens = self.gmm.best(frames, self.best, scheduler.device)
-        positions = scheduler.get(FeatureFrames(background.front_end), speech).positions
-        return count_ngrams(tokens, order=self.order, size=len(self.gmm), positions=positions)
+            tokens = background.tokens(self.gmm, self.best, speech, scheduler)
+        features = scheduler.get_batch(FeatureFrames(background.front_end), speech)
+        return [
+            count_ngrams(best, order=self.order, size=len(self.gmm), positions=each.positions)
+            for best, each in zip(tokens, features, strict=True)
+        ]
 
 
 @stored("token-svms")

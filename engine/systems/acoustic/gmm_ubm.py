@@ -33,19 +33,19 @@ class LikelihoodRatios(Scorer):
     session: SessionSubspace | None
 
     def score(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
-        models = AdaptedModels([*self.targets, *self.rivals], scheduler.device)
+        device, best = scheduler.device, TopComponents(self.acoustics, self.top)
+        models = AdaptedModels([*self.targets, *self.rivals], device)
 
-        def log_likelihoods(job: tuple[Speech, Array]) -> Array:
-            item, top = job
-            shift = None
+        def log_likelihoods(batch: Sequence[Speech]) -> Array:
+            shifts = None
             if self.session:
-                (statistics,) = self.acoustics.statistics([item], scheduler)
-                shift = self.session.shift(self.session.factors(statistics, scheduler.device))
-            return models.mean_log_likelihoods(self.acoustics.frames(item, scheduler), top, shift)
+                statistics = list(self.acoustics.statistics(batch, scheduler))
+                shifts = self.session.shifts(self.session.factors(statistics, device), device)
+            frames = self.acoustics.frames(batch, scheduler)
+            return models.mean_log_likelihoods(frames, scheduler.get_batch(best, batch), shifts)
 
-        tops = scheduler.map(TopComponents(self.acoustics, self.top), speech)
-        jobs = zip(speech, tops, strict=True)
-        means = np.stack(list(scheduler.device.map(log_likelihoods, jobs)))
+        scheduler.map(best, speech)  # All at once, which a cluster can share.
+        means = np.stack(scheduler.map_batches(log_likelihoods, speech))
         return np.asarray(means[:, : len(self.targets)] - means[:, len(self.targets) :])
 
 

@@ -208,8 +208,10 @@ def _load_shard(
 ) -> Array:
     """One shard's frames. This may run on a worker."""
 
-    def take(draw: _Draw) -> Array:
-        frames = compensated_frames(draw.speech, space, session, scheduler.on(device))
-        return frames[np.random.default_rng(draw.seed).permutation(len(frames))[: draw.size]]
+    def take(batch: Sequence[_Draw]) -> Iterator[Array]:
+        speech = [draw.speech for draw in batch]
+        recordings = compensated_frames(speech, space, session, scheduler.on(device))
+        for draw, frames in zip(batch, recordings, strict=True):
+            yield frames[np.random.default_rng(draw.seed).permutation(len(frames))[: draw.size]]
 
-    return np.concatenate(list(device.map(take, draws)))
+    return np.concatenate(list(device.map_batches(take, draws, lambda draw: draw.speech.seconds)))

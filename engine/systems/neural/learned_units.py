@@ -13,7 +13,7 @@ from engine.analysis.encoders.encoder import EncodedFrames, Encoding
 from engine.analysis.scheduler import Input, Scheduler
 from engine.analysis.speech import Speech
 from engine.classifiers.linear import principal_directions, unit_length, whitening
-from engine.compute.device import Device
+from engine.compute.device import ONE_CORE
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.gmm.mixture import Gmm
@@ -32,6 +32,8 @@ _RELEVANCE = 1.0
 @stored("learned-units")
 @dataclass(frozen=True, eq=False)
 class LearnedUnits:
+    """A recording's products are computed on the CPU. They cost less than sending it to a GPU."""
+
     encoded: EncodedFrames
     projection: Array
     """(width, 64): from frames to the space in which the units lie."""
@@ -42,31 +44,29 @@ class LearnedUnits:
     """(width, width). It shrinks the directions in which a unit's frames vary most, which are
     those of the surrounding words."""
 
-    def supervector(self, encoding: Encoding, device: Device) -> Array:
+    def supervector(self, encoding: Encoding) -> Array:
         """(units, width): each unit's MAP-adapted mean minus its training mean, whitened."""
-        frames, posteriors = self._assigned(encoding, device)
+        frames, posteriors = self._assigned(encoding)
         counts = posteriors.sum(axis=0)[:, None]
-        sums = device.get(device.put(posteriors).T @ device.put(frames))
-        shifts = (sums - counts * self.means) / (counts + _RELEVANCE)
-        return device.get(device.put(shifts) @ device.put(self.whitening))
+        shifts = (posteriors.T @ frames - counts * self.means) / (counts + _RELEVANCE)
+        return np.asarray(shifts @ self.whitening)
 
-    def terms(self, encoding: Encoding, weights: Array, device: Device) -> Array:
+    def terms(self, encoding: Encoding, weights: Array) -> Array:
         """(frames,): each frame's part of the supervector's inner product with `weights`."""
-        frames, posteriors = self._assigned(encoding, device)
+        frames, posteriors = self._assigned(encoding)
         counts = posteriors.sum(axis=0)[:, None]
         unwhitened = weights.reshape(self.means.shape) @ self.whitening.T / (counts + _RELEVANCE)
         by_unit = frames @ unwhitened.T - (self.means * unwhitened).sum(axis=1)
         return np.asarray((posteriors * by_unit).sum(axis=1))
 
-    def nearest(self, encoding: Encoding, device: Device) -> Array:
+    def nearest(self, encoding: Encoding) -> Array:
         """(frames,): the number of each frame's likeliest unit."""
-        return np.asarray(self._assigned(encoding, device)[1].argmax(axis=1))
+        return np.asarray(self._assigned(encoding)[1].argmax(axis=1))
 
-    def _assigned(self, encoding: Encoding, device: Device) -> tuple[Array, Array]:
+    def _assigned(self, encoding: Encoding) -> tuple[Array, Array]:
         """The centred frames, and their (frames, units) posteriors."""
         frames = _centred(encoding.frames)
-        points = device.put(unit_length(frames @ self.projection))
-        return frames, self.mixture.posteriors(points, device)
+        return frames, self.mixture.posteriors(unit_length(frames @ self.projection), ONE_CORE)
 
 
 @shared
@@ -130,7 +130,7 @@ class UnitSupervectors(Supervectors, Input[Array]):
         encoding = scheduler.get(self.units.encoded, speech)
         if len(encoding.frames) < 2:
             return np.full(self.width, np.nan, np.float16)
-        return self.units.supervector(encoding, scheduler.device).ravel().astype(np.float16)
+        return self.units.supervector(encoding).ravel().astype(np.float16)
 
     def of(self, speech: Sequence[Speech], scheduler: Scheduler) -> Array:
         vectors = np.empty((len(speech), self.width), np.float32)

@@ -83,7 +83,7 @@ class UnitScorer(Scorer):
     def _support(self, speech: Speech, label: int, scheduler: Scheduler) -> Array:
         """What each 40 ms of the speech adds to a label's score. A pause adds nothing."""
         encoding = scheduler.get(self.units.encoded, speech)
-        terms = self.units.terms(encoding, self.linear.weights[:, label], scheduler.device)
+        terms = self.units.terms(encoding, self.linear.weights[:, label])
         return np.bincount(encoding.positions, terms)
 
 

@@ -74,4 +74,4 @@ def test_cupy_has_all_that_the_stand_in_offers():
 def test_a_kernel_is_never_given_the_wrong_bytes(stand_in, features, message):
     out = cupy.zeros((4, 2), np.float32)
     with pytest.raises(TypeError, match=message):
-        launch(stand_in, KERNELS, "warp", 8, features, 4, 2, 3, out, out)
+        launch(stand_in, KERNELS, "warp", 8, features, 4, 2, out, out, out, out)

@@ -58,7 +58,7 @@ def test_best_components(device, shape, count):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_expectations(device, shape):
     gmm, frames, densities = case(*shape)
-    ours = gaussians.expect(frames, gmm.projection(device), gmm.means, device)
+    (ours,) = gaussians.expect([frames], gmm.projection(device), gmm.means[None], device)
     assert error(ours, special.softmax(densities, axis=1) @ gmm.means) < ROUNDING
 
 

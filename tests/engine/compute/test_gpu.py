@@ -75,6 +75,7 @@ def test_training(gpu, initialisation):
 @pytest.mark.parametrize("kept", [0, 1 << 20])
 def test_precisions_with_and_without_room_for_the_products(device, monkeypatch, kept):
     monkeypatch.setattr(factors, "_MOST_PRECOMPUTED", kept)
+    monkeypatch.setattr(type(device), "has_room", lambda *_: False)
     rng = np.random.default_rng(0)
     loadings, counts = rng.normal(size=(90, 11, 20)).astype(np.float32), rng.random((3, 90))
     ours = device.get(factors.FactorPosterior(loadings, device).precisions(counts))
@@ -89,17 +90,3 @@ def test_gram_matrices_in_blocks(device, monkeypatch, block):
     matrix, weights = block_matrix.BlockMatrix.of(vectors), vectors[:, :2]
     assert difference(matrix.products(device), vectors @ vectors.T) < 1e-6
     assert difference(matrix.combine(weights), weights.T @ vectors) < 1e-6
-
-
-def test_learned_units_give_the_cpus_supervector(gpu):
-    units = pytest.importorskip("engine.systems.neural.learned_units", exc_type=ImportError)
-    rng = np.random.default_rng(0)
-    frames, projection, centres, means, whitening = (
-        rng.standard_normal(shape, np.float32)
-        for shape in ((90, 12), (12, 5), (7, 5), (7, 12), (12, 12))
-    )
-    mixture = units._spherical(units.unit_length(centres), 20)
-    learned = units.LearnedUnits(None, projection, mixture, means, whitening)
-    encoding = units.Encoding(frames, np.arange(90))
-    expected = learned.supervector(encoding, cpu())
-    np.testing.assert_allclose(learned.supervector(encoding, gpu), expected, atol=1e-3)

@@ -54,5 +54,5 @@ def test_top_n_scoring_sums_the_backgrounds_best_components(top):
         for moved in [Gmm(gmm.weights, gmm.means + shift, gmm.variances)]
     ]
     models = AdaptedModels([target, UBM], CPU)
-    found = models.mean_log_likelihoods(FRAMES, UBM.best(FRAMES, top, CPU), shift)
+    (found,) = models.mean_log_likelihoods([FRAMES], [UBM.best(FRAMES, top, CPU)], shift[None])
     np.testing.assert_allclose(found, expected, atol=1e-4)

@@ -81,18 +81,17 @@ def test_factors_and_features_follow_equations_5_28_to_5_30(world):
     pull = sum(
         u[i].T @ (gamma[:, i] @ ((frames - UBM.means[i]) / UBM.deviations[i])) for i in range(6)
     )
-    x = world.session.factors(UBM.statistics(frames, CPU), CPU)
+    (x,) = world.session.factors([UBM.statistics(frames, CPU)], CPU)
     np.testing.assert_allclose(x, np.linalg.solve(a, pull), atol=1e-4)
     expected = frames - gamma @ (u @ x * UBM.deviations)
-    np.testing.assert_allclose(world.session.compensate(frames, x, CPU), expected, atol=1e-4)
+    (compensated,) = world.session.compensate([frames], x[None], CPU)
+    np.testing.assert_allclose(compensated, expected, atol=1e-4)
 
 
 def test_compensation_removes_sessions_and_keeps_labels(world):
     session = world.session
-    compensated = [
-        UBM.statistics(session.compensate(frames, session.factors(statistics, CPU), CPU), CPU)
-        for frames, statistics in zip(world.recordings, world.statistics, strict=True)
-    ]
+    recordings = session.compensate(world.recordings, session.factors(world.statistics, CPU), CPU)
+    compensated = UBM.statistics_of_each(recordings, CPU, order=1)
 
     def within_and_between(statistics):
         groups = [shifts(statistics)[world.truth == label] for label in range(3)]

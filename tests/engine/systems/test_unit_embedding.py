@@ -14,7 +14,6 @@ from engine.analysis.encoders.encoder import EncodedFrames, EncoderSettings, Enc
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.classifiers.linear import whitening
-from engine.compute.device import ONE_CORE
 from engine.corpus.recording import Recording
 from engine.phonetics.tiers import Tier
 from engine.systems.neural.embedding import Embedding
@@ -111,8 +110,8 @@ def test_the_supervector_is_the_methods_and_its_frames_terms_add_up_to_the_score
         weights @ (frames - mean) / (weights.sum() + 1) @ units.whitening
         for weights, mean in zip(softmax(20 * cosines, axis=1).T, units.means, strict=True)
     ]
-    np.testing.assert_allclose(units.supervector(encoding, ONE_CORE), expected, atol=1e-4)
-    terms = units.terms(encoding, scorer.linear.weights[:, 1], ONE_CORE)
+    np.testing.assert_allclose(units.supervector(encoding), expected, atol=1e-4)
+    terms = units.terms(encoding, scorer.linear.weights[:, 1])
     score = scorer.score([speech], simulation.scheduler)[0, 1]
     assert terms.sum() + scorer.linear.offsets[1] == pytest.approx(score, abs=1e-3)
 

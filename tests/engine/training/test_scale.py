@@ -86,15 +86,15 @@ def test_long_recordings_taken_one_at_a_time_give_the_same(corpus, expected, tmp
 
 
 def test_an_interrupted_training_resumes_from_its_cache(corpus, expected, tmp_path, monkeypatch):
-    extract, extracted = features.extract, []
+    detect, extracted = features.detect_speech, []
 
-    def until_interrupted(audio, settings, **options):
+    def until_interrupted(audio, *others):
         if len(extracted) == limit:
             raise KeyboardInterrupt
         extracted.append(audio.samples.tobytes())
-        return extract(audio, settings, **options)
+        return detect(audio, *others)
 
-    monkeypatch.setattr(features, "extract", until_interrupted)
+    monkeypatch.setattr(features, "detect_speech", until_interrupted)
     runtime, limit = Runtime(cpu(1), tmp_path), 9
     with pytest.raises(KeyboardInterrupt):
         fit(corpus, runtime)
@@ -248,7 +248,7 @@ def test_a_cluster_gives_one_machines_result_though_a_worker_is_killed(
         cluster.on_cluster(Runtime(cpu(), tmp_path), address) as runtime,
     ):
         patch.setattr(em, "maximise", kill_during_em)
-        patch.setattr(features, "extract", refuse)
+        patch.setattr(features, "detect_speech", refuse)
         assert "2 Dask workers (CPU)" in str(runtime.device)
         model = fit(corpus, runtime)
         assert victim not in runtime.device.cluster.client.run(os.getpid).values()
@@ -270,7 +270,7 @@ def test_a_cluster_warps_and_projects_as_one_machine_does(
         monkeypatch.context() as patch,
         cluster.on_cluster(Runtime(cpu(), tmp_path), address) as runtime,
     ):
-        patch.setattr(features, "extract", refuse)
+        patch.setattr(features, "detect_speech", refuse)
         model = fit(corpus, runtime, recipe)
     alone = fit(corpus, cached_runtime, recipe)
     np.testing.assert_allclose(scores(model, corpus), scores(alone, corpus), rtol=1e-5, atol=1e-6)
