@@ -25,6 +25,7 @@ from app.platform.jobs.orm import Job
 from app.platform.jobs.routes import JobReply
 from app.platform.process_pool import ProcessPool
 from app.platform.settings import Settings
+from app.platform.web.dependencies import in_session
 from engine.core.errors import IsoglossError
 from engine.core.names import name_key
 
@@ -93,22 +94,14 @@ async def classify_now(request: Request, submission: Submission) -> Classificati
     """While it waits, this holds no request thread or connection that a listener might need."""
     database: Database = request.app.state.database
     pool: ProcessPool = request.app.state.analysis_pool
-
-    def read_options() -> ClassifyOptions:
-        with database.session() as db:
-            return _options_of(db, submission)
-
-    options = await run_in_threadpool(read_options)
+    options = await in_session(request, lambda db: _options_of(db, submission))
     async with pool.upload_slots, _audio_source(database.settings, submission.audio) as source:
         reply = await pool.run_in_thread(
             answer, database.settings, options, source, WAITING_SECONDS
         )
-
-    def name_neighbours() -> Classification:
-        with database.session() as db:
-            return _with_names(db, Classification.model_validate(reply))
-
-    return await run_in_threadpool(name_neighbours)
+    return await in_session(
+        request, lambda db: _with_names(db, Classification.model_validate(reply))
+    )
 
 
 def _with_names(db: Session, reply: Classification) -> Classification:

@@ -4,13 +4,12 @@ The web process passes these functions to the report processes. They import the 
 matplotlib only when they run, which keeps both out of the web process.
 """
 
-import gc
 from collections import defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session, configure_mappers
+from sqlalchemy.orm import Session
 
 from app.comparison.matched import lacks_matched
 from app.comparison.methods import unscored_clips
@@ -22,7 +21,6 @@ from app.experiments.orm import Experiment
 from app.experiments.service import able_to_score
 from app.platform.database import find
 from app.platform.jobs.orm import Job
-from app.platform.pages import environment
 from app.platform.refusals import NotFoundError
 from app.platform.settings import Settings
 from app.platform.web.report_runner import Context
@@ -158,16 +156,6 @@ def download_file(
     from engine.reports.comparison.outputs import file_to_download
 
     return file_to_download(compare(db, settings, number, filters), name)
-
-
-def warm_up() -> None:
-    """Import and compile what the first dashboard would otherwise wait for."""
-    import engine.reports.comparison.outputs  # noqa: F401
-
-    configure_mappers()
-    for template in environment.list_templates():
-        environment.get_template(template)
-    gc.freeze()  # Otherwise garbage collection takes a quarter of each page's time.
 
 
 def _dashboard(comparison: "Report") -> Context:

@@ -10,7 +10,6 @@ from fastapi import Form, Response, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import Field
 from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from app.corpora import service, uploads
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
@@ -95,19 +94,23 @@ class UploadReply(Reply):
     """Null until the upload has been imported."""
 
 
-def _corpus_reply(db: Session, corpus: StoredCorpus) -> CorpusReply:
-    return CorpusReply.model_validate(vars(corpus) | {"size": service.size_of(db, corpus)})
+def _corpus_reply(corpus: StoredCorpus, size: dict[str, float]) -> CorpusReply:
+    return CorpusReply.model_validate(vars(corpus) | {"size": size})
 
 
 @router.get("/corpora")
 def list_corpora(db: Db, paging: Paging) -> Page[CorpusReply]:
     query = select(StoredCorpus).order_by(StoredCorpus.id)
-    return paging.of(db, query, lambda corpus: _corpus_reply(db, corpus))
+    corpora = paging.of(db, query, lambda corpus: corpus)
+    sizes = service.sizes_of(db, corpora.items)
+    replies = [_corpus_reply(corpus, sizes[corpus.id]) for corpus in corpora.items]
+    return Page(**vars(corpora) | {"items": replies})
 
 
 @router.get("/corpora/{corpus_id}")
 def get_corpus(db: Db, corpus_id: int) -> CorpusReply:
-    return _corpus_reply(db, find(db, StoredCorpus, corpus_id))
+    corpus = find(db, StoredCorpus, corpus_id)
+    return _corpus_reply(corpus, service.size_of(db, corpus))
 
 
 @router.get("/corpora/{corpus_id}/recordings")

@@ -5,16 +5,16 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
 from sqlalchemy import select
-from starlette.concurrency import run_in_threadpool
+from sqlalchemy.orm import Session
 
 from app.corpora import api, service, uploads
 from app.corpora.jobs import UploadPreview
 from app.corpora.orm import StoredCorpus, StoredRecording, Upload
-from app.platform.database import Database, find
+from app.platform.database import find
 from app.platform.display_names import shown_name
 from app.platform.settings import Settings
 from app.platform.web.column_choices import SentChoices
-from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.dependencies import AppSettings, Db, in_session
 from app.platform.web.replies import page, redirect
 from engine.corpus.manifest_options import NO_OPTIONS, ManifestOptions
 from engine.corpus.recording import Recording
@@ -27,10 +27,11 @@ PART_SECONDS = 30
 @router.get("/corpora")
 def list_corpora(request: Request, db: Db, settings: AppSettings) -> Response:
     corpora = list(db.scalars(select(StoredCorpus).order_by(StoredCorpus.id.desc())))
+    sizes = service.sizes_of(db, corpora)
     return page(
         request,
         "corpora/list.html",
-        corpora=[(corpus, service.size_of(db, corpus)) for corpus in corpora],
+        corpora=[(corpus, sizes[corpus.id]) for corpus in corpora],
         uploads=uploads.waiting(db),
         max_mb=settings.max_corpus_mb,
     )
@@ -38,24 +39,22 @@ def list_corpora(request: Request, db: Db, settings: AppSettings) -> Response:
 
 @router.get("/corpora/recordings/{recording_id}")
 async def show_recording(
-    request: Request, recording_id: int, part: Annotated[int, Query(ge=1)] = 1
+    request: Request,
+    settings: AppSettings,
+    recording_id: int,
+    part: Annotated[int, Query(ge=1)] = 1,
 ) -> Response:
-    database: Database = request.app.state.database
+    def look_up(db: Session) -> tuple[StoredRecording, StoredCorpus, str]:
+        row = find(db, StoredRecording, recording_id)
+        corpus = find(db, StoredCorpus, row.corpus_id)
+        return row, corpus, shown_name(corpus)
 
-    def look_up() -> tuple[StoredRecording, StoredCorpus, str]:
-        with database.session() as db:
-            row = find(db, StoredRecording, recording_id)
-            corpus = find(db, StoredCorpus, row.corpus_id)
-            return row, corpus, shown_name(corpus)
-
-    row, corpus, corpus_name = await run_in_threadpool(look_up)
+    row, corpus, corpus_name = await in_session(request, look_up)
     parts = max(ceil((row.seconds - 1) / PART_SECONDS), 1)  # The last can be 1 s longer.
     part = min(part, parts)
     start, end = (part - 1) * PART_SECONDS, part * PART_SECONDS if part < parts else row.seconds
-    recording = service.as_recording(row, database.settings)
-    drawn = await request.app.state.analysis_pool.run(
-        _analyse, database.settings, recording, start, end
-    )
+    recording = service.as_recording(row, settings)
+    drawn = await request.app.state.analysis_pool.run(_analyse, settings, recording, start, end)
     return page(
         request,
         "corpora/recording.html",

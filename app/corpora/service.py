@@ -15,6 +15,11 @@ from engine.core.grouping import group_pairs
 from engine.corpus.recording import Corpus, Recording
 
 _MAX_EXAMINED = 200
+_SIZES = {
+    "recordings": func.count(),
+    "speakers": func.count(distinct(StoredRecording.speaker)),
+    "seconds": func.sum(StoredRecording.seconds),
+}
 
 
 def recordings_of(db: Session, corpus_id: int) -> list[StoredRecording]:
@@ -22,13 +27,16 @@ def recordings_of(db: Session, corpus_id: int) -> list[StoredRecording]:
     return list(db.scalars(query))
 
 
+def sizes_of(db: Session, corpora: Iterable[StoredCorpus]) -> dict[int, dict[str, float]]:
+    """The recordings, speakers and seconds that each corpus has, by its id."""
+    sizes: dict[int, dict[str, float]] = {corpus.id: dict.fromkeys(_SIZES, 0) for corpus in corpora}
+    corpus_id = StoredRecording.corpus_id
+    query = select(corpus_id, *_SIZES.values()).where(corpus_id.in_(sizes)).group_by(corpus_id)
+    return sizes | {row[0]: dict(zip(_SIZES, row[1:], strict=True)) for row in db.execute(query)}
+
+
 def size_of(db: Session, corpus: StoredCorpus) -> dict[str, float]:
-    query = select(
-        func.count().label("recordings"),
-        func.count(distinct(StoredRecording.speaker)).label("speakers"),
-        func.coalesce(func.sum(StoredRecording.seconds), 0).label("seconds"),
-    )
-    return db.execute(query.where(StoredRecording.corpus_id == corpus.id)).one()._asdict()
+    return sizes_of(db, [corpus])[corpus.id]
 
 
 def label_balance(recordings: Iterable[Recording | StoredRecording]) -> list[dict[str, Any]]:

@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Any
 
-from fastapi import Response
+from fastapi import Request, Response
 from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredCorpus
 from app.experiments import maps, service, views
@@ -13,7 +14,7 @@ from app.platform.database import MAX_ID, find
 from app.platform.display_names import shown_name
 from app.platform.jobs.routes import JobReply
 from app.platform.web.api import Page, Paging, Reply, api_router, file_reply
-from app.platform.web.dependencies import AppSettings, Db
+from app.platform.web.dependencies import AppSettings, Db, in_session
 from app.platform.web.replies import download
 from app.platform.web.report_runner import Reports
 from engine.experiments.folder import SCORES_FILE
@@ -136,6 +137,18 @@ def get_scores(db: Db, settings: AppSettings, experiment_id: int) -> Response:
 
 
 @router.get("/experiments/{experiment_id}/report.html", **file_reply("text/html"))
-async def get_report(reports: Reports, experiment_id: int) -> Response:
+async def get_report(
+    request: Request, reports: Reports, settings: AppSettings, experiment_id: int
+) -> Response:
     """One file that loads nothing."""
-    return download(*await reports.run(views.report, experiment_id), "text/html")
+
+    def look_up(db: Session) -> tuple[Experiment, str]:
+        experiment = find(db, Experiment, experiment_id)
+        return experiment, shown_name(experiment)
+
+    experiment, title = await in_session(request, look_up)
+    file, mark = service.results_file(experiment, settings), experiment.erasure_mark
+    text = await reports.cached(
+        views.report, file, experiment_id, title, mark, experiment.synthetic
+    )
+    return download(text, f"{title} report.html", "text/html")

@@ -11,7 +11,8 @@ from app.corpora.orm import StoredCorpus
 from app.experiments import api, service, views
 from app.experiments.orm import Experiment
 from app.platform.database import find
-from app.platform.web.dependencies import Db
+from app.platform.refusals import ConflictError
+from app.platform.web.dependencies import AppSettings, Db, in_session
 from app.platform.web.replies import page, redirect
 from app.platform.web.report_runner import Reports
 from engine.core.errors import IsoglossError
@@ -67,8 +68,25 @@ async def compare(reports: Reports, first: int, second: int) -> Response:
 
 
 @router.get("/{experiment_id}")
-async def show_experiment(reports: Reports, experiment_id: int) -> Response:
-    return await reports.page("experiments/experiment.html", views.results, experiment_id)
+async def show_experiment(
+    request: Request, reports: Reports, settings: AppSettings, experiment_id: int
+) -> Response:
+    """Only the report is cached. The rest, with its names, marks and forms, is drawn each time."""
+    experiment = await in_session(request, lambda db: find(db, Experiment, experiment_id))
+    report = damage = None
+    try:
+        if experiment.folder:
+            file = service.results_file(experiment, settings)
+            report = await reports.cached(views.page_body, file, experiment_id)
+    except ConflictError as error:
+        damage = str(error)
+
+    def render(db: Session) -> Response:
+        db.add(experiment)  # As it was when the report was chosen.
+        context = {"synthetic": experiment.synthetic, "report": report, "damage": damage}
+        return page(request, "experiments/experiment.html", experiment=experiment, **context)
+
+    return await in_session(request, render)
 
 
 @router.get("/{experiment_id}/files/{name}")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sqlalchemy import Select, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, selectinload
 
 from app.corpora.orm import StoredCorpus
 from app.corpora.service import as_corpus
@@ -15,7 +15,7 @@ from app.platform.display_names import MAX_LENGTH, tidy_name
 from app.platform.jobs.service import cancel
 from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
-from engine.experiments.folder import DamagedResultsError, read_results
+from engine.experiments.folder import RESULTS_FILE, DamagedResultsError, read_results
 from engine.experiments.results import Results
 
 
@@ -76,7 +76,7 @@ def delete(db: Session, settings: Settings, experiment: Experiment) -> None:
 
 def listed() -> Select[Experiment]:
     """A query for every experiment that lists show."""
-    return select(Experiment).where(~MODEL_ONLY)
+    return select(Experiment).where(~MODEL_ONLY).options(selectinload(Experiment.model))
 
 
 def imports_with_models(db: Session) -> list[Experiment]:
@@ -102,13 +102,22 @@ def folder_of(experiment: Experiment, settings: Settings) -> Path:
     return settings.data_dir / experiment.folder
 
 
-def results_of(experiment: Experiment, settings: Settings) -> Results:
+def results_file(experiment: Experiment, settings: Settings) -> Path:
     if experiment.model_only:
         raise ConflictError("This is an imported model, which has no results.")
+    return folder_of(experiment, settings) / RESULTS_FILE
+
+
+def results_of(experiment: Experiment, settings: Settings) -> Results:
+    return results_in(results_file(experiment, settings), experiment.id)
+
+
+def results_in(file: Path, number: int) -> Results:
+    """Read the results file of the experiment with this number."""
     try:
-        return read_results(folder_of(experiment, settings))
+        return read_results(file.parent)
     except DamagedResultsError:
         raise ConflictError(
-            f"The results of experiment {experiment.id} are missing or damaged. Restore a backup, "
+            f"The results of experiment {number} are missing or damaged. Restore a backup, "
             "or delete the experiment and run it again."
         ) from None

@@ -1,40 +1,28 @@
 """The contents of an experiment's pages and downloads. Each is a task for the report runner."""
 
 from functools import partial
+from pathlib import Path
 
 from sqlalchemy.orm import Session
 
 from app.experiments.orm import Experiment
-from app.experiments.service import results_of
+from app.experiments.service import results_in, results_of
 from app.platform.database import find
-from app.platform.display_names import shown_name
-from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
 from app.platform.web.report_runner import Context
 
 ARCHIVE = "experiment.zip"
 
 
-def results(db: Session, settings: Settings, number: int) -> Context:
+def page_body(results_file: Path, number: int) -> str:
+    """The report, as part of the experiment's page."""
     from engine.reports.experiment.report import report_body
 
-    experiment = find(db, Experiment, number)
-    report = damage = None
-    try:
-        if experiment.folder:
-            report = report_body(
-                results_of(experiment, settings),
-                downloads=f"/experiments/{number}/files/FILE",
-                map_source=f"/api/v1/experiments/{number}/map",
-            )
-    except ConflictError as error:
-        damage = str(error)
-    return {
-        "experiment": experiment,
-        "synthetic": experiment.synthetic,
-        "report": report,
-        "damage": damage,
-    }
+    return report_body(
+        results_in(results_file, number),
+        downloads=f"/experiments/{number}/files/FILE",
+        map_source=f"/api/v1/experiments/{number}/map",
+    )
 
 
 def side_by_side(db: Session, settings: Settings, first: int, second: int) -> Context:
@@ -49,15 +37,13 @@ def side_by_side(db: Session, settings: Settings, first: int, second: int) -> Co
     }
 
 
-def report(db: Session, settings: Settings, number: int) -> tuple[str, str]:
-    """The text of report.html, and the name to save it under."""
+def report(results_file: Path, number: int, title: str, mark: str, synthetic: bool) -> str:
+    """The text of report.html."""
     from engine.reports.experiment.report import report_body
     from engine.reports.html import report_html
 
-    experiment = find(db, Experiment, number)
-    body = report_body(results_of(experiment, settings), mark=experiment.erasure_mark)
-    text = report_html(shown_name(experiment), body, synthetic=experiment.synthetic)
-    return text, f"{shown_name(experiment)} report.html"
+    body = report_body(results_in(results_file, number), mark=mark)
+    return report_html(title, body, synthetic=synthetic)
 
 
 def file(db: Session, settings: Settings, number: int, name: str) -> tuple[bytes, str]:

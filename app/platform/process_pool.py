@@ -44,6 +44,10 @@ class ProcessPool:
             self._pool = self._new_pool()
             return self._pool.submit(function, *arguments)
 
+    def start(self) -> None:
+        """Start a process now, so that the first request need not wait for that."""
+        self.submit(os.getpid)
+
     async def run(self, function: Callable[..., Returned], *arguments: Any) -> Returned:
         try:
             return await asyncio.wrap_future(self.submit(function, *arguments))

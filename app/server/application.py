@@ -11,9 +11,6 @@ from fastapi.routing import iter_route_contexts
 from fastapi.staticfiles import StaticFiles
 
 from app.accounts.routes import identify
-from app.classify.answering import warm_up
-from app.comparison import views
-from app.experiments.models import service as models
 from app.platform.database import Database
 from app.platform.process_pool import ProcessPool
 from app.platform.settings import Settings
@@ -21,8 +18,10 @@ from app.platform.web import error_replies, report_runner
 from app.platform.web.dependencies import MAX_SESSIONS
 from app.platform.web.guard import Guard
 from app.platform.web.replies import ReplyHeaders
+from app.platform.web.report_cache import ReportCache
 from app.server.routers import all_routes
-from app.workflows.schema import load_tables, open_database
+from app.server.warming import Warming, prepare_report_process
+from app.workflows.schema import open_database
 from app.workflows.upkeep import keep_up
 from engine.reports.templating import STATIC
 
@@ -46,6 +45,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         lifespan=_lifespan,
     )
     app.state.database = database
+    app.state.report_cache = ReportCache()
     app.state.session_slots = asyncio.Semaphore(MAX_SESSIONS)
     app.add_middleware(
         Guard, routes=list(iter_route_contexts(app.routes)), database=database, identify=identify
@@ -59,13 +59,12 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     database: Database = app.state.database
     app.state.analysis_pool = analysis_pool = ProcessPool()
-    app.state.report_pool = report_pool = ProcessPool(report_runner.PROCESSES, prepare=load_tables)
-    with database.session() as db:
-        if model := models.default(db):
-            analysis_pool.submit(warm_up, database.settings, model.file)
-        if views.any_comparison_exists(db):
-            report_pool.submit(views.warm_up)
-    upkeep = asyncio.create_task(_run_upkeep(database))
+    app.state.report_pool = report_pool = ProcessPool(
+        report_runner.PROCESSES, prepare=prepare_report_process
+    )
+    warming = Warming(database, analysis_pool, report_pool)
+    warming.keep_warm()
+    upkeep = asyncio.create_task(_run_upkeep(database, warming, app.state.report_cache))
     gc.freeze()  # Otherwise each full collection walks every module while a listener waits.
     yield
     gc.unfreeze()
@@ -74,7 +73,9 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     report_pool.close()
 
 
-async def _run_upkeep(database: Database) -> None:
+async def _run_upkeep(database: Database, warming: Warming, report_cache: ReportCache) -> None:
     while True:
         await asyncio.sleep(_UPKEEP_SECONDS)
+        report_cache.forget_outdated()
         await asyncio.to_thread(keep_up, database)
+        await asyncio.to_thread(warming.keep_warm)

@@ -24,11 +24,6 @@ metadata = Base.metadata
 watch_sessions()
 
 
-def load_tables() -> None:
-    """Prepare a pool process to query any table. Importing this module registers them all."""
-    Base.registry.configure()
-
-
 def open_database(settings: Settings) -> Database:
     """Connect, and migrate if need be. Several processes may do so at once."""
     database = Database(settings)

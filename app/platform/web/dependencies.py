@@ -1,7 +1,7 @@
 """Dependencies that a route gets by annotating a parameter, and access to a request's form."""
 
-from collections.abc import AsyncIterator
-from typing import Annotated
+from collections.abc import AsyncIterator, Callable
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request, params
 from python_multipart.multipart import parse_options_header
@@ -16,6 +16,8 @@ MAX_SESSIONS = 20
 """Fewer than there are threads or connections, so that no request holds one and lacks the other."""
 SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
 """The HTTP methods that change nothing."""
+
+Found = TypeVar("Found")
 
 _FORMS = (b"multipart/form-data", b"application/x-www-form-urlencoded")
 
@@ -41,6 +43,17 @@ async def _settings(request: Request) -> Settings:
 Db = Annotated[Session, Depends(_session, scope="function")]
 """A session. Anything that the route has not committed is rolled back when it returns."""
 AppSettings = Annotated[Settings, Depends(_settings)]
+
+
+async def in_session(request: Request, function: Callable[[Session], Found]) -> Found:
+    """For a route that also waits for a process pool, and must hold no connection meanwhile."""
+    database: Database = request.app.state.database
+
+    def call() -> Found:
+        with database.session() as db:
+            return function(db)
+
+    return await run_in_threadpool(call)
 
 
 def is_form(request: Request) -> bool:

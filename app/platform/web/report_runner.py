@@ -3,9 +3,10 @@
 Classification has a separate pool, so an uploaded recording does not wait for a report either.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from typing import Annotated, TypeAlias, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse
@@ -15,6 +16,7 @@ from app.platform.pages import render
 from app.platform.process_pool import ProcessPool
 from app.platform.settings import Settings
 from app.platform.web.replies import base_context, download
+from app.platform.web.report_cache import ReportCache
 
 PROCESSES = 2
 """Two, so that a page can be drawn while a zip is being made. The second starts on demand."""
@@ -38,11 +40,17 @@ class ReportRunner:
 
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._settings: Settings = request.app.state.database.settings
+        self._database = _PooledDatabase(request.app.state.database)
+        self._cache: ReportCache = request.app.state.report_cache
         self._pool: ProcessPool = request.app.state.report_pool
 
     async def run(self, function: Callable[..., Built], *arguments: object) -> Built:
-        return await self._pool.run(_in_session, self._settings, function, *arguments)
+        return await self._pool.run(_in_session, self._database, function, *arguments)
+
+    async def cached(self, function: Callable[..., str], source: Path, *arguments: Hashable) -> str:
+        """Call `function(source, *arguments)`, which may depend on nothing else, at most once."""
+        draw = partial(self._pool.run, function, source, *arguments)
+        return await self._cache.get(source, (function, arguments), draw)
 
     async def page(
         self, template: str, function: Callable[..., Context], *arguments: object
@@ -62,13 +70,30 @@ class ReportRunner:
 Reports = Annotated[ReportRunner, Depends()]
 
 
-def _in_session(settings: Settings, function: Callable[..., Built], *arguments: object) -> Built:
-    database = Database(settings)
-    try:
-        with database.session() as db:
-            return function(db, settings, *arguments)
-    finally:
-        database.engine.dispose()
+class _PooledDatabase:
+    """The app's database. Sent to a pool process, it stands for that process's connections."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _connect_once, (self.database.settings,)
+
+
+_connected: dict[str, _PooledDatabase] = {}
+
+
+def _connect_once(settings: Settings) -> _PooledDatabase:
+    if settings.database_url not in _connected:
+        _connected[settings.database_url] = _PooledDatabase(Database(settings))
+    return _connected[settings.database_url]
+
+
+def _in_session(
+    pooled: _PooledDatabase, function: Callable[..., Built], *arguments: object
+) -> Built:
+    with pooled.database.session() as db:
+        return function(db, pooled.database.settings, *arguments)
 
 
 def _render(

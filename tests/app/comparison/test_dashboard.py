@@ -1,8 +1,6 @@
 import io
 import json
 import re
-import subprocess
-import sys
 import zipfile
 from dataclasses import replace
 from datetime import timedelta
@@ -169,10 +167,3 @@ def test_the_methods_count_the_listeners_and_clips_that_no_figure_shows(
     assert methods.startswith("1 listener gave 2 judgements")
     assert "screened out 1 listener. 1 listener consented but left" in methods
     assert "skipped 1 of 3 test clips" in methods
-
-
-def test_only_warming_up_loads_the_drawing_library():
-    check = "print('matplotlib' in sys.modules)"
-    imports = "import sys, app.workflows.schema, app.comparison.views as views"
-    code = f"{imports}; {check}; views.warm_up(); {check}"
-    assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"False", b"True"]
