@@ -2,11 +2,13 @@
 
 import ctypes
 import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from tests.standin import calls
 from tests.standin.array import ndarray
@@ -16,6 +18,8 @@ _TYPES = {"float": "float32", "double": "float64", "int": "int32", "long long": 
 
 class RawKernel:
     def __init__(self, source, name):
+        if not shutil.which("g++"):
+            pytest.skip("needs g++")
         signature = re.search(rf"void {name}\((.*?)\)", source, re.DOTALL)[1]
         self._kinds = [re.sub(r"const | \w+$", "", part.strip()) for part in signature.split(",")]
         unpacked = ", ".join(f"*({kind}*)given[{i}]" for i, kind in enumerate(self._kinds))
