@@ -2,14 +2,19 @@
 
 import json
 import platform
+from dataclasses import replace
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from app.cli.options import AsJson, RecipeName
 from engine.core.progress_bar import progress_bar
+
+if TYPE_CHECKING:
+    from engine.compute.device import Device
 
 _LIBRARIES = ["numpy", "scipy", "numba", "scikit-learn", "av", "pocketsphinx"]
 _EXTRAS = {
@@ -41,6 +46,19 @@ def doctor() -> None:
         typer.echo("\n  ".join(["Self-test: FAILED", *failures]))
         raise typer.Exit(1)
     typer.echo(f"Self-test: all {len(CHECKS)} checks passed")
+    if find_spec("torch") and find_spec("transformers"):
+        typer.echo(f"Encoders: {_encoders_device(device)}")
+
+
+def _encoders_device(device: "Device") -> str:
+    from engine.analysis.encoders.card import choose_card
+    from engine.analysis.encoders.loading import precision
+
+    card, problem = choose_card(device)
+    if card:
+        return f"on the GPU ({card.name}) in float16, which passed PyTorch's self-test"
+    where = f"on the CPU in {precision(replace(device, gpu_allowed=False))}"
+    return f"{where}, because {problem}" if problem else where
 
 
 def _version(package: str) -> str:

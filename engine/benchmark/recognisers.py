@@ -42,7 +42,7 @@ class _UsualEncoder:
     def __init__(self, encoder: PinnedEncoder, where: Any) -> None:
         import transformers
 
-        from engine.analysis.encoders.networks import fetch, fetch_weights, quietly
+        from engine.analysis.encoders.fetching import fetch, fetch_weights, quietly
 
         with quietly():
             model = fetch_weights(transformers.AutoModel, encoder.model, encoder.revision)

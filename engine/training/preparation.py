@@ -12,7 +12,7 @@ from engine.analysis.features import SpokenSeconds, spoken_seconds
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.runtime import Runtime
-from engine.core.errors import IsoglossError
+from engine.core.errors import DeviceError, IsoglossError
 from engine.core.progress import Progress, part_of
 from engine.core.wording import counted, listed
 from engine.corpus.recording import Corpus, Recording
@@ -138,6 +138,7 @@ def _extract_features(
 
 def _analyse(prepared: Prepared, progress: Progress) -> Prepared:
     """Compute the slow inputs of the systems that can run, and leave out any that then cannot."""
+    progress("Preparing the systems", 0.0)
     prepared = _widened(prepared)
     recipe, scheduler, speech = prepared.recipe, prepared.scheduler, prepared.all_speech()
     whole = [item for item in speech if item.span is None]
@@ -150,6 +151,8 @@ def _analyse(prepared: Prepared, progress: Progress) -> Prepared:
     def left_out_on_error(name: str) -> Iterator[None]:
         try:
             yield
+        except DeviceError:
+            raise
         except IsoglossError as error:
             if name not in recipe.optional:
                 raise IsoglossError(f"{name}: {error}") from error

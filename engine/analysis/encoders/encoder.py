@@ -1,6 +1,9 @@
 """A pretrained encoder's settings, and the frames that it gives for some speech."""
 
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Self, TypeVar
 
 import numpy as np
@@ -8,7 +11,7 @@ from pydantic import Field
 
 from engine.analysis.conditioning import RATE, STEP, band, conditioned, spoken_steps, windows
 from engine.analysis.encoders import loading
-from engine.analysis.scheduler import CachedInput, Scheduler
+from engine.analysis.scheduler import CachedInput, Request, Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.device import Device
 from engine.core.arrays import Array, Arrays
@@ -108,10 +111,23 @@ class Encoding:
 
 
 class NetworkOutput(CachedInput[T]):
+    """What a network gives for some speech. A card is given many recordings at once."""
+
+    def batched(self, speech: Speech, device: Device) -> Sequence[Request]:
+        return [(self, speech)] if device.gpu_allowed and loading.on_card(device) else []
+
+    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+        return self.arrays_of_each([speech], scheduler)[0]
+
+    @abstractmethod
+    def arrays_of_each(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Arrays]: ...
+
     def precisions(self, device: Device) -> list[str]:
         """A cluster's workers may compute in another type than the machine that reads them."""
         own = loading.precision(device)
-        return [own, *({"float32", "bfloat16"} - {own})] if device.cluster else [own]
+        return (
+            [own, *sorted({"float32", "float16", "bfloat16"} - {own})] if device.cluster else [own]
+        )
 
 
 @stored("encoded-frames")
@@ -140,27 +156,38 @@ class EncodedFrames(NetworkOutput[Encoding]):
         weights = loading.identity(encoder.model), encoder.fingerprint, encoder.layers
         return VERSION, weights, band(self._encoder_front_end), encoder.pauses
 
+    def batched(self, speech: Speech, device: Device) -> Sequence[Request]:
+        return super().batched(_sliced_from(speech) or speech, device)
+
     def compute(self, speech: Speech, scheduler: Scheduler) -> Encoding:
-        if speech.whole and speech.span and speech.seconds > _LONGEST_FRESH_CUT:
-            return scheduler.get(self, speech.whole).cut(*speech.span)
+        if (whole := _sliced_from(speech)) and speech.span:
+            return scheduler.get(self, whole).cut(*speech.span)
         return super().compute(speech, scheduler)
 
-    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+    def arrays_of_each(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Arrays]:
         encoder, device = self.encoder, scheduler.device
         network = loading.load(
             "layers", encoder.model, device, encoder.fingerprint, encoder.revision
         )
+        heard = list(device.map(partial(self._heard, scheduler), speech))
+        encoded = by_windows(
+            lambda pieces: network.frames(pieces, encoder.layers, device),
+            [samples for samples, _ in heard],
+        )
+        return [
+            {"frames": np.concatenate(list(frames.values())), "positions": positions}
+            for frames, (_, positions) in zip(encoded, heard, strict=True)
+        ]
+
+    def _heard(self, scheduler: Scheduler, speech: Speech) -> tuple[Array, Array]:
+        """The samples to encode, and which 40 ms of the speech each 40 ms of them is."""
         samples = conditioned(scheduler.audio(speech), self._encoder_front_end)
         positions = np.arange(-(-len(samples) // STEP))
         # Where the detector finds no speech, as in a very narrow band, everything is encoded.
-        if not (encoder.pauses or speech.noisy) and (spoken := spoken_steps(samples)).any():
+        if not (self.encoder.pauses or speech.noisy) and (spoken := spoken_steps(samples)).any():
             positions = np.flatnonzero(spoken)
             samples = samples[: len(spoken) * STEP].reshape(-1, STEP)[spoken].ravel()
-        cores = device.free_threads
-        encoded = device.map(
-            lambda piece: np.hstack(network(piece, encoder.layers, cores)), pieces(samples)
-        )
-        return {"frames": np.concatenate(list(encoded)), "positions": positions.astype(np.int32)}
+        return samples, positions.astype(np.int32)
 
     def unpack(self, arrays: Arrays) -> Encoding:
         frames = arrays["frames"].astype(np.float32)
@@ -169,6 +196,18 @@ class EncodedFrames(NetworkOutput[Encoding]):
         return Encoding(frames, arrays["positions"])
 
 
-def pieces(samples: Array) -> list[Array]:
-    """Samples in pieces that a network can take."""
-    return [samples[first:last] for first, last in windows(samples, WINDOW_SECONDS)]
+def _sliced_from(speech: Speech) -> Speech | None:
+    return speech.whole if speech.span and speech.seconds > _LONGEST_FRESH_CUT else None
+
+
+def by_windows(
+    network: Callable[[list[Array]], list[T]], signals: Sequence[Array]
+) -> list[dict[int, T]]:
+    """Call a network once, on all the signals in pieces that it can take.
+
+    Returns each signal's results in order, keyed by the first sample of their piece.
+    """
+    spans = [windows(samples, WINDOW_SECONDS) for samples in signals]
+    pieces = [s[first:last] for s, own in zip(signals, spans, strict=True) for first, last in own]
+    results = iter(network(pieces))
+    return [{first: next(results) for first, _ in own} for own in spans]

@@ -6,10 +6,13 @@ import threading
 from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from engine.compute.device import Device
 from engine.core.errors import IsoglossError
+
+if TYPE_CHECKING:
+    from engine.analysis.encoders.card import Card
 
 NetworkKind: TypeAlias = Literal["layers", "ctc", "transcriber"]
 
@@ -37,11 +40,11 @@ def load(
 
     If a fingerprint is given, weights that do not match it are refused.
     """
-    require_extra()
     if revision and not re.fullmatch("[0-9a-f]{40}", revision):
         raise IsoglossError(f"{revision!r:.60} is not a revision of {name}.")
+    card = _card(device)
     with _loading:
-        at = partial(_load, kind, resolved(name), identity(name), device.gpu_allowed)
+        at = partial(_load, kind, resolved(name), identity(name), card)
         try:
             network = at(revision or _current_revision(resolved(name)))
         except IsoglossError:
@@ -59,10 +62,22 @@ def load(
 
 def precision(device: Device) -> str:
     """The type in which networks compute their products on this device."""
-    require_extra()
-    from engine.analysis.encoders.networks import uses_bfloat16
+    if on_card(device):
+        return "float16"
+    from engine.analysis.encoders.cores import has_bfloat16
 
-    return "bfloat16" if uses_bfloat16(gpu=device.gpu_allowed) else "float32"
+    return "bfloat16" if has_bfloat16() else "float32"
+
+
+def on_card(device: Device) -> bool:
+    return _card(device) is not None
+
+
+def _card(device: Device) -> "Card | None":
+    require_extra()
+    from engine.analysis.encoders.card import card_for
+
+    return card_for(device)
 
 
 def depth(name: str) -> int:
@@ -72,7 +87,7 @@ def depth(name: str) -> int:
         return _DEPTHS[name]
     from transformers import AutoConfig
 
-    from engine.analysis.encoders.networks import fetch
+    from engine.analysis.encoders.fetching import fetch
 
     try:
         return int(fetch(AutoConfig, name).num_hidden_layers)
@@ -100,7 +115,7 @@ def _current_revision(name: str) -> str | None:
     """The hub's commit for a name. A folder has none."""
     from transformers.utils.hub import cached_file
 
-    from engine.analysis.encoders.networks import downloaded_first
+    from engine.analysis.encoders.fetching import downloaded_first
 
     if Path(name).is_dir():
         return None
@@ -111,12 +126,13 @@ def _current_revision(name: str) -> str | None:
 
 
 @lru_cache(maxsize=4)
-def _load(kind: str, name: str, identity: str, gpu: bool, revision: str | None) -> Any:
-    from engine.analysis.encoders.networks import NETWORKS, quietly
+def _load(kind: str, name: str, identity: str, card: "Card | None", revision: str | None) -> Any:
+    from engine.analysis.encoders.fetching import quietly
+    from engine.analysis.encoders.networks import NETWORKS
 
     try:
         with quietly():
-            return NETWORKS[kind](name, revision, gpu=gpu)
+            return NETWORKS[kind](name, revision, card)
     except Exception as error:
         raise _unavailable(name, error) from error
 

@@ -1,16 +1,18 @@
 """The inputs that pretrained speech recognisers give: transcripts, the language and CTC tokens."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from engine.analysis.conditioning import RATE, band, conditioned, windows
+from engine.analysis.conditioning import RATE, band, conditioned
 from engine.analysis.encoders import loading
-from engine.analysis.encoders.encoder import VERSION, WINDOW_SECONDS, NetworkOutput, pieces
+from engine.analysis.encoders.encoder import VERSION, WINDOW_SECONDS, NetworkOutput, by_windows
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
-from engine.core.arrays import Arrays
+from engine.core.arrays import Array, Arrays
 from engine.frontend.settings import FrontEnd
 from engine.phonetics.tiers import Tier
 
@@ -25,17 +27,25 @@ class _RecogniserOutput(NetworkOutput[T]):
     def cache_key(self) -> object:
         return VERSION, loading.identity(self.model), band(self.front_end)
 
+    def _signals(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Array]:
+        def signal(item: Speech) -> Array:
+            return conditioned(scheduler.audio(item), self.front_end)
+
+        return list(scheduler.device.map(signal, speech))
+
 
 class RecognisedText(_RecogniserOutput[str]):
     """The English words that a Whisper model recognises."""
 
     name = "transcript"
 
-    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+    def arrays_of_each(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Arrays]:
         network = loading.load("transcriber", self.model, scheduler.device)
-        samples = conditioned(scheduler.audio(speech), self.front_end)
-        text = " ".join(scheduler.device.map(network, pieces(samples)))
-        return {"text": np.frombuffer(text.encode(), np.uint8)}
+        transcribe = partial(network.transcripts, device=scheduler.device)
+        return [
+            {"text": np.frombuffer(" ".join(texts.values()).encode(), np.uint8)}
+            for texts in by_windows(transcribe, self._signals(speech, scheduler))
+        ]
 
     def unpack(self, arrays: Arrays) -> str:
         return arrays["text"].tobytes().decode()
@@ -46,10 +56,12 @@ class SoundsEnglish(_RecogniserOutput[bool]):
 
     name = "english"
 
-    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+    def arrays_of_each(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Arrays]:
         network = loading.load("transcriber", self.model, scheduler.device)
-        samples = conditioned(scheduler.audio(speech), self.front_end)
-        return {"english": np.array([network.is_english(samples[: int(WINDOW_SECONDS * RATE)])])}
+        return [
+            {"english": np.array([network.is_english(samples[: int(WINDOW_SECONDS * RATE)])])}
+            for samples in self._signals(speech, scheduler)
+        ]
 
     def unpack(self, arrays: Arrays) -> bool:
         return bool(arrays["english"][0])
@@ -66,14 +78,17 @@ class CtcTokens(_RecogniserOutput[Tier]):
     def cache_key(self) -> object:
         return super().cache_key(), self.fingerprint
 
-    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
+    def arrays_of_each(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Arrays]:
         network = loading.load("ctc", self.model, scheduler.device, self.fingerprint, self.revision)
-        samples = conditioned(scheduler.audio(speech), self.front_end)
-        return Tier.of(
-            (first / RATE + start, first / RATE + end, token)
-            for first, last in windows(samples, WINDOW_SECONDS)
-            for start, end, token in network(samples[first:last])
-        ).pack("tokens")
+        recognise = partial(network.tokens, device=scheduler.device)
+        return [
+            Tier.of(
+                (first / RATE + start, first / RATE + end, token)
+                for first, tokens in windows.items()
+                for start, end, token in tokens
+            ).pack("tokens")
+            for windows in by_windows(recognise, self._signals(speech, scheduler))
+        ]
 
     def unpack(self, arrays: Arrays) -> Tier:
         return Tier.unpack(arrays, "tokens")

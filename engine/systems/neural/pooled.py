@@ -7,9 +7,10 @@ import numpy as np
 
 from engine.analysis.encoders.encoder import FRAME_SECONDS, EncodedFrames, PinnedEncoder
 from engine.analysis.features import FeatureFrames
-from engine.analysis.scheduler import Input, Scheduler
+from engine.analysis.scheduler import Input, Request, Scheduler
 from engine.analysis.speech import Speech
 from engine.classifiers.linear import principal_directions
+from engine.compute.device import Device
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.frontend.settings import FrontEnd
@@ -38,6 +39,9 @@ class PooledFrames(Input[tuple[Array, int]]):
     @property
     def encoded(self) -> EncodedFrames:
         return EncodedFrames(self.encoder, self.front_end)
+
+    def batched(self, speech: Speech, device: Device) -> Sequence[Request]:
+        return self.encoded.batched(speech, device)
 
     def frames(self, speech: Speech, scheduler: Scheduler) -> Array:
         """The encoded frames in which the front end finds speech."""

@@ -11,9 +11,10 @@ import numpy as np
 from pydantic import Field
 
 from engine.analysis.encoders.encoder import FRAME_SECONDS
-from engine.analysis.scheduler import Input, Scheduler
+from engine.analysis.scheduler import Input, Request, Scheduler
 from engine.analysis.speech import Speech
 from engine.classifiers.linear import check_kernel_size
+from engine.compute.device import Device
 from engine.core.stored import stored
 from engine.corpus.recording import Recording
 from engine.phonetics.tiers import Tier
@@ -32,11 +33,14 @@ class UnitTokeniser(Tokeniser):
     kind = "units"
     slow_step = "encoding"
 
+    def batched(self, speech: Speech, device: Device) -> Sequence[Request]:
+        return self.units.encoded.batched(speech, device)
+
     def tier(self, speech: Speech, scheduler: Scheduler) -> Tier:
         encoding = scheduler.get(self.units.encoded, speech)
         if len(encoding.frames) < 2:  # Less its own mean, a single frame is zero.
             return Tier()
-        nearest, steps = self.units.nearest(encoding, scheduler.device), encoding.positions
+        nearest, steps = self.units.nearest(encoding), encoding.positions
         changes = np.flatnonzero((np.diff(nearest) != 0) | (np.diff(steps) > 1))
         firsts, lasts = np.r_[0, changes + 1], np.r_[changes, len(steps) - 1]
         starts, ends = steps[firsts] * FRAME_SECONDS, (steps[lasts] + 1) * FRAME_SECONDS

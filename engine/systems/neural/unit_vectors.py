@@ -8,12 +8,14 @@ import numpy as np
 
 from engine.analysis.encoders.encoder import EncodedFrames, PinnedEncoder
 from engine.analysis.encoders.recognisers import RecognisedText
-from engine.analysis.phones.alignment import Aligner
+from engine.analysis.phones.alignment import Aligner, has_given_text
 from engine.analysis.phones.recognition import RecognisedPhones
-from engine.analysis.scheduler import Input, Scheduler
+from engine.analysis.scheduler import Input, Request, Scheduler
 from engine.analysis.speech import Speech
+from engine.compute.device import Device
 from engine.core.arrays import Array
 from engine.core.stored import stored
+from engine.corpus.recording import Recording
 from engine.phonetics import units
 from engine.phonetics.symbols import ipa
 from engine.phonetics.tiers import Alignment
@@ -53,6 +55,19 @@ class Segmenter(Input[Segmentation]):
     @property
     def frames(self) -> EncodedFrames:
         return EncodedFrames(self.encoder, self.aligner.front_end)
+
+    def batched(self, speech: Speech, device: Device) -> Sequence[Request]:
+        """The words of a recording with no text. A text that fails to align is found out later."""
+        if not self.recognises or speech.transcript or speech.whole:
+            return ()
+        source = (speech.origin or speech).source
+        if isinstance(source, Recording) and source.transcript:
+            return ()
+        recognised = RecognisedText(self.encoder.recogniser, self.aligner.front_end)
+        requests = recognised.batched(speech, device)
+        if requests and isinstance(source, Recording) and has_given_text(source):
+            return ()
+        return requests
 
     def compute(self, speech: Speech, scheduler: Scheduler) -> Segmentation:
         if speech.whole and speech.span:

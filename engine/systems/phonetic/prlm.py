@@ -14,7 +14,7 @@ from engine.analysis.encoders import loading
 from engine.analysis.encoders.recognisers import CtcTokens
 from engine.analysis.phones.alignment import PhoneSettings
 from engine.analysis.phones.recognition import RecognisedPhones
-from engine.analysis.scheduler import Input, Scheduler
+from engine.analysis.scheduler import Input, Request, Scheduler
 from engine.analysis.speech import Speech
 from engine.classifiers.linear import check_kernel_size
 from engine.classifiers.ngrams import Ngrams, NgramSvms, count_ngrams
@@ -72,14 +72,22 @@ class PhoneTokeniser(Tokeniser):
         object.__setattr__(tokeniser, "files", files)
         return tokeniser
 
+    @property
+    def _ctc_tokens(self) -> CtcTokens:
+        return CtcTokens(self.model, self.front_end, self.fingerprint, self.revision)
+
+    def batched(self, speech: Speech, device: Device) -> Sequence[Request]:
+        if self.kind != "ctc":
+            return ()
+        return self._ctc_tokens.batched(speech.whole or speech, device)
+
     def tier(self, speech: Speech, scheduler: Scheduler) -> Tier:
         if speech.whole and speech.span:
             return self.tier(speech.whole, scheduler).cut(*speech.span)
         if self.kind == "pocketsphinx":
             return scheduler.get(RecognisedPhones(self.front_end), speech)
         if self.kind == "ctc":
-            tokens = CtcTokens(self.model, self.front_end, self.fingerprint, self.revision)
-            return scheduler.get(tokens, speech)
+            return scheduler.get(self._ctc_tokens, speech)
         if self.files is None or speech.rendering or not isinstance(speech.source, Recording):
             return Tier()
         phones = given_phones(speech.source, self.files) or Tier()

@@ -32,13 +32,13 @@ def frames():
 def encoded_seconds(monkeypatch):
     from engine.analysis.encoders.networks import EncoderNetwork
 
-    seconds, encode = [], EncoderNetwork.__call__
+    seconds, encode = [], EncoderNetwork.frames
 
-    def counting(network, samples, *rest):
-        seconds.append(len(samples) / RATE)
-        return encode(network, samples, *rest)
+    def counting(network, pieces, *rest):
+        seconds.extend(len(samples) / RATE for samples in pieces)
+        return encode(network, pieces, *rest)
 
-    monkeypatch.setattr(EncoderNetwork, "__call__", counting)
+    monkeypatch.setattr(EncoderNetwork, "frames", counting)
     return seconds
 
 
@@ -66,7 +66,7 @@ def test_auto_encodes_a_recording_once_and_recognises_no_words(
     kept = [replace(r, transcript=None) for r in accents.recordings[:9]]
     text = f"base = 'auto'\nbackground.components = 4\nencoder.model = '{TINY}'"
     monkeypatch.setattr("engine.analysis.phones.sphinx.in_worker", None)
-    monkeypatch.setattr("engine.analysis.encoders.networks.WhisperNetwork.__call__", None)
+    monkeypatch.setattr("engine.analysis.encoders.transcriber.WhisperNetwork.transcripts", None)
     corpus, runtime = replace(accents, recordings=tuple(kept)), Runtime(cpu())
     model = train(corpus, parse_recipe(text, "auto"), seed=0, runtime=runtime)
     assert {"gmm-svm", "unit-embedding"} < set(model.scorers)

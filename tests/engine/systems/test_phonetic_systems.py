@@ -262,9 +262,10 @@ def test_an_encoder_takes_any_length_and_matches_its_own_forward_pass():
 
     network = loading.load("layers", TINY, cpu())
     (ours,) = network(noise[:480_000], [2])
+    spectra = network.extractor(noise[:480_000], sampling_rate=16_000, return_tensors="pt")
     with torch.inference_mode():
         theirs = transformers.AutoModel.from_pretrained(TINY).encoder(
-            network.inputs(noise[:480_000]), output_hidden_states=True
+            spectra.input_features, output_hidden_states=True
         )
     expected = theirs.hidden_states[2][0].numpy().reshape(750, 2, -1).mean(axis=1)
     assert np.linalg.norm(ours - expected) < 0.02 * np.linalg.norm(expected)
@@ -285,7 +286,7 @@ def test_a_wav2vec2_model_tokenises_and_encodes(shared):
     assert loading.depth(name) == loading.load("layers", name, cpu()).depth
     # The checkpoint lacks one tensor. A model file must still accept it when it is loaded again.
     first = loading.load("ctc", name, cpu())
-    assert type(first)(name, first.revision, gpu=False).fingerprint == first.fingerprint
+    assert type(first)(name, first.revision, None).fingerprint == first.fingerprint
 
 
 @pytest.mark.pretrained
