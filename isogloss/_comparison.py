@@ -136,16 +136,17 @@ def compare(
         raise wrong_argument("include_flagged", "True or False", include_flagged)
     mapping, folder = as_mapping(columns, rows, codes), as_output_folder(out)
     table: Any = scores if isinstance(scores, pd.DataFrame) else getattr(scores, "scores", scores)
-    report = compare_tables(
-        as_table(judgements, "judgements"),
-        as_table(table, "scores"),
-        mapping=mapping,
-        system=as_text(system, "system"),
-        include_flagged=include_flagged,
-    )
-    if isinstance(judgements, pd.DataFrame):
-        check_no_label_is_lost(judgements, report.inputs.evidence, mapping.codes)
-    if folder:
-        with reporting(progress) as bar:
+    with reporting(progress) as bar:
+        bar("Comparing", 0.0)
+        report = compare_tables(
+            as_table(judgements, "judgements"),
+            as_table(table, "scores"),
+            mapping=mapping,
+            system=as_text(system, "system"),
+            include_flagged=include_flagged,
+        )
+        if isinstance(judgements, pd.DataFrame):
+            check_no_label_is_lost(judgements, report.inputs.evidence, mapping.codes)
+        if folder:
             outputs.write_files(report, folder, bar)
     return ComparisonResults(report)

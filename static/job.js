@@ -1,7 +1,8 @@
 // Follows each job on the page, and reloads the page when one ends.
 
 async function follow(panel) {
-  const caption = panel.querySelector("p");
+  const [caption, timeLeft] = panel.querySelectorAll("p");
+  let estimate = "";
   try {
     const reply = await fetch(`/api/v1/jobs/${panel.dataset.job}`);
     if (reply.status === 401 || reply.status === 404) return location.reload();
@@ -12,13 +13,15 @@ async function follow(panel) {
       caption.textContent = "Waiting for its turn";
     } else if (job.state === "running") {
       panel.querySelector("progress").value = job.share;
-      caption.textContent = `${Math.floor(100 * job.share)}% · ${job.stage || "Starting"}`;
+      caption.textContent = `${Math.min(99, Math.floor(100 * job.share))}% · ${job.stage || "Starting"}`;
+      estimate = job.time_left?.text ?? "";
     } else {
       return location.reload();
     }
   } catch {
     caption.textContent = "The server is not answering. Still trying…";
   }
+  timeLeft.textContent = estimate;
   setTimeout(follow, 700, panel);
 }
 

@@ -20,6 +20,7 @@ from app.cli.options import (
     reads_corpus,
 )
 from engine.core.errors import IsoglossError
+from engine.core.progress import Stage, Step
 from engine.core.progress_bar import progress_bar
 from engine.corpus.manifest_options import ManifestOptions
 from engine.formats.tables.mapping import ColumnMapping
@@ -115,13 +116,17 @@ def classify(
 
     trained = Model.load(model)
     trained.columns(label or trained.labels)
-    names = speaker_names(load_corpus(corpus, training=False).recordings) if corpus else {}
+    names: dict[str, str] = {}
+    if corpus:
+        with progress_bar("Reading the corpus") as progress:
+            names = speaker_names(load_corpus(corpus, training=False, progress=progress).recordings)
     runtime = EngineSettings().runtime(cache=False)
     replies: list[dict[str, Any]] = []
     texts = []
     with progress_bar() as progress:
         for done, file in enumerate(audio):
-            progress(f"Classifying {file}", done / len(audio))
+            step = Step("Classifying", done / len(audio), last=True)
+            progress(Stage.of(f"Classifying {file}", step), step.share)
             try:
                 answer = trained.classify(
                     decode(Path(file)),
@@ -174,7 +179,7 @@ def compare(
     from engine.reports.comparison.outputs import comparison_text, write_files
 
     mapping = ColumnMapping.from_options(columns, rows, codes)
-    with progress_bar() as progress:
+    with progress_bar("Comparing") as progress:
         comparison = compare_tables(
             judgements, scores, mapping=mapping, system=system, include_flagged=include_flagged
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from engine.compute.runtime import Runtime
-from engine.core.progress import Progress, part_of
+from engine.core.progress import Progress, between
 from engine.core.progress_bar import progress_bar
 from engine.corpus.check import load_corpus
 from engine.corpus.manifest_options import ManifestOptions
@@ -23,7 +23,9 @@ def computing_on(
     """Checking the corpus fills a tenth of the bar, and the yielded callback fills the rest."""
     with on_cluster(EngineSettings().runtime(), scheduler) as runtime:
         typer.echo(f"Computing on {runtime.device}.", err=True)
-        with progress_bar() as bar:
-            checking = part_of(bar, 0, 10)
-            corpus = load_corpus(manifest, options=options, training=training, progress=checking)
-            yield corpus, runtime, lambda stage, share: bar(stage, (1 + 9 * share) / 10)
+        with progress_bar("Reading the corpus") as bar:
+            checking = between(bar, 0, 0.1)
+            corpus = load_corpus(
+                manifest, options=options, training=training, cache=runtime.cache, progress=checking
+            )
+            yield corpus, runtime, between(bar, 0.1, 1)

@@ -7,6 +7,7 @@ import typer
 
 from app.cli.options import open_session
 from app.platform.display_names import upload_name
+from engine.core.progress_bar import progress_bar
 
 model = typer.Typer(help="The app's models.", no_args_is_help=True)
 experiment = typer.Typer(help="The app's experiments.", no_args_is_help=True)
@@ -26,7 +27,9 @@ def model_import(
     from app.experiments.orm import Experiment
 
     with open_session() as (db, settings):
-        number = import_model(db, settings, file, upload_name(name, file.name, "the model"), False)
+        name = upload_name(name, file.name, "the model")
+        with progress_bar("Importing the model"):
+            number = import_model(db, settings, file, name, False)
         stored = db.get_one(Experiment, number).model
         assert stored
         if publish:
@@ -45,6 +48,6 @@ def experiment_import(
     from app.experiments.importing import import_experiment
 
     name = upload_name(name, folder.resolve().name, "the experiment")
-    with open_session() as (db, settings):
+    with open_session() as (db, settings), progress_bar("Importing the experiment"):
         number = import_experiment(db, settings, folder, name, False)
     typer.echo(f"Imported as experiment {number}.")

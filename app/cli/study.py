@@ -207,16 +207,18 @@ def export(
 
     if prolific and clips:
         raise IsoglossError("Give --prolific or --clips, but not both.")
-    with _study(number) as (db, settings, study):
+    with _study(number) as (db, settings, study), progress_bar("Exporting"):
         export = Export(db, study, clips=clips)
         files = {"prolific.csv": submissions_csv(db, study)} if prolific else export.files()
         audio = export.audio(settings)
     if clips and any((out / "clips").glob("*")):  # It may hold the clips of an erased speaker.
         raise IsoglossError(f"{out / 'clips'} is not empty. Remove it, or choose another --out.")
     out.mkdir(parents=True, exist_ok=True)
-    for name, path in audio.items():
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, out / name)
+    with progress_bar() as progress:
+        for done, (name, path) in enumerate(audio.items()):
+            progress("Copying the clips", done / len(audio))
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, out / name)
     for name, content in files.items():
         (out / name).write_bytes(content)
         typer.echo(out / name)
@@ -231,7 +233,7 @@ def add_scores(
     """Add outside systems' scores of the exported clips to the study's comparison."""
     from app.comparison import outside
 
-    with _study(number) as (db, settings, study):
+    with _study(number) as (db, settings, study), progress_bar("Reading the scores"):
         evidence = outside.read_outside_scores(db, settings, study.id, scores)
         added = outside.add_systems(db, study, evidence)
     lines = [f"Added {system.name}: {counted(system.clips, 'clip')}." for system in added.systems]
@@ -274,4 +276,5 @@ def delete(
             typer.echo(f"  {line}")
         db.commit()
         if yes or typer.confirm("Delete it?", abort=True):
-            studies.delete_study(db, settings, study)
+            with progress_bar("Deleting"):
+                studies.delete_study(db, settings, study)

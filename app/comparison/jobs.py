@@ -14,7 +14,7 @@ from app.platform.refusals import ConflictError
 from app.studies.clip_maker import ClipMaker
 from app.studies.clips import babble_of, clips_of
 from app.studies.orm import ClipScore, Scoring, StoredClip, Study
-from engine.core.progress import part_of
+from engine.core.progress import between, part_of
 
 
 def begin_scoring(db: Session, study: Study, experiment: Experiment) -> Scoring:
@@ -61,7 +61,7 @@ def score_clips(work: JobContext, scoring_id: int) -> None:
             trainer,
             maker,
             about["best"],
-            lambda stage, x: work.progress(stage, (1 + 3 * x) / 4),
+            between(work.progress, 0.25, 1),
         )
 
     work.finish()

@@ -11,7 +11,7 @@ from app.platform import storage
 from app.platform.database import find
 from app.platform.jobs.service import JobContext, job_kind
 from engine.core.errors import IsoglossError
-from engine.core.progress import part_of
+from engine.core.progress import between
 from engine.experiments.results import Results
 from engine.scoring.performance import HEADLINE_MEASURES
 
@@ -55,10 +55,8 @@ def run_experiment(
     recipe, seed = read_recipe(experiment.recipe, experiment.recipe_text), experiment.seed
     check_recipe(corpus, recipe, seed=seed)
     runtime = settings.runtime()
-    last_fifth = part_of(work.progress, 4, 5, "Final model: ")
-
-    def first_four_fifths(stage: str, share: float) -> None:
-        work.progress(stage, share * 0.8)
+    first_four_fifths = between(work.progress, 0, 0.8)
+    last_fifth = between(work.progress, 0.8, 1, "Final model: ")
 
     with storage.new_folder(settings, "experiments") as folder:
         results, _ = evaluate(

@@ -11,7 +11,10 @@ def configuration(*, requests: bool = False) -> dict[str, Any]:
         "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(message)s"}},
         "handlers": {"terminal": {"class": "logging.StreamHandler", "formatter": "plain"}},
         "root": {"handlers": ["terminal"], "level": "WARNING"},
-        "loggers": {"isogloss.requests": {"level": "INFO" if requests else "WARNING"}},
+        "loggers": {
+            "isogloss.jobs": {"level": "INFO"},
+            "isogloss.requests": {"level": "INFO" if requests else "WARNING"},
+        },
     }
 
 

@@ -20,7 +20,7 @@ from urllib.request import Request, urlopen
 
 from engine.core.errors import IsoglossError
 from engine.core.grouping import group_pairs
-from engine.core.progress import Progress, no_progress, part_of
+from engine.core.progress import Progress, Stage, Step, no_progress, part_of
 from engine.core.wording import counted
 from engine.corpus.check import CorpusCheck, CorpusError, check_manifest
 from engine.corpus.export import write_manifest
@@ -203,6 +203,7 @@ def _append(url: str, part: Path, progress: Progress) -> None:
         with part.open("ab" if size else "wb") as file:
             while block := reply.read1(_BLOCK):
                 size += file.write(block)
-                progress(f"Downloading {part.stem}: {size / 1e6:,.0f} MB", size / max(total, size))
+                step = Step(f"Downloading {part.stem}", size / max(total, size))
+                progress(Stage.of(f"{step.name}: {size / 1e6:,.0f} MB", step), step.share)
     if size < total:
         raise IncompleteRead(b"", total - size)

@@ -12,7 +12,7 @@ from engine.analysis.speech import Speech
 from engine.compute.device import one_blas_thread
 from engine.compute.runtime import Runtime
 from engine.core.arrays import Array
-from engine.core.progress import Progress, no_progress, part_of
+from engine.core.progress import Progress, between, fold_of, no_progress, part_of
 from engine.corpus.recording import Corpus
 from engine.experiments.conditions import ConditionTests
 from engine.experiments.folder import (
@@ -58,9 +58,7 @@ def evaluate(
 
     steps, overall = 1 + sum(not condition.is_clear for condition in recipe.conditions), progress
     progress = part_of(overall, 0, steps)
-
-    def after_preparation(stage: str, share: float) -> None:
-        progress(stage, (1 + 3 * share) / 4)
+    after_preparation = between(progress, 0.25, 1)
 
     def progress_of(run: int) -> Progress:
         name = f"Run {run + 1} of {len(runs)}: " if recipe.sweep else ""
@@ -150,8 +148,9 @@ def _cross_validate(
     test_speech: list[Speech] = []
     for fold in range(1, len(partitions) + 1):
         trainer = trainers.pop(0)
-        step = part_of(progress, fold - 1, len(partitions), f"Fold {fold} of {len(partitions)}: ")
+        step = fold_of(progress, fold - 1, len(partitions), f"Fold {fold} of {len(partitions)}: ")
         for half, (model, scorers, test, unheard) in enumerate(trainer.fit_models(step)):
+            step("Testing", 1.0)
             uncut = [prepared.whole[r] for r in test]
             test_speech += uncut
             test_sets = [(whole, uncut)] + [

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from engine.core.arrays import Array
-from engine.core.progress import Progress, part_of
+from engine.core.progress import Progress, fold_of
 from engine.corpus.recording import Recording
 from engine.experiments.results import FamiliarityResults, Flagged, LeftOutLabel
 from engine.scoring.familiarity import FLAGGED_SHARE
@@ -38,7 +38,7 @@ def leave_each_label_out(
         unknown = [r for r in tested if r.label == label and r.speaker not in heard]
         if not (unknown and partition.test):
             continue
-        step = part_of(progress, index, len(labels), f"Without {label}: ")
+        step = fold_of(progress, index, len(labels), f"Without {label}: ")
         model = trainer.model(*trainer.fit_and_hold_out(step))
         speech = [prepared.whole[r] for r in (*partition.test, *unknown)]
         scores = model.score(speech, prepared.scheduler)

@@ -41,5 +41,6 @@ def evaluate_and_report(
             corpus, subject, seed=seed, out=out, runtime=runtime, progress=progress
         )
     if out:
+        progress("Writing the report", 1.0)
         write_report(out)
     return evaluation

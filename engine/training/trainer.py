@@ -18,7 +18,7 @@ from engine.core.arrays import Array
 from engine.core.errors import IsoglossError
 from engine.core.fingerprints import fingerprints
 from engine.core.private_paths import without_folders
-from engine.core.progress import Progress, no_progress, part_of
+from engine.core.progress import Progress, between, fold_of, no_progress, part_of
 from engine.corpus.folds import assign_folds
 from engine.corpus.recording import Corpus, Recording
 from engine.scoring.back_end import BackEnd, has_scores
@@ -107,7 +107,7 @@ class FoldTrainer:
             scorers = self.fit(self.partition.train, progress)
             return scorers, self.hold_out(scorers, self.partition.calibrate)
         folds = inner_folds(self.partition, self.recipe.protocol, self.seed)
-        steps = [part_of(progress, step, len(folds) + 1) for step in range(len(folds) + 1)]
+        steps = [fold_of(progress, step, len(folds) + 1) for step in range(len(folds) + 1)]
         parts = [
             self.hold_out(self.fit(train, steps[k]), held_out)
             for k, (train, held_out) in enumerate(folds)
@@ -181,6 +181,7 @@ def train(
         trainer = FoldTrainer(corpus, prepared.recipe, prepared, fold, seed, checkpoints)
         scorers, held_out = trainer.fit_and_hold_out(part_of(progress, 1, 2))
         model = trainer.model(scorers, held_out)
+        progress("Mapping the speakers", 1.0)
         speakers = map_held_out(
             model, held_out.speech, held_out.scores, recipe.scores, prepared.scheduler, seed
         )
@@ -208,9 +209,10 @@ def train_matched(
             testing=True,
             matching=matching,
         )
-        for step, fold in enumerate(folds, 1):
+        training = between(progress, 1 / steps, 1)
+        for index, fold in enumerate(folds):
             trainer = FoldTrainer(corpus, prepared.recipe, prepared, fold, seed, checkpoints)
-            for fit in trainer.fit_models(part_of(progress, step, steps)):
+            for fit in trainer.fit_models(fold_of(training, index, len(folds))):
                 yield fit, prepared.scheduler
 
 

@@ -7,8 +7,7 @@ process ends. So a "running" job whose lock is free has lost its worker.
 import logging
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
-from math import inf
-from time import monotonic
+from functools import partial
 from typing import Any
 
 from filelock import Timeout
@@ -17,11 +16,13 @@ from sqlalchemy.exc import OperationalError
 
 from app.platform.database import Database, describe_outage, now
 from app.platform.jobs.orm import Job, JobState
+from app.platform.jobs.reporting import REFRESH_SECONDS, JobProgress
 from app.platform.jobs.service import CancelledError, JobContext, JobKind
 from app.platform.locks import temporary_lock
 from app.platform.rewording import without_paths
 from engine.core.errors import IsoglossError
 from engine.core.progress import Progress, no_progress
+from engine.core.progress_lines import every
 
 log = logging.getLogger("isogloss")
 
@@ -29,7 +30,6 @@ ABANDONED = (
     "The worker stopped before this was finished: it was killed, ran out of memory or lost the "
     "database. Nothing half-done was kept."
 )
-_RECORD_EVERY_SECONDS = 0.5
 
 JobKinds = Mapping[str, JobKind]
 
@@ -37,8 +37,16 @@ JobKinds = Mapping[str, JobKind]
 def run(database: Database, kinds: JobKinds, job_id: int, progress: Progress = no_progress) -> None:
     """Run a queued job in this thread. Do nothing if it is running elsewhere, or has ended."""
     with suppress(Timeout), _lock(database, job_id):
-        if update_if(database, job_id, "queued", state="running", started_at=now()):
-            outcome = _attempt(database, kinds, job_id, progress)
+        if update_if(database, job_id, "queued", state="running", started_at=now(), estimate=None):
+            record = JobProgress(job_id, partial(update_if, database, job_id, "running"))
+
+            def report(stage: str, share: float) -> None:
+                progress(stage, share)
+                record(stage, share)
+
+            with every(REFRESH_SECONDS, record.refresh):
+                outcome = _attempt(database, kinds, job_id, report)
+            record.lines.end(outcome["state"].capitalize())
             update_if(database, job_id, "running", finished_at=now(), **outcome)
 
 
@@ -71,21 +79,11 @@ def _attempt(
     database: Database, kinds: JobKinds, job_id: int, progress: Progress
 ) -> dict[str, Any]:
     """Call the job's function, and return the changes to make to its row."""
-    last_recorded = -inf
-
-    def record_progress(stage: str, share: float) -> None:
-        nonlocal last_recorded
-        progress(stage, share)
-        if monotonic() - last_recorded >= _RECORD_EVERY_SECONDS or share >= 1:
-            if not update_if(database, job_id, "running", stage=stage, share=float(share)):
-                raise CancelledError
-            last_recorded = monotonic()
-
     try:
         with database.session() as db:
             job = db.get_one(Job, job_id)
             db.commit()
-            context = JobContext(db, database.settings, record_progress, job_id)
+            context = JobContext(db, database.settings, progress, job_id)
             result = kinds[job.kind].perform(context, **job.arguments)
         return {"state": "done", "share": 1.0, "stage": "", "result": result}
     except CancelledError:
