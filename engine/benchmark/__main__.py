@@ -2,7 +2,7 @@
 
 import sys
 
-from engine.benchmark.cases import describe, run
+from engine.benchmark.cases import print_each
 from engine.core.errors import IsoglossError
 from engine.hardware.selection import choose_device
 
@@ -10,8 +10,7 @@ if len(sys.argv) < 2 or sys.argv[1] not in ("auto", "cpu", "cuda"):
     sys.exit("Usage: python -m engine.benchmark auto|cpu|cuda [CASE...]")
 try:
     device = choose_device(sys.argv[1])
-    results = run(device, sys.argv[2:])
+    print(f"On {device}\n", flush=True)
+    sys.exit(not print_each(device, sys.argv[2:]))
 except IsoglossError as error:
     sys.exit(f"Error: {error}")
-print(f"On {device}", *(describe(*item) for item in results.items()), sep="\n\n")
-sys.exit(not all(result["agrees"] for result in results.values()))

@@ -1,10 +1,11 @@
 """The benchmark's cases by name, and running them."""
 
+import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from engine.benchmark import compensation, front_ends, mixtures
+from engine.benchmark import compensation, front_ends, mixtures, recordings
 from engine.benchmark.timing import Timing
 from engine.benchmark.workload import Workload
 from engine.compute.device import Device
@@ -29,24 +30,43 @@ CASES: dict[str, Callable[[Workload], Timing]] = {
         for name, settings in _ANALYSES.items()
     },
     "features": front_ends.features,
+    "recordings": partial(recordings.recordings, count=1000),
     "isc": partial(compensation.isc, count=180_000),
     "isc-30s": partial(compensation.isc, count=3000),
 }
 
 
-def run(
-    device: Device, names: Sequence[str] = (), *, scale: float = 1, progress: Progress = no_progress
-) -> dict[str, dict[str, Any]]:
-    """Ready for JSON. With no names, every case runs but, on a CPU, `em-million`."""
+def chosen(device: Device, names: Sequence[str]) -> Sequence[str]:
+    """With no names, every case but, on a CPU, `em-million`."""
     if unknown := [name for name in names if name not in CASES]:
         known = f"{', '.join(CASES)} and, for `isogloss bench`, recogniser"
         raise IsoglossError(f"There is no case {unknown[0]!r}. The cases are {known}.")
-    names = names or [name for name in CASES if name != "em-million" or not device.is_cpu]
-    workload, results = Workload(device, scale), {}
+    return names or [name for name in CASES if name != "em-million" or not device.is_cpu]
+
+
+def run(
+    device: Device, names: Sequence[str] = (), *, scale: float = 1, progress: Progress = no_progress
+) -> dict[str, dict[str, Any]]:
+    """Ready for JSON."""
+    names, workload, results = chosen(device, names), Workload(device, scale), {}
     for index, name in enumerate(names):
         progress(name, index / len(names))
         results[name] = CASES[name](workload).to_json(device)
     return results
+
+
+def print_each(device: Device, names: Sequence[str], *, scale: float = 1) -> bool:
+    """Print each result as it comes, and go on after a failure. Returns whether all agreed."""
+    workload, all_agree = Workload(device, scale), True
+    for name in chosen(device, names):
+        try:
+            result = CASES[name](workload).to_json(device)
+            text, agrees = describe(name, result), result["agrees"]
+        except Exception:
+            text, agrees = f"{name}: FAILED\n{traceback.format_exc(limit=-4)}", False
+        print(text.rstrip(), end="\n\n", flush=True)
+        all_agree &= agrees
+    return all_agree
 
 
 def describe(name: str, result: dict[str, Any]) -> str:

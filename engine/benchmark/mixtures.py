@@ -25,9 +25,11 @@ def em(workload: Workload, *, count: int) -> Timing:
 
     seconds, ours = timed(iterate)
     model, exact = peers.scikit_learn(gmm, np.float64), np.zeros(ours.shape)
-    for start in range(0, len(frames), 2000):
-        x = frames[start : start + 2000].astype(np.float64)
-        exact += model.predict_proba(x).T @ np.column_stack([np.ones(len(x)), x, x * x])
+    repeats = workload.repeats(count)
+    for rows in np.array_split(np.arange(len(repeats)), -(-len(repeats) // 2000)):
+        x = frames[rows].astype(np.float64)
+        terms = np.column_stack([np.ones(len(x)), x, x * x])
+        exact += model.predict_proba(x).T @ (terms * repeats[rows, None])
 
     times, differences = {}, {"isogloss": difference(ours, exact)}
     if len(frames) * len(gmm) <= _MOST_FOR_SCIKIT_LEARN:

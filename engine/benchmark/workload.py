@@ -65,6 +65,10 @@ class Workload:
         """The default features, repeated where there are too few."""
         return np.resize(self._features[:, :dimensions], (self.size(count), dimensions))
 
+    def repeats(self, count: int) -> Array:
+        """How often each of the distinct frames occurs in `frames`, which begins with them."""
+        return np.bincount(np.arange(self.size(count)) % len(self._features))
+
     def mixture(self, components: int, dimensions: int) -> Gmm:
         """Trained on all thirty minutes."""
         if (components, dimensions) not in self._mixtures:

@@ -7,6 +7,7 @@ only interface to the kernels.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle
 
 import numpy as np
@@ -18,7 +19,9 @@ from engine.core.arrays import Array, DeviceArray
 
 _SUMMED_CHUNK = 6400
 """The frames that one thread sums in float32, before they are added to the float64 totals."""
-_CHUNK = 1440
+_CHUNK, _UNPRUNED_CHUNK = 1440, 5120
+_MOST_UNPRUNED = 48
+"""With so few components, finding the likely ones takes longer than computing them all."""
 _UNUSED = np.empty((0, 0), np.float32)
 
 
@@ -91,6 +94,9 @@ def log_likelihoods(frames: DeviceArray, projection: Projection, device: Device)
     projection.check(frames)
     if not device.is_cpu:
         return device.get(gpu.e_step(frames, projection.values, Segments.of([frames], device)))
+    if projection.components <= _MOST_UNPRUNED:
+        unpruned = partial(cpu.unpruned_log_likelihoods, mixture=projection.values)
+        return _map_chunks(unpruned, frames, device, _UNPRUNED_CHUNK)
     return _map_chunks(lambda chunk: _e_step(chunk, projection), frames, device)
 
 
@@ -190,8 +196,10 @@ def _e_step(
     return likelihoods
 
 
-def _map_chunks(of_chunk: Callable[[Array], Array], frames: Array, device: Device) -> Array:
-    return np.concatenate(list(device.map(of_chunk, _chunks(frames, _CHUNK))))
+def _map_chunks(
+    of_chunk: Callable[[Array], Array], frames: Array, device: Device, most: int = _CHUNK
+) -> Array:
+    return np.concatenate(list(device.map(of_chunk, _chunks(frames, most))))
 
 
 def _chunks(frames: Array, most: int) -> list[Array]:

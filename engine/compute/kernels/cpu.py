@@ -55,6 +55,17 @@ def e_step(
                 add(expected, t, table, candidates[k], posteriors[k] / mass)
 
 
+def unpruned_log_likelihoods(frames: Array, mixture: PackedMixture) -> Array:
+    """Each log p(xₜ), from every component's exact density."""
+    weights, split = mixture.exact, 1 + frames.shape[1]
+    densities = weights[:, 1:split] @ frames.T
+    densities += weights[:, split : 2 * split - 1] @ (frames * frames).T
+    densities += weights[:, :1]
+    peaks = densities.max(axis=0)
+    densities -= peaks
+    return np.asarray(peaks + np.log(np.exp(densities, out=densities).sum(axis=0)))
+
+
 @compiled_without_allocation
 def best(frames: Array, mixture: PackedMixture, tile: Tile, chosen: Array) -> None:
     """Fill `chosen`, (frames, n), with each frame's n best components, best first."""

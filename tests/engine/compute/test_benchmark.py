@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -13,6 +14,7 @@ from engine.compute.device import cpu
 from engine.core.errors import IsoglossError
 
 SOME = ["em", "score", "frontend", "frontend-fir", "frontend-iir", "frontend-lp", "features", "isc"]
+SOME += ["em-million", "recordings"]
 
 
 @pytest.fixture(autouse=True)
@@ -58,6 +60,36 @@ def test_the_recogniser_runs_beside_the_usual_recipe(accents):
     assert timing.agrees and timing.peers["transformers"] > 0
     assert len(timing.accuracies) == 3 and min(timing.accuracies.values()) > 0.6
     assert "Accuracy: isogloss" in cases.describe("recogniser", timing.to_json(cpu()))
+
+
+def test_a_failed_case_does_not_stop_the_next(monkeypatch, capsys):
+    def broken(workload):
+        assert "score: Each frame" in capsys.readouterr().out
+        raise MemoryError("out of memory")
+
+    monkeypatch.setitem(cases.CASES, "em", broken)
+    assert not cases.print_each(cpu(), ["score", "em", "score-32"], scale=0.002)
+    printed = capsys.readouterr().out
+    assert "em: FAILED" in printed and "MemoryError" in printed and "Agrees" in printed
+
+
+def test_the_gpu_script_goes_on_after_a_failure_and_fits_ten_minutes(tmp_path):
+    """In place of `timeout`, a script records each step, and fails the first two."""
+    (tmp_path / "timeout").write_text(
+        '#!/bin/sh\necho "$@" >> "$STEPS"\n'
+        'case "$*" in *em-million*) exit 1 ;; *recordings*) exit 124 ;; esac\n'
+    )
+    (tmp_path / "timeout").chmod(0o755)
+    path = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "PYTHON": "true", "STEPS": str(tmp_path / "steps")}
+    done = subprocess.run(["benchmarks/gpu.sh"], env=environment, capture_output=True, text=True)
+    steps = [line.split() for line in (tmp_path / "steps").read_text().splitlines()]
+    assert done.returncode == 1 and len(steps) == 5
+    assert done.stdout.endswith(
+        "Mixtures: failed\n  Features and compensation: stopped after 150 s\n"
+    )
+    assert sum(int(step[1]) + int(step[2]) for step in steps) < 600
+    assert {name for step in steps[:2] for name in step[7:]} <= set(cases.CASES)
 
 
 def test_an_unknown_case_is_told_the_real_ones():
