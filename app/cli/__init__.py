@@ -1,5 +1,7 @@
 """The `isogloss` command. Each command imports what it needs when it runs, so help is quick."""
 
+import atexit
+import gc
 import sys
 from io import TextIOWrapper
 from typing import Any
@@ -15,6 +17,7 @@ class _Commands(TyperGroup):
     """Shows errors in the user's input or set-up as a message, without a traceback."""
 
     def invoke(self, ctx: Any) -> Any:
+        atexit.register(gc.freeze)  # Skips the last collection: a quarter of a short command.
         if isinstance(sys.stdout, TextIOWrapper):  # A Windows pipe cannot encode every label.
             sys.stdout.reconfigure(errors="backslashreplace")
         try:

@@ -1,6 +1,5 @@
 """Python's garbage collector, set for a command that builds many objects and then exits."""
 
-import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,6 @@ def rare_collections() -> Iterator[None]:
     """By default, searching live objects for cycles takes a fifth of such a command's time."""
     thresholds = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # Skips the last collection.
     try:
         yield
     finally:

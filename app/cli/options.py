@@ -113,5 +113,9 @@ def open_session() -> Iterator[tuple["Session", "Settings"]]:
     from app.workflows.schema import open_database
 
     settings = Settings()
-    with open_database(settings).session() as db:
-        yield db, settings
+    database = open_database(settings)
+    try:
+        with database.session() as db:
+            yield db, settings
+    finally:
+        database.engine.dispose()

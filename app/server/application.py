@@ -71,6 +71,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     upkeep.cancel()
     analysis_pool.close()
     report_pool.close()
+    database.engine.dispose()
 
 
 async def _run_upkeep(database: Database, warming: Warming, report_cache: ReportCache) -> None:

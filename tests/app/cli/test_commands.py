@@ -21,6 +21,7 @@ from app.platform.jobs import heartbeat
 from app.server import startup
 from app.studies.listeners.orm import Answer
 from app.studies.orm import Study
+from benchmarks.revisions import CHECKOUT
 from tests.app.listening.pages import heading, play, press
 from tests.app.processes import environment, started, until
 from tests.app.small_corpus import DEMO
@@ -194,3 +195,14 @@ def test_help_loads_nothing_heavy():
     script = "import sys, app.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "sqlalchemy", "fastapi", "pydantic", "jinja2"} & set(loaded)
+
+
+def test_a_command_skips_the_last_collection_but_closes_its_database(tmp_path):
+    script = (
+        "import atexit, gc; atexit.register(lambda: print(gc.get_freeze_count()))\n"
+        "from app.cli import main; main(['token', 'create', 'mine'])"
+    )
+    environment = CHECKOUT.environment(tmp_path)
+    printed = subprocess.check_output([sys.executable, "-c", script], env=environment)
+    assert int(printed.split()[-1]) > 0
+    assert [path.name for path in tmp_path.glob("isogloss.db*")] == ["isogloss.db"]
