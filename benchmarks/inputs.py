@@ -39,7 +39,7 @@ def write_corpus(
         soundfile.write(folder / f"{index}.{suffix}", excerpt, rate)
         speaker = index // recordings_a_speaker
         rows.append([f"{index}.{suffix}", f"speaker-{speaker}", f"label-{speaker % labels}"])
-    return _write_csv(folder / "manifest.csv", ["path", "speaker", "label"], rows)
+    return write_csv(folder / "manifest.csv", ["path", "speaker", "label"], rows)
 
 
 def write_tables(
@@ -70,12 +70,12 @@ def write_tables(
     score_columns = ["recording", "speaker", "label", "system"]
     score_columns += [f"p_{label}" for label in evidence.labels]
     return (
-        _write_csv(folder / "judgements.csv", judgement_columns, answers),
-        _write_csv(folder / "scores.csv", score_columns, scores),
+        write_csv(folder / "judgements.csv", judgement_columns, answers),
+        write_csv(folder / "scores.csv", score_columns, scores),
     )
 
 
-def _write_csv(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Path:
+def write_csv(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Path:
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([headings, *rows])
     return path

@@ -8,17 +8,14 @@ are scored against where they were found in the whole readings.
 """
 
 import itertools
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from bisect import bisect_left
 from pathlib import Path
 
-import psutil
 import soundfile
 
+from benchmarks.revisions import CHECKOUT
 from engine.analysis.phones.alignment import alignment_of
 from engine.analysis.scheduler import Scheduler
 from engine.analysis.speech import Speech
@@ -57,22 +54,6 @@ def write_interview(folder, phrases, minutes):
     return truth
 
 
-def run_align(folder):
-    """Seconds, and the most memory that the command and its workers held together."""
-    command = [Path(sys.executable).with_name("isogloss"), "align", "m.csv", "--out", "grids"]
-    environment = os.environ | {"ISOGLOSS_DATA_DIR": str(folder / "data")}
-    began, peak = time.perf_counter(), 0
-    process = psutil.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        try:
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        except psutil.NoSuchProcess:
-            pass
-        time.sleep(0.1)
-    return time.perf_counter() - began, peak
-
-
 def share_found(folder, truth):
     words = parse_textgrid((folder / "grids/talk.TextGrid").read_text())[0]["words"].intervals
     middles = [word.middle for word in words]
@@ -90,9 +71,11 @@ def main(manifest, *lengths):
     for minutes in map(float, lengths or (6, 60)):
         with tempfile.TemporaryDirectory() as name:
             truth = write_interview(folder := Path(name), phrases, minutes)
-            seconds, peak = run_align(folder)
+            cost = CHECKOUT.run(
+                "align", "m.csv", "--out", "grids", data_dir=folder / "data", cwd=folder
+            )
             print(
-                f"{minutes:g} min: {seconds:.0f} s, {peak / 1e6:.0f} MB, "
+                f"{minutes:g} min: {cost.wall_seconds:.0f} s, {cost.peak_bytes / 1e6:.0f} MB, "
                 f"{share_found(folder, truth):.1%} of {len(truth):,} words within {TOLERANCE} s"
             )
 

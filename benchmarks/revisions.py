@@ -40,6 +40,7 @@ class Revision:
     def environment(self, data_dir: Path) -> dict[str, str]:
         """This process's environment, without the settings of any real installation."""
         others = {k: v for k, v in os.environ.items() if not k.startswith("ISOGLOSS_")}
+        others.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled only once.
         return others | {"PYTHONPATH": str(self.root), "ISOGLOSS_DATA_DIR": str(data_dir)}
 
     def run(self, *arguments: object, data_dir: Path, cwd: Path | None = None) -> Cost:

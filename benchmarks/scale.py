@@ -1,22 +1,19 @@
 """Time and peak memory of `isogloss train` as a corpus grows, and a projection to 1,210 hours.
 
-    python benchmarks/scale.py --hours 3 30 --all-frames
+    python -m benchmarks.scale --hours 3 30 --all-frames
 
 The corpus is excerpts of half an hour of synthetic speech. It is written to a temporary folder,
 with its cache and overflow, which together need about 0.3 GB an hour.
 """
 
 import argparse
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import soundfile
 
+from benchmarks.inputs import write_corpus
+from benchmarks.revisions import CHECKOUT
 from engine.benchmark.workload import RATE, speech
 from engine.frontend.features import extract
 from engine.frontend.settings import FrontEnd
@@ -32,32 +29,13 @@ sample = {sample}
 """
 
 
-def write_corpus(folder, source, hours, seconds, labels):
-    rng, rows = np.random.default_rng(0), ["path,speaker,label"]
-    for index in range(round(hours * 3600 / seconds)):
-        places = rng.integers(len(source)) + np.arange(seconds * RATE)
-        excerpt = source.take(places, mode="wrap") * rng.uniform(0.5, 1)
-        soundfile.write(folder / f"{index}.wav", excerpt, RATE)
-        rows.append(f"{index}.wav,speaker-{index},label-{index % labels}")
-    (folder / "manifest.csv").write_text("\n".join(rows))
-
-
-def train(folder):
+def train(manifest, recipe):
     """Wall seconds, CPU seconds and peak gigabytes, starting with an empty cache."""
-    command = [Path(sys.executable).with_name("isogloss"), "train", "manifest.csv"]
-    command += ["--recipe", "recipe.toml", "--out", "model"]
-    environment = os.environ | {"ISOGLOSS_DATA_DIR": str(folder / "data")}
-    start = time.perf_counter()
-    child = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit("Training failed.")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return (
-        time.perf_counter() - start,
-        usage.ru_utime + usage.ru_stime,
-        usage.ru_maxrss * unit / 1e9,
-    )
+    folder = manifest.parent
+    (folder / "recipe.toml").write_text(recipe)
+    command = "train", manifest, "--recipe", "recipe.toml", "--out", "model"
+    cost = CHECKOUT.run(*command, data_dir=folder / "data", cwd=folder)
+    return cost.wall_seconds, cost.cpu_seconds, cost.peak_bytes / 1e9
 
 
 def main():
@@ -78,9 +56,11 @@ def main():
     runs = []
     for hours in options.hours:
         with TemporaryDirectory() as name:
-            write_corpus(Path(name), source.samples, hours, options.seconds, options.labels)
-            (Path(name) / "recipe.toml").write_text(recipe)
-            runs.append(train(Path(name)))
+            count = round(hours * 3600 / options.seconds)
+            manifest = write_corpus(
+                Path(name), count, seconds=options.seconds, labels=options.labels, rate=RATE
+            )
+            runs.append(train(manifest, recipe))
         print("{:8g} {:8.0f} {:8.0f} {:8.2f}".format(hours, *runs[-1]), flush=True)
     if len(runs) > 1:
         slope, start = np.polyfit(options.hours, np.array(runs)[:, :2], 1)

@@ -1,0 +1,1 @@
+"""What `benchmarks.interfaces` times: each feature, through each interface that offers it."""
