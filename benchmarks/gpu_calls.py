@@ -17,7 +17,10 @@ from benchmarks.inputs import write_corpus
 from benchmarks.revisions import CHECKOUT, Revision, unpacked
 
 KINDS = ["launches", "transfers", "syncs", "plans", "handles"]
+# The stand-in is slow, so there are few frames and components. Neither changes a batch's calls.
 COMMON = """
+front_end.window_ms = 40
+front_end.hop_ms = 40
 background.components = 32
 protocol = { folds = 2, inner_folds = 2 }
 """

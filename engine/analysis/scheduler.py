@@ -21,6 +21,7 @@ from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
 from engine.analysis.array_store import ArrayStore, Entry
+from engine.analysis.decoder import Decoder
 from engine.analysis.speech import Speech
 from engine.analysis.value_store import ValueStore
 from engine.compute.device import BATCH_SECONDS, ONE_CORE, Device, batches
@@ -30,7 +31,6 @@ from engine.core.arrays import Arrays
 from engine.core.audio import Audio
 from engine.core.grouping import group_pairs
 from engine.core.progress import Progress, no_progress
-from engine.corpus.samples import load_audio
 from engine.formats.audio.decoding import resample
 
 T = TypeVar("T")
@@ -297,29 +297,13 @@ class Scheduler:
         with self._shared(key, threading.Lock):
             yield
 
-    def _decoder(self, speech: Speech) -> "_Decoder":
-        return self._shared(_audio_key(speech), partial(_Decoder, speech))
+    def _decoder(self, speech: Speech) -> Decoder:
+        return self._shared(_audio_key(speech), partial(Decoder, speech))
 
     def _shared(self, key: Hashable, create: Callable[[], T]) -> T:
         with self._lock:
             shared: T = self._in_use.setdefault(key, create())
         return shared
-
-
-class _Decoder:
-    """A speech's whole source, decoded when it is first needed."""
-
-    def __init__(self, speech: Speech) -> None:
-        self._speech, self._source, self._lock = speech, speech.source, threading.Lock()
-
-    def audio(self) -> Audio:
-        with self._lock:
-            if not isinstance(self._source, Audio):
-                audio, speech = load_audio(self._source), self._speech
-                if speech.rendering:
-                    audio = speech.rendering.for_machines(audio, speech.digest, speech.excerpt)
-                self._source = audio
-            return self._source
 
 
 def _seconds(speech: Speech) -> float:

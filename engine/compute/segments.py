@@ -26,7 +26,7 @@ class Segments:
 
     @cached_property
     def starts(self) -> Array:
-        return np.cumsum(self.lengths) - self.lengths
+        return np.asarray(np.cumsum(self.lengths) - self.lengths)
 
     @cached_property
     def owners(self) -> DeviceArray:

@@ -61,7 +61,9 @@ def _front_end(settings: FrontEnd, device: Device) -> Array:
 
 
 def _warping(device: Device) -> Array:
-    return device.get(warp(device.put(_FRAMES), window=31, segments=Segments.of(_SESSIONS, device)))
+    return device.get(
+        warp(device.put(_FRAMES), window=31, segments=Segments(np.array([20, 100]), device))
+    )
 
 
 def _statistics(device: Device) -> Array:

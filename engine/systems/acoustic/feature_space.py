@@ -51,7 +51,7 @@ class FeatureSpace:
     def frames(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Array]:
         """Those of each speech in a batch."""
         factors = scheduler.get_batch(self.vtln, speech) if self.vtln else [1.0] * len(speech)
-        frames = {}
+        frames: dict[Speech, Array] = {}
         for factor, group in group_pairs(zip(factors, speech, strict=True)).items():
             features = scheduler.get_batch(FeatureFrames(self.front_end, factor), group)
             frames |= {item: each.frames for item, each in zip(group, features, strict=True)}

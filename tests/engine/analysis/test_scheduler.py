@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
-from engine.analysis import scheduler as scheduling
+from engine.analysis import decoder
 from engine.analysis.features import FeatureFrames, FrameCount, SpokenSeconds
 from engine.analysis.phones import forced
 from engine.analysis.phones.alignment import Aligner
@@ -57,8 +57,8 @@ def upload():
 def test_a_recording_is_decoded_once_for_all_inputs_and_cuts(
     accents, tmp_path, monkeypatch, cached
 ):
-    load_audio, decoded = scheduling.load_audio, []
-    monkeypatch.setattr(scheduling, "load_audio", lambda r: decoded.append(r.id) or load_audio(r))
+    load_audio, decoded = decoder.load_audio, []
+    monkeypatch.setattr(decoder, "load_audio", lambda r: decoded.append(r.id) or load_audio(r))
     whole = [Speech.of_recording(r) for r in accents.recordings[:2]]
     speech = whole + [item.cut(1, 3) for item in whole]
     inputs = [SpokenSeconds(), FrameCount(FrontEnd()), FrameCount(FrontEnd(cepstra=9))]
