@@ -88,7 +88,7 @@ def test_systems_share_one_fit_and_read_each_clip_under_its_own_warp(voices, cac
     low, high = scheduler.map(ubm.vtln, cuts)
     assert high / low == pytest.approx(1.1 / 0.9, abs=2 * STEP)
     warped = features.extract(scheduler.audio(cuts[1]), FrontEnd(), warp_factor=high).frames
-    np.testing.assert_array_equal(ubm.frames(cuts[1], scheduler), warped @ ubm.hlda.projection)
+    np.testing.assert_array_equal(ubm.frames(cuts, scheduler)[1], warped @ ubm.hlda.projection)
     assert ubm.ubm.means.shape == (4, 10)
     assert model.novelty_system == "gmm-fisher", "HLDA's likelihoods favour the pool's speakers"
 
