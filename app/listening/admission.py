@@ -2,33 +2,32 @@
 
 import hashlib
 import hmac
-import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, func, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
 from app.listening import checks
-from app.platform.database import lock, now
-from app.platform.refusals import NotFoundError
-from app.studies.design.schema import Design
+from app.listening.lookup import ID, ListenerRow, StudyRow, look_up
+from app.listening.places import is_full, lock_study
+from app.platform.database import now
 from app.studies.listeners import prolific
-from app.studies.listeners.orm import (
-    ErasedListener,
-    Invitation,
-    Listener,
-    ProlificSubmission,
-    holds_place,
-    idle_since,
-)
-from app.studies.orm import Study
+from app.studies.listeners.orm import Invitation, Listener, ProlificSubmission
 
-ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 COOKIE = "isogloss_listener"
 PREVIEW = "-preview"
 """The suffix of a preview's link, which gives the preview a cookie of its own."""
+
+_INVITATION = select(Invitation).filter_by(study_id=bindparam("study"), code=bindparam("code"))
+_SUBMISSION = select(ProlificSubmission.id).filter_by(study_id=bindparam("study"))
+_TAKEN_PART = select(
+    _SUBMISSION.filter_by(prolific_pid=bindparam("participant")).exists()
+    | _SUBMISSION.filter_by(session_id=bindparam("session")).exists()
+)
+_INSERT_LISTENER = insert(Listener).returning(Listener.id)
+_INSERT_SUBMISSION = insert(ProlificSubmission)
 
 
 class TurnedAwayError(Exception):
@@ -58,12 +57,12 @@ def digest(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
 
-def resume_key(study: Study, invitation: str) -> str:
+def resume_key(study: StudyRow, invitation: str) -> str:
     """The key for an invitation opened in a browser other than the one used to consent."""
     return _derived_key(study, f"resume/{invitation}")
 
 
-def read_ticket(study: Study, query: Mapping[str, str], cookie: str) -> Ticket | None:
+def read_ticket(study: StudyRow, query: Mapping[str, str], cookie: str) -> Ticket | None:
     """`query` has upper-case names. The same link and cookie always give the same key."""
     if "RETURN" in query:
         return Ticket(query["RETURN"])
@@ -80,63 +79,47 @@ def read_ticket(study: Study, query: Mapping[str, str], cookie: str) -> Ticket |
     return Ticket(key, prolific=ids, needs_cookie=not session)
 
 
-def _derived_key(study: Study, text: str) -> str:
+def _derived_key(study: StudyRow, text: str) -> str:
     return hmac.new(study.secret.encode(), text.encode(), "sha256").hexdigest()[:32]
 
 
-def find_study(db: Session, link: str) -> Study:
-    query = select(Study).filter_by(link=link.removesuffix(PREVIEW))
-    if study := ID.fullmatch(link) and db.scalar(query):
-        return study
-    raise NotFoundError("There is no study at this address. Check that the link is complete.")
-
-
-def find_by_key(db: Session, study: Study, key: str, preview: bool) -> Listener | None:
-    query = select(Listener).filter_by(study_id=study.id, preview=preview)
-    return db.scalar(query.where(Listener.has_key(digest(key))))
-
-
-def ticket_belongs_to(db: Session, study: Study, listener: Listener, ticket: Ticket) -> bool:
+def ticket_belongs_to(
+    connection: Connection, study: StudyRow, listener: ListenerRow, ticket: Ticket
+) -> bool:
     """Whether the ticket is the listener's invitation, or carries their Prolific participant id."""
-    if invitation := _find_invitation(db, study, ticket):
-        return invitation.listener_id == listener.id
+    if invitation := _find_invitation(connection, study, ticket):
+        return bool(invitation.listener_id == listener.id)
     participant = select(ProlificSubmission.prolific_pid).filter_by(listener_id=listener.id)
-    return ticket.prolific is not None and ticket.prolific[0] == db.scalar(participant)
+    return ticket.prolific is not None and ticket.prolific[0] == connection.scalar(participant)
 
 
-def resume_invited(db: Session, study: Study, ticket: Ticket) -> str | None:
+def resume_invited(connection: Connection, study: StudyRow, ticket: Ticket) -> str | None:
     """A key for continuing in another browser, if the invitation's listener has not finished."""
-    invitation = _find_invitation(db, study, ticket)
+    invitation = _find_invitation(connection, study, ticket)
     if invitation is None or invitation.cancelled or invitation.listener_id is None:
         return None
-    listener = db.get_one(Listener, invitation.listener_id)
-    lock(db, listener)
-    if listener.status != "active":
-        return None
     key = resume_key(study, invitation.code)
-    listener.resume_digest = digest(key)
-    db.commit()
-    return key
+    unfinished = update(Listener).filter_by(id=invitation.listener_id, status="active")
+    return key if connection.execute(unfinished, {"resume_digest": digest(key)}).rowcount else None
 
 
-def could_belong_to_erased(db: Session, study: Study, ticket: Ticket) -> bool:
+def could_belong_to_erased(connection: Connection, study: StudyRow, ticket: Ticket) -> bool:
     """Whether the ticket may be an erased listener's. Erasure removes the link between them."""
     if ticket.prolific:
         return ticket.needs_cookie
-    invitation = _find_invitation(db, study, ticket)
+    invitation = _find_invitation(connection, study, ticket)
     return invitation is not None and invitation.used and invitation.listener_id is None
 
 
-def require_admission(db: Session, study: Study, ticket: Ticket | None) -> None:
+def require_admission(connection: Connection, study: StudyRow, ticket: Ticket | None) -> None:
     """Raise TurnedAwayError unless a new listener may start."""
     if ticket and ticket.prolific:
         participant, _, session = ticket.prolific
-        same_person = ProlificSubmission.prolific_pid == participant
-        same_person |= ProlificSubmission.session_id == (session or "-")
-        if db.scalar(select(ProlificSubmission).filter_by(study_id=study.id).where(same_person)):
+        person = {"study": study.id, "participant": participant, "session": session or "-"}
+        if connection.scalar(_TAKEN_PART, person):
             raise TurnedAwayError("taken_part")
     elif ticket:
-        if (invitation := _find_invitation(db, study, ticket)) is None:
+        if (invitation := _find_invitation(connection, study, ticket)) is None:
             raise TurnedAwayError("unknown_link")
         if invitation.cancelled or invitation.used:
             raise TurnedAwayError("cancelled" if invitation.cancelled else "used")
@@ -144,63 +127,41 @@ def require_admission(db: Session, study: Study, ticket: Ticket | None) -> None:
         raise TurnedAwayError(study.status)
     if ticket is None and study.design.recruitment.by != "link":
         raise TurnedAwayError("no_ticket")
-    if is_full(db.connection(), study.id, study.design):
+    if is_full(connection, study.id, study.design):
         raise TurnedAwayError("full")
 
 
-def consent(db: Session, study: Study, key: str, ticket: Ticket | None, preview: bool) -> None:
+def consent(
+    connection: Connection, study: StudyRow, key: str, ticket: Ticket | None, preview: bool
+) -> None:
     """Store a new listener. Nothing is stored before consent, and consenting twice stores one."""
-    lock(db, study)
-    listener = find_by_key(db, study, key, preview)
+    lock_study(connection, study.id)
+    study, listener = look_up(connection, study.link, digest(key), preview)
     if listener is None:
         if preview:
             raise TurnedAwayError("preview_over")
-        require_admission(db, study, ticket)
-        listener = Listener(study_id=study.id, key_digest=digest(key))
-        db.add(listener)
-        db.flush()
+        require_admission(connection, study, ticket)
+        values = {"study_id": study.id, "key_digest": digest(key), "consented_at": now()}
+        listener_id = connection.execute(_INSERT_LISTENER, values).scalar_one()
         if ticket:
-            _use_ticket(db, study, ticket, listener)
-    if listener.consented_at is None:
-        listener.consented_at = now()
-        checks.add_first_trials(db, listener, study.design)
-    db.commit()
+            _use_ticket(connection, study, ticket, listener_id)
+        checks.add_first_trials(connection, listener_id, study.design)
+    elif listener.consented_at is None:
+        connection.execute(update(Listener).filter_by(id=listener.id), {"consented_at": now()})
+        checks.add_first_trials(connection, listener.id, study.design)
 
 
-def _find_invitation(db: Session, study: Study, ticket: Ticket) -> Invitation | None:
+def _find_invitation(connection: Connection, study: StudyRow, ticket: Ticket) -> Row[Any] | None:
     if not ID.fullmatch(ticket.invitation or ""):
         return None
-    return db.scalar(select(Invitation).filter_by(study_id=study.id, code=ticket.invitation))
+    return connection.execute(_INVITATION, {"study": study.id, "code": ticket.invitation}).first()
 
 
-def _use_ticket(db: Session, study: Study, ticket: Ticket, listener: Listener) -> None:
-    if invitation := _find_invitation(db, study, ticket):
-        invitation.used, invitation.listener_id = True, listener.id
+def _use_ticket(connection: Connection, study: StudyRow, ticket: Ticket, listener_id: int) -> None:
+    if invitation := _find_invitation(connection, study, ticket):
+        used = {"used": True, "listener_id": listener_id}
+        connection.execute(update(Invitation).filter_by(id=invitation.id), used)
     if ticket.prolific:
         ids = zip(("prolific_pid", "prolific_study_id", "session_id"), ticket.prolific, strict=True)
-        db.add(ProlificSubmission(study_id=study.id, listener_id=listener.id, **dict(ids)))
-
-
-def is_full(connection: Connection, study_id: int, design: Design) -> bool:
-    """A listener who finished and was then erased is still paid, so their place stays taken."""
-    if (cap := design.recruitment.cap) is None:
-        return False
-    present = select(func.count(Listener.id)).where(holds_place(study_id, design))
-    erased = select(func.count(ErasedListener.id)).filter_by(study_id=study_id, status="complete")
-    return sum(connection.scalars(query).one() for query in (present, erased)) >= cap
-
-
-def keep_place(connection: Connection, study_id: int, listener_id: int, design: Design) -> bool:
-    """Renew an unfinished listener's reservation, unless it has expired and the study is full.
-
-    The caller commits. Until then the study is locked, as it is to admit a newcomer.
-    """
-    if design.recruitment.cap is None:
-        return True
-    connection.execute(update(Study).filter_by(id=study_id).values(id=Study.id))
-    unfinished = (Listener.id == listener_id) & (Listener.status == "active") & ~Listener.preview
-    idle = select(Listener.id).where(unfinished, Listener.seen_at < idle_since(design))
-    if connection.scalar(idle) and is_full(connection, study_id, design):
-        return False
-    connection.execute(update(Listener).where(unfinished).values(seen_at=now()))
-    return True
+        owners = {"study_id": study.id, "listener_id": listener_id}
+        connection.execute(_INSERT_SUBMISSION, owners | dict(ids))

@@ -7,16 +7,16 @@ of answers can arrive every second, so the SQL statements are built once.
 from functools import partial
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, bindparam, insert, select, update
-from sqlalchemy.orm import Session
+from starlette.routing import Route
 
 from app.corpora.orm import StoredRecording
 from app.listening import checks
-from app.listening.admission import keep_place
-from app.listening.stages import finish
+from app.listening.places import keep_place
+from app.listening.stages import completion
 from app.listening.trial_requests import Seconds, commit, find_trial, key_digest, read_body
 from app.platform.database import now
 from app.platform.web.access import public
@@ -26,8 +26,6 @@ from app.studies.listeners.orm import Answer, Listener, Trial
 from app.studies.listeners.service import takes_answers
 from app.studies.orm import StoredClip, stored_design
 from app.studies.tasks.registry import TASKS
-
-router = APIRouter()
 
 RELOAD = {"reload": True}
 """The reply to an answer that the listener may no longer give. The reloaded page says why."""
@@ -44,6 +42,7 @@ _NEXT_TWO_UNANSWERED = (
     .order_by(Trial.id)
     .limit(2)
 )
+_UPDATE_LISTENER = update(Listener).where(Listener.id == bindparam("listener"))
 _INSERT_ANSWER = insert(Answer)
 _STORED_ANSWER = select(Answer.answer).where(Answer.trial_id == bindparam("trial"))
 _CLIP_LABEL = (
@@ -59,12 +58,14 @@ class SubmittedAnswer(BaseModel):
     response_seconds: Seconds = 0
 
 
-@router.post("/listen/{link}/answers/{token}")
 @public
 async def submit_answer(request: Request) -> Response:
     submitted = await read_body(request, SubmittedAnswer)
     reply = await commit(request, partial(_store, request, submitted))
     return JSONResponse(reply, 200 if "saved" in reply else 422 if "problems" in reply else 404)
+
+
+ROUTE = Route("/listen/{link}/answers/{token}", submit_answer, methods=["POST"])
 
 
 def _store(request: Request, submitted: SubmittedAnswer, connection: Connection) -> dict[str, Any]:
@@ -86,6 +87,8 @@ def _store(request: Request, submitted: SubmittedAnswer, connection: Connection)
         except RepliesError as error:
             return {"problems": error.problems}
         connection.execute(_INSERT_ANSWER, values)
+        if submitted.unheard:  # The clip is now free for someone else.
+            connection.execute(_UPDATE_LISTENER, {"listener": trial.listener_id, "recount": "due"})
         answer, repeated, unanswered = values["answer"], False, unanswered[1:]
         if not _next_token(trial, unanswered) and trial.block != "practice":
             _end_block(connection, trial, design, key_digest(request))
@@ -102,15 +105,14 @@ def _store(request: Request, submitted: SubmittedAnswer, connection: Connection)
 
 
 def _end_block(connection: Connection, trial: Row[Any], design: Design, digest: str) -> None:
-    with Session(connection) as db:
-        listener = db.get_one(Listener, trial.listener_id)
-        if trial.block == "test":
-            finish(db, listener, design)
-        else:
-            checks.score_block(db, listener, design, trial.block)
-        if listener.status != "active" and listener.resume_digest != digest:
-            listener.resume_digest = None  # Lock out any other browser that has the invitation.
-        db.commit()  # Only flushes: the transaction is the connection's.
+    if trial.block == "test":
+        changes = completion(connection, trial.listener_id, design)
+    else:
+        changes = checks.score_block(connection, trial.listener_id, design, trial.block)
+    if "status" in changes:  # Lock out any other browser that has the invitation.
+        changes["resume_digest"] = digest if trial.key_digest != digest else None
+    if changes:
+        connection.execute(_UPDATE_LISTENER, {"listener": trial.listener_id, **changes})
 
 
 def _answer_row(trial: Row[Any], design: Design, submitted: SubmittedAnswer) -> dict[str, Any]:

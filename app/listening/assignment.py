@@ -1,103 +1,109 @@
 """Assigns a listener a group and trials, so that clips and conditions are judged equally often."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import product
+from operator import add
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from sqlalchemy import func, insert, select
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, ScalarSelect, bindparam, insert, select, update
 
 from app.corpora.orm import StoredRecording
 from app.listening.checks import BEEP_COUNTS
 from app.listening.counterbalancing import block_orders, spread_conditions
-from app.platform.database import lock, now
+from app.platform.database import now
 from app.studies.design.schema import Design
-from app.studies.listeners.orm import Answer, Listener, Trial
-from app.studies.listeners.service import counts_for_balance
-from app.studies.orm import StoredClip, Study
+from app.studies.listeners.orm import FLAGGED, Listener, Trial
+from app.studies.listeners.tally import Group, Played, Tally
+from app.studies.orm import StoredClip, Study, stored_design
 from app.studies.plan import repeats
 from app.studies.tasks.dealing import Candidate
-from app.studies.tasks.protocol import Item
+from app.studies.tasks.protocol import Dealt, Item
 from app.studies.tasks.registry import TASKS
 
-_Played = tuple[Item, int]
-"""An item, and the index of the condition under which it is played."""
+_IS_PLAYED = (
+    (StoredClip.study_id == bindparam("study"))
+    & (StoredClip.condition == bindparam("condition"))
+    & (StoredClip.role != "babble")
+)
 
 
-class _Clips:
-    """A study's clips, by recording and condition."""
-
-    def __init__(self, db: Session, study: Study) -> None:
-        self.conditions = {level.name: index for index, level in enumerate(study.design.levels)}
-        self.by_role: dict[str, list[Candidate]] = defaultdict(list)
-        self.ids: dict[tuple[Candidate, int], int] = {}
-        self.sources: dict[int, tuple[Candidate, int]] = {}
-        columns = StoredRecording.id, StoredRecording.speaker, StoredRecording.label
-        query = select(StoredClip.role, StoredClip.id, StoredClip.condition, *columns)
-        query = query.join(StoredClip.recording).where(StoredClip.role != "babble")
-        for role, clip_id, name, recording_id, speaker, label in db.execute(
-            query.where(StoredClip.study_id == study.id)
-        ):
-            source = Candidate(recording_id, speaker, label), self.conditions[name]
-            self.ids[source], self.sources[clip_id] = clip_id, source
-            if source[1] == 0:
-                self.by_role[role].append(source[0])
+def _clip_of(recording: str) -> ScalarSelect[int]:
+    query = select(StoredClip.id).where(_IS_PLAYED, StoredClip.recording_id == bindparam(recording))
+    return query.scalar_subquery()
 
 
-def assign_clips(db: Session, study: Study, listener: Listener, wants_all: bool) -> None:
-    """The study is locked, so listeners who start together are assigned in turn."""
-    clips = _Clips(db, study)
-    lock(db, study)
-    lock(db, listener)
-    if listener.dealt_at is None:
-        design, rng = study.design, np.random.default_rng()
-        offer, task = design.clips.all_clips, TASKS[design.task]
-        listener.takes_all = offer == "everyone" or (offer == "offered" and wants_all)
-        listener.condition, listener.arm = _choose_group(db, study, listener, rng)
-        core, pool, spare = (clips.by_role[role] for role in ("core", "pool", "spare"))
-        played = _times_played(db, study, clips)
-        if design.presentation.conditions == "between":
-            played = Counter({key: n for key, n in played.items() if key[1] == (listener.arm or 0)})
-        if listener.takes_all:
-            items = task.deal_all([*core, *pool, *spare], rng)
-        else:
-            dealt: Counter[Item] = Counter()
-            for (item, _), count in played.items():
-                dealt[item] += count
-            items = task.deal(core, pool, dealt, study.set_size // repeats(design), rng)
-        test = _in_order(
-            _under_conditions(items, design, listener, played, rng), design, listener, rng
+_UNASSIGNED_LISTENER = (
+    select(Listener.preview, FLAGGED.label("flagged"), Study.design_json, Study.set_size)
+    .join(Study)
+    .where(Listener.id == bindparam("listener"), Listener.dealt_at.is_(None))
+    .with_for_update(key_share=True, of=Listener)
+)
+_RECORDINGS = (
+    select(StoredClip.role, StoredRecording.id, StoredRecording.speaker, StoredRecording.label)
+    .join_from(StoredClip, StoredRecording)
+    .where(_IS_PLAYED)
+)
+_INSERT_TRIALS = insert(Trial).values(clip_id=_clip_of("first"), second_clip_id=_clip_of("second"))
+_UPDATE_LISTENER = update(Listener).where(Listener.id == bindparam("listener"))
+
+
+def assign_clips(connection: Connection, study_id: int, listener_id: int, wants_all: bool) -> None:
+    """The study is locked until the caller commits, so listeners who start together take turns."""
+    tally = Tally(connection, study_id)
+    if not (
+        listener := connection.execute(_UNASSIGNED_LISTENER, {"listener": listener_id}).first()
+    ):
+        return
+    design, rng = stored_design(listener.design_json), np.random.default_rng()
+    offer, task = design.clips.all_clips, TASKS[design.task]
+    takes_all = offer == "everyone" or (offer == "offered" and wants_all)
+    tally.bring_up_to_date(design)
+    dealt, groups = tally.taken()
+    practice, arm = _choose_group(design, groups, listener.preview, rng)
+    by_role = _recordings_by_role(connection, study_id, design)
+    core, pool, spare = (by_role[role] for role in ("core", "pool", "spare"))
+    if takes_all:
+        items = task.deal_all([*core, *pool, *spare], rng)
+    else:
+        so_far = reduce(add, (dealt[name] for name in _conditions_for(design, arm)))
+        items = task.deal(core, pool, so_far, listener.set_size // repeats(design), rng)
+    test = _in_order(_under_conditions(items, design, arm, dealt, rng), design, arm, rng)
+    trials = list(_block_trials("test", test, design.quality.attention_checks, rng))
+    if practice == "practice":
+        examples = _under_conditions(
+            task.deal_all(by_role["practice"], rng), design, arm, None, rng
         )
-        practice = clips.by_role["practice"] if listener.condition == "practice" else []
-        examples = _under_conditions(task.deal_all(practice, rng), design, listener, None, rng)
-        trials = [
-            *_block_trials("practice", _shuffled(examples, rng), clips, 0, rng),
-            *_block_trials("test", test, clips, design.quality.attention_checks, rng),
-        ]
-        if trials:
-            db.connection().execute(insert(Trial).values(listener_id=listener.id), trials)
-        listener.dealt_at = listener.seen_at = now()
-    db.commit()
+        trials = [*_block_trials("practice", _shuffled(examples, rng), 0, rng), *trials]
+    if trials:
+        owners = {"study": study_id, "listener_id": listener_id}
+        connection.execute(_INSERT_TRIALS, [trial | owners for trial in trials])
+    values: dict[str, Any] = {"condition": practice, "arm": arm, "takes_all": takes_all}
+    values["dealt_at"] = values["seen_at"] = now()
+    if not listener.preview:
+        values |= tally.add((practice, arm), test, flagged=listener.flagged)
+    connection.execute(_UPDATE_LISTENER, {"listener": listener_id, **values})
+    tally.save()
 
 
-def _times_played(db: Session, study: Study, clips: _Clips) -> Counter[_Played]:
-    """How many listeners have each test item. One who could not hear it does not count."""
-    unheard = Answer.trial_id.is_not(None) & Answer.answer.is_(None)
-    query = (
-        select(func.count(), Trial.clip_id, Trial.second_clip_id)
-        .join(Listener)
-        .outerjoin(Answer)
-        .where(counts_for_balance(db, study), ~unheard, Trial.block == "test", Trial.kind == "clip")
-        .group_by(Trial.clip_id, Trial.second_clip_id)
-    )
-    played: Counter[_Played] = Counter()
-    for count, *ids in db.execute(query):
-        if sources := [clips.sources[i] for i in ids if i in clips.sources]:
-            played[tuple(recording for recording, _ in sources), sources[0][1]] += count
-    return played
+def _recordings_by_role(
+    connection: Connection, study_id: int, design: Design
+) -> dict[str, list[Candidate]]:
+    """Each has a clip under every condition, so those of the first condition name them all."""
+    by_role: dict[str, list[Candidate]] = defaultdict(list)
+    rows = connection.execute(_RECORDINGS, {"study": study_id, "condition": design.levels[0].name})
+    for role, recording_id, speaker, label in rows.all():
+        by_role[role].append(Candidate(recording_id, speaker, label))
+    return by_role
+
+
+def _conditions_for(design: Design, arm: int | None) -> list[str]:
+    """The names of the conditions that a listener in this arm hears."""
+    names = [level.name for level in design.levels]
+    return [names[arm or 0]] if design.presentation.conditions == "between" else names
 
 
 def _arms(design: Design) -> Sequence[int | None]:
@@ -107,74 +113,66 @@ def _arms(design: Design) -> Sequence[int | None]:
     return range(count) if presentation.conditions == "between" else [None]
 
 
-def _choose_group(
-    db: Session, study: Study, listener: Listener, rng: Generator
-) -> tuple[str, int | None]:
-    """Whether they practise, and their arm: the combination with the fewest listeners."""
-    practice, kinds = study.design.practice, ["practice", "no-practice"]
-    if not practice.per_label:
+def _choose_group(design: Design, taken: Counter[Group], preview: bool, rng: Generator) -> Group:
+    """The combination of practice and arm that has the fewest listeners."""
+    kinds = ["practice", "no-practice"]
+    if not design.practice.per_label:
         kinds = [""]
-    elif practice.given_to == "everyone" or listener.preview:
+    elif design.practice.given_to == "everyone" or preview:
         kinds = ["practice"]
-    if len(groups := list(product(kinds, _arms(study.design)))) == 1:
+    if len(groups := list(product(kinds, _arms(design)))) == 1:
         return groups[0]
-    query = select(Listener.condition, Listener.arm).where(Listener.dealt_at.is_not(None))
-    taken = db.execute(query.where(counts_for_balance(db, study))).all()
-    both, by_kind = Counter(map(tuple, taken)), Counter(kind for kind, _ in taken)
-    by_arm = Counter(arm for _, arm in taken)
-    return min(groups, key=lambda g: (both[g], by_arm[g[1]], by_kind[g[0]], rng.random()))
+    by_kind, by_arm = Counter[str](), Counter[int | None]()
+    for (kind, arm), count in taken.items():
+        by_kind[kind] += count
+        by_arm[arm] += count
+    return min(groups, key=lambda g: (taken[g], by_arm[g[1]], by_kind[g[0]], rng.random()))
 
 
 def _under_conditions(
     items: Sequence[Item],
     design: Design,
-    listener: Listener,
-    played: Counter[_Played] | None,
+    arm: int | None,
+    dealt: Mapping[str, Dealt] | None,
     rng: Generator,
-) -> list[_Played]:
-    """`played` is None for practice, which has no balance to keep, and repeats no speaker."""
-    count = len(design.levels)
-    if count == 1 or not items or design.presentation.conditions == "between":
-        return [(item, listener.arm or 0) for item in items]
-    if played is not None and design.presentation.repeat_speakers:
-        return list(product(items, range(count)))
-    heard: dict[Candidate, Any] = defaultdict(lambda: np.zeros(count))
-    totals = np.zeros(count)
-    for (item, condition), times in (played or {}).items():
-        totals[condition] += times
-        for recording in item:
-            heard[recording][condition] += times
+) -> list[Played]:
+    """`dealt` is None for practice, which has no balance to keep, and repeats no speaker."""
+    names = _conditions_for(design, arm)
+    if len(names) == 1 or not items or (dealt is not None and design.presentation.repeat_speakers):
+        return list(product(items, names))
+    so_far = [Dealt() if dealt is None else dealt[name] for name in names]
+    totals = np.array([each.labels.total() for each in so_far], float)
+    heard = [[sum(each.recordings[r.id] for r in item) for each in so_far] for item in items]
     task = TASKS[design.task]
     kinds = [task.right_answer([r.label for r in item]) or item[0].label for item in items]
-    by_item = np.array([sum(heard[recording] for recording in item) for item in items])
-    conditions = spread_conditions(kinds, by_item, totals, rng, strict=task.kinds_of_trial > 1)
-    return list(zip(items, conditions, strict=True))
+    strict = task.kinds_of_trial > 1
+    chosen = spread_conditions(kinds, np.array(heard, float), totals, rng, strict=strict)
+    return [(item, names[index]) for item, index in zip(items, chosen, strict=True)]
 
 
-def _shuffled(played: Sequence[_Played], rng: Generator) -> list[_Played]:
-    return [played[index] for index in rng.permutation(len(played))]
+def _shuffled(played: Sequence[Played], rng: Generator) -> list[Played]:
+    return [played[index] for index in rng.permutation(len(played)).tolist()]
 
 
 def _in_order(
-    played: Sequence[_Played], design: Design, listener: Listener, rng: Generator
-) -> list[_Played]:
+    played: Sequence[Played], design: Design, arm: int | None, rng: Generator
+) -> list[Played]:
     if design.presentation.order == "mixed":
         return _shuffled(played, rng)
-    order = block_orders(len(design.levels))[listener.arm or 0]
+    order = [design.levels[index].name for index in block_orders(len(design.levels))[arm or 0]]
     return sorted(_shuffled(played, rng), key=lambda trial: order.index(trial[1]))
 
 
 def _block_trials(
-    block: str, played: Sequence[_Played], clips: _Clips, checks: int, rng: Generator
+    block: str, played: Sequence[Played], checks: int, rng: Generator
 ) -> Iterator[dict[str, Any]]:
-    """The trials' rows, with attention checks spread evenly between them."""
+    """The values for `_INSERT_TRIALS`, with attention checks spread evenly between the clips."""
     gaps = max(len(played) - 1, 0)
     after = ((np.arange(checks) + rng.random(checks)) * gaps // max(checks, 1)).tolist()
-    row = {"block": block, "clip_id": None, "second_clip_id": None, "target": None}
+    row = {"block": block, "first": None, "second": None, "condition": "", "target": None}
     for position, (item, condition) in enumerate(played):
-        ids = (clips.ids[recording, condition] for recording in item)
-        sounds = dict(zip(("clip_id", "second_clip_id"), ids, strict=False))
-        yield row | sounds | {"kind": "clip", "number": position + 1}
+        sounds = dict(zip(("first", "second"), (recording.id for recording in item), strict=False))
+        yield row | sounds | {"kind": "clip", "number": position + 1, "condition": condition}
         for number in (n + 1 for n in range(checks) if after[n] == position):
             beeps = int(rng.choice(BEEP_COUNTS))
             yield row | {"kind": "attention", "number": number, "target": beeps}

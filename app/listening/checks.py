@@ -4,15 +4,15 @@ The server generates the audio, so the browser never has the answers.
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, bindparam, insert, select
 
 from app.platform.database import now
 from app.studies.design.questions import Question
 from app.studies.design.schema import Design
-from app.studies.listeners.orm import Answer, Listener, Trial, TrialBlock, TrialKind
+from app.studies.listeners.orm import Answer, Trial, TrialBlock, TrialKind
 from app.studies.tasks.protocol import built_in_question
 from app.studies.tasks.registry import TASKS
 from engine.conditions.level import fade, normalise_loudness, wav_bytes
@@ -29,6 +29,14 @@ _RATE = 16_000
 _SOFT_BEEP = 0.03
 _NOISE_RMS = 0.025  # In each ear. Both ears together are about as loud as a clip.
 
+_INSERT_TRIALS = insert(Trial)
+_CHECKS_IN_BLOCK = (
+    select(Trial.target, Answer.answer)
+    .join(Answer)
+    .where(Trial.listener_id == bindparam("listener"), Trial.block == bindparam("block"))
+    .where(Trial.kind != "example")
+)
+
 
 def questions_for(kind: TrialKind, block: TrialBlock, design: Design) -> list[Question]:
     if kind == "clip":
@@ -41,42 +49,45 @@ def questions_for(kind: TrialKind, block: TrialBlock, design: Design) -> list[Qu
     return [built_in_question("answer", kind="choice", text=design.say(key), options=options)]
 
 
-def add_first_trials(db: Session, listener: Listener, design: Design) -> None:
-    db.add(Trial(listener_id=listener.id, block="volume", kind="volume", number=1))
+def add_first_trials(connection: Connection, listener_id: int, design: Design) -> None:
+    trials = [{"block": "volume", "kind": "volume", "number": 1, "target": None}]
     if design.quality.headphones != "off":
-        db.add(_headphone_trial(listener, "headphones", "example", 1))
-        _add_attempt(db, listener, "headphones")
+        trials += [_headphone_trial("headphones", "example", 1), *_attempt("headphones")]
+    _add_trials(connection, listener_id, trials)
 
 
-def score_block(db: Session, listener: Listener, design: Design, block: TrialBlock) -> None:
-    """Pass, retest or screen out a listener who has just finished a block of checks."""
-    query = select(Trial.target, Answer.answer).join(Answer).where(Trial.kind != "example")
-    rows = db.execute(query.where(Trial.listener_id == listener.id, Trial.block == block)).all()
+def score_block(
+    connection: Connection, listener_id: int, design: Design, block: TrialBlock
+) -> dict[str, Any]:
+    """Pass, retest or screen out a listener who has just finished a block of checks.
+
+    Returns the changes to make to their row.
+    """
+    rows = connection.execute(_CHECKS_IN_BLOCK, {"listener": listener_id, "block": block}).all()
+    screened_out = {"status": "screened_out", "ended_at": now()}
     if block == "volume":
-        if rows[0].answer is None:
-            _screen_out(listener)
-    elif all(answer == str(target) for target, answer in rows):
-        listener.headphones = "passed"
-    elif block == "headphones":
-        _add_attempt(db, listener, "retest")
-    else:
-        listener.headphones = "failed"
-        if design.quality.headphones == "require":
-            _screen_out(listener)
+        return screened_out if rows[0].answer is None else {}
+    if all(answer == str(target) for target, answer in rows):
+        return {"headphones": "passed"}
+    if block == "headphones":
+        _add_trials(connection, listener_id, _attempt("retest"))
+        return {}
+    if design.quality.headphones == "require":
+        return {"headphones": "failed", **screened_out}
+    return {"headphones": "failed"}
 
 
-def _add_attempt(db: Session, listener: Listener, block: TrialBlock) -> None:
-    for number in range(1, HEADPHONE_TRIALS + 1):
-        db.add(_headphone_trial(listener, block, "headphones", number))
+def _add_trials(connection: Connection, listener_id: int, trials: list[dict[str, Any]]) -> None:
+    connection.execute(_INSERT_TRIALS, [trial | {"listener_id": listener_id} for trial in trials])
 
 
-def _headphone_trial(listener: Listener, block: TrialBlock, kind: TrialKind, number: int) -> Trial:
+def _attempt(block: TrialBlock) -> list[dict[str, Any]]:
+    return [_headphone_trial(block, "headphones", n + 1) for n in range(HEADPHONE_TRIALS)]
+
+
+def _headphone_trial(block: TrialBlock, kind: TrialKind, number: int) -> dict[str, Any]:
     target = int(np.random.default_rng().integers(1, 4))
-    return Trial(listener_id=listener.id, block=block, kind=kind, number=number, target=target)
-
-
-def _screen_out(listener: Listener) -> None:
-    listener.status, listener.ended_at = "screened_out", now()
+    return {"block": block, "kind": kind, "number": number, "target": target}
 
 
 def huggins(target: int, seed: int) -> Array:

@@ -5,10 +5,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, update
+from starlette.routing import Route
 
 from app.listening import checks
 from app.listening.trial_requests import Seconds, commit, find_trial, read_body
@@ -21,8 +22,6 @@ from app.studies.listeners.orm import Trial
 from app.studies.listeners.service import takes_answers
 from app.studies.orm import StoredClip, stored_design
 from engine.conditions.level import wav_bytes
-
-router = APIRouter()
 
 _CLIP_HEADERS = {
     "Accept-Ranges": "bytes",
@@ -38,7 +37,6 @@ class PlayReport(BaseModel):
     """None once the play has ended."""
 
 
-@router.post("/listen/{link}/plays/{token}")
 @public
 async def count_play(request: Request) -> Response:
     report = await read_body(request, PlayReport)
@@ -57,7 +55,6 @@ def _store_play(request: Request, report: PlayReport, connection: Connection) ->
     connection.execute(update(Trial).where(Trial.id == trial.id, earlier).values(values))
 
 
-@router.get("/listen/{link}/sounds/{token}")
 @public
 async def get_audio(request: Request) -> Response:
     return await asyncio.to_thread(_audio, request)
@@ -65,7 +62,8 @@ async def get_audio(request: Request) -> Response:
 
 def _audio(request: Request) -> Response:
     database: Database = request.app.state.database
-    with database.engine.connect() as connection:
+    # A commit, since a rollback makes psycopg forget its prepared statements.
+    with database.engine.begin() as connection:
         trial = find_trial(connection, request)
     if trial is None or not (
         trial.preview or takes_answers(stored_design(trial.design_json), trial.closed_at)
@@ -100,3 +98,9 @@ def _generate_wav(database: Database, trial: Row[Any], token: str) -> bytes:
     if sounds[1:]:
         sounds.insert(1, checks.between_speakers(trial.rate))
     return wav_bytes(np.concatenate(sounds), trial.rate)
+
+
+ROUTES = [
+    Route("/listen/{link}/sounds/{token}", get_audio),
+    Route("/listen/{link}/plays/{token}", count_play, methods=["POST"]),
+]

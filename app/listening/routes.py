@@ -3,45 +3,36 @@
 Every form redirects to that address, so that Back and reload never send the form again.
 """
 
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Form, Response
+from fastapi import Response
 from fastapi.responses import JSONResponse
+from sqlalchemy import bindparam, update
+from starlette.datastructures import FormData
 
 from app.listening import admission, answers, arrival, playback, stages
 from app.listening.admission import TurnedAwayError
 from app.listening.assignment import assign_clips
-from app.listening.visit import Visit, Visitor
-from app.platform.database import lock, now
-from app.platform.web.access import public
-from app.platform.web.dependencies import FormFields
+from app.listening.forms import filled_questionnaire
+from app.listening.lookup import ListenerRow
+from app.listening.page_routes import form_route, page_route
+from app.listening.visit import Visit
+from app.platform.database import now
 from app.platform.web.replies import redirect
 from app.studies.design.questions import RepliesError, read_replies
 from app.studies.listeners.orm import Listener
 from app.studies.listeners.service import minutes_to_finish
 
-router = APIRouter(include_in_schema=False)
-router.include_router(answers.router)
-router.include_router(playback.router)
+_STORE_QUESTIONNAIRE = update(Listener).where(
+    Listener.id == bindparam("listener"), Listener.about.is_(None)
+)
 
 
-@router.get("/listen/{link}")
-@public
-def home(visit: Visitor) -> Response:
-    return arrival.home_page(visit)
-
-
-@router.get("/listen/{link}/consent")
-@router.get("/listen/{link}/about")
-@router.get("/listen/{link}/start")
-@public
-def reopen_form(visit: Visitor) -> Response:
+def reopen_form(visit: Visit) -> Response:
     return redirect(visit.address())
 
 
-@router.post("/listen/{link}/consent")
-@public
-def consent(visit: Visitor, agree: Annotated[str, Form()] = "") -> Response:
+def consent(visit: Visit, form: FormData) -> Response:
     if arrival.is_prolific_preview(visit):
         return redirect(visit.address())
     try:
@@ -50,26 +41,22 @@ def consent(visit: Visitor, agree: Annotated[str, Form()] = "") -> Response:
         listener = visit.find_by_key(key)
         if (listener and listener.consented_at) or visit.erased_with(key):  # From another tab.
             return visit.go_home(key)
-        if agree != "yes":
+        if form.get("agree") != "yes":
             return visit.decline()
         if not key:
-            admission.require_admission(visit.db, visit.study, ticket)
+            admission.require_admission(visit.connection, visit.study, ticket)
             return redirect(visit.address("/cookies"))
-        admission.consent(visit.db, visit.study, key, ticket, visit.preview)
+        admission.consent(visit.connection, visit.study, key, ticket, visit.preview)
     except TurnedAwayError:
         return redirect(visit.address())  # That page explains the refusal.
     return visit.go_home(key)
 
 
-@router.get("/listen/{link}/cookies")
-@public
-def ask_for_cookies(visit: Visitor) -> Response:
+def ask_for_cookies(visit: Visit) -> Response:
     return redirect(visit.address()) if visit.key else visit.turn_away("no_cookie")
 
 
-@router.get("/listen/{link}/declined")
-@public
-def declined(visit: Visitor) -> Response:
+def declined(visit: Visit) -> Response:
     """Someone who has since consented must not be told, on going Back, that nothing is stored."""
     try:
         ticket = visit.ticket()
@@ -81,40 +68,36 @@ def declined(visit: Visitor) -> Response:
     return visit.page("declined", listener=None)
 
 
-def _listener_at(visit: Visit, stage: stages.Stage) -> Listener | None:
+def _listener_at(visit: Visit, stage: stages.Stage) -> ListenerRow | None:
     """The visit's listener, if they are at this stage and may continue."""
     listener = visit.listener
-    if listener is None or stages.stage_of(visit.db, listener, visit.study.design) != stage:
+    if listener is None or stages.stage_of(listener, visit.study.design) != stage:
         return None
     return None if arrival.reason_to_stop(visit, listener) else listener
 
 
-@router.post("/listen/{link}/about")
-@public
-def about(visit: Visitor, form: FormFields) -> Response:
+def about(visit: Visit, form: FormData) -> Response:
     """Store the questionnaire. The page's script gets the same JSON replies as for an answer."""
     design = visit.study.design
     by_script = visit.request.headers.get("accept") == "application/json"
     if (listener := _listener_at(visit, "questionnaire")) is None:
         return JSONResponse(answers.RELOAD) if by_script else visit.go_home()
+    given = {name: list(map(str, form.getlist(name))) for name in form}
     try:
-        replies = read_replies(design.questionnaire, form, visit.study.labels, design.say)
+        replies = read_replies(design.questionnaire, given, visit.study.labels, design.say)
     except RepliesError as error:
         if by_script:
             return JSONResponse({"problems": error.problems}, 422)
-        return visit.page("questionnaire", 422, given=form, problems=error.problems)
-    lock(visit.db, listener)
-    if listener.about is None:
-        listener.about, listener.seen_at = replies, now()
-    visit.db.commit()
+        fields = filled_questionnaire(visit.study, given, error.problems)
+        return visit.page("questionnaire", 422, fields=fields, problems=error.problems)
+    values = {"listener": listener.id, "about": replies, "seen_at": now()}
+    visit.connection.execute(_STORE_QUESTIONNAIRE, values)
     return JSONResponse({"saved": True}) if by_script else visit.go_home()
 
 
-@router.post("/listen/{link}/start")
-@public
-def start(visit: Visitor, take: Annotated[str, Form()] = "") -> Response:
+def start(visit: Visit, form: FormData) -> Response:
     if listener := _listener_at(visit, "instructions"):
-        assign_clips(visit.db, visit.study, listener, wants_all=take == "all")
+        assign_clips(visit.connection, visit.study.id, listener.id, form.get("take") == "all")
     return visit.go_home()
 
 
@@ -123,30 +106,43 @@ def _page_before_leaving(visit: Visit, name: str, **context: Any) -> Response:
     listener = visit.listener
     if listener is None or listener.status != "active":
         return visit.go_home()
-    if stages.stage_of(visit.db, listener, visit.study.design) == "questionnaire":
-        return visit.page(name, current="questionnaire", **context)
-    unanswered = stages.unanswered_trials(visit.db, listener)
-    return visit.page(name, current=unanswered[0].token if unanswered else "", **context)
+    asking = stages.stage_of(listener, visit.study.design) == "questionnaire"
+    current = "questionnaire" if asking else stages.next_token(visit.connection, listener)
+    return visit.page(name, current=current, own_link=visit.own_link, **context)
 
 
-@router.get("/listen/{link}/break")
-@public
-def take_a_break(visit: Visitor) -> Response:
+def take_a_break(visit: Visit) -> Response:
     """The page says how long a place is reserved, so the reservation restarts here."""
     if visit.listener and arrival.reason_to_stop(visit, visit.listener):
         return visit.go_home()  # That page explains the refusal.
-    minutes_left = None if visit.preview else minutes_to_finish(visit.study)
+    study = visit.study
+    minutes_left = None if visit.preview else minutes_to_finish(study.design, study.closed_at)
     return _page_before_leaving(visit, "break", minutes_left=minutes_left)
 
 
-@router.get("/listen/{link}/leave")
-@public
-def ask_to_hand_over(visit: Visitor) -> Response:
+def ask_to_hand_over(visit: Visit) -> Response:
     return _page_before_leaving(visit, "leave")
 
 
-@router.post("/listen/{link}/leave")
-@public
-def hand_over(visit: Visitor) -> Response:
+def hand_over(visit: Visit, _form: FormData) -> Response:
     """Make this browser forget its listener, for the next person at a shared computer."""
     return visit.forget(redirect(visit.address()))
+
+
+ROUTES = [
+    answers.ROUTE,
+    *playback.ROUTES,
+    page_route("/listen/{link}", arrival.home_page),
+    form_route("/listen/{link}/consent", consent),
+    form_route("/listen/{link}/about", about),
+    form_route("/listen/{link}/start", start),
+    *(
+        page_route(f"/listen/{{link}}/{form}", reopen_form)
+        for form in ("consent", "about", "start")
+    ),
+    page_route("/listen/{link}/cookies", ask_for_cookies),
+    page_route("/listen/{link}/declined", declined),
+    page_route("/listen/{link}/break", take_a_break),
+    page_route("/listen/{link}/leave", ask_to_hand_over),
+    form_route("/listen/{link}/leave", hand_over),
+]

@@ -31,7 +31,7 @@ Seconds = Annotated[
 _TRIAL = (
     select(Trial.id, Trial.listener_id, Trial.block, Trial.kind, Trial.clip_id, Trial.target)
     .add_columns(Study.design_json, Study.labels, Study.closed_at, Study.rate, Listener.preview)
-    .add_columns(StoredClip.file, Listener.study_id, Trial.second_clip_id)
+    .add_columns(StoredClip.file, Listener.study_id, Listener.key_digest, Trial.second_clip_id)
     .join_from(Trial, Listener)
     .join(Study)
     .outerjoin(StoredClip, StoredClip.id == Trial.clip_id)

@@ -2,47 +2,52 @@
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import partial
-from typing import Annotated
+from functools import cached_property, partial
+from typing import Any
 
-from fastapi import Depends, Request, Response
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from fastapi import Request, Response
+from sqlalchemy import Connection, Row, bindparam, select
 
 from app.listening import admission
 from app.listening.admission import Ticket, digest, read_ticket
-from app.platform.web.dependencies import Db
+from app.listening.forms import script_wording
+from app.listening.lookup import ListenerRow, StudyRow, look_up
 from app.platform.web.replies import page, redirect, set_cookie, site
-from app.studies.design.schema import Design
 from app.studies.listeners import prolific
-from app.studies.listeners.orm import ErasedListener, Listener
-from app.studies.orm import Study
+from app.studies.listeners.orm import ErasedListener
 from app.studies.tasks.registry import TASKS
 
 DECLINED_COOKIE = "isogloss_declined"
 """Declining stores nothing on the server. This cookie lets the link show its code again."""
 
 _COOKIE_LIFETIME = timedelta(days=400)  # The most that browsers allow.
-_SCRIPT_KEYS = (
-    *("saving", "answer_refused", "loading", "play", "play_again", "resume", "pause"),
-    *("play_first", "listen_to_end", "sound_delayed", "sound_failed"),
+_ERASED = (
+    select(ErasedListener.erased_by, ErasedListener.status)
+    .filter_by(study_id=bindparam("study"))
+    .where(bindparam("key").in_([ErasedListener.key_digest, ErasedListener.resume_digest]))
+    .limit(1)
 )
 
 
 @dataclass(frozen=True)
 class Visit:
     request: Request
-    db: Session
-    study: Study
+    connection: Connection
+    study: StudyRow
     preview: bool
     key: str
-    listener: Listener | None
+    listener: ListenerRow | None
 
     @property
     def home(self) -> str:
         return self.study.path + admission.PREVIEW if self.preview else self.study.path
 
     @property
+    def own_link(self) -> str:
+        """The address that resumes this listener in any browser."""
+        return f"{site(self.request)}{self.home}?return={self.key}"
+
+    @cached_property
     def query(self) -> dict[str, str]:
         return {name.upper(): value.strip() for name, value in self.request.query_params.items()}
 
@@ -61,20 +66,21 @@ class Visit:
 
     def ticket(self) -> Ticket | None:
         """The ticket in the address. A listener who returns by the same link keeps their key."""
-        db, study, listener = self.db, self.study, self.listener
+        connection, study, listener = self.connection, self.study, self.listener
         ticket = read_ticket(study, self.query, self.key)
-        if ticket and listener and admission.ticket_belongs_to(db, study, listener, ticket):
+        if ticket and listener and admission.ticket_belongs_to(connection, study, listener, ticket):
             return replace(ticket, key=self.key)
         return ticket
 
-    def find_by_key(self, key: str) -> Listener | None:
-        return admission.find_by_key(self.db, self.study, key, self.preview)
+    def find_by_key(self, key: str) -> ListenerRow | None:
+        if key == self.key:
+            return self.listener
+        return look_up(self.connection, self.study.link, digest(key), self.preview)[1]
 
-    def erased_with(self, key: str) -> ErasedListener | None:
-        has_key = ErasedListener.key_digest == digest(key)
-        has_key |= ErasedListener.resume_digest == digest(key)
-        query = select(ErasedListener).filter_by(study_id=self.study.id).where(has_key)
-        return self.db.scalar(query.limit(1))
+    def erased_with(self, key: str) -> Row[Any] | None:
+        """Who erased the listener who had this key, and their status, if there was one."""
+        parameters = {"study": self.study.id, "key": digest(key)}
+        return self.connection.execute(_ERASED, parameters).first() if key else None
 
     def page(self, name: str, status: int = 200, **context: object) -> Response:
         listener, design = self.listener, self.study.design
@@ -83,7 +89,7 @@ class Visit:
             "study": self.study,
             "design": design,
             "say": design.say,
-            "script_wording": _script_wording(design),
+            "script_wording": script_wording(self.study.design_json),
             "trial_noun": task.noun,
             "has_right_answers": task.has_right_answers,
             "name_of_answer": partial(task.name_of_answer, design),
@@ -93,7 +99,6 @@ class Visit:
             "address": self.address,
             "preview": self.preview,
             "synthetic": self.study.synthetic,
-            "own_link": f"{site(self.request)}{self.home}?return={self.key}",
             "prolific": prolific,
             "declined": DECLINED_COOKIE in self.request.cookies,
             "returning": False,
@@ -122,27 +127,15 @@ class Visit:
         return response
 
 
-def _script_wording(design: Design) -> dict[str, object]:
-    """A message with a number is a list, so that scripts need know no language's plurals."""
-    say, most = design.say, design.clips.max_plays or 0
-    return {key: say(key) for key in _SCRIPT_KEYS} | {
-        "noise_number": [say("noise_number", number=number) for number in (1, 2, 3)],
-        "plays_left": [
-            say("no_plays_left"),
-            *(say("plays_left", count=n + 1) for n in range(most)),
-        ],
-    }
-
-
 def set_key_cookie(request: Request, response: Response, home: str, key: str) -> Response:
     set_cookie(request, response, admission.COOKIE, key, _COOKIE_LIFETIME, home)
     return response
 
 
-def _visit(request: Request, db: Db, link: str) -> Visit:
-    study, preview = admission.find_study(db, link), link.endswith(admission.PREVIEW)
-    key = request.cookies.get(admission.COOKIE, "")
-    return Visit(request, db, study, preview, key, admission.find_by_key(db, study, key, preview))
-
-
-Visitor = Annotated[Visit, Depends(_visit)]
+def read_visit(request: Request, connection: Connection) -> Visit:
+    link, key = request.path_params["link"], request.cookies.get(admission.COOKIE, "")
+    preview = link.endswith(admission.PREVIEW)
+    study, listener = look_up(
+        connection, link.removesuffix(admission.PREVIEW), digest(key), preview
+    )
+    return Visit(request, connection, study, preview, key, listener)

@@ -54,9 +54,8 @@ ROUTERS = (
 def all_routes() -> list[BaseRoute]:
     """Routes hold no state and are slow to build, so all the apps in a process share them."""
     router = APIRouter(generate_unique_id_function=lambda route: route.name)
-    # Routes are tried in order, and listeners make by far the most requests.
-    router.include_router(app.listening.routes.router)
     router.include_router(app.workflows.erasure.routes.withdrawal)
     for part in ROUTERS:
         router.include_router(part, dependencies=[Depends(claim_request)])
-    return router.routes
+    # Routes are tried in order, and listeners make by far the most requests.
+    return [*app.listening.routes.ROUTES, *router.routes]

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import ForeignKey, Text, UniqueConstraint, select
+from sqlalchemy import ForeignKey, Index, Text, UniqueConstraint, bindparam, select, update
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from app.corpora.orm import StoredCorpus, StoredRecording
@@ -23,6 +23,11 @@ Status: TypeAlias = Literal["draft", "open", "closed"]
 @lru_cache(maxsize=64)
 def stored_design(text: str) -> Design:
     return Design.model_validate_json(text)
+
+
+def listening_path(link: str) -> str:
+    """The address at which listeners take a study."""
+    return f"/listen/{link}"
 
 
 def new_secret() -> str:
@@ -64,6 +69,8 @@ class Study(Numbered):
     created_at: Mapped[datetime] = mapped_column(default=now)
     opened_at: Mapped[datetime | None]
     closed_at: Mapped[datetime | None]
+    tally: Mapped[list[Any] | None] = mapped_column(deferred=True)
+    """What its listeners have been assigned. Only `app.studies.listeners.tally` uses it."""
 
     corpus: Mapped[StoredCorpus] = relationship(lazy="joined")
     job: Mapped[Job | None] = relationship(lazy="joined")
@@ -91,14 +98,18 @@ class Study(Numbered):
 
     @property
     def path(self) -> str:
-        """The address at which listeners take the study."""
-        return f"/listen/{self.link}"
+        return listening_path(self.link)
+
+
+LOCK_STUDY = update(Study).where(Study.id == bindparam("study")).values(set_size=Study.set_size)
+"""It does not rewrite the id, since SQLite would then read every row that refers to the study."""
 
 
 class StoredClip(Numbered):
     """A recording's excerpt under one condition. A draft's exist for previews, and have no file."""
 
     __tablename__ = "clips"
+    __table_args__ = (Index(None, "study_id", "condition", "recording_id"), Numbered.__table_args__)
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"), index=True)
     recording_id: Mapped[int] = mapped_column(

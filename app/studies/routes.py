@@ -107,7 +107,7 @@ def show_study(request: Request, db: Db, settings: AppSettings, study: PathStudy
         **shared,
         link=entry_link(study, site(request)),
         progress=progress_of(db, study),
-        minutes_left=minutes_to_finish(study),
+        minutes_left=minutes_to_finish(study.design, study.closed_at),
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
@@ -189,15 +190,18 @@ class Design(DesignSection):
     def say(self) -> Wording:
         return Wording(self.language, self.wording)
 
-    @property
+    @cached_property
     def levels(self) -> list[Condition]:
-        """Its conditions, with each series spelled out. With none, one that has no name."""
+        """Its conditions, with each series spelled out. With none, one that has no name.
+
+        `model_copy` keeps this, so to change the conditions, validate a new design.
+        """
         return expand(self.conditions) or [Condition()]
 
     def in_band(self, condition: Condition) -> Condition:
         """A condition as it is played, which is within the band of all the clips."""
         return condition.within(self.clips.low_hz, self.clips.high_hz or math.inf)
 
-    @property
+    @cached_property
     def alters_sound(self) -> bool:
         return not all(level.at_any_length().is_clear for level in self.levels)

@@ -4,7 +4,7 @@ import secrets
 from datetime import datetime, timedelta
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import ColumnElement, ForeignKey, Text, UniqueConstraint, false
+from sqlalchemy import ColumnElement, ForeignKey, Index, Text, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.platform.database import Base, Numbered, now
@@ -13,6 +13,7 @@ from app.studies.design.schema import Design
 ListenerStatus: TypeAlias = Literal["active", "complete", "screened_out"]
 ErasedBy: TypeAlias = Literal["listener", "researcher", "unrecorded"]
 """Release 0.1.0 did not record who erased a listener."""
+Recount: TypeAlias = Literal["due", "when_idle", "when_back"]
 TrialBlock: TypeAlias = Literal["volume", "headphones", "retest", "practice", "test"]
 TrialKind: TypeAlias = Literal["volume", "example", "headphones", "attention", "clip"]
 
@@ -29,7 +30,12 @@ def _token() -> str:
 
 class Listener(Numbered):
     __tablename__ = "listeners"
-    __table_args__ = (UniqueConstraint("study_id", "key_digest"), Numbered.__table_args__)
+    __table_args__ = (
+        UniqueConstraint("study_id", "key_digest"),
+        Index(None, "study_id", "resume_digest"),
+        Index(None, "study_id", "recount", "seen_at"),
+        Numbered.__table_args__,
+    )
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"))
     key_digest: Mapped[str]
@@ -57,10 +63,17 @@ class Listener(Numbered):
     """When their clips were assigned."""
     seen_at: Mapped[datetime] = mapped_column(default=now)
     ended_at: Mapped[datetime | None]
+    tallied: Mapped[list[Any] | None] = mapped_column(deferred=True)
+    """Their share of the study's tally."""
+    recount: Mapped[Recount | None] = mapped_column(Text)
+    """When that share goes out of date. Whatever changes it, other than `seen_at`, sets `due`."""
 
     @classmethod
     def has_key(cls, digest: object) -> ColumnElement[bool]:
         return (cls.key_digest == digest) | (cls.resume_digest == digest)
+
+
+FLAGGED = Listener.broke_a_rule | (Listener.excluded_because != "")
 
 
 def idle_since(design: Design) -> datetime:
@@ -158,6 +171,11 @@ class ProlificSubmission(Numbered):
     """A listener's Prolific ids. After an erasure only `session_id` is kept, for paying them."""
 
     __tablename__ = "submissions"
+    __table_args__ = (
+        Index(None, "prolific_pid", "study_id"),
+        Index(None, "session_id", "study_id"),
+        Numbered.__table_args__,
+    )
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"), index=True)
     listener_id: Mapped[int | None] = mapped_column(

@@ -7,12 +7,14 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
+from app.platform.database import lock
 from app.platform.refusals import NotFoundError
 from app.studies.clips import clips_of
 from app.studies.design.fields import one_line
 from app.studies.design.schema import Design
 from app.studies.listeners.judgements import clips_played, is_judgement, summarise_listeners
 from app.studies.listeners.orm import (
+    FLAGGED,
     ErasedBy,
     ErasedListener,
     Listener,
@@ -24,8 +26,6 @@ from app.studies.orm import Study
 from engine.core.errors import IsoglossError
 
 MAX_REASON = 300
-
-_FLAGGED = Listener.broke_a_rule | (Listener.excluded_because != "")
 
 
 def find_listener(db: Session, study: Study, pseudonym: str) -> Listener:
@@ -40,7 +40,8 @@ def exclude(db: Session, listener: Listener, reason: str) -> None:
     """Flag a listener. An empty reason removes the researcher's flag, but not the rules' flags."""
     if len(reason) > MAX_REASON:
         raise IsoglossError(f"A reason can have at most {MAX_REASON} characters.")
-    listener.excluded_because = one_line(reason).replace("|", "/")
+    lock(db, listener)
+    listener.excluded_because, listener.recount = one_line(reason).replace("|", "/"), "due"
     db.commit()
 
 
@@ -52,13 +53,17 @@ def count_erased(db: Session, study_id: int) -> Counter[ErasedBy]:
 def counts_for_balance(db: Session, study: Study) -> ColumnElement[bool]:
     """The listeners whose clips and condition count as taken when the next listener is assigned.
 
-    These are the ones who hold a place, except the flagged, whom an analysis leaves out. If most
-    are flagged, the researcher is likely to drop the rules and analyse everyone, so all count.
+    These are the ones who hold a place, except the flagged, whom an analysis leaves out.
     """
     placed = holds_place(study.id, study.design)
-    ended = select(func.count(), func.count().filter(_FLAGGED)).select_from(Listener)
+    ended = select(func.count(), func.count().filter(FLAGGED)).select_from(Listener)
     finished, flagged = db.execute(ended.where(placed, Listener.status == "complete")).one()
-    return placed if 2 * flagged > finished else placed & ~_FLAGGED
+    return placed if flagged_count_for_balance(finished, flagged) else placed & ~FLAGGED
+
+
+def flagged_count_for_balance(finished: int, flagged: int) -> bool:
+    """If most who finished are flagged, the researcher is likely to drop the rules and use all."""
+    return 2 * flagged > finished
 
 
 def takes_answers(design: Design, closed_at: datetime | None) -> bool:
@@ -66,11 +71,11 @@ def takes_answers(design: Design, closed_at: datetime | None) -> bool:
     return closed_at is None or closed_at >= idle_since(design)
 
 
-def minutes_to_finish(study: Study) -> int | None:
+def minutes_to_finish(design: Design, closed_at: datetime | None) -> int | None:
     """The time left to finish a closed study. None if it is open or the time has run out."""
-    if study.closed_at is None or not takes_answers(study.design, study.closed_at):
+    if closed_at is None or not takes_answers(design, closed_at):
         return None
-    return max((study.closed_at - idle_since(study.design)) // timedelta(minutes=1), 1)
+    return max((closed_at - idle_since(design)) // timedelta(minutes=1), 1)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
 from numpy.random import Generator
@@ -18,6 +19,18 @@ Item: TypeAlias = tuple[Candidate, ...]
 """The recordings that one trial plays, in order."""
 Probabilities: TypeAlias = Mapping[str, float]
 """A system's probability of each label, for one clip."""
+
+
+@dataclass(frozen=True)
+class Dealt:
+    """How often earlier listeners have been given each recording, and each item's labels."""
+
+    recordings: Counter[int] = field(default_factory=Counter)
+    labels: Counter[tuple[str, ...]] = field(default_factory=Counter)
+    """An item's labels are sorted."""
+
+    def __add__(self, other: "Dealt") -> "Dealt":
+        return Dealt(self.recordings + other.recordings, self.labels + other.labels)
 
 
 class Task(ABC):
@@ -47,12 +60,12 @@ class Task(ABC):
         self,
         core: Sequence[Candidate],
         pool: Sequence[Candidate],
-        dealt: Mapping[Item, int],
+        dealt: Dealt,
         size: int,
         rng: Generator,
     ) -> list[Item]:
-        """One listener's items. `dealt` counts the listeners who have each item so far."""
-        return [(clip,) for clip in choose_clips(core, pool, times_heard(dealt), size, rng)]
+        """One listener's items."""
+        return [(clip,) for clip in choose_clips(core, pool, dealt.recordings, size, rng)]
 
     def deal_all(self, recordings: Sequence[Candidate], rng: Generator) -> list[Item]:
         """The items of a block that every listener takes whole, such as practice."""
@@ -83,15 +96,6 @@ class Task(ABC):
     @abstractmethod
     def report(self) -> "type[Report]":
         """Its analysis. This is imported only when called, to keep it out of the web process."""
-
-
-def times_heard(dealt: Mapping[Item, int]) -> Counter[int]:
-    """By recording."""
-    counts: Counter[int] = Counter()
-    for item, count in dealt.items():
-        for recording in item:
-            counts[recording.id] += count
-    return counts
 
 
 def confidence_question(design: Design) -> Question:

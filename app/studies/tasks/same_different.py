@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from typing import TYPE_CHECKING
 
@@ -12,12 +12,12 @@ from app.studies.design.questions import Question
 from app.studies.design.schema import Design
 from app.studies.tasks.dealing import Candidate, fill_slots, speakers_by_label
 from app.studies.tasks.protocol import (
+    Dealt,
     Item,
     Probabilities,
     Task,
     built_in_question,
     confidence_question,
-    times_heard,
 )
 from engine.comparison.evidence import DIFFERENT, SAME, same_or_different
 
@@ -50,18 +50,18 @@ class SameDifferent(Task):
         self,
         core: Sequence[Candidate],
         pool: Sequence[Candidate],
-        dealt: Mapping[Item, int],
+        dealt: Dealt,
         size: int,
         rng: Generator,
     ) -> list[Item]:
         size = min(size, len({recording.speaker for recording in pool}) // 2)
         slots = [label for pair in _label_pairs(pool, dealt, size, rng) for label in pair]
-        chosen = fill_slots(slots, pool, times_heard(dealt), rng)
+        chosen = fill_slots(slots, pool, dealt.recordings, rng)
         pairs = zip(chosen[::2], chosen[1::2], strict=True)
         return [pair if rng.random() < 0.5 else pair[::-1] for pair in pairs]
 
     def deal_all(self, recordings: Sequence[Candidate], rng: Generator) -> list[Item]:
-        return self.deal([], recordings, {}, len(recordings) // 2, rng)
+        return self.deal([], recordings, Dealt(), len(recordings) // 2, rng)
 
     def questions(self, design: Design) -> list[Question]:
         options = [SAME, DIFFERENT]
@@ -95,12 +95,10 @@ def _can_make(speakers: Counter[str], same: int, different: int) -> bool:
 
 
 def _label_pairs(
-    pool: Sequence[Candidate], dealt: Mapping[Item, int], size: int, rng: Generator
+    pool: Sequence[Candidate], dealt: Dealt, size: int, rng: Generator
 ) -> list[tuple[str, ...]]:
     """Alternately same and different, each the least dealt that leaves the rest possible."""
-    left, used = speakers_by_label(pool), Counter[tuple[str, ...]]()
-    for item, count in dealt.items():
-        used[tuple(sorted(recording.label for recording in item))] += count
+    left, used = speakers_by_label(pool), dealt.labels.copy()
     same_so_far = sum(count for pair, count in used.items() if pair[0] == pair[-1])
     starts_same = 2 * same_so_far + rng.random() - 0.5 < used.total()
     pairs: list[tuple[str, ...]] = []

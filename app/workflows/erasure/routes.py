@@ -16,7 +16,7 @@ from app.experiments.audio_matching import imports_sharing_audio
 from app.experiments.models.service import DEFAULT_GOES
 from app.experiments.orm import Experiment
 from app.listening import arrival
-from app.listening.visit import Visit, Visitor
+from app.listening.visit import Visit, read_visit
 from app.platform.database import find
 from app.platform.display_names import shown_name
 from app.platform.refusals import ConflictError
@@ -25,7 +25,7 @@ from app.platform.web.api import Reply, api_router
 from app.platform.web.dependencies import AppSettings, Db
 from app.platform.web.replies import page, redirect
 from app.studies.dependencies import PathStudy
-from app.studies.listeners.orm import ErasedListener
+from app.studies.listeners.orm import Listener
 from app.studies.listeners.service import find_listener
 from app.studies.orm import Scoring, Study
 from app.workflows.erasure import speakers, studies
@@ -222,19 +222,21 @@ def delete_study_by_form(db: Db, settings: AppSettings, study: PathStudy) -> Res
 
 @withdrawal.get("/listen/{link}/withdraw")
 @public
-def ask_to_withdraw(visit: Visitor) -> Response:
+def ask_to_withdraw(request: Request, db: Db) -> Response:
+    visit = read_visit(request, db.connection())
     return visit.page("withdraw") if visit.may_withdraw else _cannot_withdraw(visit)
 
 
 @withdrawal.post("/listen/{link}/withdraw")
 @public
-def withdraw(visit: Visitor, listener: Annotated[str, Form()] = "") -> Response:
+def withdraw(request: Request, db: Db, listener: Annotated[str, Form()] = "") -> Response:
+    visit = read_visit(request, db.connection())
     if not (visit.listener and visit.may_withdraw and visit.listener.pseudonym == listener):
         return _cannot_withdraw(visit)
-    status = visit.listener.status
-    studies.erase_listener(visit.db, visit.listener, by="listener")
+    if stored := db.get(Listener, visit.listener.id):  # Another tab may just have erased them.
+        studies.erase_listener(db, stored, by="listener")
     if visit.preview:  # A preview leaves no record for the home page to show.
-        return arrival.withdrawn_page(visit, ErasedListener(erased_by="listener", status=status))
+        return arrival.withdrawn_page(visit, "listener", visit.listener.status)
     return visit.go_home()
 
 

@@ -20,6 +20,7 @@ from app.platform.database import find, lock
 from app.platform.jobs.orm import Job
 from app.platform.jobs.service import cancel
 from app.platform.settings import Settings
+from app.studies.listeners.tally import clear_tally
 from app.studies.orm import Scoring, Study
 from app.studies.plan import TEST_ROLES
 from app.workflows.erasure.extent import ErasureExtent, find_extent
@@ -120,6 +121,7 @@ def _count_in_studies(db: Session, extent: ErasureExtent) -> None:
         lock(db, study)
         if study.status != "draft" and study.id in tested:
             study.erased_speakers += 1
+            clear_tally(db.connection(), study.id)
 
 
 def _discard_uploads(db: Session, extent: ErasureExtent) -> list[str]:

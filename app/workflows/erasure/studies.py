@@ -23,6 +23,7 @@ from app.studies.listeners.orm import (
     Trial,
     real_listeners,
 )
+from app.studies.listeners.tally import Tally
 from app.studies.orm import StoredClip, Study, new_secret
 from app.workflows.ledger import kinds
 from app.workflows.ledger.entries import record
@@ -36,11 +37,14 @@ def erase_listener(db: Session, listener: Listener, *, by: ErasedBy) -> None:
     """
     with storage.erasing(db) as erasure:
         erase_from_comparisons(db, erasure, partial(without_listeners, [listener.pseudonym]))
+        tally = Tally(db.connection(), listener.study_id)
         lock_row = update(Listener).filter_by(id=listener.id).values(id=Listener.id)
         if db.scalar(lock_row.returning(Listener.id).execution_options(synchronize_session=False)):
             db.refresh(listener)
             record(db, kinds.LISTENER, listener, by=by, status=listener.status)
             _keep_outcome(db, listener, by)
+            tally.remove(listener.id)
+            tally.save()
             db.execute(delete(Listener).filter_by(id=listener.id))
 
 

@@ -10,7 +10,6 @@ from app.studies.clips import clips_of
 from app.studies.listeners.judgements import judgements
 from app.studies.listeners.orm import Listener, Trial
 from app.studies.listeners.service import progress_of
-from app.studies.orm import Study
 
 
 def let_reservations_expire(db):
@@ -77,8 +76,8 @@ def test_listeners_who_arrive_at_once_are_dealt_evenly(db, database, open_with):
     db.commit()
 
     def start(listener):
-        with database.session() as own:
-            assign_clips(own, own.get(Study, study.id), own.get(Listener, listener.id), False)
+        with database.engine.begin() as connection:
+            assign_clips(connection, study.id, listener.id, False)
 
     with ThreadPoolExecutor(12) as pool:
         list(pool.map(start, listeners + listeners[:6]))

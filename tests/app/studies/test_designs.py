@@ -23,6 +23,7 @@ from app.studies.listeners.orm import Listener, Trial
 from app.studies.material import plan_for
 from app.studies.plan import plan_clips
 from app.studies.tasks.dealing import Candidate
+from app.studies.tasks.protocol import Dealt
 from app.studies.tasks.registry import TASKS
 from engine.comparison.jackknife import Clusters, mean
 from tests.app.studies.scripted import quick_design
@@ -71,7 +72,8 @@ def deal(db, settings):
         while len(sets) < count:
             db.add(listener := Listener(study_id=study.id, key_digest=str(now())))
             db.commit()
-            assign_clips(db, study, listener, wants_all=False)
+            assign_clips(db.connection(), study.id, listener.id, wants_all=False)
+            db.refresh(listener)
             if drop_out and listener.id % drop_out == 0:
                 listener.seen_at -= timedelta(days=1)
                 continue
@@ -155,9 +157,11 @@ def test_pairs_are_half_same_under_one_condition_and_cover_the_pairs_of_labels(d
 def test_half_the_pairs_share_a_label_however_unequal_the_labels(sizes, seed):
     labels = [str(label) for label, size in enumerate(sizes) for _ in range(size)]
     pool = [Candidate(i, f"s{i}", label) for i, label in enumerate(labels)]
-    task, rng, dealt = TASKS["same-different"], np.random.default_rng(seed), Counter()
+    task, rng, dealt = TASKS["same-different"], np.random.default_rng(seed), Dealt()
     for _ in range(3):
-        dealt.update(pairs := task.deal([], pool, dealt, size := task.capacity(pool), rng))
+        pairs = task.deal([], pool, dealt, size := task.capacity(pool), rng)
+        dealt.recordings.update(clip.id for pair in pairs for clip in pair)
+        dealt.labels.update(tuple(sorted(clip.label for clip in pair)) for pair in pairs)
         assert len({clip for pair in pairs for clip in pair}) == 2 * size
         assert 2 * sum(a.label == b.label for a, b in pairs) == size
 
