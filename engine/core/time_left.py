@@ -120,19 +120,17 @@ def _steady(points: list[_Point]) -> list[_Point]:
         return max(0, bisect_right(points, moment, key=lambda point: point.time) - 1)
 
     def stretch_before(end: int) -> int:
-        return max(
-            half, min(index_at(points[end].time - _STRETCH_SECONDS), end - _STRETCH_ADVANCES)
-        )
+        return max(0, min(index_at(points[end].time - _STRETCH_SECONDS), end - _STRETCH_ADVANCES))
 
     half = index_at((points[0].time + points[-1].time) / 2)
     first = later = stretch_before(len(points) - 1)
-    while first > half:
+    while first > 0 and later > half:
         earlier = stretch_before(first)
         change = _pace(points[earlier], points[first]) / _pace(points[first], points[-1])
-        if not 1 / 3 < change < 3:
-            return points[later:]  # The change may lie inside the stretch from `first`.
+        if not 1 / 3 < change < 3:  # The change may lie inside the stretch from `first`.
+            return points[later:]
         first, later = earlier, first
-    return points[first:]
+    return points[half:]
 
 
 def _pace(first: _Point, last: _Point) -> float:
