@@ -7,6 +7,7 @@ from datetime import datetime
 from jinja2.ext import Extension
 from markupsafe import Markup
 
+from app.platform.assets import versioned_static
 from app.platform.display_names import shown_name
 from app.platform.rewording import for_pages
 from engine.core.wording import quoted
@@ -52,7 +53,7 @@ def paragraphs(text: str) -> Markup:
 
 environment = create_environment()
 environment.add_extension(FormKeys)
-environment.globals.update(form_key=secrets.token_urlsafe)
+environment.globals.update(form_key=secrets.token_urlsafe, static=versioned_static())
 environment.filters.update(day=day, duration=duration, paragraphs=paragraphs)
 environment.filters.update(shown_name=shown_name, for_pages=for_pages, quoted=quoted)
 

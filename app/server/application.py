@@ -9,8 +9,10 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
 from fastapi.staticfiles import StaticFiles
+from starlette.routing import Mount
 
 from app.accounts.routes import identify
+from app.platform.assets import versioned_static
 from app.platform.database import Database
 from app.platform.process_pool import ProcessPool
 from app.platform.settings import Settings
@@ -51,7 +53,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         Guard, routes=list(iter_route_contexts(app.routes)), database=database, identify=identify
     )
     app.add_middleware(ReplyHeaders)
-    app.mount("/static", StaticFiles(directory=STATIC))
+    files = StaticFiles(directory=STATIC)
+    app.router.routes[:0] = [Mount(path, files) for path in (versioned_static(), "/static")]
     return app
 
 

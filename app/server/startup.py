@@ -14,6 +14,9 @@ from app.platform.settings import Settings
 from app.workflows.worker import supervised_worker
 from engine.core.errors import IsoglossError
 
+_OPEN_FILES = 10_240
+"""The most that macOS allows."""
+
 
 def bind_port(host: str, port: int) -> socket.socket:
     """Bind the port before any slow start-up work. Early connections wait for the server."""
@@ -34,6 +37,15 @@ def site_of(listening: socket.socket, settings: Settings) -> str:
     host, port = listening.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return settings.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def allow_many_connections() -> None:
+    """Each listener keeps a connection open, and systems often allow only 256 or 1,024 at first."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
 
 def serve(
@@ -57,6 +69,7 @@ def serve(
         timeout_graceful_shutdown=10,
         timeout_worker_healthcheck=60,
     )
+    allow_many_connections()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with suppress(KeyboardInterrupt), supervised_worker(settings) if worker else nullcontext():
         if processes > 1:
