@@ -27,6 +27,7 @@ from app.platform.settings import Settings
 from app.workflows.schema import open_database
 from benchmarks import listeners
 from benchmarks.interval_coverage import Setting, simulate
+from benchmarks.servers import Server
 from tests.app.comparison.scripted import store_study
 
 _OPENINGS = 6
@@ -43,16 +44,13 @@ def main() -> None:
         with open_database(Settings(data_dir=folder, database_url="")).session() as db:
             study = store_study(db, replace(evidence, systems=systems, machine="system-0"))
             cookie = keys.issue(db, accounts.first(db), "cookie")
-        server = listeners.Server(folder)
+        server = Server(folder, job_worker=False)
         address = f"http://127.0.0.1:{server.port}/studies/{study.id}/comparison"
-        server.start()
-        try:
+        with server:
             time.sleep(_SETTLING_SECONDS)
             first, *rest = _open(address, cookie)
-        finally:
-            server.kill()
         waits = {
-            task: _answer_wait(folder, server, [address + tail for tail in tails], cookie)
+            task: _answer_wait(server, [address + tail for tail in tails], cookie)
             for task, tails in _MEANWHILE.items()
         }
     times = {"first": first, "later": list(map(statistics.median, zip(*rest, strict=True)))}
@@ -75,7 +73,7 @@ def _open(address: str, cookie: str) -> list[tuple[float, float]]:
     return times
 
 
-def _answer_wait(folder: Path, server: listeners.Server, fetched: list[str], cookie: str) -> float:
+def _answer_wait(server: Server, fetched: list[str], cookie: str) -> float:
     done = threading.Event()
 
     def research() -> None:
@@ -87,7 +85,7 @@ def _answer_wait(folder: Path, server: listeners.Server, fetched: list[str], coo
 
     (researcher := threading.Thread(target=research)).start()
     try:
-        return float(listeners.run(folder, 60, 12, pace=1, kill=False, server=server)["p95_ms"])
+        return float(listeners.run(server, listeners.Crowd(60, clips=12))["p95_ms"])
     finally:
         done.set()
         researcher.join()

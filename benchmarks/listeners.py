@@ -1,209 +1,184 @@
-"""Many scripted listeners take a study at once, while its server is killed and started again.
+"""Many scripted listeners take a study at once, while its server is killed and comes back.
 
-    python benchmarks/listeners.py --listeners 200 --kill --json
+    python benchmarks/listeners.py --listeners 200 --kill
+    python benchmarks/listeners.py --listeners 2000 --arrival 120 --pace 10 --workers 2 \\
+        --database postgresql --kill
 
-The server is a real `isogloss serve` on loopback, with SQLite in a temporary folder. Each listener
-does what the page does: fetches clips ahead, answers about one a second, and sends an answer again
-until it is acknowledged. The exit status is 1 if any answer was lost or doubled.
+The server is a real `isogloss serve` on loopback, with its data in a temporary folder. Each
+listener does what a browser does: loads the pages with their styles and scripts, fetches clips two
+ahead, and sends a request again until it is answered.
+
+With --kill, a web process gets SIGKILL once 35% of the answers are in, and all of PostgreSQL's
+processes at 55%. An outage lasts from a kill until /healthz answers on a new connection. An answer
+is timed from when it was due to be sent, and is left out of the centiles only if that was during
+an outage. The exit status is 1 if anything was lost or doubled.
 """
 
 import argparse
-import http.client
+import asyncio
 import json
-import os
 import random
-import re
-import socket
-import statistics
-import subprocess
 import sys
 import tempfile
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlencode
+from typing import Any, NamedTuple
+
+import numpy as np
+import uvloop
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
 from app.corpora.importing import import_corpus
 from app.platform.settings import DEMO_CORPUS, Settings
+from app.server.startup import allow_many_connections
 from app.studies import service
 from app.studies.design.files import build_design
+from app.studies.listeners import orm
 from app.studies.listeners.judgements import judgements
 from app.studies.listeners.service import progress_of
 from app.studies.orm import Study
 from app.workflows import scoring
 from app.workflows.schema import open_database
+from benchmarks.scripted_browser import Listener
+from benchmarks.servers import Server, cpu_seconds
 from engine.corpus.check import load_corpus
 from engine.corpus.recording import Corpus
+from tests.postgres import Postgres, running_postgres
 
-AHEAD = 2
-PATIENCE_SECONDS = 120
-
-
-class Server:
-    def __init__(self, folder: Path) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port: int = probe.getsockname()[1]
-        others = {k: v for k, v in os.environ.items() if not k.startswith("ISOGLOSS_")}
-        self.environment = others | {"ISOGLOSS_DATA_DIR": str(folder)}
-        self.log = folder / "server.log"
-
-    def start(self) -> None:
-        command = [sys.executable, "-c", "from app.cli import main; main()", "serve", "--no-worker"]
-        with self.log.open("a") as log:
-            self.process = subprocess.Popen(
-                [*command, "--port", str(self.port)], env=self.environment, stdout=log, stderr=log
-            )
-        try:
-            Browser(self.port).ask("/healthz")
-        except TimeoutError:
-            self.kill()
-            sys.exit(f"The server did not start:\n{self.log.read_text()}")
-
-    def kill(self) -> None:
-        self.process.kill()
-        self.process.wait()
+_WEB_KILL_SHARE, _DATABASE_KILL_SHARE = 0.35, 0.55
 
 
-class Browser:
-    def __init__(self, port: int) -> None:
-        self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
-        self.cookie = ""
-
-    def ask(self, path: str, body: str | None = None, kind: str = "application/json") -> bytes:
-        """The reply, after as many tries as it takes, spaced as the page spaces them."""
-        headers = {"Cookie": self.cookie, "Content-Type": kind}
-        pause, deadline = 0.5, time.monotonic() + PATIENCE_SECONDS
-        while time.monotonic() < deadline:
-            try:
-                method, sent = ("GET", None) if body is None else ("POST", body.encode())
-                self.connection.request(method, path, sent, headers)
-                reply = self.connection.getresponse()
-                content = reply.read()
-                self.cookie = reply.getheader("Set-Cookie", self.cookie).partition(";")[0]
-                if reply.status < 400:
-                    return content
-                if reply.status < 500:
-                    raise RuntimeError(f"The server refused a listener: {content!r:.300}")
-            except (OSError, http.client.HTTPException):
-                self.connection.close()
-            time.sleep(pause * random.uniform(0.5, 1))
-            pause = min(2 * pause, 4)
-        raise TimeoutError("The server stopped answering.")
+@dataclass(frozen=True)
+class Crowd:
+    listeners: int
+    clips: int = 20
+    pace: float = 1
+    arrival: float = 0
+    kill: bool = False
+    down: float = 10
 
 
-class Listener(Browser):
-    def __init__(self, port: int, study: Study) -> None:
-        super().__init__(port)
-        self.home, self.labels = study.path, study.labels
-        self.given: list[tuple[int, str, int]] = []
-        """The position, label and confidence of each acknowledged judgement."""
-        self.waits: list[tuple[float, float]] = []
-        """When each answer in the test was first sent, and when it was acknowledged."""
-
-    def step(self, action: str, **form: str) -> list[dict[str, Any]]:
-        self.ask(f"{self.home}/{action}", urlencode(form), "application/x-www-form-urlencoded")
-        found = re.search(rb"data-trials='(.*?)'>", self.ask(self.home))
-        return list(json.loads(found[1])) if found else []
-
-    def answer(self, trial: dict[str, Any], **replies: object) -> None:
-        body = {"replies": {key: [str(value)] for key, value in replies.items()}, "plays": 1}
-        if not json.loads(self.ask(f"{self.home}/answers/{trial['token']}", json.dumps(body)))[
-            "saved"
-        ]:
-            raise RuntimeError("An answer was not saved.")
-
-    def arrive(self) -> None:
-        self.ask(self.home)
-        self.step("consent", agree="yes")
-        self.answer(self.step("about", gender="Prefer not to say", age="30")[0])
-        self.trials = self.step("start")
-        for trial in self.trials[:AHEAD]:
-            self.ask(f"{self.home}/sounds/{trial['token']}")
-
-    def listen(self, pace: float, answered: threading.Semaphore) -> None:
-        time.sleep(random.uniform(0, pace))
-        for index, trial in enumerate(self.trials):
-            due = time.monotonic() + pace * random.uniform(0.8, 1.2)
-            for ahead in self.trials[index + AHEAD :][:1]:
-                self.ask(f"{self.home}/sounds/{ahead['token']}")
-            time.sleep(max(due - time.monotonic(), 0))
-            label, confidence, sent = (
-                random.choice(self.labels),
-                random.randint(1, 5),
-                time.monotonic(),
-            )
-            if trial["form"] == "clip":
-                guesses = {"guessed_gender": "Cannot tell", "guessed_age": 40}
-                self.answer(trial, answer=label, confidence=confidence, **guesses)
-                self.given.append((len(self.given) + 1, label, confidence))
-                answered.release()
-            else:
-                self.answer(trial, answer=3)
-            self.waits.append((sent, time.monotonic()))
-        found = re.search(rb'id="pseudonym">(.*?)<', self.ask(self.home))
-        self.pseudonym = found[1].decode() if found else "unfinished"
+class Outage(NamedTuple):
+    killed: str
+    began: float
+    ended: float
+    listening: int
+    """How many listeners had begun the test, and not finished it."""
 
 
-def run(
-    folder: Path, count: int, clips: int, pace: float, kill: bool, server: Server | None = None
-) -> dict[str, Any]:
-    settings = Settings(data_dir=folder, database_url="")
-    db = open_database(settings).session()
+def open_study(db: Session, settings: Settings, clips: int) -> Study:
     # The demo has 10 voices. Calling each recording a speaker allows sets of 20.
     recordings = (replace(r, speaker=r.id) for r in load_corpus(DEMO_CORPUS).recordings)
     corpus = import_corpus(db, settings, Corpus(tuple(recordings), synthetic=True), "Benchmark")
     design = build_design({"template": "accent", "clips": {"per_listener": clips}})
     scoring.open_study(db, settings, study := service.create(db, settings, corpus, design))
+    return study
 
-    server, answered, outage = server or Server(folder), threading.Semaphore(0), (0.0, 0.0)
-    listeners = [Listener(server.port, study) for _ in range(count)]
-    server.start()
-    try:
-        with ThreadPoolExecutor(count) as pool:
-            began = time.monotonic()
-            list(pool.map(Listener.arrive, listeners))
-            arrival = time.monotonic() - began
-            listening = [pool.submit(listener.listen, pace, answered) for listener in listeners]
-            if kill and all(
-                answered.acquire(timeout=PATIENCE_SECONDS) for _ in range(count * clips // 2)
-            ):
-                killed = time.monotonic()
-                server.kill()
-                server.start()
-                outage = killed, time.monotonic()
-            for future in listening:
-                future.result()
-    finally:
-        server.kill()
 
-    given = {(one.pseudonym, *judgement) for one in listeners for judgement in one.given}
-    rows, going = judgements(db, study), progress_of(db, study)
-    waits = [
-        1000 * (done - sent)
-        for listener in listeners
-        for sent, done in listener.waits
-        if done < outage[0] or sent > outage[1]
-    ]
-    centiles = statistics.quantiles(waits, n=100, method="inclusive")
+async def take_part(listener: Listener, crowd: Crowd) -> float:
+    """Returns the seconds from opening the link to having the first clip."""
+    await asyncio.sleep(random.uniform(0, crowd.arrival))
+    began = time.monotonic()
+    await listener.load_page()
+    await listener.enter()
+    seconds = time.monotonic() - began
+    await listener.listen(crowd.pace)
+    listener.close()
+    return seconds
+
+
+async def kill_in_turn(
+    server: Server, postgres: Postgres | None, listeners: list[Listener], trials: int, down: float
+) -> list[Outage]:
+    def crash_database() -> None:
+        assert postgres
+        postgres.sigkill()
+        time.sleep(down)
+        postgres.start()
+
+    kills = [("web process", _WEB_KILL_SHARE, server.crash_web_process)]
+    if postgres:
+        kills.append(("database", _DATABASE_KILL_SHARE, crash_database))
+    outages = []
+    for name, share, kill in kills:
+        while sum(len(x.waits) for x in listeners) < share * trials * len(listeners):
+            await asyncio.sleep(0.05)
+        listening = sum(len(x.trials) == trials > len(x.waits) for x in listeners)
+        began = time.monotonic()
+        await asyncio.to_thread(kill)
+        await asyncio.to_thread(server.wait_until_healthy)
+        outages.append(Outage(name, began, time.monotonic(), listening))
+    return outages
+
+
+def check(db: Session, study: Study, listeners: list[Listener]) -> dict[str, int]:
+    """Compare what listeners were told with what the database holds."""
+    acknowledged = {item for listener in listeners for item in listener.acknowledged.items()}
+    answers = select(orm.Trial.token, orm.Answer.answer, orm.Answer.confidence).join(orm.Answer)
+    stored = {(token, (answer, sure)) for token, answer, sure in db.execute(answers)}
+    of_study = orm.real_listeners(study.id)
+    trials = db.scalars(select(func.count(orm.Trial.id)).join(orm.Listener).where(of_study)).one()
+    about = db.scalars(select(orm.Listener.about).where(of_study)).all()
+    rows, progress = judgements(db, study), progress_of(db, study)
+    repeated = len(rows) - len({(row.listener, row.clip_id) for row in rows})
     return {
-        "listeners": count,
-        "finished": going.complete,
-        "acknowledged": sum(len(listener.given) for listener in listeners),
-        "stored": len(rows),
-        "lost": len(given - {(r.listener, r.position, r.answer, r.confidence) for r in rows}),
-        "duplicates": len(rows) - len({(row.listener, row.clip_id) for row in rows}),
-        "p50_ms": round(centiles[49], 1),
-        "p95_ms": round(centiles[94], 1),
-        "p99_ms": round(centiles[98], 1),
-        "widest_gap_within_a_label": max(
-            (one.most or 0) - (one.fewest or 0) for one in going.labels
-        ),
-        "arrival_seconds": round(arrival, 1),
-        "outage_seconds": round(outage[1] - outage[0], 1),
+        "listeners": len(listeners),
+        "finished": progress.complete,
+        "acknowledged": len(acknowledged),
+        "judgements": len(rows),
+        "lost": len(acknowledged - stored) + max(len(listeners) - sum(map(bool, about)), 0),
+        "duplicates": repeated + max(len(about) - len(listeners), trials - len(acknowledged), 0),
+        "widest_gap_within_a_label": max((x.most or 0) - (x.fewest or 0) for x in progress.labels),
     }
+
+
+def timings(listeners: list[Listener], outages: list[Outage]) -> dict[str, Any]:
+    due, done = np.array([wait for listener in listeners for wait in listener.waits]).T
+    waits, outside = 1000 * (done - due), np.ones(len(due), bool)
+    for outage in outages:
+        outside &= (due < outage.began) | (due > outage.ended)
+    figures = {f"p{n}_ms": np.percentile(waits[outside], n) for n in (50, 95, 99)}
+    figures["p95_with_outages_ms"], figures["longest_ms"] = np.percentile(waits, [95, 100])
+    return {name: round(float(figure), 1) for name, figure in figures.items()} | {
+        "answers_timed": int(outside.sum()),
+        "answers_in_outages": int((~outside).sum()),
+        "outage_seconds": {x.killed: round(x.ended - x.began, 2) for x in outages},
+        "listening_when_killed": {x.killed: x.listening for x in outages},
+        "failed_attempts": dict(sum((listener.failures for listener in listeners), Counter())),
+    }
+
+
+def run(server: Server, crowd: Crowd, postgres: Postgres | None = None) -> dict[str, Any]:
+    settings = Settings(data_dir=server.folder, database_url=server.database_url)
+    database = open_database(settings)
+    with database.session() as db:
+        study = open_study(db, settings, crowd.clips)
+    listeners = [Listener(server.port, study.path, study.labels) for _ in range(crowd.listeners)]
+    trials = crowd.clips + study.design.quality.attention_checks
+
+    async def everything() -> tuple[list[float], list[Outage]]:
+        entries = asyncio.gather(*(take_part(listener, crowd) for listener in listeners))
+        if not crowd.kill:
+            return await entries, []
+        killing = kill_in_turn(server, postgres, listeners, trials, crowd.down)
+        return await asyncio.gather(entries, killing)
+
+    allow_many_connections()
+    with server:
+        server.wait_for_web_processes()
+        began = time.monotonic(), cpu_seconds(server.process), time.process_time()
+        entries, outages = uvloop.run(everything())
+        ended = time.monotonic(), cpu_seconds(server.process), time.process_time()
+        server.wait_for_web_processes()
+    with database.session() as db:
+        found = check(db, study, listeners) | timings(listeners, outages)
+    names = "seconds", "server_cpu_seconds", "listeners_cpu_seconds"
+    found |= {name: round(b - a, 1) for name, a, b in zip(names, began, ended, strict=True)}
+    return found | {"entry_p95_ms": round(1000 * float(np.percentile(entries, 95)), 1)}
 
 
 def main() -> None:
@@ -211,15 +186,25 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--listeners", type=int, default=200)
-    parser.add_argument("--clips", type=int, default=20, help="for each listener")
-    parser.add_argument("--pace", type=float, default=1.0, help="seconds a clip")
-    parser.add_argument(
-        "--kill", action="store_true", help="kill the server halfway, and restart it"
-    )
+    parser.add_argument("--clips", type=int, default=Crowd.clips, help="for each listener")
+    parser.add_argument("--pace", type=float, default=Crowd.pace, help="seconds a clip")
+    parser.add_argument("--arrival", type=float, default=0, help="seconds within which all arrive")
+    parser.add_argument("--database", choices=["sqlite", "postgresql"], default="sqlite")
+    parser.add_argument("--workers", type=int, default=1, help="web processes")
+    parser.add_argument("--no-worker", action="store_true", help="serve without the job worker")
+    parser.add_argument("--kill", action="store_true", help="a web process, and then PostgreSQL")
+    parser.add_argument("--down", type=float, default=Crowd.down, help="seconds without PostgreSQL")
     parser.add_argument("--json", action="store_true")
     asked = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="isogloss-") as folder:
-        found = run(Path(folder), asked.listeners, asked.clips, asked.pace, asked.kill)
+    crowd = Crowd(asked.listeners, asked.clips, asked.pace, asked.arrival, asked.kill, asked.down)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="isogloss-")))
+        postgres, url = None, ""
+        if asked.database == "postgresql":
+            postgres = stack.enter_context(running_postgres(durable=True))
+            url = postgres.new_database()
+        server = Server(folder, url, workers=asked.workers, job_worker=not asked.no_worker)
+        found = run(server, crowd, postgres)
     lines = "\n".join(f"{name}: {value}" for name, value in found.items())
     print(json.dumps(found, indent=2) if asked.json else lines)
     sys.exit(bool(found["lost"] or found["duplicates"]))

@@ -31,12 +31,12 @@ class Reply:
 
 
 class Browser:
-    """Keeps a cookie, static files' tags, and a connection for each request that it has at once."""
+    """Keeps a cookie, the static files, and a connection for each request that it has at once."""
 
     def __init__(self, port: int) -> None:
         self.failures: Counter[str] = Counter()
         self._port, self._cookie = port, ""
-        self._tags: dict[str, str] = {}
+        self._cached: dict[str, dict[str, str]] = {}
         self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
 
     async def ask(self, path: str, body: str | None = None, headers: str = "") -> Reply:
@@ -61,10 +61,12 @@ class Browser:
         raise TimeoutError("The server stopped answering.")
 
     async def fetch_assets(self, page: bytes) -> None:
-        """Fetch a page's styles and scripts, or check that those already held are current."""
-        for path in map(bytes.decode, dict.fromkeys(_ASSETS.findall(page))):
-            held = f"If-None-Match: {self._tags[path]}\r\n" if path in self._tags else ""
-            self._tags[path] = (await self.ask(path, headers=held)).headers["etag"]
+        """Fetch a page's styles and scripts, or check that any which may change are current."""
+        for path in map(bytes.decode, _ASSETS.findall(page)):
+            if (held := self._cached.get(path)) is None:
+                self._cached[path] = (await self.ask(path)).headers
+            elif "immutable" not in held["cache-control"]:
+                await self.ask(path, headers=f"If-None-Match: {held['etag']}\r\n")
 
     def close(self) -> None:
         for _, writer in self._idle:

@@ -1,5 +1,6 @@
 """A real `isogloss serve` on loopback, which a benchmark starts, kills and starts again."""
 
+import socket
 import subprocess
 import sys
 import time
@@ -18,13 +19,21 @@ _POLL_SECONDS = 0.05
 
 class Server:
     def __init__(
-        self, folder: Path, *options: str, database_url: str = "", revision: Revision = CHECKOUT
+        self,
+        folder: Path,
+        database_url: str = "",
+        *,
+        workers: int = 1,
+        job_worker: bool = True,
+        revision: Revision = CHECKOUT,
     ) -> None:
-        """`options` are those of `isogloss serve`. With no `database_url`, it uses SQLite."""
+        """`workers` is the number of web processes. With no `database_url`, it uses SQLite."""
         self.folder, self.database_url, self.revision = folder, database_url, revision
         self.port: int = free_port()
         self.address, self.log = f"http://127.0.0.1:{self.port}", folder / "server.log"
-        self._options = options
+        self._workers, self._options = workers, ["--workers", workers]
+        if not job_worker:
+            self._options.append("--no-worker")
         self._environment = revision.environment(folder) | {"ISOGLOSS_DATABASE_URL": database_url}
 
     def __enter__(self) -> "Server":
@@ -58,14 +67,29 @@ class Server:
         self.kill()
         sys.exit(f"The server is not answering:\n{self.log.read_text()[-5000:]}")
 
-    def web_processes(self) -> dict[psutil.Process, int]:
-        """The children that hold the server's port, with the number of connections of each."""
-        held = {}
-        for child in self.process.children():
-            with suppress(psutil.NoSuchProcess):
-                if count := sum(c.laddr.port == self.port for c in child.net_connections("tcp4")):
-                    held[child] = count - 1  # One is the listening socket.
-        return held
+    def wait_for_web_processes(self) -> None:
+        """Return once each has accepted a connection, so that all are known to be serving."""
+        if self._workers == 1:
+            return
+        deadline, serving = time.monotonic() + PATIENCE_SECONDS, set()
+        while len(serving) < self._workers:
+            if time.monotonic() > deadline:
+                sys.exit(f"A web process is not serving:\n{self.log.read_text()[-5000:]}")
+            with socket.create_connection(("127.0.0.1", self.port)) as probe:
+                time.sleep(_POLL_SECONDS)
+                for child in self.process.children():
+                    with suppress(psutil.NoSuchProcess):
+                        if probe.getsockname() in [c.raddr for c in child.net_connections("tcp4")]:
+                            serving.add(child)
+        self._web_processes = list(serving)
+
+    def crash_web_process(self) -> None:
+        """Send SIGKILL to the busiest. The server replaces it, unless it is the only one."""
+        if self._workers == 1:
+            self.kill()
+            self.start()
+        else:
+            max(self._web_processes, key=lambda process: process.num_fds()).kill()
 
     def kill(self) -> None:
         """Send SIGKILL to the server and all its children."""
