@@ -15,13 +15,13 @@ _SLOW = "too slow for --quick"
 _REMEDIES = {  # By a pattern in the reason that a test gives.
     _SLOW: "slow tests: make test ARGS=--all",
     "neural extra|'torch'|'transformers'": "need the pretrained encoders: make neural",
-    "cannot be downloaded": "need a model that could not be downloaded: connect to the internet",
+    "cannot be downloaded|package index": "need a download that failed: connect to the internet",
     "Chromium": "need a browser: apt install chromium",
     "PostgreSQL": "need a database server: apt install postgresql",
     r"g\+\+": "need a C++ compiler: apt install g++",
     "texlive": "need LaTeX: apt install texlive-latex-recommended poppler-utils",
     "lme4": "need R: apt install r-cran-lme4",
-    "real corpora": "need real speech in ../shared: see docs/install.md#tests",
+    "real corpora": "need other people's recordings in ../shared: see docs/install.md#tests",
     "nvcc": "need nvcc: apt install nvidia-cuda-toolkit",
     "CuPy|'cupy'": "need an NVIDIA GPU, and the cuda12 or the cuda13 extra",
 }

@@ -25,7 +25,7 @@ def _refusing(operation):
 
 def _is_open(path, folder):
     with suppress(FileNotFoundError):
-        file = os.stat(path, dir_fd=folder, follow_symlinks=False)  # noqa: PTH116
+        file = os.stat(path, dir_fd=folder, follow_symlinks=False)
         for descriptor in os.listdir("/dev/fd"):  # noqa: PTH208
             with suppress(OSError):
                 if os.path.samestat(file, os.fstat(int(descriptor))):

@@ -9,6 +9,8 @@ import tomllib
 import venv
 import zipfile
 from importlib.metadata import distribution, packages_distributions
+from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
 import httpx
@@ -50,6 +52,8 @@ def imported():
 
 
 def test_the_product_imports_nothing_that_only_the_tests_install():
+    if not find_spec("transformers"):
+        pytest.skip("needs the neural extra")
     declared, providers = needed("neural", "postgres", "cluster"), packages_distributions()
     optional = {"cupy", "cupyx", "IPython"}  # IPython is imported only inside a notebook.
     outside = set(imported()) - sys.stdlib_module_names - {*PACKAGES, *optional}
@@ -63,11 +67,25 @@ def test_the_product_imports_nothing_that_only_the_tests_install():
 
 def test_every_dependency_is_pinned_by_name_and_version_alone():
     lines = (ROOT / "constraints.txt").read_text("utf-8").splitlines()
-    pins = [re.fullmatch(r"([\w.-]+)==[\w.]+", line) for line in lines if line[0] != "#"]
+    pins = [re.fullmatch(r"([\w.-]+)([=<]=)[\w.]+", line) for line in lines if line[0] != "#"]
     assert all(pins)
-    direct = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["test"]
+    assert [pin[1] for pin in pins if pin[2] == "<="] == ["pocketsphinx", "torch"]
+    direct = chain(PROJECT["dependencies"], *PROJECT["optional-dependencies"].values())
     names = {canonicalize_name(Requirement(text).name) for text in direct}
     assert names - {canonicalize_name(pin[1]) for pin in pins} == set()
+
+
+@pytest.mark.parametrize(("minor", "supported"), [(9, False), (11, True), (13, True), (14, False)])
+def test_make_names_the_supported_pythons_to_any_other(tmp_path, minor, supported):
+    (python := tmp_path / "python").write_text(
+        f"#!{sys.executable}\nimport sys\nsys.version_info = (3, {minor}, 0)\n"
+        "exec(sys.argv[2]) if sys.argv[1] == '-c' else print('made the environment')"
+    )
+    python.chmod(0o755)
+    make = ["make", "--file", ROOT / "Makefile", f"PYTHON={python}", ".venv/bin/pip"]
+    done = subprocess.run(make, cwd=tmp_path, capture_output=True, text=True)
+    assert ("made the environment" in done.stdout) == supported
+    assert (f"Python 3.11 to 3.13, and this is 3.{minor}." in done.stderr) != supported
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +109,10 @@ def test_the_wheel_carries_its_pages_and_migrations_inside_its_packages(wheel):
 
 
 def install_alone(wheel, folder):
-    """A new environment with the wheel, and links to its dependencies but to no extra."""
+    """A new environment with the wheel, and links to its dependencies but to no extra.
+
+    Its processes cannot delete or replace a file that they have open, as on Windows.
+    """
     venv.create(folder, symlinks=True)
     site = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
     for installed in map(distribution, needed()):
@@ -101,6 +122,8 @@ def install_alone(wheel, folder):
     pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
     subprocess.run([*pip, "install", "--no-deps", "--no-index", "--no-compile", wheel], check=True)
     lend_compiled_loops(site)
+    shutil.copyfile(ROOT / "tests/windows.py", site / "windows.py")
+    (site / "windows.pth").write_text("import windows; windows.refuse_open_files()")
     return folder / "bin/isogloss"
 
 
