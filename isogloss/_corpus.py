@@ -12,6 +12,7 @@ from engine.corpus import check
 from engine.corpus.manifest_options import ManifestOptions
 from engine.corpus.recording import Corpus
 from engine.formats.tables.table import TableInput
+from engine.hardware.settings import EngineSettings
 from isogloss._arguments import (
     PathArgument,
     ProgressArgument,
@@ -90,7 +91,7 @@ def load_corpus(
     folder: PathArgument | None = None,
     progress: ProgressArgument = True,
 ) -> LoadedCorpus:
-    """Read a corpus and check all its audio.
+    """Read a corpus and check all its audio, except files that are unchanged since a check.
 
     Args:
         source: A manifest or a corpus's folder, in any form that the command line reads, or a data
@@ -116,6 +117,9 @@ def load_corpus(
         table = as_table(source, "The corpus")
     else:
         raise IsoglossError("folder is for a data frame. A file's paths start from its own folder.")
+    cache = EngineSettings().cache_dir
     with reporting(progress) as report:
-        corpus = check.load_corpus(table, options=options, training=False, progress=report)
+        corpus = check.load_corpus(
+            table, options=options, training=False, cache=cache, progress=report
+        )
     return LoadedCorpus(corpus)

@@ -11,6 +11,7 @@ import typer
 from app.cli.options import AsJson, CorpusPath, PerSpeaker, open_session, reads_corpus
 from app.platform.display_names import corpus_name
 from engine.core.errors import IsoglossError
+from engine.core.progress import Progress
 from engine.core.progress_bar import progress_bar
 from engine.corpus.manifest_options import ManifestOptions
 from engine.corpus.recording import Corpus
@@ -27,10 +28,8 @@ _EXTREMES = 5
 @reads_corpus
 def check(manifest: CorpusPath, options: ManifestOptions, as_json: AsJson = False) -> None:
     """Read a corpus and all its audio, and list every problem. Exits with 1 if there is any."""
-    from engine.corpus.check import check_manifest
-
     with progress_bar() as progress:
-        report = check_manifest(manifest, options=options, progress=progress)
+        report = _check(manifest, options, progress, training=True)
     if as_json:
         typer.echo(json.dumps(report.to_json(), indent=2))
     else:
@@ -38,6 +37,18 @@ def check(manifest: CorpusPath, options: ManifestOptions, as_json: AsJson = Fals
         list_findings(report)
     if report.problems:
         raise typer.Exit(1)
+
+
+def _check(
+    source: Path, options: ManifestOptions, progress: Progress, *, training: bool
+) -> "CorpusCheck":
+    from engine.corpus.check import check_manifest
+    from engine.hardware.settings import EngineSettings
+
+    cache = EngineSettings().cache_dir
+    return check_manifest(
+        source, options=options, training=training, cache=cache, progress=progress
+    )
 
 
 @group.command("manifest")
@@ -48,13 +59,12 @@ def write_manifest_file(
     out: Annotated[Path, typer.Option(help="The CSV file to make. It must not exist yet.")],
 ) -> None:
     """Write a manifest of a corpus's usable recordings, to use as it is or to edit."""
-    from engine.corpus.check import check_manifest
     from engine.corpus.export import write_manifest
 
     if out.exists():
         raise IsoglossError(f"{out} already exists; choose another name")
     with progress_bar() as progress:
-        report = check_manifest(source, options=options, training=False, progress=progress)
+        report = _check(source, options, progress, training=False)
     list_findings(report)
     if not report.usable:
         raise IsoglossError("no recording is usable, so no manifest was written")
@@ -71,9 +81,11 @@ def import_into_app(
 ) -> None:
     """Copy a corpus into the app, whole or not at all. Unlike an upload, it has no size limit."""
     from engine.corpus.check import load_corpus
+    from engine.hardware.settings import EngineSettings
 
+    cache = EngineSettings().cache_dir
     with progress_bar() as progress:
-        corpus = load_corpus(manifest, options=options, progress=progress)
+        corpus = load_corpus(manifest, options=options, cache=cache, progress=progress)
     for note in corpus.notes:
         typer.echo(f"Note: {note}")
     _store(corpus, name or corpus_name(manifest))
@@ -144,7 +156,6 @@ def align(
 ) -> None:
     """Write a TextGrid for each recording. Exits with 1 if any cannot be aligned."""
     from engine.analysis.phones.alignment import Aligner
-    from engine.corpus.check import check_manifest
     from engine.formats.lexicon_file import read_lexicon
     from engine.hardware.settings import EngineSettings
     from engine.operations.align import write_textgrids
@@ -154,7 +165,7 @@ def align(
     aligner = Aligner(lexicon=read_lexicon(lexicon) if lexicon else {})
     runtime = EngineSettings().runtime()
     with progress_bar() as progress:
-        check = check_manifest(manifest, options=options, training=False, progress=progress)
+        check = _check(manifest, options, progress, training=False)
         failed = write_textgrids(check.usable, aligner, out=out, runtime=runtime, progress=progress)
     typer.echo(f"Wrote {len(check.usable) - len(failed):,} TextGrids in {out}")
     for note in check.notes:

@@ -10,6 +10,7 @@ from safetensors.numpy import load, save
 
 from engine.core.arrays import Arrays
 from engine.core.files import remove_tree, replacing
+from engine.corpus.check_cache import CHECKS
 
 CHECKPOINTS = "checkpoints"
 """The folder for unfinished mixtures, each of which comes from many recordings."""
@@ -42,8 +43,8 @@ def write(path: Path, arrays: Arrays) -> None:
 def forget(cache: Path, digest: str) -> None:
     """Erase all that was computed from one recording, and all that mixes several."""
     remove_tree(_folder(cache, digest))
-    remove_tree(cache / CHECKPOINTS)
-    remove_tree(cache / MIXED)
+    for shared in (CHECKPOINTS, MIXED, CHECKS):
+        remove_tree(cache / shared)
 
 
 def _folder(cache: Path, digest: str) -> Path:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 _PAUSES_SECONDS = (0.01, 0.03, 0.1, 0.3, 1.0)
 
@@ -74,6 +75,18 @@ def _once_closed(change: Callable[[], object]) -> object:
     return change()
 
 
-def modified(path: Path) -> int:
-    """When a file was last written, for a cache's key. 0 if there is no such file."""
-    return path.stat().st_mtime_ns if path.is_file() else 0
+class FileVersion(NamedTuple):
+    size: int
+    inode: int
+    modified_ns: int
+    changed_ns: int
+    """Except on Windows, it moves even if a program sets the time of modification back."""
+
+
+def file_version(path: Path) -> FileVersion | None:
+    """For a cache's key: it changes when the file is written or replaced. None if it is missing."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return FileVersion(status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)

@@ -4,37 +4,26 @@ import math
 import os
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from engine.core.audio import Audio
 from engine.core.errors import IsoglossError
+from engine.core.files import file_version
 from engine.core.grouping import group_pairs
 from engine.core.progress import Progress, no_progress
 from engine.corpus import rules
+from engine.corpus.check_cache import CheckCache, Findings
 from engine.corpus.manifest import ManifestEntry, read_manifest
 from engine.corpus.manifest_options import NO_OPTIONS, ManifestOptions
 from engine.corpus.recording import Corpus, Recording
-from engine.corpus.samples import audio_pieces
-from engine.corpus.speaker_tiers.given import given_alignment, given_turns
-from engine.corpus.speaker_tiers.speakers import TierError
-from engine.formats.audio.containers import AudioError
-from engine.formats.audio.decoding import digest
-from engine.formats.audio.splicing import joined
 from engine.formats.tables.table import TableError, TableInput
-from engine.frontend.activity import speech_seconds
 
 _MOST_NOTES = 10
 _MOST_TIERS = 50
-
-MIN_SECONDS = 0.3
-MIN_SPEECH_SECONDS = 0.2
-"""One short word, since corpora of word lists are common."""
-
-_OPENING_SECONDS = 60
 _LONG_SECONDS = 600
 _LARGE_BYTES = 16 << 20
 
@@ -94,19 +83,21 @@ def check_manifest(
     options: ManifestOptions = NO_OPTIONS,
     confined: bool = False,
     training: bool = True,
+    cache: Path | None = None,
     progress: Progress = no_progress,
 ) -> CorpusCheck:
     """Check every row of a table, or of the corpus in a folder, and the rows against each other.
 
     `confined` is for uploads, whose paths may not leave the corpus's folder. Without `training`
-    the corpus is only to be scored, so it may have any number of labels and speakers.
+    the corpus is only to be scored, so it may have any number of labels and speakers. With
+    the `cache` folder, files that have not changed since an earlier check are not opened again.
     """
     try:
         manifest = read_manifest(path, options=options, confined=confined)
     except TableError as error:
         return CorpusCheck((), tuple(str(error).splitlines()))
     entries = manifest.entries
-    _inspect_all(entries, progress)
+    _examine(entries, CheckCache(cache, manifest.folder), progress)
     problems = [*manifest.problems, *(fault for entry in entries for fault in _faults(entry))]
     problems += rules.spellings(entries)
     problems += rules.speakers(entries)
@@ -128,11 +119,12 @@ def load_corpus(
     options: ManifestOptions = NO_OPTIONS,
     confined: bool = False,
     training: bool = True,
+    cache: Path | None = None,
     progress: Progress = no_progress,
 ) -> Corpus:
     """Load a corpus as `check_manifest` does, but raise `CorpusError` if it has any problem."""
     check = check_manifest(
-        path, options=options, confined=confined, training=training, progress=progress
+        path, options=options, confined=confined, training=training, cache=cache, progress=progress
     )
     if check.problems:
         raise CorpusError(path.name, check.problems, check.notes)
@@ -161,20 +153,32 @@ def _usable(entries: list[ManifestEntry]) -> tuple[Recording, ...]:
     return tuple(same[0] for same in copies if len({(r.speaker, r.label) for r in same}) == 1)
 
 
-def _inspect_all(entries: list[ManifestEntry], progress: Progress) -> None:
-    """Rows of one file are adjacent, to share its decoding. Long ones run singly, for memory."""
-    by_file = sorted(entries, key=lambda entry: str(entry.recording.path))
-    pool, long_lock = ThreadPoolExecutor(os.cpu_count()), threading.Lock()
-
-    def inspect(entry: ManifestEntry) -> None:
-        with long_lock if _may_be_long(entry.recording) else nullcontext():
-            _inspect(entry)
-
+def _examine(entries: list[ManifestEntry], cache: CheckCache, progress: Progress) -> None:
+    """Add each recording's turns, digest and length, and whatever is wrong with its files."""
+    unknown = []
+    for entry in entries:
+        recording = entry.recording
+        if recording.alignment and not os.path.isfile(recording.alignment):  # noqa: PTH113
+            entry.faults["alignment"] = f"alignment {recording.alignment.name!r} was not found"
+            recording = replace(recording, alignment=None)
+        if entry.faults.keys() & {"path", "start", "end", "channel"}:
+            continue
+        if found := cache.get(key := cache.key(recording)):
+            _add(entry, found)
+        else:
+            unknown.append((entry, recording, key))
+    # Rows of one file are adjacent, to share its decoding.
+    unknown.sort(key=lambda row: str(row[1].path))
     try:
-        for done, _ in enumerate(pool.map(inspect, by_file), start=1):
-            progress("Checking recordings", done / len(entries))
+        with closing(_inspect_all([recording for _, recording, _ in unknown])) as findings:
+            for done, ((entry, _, key), found) in enumerate(zip(unknown, findings, strict=False)):
+                cache.add(key, found)
+                _add(entry, found)
+                progress("Checking recordings", (done + 1) / len(unknown))
     finally:
-        pool.shutdown(cancel_futures=True)
+        cache.save()  # An interrupted check goes on from here.
+    if not unknown:
+        progress("Checking recordings", 1)
     # Rows that take different speakers from one file become `talk.wav#ann` and so on.
     uses = Counter(entry.recording.id for entry in entries)
     for entry in entries:
@@ -182,63 +186,32 @@ def _inspect_all(entries: list[ManifestEntry], progress: Progress) -> None:
             entry.recording = replace(recording, id=f"{recording.id}#{recording.speaker}")
 
 
+def _add(entry: ManifestEntry, found: Findings) -> None:
+    entry.recording = found.added_to(entry.recording)
+    entry.notes, entry.tiers = entry.notes + found.notes, found.tiers
+    if found.speech_fault:
+        entry.faults["audio"] = f"{entry.recording.id}: {found.speech_fault}"
+    entry.faults |= found.errors
+
+
+def _inspect_all(recordings: list[Recording]) -> Generator[Findings, None, None]:
+    """On all cores, in order. Long recordings run singly, for memory."""
+    from engine.corpus.inspection import inspect  # A check from the cache needs no audio library.
+
+    pool, long_lock = ThreadPoolExecutor(os.cpu_count()), threading.Lock()
+
+    def inspect_in_turn(recording: Recording) -> Findings:
+        with long_lock if _may_be_long(recording) else nullcontext():
+            return inspect(recording)
+
+    try:
+        yield from pool.map(inspect_in_turn, recordings)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def _may_be_long(recording: Recording) -> bool:
     if recording.end is not None:
         return recording.end - (recording.start or 0) > _LONG_SECONDS
-    try:
-        return recording.path.stat().st_size > _LARGE_BYTES
-    except OSError:
-        return False
-
-
-def _inspect(entry: ManifestEntry) -> None:
-    """Add the recording's turns, digest and length, and whatever is wrong with its files."""
-    alignment = entry.recording.alignment
-    if alignment and not os.path.isfile(alignment):  # noqa: PTH113 (never raises)
-        entry.faults["alignment"] = f"alignment {alignment.name!r} was not found"
-        alignment = None
-    if entry.faults.keys() & {"path", "start", "end", "channel"}:
-        return
-    try:
-        if alignment:
-            turns, entry.notes = given_turns(entry.recording, alignment)
-            entry.recording = replace(entry.recording, turns=turns)
-        entry.recording, opening = _measured(entry.recording)
-        if fault := _speech_fault(opening):
-            entry.faults["audio"] = f"{entry.recording.id}: {fault}"
-        elif alignment:
-            given_alignment(entry.recording, alignment)
-    except IsoglossError as error:
-        entry.faults["audio" if isinstance(error, AudioError) else "alignment"] = str(error)
-        if isinstance(error, TierError):
-            entry.tiers = error.tiers
-
-
-def _measured(recording: Recording) -> tuple[Recording, Audio]:
-    """The recording with its digest and length, and its first minute. Turns are decoded singly."""
-    opening: list[Audio] = []
-    samples = 0
-
-    def counted() -> Iterator[Audio]:
-        nonlocal samples
-        for piece in audio_pieces(recording):
-            if samples < _OPENING_SECONDS * piece.rate:
-                opening.append(piece)
-            samples += len(piece.samples)
-            yield piece
-
-    first = next(rest := counted())
-    checksum = digest(first, rest)
-    return replace(recording, digest=checksum, seconds=samples / first.rate), joined(opening)
-
-
-def _speech_fault(audio: Audio) -> str | None:
-    if audio.seconds < MIN_SECONDS:
-        return f"too short: it lasts {audio.seconds:.2f} s, and at least {MIN_SECONDS} s is needed"
-    speech = speech_seconds(audio)
-    if not speech:
-        return "no speech: it is silent, or holds only a steady tone or noise"
-    if speech < MIN_SPEECH_SECONDS:
-        needed = f"at least {MIN_SPEECH_SECONDS} s is needed"
-        return f"too short: it holds {speech:.2f} s of speech, and {needed}"
-    return None
+    version = file_version(recording.path)
+    return version is not None and version.size > _LARGE_BYTES

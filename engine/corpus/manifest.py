@@ -57,6 +57,8 @@ class Manifest:
     problems: tuple[str, ...]
     """Problems of the whole manifest. Those of one row are in its entry."""
     notes: tuple[str, ...]
+    folder: Path
+    """Where its relative paths start."""
 
 
 def read_manifest(
@@ -85,7 +87,7 @@ def read_manifest(
     complete_annotations(table, locate, options, source)
     entries = [_entry(row, table, source, locate) for row in table.rows]
     notes = (*source.notes, *relocation_notes, *_age_notes(entries))
-    return Manifest(entries, tuple(source.problems), notes)
+    return Manifest(entries, tuple(source.problems), notes, folder)
 
 
 def preview_corpus(

@@ -17,7 +17,7 @@ from engine.analysis.scheduler import CachedInput, Input, Scheduler
 from engine.analysis.speech import Speech
 from engine.core.arrays import Arrays
 from engine.core.errors import IsoglossError
-from engine.core.files import modified
+from engine.core.files import file_version
 from engine.core.stored import stored
 from engine.corpus.recording import Recording
 from engine.corpus.samples import excerpts
@@ -68,7 +68,7 @@ class Aligner(Input[Alignment]):
     def of(front_end: FrontEnd, phones: PhoneSettings) -> "Aligner":
         """Systems share the result, so a lexicon is read, and written to a model file, once."""
         path = Path(phones.lexicon).expanduser() if phones.lexicon else None
-        return _shared_aligner(front_end, path and path.absolute(), path and modified(path))
+        return _shared_aligner(front_end, path and path.absolute(), path and file_version(path))
 
     def compute(self, speech: Speech, scheduler: Scheduler) -> Alignment:
         if speech.whole and speech.span:

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from engine.core.errors import IsoglossError
-from engine.core.files import modified
+from engine.core.files import file_version
 from engine.core.spans import Span, Timeline, without
 from engine.corpus.recording import Recording
 from engine.corpus.speaker_tiers.speakers import find_speaker_tiers
@@ -33,11 +33,11 @@ _SUFFIXES = (".rec", ".lab", ".phn", ".phones", ".ctm", ".mlf", ".textgrid")
 
 def given_alignment(recording: Recording, path: Path) -> Alignment:
     """A recording's alignment: timed from its start, without pauses, in the file's alphabet."""
-    return _given_alignment(recording, path, modified(path))
+    return _given_alignment(recording, path, _versions(recording.path, path))
 
 
 @lru_cache(maxsize=8)
-def _given_alignment(recording: Recording, path: Path, stamp: int) -> Alignment:
+def _given_alignment(recording: Recording, path: Path, version: object) -> Alignment:
     with _errors_named_for(path):
         loaded = _load_annotation(recording, path)
         if isinstance(loaded, Annotation):
@@ -51,6 +51,10 @@ def _given_alignment(recording: Recording, path: Path, stamp: int) -> Alignment:
         else:
             whole, conventions = _utterance_in(loaded, recording), loaded.conventions
         return conventions.applied_to(_clipped(recording, whole, loaded))
+
+
+def _versions(*paths: Path | None) -> object:
+    return tuple(path and file_version(path) for path in paths)
 
 
 def given_turns(
@@ -89,7 +93,7 @@ def given_phones(recording: Recording, source: Path) -> Tier | None:
     """
     path = source
     if source.is_dir():
-        files = _listing(source, source.stat().st_mtime_ns)
+        files = _listing(source, file_version(source))
         if (name := _name_of(recording, files)) is None:
             return None
         path = files[name]
@@ -190,13 +194,13 @@ class _NotListedError(IsoglossError):
 def _load_annotation(recording: Recording, path: Path) -> Annotation | LabelFile:
     """The annotation of a recording's audio, or a label file, which may cover other audio too."""
     audio = recording.path if path.suffix.lower() in (".eaf", *IN_SAMPLES) else None
-    parsed = _parse(path, modified(path), audio)
+    parsed = _parse(path, _versions(path, audio), audio)
     return parsed[_listed_name(recording, parsed)] if isinstance(parsed, dict) else parsed
 
 
 @lru_cache(maxsize=8)
 def _parse(
-    path: Path, stamp: int, audio: Path | None
+    path: Path, version: object, audio: Path | None
 ) -> Annotation | LabelFile | dict[str, Annotation]:
     """`audio` is given only where it is needed, so that a file for a whole corpus is read once."""
     if (data := read_bytes(path)).startswith((b"ooBinaryFile", b'"Praat chronological')):
@@ -224,7 +228,7 @@ def _are_phrases_or_turns(labels: Tier) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _listing(folder: Path, stamp: int) -> dict[str, Path]:
+def _listing(folder: Path, version: object) -> dict[str, Path]:
     return {
         utterance_name(path.relative_to(folder).with_suffix("").as_posix()): path
         for path in sorted(folder.rglob("*"))

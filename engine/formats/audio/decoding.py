@@ -14,7 +14,7 @@ import soxr
 
 from engine.core.arrays import Array
 from engine.core.audio import Audio
-from engine.core.files import modified
+from engine.core.files import file_version
 from engine.core.spans import Span, total_seconds
 from engine.formats.audio.containers import AudioError, Track, open_track
 from engine.formats.audio.decoded_files import DecodedFileCache
@@ -65,11 +65,11 @@ def decode_spans(
 
 def file_seconds(path: Path) -> float:
     """A file's stated length or, if it states none, the length found by decoding it."""
-    return _file_seconds(path, modified(path))
+    return _file_seconds(path, file_version(path))
 
 
 @lru_cache(maxsize=64)
-def _file_seconds(path: Path, stamp: int) -> float:
+def _file_seconds(path: Path, version: object) -> float:
     with _named_track(path, path.name) as track:
         return (track.stated_samples or sum(map(len, track.blocks()))) / track.rate
 
@@ -133,8 +133,7 @@ def _read_stretch(
         _check_within(stated / track.rate, start, end)
         return _read(track, first, min(last or stated, stated), max_seconds)
     if isinstance(source, Path):
-        status = source.stat()
-        key = (source.absolute(), status.st_size, status.st_mtime_ns, max_seconds)
+        key = (source.absolute(), file_version(source), max_seconds)
         whole = _whole_files.get(key, lambda: _read_whole(track, max_seconds))
     else:
         whole = _read_whole(track, max_seconds)
