@@ -171,7 +171,7 @@ def _connect(database_url: str) -> Engine:
             **options,
         )
     except ImportError:
-        raise IsoglossError("PostgreSQL needs an extra: pip install 'isogloss[postgres]'") from None
+        raise IsoglossError("PostgreSQL needs an extra: pip install '.[postgres]'") from None
 
 
 def _roll_back(connection: Any, _record: object, _state: object) -> None:

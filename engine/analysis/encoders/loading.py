@@ -24,7 +24,7 @@ _loading = threading.Lock()
 def require_extra() -> None:
     if not (find_spec("torch") and find_spec("transformers")):
         raise IsoglossError(
-            'It needs the neural extra: pip install ".[neural]" in Isogloss\'s folder. That adds '
+            "It needs the neural extra: run `make neural` in Isogloss's folder. That adds "
             "the systems built on a pretrained encoder, which are by far the most accurate."
         )
 
