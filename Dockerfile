@@ -10,9 +10,10 @@ RUN case "$EXTRAS" in *cuda*) ;; *) export UV_TORCH_BACKEND=cpu ;; esac \
         --constraint /source/constraints.txt "/source[neural,postgres${EXTRAS:+,$EXTRAS}]"
 
 FROM python:3.11-slim-bookworm
-# For labels in scripts that matplotlib's own font lacks.
+# For labels in scripts that matplotlib's own font lacks. Chinese, Japanese and Korean come from
+# WenQuanYi, since matplotlib embeds Noto's outlines for them as the wrong type of PDF font.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends fonts-noto-core fonts-noto-cjk \
+    && apt-get install --yes --no-install-recommends fonts-noto-core fonts-wqy-microhei \
     && rm -r /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home isogloss \
     && install --directory --owner isogloss --group isogloss --mode 700 \
