@@ -31,6 +31,8 @@ DIGESTS = "digests.txt"
 """Lists the hashes of all the audio that a check has read, so that an erasure can find it."""
 UNPACKED = "corpus"
 _PREVIEW = "offer.json"
+_CHECK_CACHE = "cache"
+"""Saves decoding the audio again for each check and for the import. It goes with the upload."""
 _MAX_PROBLEMS = 1000
 
 
@@ -112,7 +114,13 @@ def _check(job: JobContext, folder: Path, options: ManifestOptions) -> "CorpusCh
         upload_preview.preview = preview_corpus(folder / UNPACKED, options=options, confined=True)
     upload_preview.save(folder)
     progress = part_of(job.progress, 1, 2)
-    check = check_manifest(folder / UNPACKED, options=options, confined=True, progress=progress)
+    check = check_manifest(
+        folder / UNPACKED,
+        options=options,
+        confined=True,
+        cache=folder / _CHECK_CACHE,
+        progress=progress,
+    )
     upload_preview.tiers = list(dict.fromkeys([*upload_preview.tiers, *check.tiers]))
     upload_preview.save(folder)
     with (folder / DIGESTS).open("a") as digests:
@@ -133,9 +141,14 @@ def import_upload(job: JobContext, upload_id: int) -> None:
         upload.corpus_id, upload.folder = corpus.id, ""
         job.finish()
 
-    unpacked = settings.data_dir / upload.folder / UNPACKED
-    progress = part_of(job.progress, 0, 2)
-    corpus = load_corpus(unpacked, options=upload.options, confined=True, progress=progress)
+    folder, progress = settings.data_dir / upload.folder, part_of(job.progress, 0, 2)
+    corpus = load_corpus(
+        folder / UNPACKED,
+        options=upload.options,
+        confined=True,
+        cache=folder / _CHECK_CACHE,
+        progress=progress,
+    )
     corpus = replace(corpus, notes=tuple(map(without_options, corpus.notes)))
     with storage.removing(settings, [upload.folder]):
         progress = part_of(job.progress, 1, 2)

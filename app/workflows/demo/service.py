@@ -39,7 +39,7 @@ def ensure_corpus(
     db: Session, settings: Settings, manifest: Path | None, progress: Progress
 ) -> StoredCorpus:
     manifest = manifest or DEMO_CORPUS
-    corpus = load_corpus(manifest, progress=progress)
+    corpus = load_corpus(manifest, cache=settings.cache_dir, progress=progress)
     if stored := db.scalar(select(StoredCorpus).filter_by(digest=corpus.digest).limit(1)):
         return stored
     name = "Synthetic accents" if manifest.resolve() == DEMO_CORPUS else corpus_name(manifest)

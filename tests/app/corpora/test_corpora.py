@@ -3,6 +3,7 @@ import io
 import re
 from itertools import zip_longest
 from pathlib import PurePath
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from app.corpora.orm import StoredCorpus, Upload
 from app.corpora.service import as_corpus, recordings_of
 from app.corpora.spectrogram import draw_signal
 from engine.core.audio import Audio
+from engine.corpus import check_cache, inspection
 from engine.corpus.check import load_corpus
 from engine.corpus.samples import load_audio
 from engine.corpus.speaker_tiers.given import given_alignment
@@ -29,6 +31,19 @@ def upload(client, run_jobs, members, name="Mine.zip"):
     address = client.post("/corpora/uploads", files={"archive": (name, zipped(members))}).url.path
     run_jobs()
     return address
+
+
+def test_an_upload_is_decoded_once_and_leaves_no_cache(
+    client, db, settings, run_jobs, small_manifest, small_corpus, monkeypatch
+):
+    monkeypatch.setattr(check_cache, "_is_settled", lambda version: True)
+    monkeypatch.setattr(inspection, "inspect", decoding := Mock(wraps=inspection.inspect))
+    address = upload(client, run_jobs, members_of(small_manifest.parent))
+    client.post(f"{address}/import")
+    run_jobs()
+    assert db.scalars(select(StoredCorpus)).one().digest == small_corpus.digest
+    assert decoding.call_count == len(small_corpus.recordings)
+    assert not list(settings.data_dir.rglob(check_cache.CHECKS))
 
 
 def test_an_upload_shows_its_balance_and_is_imported_only_when_asked(
