@@ -8,11 +8,8 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
-from fastapi.staticfiles import StaticFiles
-from starlette.routing import Mount
 
 from app.accounts.routes import identify
-from app.platform.assets import versioned_static
 from app.platform.database import Database
 from app.platform.process_pool import ProcessPool
 from app.platform.settings import Settings
@@ -22,10 +19,10 @@ from app.platform.web.guard import Guard
 from app.platform.web.replies import ReplyHeaders
 from app.platform.web.report_cache import ReportCache
 from app.server.routers import all_routes
+from app.server.static_routes import static_routes
 from app.server.warming import Warming, prepare_report_process
 from app.workflows.schema import open_database
 from app.workflows.upkeep import keep_up
-from engine.reports.templating import STATIC
 
 _UPKEEP_SECONDS = 5
 _API_DESCRIPTION = """Corpora, experiments, listening studies and the models that classify speech.
@@ -53,8 +50,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         Guard, routes=list(iter_route_contexts(app.routes)), database=database, identify=identify
     )
     app.add_middleware(ReplyHeaders)
-    files = StaticFiles(directory=STATIC)
-    app.router.routes[:0] = [Mount(path, files) for path in (versioned_static(), "/static")]
+    app.router.routes[:0] = static_routes()
     return app
 
 

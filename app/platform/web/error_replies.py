@@ -76,7 +76,10 @@ def refused(request: Request, error: HTTPException) -> Response:
 def unavailable(request: Request, error: OperationalError | OSError) -> Response:
     cause = describe_outage(error)
     log.error("%s (%s)", cause, error if isinstance(error, OSError) else driver_message(error))
-    return error_reply(request, 503, f"{cause} Try again shortly.", {"Retry-After": "5"})
+    headers = {"Retry-After": "5"}
+    if request.scope["path"].startswith("/listen/"):  # A listener may not know to reload the page.
+        headers["Refresh"] = "5"
+    return error_reply(request, 503, f"{cause} Try again shortly.", headers)
 
 
 def _file_error(request: Request, error: OSError) -> Response:

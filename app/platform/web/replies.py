@@ -10,7 +10,6 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.platform.assets import versioned_static
 from app.platform.pages import render
 
 PAGE_POLICY = (
@@ -100,16 +99,11 @@ class ReplyHeaders:
 
 def add_headers(headers: MutableHeaders, scope: Scope) -> None:
     figure = headers.get("content-type", "").startswith("image/svg")
+    static = scope["path"].startswith("/static/")
     headers.setdefault("Content-Security-Policy", STANDALONE_POLICY if figure else PAGE_POLICY)
-    headers.setdefault("Cache-Control", _cache_policy(scope["path"], headers))
+    headers.setdefault("Cache-Control", "no-cache" if static else "no-store")
     headers.setdefault("Referrer-Policy", "same-origin")
     headers.setdefault("X-Content-Type-Options", "nosniff")
     headers.setdefault("Cross-Origin-Resource-Policy", "same-origin")
     if scope["scheme"] == "https":
         headers.setdefault("Strict-Transport-Security", "max-age=31536000")
-
-
-def _cache_policy(path: str, headers: MutableHeaders) -> str:
-    if path.startswith(versioned_static()) and "etag" in headers:  # An error has no tag.
-        return "max-age=31536000, immutable"
-    return "no-cache" if path.startswith("/static/") else "no-store"

@@ -2,7 +2,8 @@
 
 import pytest
 from playwright.sync_api import expect
-from sqlalchemy import select
+from sqlalchemy import event, select
+from sqlalchemy.exc import OperationalError
 
 from app.studies.listeners.judgements import judgements
 from app.studies.listeners.orm import Listener
@@ -18,6 +19,19 @@ def page(new_page):
     page = new_page()
     page.on("dialog", lambda dialog: dialog.accept())
     return page
+
+
+def test_a_page_that_meets_an_outage_comes_back_by_itself(page, open_with, live_server, database):
+    def fail(*_):
+        raise OperationalError("COMMIT", None, Exception("connection refused"))
+
+    page.goto(live_server + open_with().path)
+    event.listen(database.engine, "commit", fail)
+    press(page, "I agree to take part")
+    heading(page, "Try again shortly")
+    event.remove(database.engine, "commit", fail)
+    press(page, "I agree to take part")
+    heading(page, "Set your volume")
 
 
 def test_the_questionnaire_survives_errors_reloads_and_the_network(
