@@ -146,7 +146,7 @@ def consent(
         if ticket:
             _use_ticket(connection, study, ticket, listener_id)
         checks.add_first_trials(connection, listener_id, study.design)
-    elif listener.consented_at is None:
+    elif not listener.consented:
         connection.execute(update(Listener).filter_by(id=listener.id), {"consented_at": now()})
         checks.add_first_trials(connection, listener.id, study.design)
 

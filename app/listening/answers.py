@@ -91,7 +91,7 @@ def _store(request: Request, submitted: SubmittedAnswer, connection: Connection)
             connection.execute(_UPDATE_LISTENER, {"listener": trial.listener_id, "recount": "due"})
         answer, repeated, unanswered = values["answer"], False, unanswered[1:]
         if not _next_token(trial, unanswered) and trial.block != "practice":
-            _end_block(connection, trial, design, key_digest(request))
+            _end_block(connection, trial, design, answer, key_digest(request))
     elif stored := connection.execute(_STORED_ANSWER, {"trial": trial.id}).first():
         answer, repeated = stored.answer, True
     else:
@@ -104,11 +104,13 @@ def _store(request: Request, submitted: SubmittedAnswer, connection: Connection)
     }
 
 
-def _end_block(connection: Connection, trial: Row[Any], design: Design, digest: str) -> None:
+def _end_block(
+    connection: Connection, trial: Row[Any], design: Design, answer: str | None, digest: str
+) -> None:
     if trial.block == "test":
         changes = completion(connection, trial.listener_id, design)
     else:
-        changes = checks.score_block(connection, trial.listener_id, design, trial.block)
+        changes = checks.score_block(connection, trial.listener_id, design, trial.block, answer)
     if "status" in changes:  # Lock out any other browser that has the invitation.
         changes["resume_digest"] = digest if trial.key_digest != digest else None
     if changes:

@@ -57,17 +57,21 @@ def add_first_trials(connection: Connection, listener_id: int, design: Design) -
 
 
 def score_block(
-    connection: Connection, listener_id: int, design: Design, block: TrialBlock
+    connection: Connection,
+    listener_id: int,
+    design: Design,
+    block: TrialBlock,
+    last_answer: str | None,
 ) -> dict[str, Any]:
     """Pass, retest or screen out a listener who has just finished a block of checks.
 
     Returns the changes to make to their row.
     """
-    rows = connection.execute(_CHECKS_IN_BLOCK, {"listener": listener_id, "block": block}).all()
     screened_out = {"status": "screened_out", "ended_at": now()}
     if block == "volume":
-        return screened_out if rows[0].answer is None else {}
-    if all(answer == str(target) for target, answer in rows):
+        return screened_out if last_answer is None else {}
+    rows = connection.execute(_CHECKS_IN_BLOCK, {"listener": listener_id, "block": block})
+    if all(answer == str(target) for target, answer in rows.all()):
         return {"headphones": "passed"}
     if block == "headphones":
         _add_trials(connection, listener_id, _attempt("retest"))

@@ -9,7 +9,6 @@ from datetime import datetime
 from typing import Any, NamedTuple, TypeAlias
 
 from sqlalchemy import Connection, Row, bindparam, func, select
-from sqlalchemy.orm import aliased
 
 from app.corpora.orm import StoredCorpus
 from app.platform.refusals import NotFoundError
@@ -20,7 +19,7 @@ from app.studies.orm import Status, Study, listening_path, stored_design
 ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 ListenerRow: TypeAlias = Row[Any]
-"""The columns of `Listener` that pages use, and `block`, that of their next trial or None."""
+"""What pages need to know of a listener. `block` is that of their next trial, or None."""
 
 
 class StudyRow(NamedTuple):
@@ -45,30 +44,37 @@ class StudyRow(NamedTuple):
         return listening_path(self.link)
 
 
-_OTHER = aliased(Listener)
+# Tables, not their classes, whose columns are slower to look up in SQLAlchemy's cache.
+_STUDY, _CORPUS, _LISTENER, _TRIAL, _ANSWER = (
+    table.__table__ for table in (Study, StoredCorpus, Listener, Trial, Answer)
+)
+_OTHER = _LISTENER.alias()
 _ID_BY_KEY = [  # Unlike an OR, each of these is sure to use its index.
-    select(_OTHER.id).where(_OTHER.study_id == Study.id, column == bindparam("key")).limit(1)
-    for column in (_OTHER.key_digest, _OTHER.resume_digest)
+    select(_OTHER.c.id)
+    .where(_OTHER.c.study_id == _STUDY.c.id, column == bindparam("key"))
+    .limit(1)
+    .correlate(_STUDY)
+    .scalar_subquery()
+    for column in _OTHER.c["key_digest", "resume_digest"]
 ]
 _NEXT_BLOCK = (
-    select(Trial.block)
-    .outerjoin(Answer)
-    .where(Trial.listener_id == Listener.id, Answer.trial_id.is_(None))
-    .order_by(Trial.id)
+    select(_TRIAL.c.block)
+    .outerjoin(_ANSWER)
+    .where(_TRIAL.c.listener_id == _LISTENER.c.id, _ANSWER.c.trial_id.is_(None))
+    .order_by(_TRIAL.c.id)
     .limit(1)
 )
+_HAS_KEY = _LISTENER.c.id == func.coalesce(*_ID_BY_KEY)
 _STUDY_AND_LISTENER = (
-    select(*(getattr(Study, name).label(f"study_{name}") for name in StudyRow._fields[:-1]))
-    .add_columns(StoredCorpus.synthetic, Listener.id, Listener.key_digest, Listener.pseudonym)
-    .add_columns(Listener.status, Listener.about, Listener.headphones, Listener.condition)
-    .add_columns(Listener.consented_at, Listener.dealt_at, _NEXT_BLOCK.label("block"))
-    .join_from(Study, StoredCorpus)
-    .outerjoin(
-        Listener,
-        (Listener.id == func.coalesce(*(x.correlate(Study).scalar_subquery() for x in _ID_BY_KEY)))
-        & (Listener.preview == bindparam("preview")),
-    )
-    .where(Study.link == bindparam("link"))
+    select(*(_STUDY.c[name].label(f"study_{name}") for name in StudyRow._fields[:-1]))
+    .add_columns(_CORPUS.c.synthetic, _NEXT_BLOCK.label("block"))
+    .add_columns(*_LISTENER.c["id", "key_digest", "pseudonym", "status", "headphones", "condition"])
+    .add_columns(_LISTENER.c.consented_at.is_not(None).label("consented"))
+    .add_columns(_LISTENER.c.about.is_not(None).label("sent_questionnaire"))
+    .add_columns(_LISTENER.c.dealt_at.is_not(None).label("assigned"))
+    .join_from(_STUDY, _CORPUS)
+    .outerjoin(_LISTENER, _HAS_KEY & (_LISTENER.c.preview == bindparam("preview")))
+    .where(_STUDY.c.link == bindparam("link"))
 )
 
 

@@ -39,7 +39,7 @@ def consent(visit: Visit, form: FormData) -> Response:
         ticket = visit.ticket()
         key = ticket.key if ticket else visit.key
         listener = visit.find_by_key(key)
-        if (listener and listener.consented_at) or visit.erased_with(key):  # From another tab.
+        if (listener and listener.consented) or visit.erased_with(key):  # From another tab.
             return visit.go_home(key)
         if form.get("agree") != "yes":
             return visit.decline()
@@ -63,7 +63,7 @@ def declined(visit: Visit) -> Response:
     except TurnedAwayError:
         return redirect(visit.address())
     listener = visit.find_by_key(ticket.key if ticket else visit.key)
-    if listener and listener.consented_at:
+    if listener and listener.consented:
         return redirect(visit.address())
     return visit.page("declined", listener=None)
 

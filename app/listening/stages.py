@@ -32,15 +32,15 @@ _ANSWERS = ANSWER_ROWS.where(Trial.listener_id == bindparam("listener"))
 
 
 def stage_of(listener: ListenerRow, design: Design) -> Stage:
-    if listener.consented_at is None:
+    if not listener.consented:
         return "consent"
     if listener.status != "active":
         return "end"
-    if design.questionnaire and listener.about is None:
+    if design.questionnaire and not listener.sent_questionnaire:
         return "questionnaire"
     if listener.block:
         return "trials"
-    return "instructions" if listener.dealt_at is None else "end"
+    return "end" if listener.assigned else "instructions"
 
 
 def next_token(connection: Connection, listener: ListenerRow) -> str:

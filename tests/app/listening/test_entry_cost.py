@@ -35,7 +35,7 @@ def test_an_entry_takes_a_fixed_number_of_statements(database, open_with, arrive
     listener = arrive(study)
     event.listen(database.engine, "before_cursor_execute", lambda *x: statements.append(x[2]))
     assert listener.begin().trials
-    assert len(statements) == 27
+    assert len(statements) == 26
 
 
 @pytest.mark.parametrize("query", ["", "?PROLIFIC_PID=p{0}&STUDY_ID=s&SESSION_ID=s{0}"])
