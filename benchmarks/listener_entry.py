@@ -8,24 +8,39 @@ the revisions take turns. Each study has the template `accent`, and gives a list
 """
 
 import argparse
-import statistics
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
+import numpy as np
+import psutil
 import uvloop
 
 from benchmarks.inputs import write_corpus
-from benchmarks.revisions import CHECKOUT, unpacked
+from benchmarks.revisions import CHECKOUT, Revision, unpacked
 from benchmarks.scripted_browser import Listener
 from benchmarks.servers import Server, cpu_seconds
 from tests.postgres import running_postgres
 
 _WARM_UP = 10
+_UPKEEP_SECONDS = 6
+_IDLE_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    new_listener: Callable[[], Listener]
+    processes: list[psutil.Process]
+    """Its server, and its PostgreSQL if it has one."""
+
+    def cpu_seconds(self) -> float:
+        return sum(map(cpu_seconds, self.processes))
 
 
 def open_study(server: Server, manifest: Path) -> Callable[[], Listener]:
@@ -55,30 +70,42 @@ async def time_entry(listener: Listener) -> float:
     return seconds
 
 
-async def compare(
-    studies: dict[Server, Callable[[], Listener]], earlier: list[int], entries: int
-) -> None:
-    """Print the median wall time, and the server's CPU time, which includes the consent page."""
+async def compare(contenders: list[Contender], earlier: list[int], entries: int) -> None:
+    """Print the median wall time, and the mean CPU time, which also includes the consent page."""
     entered = 0
     for count in earlier:
-        for _ in range(max(count, _WARM_UP) - entered):
+        while entered < max(count, _WARM_UP):
             entered += 1
-            for new_listener in studies.values():
-                await time_entry(new_listener())
-        began = {server: cpu_seconds(server.process) for server in studies}
-        times: dict[Server, list[float]] = {server: [] for server in studies}
-        for _ in range(entries):
-            for server, new_listener in studies.items():
-                times[server].append(await time_entry(new_listener()))
-        figures = []
-        for server in studies:
-            cpu = 1000 * (cpu_seconds(server.process) - began[server]) / entries
-            wall = 1000 * statistics.median(times[server])
-            figures.append(f"{server.revision.name} {wall:.1f} ms ({cpu:.1f} ms of CPU)")
-        ours, *theirs = map(statistics.median, times.values())
-        figures += [f"{seconds / ours:.1f} times as fast" for seconds in theirs]
-        print(f"  after {entered:,} listeners: {', '.join(figures)}", flush=True)
+            for contender in contenders:
+                await time_entry(contender.new_listener())
+        began = np.array([x.cpu_seconds() for x in contenders])
+        times = [[await time_entry(x.new_listener()) for x in contenders] for _ in range(entries)]
+        cpu = (np.array([x.cpu_seconds() for x in contenders]) - began) / entries
+        for measure, seconds in (("wall", np.median(times, axis=0)), ("CPU", cpu)):
+            figures = [
+                f"{x.name} {1000 * s:.1f} ms" for x, s in zip(contenders, seconds, strict=True)
+            ]
+            figures += [f"{theirs / seconds[0]:.1f} times as fast" for theirs in seconds[1:]]
+            print(f"  after {entered:,} listeners, {measure}: {', '.join(figures)}", flush=True)
         entered += entries
+
+
+def wait_until_idle(contender: Contender) -> None:
+    """A server starts its report processes soon after a study opens, which is not part of entry."""
+    time.sleep(_UPKEEP_SECONDS)
+    used = -1.0
+    while (now := contender.cpu_seconds()) - used > _IDLE_SHARE:
+        used = now
+        time.sleep(1)
+
+
+def start(stack: ExitStack, revision: Revision, database: str, manifest: Path) -> Contender:
+    folder, url, processes = Path(tempfile.mkdtemp(dir=manifest.parents[1])), "", []
+    if database == "postgresql":
+        postgres = stack.enter_context(running_postgres(durable=True))
+        url, processes = postgres.new_database(), [postgres.process]
+    server = stack.enter_context(Server(folder, url, revision=revision))
+    return Contender(revision.name, open_study(server, manifest), [server.process, *processes])
 
 
 def main() -> None:
@@ -102,17 +129,11 @@ def main() -> None:
             revisions.append(stack.enter_context(unpacked(asked.against)))
         for kind in asked.database:
             with ExitStack() as running:
-                postgres = None
-                if kind == "postgresql":
-                    postgres = running.enter_context(running_postgres(durable=True))
-                studies = {}
-                for revision in revisions:
-                    url = postgres.new_database() if postgres else ""
-                    data_dir = Path(tempfile.mkdtemp(dir=folder))
-                    server = Server(data_dir, database_url=url, revision=revision)
-                    studies[server] = open_study(running.enter_context(server), manifest)
+                contenders = [start(running, revision, kind, manifest) for revision in revisions]
+                for contender in contenders:
+                    wait_until_idle(contender)
                 print(f"{kind}, {asked.recordings:,} recordings", flush=True)
-                uvloop.run(compare(studies, asked.earlier, asked.entries))
+                uvloop.run(compare(contenders, asked.earlier, asked.entries))
 
 
 if __name__ == "__main__":

@@ -66,6 +66,6 @@ def _blank_questionnaire(design_json: str, labels: tuple[str, ...]) -> Markup:
 def _fields(
     design: Design, labels: Sequence[str], questions: Sequence[Question], **options: object
 ) -> Markup:
-    usual = {"given": {}, "problems": {}, "prefix": "q", "name_of_answer": None}
+    usual: dict[str, object] = {"given": {}, "problems": {}, "prefix": "q", "name_of_answer": None}
     context = {"design": design, "labels": labels, "questions": questions} | usual | options
     return Markup(render("listening/fields.html", **context))

@@ -3,6 +3,7 @@
 The stage is read from the database each time, so any tab can resume.
 """
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from sqlalchemy import Connection, Row, bindparam, select, update
@@ -74,7 +75,7 @@ def _trials_in_block(connection: Connection, listener: ListenerRow) -> list[Row[
 
 
 def _trial_json(
-    trial: Row[Any], block: str, total: int, design: Design, say: Wording
+    trial: Sequence[Any], block: str, total: int, design: Design, say: Wording
 ) -> dict[str, Any]:
     token, kind, number, plays, position, _ = trial
     is_clip = kind == "clip"

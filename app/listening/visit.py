@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property, partial
-from typing import Any
 
 from fastapi import Request, Response
 from sqlalchemy import Connection, Row, bindparam, select
@@ -14,7 +13,7 @@ from app.listening.forms import script_wording
 from app.listening.lookup import ListenerRow, StudyRow, look_up
 from app.platform.web.replies import page, redirect, set_cookie, site
 from app.studies.listeners import prolific
-from app.studies.listeners.orm import ErasedListener
+from app.studies.listeners.orm import ErasedBy, ErasedListener, ListenerStatus
 from app.studies.tasks.registry import TASKS
 
 DECLINED_COOKIE = "isogloss_declined"
@@ -77,7 +76,7 @@ class Visit:
             return self.listener
         return look_up(self.connection, self.study.link, digest(key), self.preview)[1]
 
-    def erased_with(self, key: str) -> Row[Any] | None:
+    def erased_with(self, key: str) -> Row[ErasedBy, ListenerStatus | None] | None:
         """Who erased the listener who had this key, and their status, if there was one."""
         parameters = {"study": self.study.id, "key": digest(key)}
         return self.connection.execute(_ERASED, parameters).first() if key else None

@@ -134,7 +134,7 @@ def _share(group: Group, played: Iterable[Played], flagged: bool, *, finished: b
     return Counter(keys)
 
 
-def _by_listener(clips: Iterable[Row[Any]]) -> dict[int, list[Played]]:
+def _by_listener(clips: Iterable[Sequence[Any]]) -> dict[int, list[Played]]:
     items: dict[tuple[int, int, str], Item] = defaultdict(tuple)
     for listener_id, trial_id, condition, *recording in clips:
         items[listener_id, trial_id, condition] += (Candidate(*recording),)

@@ -60,3 +60,11 @@ def test_earlier_listeners_add_no_work_to_an_entry(tmp_path, pools, small_corpus
     early = max(map(steps_to_enter, (1, 2, 3)))  # Those who practise have more trials.
     add_listeners(database, study, range(2, 62))
     assert 0 < max(map(steps_to_enter, (4, 5))) <= early
+
+
+def test_a_limit_on_places_does_not_make_answers_wait_for_the_study(database, open_with, arrive):
+    listener, statements = arrive(open_with(recruitment={"places": 5})).begin(), []
+    event.listen(database.engine, "before_cursor_execute", lambda *x: statements.append(x[2]))
+    assert listener.send(listener.trials[0]).json()["saved"]
+    assert len(statements) == 5
+    assert not any(statement.startswith("UPDATE studies") for statement in statements)
