@@ -54,7 +54,7 @@ def choose_card(device: Device) -> tuple[Card | None, str]:
         return None, ""
     with _finding:
         card, problem = _examine(not device.is_cpu)
-    if problem and device.gpu_required and torch.backends.cuda.is_built():
+    if problem and device.gpu_required and torch.version.cuda:
         raise DeviceError(
             f"The device is set to cuda, but {problem} Install a PyTorch that supports this card "
             "and its driver, or set ISOGLOSS_DEVICE=auto to run the encoders on the CPU."
@@ -83,11 +83,7 @@ def _examine(host_has_gpu: bool) -> tuple[Card | None, str]:
         )
     if card or not host_has_gpu:
         return card, ""
-    cause = (
-        "finds no GPU that it can use"
-        if torch.backends.cuda.is_built()
-        else "was built without CUDA"
-    )
+    cause = "finds no GPU that it can use" if torch.version.cuda else "was built without CUDA"
     return None, f"PyTorch {torch.__version__} {cause}."
 
 
@@ -122,6 +118,6 @@ def _small_network(
         functional.group_norm(functional.conv1d(signal, filters, padding=1), 64)
     )
     state = functional.linear(functional.layer_norm(state.transpose(1, 2), [64]), weights)
-    heads = state.unflatten(2, (2, 32)).transpose(1, 2)
+    heads = state.reshape(2, 96, 2, 32).transpose(1, 2)
     mask = (torch.arange(96, device=signal.device) < 80).expand(2, 1, 96, 96)
     return functional.scaled_dot_product_attention(heads, heads, heads, mask).float()

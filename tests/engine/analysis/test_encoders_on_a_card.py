@@ -83,7 +83,7 @@ def install(monkeypatch):
     def install(kind=StandInCard):
         card = kind("Stand-in", torch.device("cpu"))
         monkeypatch.setattr(cards, "_first_card", lambda: card)
-        monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+        monkeypatch.setattr(torch.version, "cuda", "13.0")
         return card
 
     return install
