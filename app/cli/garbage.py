@@ -15,4 +15,5 @@ def rare_collections() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.freeze()  # Otherwise the collections that were put off would run now.
         gc.set_threshold(*thresholds)

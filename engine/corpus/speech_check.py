@@ -1,7 +1,7 @@
 """Whether a recording is long enough, and holds enough speech, to be used.
 
 The voice activity detector decides. It costs up to half as much as decoding, so speech that passes
-each of its tests by a wide margin is accepted without it, usually from the first few seconds.
+each of its tests by a wide margin is accepted without it, usually from its loudest second or two.
 """
 
 from functools import lru_cache
@@ -48,14 +48,18 @@ def speech_fault(audio: Audio) -> str | None:
 
 def is_plainly_speech(audio: Audio) -> bool:
     """Whether syllables between clear dips fill `MIN_SPEECH_SECONDS`. False decides nothing."""
-    hop = round(_HOP_SECONDS * audio.rate)
-    peak = max(audio.samples.max(), -audio.samples.min())
-    if peak < 1e-10:
+    samples, hop = audio.samples, round(_HOP_SECONDS * audio.rate)
+    loudest = int(samples.argmax())
+    if (peak := max(samples[loudest], -samples.min())) < 1e-10:
         return False
-    frames, decibels = sliding_window_view(audio.samples, 2 * hop)[::hop], np.zeros((2, 0))
-    for first in range(0, min(len(frames) - _HELD_FRAMES, _MOST_FRAMES), _FRAMES_A_STEP):
-        more = _decibels(frames[first : first + _FRAMES_A_STEP], audio.rate, peak)
-        decibels = np.concatenate([decibels, more], axis=1)
+    first = max(0, loudest // hop - _MOST_FRAMES // 2)
+    frames = sliding_window_view(samples, 2 * hop)[::hop][first : first + _MOST_FRAMES]
+    decibels = np.full((2, len(frames)), -np.inf)  # Like digital silence, until it is measured.
+    nearest = loudest // hop - first - _FRAMES_A_STEP // 2
+    starts = range(nearest % _FRAMES_A_STEP - _FRAMES_A_STEP, len(frames), _FRAMES_A_STEP)
+    for start in sorted(starts, key=lambda start: abs(start - nearest)):
+        step = slice(max(start, 0), start + _FRAMES_A_STEP)
+        decibels[:, step] = _decibels(frames[step], audio.rate, peak)
         if _syllable_frames(*decibels) * _HOP_SECONDS >= MIN_SPEECH_SECONDS:
             return True
     return False
@@ -64,8 +68,7 @@ def is_plainly_speech(audio: Audio) -> bool:
 def _decibels(frames: Array, rate: int, peak: float) -> Array:
     """(2, frames): the power in the band below the peak, then that with a hum's leakage added."""
     taper, size, low, high = _analysis(frames.shape[1], rate)
-    tapered = frames - frames.mean(axis=1, keepdims=True)
-    tapered *= taper / peak
+    tapered = frames * (taper / peak)
     # NumPy transforms in single precision only if it has a factor of that type to apply.
     powers = np.abs(np.fft.rfft(tapered, size, norm="forward")[:, :high]) ** 2
     band = powers[:, low:].sum(axis=1) + 1e-30

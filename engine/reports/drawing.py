@@ -108,12 +108,14 @@ def wrap_to_width(text: str, inches: float, size: float, weight: str = "normal")
 
 def figure_file(draw: Drawing, form: str, *, name: str, footnotes: Sequence[str] = ()) -> bytes:
     """`form` is svg or pdf. The same drawing and footnotes give the same bytes."""
-    file = io.BytesIO()
     with _own_settings(name):
         if draw not in _drawn:
             _drawn[draw] = _DrawnFigure(draw)
-        _drawn[draw].save(file, form, footnotes)
-    return file.getvalue()
+        figure, key = _drawn[draw], (form, name, *footnotes)
+        if key not in figure.files:  # A report's own SVG is often the same as the file's.
+            figure.save(file := io.BytesIO(), form, footnotes)
+            figure.files[key] = file.getvalue()
+        return figure.files[key]
 
 
 class _DrawnFigure:
@@ -122,6 +124,7 @@ class _DrawnFigure:
     def __init__(self, draw: Drawing) -> None:
         self._figure = figure = Figure(figsize=(_COLUMN_INCHES, 2.7), dpi=POINTS_AN_INCH)
         draw(figure)
+        self.files: dict[tuple[str, ...], bytes] = {}
         self._foreign_texts = [t for t in figure.findobj(Text) if not t.get_text().isascii()]
         self._footer = figure.text(0, 0, "", va="top", color=QUIET, size=_FOOTNOTE_SIZE)
         self._ruler = RendererSVG(*figure.bbox.size, io.StringIO())

@@ -113,6 +113,16 @@ def _headings(axes: Axes, matrix: Matrix, cell_inches: float, *, first: bool) ->
         quiet([f"{total:,.0f}" for total in matrix.totals], right, (3, 0), va="center")
 
 
+class _Heading(Text):
+    """A text that never changes. It is laid out once, not for its extent and then for each file."""
+
+    _layout: Any = None
+
+    def _get_layout(self, renderer: Any) -> Any:
+        self._layout = self._layout or super()._get_layout(renderer)  # type: ignore[misc]
+        return self._layout
+
+
 def _beside(
     axes: Axes,
     texts: Sequence[str],
@@ -125,4 +135,4 @@ def _beside(
     x, y = np.divide(points, POINTS_AN_INCH)
     transform = axes.transData + ScaledTranslation(x, y, figure.dpi_scale_trans)
     for text, place in zip(texts, places, strict=True):
-        figure.add_artist(Text(*place, text, transform=transform, **style))
+        figure.add_artist(_Heading(*place, text, transform=transform, **style))
