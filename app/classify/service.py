@@ -108,7 +108,8 @@ def _with_names(db: Session, reply: Classification) -> Classification:
     """Names are looked up for each reply, so that neither a model nor a job holds any."""
     if not (reply.map and (model := db.get(StoredModel, reply.model))):
         return reply
-    stored = playable_by_fingerprint(db, model.experiment)
+    wanted = [speaker.fingerprint for speaker in reply.map.neighbours]
+    stored = playable_by_fingerprint(db, model.experiment, among=wanted)
     reply.map.neighbours = [
         speaker.model_copy(update=identity(stored.get(speaker.fingerprint)))
         for speaker in reply.map.neighbours

@@ -4,10 +4,11 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ForeignKey, Text
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
 
 from app.platform.database import Numbered, now
 from app.platform.jobs.orm import Job
+from engine.core.fingerprints import as_hex, fingerprints
 from engine.corpus.manifest_options import ManifestOptions
 from engine.corpus.recording import Sex, Split
 
@@ -37,6 +38,8 @@ class StoredRecording(Numbered):
     speaker: Mapped[str]
     label: Mapped[str]
     digest: Mapped[str] = mapped_column(index=True)
+    fingerprint: Mapped[str] = mapped_column(index=True, server_default="")
+    """The short hash of `digest` by which models and results know it."""
     seconds: Mapped[float]
     sex: Mapped[Sex | None] = mapped_column(Text)
     age: Mapped[float | None]
@@ -45,6 +48,11 @@ class StoredRecording(Numbered):
     split: Mapped[Split | None] = mapped_column(Text)
     details: Mapped[dict[str, Any]]
     """The manifest's other columns."""
+
+    @validates("digest")
+    def _set_fingerprint(self, _key: str, digest: str) -> str:
+        (self.fingerprint,) = as_hex(fingerprints([digest]))
+        return digest
 
 
 class Upload(Numbered):

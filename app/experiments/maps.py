@@ -1,6 +1,6 @@
 """The maps of experiments and models, with the stored recording that plays each point."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pydantic import Field
@@ -15,7 +15,6 @@ from app.platform.database import find
 from app.platform.refusals import ConflictError, NotFoundError
 from app.platform.settings import Settings
 from app.platform.web.api import Reply
-from engine.core.fingerprints import as_hex, fingerprints
 
 
 class SpeakerOnMap(Reply):
@@ -44,18 +43,21 @@ class Playable(NamedTuple):
     id: int
     speaker: str
     label: str
-    digest: str
+    fingerprint: str
     seconds: float
 
 
-def playable_by_fingerprint(db: Session, experiment: Experiment) -> dict[str, Playable]:
+def playable_by_fingerprint(
+    db: Session, experiment: Experiment, among: Sequence[str] | None = None
+) -> dict[str, Playable]:
     """Its corpus's recordings, shortest first. An import's audio may be in any corpus."""
     query = select(*(getattr(StoredRecording, name) for name in Playable._fields))
     if not experiment.imported:
         query = query.filter_by(corpus_id=experiment.corpus_id)
+    if among is not None:
+        query = query.where(StoredRecording.fingerprint.in_(among))
     order = StoredRecording.seconds, StoredRecording.id
-    rows = [Playable(*row) for row in db.execute(query.order_by(*order))]
-    return dict(zip(as_hex(fingerprints(row.digest for row in rows)), rows, strict=True))
+    return {row.fingerprint: Playable(*row) for row in db.execute(query.order_by(*order))}
 
 
 def identity(recording: Playable | None) -> dict[str, object]:

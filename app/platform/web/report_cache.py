@@ -9,12 +9,14 @@ from collections.abc import Awaitable, Callable, Hashable
 from pathlib import Path
 from typing import NamedTuple
 
+from engine.core.files import FileVersion, file_version
+
 MAX_CHARACTERS = 32 * 2**20
 
 
 class _Key(NamedTuple):
     source: Path
-    version: tuple[int, int] | None
+    version: FileVersion | None
     request: Hashable
 
 
@@ -26,7 +28,7 @@ class ReportCache:
 
     async def get(self, source: Path, request: Hashable, draw: Callable[[], Awaitable[str]]) -> str:
         """`request` must hold all that `draw` depends on, other than the file `source`."""
-        key = _Key(source, _version(source), request)
+        key = _Key(source, file_version(source), request)
         report = self._reports[key] if key in self._reports else await draw()
         self._reports[key] = report
         self._reports.move_to_end(key)
@@ -37,13 +39,5 @@ class ReportCache:
     def forget_outdated(self) -> None:
         """Drop the reports whose file has changed or gone, as it does in an erasure."""
         for key in list(self._reports):
-            if key.version is None or key.version != _version(key.source):
+            if key.version is None or key.version != file_version(key.source):
                 del self._reports[key]
-
-
-def _version(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size

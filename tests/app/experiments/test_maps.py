@@ -1,12 +1,13 @@
 """The maps of an experiment and its model: played, imported, and with a speaker erased."""
 
 import re
+from unittest.mock import Mock
 
 from playwright.sync_api import expect
 from sqlalchemy import select
 
 from app.corpora.orm import StoredRecording
-from app.experiments import importing
+from app.experiments import importing, maps
 from app.experiments.models import service as models
 from app.experiments.orm import Experiment, StoredModel
 from app.platform.jobs.orm import Job
@@ -52,11 +53,21 @@ def test_every_map_names_and_plays_its_speakers_until_one_is_erased(
     again = api.post("/api/v1/classify", **request).json()["map"]["neighbours"]
     assert len(again) == 5 and mapped(again) < stored()
 
-    db.execute(StoredRecording.__table__.update().values(digest="other audio"))
+    for recording in db.scalars(select(StoredRecording)):
+        recording.digest = "other audio"
     db.commit()
     _, imported, _, model = maps()
     assert {recording for _, _, recording in imported | model} == {None}
     assert {name for name, _, _ in model} == {None} and db.get(Experiment, lone).erased_speakers
+
+
+def test_naming_neighbours_reads_only_their_recordings(api, db, experiment, monkeypatch):
+    models.set_published(db, experiment.model, True)
+    reading = Mock(wraps=maps.Playable, _fields=maps.Playable._fields)
+    monkeypatch.setattr(maps, "Playable", reading)
+    reply = api.post("/api/v1/classify", files={"audio": UNHEARD.read_bytes()}, data={"map": True})
+    named = [neighbour["speaker"] for neighbour in reply.json()["map"]["neighbours"]]
+    assert all(named) and reading.call_count == len(named) == 5
 
 
 def test_the_map_is_played_by_keyboard_or_by_touch(experiment, researcher_page, api):

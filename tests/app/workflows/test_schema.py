@@ -7,14 +7,16 @@ from pathlib import Path
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import select, text
 from sqlalchemy.exc import IntegrityError
 
 from app.accounts.orm import Token
+from app.corpora.orm import StoredRecording
 from app.experiments.orm import Experiment
 from app.platform.settings import Settings
 from app.workflows.schema import metadata, open_database
 from engine.core.errors import IsoglossError
+from engine.core.fingerprints import as_hex, fingerprints
 
 
 def test_migrations_make_exactly_the_tables(database):
@@ -68,3 +70,11 @@ def test_an_upgrade_does_not_reuse_the_number_of_a_deleted_experiment(tmp_path):
         db.add(experiment := Experiment(name="Next", recipe="quick", seed=0))
         db.commit()
         assert experiment.id == 8 and db.scalar(text("SELECT count(*) FROM models")) == 1
+
+
+def test_an_upgrade_gives_each_recording_the_fingerprint_that_models_know(tmp_path):
+    zipfile.ZipFile(Path(__file__).parents[2] / "formats/1/backup.zip").extractall(tmp_path)
+    with open_database(Settings(data_dir=tmp_path)).session() as db:
+        rows = db.scalars(select(StoredRecording)).all()
+    expected = as_hex(fingerprints(row.digest for row in rows))
+    assert rows and [row.fingerprint for row in rows] == expected
