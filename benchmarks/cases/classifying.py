@@ -1,8 +1,12 @@
 """Classifying one recording with a trained model."""
 
+import time
+
 from benchmarks.cases.registry import API, COMMAND, PAGES, PYTHON, case
 from benchmarks.researcher import Researcher
 from benchmarks.servers import Server
+
+PAUSE_SECONDS = 5
 
 
 @case("Classify", COMMAND, "seconds")
@@ -30,12 +34,13 @@ def classify_in_python(bench):
     return bench.run_python(statement, bench.model_file, bench.speech_file)
 
 
-@case("Classify, first after publishing", API, "seconds")
+@case("Classify, first after publishing", API)
 def first_classification(bench):
-    """On a new server, once it is idle."""
+    """On a new server, after a pause in which its upkeep can notice the model."""
     model, files = bench.model_file.read_bytes(), _audio(bench)
     with Server(bench.new_folder(), "--no-worker", revision=bench.revision) as server:
         (researcher := Researcher(server)).publish(model)
+        time.sleep(PAUSE_SECONDS)
         return researcher.measure(lambda: researcher.api.post("/classify", files=files))
 
 
