@@ -56,7 +56,7 @@ def main() -> None:
     given = parser.parse_args()
     audio, wav = decode(given.audio).cut(0, SECONDS), io.BytesIO()
     soundfile.write(wav, audio.samples, audio.rate, "PCM_16", format="WAV")
-    with tempfile.TemporaryDirectory() as folder, Server(Path(folder), "--no-worker") as server:
+    with tempfile.TemporaryDirectory() as folder, Server(Path(folder), job_worker=False) as server:
         (researcher := Researcher(server)).publish(given.model.read_bytes())
         found = measure(researcher, wav.getvalue(), given.transcript)
     print(json.dumps({"audio_seconds": round(audio.seconds, 1)} | found))

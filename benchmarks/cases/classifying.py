@@ -38,7 +38,7 @@ def classify_in_python(bench):
 def first_classification(bench):
     """On a new server, after a pause in which its upkeep can notice the model."""
     model, files = bench.model_file.read_bytes(), _audio(bench)
-    with Server(bench.new_folder(), "--no-worker", revision=bench.revision) as server:
+    with Server(bench.new_folder(), job_worker=False, revision=bench.revision) as server:
         (researcher := Researcher(server)).publish(model)
         time.sleep(PAUSE_SECONDS)
         return researcher.measure(lambda: researcher.api.post("/classify", files=files))
