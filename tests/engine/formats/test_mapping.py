@@ -152,7 +152,7 @@ def test_json_is_flattened(saved, data):
     [
         (LINES + '{"a": \n', "line 3 is not valid JSON"),
         (LINES + "7\n", "row 3 is not a JSON object"),
-        ('[{"a": ' + "[" * 5000, "nested too deeply"),
+        pytest.param('[{"a": ' + "[" * 100_000, "nested too deeply", id="deep"),
         (gzip.compress(LINES.encode(), mtime=0)[:-9], "damaged or cut short"),
     ],
 )
