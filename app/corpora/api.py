@@ -104,7 +104,7 @@ def list_corpora(db: Db, paging: Paging) -> Page[CorpusReply]:
     corpora = paging.of(db, query, lambda corpus: corpus)
     sizes = service.sizes_of(db, corpora.items)
     replies = [_corpus_reply(corpus, sizes[corpus.id]) for corpus in corpora.items]
-    return Page(**vars(corpora) | {"items": replies})
+    return Page(items=replies, total=corpora.total, limit=paging.limit, offset=paging.offset)
 
 
 @router.get("/corpora/{corpus_id}")
