@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
-from benchmarks.servers import PATIENCE_SECONDS
-
 AHEAD = 2
 """This, the timeouts and the pauses between attempts are those of static/listening/."""
-_TIMEOUT_SECONDS = {"GET": 20, "POST": 10}
-_LONGEST_PAUSE_SECONDS = 4
+_SENDING_SECONDS, _DOWNLOAD_SECONDS, _LONGEST_PAUSE_SECONDS = 10, 20, 4
+_PAGE_SECONDS = 300
+"""How long a browser waits for a page or a form. A listener gives any request up after that."""
 
 _FORM = "Content-Type: application/x-www-form-urlencoded\r\n"
+_BY_SCRIPT = "Accept: application/json\r\n"
 _ASSETS = re.compile(rb'(?:href|src)="(/static/[^"]+)"')
 
 Trial = dict[str, Any]
@@ -39,14 +39,16 @@ class Browser:
         self._cached: dict[str, dict[str, str]] = {}
         self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
 
-    async def ask(self, path: str, body: str | None = None, headers: str = "") -> Reply:
+    async def ask(
+        self, path: str, body: str | None = None, headers: str = "", timeout: float = _PAGE_SECONDS
+    ) -> Reply:
         """The reply, after as many attempts as it takes. Any refusal is an error."""
         method, tries = "GET" if body is None else "POST", 0
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + _PAGE_SECONDS
         while time.monotonic() < deadline:
             tries += 1
             try:
-                async with asyncio.timeout(_TIMEOUT_SECONDS[method] * min(tries, 8)):
+                async with asyncio.timeout(timeout * min(tries, 8)):
                     reply = await self._exchange(f"{method} {path}", headers, body or "")
             except (OSError, asyncio.IncompleteReadError) as error:
                 self.failures["timeout" if isinstance(error, TimeoutError) else "connection"] += 1
@@ -121,7 +123,9 @@ class Listener(Browser):
     async def enter(self) -> None:
         """Go from consent to the first clip, through the questionnaire and the volume check."""
         await self._submit("consent", agree="yes")
-        await self._submit("about", gender="Prefer not to say", age="30")
+        replies = urlencode({"gender": "Prefer not to say", "age": "30"})
+        await self.ask(f"{self._home}/about", replies, _FORM + _BY_SCRIPT, _SENDING_SECONDS)
+        await self.load_page()
         await self._fetch_sound(self.trials[0])
         await self._answer(self.trials[0])
         await self.load_page()
@@ -147,7 +151,8 @@ class Listener(Browser):
         await self.load_page()
 
     async def _fetch_sound(self, trial: Trial) -> None:
-        if not (await self.ask(f"{self._home}/sounds/{trial['token']}")).body.startswith(b"RIFF"):
+        reply = await self.ask(f"{self._home}/sounds/{trial['token']}", timeout=_DOWNLOAD_SECONDS)
+        if not reply.body.startswith(b"RIFF"):
             raise RuntimeError("A sound was not a WAV file.")
 
     async def _answer(self, trial: Trial) -> None:
@@ -156,7 +161,8 @@ class Listener(Browser):
             replies = {"answer": random.choice(self._labels), "confidence": random.randint(1, 5)}
             replies |= {"guessed_gender": "Cannot tell", "guessed_age": 40}
         body = {"replies": {key: [str(value)] for key, value in replies.items()}, "plays": 1}
-        reply = await self.ask(f"{self._home}/answers/{trial['token']}", json.dumps(body))
+        path = f"{self._home}/answers/{trial['token']}"
+        reply = await self.ask(path, json.dumps(body), _BY_SCRIPT, _SENDING_SECONDS)
         if not json.loads(reply.body)["saved"]:
             raise RuntimeError("An answer was not saved.")
         answer = str(replies.get("answer", "heard"))
