@@ -22,7 +22,7 @@ CHECKS = "checks"
 """The folder in the cache."""
 
 _PACKAGES = ("compute", "core", "corpus", "formats", "frontend", "phonetics")
-_LIBRARIES = ("av", "charset_normalizer", "numpy", "praatio", "pympi", "scipy")
+_LIBRARIES = ("av", "charset_normalizer", "numpy", "praatio", "scipy")
 _MOST_REMEMBERED = 500_000
 _FINE_TICK_NS, _COARSE_TICK_NS = 30_000_000, 2_000_000_000
 
