@@ -19,7 +19,7 @@ _REMEDIES = {  # By a pattern in the reason that a test gives.
     "Chromium": "need a browser: apt install chromium",
     "PostgreSQL": "need a database server: apt install postgresql",
     r"g\+\+": "need a C++ compiler: apt install g++",
-    "texlive": "need LaTeX: apt install texlive-latex-recommended poppler-utils",
+    "poppler": "need LaTeX or Poppler: apt install texlive-latex-recommended poppler-utils",
     "lme4": "need R: apt install r-cran-lme4",
     "real corpora": "need other people's recordings in ../shared: see docs/install.md#tests",
     "nvcc": "need nvcc: apt install nvidia-cuda-toolkit",

@@ -20,6 +20,21 @@ SLOW_FILES = [
     "project/test_compose.py",
     "project/test_package.py",
     "project/test_resolution.py",
+    "engine/training/test_scale.py",
+    "app/workflows/test_backup.py",
+    "formats/test_formats.py",
+    "app/comparison/test_scoring.py",
+    "engine/experiments/test_experiment.py",
+    "engine/experiments/test_conditions.py",
+    "app/workflows/test_erasure.py",
+    "project/test_examples.py",
+    "engine/training/test_feasibility.py",
+    "app/workflows/test_ledger.py",
+    "engine/systems/test_acoustic_settings.py",
+    "app/platform/test_failures.py",
+    "app/studies/test_life.py",
+    "app/experiments/test_imports.py",
+    "isogloss/test_process.py",
 ]
 
 
