@@ -85,10 +85,10 @@ def imports_with_models(db: Session) -> list[Experiment]:
     return [row for row in db.scalars(query) if not row.headline or row.headline["models"]]
 
 
-def finished(db: Session, corpus_id: int) -> list[Experiment]:
-    """The corpus's experiments that have results, the newest first."""
-    query = select(Experiment).filter_by(corpus_id=corpus_id).where(Experiment.folder.is_not(None))
-    return list(db.scalars(query.order_by(Experiment.id.desc())))
+def finished(db: Session, corpus_id: int | None = None) -> list[Experiment]:
+    """The experiments that have results, the newest first: a corpus's, or by default all."""
+    query = select(Experiment).where(Experiment.folder.is_not(None)).order_by(Experiment.id.desc())
+    return list(db.scalars(query if corpus_id is None else query.filter_by(corpus_id=corpus_id)))
 
 
 def able_to_score(db: Session, corpus_id: int) -> list[Experiment]:

@@ -4,6 +4,7 @@ import asyncio
 import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -64,6 +65,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     warming = Warming(database, analysis_pool, report_pool)
     warming.keep_warm()
     upkeep = asyncio.create_task(_run_upkeep(database, warming, app.state.report_cache))
+    import_module("scipy.optimize")  # Commands load it lazily, but no listener should wait for it.
     gc.freeze()  # Otherwise each full collection walks every module while a listener waits.
     yield
     gc.unfreeze()

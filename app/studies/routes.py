@@ -33,6 +33,7 @@ from app.studies.material import plan_for
 from app.studies.orm import Study
 from app.studies.tasks.registry import TASKS
 from engine.core.errors import IsoglossError
+from engine.core.grouping import group_pairs
 
 pages = APIRouter(prefix="/studies", include_in_schema=False)
 
@@ -40,10 +41,11 @@ pages = APIRouter(prefix="/studies", include_in_schema=False)
 def _corpus_options(db: Session) -> dict[str, tuple[StoredCorpus, Experiment | None]]:
     """Each corpus paired with each of its finished experiments, with none, and with each import."""
     imports = imports_with_models(db)
+    by_corpus = group_pairs((experiment.corpus_id, experiment) for experiment in finished(db))
     return {
         f"{corpus.id}-{experiment.id if experiment else 0}": (corpus, experiment)
         for corpus in db.scalars(select(StoredCorpus).order_by(StoredCorpus.id.desc())).all()
-        for experiment in (*finished(db, corpus.id), None, *imports)
+        for experiment in (*by_corpus.get(corpus.id, ()), None, *imports)
     }
 
 

@@ -143,6 +143,7 @@ def test_a_reports_styles_are_all_nested_in_one_rule():
 
 def test_progress_goes_to_a_function_a_terminal_or_nowhere(manifest, monkeypatch, capsys):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
     shares = []
     isogloss.load_corpus(manifest, progress=lambda stage, share: shares.append(share))

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import scipy  # It imports scipy.optimize on first use, which every command would otherwise wait for.
 from numpy.random import Generator
-from scipy.optimize import linear_sum_assignment
 
 _WRONG_LABEL_COST = 1e9
 
@@ -61,7 +61,7 @@ def fill_slots(
         for label in set(slots)
     }
     costs = {label: [cost for cost, _ in choice] for label, choice in choices.items()}
-    rows, columns = linear_sum_assignment([costs[label] for label in slots])
+    rows, columns = scipy.optimize.linear_sum_assignment([costs[label] for label in slots])
     return [choices[slots[row]][column][1] for row, column in zip(rows, columns, strict=True)]
 
 

@@ -1,6 +1,8 @@
 """What the running server does besides answering requests."""
 
 import pickle
+import subprocess
+import sys
 from threading import Event
 from unittest.mock import Mock
 
@@ -46,3 +48,8 @@ def test_a_report_process_connects_to_the_database_once(app, api, experiment, mo
     for _ in range(3):
         assert api.get(f"/api/v1/experiments/{experiment.id}/map").json()["points"]
     assert opening.call_count == 1
+
+
+def test_opening_the_database_does_not_load_the_optimiser():
+    check = "import sys, app.workflows.schema; sys.exit('scipy.optimize' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

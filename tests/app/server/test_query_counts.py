@@ -11,6 +11,7 @@ from engine.scoring.performance import HEADLINE_MEASURES
 from tests.app.comparison.scripted import store_study
 
 PAGES = "/ /corpora /experiments /experiments/new /models /classify /studies /comparisons"
+PAGES += " /studies/new"
 RESOURCES = "/corpora /experiments /models /studies /comparisons"
 
 
