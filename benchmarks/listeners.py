@@ -1,7 +1,7 @@
 """Many scripted listeners take a study at once, while its server is killed and comes back.
 
-    python benchmarks/listeners.py --listeners 200 --kill
-    python benchmarks/listeners.py --listeners 2000 --arrival 120 --pace 10 --workers 2 \\
+    python -m benchmarks.listeners --listeners 200 --kill
+    python -m benchmarks.listeners --listeners 2000 --arrival 120 --pace 10 --workers 2 \\
         --database postgresql --kill
 
 The server is a real `isogloss serve` on loopback, with its data in a temporary folder. Each
@@ -143,7 +143,9 @@ def timings(listeners: list[Listener], outages: list[Outage]) -> dict[str, Any]:
         outside &= (due < outage.began) | (due > outage.ended)
     figures = {f"p{n}_ms": np.percentile(waits[outside], n) for n in (50, 95, 99)}
     figures["p95_with_outages_ms"], figures["longest_ms"] = np.percentile(waits, [95, 100])
+    period = (due - due.min()) // 10
     return {name: round(float(figure), 1) for name, figure in figures.items()} | {
+        "p95_ms_every_10_s": [round(np.percentile(waits[period == n], 95)) for n in np.unique(period)],
         "answers_timed": int(outside.sum()),
         "answers_in_outages": int((~outside).sum()),
         "outage_seconds": {x.killed: round(x.ended - x.began, 2) for x in outages},
