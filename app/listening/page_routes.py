@@ -21,7 +21,7 @@ from app.platform.web.dependencies import form_of
 Handler: TypeAlias = Callable[[Visit], Response]
 FormHandler: TypeAlias = Callable[[Visit, FormData], Response]
 
-_THREADS = ThreadPoolExecutor(8, "pages")
+_THREADS = ThreadPoolExecutor(3, "pages")
 """Their own, so that listeners who wait to be admitted do not hold up those who want a sound."""
 
 

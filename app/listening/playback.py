@@ -1,6 +1,8 @@
 """Serves a trial's audio, and counts its plays so that a limit on plays holds in any browser."""
 
 import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -30,6 +32,9 @@ _CLIP_HEADERS = {
     "ETag": '"clip"',
 }
 
+_THREADS = ThreadPoolExecutor(2, "sounds")
+"""Few, since every busy thread takes a share of the interpreter from the one that saves answers."""
+
 
 class PlayReport(BaseModel):
     plays: int = Field(ge=1, le=1_000_000)
@@ -57,21 +62,25 @@ def _store_play(request: Request, report: PlayReport, connection: Connection) ->
 
 @public
 async def get_audio(request: Request) -> Response:
-    return await asyncio.to_thread(_audio, request)
+    found = await asyncio.get_running_loop().run_in_executor(_THREADS, _audio, request)
+    if isinstance(found, Response):
+        return found
+    return Response(await asyncio.to_thread(found), media_type="audio/wav")
 
 
-def _audio(request: Request) -> Response:
+def _audio(request: Request) -> Response | Callable[[], bytes]:
+    """The reply, or a function that makes the sound if that is slow."""
     database: Database = request.app.state.database
-    # A commit, since a rollback makes psycopg forget its prepared statements.
-    with database.engine.begin() as connection:
+    with database.single_query() as connection:
         trial = find_trial(connection, request)
     if trial is None or not (
         trial.preview or takes_answers(stored_design(trial.design_json), trial.closed_at)
     ):
         raise NotFoundError("There is no such sound.")
     if trial.file is None or trial.second_clip_id:
-        wav = _generate_wav(database, trial, request.path_params["token"])
-        return Response(wav, media_type="audio/wav")
+        generate = partial(_generate_wav, database, trial, request.path_params["token"])
+        cached = trial.kind in ("volume", "attention")
+        return Response(generate(), media_type="audio/wav") if cached else generate
     path = database.settings.data_dir / trial.file
     if "range" in request.headers:
         return FileResponse(path, 200, _CLIP_HEADERS, "audio/wav", stat_result=path.stat())

@@ -6,10 +6,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from sqlalchemy import (
     JSON,
+    Connection,
     DateTime,
     Dialect,
     Engine,
@@ -21,7 +23,7 @@ from sqlalchemy import (
     make_url,
     update,
 )
-from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError, InvalidatePoolError, OperationalError
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from app.platform.refusals import NotFoundError
@@ -31,6 +33,8 @@ from engine.core.errors import IsoglossError
 MAX_ID = 2**31 - 1
 _BUSY_SECONDS = 30
 _CHECKPOINT_MS = 25
+_TRUSTED_SECONDS = 0.25
+"""Less than a restart of PostgreSQL takes."""
 log = logging.getLogger("isogloss")
 
 
@@ -146,6 +150,13 @@ class Database:
         self.engine = _connect(settings.database_url)
         event.listen(self.engine, "reset", _roll_back)
 
+    def single_query(self) -> Connection:
+        """A connection outside any transaction, which spares PostgreSQL two round trips."""
+        connection = self.engine.connect()
+        if connection.dialect.name == "postgresql":
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+        return connection
+
     def session(self) -> Session:
         return Session(self.engine, expire_on_commit=False, info={"settings": self.settings})
 
@@ -164,14 +175,26 @@ def _connect(database_url: str) -> Engine:
         event.listen(engine, "connect", _set_up_sqlite)
         return engine
     try:
-        return create_engine(
+        engine = create_engine(
             url.set(drivername="postgresql+psycopg"),
-            pool_pre_ping=True,
+            pool_use_lifo=True,
             connect_args={"connect_timeout": 10},
             **options,
         )
     except ImportError:
         raise IsoglossError("PostgreSQL needs an extra: pip install '.[postgres]'") from None
+    event.listen(engine, "checkout", partial(_ping_if_idle, engine.dialect))
+    return engine
+
+
+def _ping_if_idle(dialect: Dialect, connection: Any, record: Any, _: object) -> None:
+    """Replace a connection that was dropped while idle. A busy server is spared the round trip."""
+    last_used, record.info["used"] = record.info.get("used"), time.monotonic()
+    if last_used and record.info["used"] - last_used > _TRUSTED_SECONDS:
+        try:
+            dialect.do_ping(connection)
+        except dialect.loaded_dbapi.Error as error:
+            raise InvalidatePoolError(str(error)) from error
 
 
 def _roll_back(connection: Any, _record: object, _state: object) -> None:
