@@ -66,19 +66,28 @@ def time_check(
                 revision.run("corpus", "check", manifest, data_dir=Path(data))
                 for revision in (release, CHECKOUT, CHECKOUT)
             ]
-        return tuple(cost.cpu_seconds for cost in (alone, *checks))
+        return (*(cost.cpu_seconds for cost in (alone, *checks)), checks[1].wall_seconds)
 
     seconds(write_corpus(folder / "warm-up", 12, labels=2))
     speech_seconds(decode(folder / "warm-up/0.wav"))  # Compiles it, which that check may not do.
     print_heading(
-        *("Corpus", "Decoding alone", release.name, "First check", "Times decoding"),
+        *(
+            "Corpus",
+            "Decoding alone",
+            release.name,
+            "First check",
+            "Times decoding",
+            "Its wall time",
+        ),
         *("Second check", "Times as fast as the first"),
     )
     met = True
     for name, manifest in corpora:
-        alone, old, first, second = least(repeats, lambda manifest=manifest: seconds(manifest))
+        alone, old, first, second, wall = least(
+            repeats, lambda manifest=manifest: seconds(manifest)
+        )
         over, gain = first / alone, first / second
-        figures = f"{first:.1f}", f"{over:.2f}", f"{second:.2f}", f"{gain:.0f}"
+        figures = f"{first:.1f}", f"{over:.2f}", f"{wall:.1f}", f"{second:.2f}", f"{gain:.0f}"
         print_row(name, f"{alone:.1f}", f"{old:.1f}", *figures)
         met &= over <= MOST_OVER_DECODING and gain >= LEAST_SECOND_GAIN
     return met

@@ -145,7 +145,9 @@ def timings(listeners: list[Listener], outages: list[Outage]) -> dict[str, Any]:
     figures["p95_with_outages_ms"], figures["longest_ms"] = np.percentile(waits, [95, 100])
     period = (due - due.min()) // 10
     return {name: round(float(figure), 1) for name, figure in figures.items()} | {
-        "p95_ms_every_10_s": [round(np.percentile(waits[period == n], 95)) for n in np.unique(period)],
+        "p95_ms_every_10_s": [
+            round(np.percentile(waits[period == n], 95)) for n in np.unique(period)
+        ],
         "answers_timed": int(outside.sum()),
         "answers_in_outages": int((~outside).sum()),
         "outage_seconds": {x.killed: round(x.ended - x.began, 2) for x in outages},

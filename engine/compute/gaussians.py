@@ -55,8 +55,9 @@ def accumulate(
 
     The sums are over all the pieces of frames. A GPU is waited for only after the last.
     """
-    xp = device.xp
-    sums, total = xp.zeros((1, *projection.sums_shape(order))), xp.zeros(())
+    shape = projection.sums_shape(order)
+    both = device.xp.zeros(shape[0] * shape[1] + 1)  # One array, for one transfer.
+    sums, total = both[:-1].reshape(1, *shape), both[-1:]
     for frames in pieces:
         projection.check(frames)
         if device.is_cpu:
@@ -66,8 +67,8 @@ def accumulate(
         else:
             whole = Segments.of([frames], device)
             total += gpu.e_step(frames, projection.values, whole, sums=sums).sum(dtype=np.float64)
-    both = device.get(xp.concatenate([sums.ravel(), total.ravel()]))
-    return both[:-1].reshape(sums.shape[1:]), float(both[-1])
+    both = device.get(both)
+    return both[:-1].reshape(shape), float(both[-1])
 
 
 def accumulate_each(

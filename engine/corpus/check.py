@@ -2,17 +2,14 @@
 
 import math
 import os
-import threading
 from collections import Counter
 from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from engine.core.errors import IsoglossError
-from engine.core.files import file_version
 from engine.core.grouping import group_pairs
 from engine.core.progress import Progress, no_progress
 from engine.corpus import rules
@@ -24,8 +21,6 @@ from engine.formats.tables.table import TableError, TableInput
 
 _MOST_NOTES = 10
 _MOST_TIERS = 50
-_LONG_SECONDS = 600
-_LARGE_BYTES = 16 << 20
 
 
 class CorpusError(IsoglossError):
@@ -195,23 +190,7 @@ def _add(entry: ManifestEntry, found: Findings) -> None:
 
 
 def _inspect_all(recordings: list[Recording]) -> Generator[Findings, None, None]:
-    """On all cores, in order. Long recordings run singly, for memory."""
-    from engine.corpus.inspection import inspect  # A check from the cache needs no audio library.
+    """The import is lazy, since a check from the cache needs no audio library."""
+    from engine.corpus.parallel_inspection import inspect_all
 
-    pool, long_lock = ThreadPoolExecutor(os.cpu_count()), threading.Lock()
-
-    def inspect_in_turn(recording: Recording) -> Findings:
-        with long_lock if _may_be_long(recording) else nullcontext():
-            return inspect(recording)
-
-    try:
-        yield from pool.map(inspect_in_turn, recordings)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _may_be_long(recording: Recording) -> bool:
-    if recording.end is not None:
-        return recording.end - (recording.start or 0) > _LONG_SECONDS
-    version = file_version(recording.path)
-    return version is not None and version.size > _LARGE_BYTES
+    yield from inspect_all(recordings)

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 import app
 from app.cli import main
+from engine.corpus import inspection, parallel_inspection
 from engine.corpus.check import CorpusError, check_manifest, load_corpus
 from engine.corpus.samples import load_audio
 from engine.formats.audio.containers import Track
@@ -191,3 +192,16 @@ def test_real_sentences_in_twelve_languages_check_clean(shared):
     found = check_manifest(shared / "corpora/common-voice/languages.csv").to_json()
     assert (found["recordings"], found["speakers"], found["problems"]) == (1200, 914, [])
     assert found["seconds"] == pytest.approx(99 * 60, abs=60)
+
+
+def test_processes_find_what_threads_do(tmp_path, rows, monkeypatch):
+    (tmp_path / "empty.wav").touch()
+    manifest = write_manifest(tmp_path, [*rows, ["empty.wav", "s9", "north"]])
+    on_threads = check_manifest(manifest)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr(parallel_inspection, "_RECORDINGS_A_PROCESS", 3)
+    monkeypatch.setattr(parallel_inspection, "_RECORDINGS_A_TASK", 2)
+    monkeypatch.setattr(inspection, "inspect", None)  # Only other processes still have it.
+    in_processes = check_manifest(manifest)
+    assert in_processes.problems == on_threads.problems != ()
+    assert list(map(vars, in_processes.recordings)) == list(map(vars, on_threads.recordings))
