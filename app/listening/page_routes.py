@@ -21,13 +21,13 @@ from app.platform.web.dependencies import form_of
 Handler: TypeAlias = Callable[[Visit], Response]
 FormHandler: TypeAlias = Callable[[Visit, FormData], Response]
 
-_THREADS = ThreadPoolExecutor(3, "pages")
-"""Their own, so that listeners who wait to be admitted do not hold up those who want a sound."""
+_PAGE_THREADS, _FORM_THREADS = ThreadPoolExecutor(2, "pages"), ThreadPoolExecutor(3, "forms")
+"""Apart, so that listeners who wait to be admitted hold up nobody who wants a page or a sound."""
 
 
 def page_route(path: str, handler: Handler) -> Route:
     async def endpoint(request: Request) -> Response:
-        return await _respond(request, handler)
+        return await _respond(request, handler, _PAGE_THREADS)
 
     return Route(path, public(endpoint), name=handler.__name__)
 
@@ -38,14 +38,14 @@ def form_route(path: str, handler: FormHandler) -> Route:
             form = await form_of(request)
         except ClientDisconnect:
             raise HTTPException(400, "The request was cut short.") from None
-        return await _respond(request, lambda visit: handler(visit, form))
+        return await _respond(request, lambda visit: handler(visit, form), _FORM_THREADS)
 
     return Route(path, public(endpoint), methods=["POST"], name=handler.__name__)
 
 
-async def _respond(request: Request, handler: Handler) -> Response:
+async def _respond(request: Request, handler: Handler, threads: ThreadPoolExecutor) -> Response:
     def respond() -> Response:
         with request.app.state.database.engine.begin() as connection:
             return handler(read_visit(request, connection))
 
-    return await asyncio.get_running_loop().run_in_executor(_THREADS, respond)
+    return await asyncio.get_running_loop().run_in_executor(threads, respond)

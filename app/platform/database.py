@@ -145,7 +145,7 @@ class Database:
     """The connection pool of one process. Its sessions never commit automatically."""
 
     def __init__(self, settings: Settings) -> None:
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings.make_data_dir()
         self.settings = settings
         self.engine = _connect(settings.database_url)
         event.listen(self.engine, "reset", _roll_back)

@@ -1,7 +1,7 @@
 """Remembers what a check found in each recording's files, until they or the code change.
 
-The corpora of one folder share a file in the cache. It holds no audio, paths or speakers' names,
-but it does hold digests of audio and notes on annotations, so every erasure removes all such files.
+The corpora of one folder share a file in the cache. It holds no audio, but it does hold digests of
+audio, and notes on annotations that may name people. So every erasure removes all such files.
 """
 
 import hashlib
@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from engine.core.files import FileVersion, file_version, replacing
 from engine.core.spans import Span
 from engine.corpus.recording import Recording
+from engine.formats.annotations.companion_files import companions_of
 
 CHECKS = "checks"
 """The folder in the cache."""
@@ -65,11 +66,12 @@ class CheckCache:
             return None
         files = [r.path, r.alignment] if r.alignment else [r.path]
         versions = [file_version(file) for file in files]
-        if not all(version and _is_settled(version) for version in versions):
+        companions = list(map(file_version, companions_of(r.alignment))) if r.alignment else []
+        if not (all(versions) and all(map(_is_settled, filter(None, versions + companions)))):
             return None
         speaker = (r.speaker, r.tier) if r.alignment else None
         row = list(map(str, files)), r.start, r.end, r.channel, speaker
-        return Key(_hashed(row), _hashed((versions, _CODE_VERSION)))
+        return Key(_hashed(row), _hashed((versions, companions, _CODE_VERSION)))
 
     def get(self, key: Key | None) -> Findings | None:
         if not key or (known := self._known.get(key.row)) is None or known[0] != key.version:

@@ -5,7 +5,6 @@ it to and fro. Where there are enough recordings to pay for starting them, proce
 """
 
 import multiprocessing
-import os
 import threading
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,8 +24,10 @@ _LARGE_BYTES = 16 << 20
 
 def inspect_all(recordings: Sequence[Recording]) -> Generator[Findings, None, None]:
     """In order. Long recordings are opened one at a time, for memory."""
-    cores, long_lock = os.cpu_count() or 1, threading.Lock()
-    workers = min(cores, len(recordings) // _RECORDINGS_A_PROCESS)
+    cores, long_lock = loky.cpu_count(), threading.Lock()
+    # Stretches of one compressed file share its decoding, which each process would repeat.
+    whole_files = all(r.start is None and r.end is None for r in recordings)
+    workers = min(cores, len(recordings) // _RECORDINGS_A_PROCESS) if whole_files else 0
     with ExitStack() as stack:
         processes = None
         if workers > 1 and not multiprocessing.current_process().daemon:

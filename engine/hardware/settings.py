@@ -1,5 +1,6 @@
 """The device and the cache folder, read from `ISOGLOSS_*` environment variables."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -39,8 +40,15 @@ class EngineSettings(BaseSettings):
     def _lower_case(cls, device: str) -> str:
         return device.strip().lower()
 
+    def make_data_dir(self) -> None:
+        """Only its owner may read it."""
+        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+
     @property
     def cache_dir(self) -> Path:
+        """This makes the data folder, which a write to the cache would make readable by all."""
+        with suppress(OSError):  # Some callers can do without a cache. Others will report it.
+            self.make_data_dir()
         return self.data_dir / "cache"
 
     def runtime(self, *, cache: bool = True) -> "Runtime":

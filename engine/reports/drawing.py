@@ -127,7 +127,7 @@ class _DrawnFigure:
         self.files: dict[tuple[str, ...], bytes] = {}
         self._foreign_texts = [t for t in figure.findobj(Text) if not t.get_text().isascii()]
         self._footer = figure.text(0, 0, "", va="top", color=QUIET, size=_FOOTNOTE_SIZE)
-        self._ruler = RendererSVG(*figure.bbox.size, io.StringIO())
+        self._ruler = RendererSVG(*figure.bbox.size, io.StringIO())  # type: ignore[no-untyped-call]
         _choose_fonts(self._foreign_texts)
         self._box = figure.get_tightbbox(self._ruler)
 

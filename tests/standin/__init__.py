@@ -36,7 +36,9 @@ def _asarray(array, dtype=None):
 cupy.asarray = _asarray
 cupy.asnumpy = lambda array: array.get() if isinstance(array, ndarray) else np.asarray(array)
 cupy.cublas = SimpleNamespace(set_batched_gesv_limit=lambda limit: solver.update(limit=limit))
-cupy.get_default_memory_pool = lambda: SimpleNamespace(free_bytes=lambda: 0)
+cupy.get_default_memory_pool = lambda: SimpleNamespace(
+    free_bytes=lambda: 0, free_all_blocks=lambda: None
+)
 cupy.cuda = SimpleNamespace(
     runtime=SimpleNamespace(
         getDevice=lambda: 0,

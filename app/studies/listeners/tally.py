@@ -117,11 +117,16 @@ class Tally:
         return {"listener": listener.id, "tallied": _to_json(share), "recount": recount}
 
 
-def clear_tally(connection: Connection, study_id: int) -> None:
-    """Call this when clips are erased. The next assignment counts everyone again."""
-    connection.execute(_UPDATE_STUDY, {"study": study_id, "tally": None})
-    assigned = update(Listener).filter_by(study_id=study_id).where(Listener.dealt_at.is_not(None))
-    connection.execute(assigned.values(tallied=None, recount="due"))
+def mark_for_recount(connection: Connection, study_id: int) -> None:
+    """Call this after clips are erased, so that the next assignment counts everyone again.
+
+    Waiting for a listener whose answer is being stored could deadlock. Such a listener is left
+    out, and is counted again when they finish or leave.
+    """
+    assigned = _IDS.where(Listener.dealt_at.is_not(None))
+    free = assigned.with_for_update(key_share=True, skip_locked=True)
+    marking = update(Listener).where(Listener.id.in_(free)).values(recount="due")
+    connection.execute(marking, {"study": study_id})
 
 
 def _share(group: Group, played: Iterable[Played], flagged: bool, *, finished: bool) -> _Counts:

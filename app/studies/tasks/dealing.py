@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import scipy  # It imports scipy.optimize on first use, which every command would otherwise wait for.
+import scipy  # It loads scipy.optimize on first use, so that other commands need not wait.
 from numpy.random import Generator
 
 _WRONG_LABEL_COST = 1e9

@@ -20,7 +20,7 @@ from app.platform.database import find, lock
 from app.platform.jobs.orm import Job
 from app.platform.jobs.service import cancel
 from app.platform.settings import Settings
-from app.studies.listeners.tally import clear_tally
+from app.studies.listeners.tally import mark_for_recount
 from app.studies.orm import Scoring, Study
 from app.studies.plan import TEST_ROLES
 from app.workflows.erasure.extent import ErasureExtent, find_extent
@@ -100,6 +100,8 @@ def erase_speaker(
         _remove_traces(db, corpus, extent)
         record(db, kinds.SPEAKER, extent.recordings[0])
         db.execute(delete(StoredRecording).filter_by(corpus_id=corpus.id, speaker=speaker))
+        for study in extent.studies:
+            mark_for_recount(db.connection(), study.id)
         corpus.notes = list(map(extent.redact, corpus.notes))
         remaining = as_corpus(db, corpus, settings)
         corpus.digest, corpus.labels = remaining.digest, list(remaining.labels)
@@ -121,7 +123,6 @@ def _count_in_studies(db: Session, extent: ErasureExtent) -> None:
         lock(db, study)
         if study.status != "draft" and study.id in tested:
             study.erased_speakers += 1
-            clear_tally(db.connection(), study.id)
 
 
 def _discard_uploads(db: Session, extent: ErasureExtent) -> list[str]:

@@ -1,6 +1,7 @@
 """The GPU as PyTorch sees it. It is taken only if a self-test agrees with the CPU."""
 
 import logging
+import sys
 import threading
 from dataclasses import dataclass, field
 from functools import cache
@@ -26,6 +27,9 @@ class Card:
     """Batches are sized to the free memory, so they run one at a time."""
 
     def free_bytes(self) -> int:
+        """CuPy first gives back what it holds unused, which after EM may be most of the card."""
+        if cupy := sys.modules.get("cupy"):
+            cupy.get_default_memory_pool().free_all_blocks()
         return torch.cuda.mem_get_info(self.device)[0]
 
     def release(self) -> None:

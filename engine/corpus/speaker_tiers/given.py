@@ -12,6 +12,7 @@ from engine.core.spans import Span, Timeline, without
 from engine.corpus.recording import Recording
 from engine.corpus.speaker_tiers.speakers import find_speaker_tiers
 from engine.corpus.speaker_tiers.tier_names import LONGEST_USUAL_WORD
+from engine.formats.annotations.companion_files import companions_of
 from engine.formats.annotations.document import Annotation, NamedTier
 from engine.formats.annotations.elan import parse_elan
 from engine.formats.annotations.label_files import IN_SAMPLES, LabelFile, read_labels
@@ -33,7 +34,7 @@ _SUFFIXES = (".rec", ".lab", ".phn", ".phones", ".ctm", ".mlf", ".textgrid")
 
 def given_alignment(recording: Recording, path: Path) -> Alignment:
     """A recording's alignment: timed from its start, without pauses, in the file's alphabet."""
-    return _given_alignment(recording, path, _versions(recording.path, path))
+    return _given_alignment(recording, path, _versions(path, recording.path))
 
 
 @lru_cache(maxsize=8)
@@ -53,7 +54,8 @@ def _given_alignment(recording: Recording, path: Path, version: object) -> Align
         return conventions.applied_to(_clipped(recording, whole, loaded))
 
 
-def _versions(*paths: Path | None) -> object:
+def _versions(annotation: Path, audio: Path | None) -> object:
+    paths = (annotation, *companions_of(annotation), audio)
     return tuple(path and file_version(path) for path in paths)
 
 

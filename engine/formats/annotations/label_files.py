@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import mean, median
 
 from engine.core.errors import IsoglossError
+from engine.formats.annotations.companion_files import PHONES_BESIDE, WORDS_BESIDE, companions_of
 from engine.formats.annotations.timed_tokens import TimedTokens, UtteranceKey, parse_labels
 from engine.formats.audio.containers import AudioError
 from engine.formats.audio.decoding import decode, file_seconds
@@ -19,8 +20,6 @@ from engine.phonetics.symbols import arpabet, is_pause
 from engine.phonetics.tiers import Alignment, Tier
 
 IN_SAMPLES = (".phn", ".wrd")
-_WORDS_BESIDE = {".phn": ".wrd", ".phones": ".words"}
-_PHONES_BESIDE = {words: phones for phones, words in _WORDS_BESIDE.items()}
 _MOST_EXAMINED = 5000
 _TIMIT_RATE = 16_000
 _USUAL_RATES = (8_000, 22_050, 32_000, 44_100, 48_000)
@@ -47,7 +46,7 @@ def read_labels(content: DecodedText, path: Path, audio: Path | None) -> LabelFi
     parsed, suffix = _parse(content, path), path.suffix.lower()
     companion = _read_companion(path) if len(parsed) == 1 else {}
     words, phones = parsed, companion
-    if suffix in _WORDS_BESIDE or (suffix not in _PHONES_BESIDE and _are_phones(parsed.values())):
+    if suffix in WORDS_BESIDE or (suffix not in PHONES_BESIDE and _are_phones(parsed.values())):
         words, phones = companion, parsed
     return LabelFile({key: _alignment(words.get(key), phones.get(key), audio) for key in parsed})
 
@@ -59,9 +58,7 @@ def _parse(content: DecodedText, path: Path) -> dict[UtteranceKey, TimedTokens]:
 
 
 def _read_companion(path: Path) -> dict[UtteranceKey, TimedTokens]:
-    """TIMIT and Buckeye keep words and phones in two files of one name."""
-    suffix = (_WORDS_BESIDE | _PHONES_BESIDE).get(path.suffix.lower())
-    for other in [path.with_suffix(suffix), path.with_suffix(suffix.upper())] if suffix else []:
+    for other in companions_of(path):
         if other.is_file() and not other.is_symlink():
             try:
                 return _parse(read_text(other), other)

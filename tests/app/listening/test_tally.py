@@ -5,8 +5,9 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import select, text, update
 
+from app.corpora.orm import StoredCorpus
 from app.platform.database import now
 from app.studies.clips import clips_of
 from app.studies.listeners.orm import Answer, Listener, Trial
@@ -88,3 +89,18 @@ def test_the_tally_follows_all_that_happens_to_listeners(
         db.commit()
         assert tallied(database, study) == counted_from_trials(db, study)
     assert tallied(database, study).total() > 10
+
+
+def test_erasing_a_speaker_does_not_wait_for_an_answer(db, database, settings, open_with, arrive):
+    """If it did, a batch of two answers could deadlock with it. SQLite has one writer anyway."""
+    study = open_with()
+    for _ in range(2):
+        arrive(study).begin()
+    speaker = next(clip for clip in clips_of(db, study) if clip.role == "pool").recording.speaker
+    first, second = db.scalars(select(Listener.id).order_by(Listener.id))
+    with database.engine.begin() as answering:
+        if answering.dialect.name == "postgresql":
+            answering.execute(update(Listener).filter_by(id=second).values(seen_at=now()))
+            db.execute(text("SET lock_timeout = '20s'"))
+        erase_speaker(db, settings, db.get(StoredCorpus, study.corpus_id), speaker)
+    assert db.scalar(select(Listener.recount).filter_by(id=first)) == "due"

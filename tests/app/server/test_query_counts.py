@@ -29,7 +29,7 @@ def add_one_of_everything(db):
 def test_no_list_makes_a_query_for_each_row(client, api, database, db):
     queries = []
     event.listen(database.engine, "before_cursor_execute", lambda *call: queries.append(call[2]))
-    requests = {path: client for path in PAGES.split()}
+    requests = dict.fromkeys(PAGES.split(), client)
     requests |= {f"/api/v1{path}": api for path in RESOURCES.split()}
 
     def count(path):

@@ -198,7 +198,7 @@ def test_processes_find_what_threads_do(tmp_path, rows, monkeypatch):
     (tmp_path / "empty.wav").touch()
     manifest = write_manifest(tmp_path, [*rows, ["empty.wav", "s9", "north"]])
     on_threads = check_manifest(manifest)
-    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr("loky.cpu_count", lambda: 2)
     monkeypatch.setattr(parallel_inspection, "_RECORDINGS_A_PROCESS", 3)
     monkeypatch.setattr(parallel_inspection, "_RECORDINGS_A_TASK", 2)
     monkeypatch.setattr(inspection, "inspect", None)  # Only other processes still have it.

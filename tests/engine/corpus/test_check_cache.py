@@ -13,8 +13,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from typer.testing import CliRunner
 
 import isogloss
+from app.cli import main
 from engine.analysis.cache import forget
 from engine.corpus import check_cache, inspection
 from engine.corpus.check import check_manifest
@@ -211,3 +213,21 @@ def test_the_commands_and_python_share_it_and_a_second_check_loads_no_audio_libr
     script += "assert not {'av', 'numba', 'numpy', 'scipy'} & sys.modules.keys()"
     command = [sys.executable, "-c", script, "corpus", "check", manifest, "--json"]
     assert json.loads(subprocess.check_output(command)) == check_manifest(manifest).to_json()
+
+
+def test_a_file_of_words_beside_the_phones_is_watched_too(checks):
+    name, phones = "0.wav", checks.folder / "0.phn"
+    phones.write_text("0 8000 sh\n8000 16000 iy\n")
+    checks.rows[0]["alignment"] = phones.name
+    assert (checks.run(), checks.run()) == ([name], [])
+    phones.with_suffix(".wrd").write_text("0 8000 she\n")
+    assert (checks.run(), checks.run()) == ([name], [])
+    phones.with_suffix(".wrd").write_text("not a label file")
+    assert checks.run() == [name]
+    assert any("beside it" in problem for problem in check_manifest(checks.manifest()).problems)
+
+
+def test_a_first_check_makes_a_data_folder_that_only_its_owner_can_read(checks, monkeypatch):
+    monkeypatch.setenv("ISOGLOSS_DATA_DIR", str(data := checks.folder / "new" / "data"))
+    CliRunner().invoke(main, ["corpus", "check", str(checks.manifest())])
+    assert list(data.rglob("*.z")) and data.stat().st_mode & 0o777 == 0o700
