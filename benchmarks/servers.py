@@ -71,17 +71,25 @@ class Server:
         """Return once each has accepted a connection, so that all are known to be serving."""
         if self._workers == 1:
             return
-        deadline, serving = time.monotonic() + PATIENCE_SECONDS, set()
-        while len(serving) < self._workers:
-            if time.monotonic() > deadline:
-                sys.exit(f"A web process is not serving:\n{self.log.read_text()[-5000:]}")
-            with socket.create_connection(("127.0.0.1", self.port)) as probe:
+        self._web_processes = []
+        try:
+            while len(self._web_processes) < self._workers:
+                self._web_processes.append(process := self._next_to_accept())
+                process.suspend()  # Otherwise it may well accept every connection.
+        finally:
+            for process in self._web_processes:
+                process.resume()
+
+    def _next_to_accept(self) -> psutil.Process:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        with socket.create_connection(("127.0.0.1", self.port)) as probe:
+            while time.monotonic() < deadline:
                 time.sleep(_POLL_SECONDS)
                 for child in self.process.children():
                     with suppress(psutil.NoSuchProcess):
                         if probe.getsockname() in [c.raddr for c in child.net_connections("tcp4")]:
-                            serving.add(child)
-        self._web_processes = list(serving)
+                            return child
+        sys.exit(f"A web process is not serving:\n{self.log.read_text()[-5000:]}")
 
     def crash_web_process(self) -> None:
         """Send SIGKILL to the busiest. The server replaces it, unless it is the only one."""

@@ -48,6 +48,16 @@ def allow_many_connections() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
 
+class Supervisor(Multiprocess):
+    """Replaces a dead web process at once, even if it died during a health check."""
+
+    def keep_subprocess_alive(self) -> None:
+        for process in self.processes:
+            # While this end is open here too, a dead process's pipe is silent and not closed.
+            process.child_conn.close()
+        super().keep_subprocess_alive()
+
+
 def serve(
     listening: socket.socket,
     settings: Settings,
@@ -73,6 +83,6 @@ def serve(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with suppress(KeyboardInterrupt), supervised_worker(settings) if worker else nullcontext():
         if processes > 1:
-            Multiprocess(config, sockets=[listening]).run()
+            Supervisor(config, sockets=[listening]).run()
         else:
             uvicorn.Server(config).run([listening])

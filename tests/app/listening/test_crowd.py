@@ -7,12 +7,15 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+import uvicorn
 from sqlalchemy import text
+from uvicorn.supervisors.multiprocess import Process
 
 from app.listening.trial_requests import GroupCommitter
-from app.server.startup import allow_many_connections
+from app.server.startup import Supervisor, allow_many_connections
 
 BENCHMARK = Path(__file__).parents[3] / "benchmarks" / "listeners.py"
 
@@ -41,6 +44,17 @@ def test_killing_a_web_process_and_then_postgresql_loses_and_doubles_nothing():
     found = crowd("--pace", "0.2", "--workers", "2", "--database", "postgresql", "--down", "0.5")
     assert list(found["outage_seconds"]) == ["web process", "database"]
     assert found["failed_attempts"]["503"] > 0
+
+
+def test_a_process_that_dies_during_a_health_check_is_not_waited_for(monkeypatch):
+    monkeypatch.setattr("signal.signal", Mock())
+    monkeypatch.setattr(Process, "start", Mock())
+    config = uvicorn.Config("unused:app", log_config=None, timeout_worker_healthcheck=3600)
+    supervisor, dying = Supervisor(config, []), Process(config, [])
+    dying.process = Mock(exitcode=-9)  # The system still calls it alive, but it will never reply.
+    supervisor.processes = [dying]
+    supervisor.keep_subprocess_alive()
+    assert supervisor.processes != [dying] and Process.start.called
 
 
 def test_the_server_may_hold_more_connections_than_a_shell_starts_with():
