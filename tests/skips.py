@@ -23,7 +23,7 @@ _REMEDIES = {  # By a pattern in the reason that a test gives.
     "lme4": "need R: apt install r-cran-lme4",
     "real corpora": "need other people's recordings in ../shared: see docs/install.md#tests",
     "nvcc": "need nvcc: apt install nvidia-cuda-toolkit",
-    "CuPy|'cupy'": "need an NVIDIA GPU, and the cuda12 or the cuda13 extra",
+    "CuPy|'cupy'|NVIDIA": "need an NVIDIA GPU, and the cuda12 or the cuda13 extra",
 }
 
 

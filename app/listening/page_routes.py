@@ -14,6 +14,7 @@ from starlette.datastructures import FormData
 from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 
+from app.listening.trial_requests import give_way_to_answers
 from app.listening.visit import Visit, read_visit
 from app.platform.web.access import public
 from app.platform.web.dependencies import form_of
@@ -45,6 +46,7 @@ def form_route(path: str, handler: FormHandler) -> Route:
 
 async def _respond(request: Request, handler: Handler, threads: ThreadPoolExecutor) -> Response:
     def respond() -> Response:
+        give_way_to_answers(request)
         with request.app.state.database.engine.begin() as connection:
             return handler(read_visit(request, connection))
 

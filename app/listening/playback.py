@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Row, update
 from starlette.routing import Route
 
 from app.listening import checks
-from app.listening.trial_requests import Seconds, commit, find_trial, read_body
+from app.listening.trial_requests import Seconds, commit, find_trial, give_way_to_answers, read_body
 from app.platform.database import Database, find
 from app.platform.refusals import NotFoundError
 from app.platform.web.access import public
@@ -70,6 +70,7 @@ async def get_audio(request: Request) -> Response:
 
 def _audio(request: Request) -> Response | Callable[[], bytes]:
     """The reply, or a function that makes the sound if that is slow."""
+    give_way_to_answers(request)
     database: Database = request.app.state.database
     with database.single_query() as connection:
         trial = find_trial(connection, request)

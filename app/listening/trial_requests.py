@@ -5,6 +5,7 @@ using FastAPI's dependencies, and each passes to another thread only once.
 """
 
 import asyncio
+import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -39,6 +40,8 @@ _TRIAL = (
     .where(Study.link == bindparam("link"))
 )
 
+_LONGEST_PAUSE_SECONDS = 0.25
+
 Write: TypeAlias = Callable[[Connection], Any]
 _QueuedWrite: TypeAlias = tuple[Write, Future[Any]]
 
@@ -70,6 +73,15 @@ async def commit(request: Request, write: Write) -> Any:
     return await _committer(request.app.state.database.engine).commit(write)
 
 
+def give_way_to_answers(request: Request) -> None:
+    """Pause this thread while a backlog of answers is being written.
+
+    A listener waits for each answer to be saved. Sounds are fetched well ahead, and someone who is
+    only arriving has nothing to lose, so in an overloaded server those can wait.
+    """
+    _committer(request.app.state.database.engine).no_backlog.wait(_LONGEST_PAUSE_SECONDS)
+
+
 class GroupCommitter:
     """One thread commits, in one transaction, all the writes that have queued up.
 
@@ -81,6 +93,8 @@ class GroupCommitter:
         self._engine = engine
         self._queue: deque[_QueuedWrite] = deque()
         self._thread = ThreadPoolExecutor(1, "answers")
+        self.no_backlog = threading.Event()
+        self.no_backlog.set()
 
     async def commit(self, write: Write) -> Any:
         """Return the result of `write` once it is committed. `write` may be run twice."""
@@ -94,10 +108,19 @@ class GroupCommitter:
         if batch := [self._queue.popleft() for _ in range(len(self._queue))]:
             self._commit_batch(batch)
 
+    def _write_all(self, batch: list[_QueuedWrite], connection: Connection) -> list[Any]:
+        """Others go on during the commit, so that a slow disk does not hold them up too."""
+        if len(batch) > 1:
+            self.no_backlog.clear()
+        try:
+            return [write(connection) for write, _ in batch]
+        finally:
+            self.no_backlog.set()
+
     def _commit_batch(self, batch: list[_QueuedWrite]) -> None:
         try:
             with self._engine.begin() as connection:
-                results = [write(connection) for write, _ in batch]
+                results = self._write_all(batch, connection)
         except Exception as error:
             for item in batch:
                 if len(batch) == 1 or isinstance(error, OperationalError):

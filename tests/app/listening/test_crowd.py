@@ -82,8 +82,14 @@ def test_one_fault_in_a_shared_commit_fails_only_its_own_answer(database, db):
     db.execute(text("CREATE TABLE kept (number integer PRIMARY KEY)"))
     db.commit()
 
+    others_may_run = []
+
     def adding(number):
-        return lambda connection: connection.execute(text(f"INSERT INTO kept VALUES ({number})"))
+        def write(connection):
+            others_may_run.append(writer.no_backlog.is_set())
+            connection.execute(text(f"INSERT INTO kept VALUES ({number})"))
+
+        return write
 
     async def together():
         works = [lambda connection: queued.wait(), *map(adding, (1, 1, 2))]
@@ -96,3 +102,4 @@ def test_one_fault_in_a_shared_commit_fails_only_its_own_answer(database, db):
         results = apart.submit(asyncio.run, together()).result()
     assert [isinstance(result, Exception) for result in results] == [False, False, True, False]
     assert db.scalars(text("SELECT number FROM kept ORDER BY 1")).all() == [1, 2]
+    assert not others_may_run[0] and others_may_run[-1] and writer.no_backlog.is_set()
