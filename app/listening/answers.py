@@ -22,7 +22,7 @@ from app.platform.database import now
 from app.platform.web.access import public
 from app.studies.design.questions import RepliesError, read_replies
 from app.studies.design.schema import Design
-from app.studies.listeners.orm import Answer, Listener, Trial
+from app.studies.listeners.orm import UPDATE_LISTENER, Answer, Listener, Trial
 from app.studies.listeners.service import takes_answers
 from app.studies.orm import StoredClip, stored_design
 from app.studies.tasks.registry import TASKS
@@ -42,7 +42,6 @@ _NEXT_TWO_UNANSWERED = (
     .order_by(Trial.id)
     .limit(2)
 )
-_UPDATE_LISTENER = update(Listener).where(Listener.id == bindparam("listener"))
 _INSERT_ANSWER = insert(Answer)
 _STORED_ANSWER = select(Answer.answer).where(Answer.trial_id == bindparam("trial"))
 _CLIP_LABEL = (
@@ -88,7 +87,7 @@ def _store(request: Request, submitted: SubmittedAnswer, connection: Connection)
             return {"problems": error.problems}
         connection.execute(_INSERT_ANSWER, values)
         if submitted.unheard:  # The clip is now free for someone else.
-            connection.execute(_UPDATE_LISTENER, {"listener": trial.listener_id, "recount": "due"})
+            connection.execute(UPDATE_LISTENER, {"listener": trial.listener_id, "recount": "due"})
         answer, repeated, unanswered = values["answer"], False, unanswered[1:]
         if not _next_token(trial, unanswered) and trial.block != "practice":
             _end_block(connection, trial, design, answer, key_digest(request))
@@ -114,7 +113,7 @@ def _end_block(
     if "status" in changes:  # Lock out any other browser that has the invitation.
         changes["resume_digest"] = digest if trial.key_digest != digest else None
     if changes:
-        connection.execute(_UPDATE_LISTENER, {"listener": trial.listener_id, **changes})
+        connection.execute(UPDATE_LISTENER, {"listener": trial.listener_id, **changes})
 
 
 def _answer_row(trial: Row[Any], design: Design, submitted: SubmittedAnswer) -> dict[str, Any]:

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from sqlalchemy import Connection, ScalarSelect, bindparam, insert, select, update
+from sqlalchemy import Connection, ScalarSelect, bindparam, insert, select
 
 from app.corpora.orm import StoredRecording
 from app.listening.checks import BEEP_COUNTS
 from app.listening.counterbalancing import block_orders, spread_conditions
 from app.platform.database import now
 from app.studies.design.schema import Design
-from app.studies.listeners.orm import FLAGGED, Listener, Trial
+from app.studies.listeners.orm import FLAGGED, UPDATE_LISTENER, Listener, Trial
 from app.studies.listeners.tally import Group, Played, Tally
 from app.studies.orm import StoredClip, Study, stored_design
 from app.studies.plan import repeats
@@ -48,7 +48,6 @@ _RECORDINGS = (
     .where(_IS_PLAYED)
 )
 _INSERT_TRIALS = insert(Trial).values(clip_id=_clip_of("first"), second_clip_id=_clip_of("second"))
-_UPDATE_LISTENER = update(Listener).where(Listener.id == bindparam("listener"))
 
 
 def assign_clips(connection: Connection, study_id: int, listener_id: int, wants_all: bool) -> None:
@@ -85,7 +84,7 @@ def assign_clips(connection: Connection, study_id: int, listener_id: int, wants_
     values["dealt_at"] = values["seen_at"] = now()
     if not listener.preview:
         values |= tally.add((practice, arm), test, flagged=listener.flagged)
-    connection.execute(_UPDATE_LISTENER, {"listener": listener_id, **values})
+    connection.execute(UPDATE_LISTENER, {"listener": listener_id, **values})
     tally.save()
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from fastapi import Response
 from fastapi.responses import JSONResponse
-from sqlalchemy import bindparam, update
 from starlette.datastructures import FormData
 
 from app.listening import admission, answers, arrival, playback, stages
@@ -18,14 +17,13 @@ from app.listening.lookup import ListenerRow
 from app.listening.page_routes import form_route, page_route
 from app.listening.visit import Visit
 from app.platform.database import now
+from app.platform.web.dependencies import fields_of
 from app.platform.web.replies import redirect
 from app.studies.design.questions import RepliesError, read_replies
-from app.studies.listeners.orm import Listener
+from app.studies.listeners.orm import UPDATE_LISTENER, Listener
 from app.studies.listeners.service import minutes_to_finish
 
-_STORE_QUESTIONNAIRE = update(Listener).where(
-    Listener.id == bindparam("listener"), Listener.about.is_(None)
-)
+_STORE_QUESTIONNAIRE = UPDATE_LISTENER.where(Listener.about.is_(None))
 
 
 def reopen_form(visit: Visit) -> Response:
@@ -82,7 +80,7 @@ def about(visit: Visit, form: FormData) -> Response:
     by_script = visit.request.headers.get("accept") == "application/json"
     if (listener := _listener_at(visit, "questionnaire")) is None:
         return JSONResponse(answers.RELOAD) if by_script else visit.go_home()
-    given = {name: list(map(str, form.getlist(name))) for name in form}
+    given = fields_of(form)
     try:
         replies = read_replies(design.questionnaire, given, visit.study.labels, design.say)
     except RepliesError as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.analysis.scheduler import CachedInput, Input, Request, Scheduler
+from engine.analysis.scheduler import BatchedCachedInput, CachedInput, Input, Request, Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.device import Device
 from engine.core.arrays import Array, Arrays
@@ -15,7 +15,7 @@ from engine.frontend.settings import FrontEnd
 
 
 @dataclass(frozen=True)
-class FeatureFrames(CachedInput[features.Features]):
+class FeatureFrames(BatchedCachedInput[features.Features]):
     """A front end's features. They have no frames where it finds no speech."""
 
     front_end: FrontEnd
@@ -26,12 +26,6 @@ class FeatureFrames(CachedInput[features.Features]):
     def cache_key(self) -> object:
         key = features.VERSION, self.front_end
         return key if self.warp_factor == 1 else (*key, warp_candidates.VERSION, self.warp_factor)
-
-    def batched(self, speech: Speech, device: Device) -> Sequence[Request]:
-        return () if device.is_cpu else [(self, speech)]
-
-    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
-        return self.arrays_of_each([speech], scheduler)[0]
 
     def arrays_of_each(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Arrays]:
         front_end, device = self.front_end, scheduler.device

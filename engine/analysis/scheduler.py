@@ -37,7 +37,7 @@ T = TypeVar("T")
 _Values: TypeAlias = dict[Speech, T] | SpillCache[T]
 _Group: TypeAlias = list[Speech]
 """A recording and its cuts, which share one decoding."""
-Request: TypeAlias = "tuple[BatchedInput[Any] | CachedInput[Any], Speech]"
+Request: TypeAlias = "tuple[BatchedInput[Any] | BatchedCachedInput[Any], Speech]"
 
 _LONG_SECONDS = 600
 _ONE_CORE_NO_CACHE = Runtime(ONE_CORE)
@@ -104,15 +104,24 @@ class CachedInput(Input[T]):
     @abstractmethod
     def arrays(self, speech: Speech, scheduler: "Scheduler") -> Arrays: ...
 
-    def arrays_of_each(self, speech: Sequence[Speech], scheduler: "Scheduler") -> list[Arrays]:
-        """What `arrays` gives for each. An input that `batched` names computes them together."""
-        return [self.arrays(item, scheduler) for item in speech]
-
     @abstractmethod
     def unpack(self, arrays: Arrays) -> T: ...
 
     def compute(self, speech: Speech, scheduler: "Scheduler") -> T:
         return self.unpack(scheduler._cached_arrays(self, speech))
+
+
+class BatchedCachedInput(CachedInput[T]):
+    """A cached input whose arrays a GPU computes for many speeches at once."""
+
+    def batched(self, speech: Speech, device: Device) -> Sequence[Request]:
+        return () if device.is_cpu else [(self, speech)]
+
+    @abstractmethod
+    def arrays_of_each(self, speech: Sequence[Speech], scheduler: "Scheduler") -> list[Arrays]: ...
+
+    def arrays(self, speech: Speech, scheduler: "Scheduler") -> Arrays:
+        return self.arrays_of_each([speech], scheduler)[0]
 
 
 class Scheduler:

@@ -105,9 +105,8 @@ class Gmm:
 
     def posteriors(self, frames: DeviceArray, device: Device) -> Array:
         """(frames, components), for a small mixture."""
-        return gaussians.expect([frames], self.projection(device), np.eye(len(self))[None], device)[
-            0
-        ]
+        identity = np.eye(len(self))[None]
+        return gaussians.expect([frames], self.projection(device), identity, device)[0]
 
     def best(self, frames: DeviceArray, count: int, device: Device) -> Array:
         """(frames, count): each frame's likeliest components, best first."""

@@ -5,7 +5,6 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 import uvicorn
@@ -22,6 +21,7 @@ from app.experiments.orm import Experiment
 from app.platform.settings import Settings
 from app.server.application import create_app
 from app.workflows.schema import metadata, open_database
+from engine.core.progress_lines import every
 from engine.corpus.check import load_corpus
 from tests.app.jobs import run_queued
 from tests.app.small_corpus import write_small_corpus
@@ -156,27 +156,11 @@ def experiment(_evaluated, database, db, settings):
     return db.scalars(select(Experiment)).one()
 
 
-@contextmanager
-def _working(database):
-    stop = threading.Event()
-
-    def work():
-        while not stop.wait(0.1):
-            run_queued(database)
-
-    thread = threading.Thread(target=work)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
-
-
 @pytest.fixture
 def live_server(app, database):
     """The app's address on loopback, such as `http://127.0.0.1:4000`. Its jobs get done."""
-    with socket.create_server(("127.0.0.1", 0)) as listening, _working(database):
+    working = every(0.1, lambda: run_queued(database))
+    with socket.create_server(("127.0.0.1", 0)) as listening, working:
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
         thread = threading.Thread(target=server.run, args=([listening],))
         thread.start()

@@ -71,9 +71,12 @@ async def form_of(request: Request) -> FormData:
     return await request.form(max_files=0, max_fields=10_000)
 
 
-async def _form_fields(request: Request) -> dict[str, list[str]]:
-    form = await form_of(request)
+def fields_of(form: FormData) -> dict[str, list[str]]:
     return {name: [str(value) for value in form.getlist(name)] for name in form}
+
+
+async def _form_fields(request: Request) -> dict[str, list[str]]:
+    return fields_of(await form_of(request))
 
 
 FormFields = Annotated[dict[str, list[str]], Depends(_form_fields)]

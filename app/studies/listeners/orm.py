@@ -4,7 +4,16 @@ import secrets
 from datetime import datetime, timedelta
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import ColumnElement, ForeignKey, Index, Text, UniqueConstraint, false
+from sqlalchemy import (
+    ColumnElement,
+    ForeignKey,
+    Index,
+    Text,
+    UniqueConstraint,
+    bindparam,
+    false,
+    update,
+)
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.platform.database import Base, Numbered, now
@@ -74,6 +83,7 @@ class Listener(Numbered):
 
 
 FLAGGED = Listener.broke_a_rule | (Listener.excluded_because != "")
+UPDATE_LISTENER = update(Listener).where(Listener.id == bindparam("listener"))
 
 
 def idle_since(design: Design) -> datetime:

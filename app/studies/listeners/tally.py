@@ -14,7 +14,15 @@ from sqlalchemy import Connection, Row, bindparam, select, union_all, update
 
 from app.corpora.orm import StoredRecording
 from app.studies.design.schema import Design
-from app.studies.listeners.orm import FLAGGED, Answer, Listener, Recount, Trial, idle_since
+from app.studies.listeners.orm import (
+    FLAGGED,
+    UPDATE_LISTENER,
+    Answer,
+    Listener,
+    Recount,
+    Trial,
+    idle_since,
+)
 from app.studies.listeners.service import flagged_count_for_balance
 from app.studies.orm import LOCK_STUDY, StoredClip, Study
 from app.studies.tasks.dealing import Candidate
@@ -52,7 +60,6 @@ _HEARD_CLIPS = (
     .where(Answer.trial_id.is_(None) | Answer.answer.is_not(None))
 )
 """Some listeners' test clips, except those that they could not hear."""
-_UPDATE_LISTENER = update(Listener).where(Listener.id == bindparam("listener"))
 _UPDATE_STUDY = update(Study).where(Study.id == bindparam("study"))
 _LOCK_AND_READ = LOCK_STUDY.returning(Study.tally)
 
@@ -70,7 +77,7 @@ class Tally:
             ids = {"listeners": [listener.id for listener in listeners]}
             played = _by_listener(self._connection.execute(_HEARD_CLIPS, ids))
             changes = [self._recount(listener, played[listener.id]) for listener in listeners]
-            self._connection.execute(_UPDATE_LISTENER, changes)
+            self._connection.execute(UPDATE_LISTENER, changes)
 
     def taken(self) -> tuple[dict[str, Dealt], Counter[Group]]:
         """What the listeners who count for balance have: items by condition, and groups."""

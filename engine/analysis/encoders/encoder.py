@@ -1,6 +1,5 @@
 """A pretrained encoder's settings, and the frames that it gives for some speech."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +10,7 @@ from pydantic import Field
 
 from engine.analysis.conditioning import RATE, STEP, band, conditioned, spoken_steps, windows
 from engine.analysis.encoders import loading
-from engine.analysis.scheduler import CachedInput, Request, Scheduler
+from engine.analysis.scheduler import BatchedCachedInput, Request, Scheduler
 from engine.analysis.speech import Speech
 from engine.compute.device import Device
 from engine.core.arrays import Array, Arrays
@@ -110,17 +109,11 @@ class Encoding:
         return replace(self, frames=self.frames[rows], positions=self.positions[rows] - first)
 
 
-class NetworkOutput(CachedInput[T]):
+class NetworkOutput(BatchedCachedInput[T]):
     """What a network gives for some speech. A card is given many recordings at once."""
 
     def batched(self, speech: Speech, device: Device) -> Sequence[Request]:
         return [(self, speech)] if device.gpu_allowed and loading.on_card(device) else []
-
-    def arrays(self, speech: Speech, scheduler: Scheduler) -> Arrays:
-        return self.arrays_of_each([speech], scheduler)[0]
-
-    @abstractmethod
-    def arrays_of_each(self, speech: Sequence[Speech], scheduler: Scheduler) -> list[Arrays]: ...
 
     def precisions(self, device: Device) -> list[str]:
         """A cluster's workers may compute in another type than the machine that reads them."""

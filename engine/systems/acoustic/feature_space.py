@@ -65,12 +65,13 @@ class FeatureSpace:
         """Extract the warped features, decoding a recording once for all its cuts."""
         if not self.vtln:
             return
-        missing = [item for item in speech if not scheduler.has(self.inputs()[-1], item)]
+        inputs = self.inputs()
+        missing = [item for item in speech if not scheduler.has(inputs[-1], item)]
         if not scheduler.device.is_cpu:
             # A GPU's batch shares one warp, so speech under the same warp must be adjacent.
             order = np.argsort(scheduler.map(self.vtln, missing), kind="stable")
             missing = [missing[index] for index in order]
-        scheduler.precompute(self.inputs(), missing)
+        scheduler.precompute(inputs, missing)
 
     def fitted_arrays(self) -> list[Array]:
         """With the front end, these decide the frames."""
