@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,7 +15,7 @@ from torch.nn.functional import scaled_dot_product_attention
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(32 * (os.cpu_count() or 1)))
 os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
 
-ATTENTION = "isogloss_blocks"
+_ATTENTION = "isogloss_blocks"
 _QUERIES = 256
 """The scores of this many queries against 30 s of keys fit in a core's cache."""
 
@@ -25,6 +26,28 @@ _user_threads: list[int] = []
 def has_bfloat16() -> bool:
     """Where the processor has bfloat16, products in it are three times as quick."""
     return torch.cpu._is_avx512_bf16_supported()
+
+
+def use_bfloat16(model: Any) -> None:
+    """Prepare a model for autocast. The sums between its layers stay in float32.
+
+    So do convolutions of the waveform, whose quiet high frequencies would be lost in rounding.
+    """
+    for module in model.modules():
+        if isinstance(module, torch.nn.Linear):
+            module.weight = torch.nn.Parameter(module.weight.bfloat16(), False)
+    for weights in model.parameters():
+        if weights.dtype == torch.float32:
+            weights.data = weights.data.clone()  # Otherwise the whole file stays mapped.
+    if model.config.model_type == "whisper":
+        model.set_attn_implementation(_ATTENTION)
+    elif convolutions := getattr(model.base_model, "feature_extractor", None):
+        convolutions.forward = partial(_in_float32, convolutions.forward)
+
+
+def _in_float32(forward: Callable[..., torch.Tensor], samples: torch.Tensor) -> torch.Tensor:
+    with torch.autocast("cpu", enabled=False):
+        return forward(samples)
 
 
 @contextmanager
@@ -73,4 +96,4 @@ def _mix(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.T
     return (query @ key.mT).softmax(dim=-1) @ value
 
 
-transformers.AttentionInterface.register(ATTENTION, _attend)
+transformers.AttentionInterface.register(_ATTENTION, _attend)

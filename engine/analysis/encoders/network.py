@@ -10,7 +10,7 @@ import transformers
 
 from engine.analysis.conditioning import RATE
 from engine.analysis.encoders.card import Card
-from engine.analysis.encoders.cores import ATTENTION, has_bfloat16, torch_threads
+from engine.analysis.encoders.cores import has_bfloat16, torch_threads, use_bfloat16
 from engine.analysis.encoders.fetching import fetch
 from engine.compute.device import Device
 from engine.core.arrays import Array
@@ -78,15 +78,8 @@ class Network:
         self.fingerprint = hashlib.sha256(b"".join(sorted(weights))).hexdigest()[:16]
         self.model = model.eval().to(self.device)
         self.bfloat16 = not card and has_bfloat16()
-        if self.bfloat16:  # The sums between layers stay in float32.
-            for module in self.model.modules():
-                if isinstance(module, torch.nn.Linear):
-                    module.weight = torch.nn.Parameter(module.weight.bfloat16(), False)
-            for weights in self.model.parameters():
-                if weights.dtype == torch.float32:
-                    weights.data = weights.data.clone()  # Otherwise the whole file stays mapped.
-            if model.config.model_type == "whisper":
-                model.set_attn_implementation(ATTENTION)
+        if self.bfloat16:
+            use_bfloat16(self.model)
 
     def run(
         self, forward: Forward, pieces: Sequence[Array], device: Device, cores: int = 1

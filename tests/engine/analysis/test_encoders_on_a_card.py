@@ -193,6 +193,22 @@ def test_whisper_in_batches_matches_transformers_in_float32(card, sentences):
     assert frame_errors(TINY, sentences, 3).max() < 0.02
 
 
+@pytest.mark.parametrize(
+    ("name", "layer"),
+    [
+        pytest.param(TINY, 3, marks=pytest.mark.pretrained),
+        pytest.param(WAV2VEC2, 9, marks=pytest.mark.pretrained(WAV2VEC2)),
+    ],
+)
+def test_bfloat16_on_a_cpu_matches_transformers_in_float32(
+    install, sentences, monkeypatch, name, layer
+):
+    """A processor without bfloat16 emulates it, slowly."""
+    monkeypatch.setattr(cards, "_first_card", lambda: None)
+    monkeypatch.setattr("engine.analysis.encoders.network.has_bfloat16", lambda: True)
+    assert 0.002 < np.percentile(frame_errors(name, sentences[:1], layer), 95) < 0.03
+
+
 @pytest.mark.gpu
 @pytest.mark.pretrained(TINY, WAV2VEC2)
 @pytest.mark.parametrize("card", ["real"], indirect=True)
