@@ -6,17 +6,17 @@ The stage is read from the database each time, so any tab can resume.
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from sqlalchemy import Connection, Row, bindparam, select, update
+from sqlalchemy import Connection, Row, bindparam, select
 from sqlalchemy.orm import Session
 
 from app.corpora.orm import StoredRecording
 from app.listening.forms import trial_form
 from app.listening.lookup import ListenerRow, StudyRow
-from app.platform.database import now
+from app.platform.database import locking, now
 from app.studies.design.schema import Design
 from app.studies.design.wording import Wording
 from app.studies.listeners.judgements import ANSWER_ROWS, clips_played, is_judgement, summarise
-from app.studies.listeners.orm import Answer, Listener, Trial
+from app.studies.listeners.orm import UPDATE_LISTENER, Answer, Listener, Trial
 from app.studies.orm import StoredClip, Study, best_probabilities, first_finished, scorings_of
 from app.studies.tasks.registry import TASKS
 
@@ -109,9 +109,9 @@ def completion(connection: Connection, listener_id: int, design: Design) -> dict
 
 def finish(connection: Connection, listener_id: int, design: Design) -> None:
     """For a listener whose remaining clips were erased. Otherwise their last answer does this."""
-    unfinished = update(Listener).filter_by(id=listener_id, status="active")
-    if connection.execute(unfinished.values(id=Listener.id)).rowcount:
-        connection.execute(unfinished, completion(connection, listener_id, design))
+    if connection.execute(locking(Listener).filter_by(id=listener_id, status="active")).rowcount:
+        changes = completion(connection, listener_id, design)
+        connection.execute(UPDATE_LISTENER, {"listener": listener_id, **changes})
 
 
 class DebriefRow(NamedTuple):

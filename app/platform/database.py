@@ -18,6 +18,7 @@ from sqlalchemy import (
     MetaData,
     Text,
     TypeDecorator,
+    Update,
     create_engine,
     event,
     make_url,
@@ -98,13 +99,20 @@ def find(db: Session, table: type[RowType], row_id: int) -> RowType:
     return row
 
 
+def locking(table: type[Numbered]) -> Update:
+    """An update that locks the rows it matches until the transaction ends, and changes nothing.
+
+    It sets a column to itself, but never a key: SQLite would read every row that refers to that.
+    """
+    plain = (c for c in table.__table__.c if not (c.primary_key or c.foreign_keys or c.unique))
+    column = next(plain)
+    return update(table).values({column: column}).execution_options(synchronize_session=False)
+
+
 def lock(db: Session, row: Numbered) -> None:
     """Lock a row until the transaction ends, and reload it."""
     table, row_id = type(row), row.id
-    db.execute(
-        update(table).where(table.id == row_id).values(id=table.id),
-        execution_options={"synchronize_session": False},
-    )
+    db.execute(locking(table).where(table.id == row_id))
     db.expire(row)
     find(db, table, row_id)
 

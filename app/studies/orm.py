@@ -7,11 +7,11 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import ForeignKey, Index, Text, UniqueConstraint, bindparam, select, update
+from sqlalchemy import ForeignKey, Index, Text, UniqueConstraint, bindparam, select
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from app.corpora.orm import StoredCorpus, StoredRecording
-from app.platform.database import Base, Numbered, now
+from app.platform.database import Base, Numbered, locking, now
 from app.platform.jobs.orm import Job
 from app.studies.design.schema import Design
 from app.studies.plan import ClipRole
@@ -101,8 +101,7 @@ class Study(Numbered):
         return listening_path(self.link)
 
 
-LOCK_STUDY = update(Study).where(Study.id == bindparam("study")).values(set_size=Study.set_size)
-"""It does not rewrite the id, since SQLite would then read every row that refers to the study."""
+LOCK_STUDY = locking(Study).where(Study.id == bindparam("study"))
 
 
 class StoredClip(Numbered):

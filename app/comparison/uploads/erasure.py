@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TypeAlias
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.comparison.orm import PendingComparison, StoredComparison
@@ -15,6 +15,7 @@ from app.comparison.uploads.row_removal import RemainingTables, names_any
 from app.comparison.uploads.stored import erased_counts
 from app.corpora.orm import StoredRecording
 from app.platform import storage
+from app.platform.database import locking
 from app.platform.display_names import shown_name
 from app.platform.ledger import UNRECORDED
 from app.platform.settings import Settings
@@ -133,6 +134,5 @@ def _write_remaining(source: Path, remaining: RemainingTables, target: Path) -> 
 def _lock_all(db: Session) -> list[StoredComparison]:
     """The update takes SQLite's one lock, and the select takes PostgreSQL's, in order."""
     in_order = select(StoredComparison.id).order_by(StoredComparison.id).with_for_update()
-    lock = update(StoredComparison).where(StoredComparison.id.in_(in_order))
-    db.execute(lock.values(id=StoredComparison.id).execution_options(synchronize_session=False))
+    db.execute(locking(StoredComparison).where(StoredComparison.id.in_(in_order)))
     return list(db.scalars(_ALL.execution_options(populate_existing=True)))

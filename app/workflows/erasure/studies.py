@@ -9,7 +9,7 @@ from app.comparison.orm import OutsideSystem
 from app.comparison.uploads.erasure import RowRemoval, affected_comparisons, erase_from_comparisons
 from app.comparison.uploads.row_removal import without_listeners
 from app.platform import storage
-from app.platform.database import commit_erasure, lock
+from app.platform.database import commit_erasure, lock, locking
 from app.platform.jobs.service import cancel
 from app.platform.refusals import ConflictError
 from app.platform.settings import Settings
@@ -38,8 +38,7 @@ def erase_listener(db: Session, listener: Listener, *, by: ErasedBy) -> None:
     with storage.erasing(db) as erasure:
         erase_from_comparisons(db, erasure, partial(without_listeners, [listener.pseudonym]))
         tally = Tally(db.connection(), listener.study_id)
-        lock_row = update(Listener).filter_by(id=listener.id).values(id=Listener.id)
-        if db.scalar(lock_row.returning(Listener.id).execution_options(synchronize_session=False)):
+        if db.scalar(locking(Listener).filter_by(id=listener.id).returning(Listener.id)):
             db.refresh(listener)
             record(db, kinds.LISTENER, listener, by=by, status=listener.status)
             _keep_outcome(db, listener, by)

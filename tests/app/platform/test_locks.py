@@ -1,4 +1,4 @@
-"""Lock files leave nothing behind, and work where an open file cannot be deleted."""
+"""Row locks are cheap. Lock files leave nothing behind, even under Windows's rules."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -6,18 +6,36 @@ from contextlib import suppress
 
 import pytest
 from filelock import Timeout
+from sqlalchemy import create_engine
 
 from app.platform import storage
+from app.platform.database import Numbered, locking
 from app.platform.jobs import running
 from app.platform.jobs.orm import Job
 from app.platform.jobs.service import JobKind
 from app.platform.locks import temporary_lock
+from app.workflows.schema import metadata
 from tests.windows import refuse_open_files
 
 
 @pytest.fixture
 def windows(monkeypatch):
     refuse_open_files(monkeypatch.setattr)
+
+
+def test_locking_a_row_does_not_make_sqlite_read_the_rows_that_refer_to_it():
+    with create_engine("sqlite://").connect() as connection:
+        metadata.create_all(connection)
+        connection.exec_driver_sql("PRAGMA foreign_keys=ON")
+
+        def checks_references(statement):
+            program = connection.exec_driver_sql(f"EXPLAIN {statement}")
+            return "FkCounter" in {step.opcode for step in program}
+
+        assert checks_references("UPDATE studies SET id = id")
+        tables = Numbered.__subclasses__()
+        assert len(tables) > 10
+        assert [table for table in tables if checks_references(locking(table))] == []
 
 
 def test_a_lock_has_one_holder_although_its_file_keeps_being_deleted(tmp_path):
