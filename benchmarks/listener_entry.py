@@ -24,12 +24,12 @@ import uvloop
 from benchmarks.inputs import write_corpus
 from benchmarks.revisions import CHECKOUT, Revision, unpacked
 from benchmarks.scripted_browser import Listener
-from benchmarks.servers import Server, cpu_seconds
+from benchmarks.servers import Server, cpu_seconds, wait_until_idle
 from tests.postgres import running_postgres
 
 _WARM_UP = 10
 _UPKEEP_SECONDS = 6
-_IDLE_SHARE = 0.03
+"""A server starts its report processes this soon after a study opens."""
 
 
 @dataclass(frozen=True)
@@ -90,15 +90,6 @@ async def compare(contenders: list[Contender], earlier: list[int], entries: int)
         entered += entries
 
 
-def wait_until_idle(contender: Contender) -> None:
-    """A server starts its report processes soon after a study opens, which is not part of entry."""
-    time.sleep(_UPKEEP_SECONDS)
-    used = -1.0
-    while (now := contender.cpu_seconds()) - used > _IDLE_SHARE:
-        used = now
-        time.sleep(1)
-
-
 def start(stack: ExitStack, revision: Revision, database: str, manifest: Path) -> Contender:
     folder, url, processes = Path(tempfile.mkdtemp(dir=manifest.parents[1])), "", []
     if database == "postgresql":
@@ -130,8 +121,8 @@ def main() -> None:
         for kind in asked.database:
             with ExitStack() as running:
                 contenders = [start(running, revision, kind, manifest) for revision in revisions]
-                for contender in contenders:
-                    wait_until_idle(contender)
+                time.sleep(_UPKEEP_SECONDS)
+                wait_until_idle(*(process for x in contenders for process in x.processes))
                 print(f"{kind}, {asked.recordings:,} recordings", flush=True)
                 uvloop.run(compare(contenders, asked.earlier, asked.entries))
 

@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 
 from benchmarks.revisions import Cost, PeakMemory
-from benchmarks.servers import Server, cpu_seconds
+from benchmarks.servers import Server, cpu_seconds, wait_until_idle
 
 PATIENCE_SECONDS = 900
 _POLL_SECONDS = 0.05
@@ -47,23 +47,13 @@ class Researcher:
 
     def measure(self, requests: Callable[[], object], times: int = 1) -> Cost:
         """The mean cost of the requests to the server, with its worker and process pools."""
-        self.wait_until_idle()
-        process = self.server.process
+        wait_until_idle(process := self.server.process)
         cpu_before, began = cpu_seconds(process), time.perf_counter()
         with PeakMemory(process.pid) as peak:
             for _ in range(times):
                 requests()
             wall_seconds = time.perf_counter() - began
         return Cost(wall_seconds / times, (cpu_seconds(process) - cpu_before) / times, peak.bytes)
-
-    def wait_until_idle(self) -> None:
-        """Let start-up and queued jobs end, so that they are not charged to the next request."""
-        interval, idle_share = 0.2, 0.08
-        while True:
-            before = cpu_seconds(self.server.process)
-            time.sleep(interval)
-            if cpu_seconds(self.server.process) - before <= idle_share * interval:
-                return
 
 
 def _client(base_url: str, headers: dict[str, str]) -> httpx.Client:

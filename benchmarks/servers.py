@@ -15,6 +15,7 @@ from tests.postgres import free_port
 
 PATIENCE_SECONDS = 120
 _POLL_SECONDS = 0.05
+_IDLE_SHARE, _IDLE_SECONDS = 0.08, 0.2
 
 
 class Server:
@@ -115,3 +116,11 @@ def cpu_seconds(root: psutil.Process) -> float:
         with suppress(psutil.NoSuchProcess):
             total += sum(member.cpu_times()[:4])
     return total
+
+
+def wait_until_idle(*roots: psutil.Process) -> None:
+    """Let start-up and queued jobs end, so that they are not charged to what is timed next."""
+    used = -1.0
+    while (now := sum(map(cpu_seconds, roots))) - used > _IDLE_SHARE * _IDLE_SECONDS:
+        used = now
+        time.sleep(_IDLE_SECONDS)

@@ -15,6 +15,7 @@ from benchmarks.inputs import write_corpus, write_tables
 from benchmarks.researcher import Researcher
 from benchmarks.revisions import Cost, Revision, measure
 from benchmarks.scripted_browser import Listener
+from benchmarks.servers import wait_until_idle
 
 SMALL = {"recordings": 24, "seconds": 30, "judgements": 1000, "listeners": 10, "readings": 1}
 RECIPE = "quick"
@@ -55,7 +56,7 @@ class Workbench:
 
     def run_in_app(self, *arguments: object) -> Cost:
         """Measure a command on the server's data."""
-        self.researcher.wait_until_idle()
+        wait_until_idle(self.researcher.server.process)
         return self.run(*arguments, data_dir=self.data_dir)
 
     def run_python(self, statement: str, *arguments: object) -> Cost:
@@ -65,7 +66,7 @@ class Workbench:
         return measure(command, self.revision.environment(self.new_folder()))
 
     def empty_cache(self) -> None:
-        self.researcher.wait_until_idle()
+        wait_until_idle(self.researcher.server.process)
         shutil.rmtree(self.data_dir / "cache", ignore_errors=True)
 
     @cached_property
