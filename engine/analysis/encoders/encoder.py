@@ -20,7 +20,7 @@ from engine.frontend.settings import FrontEnd
 
 T = TypeVar("T")
 
-VERSION = 2
+VERSION = 3
 """Raise this whenever the same audio, model and layer would give other frames."""
 FRAME_SECONDS = STEP / RATE
 WINDOW_SECONDS = 30.0
