@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.compute.block_matrix import BlockMatrix
-from engine.compute.device import BATCH_ITEMS, Device
+from engine.compute.device import BATCH_ITEMS, Device, once_per_device
 from engine.core.arrays import Array
 from engine.core.stored import stored
 from engine.gmm.adaptation import mean_shift
@@ -44,7 +44,7 @@ class TotalVariability:
 
     def ivectors(self, statistics: Sequence[Statistics], device: Device) -> Array:
         """(recordings, rank)."""
-        posterior = FactorPosterior(self.loadings, device)
+        posterior = once_per_device(self, device, lambda: FactorPosterior(self.loadings, device))
         apply = device.map if device.is_cpu else map
         batches = self._batches(statistics, device)
         return np.concatenate(list(apply(lambda batch: posterior.means(*batch), batches)))

@@ -14,7 +14,7 @@ from engine.compute.device import ONE_CORE, cpu
 from engine.core.audio import Audio
 from engine.frontend.features import analyse, detect_speech, extract
 from engine.frontend.settings import FrontEnd
-from engine.gmm import factors, session
+from engine.gmm import factors, session, variability
 from engine.gmm.adaptation import AdaptedModels
 from engine.gmm.mixture import Gmm
 from engine.gmm.shards import Shards
@@ -141,7 +141,11 @@ def test_large_systems_of_equations_are_solved_in_one_call(installed_stand_in, m
     assert difference(ours, model.ivectors(statistics, ONE_CORE)) < 1e-4
 
 
-def test_threads_share_one_posterior(monkeypatch):
+@pytest.mark.parametrize(
+    ("module", "kind", "method"),
+    [(session, session.SessionSubspace, "factors"), (variability, TotalVariability, "ivectors")],
+)
+def test_threads_share_one_posterior(monkeypatch, module, kind, method):
     built = []
 
     def slowly(*arguments):
@@ -149,10 +153,10 @@ def test_threads_share_one_posterior(monkeypatch):
         time.sleep(0.05)
         return factors.FactorPosterior(*arguments)
 
-    monkeypatch.setattr(session, "FactorPosterior", slowly)
-    subspace, device = session.SessionSubspace(UBM, LOADINGS), cpu(4)
+    monkeypatch.setattr(module, "FactorPosterior", slowly)
+    factors_of, device = getattr(kind(UBM, LOADINGS), method), cpu(4)
     statistics = UBM.statistics_of_each(uneven_frames([9] * 8), device, order=1)
-    list(device.map(lambda sums: subspace.factors([sums], device), statistics))
+    list(device.map(lambda sums: factors_of([sums], device), statistics))
     assert len(built) == 1
 
 
