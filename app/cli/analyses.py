@@ -117,10 +117,12 @@ def classify(
     trained = Model.load(model)
     trained.columns(label or trained.labels)
     names: dict[str, str] = {}
+    settings = EngineSettings()
     if corpus:
         with progress_bar("Reading the corpus") as progress:
-            names = speaker_names(load_corpus(corpus, training=False, progress=progress).recordings)
-    runtime = EngineSettings().runtime(cache=False)
+            known = load_corpus(corpus, training=False, cache=settings.cache_dir, progress=progress)
+        names = speaker_names(known.recordings)
+    runtime = settings.runtime(cache=False)
     replies: list[dict[str, Any]] = []
     texts = []
     with progress_bar() as progress:
