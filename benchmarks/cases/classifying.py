@@ -34,7 +34,7 @@ def classify_in_python(bench):
     return bench.run_python(statement, bench.model_file, bench.speech_file)
 
 
-@case("Classify, first after publishing", API)
+@case("Classify, 5 s after publishing", API)
 def first_classification(bench):
     """On a new server, after a pause in which its upkeep can notice the model."""
     model, files = bench.model_file.read_bytes(), _audio(bench)
