@@ -1,7 +1,7 @@
 """Inspects many recordings on all cores.
 
-FFmpeg gives up the interpreter's lock for every packet, so threads spend much of their time passing
-it to and fro. Where there are enough recordings to pay for starting them, processes do the work.
+A process's threads take turns to decode. So where there are enough recordings to pay for starting
+them, processes do the work.
 """
 
 import multiprocessing

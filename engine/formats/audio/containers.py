@@ -1,8 +1,10 @@
 """Opens audio through FFmpeg, which may read only the file that it is given."""
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import BinaryIO
 
 import av
@@ -20,6 +22,10 @@ _EXACT_LENGTH = {"aiff", "au", "flac", "mov", "nistsphere", "ogg", "wv"}
 _EXACT_SEEK = {"aiff", "au", "flac", "nistsphere", "w64", "wav"}
 _LONGEST_OGG_PAGE = 65_307  # Bytes 0-26 are the header, and byte 26 counts the segments.
 _UNKNOWN_RIFF_SIZE = 0x7FFF0000  # Programs that write to a pipe put this or more for the size.
+
+_decoding_lock = threading.Lock()
+"""FFmpeg releases the GIL several times a packet. Packets are so small that threads which decode
+at once would spend longer passing the GIL to and fro than decoding."""
 
 
 class AudioError(IsoglossError):
@@ -59,21 +65,28 @@ class Track:
         seeking = first > 0 and self.seeks_exactly
         if seeking:
             self._container.seek(first * av.time_base // self.rate)
-        position = None if seeking else 0
-        for frame in self._batches():
-            if position is None:
-                position = round((frame.time or 0.0) * self.rate)
-            block = frame.to_ndarray().reshape(-1, self.channels)
-            yield block[max(first - position, 0) :]
-            position += len(block)
+        frames = self._frames()
+        if (opening := next(frames, None)) is None:
+            return
+        position = round((opening.time or 0.0) * self.rate) if seeking else 0
+        converter = av.AudioResampler(format="flt", threads=1)
+        for batch in chain(self._batches(chain([opening], frames)), [None]):
+            for frame in converter.resample(batch):
+                block = frame.to_ndarray().reshape(-1, self.channels)
+                yield block[max(first - position, 0) :]
+                position += len(block)
 
-    def _batches(self) -> Iterator[av.AudioFrame]:
-        converter = av.AudioResampler(format="flt", frame_size=_BLOCK)
-        for frame in self._frames():
-            if (frame.sample_rate, frame.layout.nb_channels) != (self.rate, self.channels):
-                raise AudioError("the sample rate or the number of channels changes part way")
-            yield from converter.resample(frame)
-        yield from converter.resample(None)
+    def _batches(self, frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+        """Join frames, since converting many at once costs little more than converting one."""
+        queue = av.AudioFifo()
+        while True:
+            with _decoding_lock:
+                while queue.samples < _BLOCK and (frame := next(frames, None)):
+                    frame.pts = None  # Otherwise the queue refuses a gap in the times.
+                    queue.write(frame)
+            if not (batch := queue.read()):
+                return
+            yield batch
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         """Skip undecodable packets before and after the audio. One in the middle is an error."""
@@ -87,6 +100,8 @@ class Track:
             if broken and frames and packet.size:
                 raise AudioError(f"the audio is damaged {last_time:.1f} s in")
             for frame in frames:
+                if (frame.sample_rate, frame.layout.nb_channels) != (self.rate, self.channels):
+                    raise AudioError("the sample rate or the number of channels changes part way")
                 last_time = frame.time or 0.0
                 yield frame
 
@@ -96,6 +111,8 @@ def open_track(file: BinaryIO) -> Iterator[Track]:
     """Open a seekable file by its content, whatever it is called."""
     _check_header_and_tail(file)
     options = {"format_whitelist": FORMATS, "protocol_whitelist": "none"}
+    # Searching 32 packets of a WAV file for a hidden codec would take longer than decoding it.
+    options["max_probe_packets"] = "1"
     try:
         container = av.open(_NamelessFile(file), "r", options=options, metadata_errors="ignore")
     except av.FFmpegError as error:

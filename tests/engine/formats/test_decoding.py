@@ -2,6 +2,7 @@ import csv
 import io
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -73,6 +74,29 @@ def test_channels_are_chosen_or_averaged(count):
     np.testing.assert_allclose(decode(wave(sides)).samples, sides.mean(axis=1), atol=1e-6)
     with pytest.raises(AudioError, match=f"no channel 13: the file has {count}"):
         decode(wave(sides), channel=13)
+
+
+@pytest.mark.parametrize(
+    ("kind", "subtype", "channels"),
+    [
+        *(("wav", f"PCM_{bits}", 2) for bits in ("U8", 16, 24, 32)),
+        ("wav", "DOUBLE", 1),
+        ("flac", "PCM_24", 8),
+        ("ogg", "VORBIS", 2),
+    ],
+)
+def test_threads_that_decode_at_once_agree_with_libsndfile(tmp_path, kind, subtype, channels):
+    """Each file fills several blocks."""
+    paths = [tmp_path / f"{seed}.{kind}" for seed in range(3)]
+    for seed, path in enumerate(paths):
+        soundfile.write(
+            path, np.outer(babble(seed, 20), np.linspace(0.5, 1, channels)), 8000, subtype
+        )
+    with ThreadPoolExecutor(3) as threads:
+        decoded = list(threads.map(lambda path: decode(path, channel=channels), paths))
+    for path, audio in zip(paths, decoded, strict=True):
+        expected = soundfile.read(path, always_2d=True)[0][:, -1]
+        np.testing.assert_allclose(audio.samples, expected, atol=1e-6)
 
 
 @pytest.mark.parametrize(("gain", "offset", "hum"), [(1, 0, 0), (0.7, 0.3, 0), (1, 0, 0.3)])
