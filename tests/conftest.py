@@ -1,6 +1,7 @@
 import gc
 import os
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,7 @@ def pytest_collection_modifyitems(config, items):
     The run on PostgreSQL leaves out the tests that --database makes no difference to.
     """
     if config.getoption("database") == "postgresql":
-        same = [item for item in items if "new_database_url" not in item.fixturenames]
+        same = [item for item in items if "temporary_database" not in item.fixturenames]
         config.hook.pytest_deselected(items=same)
         items[:] = [item for item in items if item not in same]
     sizes = Counter(item.path for item in items)
@@ -53,23 +54,22 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def make_postgres_url():
-    """Makes an empty PostgreSQL database at each call."""
+def postgres():
     with running_postgres() as server:
-        yield server.new_database
+        yield server
 
 
 @pytest.fixture
-def postgres_url(make_postgres_url):
-    return make_postgres_url()
+def postgres_url(postgres):
+    return postgres.new_database()
 
 
 @pytest.fixture(scope="session")
-def new_database_url(request):
-    """Makes a database of the kind that --database names. Blank means the default, SQLite."""
+def temporary_database(request):
+    """Gives the URL of a database of the kind that --database names. Blank means SQLite."""
     if request.config.getoption("database") == "postgresql":
-        return request.getfixturevalue("make_postgres_url")
-    return lambda copy_of=None: ""
+        return request.getfixturevalue("postgres").temporary_database
+    return lambda copy_of=None: nullcontext("")
 
 
 @pytest.fixture(scope="session", autouse=True)

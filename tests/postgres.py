@@ -56,12 +56,22 @@ class Postgres:
 
     def new_database(self, copy_of="template1"):
         """The URL of a new database: empty, or a copy of the one at a URL."""
+        name = f"test{next(self._numbers)}"
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {copy_of.rpartition('/')[2]}")
+        return f"postgresql+psycopg://isogloss@127.0.0.1:{self.port}/{name}"
+
+    @contextmanager
+    def temporary_database(self, copy_of="template1"):
+        """Dropping it spares the server from writing out and vacuuming hundreds of them."""
+        yield (url := self.new_database(copy_of))
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def _execute(self, statement):
         import psycopg
 
-        name, server = f"test{next(self._numbers)}", f"isogloss@127.0.0.1:{self.port}"
-        with psycopg.connect(f"postgresql://{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE {copy_of.rpartition('/')[2]}")
-        return f"postgresql+psycopg://{server}/{name}"
+        server = f"postgresql://isogloss@127.0.0.1:{self.port}/postgres"
+        with psycopg.connect(server, autocommit=True) as connection:
+            connection.execute(statement)
 
     def _control(self, *arguments):
         command = [self._pg_ctl, "--silent", "--pgdata", f"{self._folder}/data", *arguments]

@@ -32,19 +32,21 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="session")
-def _migrated(tmp_path_factory, new_database_url):
+def _migrated(tmp_path_factory, temporary_database):
     data_dir = tmp_path_factory.mktemp("migrated")
-    return open_database(Settings(data_dir=data_dir, database_url=new_database_url())).settings
+    with temporary_database() as url:
+        yield open_database(Settings(data_dir=data_dir, database_url=url)).settings
 
 
 @pytest.fixture
-def settings(request, tmp_path, new_database_url, _migrated):
+def settings(request, tmp_path, temporary_database, _migrated):
     """A test with an app gets a copy of a migrated database. Any other starts from nothing."""
-    data_dir = tmp_path / "data"
-    if "app" not in request.fixturenames:
-        return Settings(data_dir=data_dir, database_url=new_database_url())
-    shutil.copytree(_migrated.data_dir, data_dir)
-    return Settings(data_dir=data_dir, database_url=new_database_url(_migrated.database_url))
+    data_dir, options = tmp_path / "data", {}
+    if "app" in request.fixturenames:
+        shutil.copytree(_migrated.data_dir, data_dir)
+        options["copy_of"] = _migrated.database_url
+    with temporary_database(**options) as url:
+        yield Settings(data_dir=data_dir, database_url=url)
 
 
 @pytest.fixture
@@ -172,9 +174,15 @@ def live_server(app, database):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    """The system's Chromium. Its microphone hears a test tone."""
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+def browser(request):
+    """The system's Chromium. Its microphone hears a test tone.
+
+    The run on PostgreSQL repeats tests for the database's sake, so it prefers the lighter build.
+    """
+    names = ["chromium", "chromium-browser"]
+    if request.config.getoption("database") == "postgresql":
+        names.insert(0, "chromium-headless-shell")
+    if not (chromium := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("needs Chromium")
     with sync_playwright() as playwright:
         flags = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]

@@ -2,10 +2,12 @@
 
 import csv
 import io
-import shutil
 import zipfile
 
+import soundfile
+
 from app.platform.settings import DEMO_CORPUS
+from engine.formats.audio.decoding import decode, resample
 
 DEMO = DEMO_CORPUS.parent
 LABELS = ["Caribbean", "Scottish", "US"]
@@ -13,13 +15,16 @@ UNHEARD = DEMO / "audio" / "synthetic-m7-scottish.opus"
 
 
 def write_small_corpus(folder):
+    """As 16 kHz FLAC, which takes a third of the time of the demo's Opus to decode and render."""
     with (DEMO / "manifest.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["label"] in LABELS]
     speakers = sorted({row["speaker"] for row in rows})[1:9]
     rows = [row for row in rows if row["speaker"] in speakers]
     (folder / "audio").mkdir()
     for row in rows:
-        shutil.copyfile(DEMO / row["path"], folder / row["path"])
+        audio = resample(decode(DEMO / row["path"]), 16_000)
+        row["path"] = row["path"].replace(".opus", ".flac")
+        soundfile.write(folder / row["path"], audio.samples, audio.rate)
     with (folder / "manifest.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()

@@ -129,7 +129,7 @@ def install_alone(wheel, folder):
 
 def lend_compiled_loops(site):
     """Numba takes what other tests compiled in the checkout, if a source has the same date."""
-    for cached in ROOT.glob("engine/*/__pycache__/*.nb[ic]"):
+    for cached in ROOT.glob("engine/**/__pycache__/*.nb[ic]"):
         source = cached.parents[1] / f"{cached.name.partition('.')[0]}.py"
         if source.exists():
             shutil.copystat(source, site / source.relative_to(ROOT))

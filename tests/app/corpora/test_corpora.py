@@ -68,7 +68,7 @@ def test_an_upload_shows_its_balance_and_is_imported_only_when_asked(
 
 def test_folders_of_labels_and_speakers_need_no_manifest(api, run_jobs, small_corpus):
     members = {
-        f"Corpus/{r.label}/{r.label}-{r.speaker}/é.opus": r.path.read_bytes()
+        f"Corpus/{r.label}/{r.label}-{r.speaker}/é.flac": r.path.read_bytes()
         for r in small_corpus.recordings
     }
     sent = api.post("/api/v1/uploads", files={"archive": ("a.zip", zipped(members))})

@@ -12,16 +12,17 @@ from sqlalchemy import select
 from app.corpora.importing import import_corpus
 from app.experiments.orm import Experiment
 from app.experiments.service import folder_of
-from app.platform.settings import Settings
+from app.platform.settings import DEMO_CORPUS, Settings
 from app.studies.clips import clips_of
 from app.studies.orm import ClipScore, StoredClip
 from app.workflows.backup.service import back_up, restore
 from engine.core.fingerprints import fingerprints
+from engine.corpus.check import load_corpus
 from engine.experiments.folder import read_results, read_score_table
 from engine.formats import model_file
 from engine.training.model import Model
 from tests.app.installations import everything, run
-from tests.app.small_corpus import members_of, zipped
+from tests.app.small_corpus import LABELS, members_of, zipped
 from tests.app.studies.scripted import ScriptedListener, opened, quick_design
 
 RELEASED = Path(__file__).parents[2] / "formats/1"
@@ -188,20 +189,17 @@ def test_erasure_and_deletion_reach_imports_and_a_restore_repeats_them(
 
 
 @pytest.mark.parametrize("same_names", [True, False])
-def test_a_released_experiment_loses_an_erased_speakers_scores(
-    api, db, settings, small_corpus, same_names
-):
+def test_a_released_experiment_loses_an_erased_speakers_scores(api, db, settings, same_names):
     """It lists no hashes of tested audio, so without names their whole fold has to go."""
     with zipfile.ZipFile(RELEASED / "backup.zip") as backup:
         members = {n: backup.read(n) for n in backup.namelist() if n.startswith("experiments/")}
     experiment = imported(api, db, "experiment", zipped(members))
     first, second = read_results(folder_of(experiment, settings)).models
-    speaker = next(r.speaker for r in small_corpus.recordings if r.speaker in first.speakers)
-    suffix = "" if same_names else "x"
-    ours = [
-        replace(r, id=r.id + suffix, speaker=r.speaker + suffix) for r in small_corpus.recordings
-    ]
-    corpus = import_corpus(db, settings, replace(small_corpus, recordings=tuple(ours)), "Ours")
+    demo, speakers = load_corpus(DEMO_CORPUS), {*first.speakers, *second.speakers}
+    speaker, suffix = min(first.speakers), "" if same_names else "x"
+    theirs = [r for r in demo.recordings if r.label in LABELS and r.speaker in speakers]
+    ours = [replace(r, id=r.id + suffix, speaker=r.speaker + suffix) for r in theirs]
+    corpus = import_corpus(db, settings, replace(demo, recordings=tuple(ours)), "Ours")
     api.delete(f"/api/v1/corpora/{corpus.id}/recordings", params={"speaker": speaker + suffix})
     db.expire_all()
     left = {row.speaker for row in read_score_table(folder_of(experiment, settings)).rows}

@@ -38,7 +38,7 @@ def test_killing_the_server_loses_and_doubles_nothing():
     assert found["failed_attempts"]["connection"] > 0
 
 
-@pytest.mark.usefixtures("make_postgres_url")  # It skips the test if there is no PostgreSQL.
+@pytest.mark.usefixtures("postgres")  # It skips the test if there is no PostgreSQL.
 def test_killing_a_web_process_and_then_postgresql_loses_and_doubles_nothing():
     """The benchmark also fails unless the web process is replaced."""
     found = crowd("--pace", "0.2", "--workers", "2", "--database", "postgresql", "--down", "0.5")

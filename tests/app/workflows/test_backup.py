@@ -200,7 +200,7 @@ def test_a_waiting_upload_is_checked_too(api, db, settings, run_jobs, small_mani
     api.post("/api/v1/uploads", files={"archive": zipped(members_of(small_manifest.parent))})
     run_jobs()
     assert not FileChecker(settings).faults(db, no_progress)
-    next(settings.data_dir.glob("uploads/**/*.opus")).unlink()
+    next(settings.data_dir.glob("uploads/**/*.flac")).unlink()
     assert [fault.owner for fault in FileChecker(settings).faults(db, no_progress)] == ["upload 1"]
 
 

@@ -128,7 +128,7 @@ def test_an_erasure_takes_the_speakers_rows_from_uploaded_tables(client, db, set
         (folder := settings.data_dir / "comparisons" / name).mkdir(parents=True)
         (folder / SCORES).write_text(
             "recording;speaker;label;system;p_US;p_Scottish\n"
-            f"audio/synthetic-f2-us.opus;{speaker};US;mine;0,75;0,25\n"
+            f"audio/synthetic-f2-us.flac;{speaker};US;mine;0,75;0,25\n"
             "b.wav;s2;Scottish;mine;0,125;0,875\n"
         )
         (folder / JUDGEMENTS).write_text(
