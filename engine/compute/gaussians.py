@@ -20,7 +20,7 @@ from engine.core.arrays import Array, DeviceArray
 _SUMMED_CHUNK = 6400
 """The frames that one thread sums in float32, before they are added to the float64 totals."""
 _CHUNK, _UNPRUNED_CHUNK = 1440, 5120
-_MOST_UNPRUNED = 48
+_MOST_UNPRUNED = 80
 """With so few components, finding the likely ones takes longer than computing them all."""
 _UNUSED = np.empty((0, 0), np.float32)
 

@@ -13,7 +13,7 @@ from engine.compute.device import cpu
 from engine.compute.kernels import bounds, simd
 from engine.gmm.mixture import Gmm
 
-SHAPES = [(1, 1, 1), (5, 3, 2), (73, 64, 7), (150, 65, 19), (40, 200, 68)]
+SHAPES = [(1, 1, 1), (5, 3, 2), (73, 64, 7), (150, 97, 19), (40, 200, 68)]
 ROUNDING = 3e-5
 """A log density near −130 is good to 1e-5 in float32, and so few frames do not average it."""
 
@@ -118,7 +118,7 @@ def test_a_processor_with_narrow_registers_gets_the_same_answers(tmp_path, featu
     check = (
         "from engine.compute import device; from engine.compute.kernels import simd;"
         "from tests.engine.compute.test_gaussians import test_statistics_and_likelihoods as test;"
-        "assert simd.WIDTH == 16; test(device.cpu(), (150, 65, 19))"
+        "assert simd.WIDTH == 16; test(device.cpu(), (150, 97, 19))"
     )
     narrow = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
     narrow |= {"NUMBA_CACHE_DIR": str(tmp_path)}
