@@ -55,3 +55,10 @@ def choose(page, label="US"):
 def judge(page, label="US"):
     choose(page, label)
     press(page, "Save and continue")
+
+
+def close_while_offline(page):
+    """Closing ends the emulation just before the page's script, which could then send again."""
+    page.evaluate("() => { window.fetch = () => new Promise(() => {}) }")
+    page.close()
+    page.context.set_offline(False)

@@ -7,7 +7,16 @@ from sqlalchemy.exc import OperationalError
 
 from app.studies.listeners.judgements import judgements
 from app.studies.listeners.orm import Listener
-from tests.app.listening.pages import begin, choose, heading, hear, judge, play, press
+from tests.app.listening.pages import (
+    begin,
+    choose,
+    close_while_offline,
+    heading,
+    hear,
+    judge,
+    play,
+    press,
+)
 
 WHY = {"key": "why", "kind": "text", "text": "Why?"}
 AGE = {"key": "age", "kind": "number", "text": "Age?"}
@@ -54,8 +63,7 @@ def test_the_questionnaire_survives_errors_reloads_and_the_network(
     press(page, "Continue")
     expect(page.get_by_text("Your replies are not saved yet")).to_be_visible()
     context = page.context
-    page.close()
-    context.set_offline(False)
+    close_while_offline(page)
     (later := context.new_page()).goto(address)
     heading(later, "Set your volume")
     assert db.scalar(select(Listener.about)) == {"why": "Curious", "age": 41}

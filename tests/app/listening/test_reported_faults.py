@@ -9,7 +9,16 @@ from sqlalchemy.exc import OperationalError
 
 from app.studies.listeners.judgements import judgements
 from app.studies.listeners.orm import Listener
-from tests.app.listening.pages import begin, choose, heading, hear, judge, play, press
+from tests.app.listening.pages import (
+    begin,
+    choose,
+    close_while_offline,
+    heading,
+    hear,
+    judge,
+    play,
+    press,
+)
 
 PROLIFIC = "?PROLIFIC_PID=5f1a&STUDY_ID=60b2&SESSION_ID=71c3"
 FINISHED = "Thank you. You have finished"
@@ -80,8 +89,7 @@ def test_an_answer_given_offline_waits_and_arrives_even_after_the_tab_closes(pag
     context.set_offline(True)
     press(page, "Save and continue")
     unsaved(page).to_be_visible()
-    page.close()
-    context.set_offline(False)
+    close_while_offline(page)
     assert answers() == ["Scottish"]
     later = context.new_page()
     later.goto(link)
