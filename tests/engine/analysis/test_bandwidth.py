@@ -39,6 +39,19 @@ def test_quiet_telephone_speech_stored_at_a_high_rate_is_narrow(wide):
     assert measured(Audio(rounded, 44_100)) <= 4250
 
 
+def test_what_opus_mirrors_above_telephone_speech_is_no_wide_band(shared):
+    """These recordings were all encoded from 8 kHz."""
+    paths = sorted((shared / "corpora/speech-accent-archive/audio").glob("*.opus"))[1::60]
+    assert max(measured(decode(path)) for path in paths) < 5000
+
+
+def test_speech_that_really_ends_just_above_5_khz_is_wide(shared):
+    paths = sorted((shared / "corpora/common-voice/audio").glob("*.opus"))[::100]
+    wideband = [audio for audio in map(decode, paths) if measured(audio) >= 7000]
+    assert len(wideband) >= 10
+    assert min(measured(resample(audio, 11_025)) for audio in wideband) >= 5000
+
+
 def test_no_sound_has_no_wide_band():
     assert measured(Audio(np.zeros(10, np.float32), 16_000)) < 5000
 
